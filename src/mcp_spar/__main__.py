@@ -1,0 +1,3 @@
+from mcp_spar.cli import main
+
+main()

@@ -1,0 +1,87 @@
+"""The only place with calls that differ between POSIX and Windows."""
+
+import os
+import signal
+import socket
+import struct
+import sys
+import time
+from typing import Any
+
+WINDOWS = sys.platform == "win32"
+# Forking after imports is safe on Linux; macOS's system frameworks abort in the child.
+CAN_FORK = sys.platform == "linux"
+BINARY: int = getattr(os, "O_BINARY", 0)
+
+
+def try_lock(descriptor: int) -> bool:
+    """Takes an exclusive lock on an open file if nobody has it. Closing the file releases it."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def lock(descriptor: int) -> None:
+    """Waits for a lock that others hold only briefly."""
+    while not try_lock(descriptor):
+        time.sleep(0.001)
+
+
+def own_group() -> dict[str, Any]:
+    """Options that start a child in its own group, so Ctrl-C reaches us alone."""
+    if sys.platform == "win32":
+        import subprocess
+
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
+
+
+def kill_group(leader: int) -> None:
+    """Ends a group made by `own_group`. On Windows the caller's walk of the tree does it all."""
+    if sys.platform != "win32":
+        try:
+            os.killpg(leader, signal.SIGKILL)
+        except (ProcessLookupError, PermissionError):
+            return
+
+
+def allow_quick_rebind(listener: socket.socket) -> None:
+    # Windows rebinds at once by default, and there the option would let two servers share a port.
+    if not WINDOWS:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+
+
+def reset_on_close(connection: Any) -> None:
+    """Makes closing this socket send a TCP reset."""
+    linger = struct.pack("hh" if WINDOWS else "ii", 1, 0)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+
+
+def venv_python(folder: str) -> str:
+    return os.path.join(folder, *(("Scripts", "python.exe") if WINDOWS else ("bin", "python")))
+
+
+def split_command(line: str) -> list[str]:
+    """Splits a command line into words, leaving Windows' backslashes alone."""
+    import shlex
+
+    if WINDOWS:
+        return [word.strip('"') for word in shlex.split(line, posix=False)]
+    return shlex.split(line)
+
+
+def make_binary(descriptor: int) -> None:
+    """Stops Windows from translating line ends on a standard stream."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.setmode(descriptor, os.O_BINARY)
