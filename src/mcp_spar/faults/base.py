@@ -1,0 +1,125 @@
+"""What every fault is, and what it is told about the request."""
+
+import os
+import re
+from typing import Any, ClassVar
+
+import msgspec
+
+from mcp_spar.faults.plan import Plan
+from mcp_spar.protocol.jsonrpc import Json, RequestId, encode
+from mcp_spar.protocol.revisions import LATEST_LEGACY, Revision
+
+BOTH = frozenset({"http", "stdio"})
+HTTP = frozenset({"http"})
+STDIO = frozenset({"stdio"})
+
+_PLACEHOLDER = re.compile(r"\{(uuid|method|id)\}")
+
+
+def _new_uuid() -> str:
+    digits = os.urandom(16).hex()  # The uuid module is slow to import.
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
+
+
+class Cue(msgspec.Struct, frozen=True):
+    """The request that a rule fired on. `id` is None for a notification or a bare HTTP request."""
+
+    transport: str
+    method: str = ""
+    id: RequestId | None = None
+    params: Json = {}
+    revision: Revision = LATEST_LEGACY
+    uuid: str = msgspec.field(default_factory=_new_uuid)
+
+    def fill(self, value: Any) -> Any:
+        """A copy of a JSON value with its placeholders filled. A lone `{id}` keeps its type."""
+        if isinstance(value, str):
+            return self.id if value == "{id}" else self.fill_text(value)
+        if isinstance(value, dict):
+            return {key: self.fill(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.fill(item) for item in value]
+        return value
+
+    def fill_text(self, text: str) -> str:
+        return self._fill(text, "" if self.id is None else str(self.id))
+
+    def fill_bytes(self, text: str) -> bytes:
+        """Text for the wire. A string id gets its JSON quotes, unless the text supplies them."""
+        as_json = encode(self.id).decode()
+        quoted = as_json if isinstance(self.id, str) else f'"{as_json}"'
+        filled = [self._fill(part, as_json) for part in text.split('"{id}"')]
+        return quoted.join(filled).encode(errors="surrogatepass")
+
+    def _fill(self, text: str, request_id: str) -> str:
+        values = {"uuid": self.uuid, "method": self.method, "id": request_id}
+        return _PLACEHOLDER.sub(lambda match: values[match[1]], text)
+
+
+class Framing(msgspec.Struct, frozen=True):
+    """How messages become bytes. `sse` and what follows it matter over HTTP only."""
+
+    line_end: bytes = b"\n"
+    sse: bool = False
+    multiline: bool = False
+    preamble: bytes = b""
+
+
+class Fault(msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True):
+    """One way to misbehave. A subclass overrides the stages that it acts in, which run in order.
+
+    Its docstring is its entry in the reference. `__post_init__` raises ValueError for bad settings.
+    """
+
+    transports: ClassVar[frozenset[str]] = BOTH
+    # The handler does not run, unless the rule has `commit = true`.
+    refuses: ClassVar[bool] = False
+    # It only makes sense as the answer to one method, so `--at` cannot move it.
+    method_specific: ClassVar[bool] = False
+
+    @classmethod
+    def kind(cls) -> str:
+        return str(cls.__struct_config__.tag)
+
+    def pause(self) -> float:
+        """Seconds to wait before the handler runs (after it, with `commit = true`)."""
+        return 0.0
+
+    def survives_cancellation(self) -> bool:
+        return False
+
+    def patience(self) -> float:
+        """Seconds that this fault asks the client to wait, which a step's window allows for."""
+        return 0.0
+
+    def on_response(self, response: Json, cue: Cue) -> Json:
+        """Rewrites the JSON-RPC response."""
+        return response
+
+    def on_messages(self, plan: Plan, cue: Cue) -> Plan:
+        """Rewrites the plan while its messages are still `Send` steps."""
+        return plan
+
+    def on_framing(self, framing: Framing) -> Framing:
+        return framing
+
+    def on_wire(self, plan: Plan, cue: Cue) -> Plan:
+        """Rewrites the plan once its messages are bytes."""
+        return plan
+
+
+def one_of(fault: Fault, *names: str, required: bool = True) -> None:
+    """Checks that at most one of some fields is set, and if `required` that one is."""
+    given = [name for name in names if getattr(fault, name) not in (None, msgspec.UNSET)]
+    if len(given) > 1 or (required and not given):
+        raise ValueError(f"give {'exactly' if required else 'only'} one of {', '.join(names)}")
+
+
+def from_base64(text: str) -> bytes:
+    import binascii
+
+    try:
+        return binascii.a2b_base64("".join(text.split()), strict_mode=True)
+    except ValueError:
+        raise ValueError("base64 is not valid Base64") from None

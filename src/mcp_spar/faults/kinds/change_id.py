@@ -1,0 +1,14 @@
+from typing import Any
+
+from mcp_spar.faults.base import Cue, Fault
+from mcp_spar.protocol.jsonrpc import Json
+
+
+class ChangeId(Fault, frozen=True, tag="change-id"):
+    """Answers under `id`, or with `stringify` under the request's id turned into a string."""
+
+    id: Any = "an-id-nobody-sent"
+    stringify: bool = False
+
+    def on_response(self, response: Json, cue: Cue) -> Json:
+        return {**response, "id": str(cue.id) if self.stringify else cue.fill(self.id)}

@@ -1,0 +1,21 @@
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
+
+from mcp_spar.faults.base import HTTP, Cue, Fault
+from mcp_spar.faults.plan import Act, Close, Plan
+
+
+class ClosePort(Fault, frozen=True, tag="close-port"):
+    """Drops every connection and refuses new ones, for `seconds` or until `server-up`.
+
+    Sessions survive, as they do when a network fails.
+    """
+
+    transports: ClassVar[frozenset[str]] = HTTP
+    refuses: ClassVar[bool] = True
+
+    seconds: Annotated[float, Meta(gt=0, le=86_400)] | None = None
+
+    def on_wire(self, plan: Plan, cue: Cue) -> Plan:
+        return [Act("server-down", {"seconds": self.seconds}), Close()]

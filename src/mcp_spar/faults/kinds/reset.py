@@ -1,0 +1,16 @@
+from typing import ClassVar
+
+from mcp_spar.faults.base import HTTP, Cue, Fault
+from mcp_spar.faults.plan import Close, Plan, Reset
+
+
+class ConnectionReset(Fault, frozen=True, tag="reset"):
+    """Drops the connection before any reply: by a TCP reset, or with `gentle` by a plain close."""
+
+    transports: ClassVar[frozenset[str]] = HTTP
+    refuses: ClassVar[bool] = True
+
+    gentle: bool = False
+
+    def on_wire(self, plan: Plan, cue: Cue) -> Plan:
+        return [Close() if self.gentle else Reset()]

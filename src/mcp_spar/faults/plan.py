@@ -1,0 +1,91 @@
+"""A reply plan: what a transport is to do, as values.
+
+Over HTTP a plan that runs out ends its response cleanly, and an empty plan is 202 Accepted.
+"""
+
+from typing import Any
+
+import msgspec
+
+from mcp_spar.protocol.jsonrpc import Json
+
+
+class Send(msgspec.Struct, frozen=True):
+    """A JSON-RPC message, still to be framed."""
+
+    message: Any
+
+
+class Head(msgspec.Struct, frozen=True):
+    """An HTTP status line and headers."""
+
+    status: int
+    headers: dict[str, str]
+
+
+class Write(msgspec.Struct, frozen=True):
+    """Bytes. Over HTTP they are body after a Head, and go straight to the socket without one.
+
+    `message` is what the bytes complete, if anything, for the trace.
+    """
+
+    data: bytes
+    message: Any = None
+
+
+class Wait(msgspec.Struct, frozen=True):
+    seconds: float
+
+
+class Hang(msgspec.Struct, frozen=True):
+    """Says no more, and keeps the connection open."""
+
+
+class Close(msgspec.Struct, frozen=True):
+    """Closes the connection, or stdout, without ending the reply."""
+
+
+class Reset(msgspec.Struct, frozen=True):
+    """Drops the connection with a TCP reset."""
+
+
+class Exit(msgspec.Struct, frozen=True):
+    code: int
+
+
+class Stderr(msgspec.Struct, frozen=True):
+    data: bytes
+
+
+class Act(msgspec.Struct, frozen=True):
+    """An action on the server, as a scenario's step would take it."""
+
+    action: str
+    settings: Json = {}
+
+
+class Park(msgspec.Struct, frozen=True):
+    """Opens a resumable stream and keeps `message` for the client that resumes it."""
+
+    message: Any
+    retry_ms: int
+
+
+PlanStep = Send | Head | Write | Wait | Hang | Close | Reset | Exit | Stderr | Act | Park
+Plan = list[PlanStep]
+
+
+def is_plain(plan: Plan) -> bool:
+    """Whether the plan is one message, or none, with nothing odd about its delivery."""
+    return not plan or (len(plan) == 1 and type(plan[0]) is Send)
+
+
+def last_write(plan: Plan) -> int | None:
+    """Where the plan writes the reply itself."""
+    writes = [index for index, step in enumerate(plan) if isinstance(step, Write)]
+    replies = [i for i in writes if is_response(getattr(plan[i], "message", None))]
+    return (replies or writes)[-1] if writes else None
+
+
+def is_response(message: Any) -> bool:
+    return isinstance(message, dict) and "method" not in message

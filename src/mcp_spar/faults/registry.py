@@ -1,0 +1,16 @@
+"""Finds a fault's class by its `type`."""
+
+from mcp_spar.faults.base import Fault
+from mcp_spar.plugins import load_part, part_names
+
+_PACKAGE = "mcp_spar.faults.kinds"
+
+
+def fault_names() -> list[str]:
+    return part_names(_PACKAGE)
+
+
+def fault_class(name: str) -> type[Fault]:
+    members = vars(load_part(_PACKAGE, name, "fault")).values()
+    classes = [item for item in members if isinstance(item, type) and issubclass(item, Fault)]
+    return next(found for found in classes if found.kind() == name)

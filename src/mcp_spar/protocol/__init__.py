@@ -1,0 +1,1 @@
+"""JSON-RPC, framing and the revision table. Nothing here does I/O."""

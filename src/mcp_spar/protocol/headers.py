@@ -1,0 +1,79 @@
+"""The HTTP headers that mirror a modern request's body.
+
+https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#request-metadata
+"""
+
+import binascii
+from collections.abc import Iterator
+from typing import Any
+
+VERSION = "MCP-Protocol-Version"
+SESSION = "Mcp-Session-Id"
+METHOD = "Mcp-Method"
+NAME = "Mcp-Name"
+
+# The parameter that `Mcp-Name` mirrors, by method.
+NAME_SOURCES = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+
+_PREFIX, _SUFFIX = "=?base64?", "?="
+
+
+def encode_value(value: str | int | bool) -> str:
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    if _is_plain(text) and text == text.strip() and not _is_wrapped(text):
+        return text
+    encoded = binascii.b2a_base64(text.encode(errors="replace"), newline=False)
+    return f"{_PREFIX}{encoded.decode()}{_SUFFIX}"
+
+
+def decode_value(header: str) -> str | None:
+    """The text that a header stands for, or None if it is malformed."""
+    header = header.strip(" \t")
+    if not _is_wrapped(header):
+        return header if _is_plain(header) else None
+    try:
+        return binascii.a2b_base64(header[len(_PREFIX) : -len(_SUFFIX)], strict_mode=True).decode()
+    except ValueError:
+        return None
+
+
+def mirrors(header: str | None, value: Any) -> bool:
+    """Whether a header, or its absence, agrees with the value in the body."""
+    if header is None or value is None:
+        return header is None and value is None
+    text = decode_value(header)
+    if isinstance(value, bool):
+        return text == str(value).lower()
+    if text is not None and isinstance(value, int | float):
+        try:
+            return float(text) == value
+        except ValueError:
+            return False
+    return bool(text == value)
+
+
+def parameter_headers(
+    schema: Any, path: tuple[str, ...] = ()
+) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each header that an input schema asks for with `x-mcp-header`, and its argument's path."""
+    properties = schema.get("properties") if isinstance(schema, dict) else None
+    if not isinstance(properties, dict):
+        return
+    for name, child in properties.items():
+        if isinstance(child, dict) and isinstance(child.get("x-mcp-header"), str):
+            yield f"Mcp-Param-{child['x-mcp-header']}", (*path, name)
+        yield from parameter_headers(child, (*path, name))
+
+
+def value_at(arguments: Any, path: tuple[str, ...]) -> Any:
+    for name in path:
+        arguments = arguments.get(name) if isinstance(arguments, dict) else None
+    return arguments
+
+
+def _is_plain(text: str) -> bool:
+    return text.isascii() and text.replace("\t", " ").isprintable()
+
+
+def _is_wrapped(text: str) -> bool:
+    return text.startswith(_PREFIX) and text.endswith(_SUFFIX) and len(text) >= len(_PREFIX) + 2

@@ -1,0 +1,78 @@
+"""What each revision of the protocol has. Code asks this table and never compares dates."""
+
+import msgspec
+from msgspec.structs import replace
+
+META_VERSION = "io.modelcontextprotocol/protocolVersion"
+META_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
+META_CLIENT = "io.modelcontextprotocol/clientInfo"
+META_SERVER = "io.modelcontextprotocol/serverInfo"
+META_LOG_LEVEL = "io.modelcontextprotocol/logLevel"
+META_SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId"
+
+LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
+
+
+class Revision(msgspec.Struct, frozen=True):
+    name: str
+    modern: bool = False
+    batches: bool = False
+    audio: bool = False
+    progress_messages: bool = False
+    completions_capability: bool = False
+    structured_results: bool = False
+    resource_links: bool = False
+    titles: bool = False
+    form_elicitation: bool = False
+    url_elicitation: bool = False
+    elicitation_ids: bool = False
+    primed_streams: bool = False
+    argument_errors_in_results: bool = False
+    missing_resource_code: int = -32002
+
+    @property
+    def era(self) -> str:
+        return "modern" if self.modern else "legacy"
+
+
+_FIRST = Revision("2024-11-05")
+_STREAMABLE = replace(
+    _FIRST,
+    name="2025-03-26",
+    batches=True,
+    audio=True,
+    progress_messages=True,
+    completions_capability=True,
+)
+_STRUCTURED = replace(
+    _STREAMABLE,
+    name="2025-06-18",
+    batches=False,
+    structured_results=True,
+    resource_links=True,
+    titles=True,
+    form_elicitation=True,
+)
+LATEST_LEGACY = replace(
+    _STRUCTURED,
+    name="2025-11-25",
+    url_elicitation=True,
+    elicitation_ids=True,
+    primed_streams=True,
+    argument_errors_in_results=True,
+)
+LATEST = replace(
+    LATEST_LEGACY,
+    name="2026-07-28",
+    modern=True,
+    elicitation_ids=False,
+    primed_streams=False,
+    missing_resource_code=-32602,
+)
+
+# Newest first, which is the order of preference.
+REVISIONS = {r.name: r for r in (LATEST, LATEST_LEGACY, _STRUCTURED, _STREAMABLE, _FIRST)}
+
+
+def spec_url(page: str, revision: Revision = LATEST) -> str:
+    return f"https://modelcontextprotocol.io/specification/{revision.name}/{page}"
