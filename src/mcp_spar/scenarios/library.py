@@ -1,0 +1,79 @@
+"""The built-in catalogue, and what a SCENARIO argument stands for.
+
+A built-in scenario is `catalogue/GROUP/NAME.toml`. Its `groups` key puts it in further groups.
+"""
+
+import os
+
+from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.scenarios.loader import load_file
+from mcp_spar.scenarios.model import Scenario
+
+_CATALOGUE = os.path.join(os.path.dirname(__file__), "catalogue")
+_ENDINGS = (".toml", ".json")
+
+
+def builtin_files() -> dict[str, str]:
+    """The path of each built-in scenario by name, `core` first."""
+    folders = [entry for entry in os.scandir(_CATALOGUE) if entry.is_dir()]
+    folders.sort(key=lambda folder: (folder.name != "core", folder.name))
+    return {
+        os.path.splitext(os.path.basename(path))[0]: path
+        for folder in folders
+        for path in _files_in(folder.path)
+    }
+
+
+def groups_of(path: str, scenario: Scenario) -> tuple[str, ...]:
+    return (os.path.basename(os.path.dirname(path)), *scenario.groups)
+
+
+def builtin_groups() -> dict[str, list[str]]:
+    """The paths of each group's scenarios."""
+    files = builtin_files().values()
+    groups = {"all": list(files)}
+    for path in files:
+        for group in groups_of(path, load_file(path)):
+            groups.setdefault(group, []).append(path)
+    return groups
+
+
+def find_one(name: str) -> str:
+    """The file of a built-in name or of a path."""
+    files = builtin_files()
+    if name in files:
+        return files[name]
+    if os.path.isfile(name):
+        return name
+    if os.path.isdir(name) or name in builtin_groups():
+        raise InputError(f"{name!r} holds several scenarios. Name one; see `mcp-spar scenarios`.")
+    raise _not_found(name, list(files))
+
+
+def find_all(name: str) -> list[str]:
+    """The files of a built-in name, a group, a file or a folder."""
+    files = builtin_files()
+    if name in files:
+        return [files[name]]
+    groups = builtin_groups()
+    if name in groups:
+        return groups[name]
+    if os.path.isfile(name):
+        return [name]
+    if not os.path.isdir(name):
+        raise _not_found(name, [*files, *groups])
+    if found := _files_in(name):
+        return found
+    raise InputError(f"The folder {name} has no .toml or .json file. Name a scenario file.")
+
+
+def _files_in(folder: str) -> list[str]:
+    names = [n for n in os.listdir(folder) if n.lower().endswith(_ENDINGS) and n[0] != "."]
+    names.sort(key=lambda name: (name != "success.toml", os.path.splitext(name)[0]))
+    return [os.path.join(folder, name) for name in names]
+
+
+def _not_found(name: str, valid: list[str]) -> InputError:
+    if name.lower().endswith(_ENDINGS) or os.path.dirname(name):
+        return InputError(f"There is no scenario file {name}. Check the path.")
+    return InputError(f"{unknown_name('scenario', name, valid)} `mcp-spar scenarios` lists them.")

@@ -1,0 +1,165 @@
+"""Reads a scenario file into the model. No setting is ever ignored.
+
+Every error names the file, the place (entries count from 1) and, for a typo, the nearest name.
+"""
+
+import os
+import re
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from mcp_spar.errors import InputError
+from mcp_spar.errors import unknown_name as unknown
+from mcp_spar.faults.base import Fault
+from mcp_spar.faults.registry import fault_class, fault_names
+from mcp_spar.files import AnyPath, read_text
+from mcp_spar.scenarios.model import (
+    FORMAT,
+    InlineTool,
+    Rule,
+    Scenario,
+    ServerSettings,
+    Step,
+    When,
+)
+
+T = TypeVar("T", bound=msgspec.Struct)
+
+_TYPE_WORDS = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a table",
+}
+
+
+class Mistake(Exception):
+    """Something wrong at one place in a scenario. Whoever knows the file's name adds it."""
+
+    def __init__(self, place: str, problem: str) -> None:
+        super().__init__(f"{place}: {problem}" if place else problem)
+
+
+def load_file(path: AnyPath) -> Scenario:
+    text = read_text(path)
+    name = os.path.splitext(os.path.basename(path))[0]
+    is_json = os.fspath(path).lower().endswith(".json") or text.lstrip().startswith("{")
+    scenario = from_json(_parse(text, is_json, path), os.fspath(path))
+    return scenario if scenario.name else replace(scenario, name=name)
+
+
+def from_json(data: Any, source: str) -> Scenario:
+    """A scenario from decoded JSON or TOML. `source` names it in errors."""
+    try:
+        return _scenario(data)
+    except Mistake as mistake:
+        raise InputError(f"{source}: {mistake}") from None
+    except RecursionError:
+        raise InputError(f"{source}: values are nested too deeply. Flatten them.") from None
+
+
+def _parse(text: str, is_json: bool, path: AnyPath) -> Any:
+    try:
+        if is_json:
+            import json
+
+            return json.loads(text, object_pairs_hook=_without_repeats)
+        import tomllib
+
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        curly = re.search("[\u201c\u201d\u2018\u2019]", text)
+        advice = "Replace curly quotes with straight ones." if curly else "Correct it and retry."
+        kind = "JSON" if is_json else "TOML"
+        raise InputError(f"{path} is not valid {kind}: {error}. {advice}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in table:
+            raise ValueError(f"the key {key!r} appears twice in one object")
+        table[key] = value
+    return table
+
+
+def _scenario(data: Any) -> Scenario:
+    if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
+        raise Mistake("", f"it has format {data['format']}, newer than {FORMAT}. Upgrade mcp-spar.")
+    table = _table(data, Scenario, "")
+    parts = {
+        "server": _struct(table.pop("server", {}), ServerSettings, "server"),
+        "tools": tuple(_struct(v, InlineTool, place) for v, place in _entries(table, "tools")),
+        "rules": tuple(_rule(value, place) for value, place in _entries(table, "rules")),
+        "steps": tuple(_struct(value, Step, place) for value, place in _entries(table, "steps")),
+    }
+    return replace(_struct(table, Scenario, ""), **parts)
+
+
+def _entries(table: dict[str, Any], key: str) -> list[tuple[Any, str]]:
+    values = table.pop(key, [])
+    if not isinstance(values, list | tuple):
+        raise Mistake(key, f"expected a list. In TOML, start each entry with [[{key}]].")
+    return [(value, f"{key}[{number}]") for number, value in enumerate(values, 1)]
+
+
+def _rule(data: Any, place: str) -> Rule:
+    table = _table(data, Rule, place)
+    when = _struct(table.pop("when", {}), When, f"{place}.when")
+    fault = table.get("fault")
+    if not fault:
+        raise Mistake(place, 'a rule needs a fault, such as fault.type = "tool-error".')
+    if isinstance(fault, list | tuple):
+        fault = tuple(_fault(v, f"{place}.fault[{n}]") for n, v in enumerate(fault, 1))
+    else:
+        fault = _fault(fault, f"{place}.fault")
+    return replace(_struct({**table, "fault": None}, Rule, place), when=when, fault=fault)
+
+
+def _fault(data: Any, place: str) -> Fault:
+    if not isinstance(data, dict) or not isinstance(data.get("type"), str):
+        raise Mistake(place, f"expected a table whose type is one of: {', '.join(fault_names())}.")
+    try:
+        kind = fault_class(data["type"])
+    except InputError as error:
+        raise Mistake(f"{place}.type", str(error)) from None
+    return _struct({key: value for key, value in data.items() if key != "type"}, kind, place)
+
+
+def _table(data: Any, kind: type[msgspec.Struct], place: str) -> dict[str, Any]:
+    if not isinstance(data, dict):
+        raise Mistake(place, "expected a table of keys and values.")
+    for key in data:
+        if key not in kind.__struct_encode_fields__:
+            raise Mistake(place, unknown("key", key, kind.__struct_encode_fields__))
+    return dict(data)
+
+
+def _struct(data: Any, kind: type[T], place: str) -> T:
+    try:
+        return msgspec.convert(_table(data, kind, place), kind)
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at `$")
+        path = re.sub(r"\[(\d+)\]", lambda match: f"[{int(match[1]) + 1}]", path.rstrip("`"))
+        raise Mistake((place + path).lstrip("."), _in_plain_words(problem, kind, path)) from None
+    except UnicodeEncodeError:
+        raise Mistake(place, "it holds half of a surrogate pair; use a base64 field.") from None
+
+
+def _in_plain_words(problem: str, kind: type[msgspec.Struct], path: str) -> str:
+    if choice := re.fullmatch(r"Invalid enum value '(.*)'", problem):
+        key = re.split(r"[.\[]", path.lstrip("."))[0]
+        field = next(f for f in msgspec.structs.fields(kind) if f.encode_name == key)
+        return unknown("value", choice[1], re.findall(r"'([^']+)'", str(field.type)))
+
+    def name_types(match: re.Match[str]) -> str:
+        names = match[1].split(" | ")
+        return " or ".join(_TYPE_WORDS.get(n, n) for n in names if n != "null" or len(names) == 1)
+
+    problem = re.sub(r"Object missing required field `(.*)`", r"the key '\1' is needed", problem)
+    problem = re.sub(r"`([^`]*)`", name_types, problem)
+    return f"{problem[:1].lower()}{problem[1:]}."

@@ -1,0 +1,142 @@
+"""Whether a rule selects a request, and if not, how near it came."""
+
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from typing import Any
+
+import msgspec
+
+from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.protocol.revisions import META_VERSION
+from mcp_spar.scenarios.model import Names, When, as_tuple
+
+
+class Seen(msgspec.Struct, frozen=True):
+    """What rules can see of a request. `method` is None for HTTP that carries no message."""
+
+    method: str | None = None
+    params: Json = {}
+    is_request: bool = False
+    http_method: str | None = None
+    path: str | None = None
+
+    @property
+    def tool(self) -> str | None:
+        name = self.params.get("name") if self.method == "tools/call" else None
+        return name if isinstance(name, str) else None
+
+    @property
+    def era(self) -> str:
+        meta = self.params.get("_meta")
+        return "modern" if isinstance(meta, dict) and META_VERSION in meta else "legacy"
+
+    @property
+    def continues_a_call(self) -> bool:
+        """A modern retry that brings the input the server asked for is not a new call."""
+        return "requestState" in self.params or "inputResponses" in self.params
+
+    @property
+    def label(self) -> str:
+        return " ".join(filter(None, (self.method, self.tool))) or f"{self.http_method} {self.path}"
+
+
+def selects(when: When, seen: Seen) -> bool:
+    """Whether all selectors agree, leaving aside those that count."""
+    return next(_misses(when, seen), None) is None
+
+
+def is_due(when: When, count: int) -> bool:
+    """Whether the counting selectors pick the `count`th request that the others selected."""
+    if when.nth is not None and count not in as_tuple(when.nth):
+        return False
+    if when.first is not None and count > when.first:
+        return False
+    if when.probability is None:
+        return True
+    import random
+
+    # Seeded by the count as well, so that a restarted process draws the same numbers.
+    return random.Random(f"{when.seed}:{count}").random() < when.probability
+
+
+def nearest_miss(when: When, requests: Iterable[Seen]) -> str:
+    """One sentence on why a rule never fired."""
+    misses = [(seen, list(_misses(when, seen))) for seen in requests]
+    if not misses:
+        return "The server received no request."
+    count = sum(not missed and not seen.continues_a_call for seen, missed in misses)
+    if any(is_due(when, number) for number in range(1, count + 1)):
+        return "An earlier rule answered each request that it selected."
+    if count:
+        wanted = {key: getattr(when, key) for key in ("nth", "first", "probability")}
+        counting = ", ".join(f"{k} = {_show(v)}" for k, v in wanted.items() if v is not None)
+        return f"It selected {count} request{'s' * (count != 1)}, but asks for {counting}."
+    # A tool call is nearer to a rule about tools than any other request is.
+    seen, missed = min(reversed(misses), key=lambda pair: (len(pair[1]), pair[0].tool is None))
+    differences = "; ".join(
+        f"{selector} is {_show(actual)}, not {_show(wanted)}" for selector, wanted, actual in missed
+    )
+    return f"The nearest request was {seen.label}: {differences}."
+
+
+def requests_in(trace: Iterable[Json]) -> list[Seen]:
+    """The requests of a trace, as rules saw them."""
+    found = []
+    for entry in trace:
+        http = entry.get("http", {})
+        place = {"http_method": http.get("method"), "path": http.get("path")}
+        if entry.get("event") == "http":
+            found.append(Seen(**place))
+        elif entry.get("direction") == "in":
+            for message in as_tuple(entry.get("payload")):
+                if isinstance(message, dict) and isinstance(message.get("method"), str):
+                    params = message["params"] if isinstance(message.get("params"), dict) else {}
+                    found.append(Seen(message["method"], params, "id" in message, **place))
+    return found
+
+
+def _misses(when: When, seen: Seen) -> Iterator[tuple[str, Any, Any]]:
+    """Each selector that disagrees, with what it wants and what the request has."""
+    if when.tool is not None and not _named(seen.tool, when.tool):
+        yield "tool", when.tool, seen.tool
+    if when.method is not None and not _named(seen.method, when.method):
+        yield "method", when.method, seen.method
+    if when.method is None and not seen.is_request and not when.selects_http:
+        yield "kind", "request", "notification" if seen.method else "plain HTTP"
+    if when.not_method is not None and _named(seen.method, when.not_method):
+        yield "method", "any other", seen.method
+    if when.arguments is not None and not _holds(seen.params.get("arguments", {}), when.arguments):
+        yield "arguments", when.arguments, seen.params.get("arguments")
+    if when.params is not None and not _holds(seen.params, when.params):
+        yield "params", when.params, {key: seen.params.get(key) for key in when.params}
+    if when.era is not None and when.era != seen.era:
+        yield "era", when.era, seen.era
+    if when.http_method is not None and seen.http_method not in [
+        name.upper() for name in as_tuple(when.http_method)
+    ]:
+        yield "http_method", when.http_method, seen.http_method
+    if when.path is not None and not _named(seen.path, when.path):
+        yield "path", when.path, seen.path
+
+
+def _named(name: str | None, patterns: Names) -> bool:
+    return name is not None and any(
+        name == pattern or ("*" in pattern and fnmatchcase(name, pattern))
+        for pattern in as_tuple(patterns)
+    )
+
+
+def _holds(actual: Any, wanted: Any) -> bool:
+    """Objects may have more keys than the selector names; everything else must be equal."""
+    if isinstance(wanted, dict):
+        return isinstance(actual, dict) and all(
+            key in actual and _holds(actual[key], value) for key, value in wanted.items()
+        )
+    if isinstance(wanted, list | tuple):
+        same_length = isinstance(actual, list) and len(actual) == len(wanted)
+        return same_length and all(map(_holds, actual, wanted))
+    return bool(actual == wanted) and isinstance(actual, bool) == isinstance(wanted, bool)
+
+
+def _show(value: Any) -> str:
+    return "absent" if value is None else encode(value).decode()[:200]

@@ -1,0 +1,209 @@
+"""A scenario as frozen values, in the shape of its file."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from mcp_spar.faults.base import BOTH, HTTP, Fault
+from mcp_spar.protocol.jsonrpc import Json
+
+FORMAT = 1
+
+Names = str | tuple[str, ...]
+Count = Annotated[int, Meta(ge=1)]
+Seconds = Annotated[float, Meta(ge=0, le=86_400)]
+
+# Each action, and the transports on which it means something.
+ACTIONS = {
+    "server-down": HTTP,
+    "server-up": HTTP,
+    "forget-sessions": HTTP,
+    "expire-tokens": HTTP,
+    "backend-fault": BOTH,
+}
+STEP_KINDS = ("call", "list", "read", "prompt", "wait", "turn", "action", "connect")
+
+
+def as_tuple(value: Any) -> tuple[Any, ...]:
+    if value is None:
+        return ()
+    return tuple(value) if isinstance(value, tuple | list) else (value,)
+
+
+class When(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Which requests a rule selects. All the given selectors must agree."""
+
+    method: Names | None = None
+    not_method: Names | None = None
+    tool: Names | None = None
+    arguments: Json | None = None
+    params: Json | None = None
+    era: Literal["legacy", "modern"] | None = None
+    http_method: Names | None = None
+    path: Names | None = None
+    nth: Count | tuple[Count, ...] | None = None
+    first: Count | None = None
+    probability: Annotated[float, Meta(ge=0, le=1)] | None = None
+    seed: int = 0
+
+    @property
+    def selects_http(self) -> bool:
+        return self.http_method is not None or self.path is not None
+
+    @property
+    def is_counted(self) -> bool:
+        return self.nth is not None or self.first is not None or self.probability is not None
+
+
+class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Gives `fault` (one Fault or several) to the requests that `when` selects."""
+
+    when: When = When()
+    fault: Any
+    commit: bool = False
+    optional: bool = False
+    name: str = ""
+
+    @property
+    def faults(self) -> tuple[Fault, ...]:
+        return as_tuple(self.fault)
+
+    @property
+    def transports(self) -> frozenset[str]:
+        start = HTTP if self.when.selects_http else BOTH
+        return start.intersection(*(fault.transports for fault in self.faults))
+
+
+class InlineTool(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
+    """A tool with a fixed result: text, or a whole result object. Its schemas may be invalid."""
+
+    name: str
+    title: str | UnsetType = UNSET
+    description: str | UnsetType = UNSET
+    input_schema: Any = msgspec.field(default_factory=lambda: {"type": "object", "properties": {}})
+    output_schema: Any = UNSET
+    annotations: Json | UnsetType = UNSET
+    meta: Json | UnsetType = msgspec.field(default=UNSET, name="_meta")
+    result: str | Json = "Done."
+
+    @property
+    def definition(self) -> Json:
+        fields: Json = {"inputSchema": self.input_schema, **msgspec.to_builtins(self)}
+        fields.pop("result", None)
+        return fields
+
+
+class ServerSettings(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str | None = None
+    version: str | None = None
+    instructions: str | None = None
+    revisions: tuple[str, ...] = ()
+    capabilities: Json | None = None
+    replies: Literal["json", "sse"] = "json"
+    page_size: Count | None = None
+
+
+class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One thing that a client, or the runner, does. Exactly one of STEP_KINDS is set."""
+
+    call: str | None = None
+    list: Literal["tools", "resources", "prompts"] | bool | None = None
+    read: str | None = None
+    prompt: str | None = None
+    wait: Seconds | None = None
+    turn: str | bool | None = None
+    action: str | None = None
+    connect: bool | None = None
+
+    arguments: Json = {}
+    parallel: Annotated[int, Meta(ge=1, le=64)] = 1
+    cancel_after: Seconds | None = None
+    elicit: Json | None = None
+    expect: tuple[str, ...] = ()
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        values = {kind: getattr(self, kind) for kind in STEP_KINDS}
+        return tuple(k for k, value in values.items() if value is not None and value is not False)
+
+    @property
+    def kind(self) -> str:
+        return self.kinds[0]
+
+    @property
+    def listed(self) -> str:
+        return self.list if isinstance(self.list, str) else "tools"
+
+    @property
+    def method(self) -> str | None:
+        """The request that this step puts on the wire."""
+        if self.kind == "list":
+            return f"{self.listed}/list"
+        return {"call": "tools/call", "read": "resources/read", "prompt": "prompts/get"}.get(
+            self.kind
+        )
+
+    @property
+    def label(self) -> str:
+        value = self.listed if self.kind == "list" else getattr(self, self.kind)
+        if self.kind == "wait":
+            return f"wait {value:g} s"
+        return self.kind if value is True or self.kind == "turn" else f"{self.kind} {value}"
+
+
+class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    format: int = FORMAT
+    name: str = ""
+    description: str = ""
+    good_client: str = ""
+    legality: Literal["legal", "breaks-should", "violation", "fault", "unspecified"] | None = None
+    links: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    transports: tuple[Literal["http", "stdio"], ...] = ()
+    toolsets: tuple[str, ...] | None = None
+    server: ServerSettings = ServerSettings()
+    tools: tuple[InlineTool, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def toolset_names(self) -> tuple[str, ...]:
+        return ("hello",) if self.toolsets is None else self.toolsets
+
+    @property
+    def planned_steps(self) -> tuple[Step, ...]:
+        if self.steps:
+            return self.steps
+        if "hello" in self.toolset_names:
+            return (Step(call="hello_read"),) * 2
+        return (Step(list="tools"),)
+
+    def why_not_served_on(self, transport: str) -> str | None:
+        """Why the transport cannot carry this scenario's rules, if it cannot."""
+        other = "stdio" if transport == "http" else "HTTP"
+        if self.transports and transport not in self.transports:
+            return f"the scenario is for {other} only"
+        for rule in self.rules:
+            for fault in rule.faults:
+                if transport not in fault.transports:
+                    return f"the {fault.kind()} fault needs {other}"
+            if transport not in rule.transports:
+                return f"selecting by http_method or path needs {other}"
+        return None
+
+    def why_not_run_on(self, transport: str) -> str | None:
+        for step in self.steps:
+            if step.action and transport not in ACTIONS[step.action]:
+                return self.why_not_served_on(transport) or f"the {step.action} action needs HTTP"
+        return self.why_not_served_on(transport)
+
+    def to_json(self) -> Json:
+        """The scenario as its JSON file would hold it."""
+        fields: Json = msgspec.to_builtins(self)
+        return fields
+
+
+def rule_label(rule: Rule, index: int) -> str:
+    kinds = "+".join(fault.kind() for fault in rule.faults)
+    return f"rule {index + 1} ({rule.name or kinds})"

@@ -1,0 +1,167 @@
+"""The toolset: decorators that turn typed functions into tools, resources and prompts."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar, overload
+
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.toolsets.entries import Completions, Prompt, Resource, Tool
+
+F = TypeVar("F", bound=Callable[..., Any])
+Watcher = Callable[[str, Json | None], None]
+
+
+class Toolset:
+    """A group of tools, resources and prompts.
+
+    A function's name, docstring and annotations make its definition. A plain function runs on the
+    server's event loop, so one that waits should be `async`.
+
+    `changes` declares that lists may change and resources may be updated while the server runs;
+    `logs` declares that handlers call `Context.log`. `bad_arguments` words the tool error for
+    arguments that do not fit, and makes it a tool error in every revision.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        instructions: str | None = None,
+        server_name: str | None = None,
+        server_version: str | None = None,
+        changes: bool = False,
+        logs: bool = False,
+        bad_arguments: Callable[[str], str] | None = None,
+    ) -> None:
+        self.name = name
+        self.instructions = instructions
+        self.server_name = server_name
+        self.server_version = server_version
+        self.changes = changes
+        self.logs = logs
+        self.tools: dict[str, Tool] = {}
+        self.resources: dict[str, Resource] = {}
+        self.templates: dict[str, Resource] = {}
+        self.prompts: dict[str, Prompt] = {}
+        self.actions: dict[str, Callable[..., Awaitable[None] | None]] = {}
+        self.pages: dict[str, Callable[[], tuple[str, bytes]]] = {}
+        self.closers: list[Callable[[], Awaitable[None]]] = []
+        self.watchers: list[Watcher] = []
+        self._bad_arguments = bad_arguments
+
+    @overload
+    def tool(self, function: F, /) -> F: ...
+
+    @overload
+    def tool(
+        self,
+        /,
+        *,
+        name: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        read_only: bool = False,
+        idempotent: bool | None = None,
+        destructive: bool | None = None,
+        writes: bool | None = None,
+        input_schema: Json | None = None,
+        output_schema: Json | None = None,
+    ) -> Callable[[F], F]: ...
+
+    def tool(
+        self,
+        function: Any = None,
+        /,
+        *,
+        name: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        read_only: bool = False,
+        idempotent: bool | None = None,
+        destructive: bool | None = None,
+        writes: bool | None = None,
+        input_schema: Json | None = None,
+        output_schema: Json | None = None,
+    ) -> Any:
+        """Adds a tool. `writes` (by default, not `read_only`) makes it need write access."""
+        hints = {
+            "readOnlyHint": read_only,
+            "destructiveHint": False if read_only else destructive,
+            "idempotentHint": True if read_only else idempotent,
+        }
+        fields = {
+            "name": name,
+            "title": title,
+            "description": description,
+            "inputSchema": input_schema,
+            "outputSchema": output_schema,
+            "annotations": {key: value for key, value in hints.items() if value is not None},
+        }
+
+        def add(function: F) -> F:
+            needs_write = not read_only if writes is None else writes
+            self.add_tool(
+                Tool(function, fields, writes=needs_write, bad_arguments=self._bad_arguments)
+            )
+            return function
+
+        return add if function is None else add(function)
+
+    def resource(
+        self,
+        uri: str,
+        *,
+        name: str | None = None,
+        mime_type: str | None = None,
+        completions: Completions | None = None,
+    ) -> Callable[[F], F]:
+        """Adds a resource, or a template if `uri` has a `{parameter}`.
+
+        The function returns text, bytes or JSON data, and raises LookupError for "not found".
+        """
+        is_template = "{" in uri
+        fields = {"uriTemplate" if is_template else "uri": uri, "name": name, "mimeType": mime_type}
+
+        def add(function: F) -> F:
+            table = self.templates if is_template else self.resources
+            table[uri] = Resource(function, fields, completions)
+            self._announce("notifications/resources/list_changed")
+            return function
+
+        return add
+
+    def prompt(
+        self, *, name: str | None = None, completions: Completions | None = None
+    ) -> Callable[[F], F]:
+        """Adds a prompt. The function returns text, content or messages, or a list of them."""
+
+        def add(function: F) -> F:
+            prompt = Prompt(function, {"name": name}, completions)
+            self.prompts[prompt.name] = prompt
+            self._announce("notifications/prompts/list_changed")
+            return function
+
+        return add
+
+    def add_tool(self, tool: Tool) -> None:
+        self.tools[tool.name] = tool
+        self._announce("notifications/tools/list_changed")
+
+    def remove_tool(self, name: str) -> None:
+        del self.tools[name]
+        self._announce("notifications/tools/list_changed")
+
+    def remove_prompt(self, name: str) -> None:
+        del self.prompts[name]
+        self._announce("notifications/prompts/list_changed")
+
+    def remove_resource(self, uri: str) -> None:
+        del (self.templates if "{" in uri else self.resources)[uri]
+        self._announce("notifications/resources/list_changed")
+
+    def resource_updated(self, uri: str) -> None:
+        """Tells the clients that subscribed to `uri`."""
+        self._announce("notifications/resources/updated", {"uri": uri})
+
+    def _announce(self, method: str, params: Json | None = None) -> None:
+        for watcher in self.watchers:
+            watcher(method, params)
