@@ -1,0 +1,109 @@
+"""One request on its way through the server, and the session that it may belong to."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+import msgspec
+
+from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
+from mcp_spar.protocol.revisions import Revision
+from mcp_spar.scenarios.matching import Seen
+from mcp_spar.toolsets.context import Identity
+
+T = TypeVar("T")
+Soon: TypeAlias = Awaitable[T] | T
+Sender = Callable[[Json], None]
+
+
+class Session:
+    """A stdio connection or an HTTP session. `revision` is None until `initialize`."""
+
+    def __init__(self, push: Sender) -> None:
+        self.push = push  # For messages that belong to no request.
+        self.revision: Revision | None = None
+        self.client_info: Json = {}
+        self.capabilities: Json = {}
+        self.log_level = "debug"
+        self.subscribed: set[str] = set()
+        self.in_flight: dict[RequestId, Exchange] = {}
+        self.awaited: dict[RequestId, asyncio.Future[Json]] = {}
+        self.questions_asked = 0
+
+    def opened_by(self, exchange: "Exchange") -> None:
+        """Called when `initialize` succeeds."""
+
+
+class HttpRequest(msgspec.Struct, frozen=True, gc=False):
+    """`headers` ignores case. `own_stream` is false for the old HTTP+SSE transport."""
+
+    method: str
+    path: str
+    headers: Mapping[str, str]
+    own_stream: bool = True
+
+
+class Exchange(msgspec.Struct):
+    """`message` is None for an HTTP request that carries none, such as a GET.
+
+    `send` puts a message ahead of the reply. The backend fills in `revision` and, for HTTP,
+    `status` and `headers`. `refusal` is what the transport will answer unless a rule or sign-in
+    speaks first, as for a session that has ended.
+    """
+
+    number: int
+    message: Message | None
+    send: Sender
+    session: Session | None = None
+    http: HttpRequest | None = None
+    refusal: RpcError | None = None
+    identity: Identity | None = None
+    revision: Revision | None = None
+    status: int = 200
+    headers: dict[str, str] = {}
+    streaming: bool = False
+    cancellable: bool = True
+    task: "asyncio.Future[Any] | None" = None
+
+    @property
+    def transport(self) -> str:
+        return "stdio" if self.http is None else "http"
+
+    @property
+    def seen(self) -> Seen:
+        verb, path = (self.http.method, self.http.path) if self.http else (None, None)
+        if self.message is None:
+            return Seen(http_method=verb, path=path)
+        return Seen(self.message.method, self.message.params, self.message.is_request, verb, path)
+
+    def run(self, work: Awaitable[T]) -> "asyncio.Future[T]":
+        """Runs work that waits as a task that the client can cancel."""
+        self.task = task = asyncio.ensure_future(work)
+        session, request_id = self.session, self.message.id if self.message else None
+        if session is not None and request_id is not None:
+            session.in_flight[request_id] = self
+            task.add_done_callback(lambda _: session.in_flight.pop(request_id, None))
+        return task
+
+    def cancel(self) -> None:
+        if self.task is not None and self.cancellable:
+            # Not at once: a task cancelled before its first step abandons its coroutine unrun.
+            self.task.get_loop().call_soon(self.task.cancel)
+
+
+class Backend(Protocol):
+    """What answers a message when no fault does: our toolsets, or an upstream server."""
+
+    def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
+        """The JSON-RPC response, or None for a notification or a response."""
+
+    async def close(self) -> None: ...
+
+
+def is_ready(value: object) -> bool:
+    """A quick test that a `Soon` is its value already."""
+    return not hasattr(value, "__await__")
+
+
+async def settled(value: Soon[T]) -> T:
+    return await value if isinstance(value, Awaitable) else value

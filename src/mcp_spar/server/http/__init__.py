@@ -1,0 +1,1 @@
+"""Streamable HTTP, and the old HTTP+SSE transport, on aiohttp's low-level server."""

@@ -1,0 +1,168 @@
+"""Puts a server on a port: the guard, the routes, rules for bare HTTP, and the access log."""
+
+import asyncio
+import re
+import time
+from collections.abc import Awaitable, Callable, Sequence
+
+import msgspec
+from aiohttp import hdrs, web
+
+from mcp_spar.errors import InputError
+from mcp_spar.faults.plan import Head, Plan, Write
+from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, RpcError
+from mcp_spar.server import pipeline
+from mcp_spar.server.core import SparServer
+from mcp_spar.server.exchange import Exchange, HttpRequest
+from mcp_spar.server.http.endpoint import Endpoint
+from mcp_spar.server.http.guard import Guard
+from mcp_spar.server.http.old_sse import MESSAGE_PATH, STREAM_PATH, OldSse
+from mcp_spar.server.http.port import Port
+from mcp_spar.server.http.wire import Wire
+from mcp_spar.server.tracing import describe_http
+
+MCP_PATH = "/mcp"
+
+Route = Callable[[Wire], Awaitable[web.StreamResponse]]
+
+# Worth naming in the log even when they get 404, as they show a client trying to sign in.
+_SIGN_IN_PATHS = re.compile(
+    r"/(register|authorize|token)|(/mcp|/sse)?/\.well-known/"
+    r"(oauth-protected-resource|oauth-authorization-server|openid-configuration)(/mcp|/sse)?"
+)
+_MCP_PATHS = frozenset({MCP_PATH, MCP_PATH + "/", STREAM_PATH, MESSAGE_PATH})
+
+
+class Address(msgspec.Struct, frozen=True, kw_only=True):
+    """Where to listen, and which names other than loopback may be used to get there."""
+
+    port: int = 0
+    host: str = "127.0.0.1"
+    allow_hosts: Sequence[str] = ()
+    allow_origins: Sequence[str] = ()
+
+
+class HttpListener:
+    """`routes` maps a path to a handler for each HTTP method; other parts may add to it."""
+
+    def __init__(self, server: SparServer, address: Address | None = None) -> None:
+        address = address or Address()
+        self.server = server
+        self.endpoint = endpoint = Endpoint(server)
+        self._old_sse = OldSse(server)
+        self._reopening: asyncio.Task[None] | None = None
+        own_name = f"[{address.host}]" if ":" in address.host else address.host
+        self._guard = Guard([own_name, *address.allow_hosts], address.allow_origins)
+        self.port = Port(self._handle, address.host, address.port, server.log)
+        mcp: dict[str, Route] = {"POST": endpoint.post, "GET": endpoint.get}
+        mcp["DELETE"] = endpoint.delete
+        self.routes: dict[str, dict[str, Route]] = {
+            MCP_PATH: mcp,
+            MCP_PATH + "/": mcp,
+            STREAM_PATH: {"GET": self._old_sse.get},
+            MESSAGE_PATH: {"POST": self._old_sse.post},
+        }
+        for toolset in server.offering.toolsets:
+            for path, render in toolset.pages.items():
+                self.routes[path] = {"GET": _page(render)}
+        server.actions["server-down"] = self._go_down
+        server.actions["server-up"] = self._come_up
+        server.actions["forget-sessions"] = self._forget_sessions
+
+    @property
+    def url(self) -> str:
+        return self.port.origin + MCP_PATH
+
+    async def start(self) -> None:
+        await self.port.open()
+        self.server.trace.event("start", transport="http")
+
+    async def stop(self) -> None:
+        self._cancel_reopening()
+        self.port.close()
+        self._forget_sessions()
+        for _ in range(3):  # Lets the aborted connections and their handlers unwind.
+            await asyncio.sleep(0)
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        started, wire, path = time.perf_counter(), Wire(self.server, request), request.path
+        try:
+            if objection := self._guard.objection(request.headers):
+                self._trace_bare(wire)
+                return wire.refusal(RpcError(INVALID_REQUEST, objection, status=403))
+            route = self.routes.get(path, {}).get(request.method)
+            if route is not None and request.method == "POST" and path in _MCP_PATHS:
+                return await route(wire)
+            return await self._serve_bare(wire, route)
+        except (asyncio.CancelledError, ConnectionError):
+            if self.port.is_open:
+                self.server.trace.event("disconnect", exchange=wire.number)
+            raise
+        finally:
+            if self.server.log.enabled:
+                known = path in self.routes or _SIGN_IN_PATHS.fullmatch(path)
+                method = request.method if request.method in hdrs.METH_ALL else "<other>"
+                self.server.log.line(
+                    f"{method} {path if known else '<other>'} {wire.status or '-'} "
+                    f"{(time.perf_counter() - started) * 1000:.1f}ms"
+                )
+
+    async def _serve_bare(self, wire: Wire, route: Route | None) -> web.StreamResponse:
+        """Serves a request that carries no JSON-RPC message. Rules can match it all the same."""
+        server, request = self.server, wire.request
+        self._trace_bare(wire)
+        http = HttpRequest(request.method, request.path, request.headers)
+        exchange = Exchange(wire.number, None, lambda _: None, None, http)
+        if firing := pipeline.match(server, exchange):
+            plan = await pipeline.misbehave(server, exchange, firing, lambda: None)
+            if any(fault.refuses for fault in firing.rule.faults):
+                return await wire.play(plan)
+        if request.path in _MCP_PATHS and server.gate is not None:
+            if (refusal := server.gate(exchange)) is not None:
+                return await wire.play(refusal)
+        return await (wire.play(self._no_route(request)) if route is None else route(wire))
+
+    def _no_route(self, request: web.BaseRequest) -> Plan:
+        if methods := self.routes.get(request.path):
+            return [Head(405, {"Allow": ", ".join(methods)}), Write(b"")]
+        return [Head(404, {}), Write(b"")]
+
+    def _trace_bare(self, wire: Wire) -> None:
+        if self.server.trace.enabled:
+            request = wire.request
+            http = describe_http(request.method, request.path, request.headers.items())
+            self.server.trace.event("http", exchange=wire.number, http=http)
+
+    def _go_down(self, seconds: float | None = None) -> None:
+        async def reopen(delay: float) -> None:
+            await asyncio.sleep(delay)
+            self._reopening = None
+            await self.server.act("server-up")
+
+        if seconds is not None and not isinstance(seconds, int | float):
+            raise InputError("For server-down, seconds must be a number.")
+        self._cancel_reopening()
+        self.port.close(keep_number=True)
+        if seconds is not None:
+            self._reopening = asyncio.create_task(reopen(seconds))
+
+    async def _come_up(self) -> None:
+        self._cancel_reopening()
+        await self.port.open()
+
+    def _cancel_reopening(self) -> None:
+        if self._reopening is not None:
+            self._reopening.cancel()
+            self._reopening = None
+
+    def _forget_sessions(self) -> None:
+        self.endpoint.sessions.end_all()
+        self._old_sse.end_all()
+
+
+def _page(render: Callable[[], tuple[str, bytes]]) -> Route:
+    async def serve(wire: Wire) -> web.StreamResponse:
+        content_type, body = render()
+        return wire.whole(200, {"Content-Type": content_type}, body)
+
+    return serve

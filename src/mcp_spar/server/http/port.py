@@ -1,0 +1,100 @@
+"""A listening port that can be closed, reopened and stopped at once."""
+
+import asyncio
+import errno
+import logging
+import socket
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+
+from mcp_spar import limits, system
+from mcp_spar.errors import InputError, WorkError
+from mcp_spar.server.log import Log
+
+Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
+
+
+class _WithoutDetails(logging.Handler):
+    """aiohttp quotes the header or query that it could not parse, so its words never get out."""
+
+    def __init__(self, log: Log) -> None:
+        super().__init__()
+        self._log = log
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from aiohttp.http_exceptions import HttpProcessingError
+
+        error = record.exc_info[1] if record.exc_info else None
+        if isinstance(error, HttpProcessingError):
+            self._log.line("<other> <other> 400 0.0ms")
+        elif error is not None and not isinstance(error, ConnectionError):
+            self._log.crash("an HTTP request", error)
+
+
+class Port:
+    def __init__(self, handler: Handler, host: str, number: int, log: Log) -> None:
+        self.host = host
+        self._socket: socket.socket | None = _bind(host, number)
+        self.number: int = self._socket.getsockname()[1]
+        self._listening: asyncio.Server | None = None
+        logger = logging.Logger("mcp-spar")
+        logger.addHandler(_WithoutDetails(log))
+        self._web = web.Server(
+            handler,
+            handler_cancellation=True,
+            access_log=None,
+            logger=logger,
+            max_line_size=limits.HEADER_BYTES,
+            max_field_size=limits.HEADER_BYTES,
+            max_headers=limits.HEADER_COUNT,
+        )
+
+    @property
+    def origin(self) -> str:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.number}"
+
+    @property
+    def is_open(self) -> bool:
+        return self._listening is not None
+
+    async def open(self) -> None:
+        if self._listening is None:
+            bound, self._socket = self._socket or _bind(self.host, self.number), None
+            loop = asyncio.get_running_loop()
+            self._listening = await loop.create_server(self._web, sock=bound, backlog=1024)
+
+    def close(self, *, keep_number: bool = False) -> None:
+        """Refuses new connections and drops the open ones, which would otherwise go on serving."""
+        if self._listening is not None:
+            self._listening.close()
+            self._listening = None
+        for connection in self._web.connections:
+            if connection.transport is not None:
+                connection.transport.abort()
+        if keep_number:
+            # Bound but not listening: connections are refused, and nobody else gets the number.
+            self._socket = self._socket or _bind(self.host, self.number)
+        elif self._socket is not None:
+            self._socket.close()
+            self._socket = None
+
+
+def _bind(host: str, number: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    bound = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    system.allow_quick_rebind(bound)
+    try:
+        bound.bind((host, number))
+    except OSError as error:
+        bound.close()
+        if error.errno == errno.EADDRINUSE:
+            raise WorkError(
+                f"Port {number} is already in use on {host}. Stop what is listening there, or "
+                "choose another port (0 picks a free one)."
+            ) from None
+        raise InputError(
+            f"Cannot listen on {host}, port {number}: {error.strerror}. Choose another."
+        ) from None
+    return bound

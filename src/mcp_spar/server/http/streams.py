@@ -1,0 +1,139 @@
+"""Event streams that outlive one connection, and the legacy sessions that own them."""
+
+import asyncio
+import os
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+from mcp_spar import limits
+from mcp_spar.protocol import headers
+from mcp_spar.protocol.framing import Event, encode_event
+from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.server.exchange import Exchange, Session
+from mcp_spar.trace.writer import Trace
+
+
+class Stream:
+    """The newest events of one stream. With a `name` they have ids, and can be resumed.
+
+    One reader follows at a time: a new one ends the last, so no message goes out twice.
+    """
+
+    def __init__(self, trace: Trace, exchange: int | None, name: str | None = None) -> None:
+        self.name = name
+        self.count = 0
+        self.delivered = 0
+        self.finished = False
+        self.changed = asyncio.Event()
+        self._trace = trace
+        self._exchange = exchange
+        self._events: deque[bytes] = deque(maxlen=limits.EVENTS_PER_STREAM)
+        self._reader = 0
+
+    def add(self, message: Any) -> None:
+        if not self.finished:
+            self._trace.message("out", message, exchange=self._exchange)
+            self.count += 1
+            event_id = self.name and f"{self.name}-{self.count}"
+            self._events.append(encode_event(Event(encode(message), id=event_id)))
+            self.changed.set()
+
+    def finish(self) -> None:
+        self.finished = True
+        self.changed.set()
+
+    def primer(self, after: int, retry_ms: int) -> bytes:
+        """The empty event that gives a client an id to resume from."""
+        return encode_event(Event(b"", id=f"{self.name}-{after}", retry=retry_ms))
+
+    async def follow(self, after: int = 0) -> AsyncIterator[bytes]:
+        self._reader = reader = self._reader + 1
+        self.changed.set()
+        while reader == self._reader:
+            if after < self.count:
+                fresh = min(self.count - after, len(self._events))
+                data = b"".join(self._events[-back] for back in range(fresh, 0, -1))
+                self.delivered = after = self.count
+                yield data
+            elif self.finished:
+                return
+            else:
+                self.changed.clear()
+                await self.changed.wait()
+
+
+class HttpSession(Session):
+    def __init__(self, trace: Trace, register: Callable[["HttpSession"], None]) -> None:
+        super().__init__(self._push)
+        self._register = register
+        self.id = os.urandom(16).hex()
+        self._trace = trace
+        self._streams: dict[str, Stream] = {}
+        self._opened = 0
+        self._standalone: Stream | None = None
+
+    def opened_by(self, exchange: Exchange) -> None:
+        self._register(self)
+        exchange.headers[headers.SESSION] = self.id
+
+    def standalone(self) -> Stream:
+        """The GET stream, which carries what belongs to no request."""
+        if self._standalone is None:
+            self._standalone = Stream(self._trace, None, "get")
+        return self._standalone
+
+    def new_stream(self, exchange: int) -> Stream:
+        self._opened += 1
+        return Stream(self._trace, exchange, f"post{self._opened}")
+
+    def keep(self, stream: Stream) -> None:
+        """Makes a stream that has started resumable, forgetting the oldest past the limit."""
+        self._streams[stream.name or ""] = stream
+        if len(self._streams) > limits.STREAMS_PER_SESSION:
+            del self._streams[next(iter(self._streams))]
+
+    def resume(self, event_id: str) -> tuple[Stream, int] | None:
+        name, _, position = event_id.rpartition("-")
+        stream = self._standalone if name == "get" else self._streams.get(name)
+        if stream is None or not position.isdecimal() or len(position) > 12:
+            return None
+        return stream, min(int(position), stream.count)
+
+    def end(self) -> None:
+        for exchange in list(self.in_flight.values()):
+            exchange.cancel()
+        for stream in (*self._streams.values(), self.standalone()):
+            stream.finish()
+
+    def _push(self, message: Json) -> None:
+        self.standalone().add(message)
+
+
+class Sessions:
+    """Past the limit the session that has been idle longest ends, and its client gets a 404."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[str, HttpSession] = {}
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+    def add(self, session: HttpSession) -> None:
+        self._by_id[session.id] = session
+        if len(self._by_id) > limits.SESSIONS:
+            self.end(next(iter(self._by_id)))
+
+    def find(self, session_id: str) -> HttpSession | None:
+        session = self._by_id.pop(session_id, None)
+        if session is not None:
+            self._by_id[session_id] = session
+        return session
+
+    def end(self, session_id: str) -> None:
+        if (session := self._by_id.pop(session_id, None)) is not None:
+            session.end()
+
+    def end_all(self) -> None:
+        for session_id in list(self._by_id):
+            self.end(session_id)

@@ -1,0 +1,137 @@
+"""Plays reply plans and event streams on one HTTP connection."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+
+from aiohttp import web
+
+from mcp_spar import system
+from mcp_spar.faults.compose import JSON_HEADERS, SSE_HEADERS
+from mcp_spar.faults.plan import Act, Close, Hang, Head, Park, Plan, Reset, Send, Wait, Write
+from mcp_spar.protocol.framing import Event, encode_event
+from mcp_spar.protocol.jsonrpc import RpcError, encode
+from mcp_spar.server.core import SparServer
+from mcp_spar.server.http.streams import HttpSession, Stream
+from mcp_spar.server.tracing import trace_bytes, trace_head
+
+_RETRY_MS = 1000
+
+
+class Wire:
+    """The reply side of one request. `status` stays None if no status line was sent."""
+
+    __slots__ = ("_response", "_server", "number", "request", "status")
+
+    def __init__(self, server: SparServer, request: web.BaseRequest) -> None:
+        self.request = request
+        self.number = server.next_exchange()
+        self.status: int | None = None
+        self._server = server
+        self._response: web.StreamResponse | None = None
+
+    def whole(
+        self, status: int, headers: Mapping[str, str], body: bytes = b"", message: object = None
+    ) -> web.Response:
+        """A reply in one piece."""
+        self.status = status
+        if self._server.trace.enabled:
+            trace_head(self._server.trace, self.number, status, headers.items())
+            trace_bytes(self._server.trace, "out", body, message, exchange=self.number)
+        return web.Response(status=status, headers=headers, body=body or None)
+
+    def refusal(self, error: RpcError, headers: Mapping[str, str] | None = None) -> web.Response:
+        """Refuses the HTTP request as a whole, so the JSON-RPC error has no id."""
+        message = error.response(None)
+        del message["id"]
+        return self.whole(
+            error.status, {**JSON_HEADERS, **(headers or {})}, encode(message), message
+        )
+
+    async def open(self, status: int, headers: Mapping[str, str]) -> None:
+        if self._response is None:
+            self.status = status
+            trace_head(self._server.trace, self.number, status, headers.items())
+            self._response = web.StreamResponse(status=status, headers=headers)
+            await self._response.prepare(self.request)
+
+    async def write(self, data: bytes) -> None:
+        if self._response is not None:
+            await self._response.write(data)
+        elif self.request.transport is not None:
+            self.request.transport.write(data)
+
+    async def follow(
+        self,
+        stream: Stream,
+        after: int = 0,
+        *,
+        prime: bool,
+        headers: Mapping[str, str] | None = None,
+    ) -> web.StreamResponse:
+        await self.open(200, {**SSE_HEADERS, **(headers or {})})
+        # Some clients see no response until its body has begun.
+        await self.write(stream.primer(after, _RETRY_MS) if prime else b": open\n\n")
+        async for data in stream.follow(after):
+            await self.write(data)
+        return self.finish()
+
+    async def play(self, plan: Plan, session: object = None) -> web.StreamResponse:
+        if self._response is None:
+            match plan:
+                case []:
+                    return self.whole(202, {})
+                case [Head(status, headers), Write(data, message)] if "content-length" not in map(
+                    str.lower, headers
+                ):
+                    return self.whole(status, headers, data, message)
+        trace = self._server.trace
+        for step in plan:
+            match step:
+                case Head(status, headers):
+                    await self.open(status, headers)
+                case Send(message):
+                    await self.open(200, SSE_HEADERS)
+                    trace.message("out", message, exchange=self.number)
+                    await self.write(encode_event(Event(encode(message))))
+                case Write(data, message):
+                    trace_bytes(trace, "out", data, message, exchange=self.number)
+                    await self.write(data)
+                case Park():
+                    await self._park(step, session)
+                case Wait(seconds):
+                    await asyncio.sleep(seconds)
+                case Act(action, settings):
+                    await self._server.act(action, **settings)
+                case Hang():
+                    await asyncio.Future()  # Until the client leaves, which cancels this handler.
+                case Close() | Reset():
+                    trace.event(type(step).__name__.lower(), exchange=self.number)
+                    return self.drop(reset=isinstance(step, Reset))
+        return self.finish()
+
+    def finish(self) -> web.StreamResponse:
+        return self.drop() if self._response is None else self._response
+
+    def drop(self, *, reset: bool = False) -> web.StreamResponse:
+        """Ends the connection, and gives aiohttp a response that it can no longer send."""
+        transport = self.request.transport
+        if transport is not None and reset:
+            with suppress(OSError):
+                system.reset_on_close(transport.get_extra_info("socket"))
+            transport.abort()
+        elif transport is not None:
+            transport.close()
+        return web.Response() if self._response is None else self._response
+
+    async def _park(self, step: Park, session: object) -> None:
+        await self.open(200, SSE_HEADERS)
+        if isinstance(session, HttpSession):
+            stream = session.new_stream(self.number)
+            session.keep(stream)
+            primer = stream.primer(0, step.retry_ms)
+            trace_bytes(self._server.trace, "out", primer, exchange=self.number)
+            await self.write(primer)
+            self._server.trace.event("parked", exchange=self.number)
+            stream.add(step.message)
+            stream.finish()

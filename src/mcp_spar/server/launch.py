@@ -1,0 +1,84 @@
+"""How to start a scenario's server: in this process, or as a command that a client launches."""
+
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from mcp_spar.errors import InputError
+from mcp_spar.files import AnyPath
+from mcp_spar.scenarios.model import Scenario
+from mcp_spar.server.core import SparServer
+from mcp_spar.server.log import Log
+from mcp_spar.server.state import State
+from mcp_spar.toolsets.registry import build_toolsets, is_own
+from mcp_spar.toolsets.toolset import Toolset
+from mcp_spar.trace.writer import Trace
+
+if TYPE_CHECKING:
+    from mcp_spar.server.http.listener import Address, HttpListener
+
+
+class Launch(msgspec.Struct, frozen=True, kw_only=True):
+    """A checked, shaped scenario and its settings. One Launch can start many servers.
+
+    `options` are for the toolsets. `own_toolsets` are objects, which only this process can serve.
+    """
+
+    scenario: Scenario
+    options: dict[str, str] = {}
+    own_toolsets: Sequence[Toolset] = ()
+
+    def toolsets(self) -> list[Toolset]:
+        return [*build_toolsets(self.scenario.toolset_names, self.options), *self.own_toolsets]
+
+    def build(self, transport: str, trace: Trace, state: State, log: Log) -> SparServer:
+        if reason := self.scenario.why_not_served_on(transport):
+            advice = "Add --http PORT." if transport == "stdio" else "Leave out --http."
+            name = self.scenario.name or "This scenario"
+            raise InputError(f"{name} cannot be served over {transport}: {reason}. {advice}")
+        return SparServer(self.scenario, self.toolsets(), trace=trace, state=state, log=log)
+
+    @asynccontextmanager
+    async def listening(
+        self,
+        trace: Trace,
+        address: "Address | None" = None,
+        state: State | None = None,
+        log: Log | None = None,
+    ) -> AsyncIterator["HttpListener"]:
+        """Serves over HTTP for the length of the block, and closes `trace` after it."""
+        from mcp_spar.server.http.listener import HttpListener
+
+        server = self.build("http", trace, state or State(), log or Log(enabled=False))
+        try:
+            listener = HttpListener(server, address)
+            try:
+                await listener.start()
+                yield listener
+            finally:
+                await listener.stop()
+        finally:
+            await server.close()
+
+    def scenario_file(self) -> bytes:
+        """What `command` expects in its scenario file."""
+        from mcp_spar.protocol.jsonrpc import encode
+
+        names = self.scenario.toolsets
+        builtin = None if names is None else tuple(name for name in names if not is_own(name))
+        return encode(msgspec.structs.replace(self.scenario, toolsets=builtin))
+
+    def command(self, scenario_file: AnyPath, trace: AnyPath, state: AnyPath) -> list[str]:
+        """The command that serves the same over stdio."""
+        words = [sys.executable, "-m", "mcp_spar", "serve", str(scenario_file)]
+        words += ["--trace", str(trace), "--state", str(state)]
+        for name in filter(is_own, self.scenario.toolset_names):
+            words += ["--toolset", name]
+        return words + self.option_arguments()
+
+    def option_arguments(self) -> list[str]:
+        """The arguments that `serve` and `run` both take for these settings. They come last."""
+        return [word for pair in self.options.items() for word in ("--option", "=".join(pair))]

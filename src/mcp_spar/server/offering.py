@@ -1,0 +1,76 @@
+"""All that one server offers: its toolsets merged, with its name and capabilities."""
+
+from collections.abc import Sequence
+
+from mcp_spar.errors import InputError
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.revisions import REVISIONS, Revision
+from mcp_spar.scenarios.model import Scenario
+from mcp_spar.toolsets.entries import Tool
+from mcp_spar.toolsets.toolset import Toolset
+from mcp_spar.version import VERSION
+
+
+class Offering:
+    """`inline` holds the scenario's own tools, which may replace a toolset's of the same name."""
+
+    def __init__(self, scenario: Scenario, toolsets: Sequence[Toolset]) -> None:
+        self.settings = settings = scenario.server
+        self.inline = Toolset("inline")
+        for tool in scenario.tools:
+            self.inline.add_tool(Tool.fixed(tool.definition, tool.result))
+        _refuse_clashes(toolsets)
+        self.toolsets = [*toolsets, self.inline]
+        named = next((t for t in toolsets if t.server_name), self.inline)
+        self.info = {
+            "name": settings.name or named.server_name or "mcp-spar",
+            "version": settings.version or named.server_version or VERSION,
+        }
+        own_words = "\n\n".join(t.instructions for t in toolsets if t.instructions)
+        self.instructions = own_words if settings.instructions is None else settings.instructions
+        spoken = settings.revisions or REVISIONS
+        self.revisions = {name: r for name, r in REVISIONS.items() if name in spoken}
+        self.merge()
+        self.features = self._features()
+
+    def merge(self) -> None:
+        """Brings the tables up to date with the toolsets."""
+        self.tools = {k: v for t in self.toolsets for k, v in t.tools.items()}
+        self.resources = {k: v for t in self.toolsets for k, v in t.resources.items()}
+        self.templates = {k: v for t in self.toolsets for k, v in t.templates.items()}
+        self.prompts = {k: v for t in self.toolsets for k, v in t.prompts.items()}
+
+    def introduction(self, revision: Revision) -> Json:
+        """The part of the handshake's result that both eras share."""
+        capabilities = self.settings.capabilities
+        if capabilities is None:
+            capabilities = dict(self.features)
+            if not revision.completions_capability:
+                capabilities.pop("completions", None)
+        words = {"instructions": self.instructions} if self.instructions else {}
+        return {"capabilities": capabilities, **words}
+
+    def _features(self) -> Json:
+        changes = any(toolset.changes for toolset in self.toolsets)
+        lists = {"listChanged": True} if changes else {}
+        features: Json = {"tools": lists}
+        if self.resources or self.templates:
+            features["resources"] = {**lists, "subscribe": True} if changes else {}
+        if self.prompts:
+            features["prompts"] = lists
+        if any(entry.completions for entry in (*self.prompts.values(), *self.templates.values())):
+            features["completions"] = {}
+        if any(toolset.logs for toolset in self.toolsets):
+            features["logging"] = {}
+        return {**features, **(self.settings.capabilities or {})}
+
+
+def _refuse_clashes(toolsets: Sequence[Toolset]) -> None:
+    owners: dict[str, Toolset] = {}
+    for toolset in toolsets:
+        for name in toolset.tools:
+            if (owner := owners.setdefault(name, toolset)) is not toolset:
+                raise InputError(
+                    f"The toolsets {owner.name} and {toolset.name} both have a tool {name!r}. "
+                    "Serve one of them, or rename the tool."
+                )

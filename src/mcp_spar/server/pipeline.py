@@ -1,0 +1,176 @@
+"""Takes one message from rule match through the backend and the faults to a reply plan."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from mcp_spar import limits
+from mcp_spar.faults.base import Cue
+from mcp_spar.faults.compose import compose
+from mcp_spar.faults.plan import Head, Plan, Send, is_plain
+from mcp_spar.protocol import jsonrpc
+from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, INVALID_REQUEST, Json, Message, RpcError
+from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY
+from mcp_spar.server.core import SparServer
+from mcp_spar.server.exchange import Exchange, Soon, settled
+from mcp_spar.server.rules import Firing
+
+# What a fault cuts or drops when the handler was not run.
+_STAND_IN = {"content": [{"type": "text", "text": "This reply is not meant to arrive whole."}]}
+
+
+def answer(server: SparServer, exchange: Exchange, value: Any) -> Soon[Plan]:
+    """The plan for one decoded JSON value from a client, whatever it is."""
+    if type(value) is list:
+        return _answer_batch(server, exchange, value)
+    try:
+        exchange.message = message = jsonrpc.parse(value)
+    except RpcError as error:
+        return refuse(exchange, error, value)
+    if message.method == "notifications/cancelled":
+        _cancel(server, exchange, message)
+    elif exchange.session and len(exchange.session.in_flight) >= limits.REQUESTS_IN_FLIGHT:
+        if message.is_request:
+            problem = f"Over the limit of {limits.REQUESTS_IN_FLIGHT} requests in flight."
+            return refuse(exchange, RpcError(INVALID_REQUEST, problem, status=429), value)
+    if server.engine.rules and (firing := match(server, exchange)):
+        return misbehave(server, exchange, firing, lambda: _consult(server, exchange, message))
+    response = _consult(server, exchange, message)
+    if type(response) is dict:
+        return [Send(response)]
+    if response is None or isinstance(response, list):
+        return response or []
+    return _plain_plan(response)
+
+
+def refuse(exchange: Exchange, error: RpcError, value: Any = None) -> Plan:
+    exchange.status = error.status
+    return [Send(error.response(jsonrpc.readable_id(value)))]
+
+
+def match(server: SparServer, exchange: Exchange) -> Firing | None:
+    """The rule that fires on this exchange, which is then in the trace."""
+    firing = server.engine.match(exchange.seen)
+    if firing is not None:
+        faults = firing.rule.faults
+        exchange.cancellable = not any(fault.survives_cancellation() for fault in faults)
+        server.trace.event(
+            "fault",
+            exchange=exchange.number,
+            rule=firing.index + 1,
+            faults=[fault.kind() for fault in faults],
+            handler_runs=runs_handler(firing),
+            patience=sum(fault.pause() + fault.patience() for fault in faults),
+        )
+    return firing
+
+
+def runs_handler(firing: Firing) -> bool:
+    return firing.rule.commit or not any(fault.refuses for fault in firing.rule.faults)
+
+
+def misbehave(
+    server: SparServer,
+    exchange: Exchange,
+    firing: Firing,
+    consult: Callable[[], Soon[Json | Plan | None]],
+) -> Awaitable[Plan]:
+    """Applies a rule. `consult` gives the healthy response, or a plan that must stand as it is."""
+    rule, message = firing.rule, exchange.message
+    pause = sum(fault.pause() for fault in rule.faults)
+    if any(fault.refuses for fault in rule.faults):
+        exchange.send = lambda _: None  # An interim message would commit HTTP to a 200.
+    # A stand-in result for initialize tells the client that it has a session, so it must get one.
+    opens = exchange.seen.method == "initialize" and any(f.kind() == "result" for f in rule.faults)
+    runs = opens or runs_handler(firing)
+    # At once, so that a faulted initialize takes effect before the request on the next line.
+    early = runs and (rule.commit or not pause)
+    consulted = consult() if early else None
+
+    async def apply() -> Plan:
+        response = await settled(consulted)
+        if pause:
+            await asyncio.sleep(pause)
+        if not runs:
+            is_request = message is not None and message.is_request
+            response = jsonrpc.result(message.id, _STAND_IN) if message and is_request else None
+        elif not early:
+            response = await settled(consult())
+        if isinstance(response, list):
+            return response
+        head = Head(exchange.status, exchange.headers)
+        sse = exchange.streaming or server.scenario.server.replies == "sse"
+        try:
+            return compose(rule.faults, response, _cue(server, exchange), head, sse=sse)
+        except ValueError as error:
+            server.trace.event("rule-failed", rule=firing.index + 1, reason=str(error))
+            problem = RpcError(INTERNAL_ERROR, f"mcp-spar rule {firing.index + 1}: {error}.")
+            return refuse(exchange, problem, message.raw if message else None)
+
+    return apply()
+
+
+def _consult(server: SparServer, exchange: Exchange, message: Message) -> Soon[Json | Plan | None]:
+    if server.gate is not None and (refusal := server.gate(exchange)) is not None:
+        return refusal
+    if exchange.refusal is not None:
+        return refuse(exchange, exchange.refusal, message.raw)
+    return server.backend.handle(exchange, message)
+
+
+def _cue(server: SparServer, exchange: Exchange) -> Cue:
+    message = exchange.message
+    if message is None:
+        return Cue(exchange.transport)
+    revision = exchange.revision or (exchange.session and exchange.session.revision)
+    if exchange.seen.era == "modern" and server.local.modern.revisions:
+        revision = LATEST
+    request_id = message.id if message.is_request else None
+    method = message.method or ""
+    return Cue(exchange.transport, method, request_id, message.params, revision or LATEST_LEGACY)
+
+
+async def _plain_plan(running: Soon[Json | Plan | None]) -> Plan:
+    response = await settled(running)
+    return [Send(response)] if isinstance(response, dict) else response or []
+
+
+def _cancel(server: SparServer, exchange: Exchange, message: Message) -> None:
+    request_id = jsonrpc.readable_id({"id": message.params.get("requestId")})
+    if exchange.session is not None and request_id is not None:
+        if cancelled := exchange.session.in_flight.get(request_id):
+            server.trace.event("cancelled", exchange=cancelled.number)
+            cancelled.cancel()
+
+
+def _answer_batch(server: SparServer, exchange: Exchange, values: list[Any]) -> Soon[Plan]:
+    if exchange.refusal is not None:
+        return refuse(exchange, exchange.refusal)
+    revision = exchange.session.revision if exchange.session else None
+    problem = None
+    if revision is None or not revision.batches:
+        problem = "only revision 2025-03-26 has batches"
+    elif not 1 <= len(values) <= limits.BATCH_MESSAGES:
+        problem = f"a batch holds 1 to {limits.BATCH_MESSAGES} messages"
+    if problem:
+        error = RpcError(INVALID_REQUEST, f"Invalid request: {problem}.", status=400)
+        return refuse(exchange, error)
+    return _gather_batch(server, exchange, values)
+
+
+async def _gather_batch(server: SparServer, batch: Exchange, values: list[Any]) -> Plan:
+    def start(value: Any) -> Awaitable[Plan]:
+        part = Exchange(batch.number, None, batch.send, batch.session, batch.http)
+        if type(value) is list or (type(value) is dict and value.get("method") == "initialize"):
+            error = RpcError(INVALID_REQUEST, "Invalid request: this cannot be part of a batch.")
+            return settled(refuse(part, error, value))
+        return part.run(settled(answer(server, part, value)))
+
+    outcomes = await asyncio.gather(*map(start, values), return_exceptions=True)
+    plans = [plan for plan in outcomes if isinstance(plan, list)]  # The rest were cancelled.
+    odd = [plan for plan in plans if not is_plain(plan)]
+    if odd and batch.http is not None:
+        return odd[0]  # One POST has one reply, so a fault in its delivery takes the whole batch.
+    replies = [s.message for plan in plans if is_plain(plan) for s in plan if isinstance(s, Send)]
+    together: Plan = [Send(replies)] if replies else []
+    return together + [step for plan in odd for step in plan]

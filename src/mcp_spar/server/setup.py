@@ -1,0 +1,39 @@
+"""From a SCENARIO argument and its options to a checked `Launch`."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.scenarios.model import Scenario
+from mcp_spar.scenarios.shaping import Shaping
+from mcp_spar.scenarios.validation import validate
+from mcp_spar.server.launch import Launch
+from mcp_spar.toolsets.registry import pinned_down, toolset_names
+from mcp_spar.toolsets.toolset import Toolset
+
+
+def prepare(
+    scenario: Scenario,
+    source: str,
+    shaping: Shaping,
+    checks: Collection[str],
+    options: Mapping[str, str] | None = None,
+    own_toolsets: Sequence[Toolset] = (),
+) -> Launch:
+    """`source` names the scenario in errors, and `checks` holds the valid check names."""
+    for name in scenario.toolsets or ():
+        # Only the command line and Python may name code to import; a file is only data.
+        if name not in (known := toolset_names()):
+            raise InputError(f"{source}: toolsets: {unknown_name('toolset', name, known)}")
+    validate(scenario, source, None, checks)
+    shaped = replace(shaping, toolsets=tuple(map(pinned_down, shaping.toolsets))).apply(scenario)
+    if own_toolsets and shaped.toolsets is None:
+        shaped = replace(shaped, toolsets=())
+    if scenario.toolsets is None and "hello" not in shaped.toolset_names:
+        shaped = replace(shaped, steps=())  # They were written for the toolset that was replaced.
+    launch = Launch(scenario=shaped, options=dict(options or {}), own_toolsets=own_toolsets)
+    if shaped.rules or shaped.steps:
+        tools = {name for toolset in launch.toolsets() for name in toolset.tools}
+        validate(shaped, source, tools, checks)
+    return launch

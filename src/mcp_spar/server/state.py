@@ -1,0 +1,58 @@
+"""State that must outlive the process: hosts restart a crashed server, and it must remember."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mcp_spar import system
+from mcp_spar.errors import InputError
+from mcp_spar.files import AnyPath
+from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
+
+_MARK = "mcp-spar-state"
+_FORMAT = 1
+
+
+class State:
+    """One JSON object, in memory or in a file that several processes share under a lock."""
+
+    def __init__(self, path: AnyPath | None = None) -> None:
+        self.is_shared = path is not None
+        self._path = path
+        self._memory: Json = {}
+        if path is not None:
+            with self.edit():
+                pass  # Refuse an unusable file at the start, not at the first fault.
+
+    @contextmanager
+    def edit(self) -> Iterator[Json]:
+        if self._path is None:
+            yield self._memory
+            return
+        try:
+            descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | system.BINARY, 0o600)
+        except OSError as error:
+            raise InputError(
+                f"Cannot open the state file {self._path}: {error.strerror}. Choose another file."
+            ) from None
+        with open(descriptor, "r+b") as file:
+            system.lock(descriptor)
+            before = file.read()
+            values = self._parse(before)
+            yield values
+            # Padded in place of truncating, so that a kill leaves a file that still parses.
+            after = encode(values).ljust(len(before))
+            if after != before:
+                file.seek(0)
+                file.write(after)
+
+    def _parse(self, data: bytes) -> Json:
+        try:
+            values = decode(data) if data.strip() else {_MARK: _FORMAT}
+        except RpcError:
+            values = None
+        if not isinstance(values, dict) or _MARK not in values:
+            raise InputError(f"{self._path} is not a state file of mcp-spar. Name a new file.")
+        if values[_MARK] != _FORMAT:
+            raise InputError(f"{self._path} was written by a newer mcp-spar. Name a new file.")
+        return values

@@ -1,0 +1,35 @@
+"""How transports describe bytes and HTTP in the trace."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.trace.writer import Trace
+
+_EXCERPT_BYTES = 4096
+
+
+def trace_bytes(
+    trace: Trace, direction: str, data: bytes, message: Any = None, **more: Any
+) -> None:
+    """Traces the message that `data` completes, or else the start of `data` as text."""
+    if not trace.enabled:
+        return
+    if message is not None:
+        trace.message(direction, message, **more)
+    elif data:
+        text = data[:_EXCERPT_BYTES].decode(errors="backslashreplace")
+        trace.message(direction, text, raw=True, bytes=len(data), **more)
+
+
+def trace_head(trace: Trace, number: int, status: int, headers: Iterable[tuple[str, str]]) -> None:
+    if trace.enabled:
+        from mcp_spar.trace.redact import redact_headers
+
+        trace.event("head", exchange=number, status=status, headers=redact_headers(headers))
+
+
+def describe_http(method: str, path: str, headers: Iterable[tuple[str, str]]) -> Json:
+    from mcp_spar.trace.redact import redact_headers
+
+    return {"method": method, "path": path, "headers": redact_headers(headers)}
