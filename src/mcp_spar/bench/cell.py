@@ -1,0 +1,221 @@
+"""Takes one client through one scenario and records what happened. Nothing is judged here."""
+
+import asyncio
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from mcp_spar.bench.operations import op_name, operation
+from mcp_spar.bench.plan import Cell
+from mcp_spar.bench.record import Record, StepRecord
+from mcp_spar.bench.text import appears_in
+from mcp_spar.bench.venue import VENUES, Venue
+from mcp_spar.bench.window import deadline
+from mcp_spar.bench.wire import exchanges_in
+from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, Driver, Stage
+from mcp_spar.errors import SparError
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scenarios.model import Step
+from mcp_spar.trace.redact import redact
+
+# Lends the cell's core to other cells for the length of a block.
+Idle = Callable[[], AbstractAsyncContextManager[None]]
+
+_TICK = 0.1
+_QUIET_SECONDS = 0.4
+_SECONDS_TO_REACH_SERVER = 5.0
+_SECONDS_TO_LEAVE = 8.0
+_WORST_FIRST = ("crash", "no-answer", "not-offered", "error", "tool-error", "result")
+
+
+async def run_cell(cell: Cell, idle: Idle) -> Record:
+    record = cell.blank_record()
+    record.started = time.time()
+    with tempfile.TemporaryDirectory(prefix="mcp-spar-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        try:
+            async with VENUES[cell.transport](cell.case.launch, folder) as venue:
+                try:
+                    await _Bout(cell, record, venue, folder, idle).play()
+                finally:
+                    record.trace = list(venue.entries())
+        except (ClientUnusable, SparError) as error:
+            record.problem = str(error)
+    record.seconds = round(time.time() - record.started, 3)
+    return _without_credentials(record)
+
+
+class _Bout:
+    def __init__(self, cell: Cell, record: Record, venue: Venue, folder: Path, idle: Idle) -> None:
+        self._cell = cell
+        self._record = record
+        self._venue = venue
+        self._folder = folder
+        self._idle = idle
+        self._steps = cell.case.launch.scenario.planned_steps
+        self._driver: Driver | None = None
+        self._can_go_on = True
+        self._is_stuck = False
+        self._results: dict[int, Any] = {}
+
+    async def play(self) -> None:
+        try:
+            for number, step in self._with_openings():
+                await self._take(number, step)
+                if self._record.skipped:
+                    break
+            await self._end_conversation()
+            self._record.leftovers = await self._venue.leftovers()
+        finally:
+            if self._driver is not None:
+                self._driver.kill()
+                await self._driver.finish(0)
+
+    def _with_openings(self) -> list[tuple[int, Step]]:
+        """The steps, with the connect and list that any application does first."""
+        steps = list(enumerate(self._steps, 1))
+        if next((s.kind for _, s in steps if s.kind not in ("action", "wait")), "") != "connect":
+            steps.insert(0, (0, Step(connect=True)))
+        planned = []
+        for index, (number, step) in enumerate(steps):
+            planned.append((number, step))
+            following = steps[index + 1][1].method if index + 1 < len(steps) else None
+            if step.kind == "connect" and following != "tools/list":
+                planned.append((0, Step(list="tools")))
+        return planned
+
+    async def _take(self, number: int, step: Step) -> None:
+        if step.kind == "connect":
+            await self._end_conversation()
+        start = len(self._venue.entries())
+        if self._record.steps and step.kind != "connect":
+            start = self._record.steps[-1].end_entry  # Nothing falls between two steps.
+        done = StepRecord(number=number, step=step, answer=Answer(outcome="not-reached"))
+        done.first_entry = done.end_entry = start
+        self._record.steps.append(done)
+        began = time.monotonic()
+        if step.action is not None:
+            await self._venue.act(step.action, **step.arguments)
+            done.answer = Answer(outcome="result")
+        elif step.kind == "connect":
+            done.answer = await self._connect(done)
+        elif step.wait is not None and self._can_go_on:
+            async with self._idle():
+                await asyncio.sleep(step.wait)
+            done.answer = Answer(outcome="result")
+        elif self._can_go_on:
+            try:
+                op = operation(step, self._results)
+            except LookupError as missing:
+                done.answer.seen = str(missing.args[0])
+            else:
+                done.answer = await self._perform(op, done, _SECONDS_TO_REACH_SERVER)
+        done.seconds = round(time.monotonic() - began, 3)
+        done.end_entry = len(self._venue.entries())
+        self._take_stock(done)
+
+    def _take_stock(self, done: StepRecord) -> None:
+        if done.outcome == UNSUPPORTED:
+            if done.number or done.step.kind == "connect":
+                reason = done.answer.seen or f"it does not support the {op_name(done.step)} step"
+                self._record.skipped = f"{self._cell.client.name}: {reason}"
+            self._record.steps.pop()
+            return
+        if done.outcome == "no-answer":
+            self._is_stuck = True
+            self._can_go_on = self._driver is not None and self._driver.concurrent
+        failed_to_connect = done.step.kind == "connect" and done.outcome != "result"
+        if done.outcome == "crash" or (failed_to_connect and self._cell.client.kind != "host"):
+            self._can_go_on = False
+        if done.outcome == "result" and done.step.method and "{step" in str(self._steps):
+            wire = exchanges_in(self._venue.entries()[done.first_entry :])
+            results = [e.result for e in wire if e.belongs_to(done.step) and e.succeeded]
+            self._results[done.number] = _as_given(results[-1], done.answer.seen) if results else {}
+
+    async def _connect(self, done: StepRecord) -> Answer:
+        launch, client = self._cell.case.launch, self._cell.client
+        folder = self._folder / f"client-{len(self._record.endings) + 1}"
+        folder.mkdir()
+        ops = tuple(dict.fromkeys(op_name(s) for s in self._steps if s.method or s.turn))
+        connect = {"op": "connect", **self._venue.target}
+        if set(ops) - {"call", "list"}:
+            connect["ops"] = list(ops)
+        tools = [name for toolset in launch.toolsets() for name in toolset.tools]
+        tools += [tool.name for tool in launch.scenario.tools]
+        tools += [step.call for step in self._steps if step.call]
+        stage = Stage(folder=folder, connect=connect, tools=tuple(dict.fromkeys(tools)), ops=ops)
+        self._driver = await client.start(stage)
+        self._can_go_on, self._is_stuck = True, False
+        return await self._perform(connect, done, client.start_seconds)
+
+    async def _perform(self, op: Json, done: StepRecord, start_seconds: float) -> Answer:
+        assert self._driver is not None
+        began, start = time.time(), len(self._venue.entries())
+        work = asyncio.ensure_future(self._driver.perform(op))
+        window = self._cell.window + (done.step.cancel_after or 0)
+        if done.step.kind == "connect":
+            # A handshake may span several server processes, and a host has more to start after it.
+            window += self._cell.client.start_seconds if self._cell.client.kind == "host" else 0
+
+        async def wait(until_quiet: bool) -> None:
+            while not work.done():
+                entries = self._venue.entries()[start:]
+                done.window = round(deadline(entries, began, window, start_seconds) - began, 3)
+                is_quiet = bool(entries) and time.time() > entries[-1]["ts"] + _QUIET_SECONDS
+                held = any(entry.get("event") == "fault" for entry in entries)
+                if time.time() > began + done.window or (until_quiet and is_quiet and held):
+                    return
+                await asyncio.wait([work], timeout=_TICK)
+
+        try:
+            await wait(until_quiet=True)
+            if not work.done():
+                async with self._idle():
+                    await wait(until_quiet=False)
+                    answered = work.done()
+                    work.cancel()
+                if not answered:
+                    return Answer(outcome="no-answer")
+            return _combined(work.result())
+        finally:
+            work.cancel()
+
+    async def _end_conversation(self) -> None:
+        if self._driver is not None:
+            grace = 0.5 if self._is_stuck else _SECONDS_TO_LEAVE
+            self._record.endings.append(await self._driver.finish(grace))
+            self._driver = None
+
+
+def _combined(answer: Answer) -> Answer:
+    """Parallel calls come to the worst of their outcomes."""
+    if answer.answers:
+        outcomes = {part.outcome for part in answer.answers}
+        answer.outcome = next((o for o in _WORST_FIRST if o in outcomes), "error")
+        answer.seen = answer.seen or "\n".join(part.seen for part in answer.answers)
+    return answer
+
+
+def _as_given(value: Any, seen: str) -> Any:
+    """A result without the texts that never reached the client, which it could not pass on."""
+    if isinstance(value, dict):
+        kept = {key: _as_given(item, seen) for key, item in value.items()}
+        return {key: item for key, item in kept.items() if item is not None}
+    if isinstance(value, list):
+        return [_as_given(item, seen) for item in value]
+    return None if isinstance(value, str) and seen and not appears_in(value, seen) else value
+
+
+def _without_credentials(record: Record) -> Record:
+    for done in record.steps:
+        done.answer = msgspec.convert(redact(msgspec.to_builtins(done.answer)), Answer)
+    for ending in record.endings:
+        ending.stderr, ending.crash = redact(ending.stderr), redact(ending.crash)
+        ending.details = redact(ending.details)
+    record.problem = redact(record.problem)
+    return record

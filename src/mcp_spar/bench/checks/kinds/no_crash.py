@@ -1,0 +1,20 @@
+"""The client is still alive after the step. Applies to every step.
+
+A crash is an exit, or an exception that `try` around the call cannot catch.
+"""
+
+from mcp_spar.bench.checks.base import Check, Finding
+from mcp_spar.bench.checks.evidence import Evidence
+from mcp_spar.bench.text import excerpt
+
+
+def judge(step: Evidence) -> Finding | None:
+    if step.outcome == "crash":
+        return Finding("fail", "The client crashed, in a way that a caller cannot catch.")
+    late = [ending.crash for ending in step.record.endings if ending.crash]
+    if late and step.done is step.record.steps[-1]:
+        return Finding("fail", f'The client crashed after the last step: "{excerpt(late[0])}"')
+    return None if step.outcome == "not-reached" else Finding("pass", "The client kept running.")
+
+
+CHECK = Check(judge)

@@ -1,0 +1,35 @@
+"""A write that is not idempotent is sent once.
+
+Repeating a tool that is annotated read-only or idempotent is only recorded. So is a repeat after a
+reply that invites one, as it says the call did not run: a redirect, 401, 404, 408, 429 or 503.
+"""
+
+from mcp_spar.bench.checks.base import Check, Finding
+from mcp_spar.bench.checks.evidence import Evidence
+from mcp_spar.bench.wire import WireExchange
+
+_NOT_RUN = (301, 302, 307, 308, 401, 404, 408, 429, 503)
+
+
+def judge(step: Evidence) -> Finding | None:
+    count, facts = len(step.attempts), {"requests": len(step.attempts)}
+    if count == 0 or step.step.kind != "call":
+        return None
+    if count <= step.step.parallel:
+        return Finding("pass", "The call was not repeated.", facts)
+    sent = f"{step.step.call} was sent {count} times"
+    hints = step.tool_definition().get("annotations") or {}
+    if hints.get("readOnlyHint") is True or hints.get("idempotentHint") is True:
+        return Finding("info", f"{sent}. It is annotated as safe to repeat.", facts)
+    if sum(not _invites_a_retry(attempt) for attempt in step.attempts) <= step.step.parallel:
+        return Finding("info", f"{sent}, after replies that said it had not run.", facts)
+    return Finding("warn", f"{sent}, though it is a write that is not idempotent.", facts)
+
+
+def _invites_a_retry(attempt: WireExchange) -> bool:
+    challenged = "www-authenticate" in attempt.events.get("head", {}).get("headers", {})
+    ran = (attempt.fault or {}).get("handler_runs", False)
+    return (attempt.status in _NOT_RUN or challenged) and not ran
+
+
+CHECK = Check(judge)

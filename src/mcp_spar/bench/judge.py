@@ -1,0 +1,137 @@
+"""From a record to its verdicts. A pure function, so that a saved run can be judged again."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from mcp_spar.bench.checks.base import Finding, worst
+from mcp_spar.bench.checks.evidence import Evidence
+from mcp_spar.bench.checks.registry import ON_EVERY_STEP, find_check
+from mcp_spar.bench.record import Record, StepRecord
+from mcp_spar.bench.wire import WireExchange, exchanges_in, revision_spoken
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.revisions import REVISIONS
+from mcp_spar.scenarios.loader import from_json
+from mcp_spar.scenarios.matching import nearest_miss, requests_in
+from mcp_spar.scenarios.model import Scenario, rule_label
+
+
+class CheckResult(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """`position` is the index in the record's steps; None for a check on the whole cell."""
+
+    id: str
+    verdict: str
+    basis: str
+    reason: str
+    link: str | None = None
+    position: int | None = None
+    facts: Json = {}
+
+
+class Judged(msgspec.Struct, frozen=True, kw_only=True):
+    """`reason` explains a cell that has no checks: one that does not apply or could not run."""
+
+    record: Record
+    scenario: Scenario
+    verdict: str
+    revision: str | None = None
+    reason: str | None = None
+    checks: list[CheckResult] = []
+    wire: list[WireExchange] = []
+
+    def evidence(self, done: StepRecord) -> Evidence:
+        return Evidence(self.record, done, self.wire)
+
+
+def judge(record: Record) -> Judged:
+    scenario = from_json(record.definition, f"The record of {record.scenario}")
+    wire = exchanges_in(record.trace)
+    cell = Judged(record=record, scenario=scenario, verdict="n/a", wire=wire)
+    cell = msgspec.structs.replace(cell, revision=revision_spoken(wire))
+    if reason := record.skipped or _why_not_applicable(cell):
+        return msgspec.structs.replace(cell, reason=reason)
+    if record.problem:
+        return msgspec.structs.replace(cell, verdict="inconclusive", reason=record.problem)
+    checks = [*_step_checks(cell), *_rule_checks(cell)]
+    verdict = worst(check.verdict for check in checks) if checks else "inconclusive"
+    return msgspec.structs.replace(cell, verdict=verdict, checks=checks)
+
+
+def judge_all(records: Iterable[Record]) -> list[Judged]:
+    return [judge(record) for record in records]
+
+
+def _why_not_applicable(cell: Judged) -> str | None:
+    """A client is not graded on a revision or an era that it never tried to speak."""
+    if not cell.wire or any(exchange.fault for exchange in cell.wire):
+        return None
+    spoken = REVISIONS.get(cell.revision or "")
+    served = [REVISIONS[name] for name in cell.scenario.server.revisions]
+    eras = {seen.era for seen in requests_in(cell.record.trace) if seen.is_request}
+    if served and eras and not eras & {revision.era for revision in served}:
+        return f"the client does not speak {', '.join(revision.name for revision in served)}"
+    wanted = {rule.when.era for rule in cell.scenario.rules if not rule.optional}
+    if spoken and wanted and wanted.isdisjoint((None, spoken.era)):
+        return f"the scenario is for the {wanted.pop()} era, and the client spoke {spoken.name}"
+    return None
+
+
+def _step_checks(cell: Judged) -> Iterator[CheckResult]:
+    steps, applied = cell.record.steps, set()
+    blocked_at: int | None = None
+    for position, done in enumerate(steps):
+        if done.step.kind in ("wait", "action"):
+            continue
+        own = cell.evidence(done)
+        if done.step.kind == "connect":
+            blocked_at = None
+        if blocked_at is None and not done.number and done.outcome != "result" and own.met_trouble:
+            blocked_at = position
+        never_sent = done.outcome in ("not-reached", "not-offered")
+        for name in dict.fromkeys((*ON_EVERY_STEP, *done.step.expect)):
+            check, place = find_check(name), position
+            if blocked_at is not None and never_sent and check.follows_the_fault:
+                place = blocked_at
+            if (name, place) not in applied:
+                applied.add((name, place))
+                evidence = own if place == position else cell.evidence(steps[place])
+                if (finding := check.judge(evidence)) is not None:
+                    yield _result(name, finding, place)
+
+
+def _result(name: str, finding: Finding, position: int) -> CheckResult:
+    basis = finding.basis or find_check(name).basis
+    return CheckResult(
+        id=name,
+        verdict=finding.verdict,
+        basis=basis.level,
+        link=basis.link,
+        reason=finding.reason,
+        position=position,
+        facts=finding.facts,
+    )
+
+
+def _rule_checks(cell: Judged) -> Iterator[CheckResult]:
+    """Confirms that the stimulus happened."""
+    trace = cell.record.trace
+    fired = {entry.get("rule") for entry in trace if entry.get("event") == "fault"}
+    reasons = [
+        f"The scenario could not be carried out: {entry['reason']}"
+        for entry in trace
+        if entry.get("event") in ("rule-failed", "action-failed")
+    ]
+    reasons += [
+        f"The scenario's {rule_label(rule, index)} never fired. "
+        + nearest_miss(rule.when, requests_in(trace))
+        for index, rule in enumerate(cell.scenario.rules)
+        if not rule.optional and index + 1 not in fired
+    ]
+    if (
+        not reasons
+        and not any(done.number and done.outcome != "not-reached" for done in cell.record.steps)
+        and not fired
+    ):
+        reasons = ["The client reached none of the scenario's steps."]
+    for reason in dict.fromkeys(reasons):
+        yield CheckResult(id="rule-fired", verdict="inconclusive", basis="advice", reason=reason)

@@ -1,0 +1,65 @@
+"""The saved evidence of one cell. Fields are only ever added, with defaults, so old runs open."""
+
+import msgspec
+
+from mcp_spar.clients.base import Answer, Ending
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scenarios.model import Step
+
+FORMAT = 1
+
+
+class StepRecord(msgspec.Struct, kw_only=True):
+    """One step and what came of it. Its share of the trace is `trace[first_entry:end_entry]`.
+
+    `number` counts the scenario's steps from 1. It is 0 for the connect and list that open every
+    conversation, unless the scenario has them as steps of its own.
+    """
+
+    number: int
+    step: Step
+    answer: Answer
+    seconds: float = 0.0
+    window: float = 0.0
+    first_entry: int = 0
+    end_entry: int = 0
+
+    @property
+    def outcome(self) -> str:
+        return self.answer.outcome
+
+
+class Record(msgspec.Struct, kw_only=True):
+    """`skipped` says why the cell does not apply, and `problem` why it could not be run.
+
+    `definition` is the scenario as served; `repeat` is the command that runs this cell again.
+    `leftovers` counts the stdio servers that were still running after the client had gone.
+    """
+
+    format: int = FORMAT
+    client: str
+    version: str
+    kind: str
+    scenario: str
+    transport: str
+    groups: list[str] = []
+    shaping: list[str] = []
+    started: float = 0.0
+    seconds: float = 0.0
+    repeat: list[str] = []
+    settings: Json = {}
+    definition: Json = {}
+    skipped: str | None = None
+    problem: str | None = None
+    steps: list[StepRecord] = []
+    endings: list[Ending] = []
+    leftovers: int = 0
+    trace: list[Json] = []
+
+    @property
+    def client_label(self) -> str:
+        return f"{self.client}@{self.version}" if self.version else self.client
+
+    @property
+    def scenario_label(self) -> str:
+        return " ".join((self.scenario, *self.shaping))

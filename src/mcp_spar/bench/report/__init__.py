@@ -1,0 +1,1 @@
+"""Reports: one module a format. Text from servers and clients is always shown as text."""

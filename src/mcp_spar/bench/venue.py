@@ -1,0 +1,74 @@
+"""The server side of one cell: a port in this process, or a command for the client to launch."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import msgspec
+import psutil
+
+from mcp_spar.process import kill_all, running_with
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.server.launch import Launch
+from mcp_spar.server.orders import place_order
+from mcp_spar.server.state import State
+from mcp_spar.trace.reader import TraceFollower
+from mcp_spar.trace.writer import Trace
+
+_SECONDS_TO_LEAVE = 3.0
+
+
+class Venue(msgspec.Struct, frozen=True):
+    """`target` tells a client how to connect, and `entries` gives the trace so far.
+
+    `leftovers` counts the server processes that outlive the client.
+    """
+
+    target: Json
+    entries: Callable[[], list[Json]]
+    act: Callable[..., Awaitable[None]]
+    leftovers: Callable[[], Awaitable[int]]
+
+
+@asynccontextmanager
+async def over_http(launch: Launch, folder: Path) -> AsyncIterator[Venue]:
+    entries: list[Json] = []
+    trace = Trace()
+    trace.listen(entries.append)
+
+    async def leftovers() -> int:
+        return 0
+
+    async with launch.listening(trace) as listener:
+        yield Venue({"url": listener.url}, lambda: entries, listener.server.act, leftovers)
+
+
+@asynccontextmanager
+async def over_stdio(launch: Launch, folder: Path) -> AsyncIterator[Venue]:
+    scenario, trace, state = (folder / n for n in ("scenario.json", "trace.ndjson", "state.json"))
+    scenario.write_bytes(launch.scenario_file())
+    follower = TraceFollower(trace)
+
+    def servers() -> list[psutil.Process]:
+        # A client may start its server in a session of its own, out of reach of its group.
+        return running_with((entry["pid"] for entry in follower.refresh()), str(trace))
+
+    async def act(action: str, /, **settings: object) -> None:
+        place_order(State(state), action, **settings)
+
+    async def leftovers() -> int:
+        for _ in range(int(_SECONDS_TO_LEAVE / 0.02)):
+            if not servers():
+                break
+            await asyncio.sleep(0.02)
+        return len(servers())
+
+    target = {"command": launch.command(scenario, trace, state), "env": {}}
+    try:
+        yield Venue(target, follower.refresh, act, leftovers)
+    finally:
+        kill_all(servers())
+
+
+VENUES = {"http": over_http, "stdio": over_stdio}

@@ -1,0 +1,68 @@
+"""The command line. Each command is a module in `commands/`, imported only when it is used."""
+
+import os
+import sys
+
+import click
+
+from mcp_spar.errors import InputError, SparError
+from mcp_spar.plugins import load_part, part_names
+from mcp_spar.version import VERSION
+
+_PACKAGE = "mcp_spar.cli.commands"
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return part_names(_PACKAGE)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        try:
+            command: click.Command = load_part(_PACKAGE, cmd_name, "command").command
+        except InputError as error:
+            if ctx.resilient_parsing:
+                return None
+            raise click.UsageError(str(error), ctx) from None
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="mcp-spar")
+def cli() -> None:
+    """A sparring partner for MCP clients: a server that fails on cue, and a report of what each
+    client did about it.
+
+    \b
+    Examples:
+      mcp-spar run
+      mcp-spar serve http403 --http 8765
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = cli.main(prog_name="mcp-spar", standalone_mode=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        status = error.exit_code
+    except SparError as error:
+        message = str(error)
+        if message.startswith("unknown "):
+            message = message[0].upper() + message[1:]
+        click.echo(f"mcp-spar: {message}", err=True)
+        status = error.exit_status
+    except (click.Abort, KeyboardInterrupt):
+        status = INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or the flush at exit complains too.
+        status = 0
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        click.echo(f"mcp-spar: {place}{error.strerror or error}.", err=True)
+        status = 3
+    sys.exit(status if isinstance(status, int) else 0)

@@ -1,0 +1,52 @@
+import click
+
+from mcp_spar.bench.runner import prepare_clients
+from mcp_spar.cli.signals import Interrupted, run_until_signal
+from mcp_spar.clients.install import cache_folder
+from mcp_spar.clients.registry import client_module, client_names, make_client
+from mcp_spar.errors import WorkError
+
+
+@click.group("clients", invoke_without_command=True)
+@click.pass_context
+def command(context: click.Context) -> None:
+    """List the built-in clients, or install some ahead of a run.
+
+    \b
+    Examples:
+      mcp-spar clients
+      mcp-spar clients install python-sdk ts-sdk@1.32.3
+    """
+    if context.invoked_subcommand is not None:
+        return
+    for name in client_names():
+        client = make_client(name)
+        state = "installed" if client.is_installed() else "installs on first use"
+        click.echo(f"{click.style(name, bold=True)} {client.version} ({client.kind}, {state})")
+        summary = (client_module(name).__doc__ or "").split("\n\n")[0]
+        click.echo(click.wrap_text(summary, initial_indent="  ", subsequent_indent="  "))
+    click.echo(f"\nThey are kept in {cache_folder()}; MCP_SPAR_CACHE moves that.")
+
+
+@command.command("install")
+@click.argument("specs", nargs=-1, required=True, metavar="NAME[@VERSION]...")
+def install(specs: tuple[str, ...]) -> int:
+    """Install clients now, so that a later run needs no network.
+
+    \b
+    Example:
+      mcp-spar clients install python-sdk@1.30.0
+    """
+    clients = [make_client(spec) for spec in specs]
+    try:
+        problems = run_until_signal(
+            prepare_clients(clients, lambda line: click.echo(line, err=True))
+        )
+    except Interrupted as interruption:
+        return interruption.status
+    for client in clients:
+        if client not in problems:
+            click.echo(f"{client.name} {client.version} is ready.")
+    if problems:
+        raise WorkError("\n".join(problems.values()))
+    return 0

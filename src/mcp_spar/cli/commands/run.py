@@ -1,0 +1,159 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from mcp_spar.bench import gate
+from mcp_spar.bench.judge import judge_all
+from mcp_spar.bench.plan import DEFAULT_WINDOW, Cell, load_cases, shard_of
+from mcp_spar.bench.record import Record
+from mcp_spar.bench.report.model import Report
+from mcp_spar.bench.report.publish import print_report, write_reports
+from mcp_spar.bench.runner import prepare_clients, run_cells
+from mcp_spar.bench.store import RunFolder
+from mcp_spar.cli.options import pairs_from, shaping_from, shaping_options
+from mcp_spar.cli.signals import Interrupted, run_until_signal
+from mcp_spar.clients.base import Client
+from mcp_spar.clients.install import node_program
+from mcp_spar.clients.lines import CommandClient
+from mcp_spar.clients.registry import make_client
+from mcp_spar.errors import InputError
+
+_TRANSPORTS = ("http", "stdio")
+
+
+@click.command("run")
+@click.argument("scenarios", nargs=-1, metavar="[SCENARIO]...")
+@click.option(
+    "--client",
+    "clients",
+    multiple=True,
+    metavar="NAME[@VERSION]",
+    help="A built-in client; repeatable. NAME=PATH uses your own copy.",
+)
+@click.option(
+    "--client-command",
+    "client_commands",
+    multiple=True,
+    metavar="CMD",
+    help="Your own client: a program that reads and answers JSON lines.",
+)
+@click.option(
+    "--transport",
+    "transports",
+    multiple=True,
+    type=click.Choice(_TRANSPORTS),
+    help="Both by default.",
+)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Where to save the run. By default a new folder under spar-runs/.",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 3600, min_open=True),
+    default=DEFAULT_WINDOW,
+    show_default=True,
+    metavar="SECONDS",
+    help="The window for each step, from when the server sees the request.",
+)
+@click.option("--jobs", type=click.IntRange(1), metavar="N", help="Busy cells at once; one a core.")
+@click.option("--shard", metavar="I/N", help="Run only part I of N.")
+@click.option("--fail-on", type=click.Choice(["fail", "warn"]), help="Exit 1 on such a verdict.")
+@click.option(
+    "--baseline",
+    type=click.Path(path_type=Path, dir_okay=False),
+    metavar="FILE",
+    help="Exit 1 on a finding that FILE does not list, and on an entry that no longer holds.",
+)
+@click.option("--write-baseline", is_flag=True, help="Accept this run's findings into --baseline.")
+@shaping_options
+def command(**given: Any) -> int:
+    """Put real clients in front of a failing server, and report what each did.
+
+    SCENARIO is a built-in name, a group, a file or a folder; `core` by default. The default
+    clients are python-sdk, and ts-sdk if Node is there.
+
+    \b
+    Examples:
+      mcp-spar run
+      mcp-spar run http403 --client python-sdk@1.30.0 --client python-sdk
+      mcp-spar run all --client-command "python my_client.py" --fail-on fail
+    """
+    options = pairs_from(given["toolset_options"])
+    cases = load_cases(given["scenarios"] or ["core"], shaping_from(given), options)
+    known = _known_findings(given["baseline"], given["write_baseline"])
+    transports = [name for name in _TRANSPORTS if name in (given["transports"] or _TRANSPORTS)]
+    every_cell = [
+        Cell(client, case, transport, given["timeout"])
+        for client in _clients(given["clients"], given["client_commands"])
+        for case in cases
+        for transport in transports
+    ]
+    cells = shard_of(every_cell, given["shard"])
+    folder, records, stopped_with = RunFolder(given["out"], len(cells)), list[Record](), None
+    try:
+        run_until_signal(_run(cells, folder, records, given["jobs"]))
+    except Interrupted as interruption:
+        stopped_with = interruption.status
+    report = Report(judge_all(records), missing=len(cells) - len(records))
+    print_report(report)
+    write_reports(report, folder)
+    click.echo(f"Saved in {folder.path}")
+    if stopped_with is not None:
+        return stopped_with
+    if given["write_baseline"]:
+        count = gate.write_baseline(given["baseline"], known or set(), report.cells)
+        _say(f"{given['baseline']} now lists {count} known findings.")
+        known = gate.read_baseline(given["baseline"])
+    ruling = gate.rule_on(report.cells, given["fail_on"], known)
+    for line in ruling.lines:
+        _say(line)
+    return ruling.status
+
+
+def _say(line: str) -> None:
+    click.echo(line, err=True)
+
+
+def _known_findings(baseline: Path | None, writing: bool) -> set[gate.Entry] | None:
+    if baseline is None:
+        if writing:
+            raise InputError("--write-baseline needs a file to write. Add --baseline FILE.")
+        return None
+    return set() if writing and not baseline.exists() else gate.read_baseline(baseline)
+
+
+def _clients(specs: Sequence[str], commands: Sequence[str]) -> list[Client]:
+    if not specs and not commands:
+        specs = ["python-sdk", "ts-sdk"] if node_program() else ["python-sdk"]
+        if len(specs) == 1:
+            _say("Node was not found, so ts-sdk is left out. Install Node 20 or newer to add it.")
+    chosen = [*map(make_client, specs), *map(CommandClient, commands)]
+    return list({tuple(client.arguments): client for client in chosen}.values())
+
+
+async def _run(
+    cells: list[Cell], folder: RunFolder, records: list[Record], jobs: int | None
+) -> None:
+    problems = await prepare_clients(list(dict.fromkeys(cell.client for cell in cells)), _say)
+    for client, problem in problems.items():
+        _say(f"mcp-spar: {client.name} cannot be run. {problem}")
+    console = Console(stderr=True)
+    columns = (TextColumn("Sparring"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=len(cells))
+
+        def finished(record: Record) -> None:
+            folder.save(record)
+            records.append(record)
+            bar.advance(task)
+
+        await run_cells(cells, problems, finished, jobs)

@@ -1,0 +1,203 @@
+"""Drives the Python SDK as its quick start does, adding no retry, timeout or recovery.
+
+It speaks the line protocol of docs/custom-clients.md. With `--fork-server FD` it imports the SDK
+once and forks an adapter for each order that arrives on that socket.
+"""
+
+import asyncio
+import gc
+import json
+import os
+import signal
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import Any
+
+import anyio
+import mcp
+from mcp.client import stdio, streamable_http
+
+Json = dict[str, Any]
+
+
+def say(answer: Json) -> None:
+    sys.stdout.write(json.dumps(answer, default=str) + "\n")
+    sys.stdout.flush()
+
+
+def describe(error: BaseException) -> str:
+    """The exception's text with its public fields: all that an application could show."""
+    if inner := getattr(error, "exceptions", None):
+        return f"{type(error).__name__}: " + "; ".join(map(describe, inner))
+    fields = {}
+    for source in (getattr(error, "error", None), getattr(error, "response", None), error):
+        for name in ("code", "data", "status_code", "status", "body"):
+            with suppress(Exception):
+                if isinstance(value := getattr(source, name), str | int | dict | list):
+                    fields[name] = value
+    text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    text += f" {json.dumps(fields, default=str, ensure_ascii=False)}" if fields else ""
+    return text + (f" (caused by {describe(error.__cause__)})" if error.__cause__ else "")
+
+
+def as_json(model: Any) -> Json:
+    return dict(model.model_dump(mode="json", by_alias=True, exclude_unset=True))
+
+
+class Adapter:
+    def __init__(self) -> None:
+        self.client: Any = None
+        self.elicitation_answer: Json = {"action": "decline"}
+
+    @asynccontextmanager
+    async def connected(self, op: Json) -> AsyncIterator[None]:
+        target = op.get("url") or mcp.StdioServerParameters(
+            command=op["command"][0], args=op["command"][1:], env=op.get("env")
+        )
+        options = {"elicitation_callback": self.elicited} if "elicit" in op.get("ops", ()) else {}
+        async with AsyncExitStack() as stack:
+            if hasattr(mcp, "Client"):
+                self.client = await stack.enter_async_context(mcp.Client(target, **options))
+            else:
+                over_http = getattr(streamable_http, "streamable_http_client", None)
+                over_http = over_http or streamable_http.streamablehttp_client
+                transport = over_http(target) if "url" in op else stdio.stdio_client(target)
+                read, write, *_ = await stack.enter_async_context(transport)
+                session = mcp.ClientSession(read, write, **options)
+                self.client = await stack.enter_async_context(session)
+                await self.client.initialize()
+            yield
+
+    async def elicited(self, context: Any, params: Any) -> Any:
+        return mcp.types.ElicitResult(**self.elicitation_answer)
+
+    async def perform(self, op: Json) -> Json:
+        action = getattr(self, f"op_{op['op']}", None)
+        if action is None:
+            return {"outcome": "unsupported"}
+        try:
+            answer: Json = await action(op)
+        except Exception as error:
+            return {"outcome": "error", "seen": describe(error)}
+        return answer
+
+    async def op_list(self, op: Json) -> Json:
+        kind = op.get("kind", "tools")
+        listed = as_json(await getattr(self.client, f"list_{kind}")())
+        names = {"tools": [tool["name"] for tool in listed["tools"]]} if kind == "tools" else {}
+        return {**given(listed), **names}
+
+    async def op_call(self, op: Json) -> Json:
+        return given(as_json(await self.client.call_tool(op["tool"], op["arguments"])))
+
+    async def op_read(self, op: Json) -> Json:
+        return given(as_json(await self.client.read_resource(op["uri"])))
+
+    async def op_prompt(self, op: Json) -> Json:
+        return given(as_json(await self.client.get_prompt(op["name"], op["arguments"])))
+
+    async def op_elicit(self, op: Json) -> Json:
+        self.elicitation_answer = op["answer"]
+        return await self.op_call(op)
+
+    async def op_parallel(self, op: Json) -> Json:
+        calls = [self.perform({**op, "op": "call"}) for _ in range(op["count"])]
+        return {"outcome": "result", "answers": await asyncio.gather(*calls)}
+
+    async def op_cancel(self, op: Json) -> Json:
+        with anyio.move_on_after(op["after"]):
+            return await self.op_call(op)
+        return {"outcome": "error", "seen": "The application cancelled the call."}
+
+
+def given(result: Json) -> Json:
+    outcome = "tool-error" if result.get("isError") else "result"
+    return {"outcome": outcome, "seen": json.dumps(result, ensure_ascii=False)}
+
+
+async def converse() -> None:
+    """Only this task answers, so a crash that cancels it is never mistaken for a plain error."""
+    loop, adapter = asyncio.get_running_loop(), Adapter()
+    inbox: asyncio.Queue[Json | None] = asyncio.Queue()
+    running: set[asyncio.Task[None]] = set()
+
+    def read_ops() -> None:
+        with os.fdopen(os.dup(0), "rb") as ops, suppress(RuntimeError):
+            for line in ops:
+                loop.call_soon_threadsafe(inbox.put_nowait, json.loads(line))
+            loop.call_soon_threadsafe(inbox.put_nowait, None)
+
+    async def perform(op: Json) -> None:
+        inbox.put_nowait({**await adapter.perform(op), "id": op.get("id")})
+
+    threading.Thread(target=read_ops, daemon=True).start()
+    if (connect := await inbox.get()) is None:
+        return
+    phase = "connecting"
+    try:
+        async with adapter.connected(connect):
+            phase = "connected"
+            say({"outcome": "result", "concurrent": True})
+            try:
+                while (item := await inbox.get()) is not None:
+                    if "op" in item:
+                        running.add(asyncio.create_task(perform(item)))
+                    else:
+                        say(item)
+                phase = "closing"
+            finally:
+                for task in running:
+                    task.cancel()
+    except BaseException as error:
+        if phase == "closing":
+            print(f"While closing: {describe(error)}", file=sys.stderr)
+        else:
+            caught = phase == "connecting" and isinstance(error, Exception)
+            say({"outcome": "error" if caught else "crash", "seen": describe(error)})
+
+
+def run() -> None:
+    asyncio.new_event_loop().run_until_complete(converse())
+    sys.stderr.flush()
+    os._exit(0)
+
+
+def serve_forks(channel: socket.socket) -> None:
+    for module in ("anyio._backends._asyncio", "jsonschema", "httpcore", "httpcore2", "h11"):
+        with suppress(ImportError):
+            __import__(module)  # The SDK loads these on first use.
+    gc.freeze()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    print("ready", flush=True)
+    while True:
+        data, pipes, _, _ = socket.recv_fds(channel, 65536, 3)
+        if not data:
+            return
+        if pid := os.fork():
+            print(pid, flush=True)
+        else:
+            order = json.loads(data)
+            os.setsid()
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            channel.close()
+            for standard, pipe in enumerate(pipes):
+                os.dup2(pipe, standard)
+            os.chdir(order["cwd"])
+            os.environ.clear()
+            os.environ.update(order["env"])
+            tempfile.tempdir = None
+        for pipe in pipes:
+            os.close(pipe)
+        if not pid:
+            run()
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--fork-server"]:
+        serve_forks(socket.socket(fileno=int(sys.argv[2])))
+    else:
+        run()

@@ -1,0 +1,116 @@
+// Drives the TypeScript SDK as its quick start does, adding no retry, timeout or recovery.
+// It speaks the line protocol of docs/custom-clients.md.
+// Usage: node ts_sdk.mjs PROJECT_FOLDER PACKAGE CLIENT_OPTIONS_JSON
+import { createRequire } from "node:module";
+import { join } from "node:path";
+
+const [folder, packageName, clientOptions] = process.argv.slice(2);
+const require = createRequire(join(folder, "package.json"));
+const isFirstLine = packageName.endsWith("/sdk");
+const load = (firstLine, current = "") => require(packageName + (isFirstLine ? firstLine : current));
+const { Client } = load("/client/index.js");
+
+let client;
+let elicitationAnswer = { action: "decline" };
+
+const say = (answer, then) => process.stdout.write(JSON.stringify(answer) + "\n", then);
+
+// The error's text with its public fields: all that an application could show.
+function describe(error) {
+  if (!(error instanceof Error)) return String(error);
+  const { name, message, cause, stack, ...fields } = error;
+  let shown = "";
+  try {
+    shown = JSON.stringify(fields);
+  } catch {
+    shown = JSON.stringify({ code: error.code });
+  }
+  const text = `${error.name}: ${error.message}${shown === "{}" ? "" : ` ${shown}`}`;
+  return error.cause ? `${text} (caused by ${describe(error.cause)})` : text;
+}
+
+const given = (result) => ({
+  outcome: result.isError ? "tool-error" : "result",
+  seen: JSON.stringify(result),
+});
+
+function makeTransport(op) {
+  if (op.url) {
+    const { StreamableHTTPClientTransport } = load("/client/streamableHttp.js");
+    return new StreamableHTTPClientTransport(new URL(op.url));
+  }
+  const { StdioClientTransport } = load("/client/stdio.js", "/stdio");
+  const [command, ...args] = op.command;
+  return new StdioClientTransport({ command, args, env: op.env });
+}
+
+async function call(op, options) {
+  const params = { name: op.tool, arguments: op.arguments };
+  const rest = isFirstLine ? [undefined, options] : [options];
+  return given(await client.callTool(params, ...rest));
+}
+
+const operations = {
+  async connect(op) {
+    const elicits = op.ops?.includes("elicit");
+    const capabilities = elicits ? { elicitation: { form: {}, url: {} } } : {};
+    const info = { name: "mcp-spar-ts-sdk", version: "1.0.0" };
+    client = new Client(info, { capabilities, ...JSON.parse(clientOptions) });
+    if (elicits) {
+      const method = isFirstLine ? load("/types.js").ElicitRequestSchema : "elicitation/create";
+      client.setRequestHandler(method, async () => elicitationAnswer);
+    }
+    await client.connect(makeTransport(op));
+    return { outcome: "result", concurrent: true };
+  },
+  async list({ kind = "tools" }) {
+    const method = { tools: "listTools", resources: "listResources", prompts: "listPrompts" }[kind];
+    const listed = await client[method]();
+    return { ...given(listed), tools: listed.tools?.map((tool) => tool.name) };
+  },
+  call: (op) => call(op),
+  read: async (op) => given(await client.readResource({ uri: op.uri })),
+  prompt: async (op) => given(await client.getPrompt({ name: op.name, arguments: op.arguments })),
+  elicit(op) {
+    elicitationAnswer = op.answer;
+    return call(op);
+  },
+  async parallel(op) {
+    const calls = Array.from({ length: op.count }, () => perform({ ...op, op: "call" }));
+    return { outcome: "result", answers: await Promise.all(calls) };
+  },
+  cancel(op) {
+    const controller = new AbortController();
+    setTimeout(() => controller.abort("The application cancelled the call."), op.after * 1000);
+    return call(op, { signal: controller.signal });
+  },
+};
+
+async function perform(op) {
+  if (!Object.hasOwn(operations, op.op)) return { outcome: "unsupported" };
+  try {
+    return await operations[op.op](op);
+  } catch (error) {
+    return { outcome: "error", seen: describe(error) };
+  }
+}
+
+// What reaches here would have ended an application that catches errors around its calls.
+process.on("uncaughtException", (error) => {
+  say({ outcome: "crash", seen: describe(error) }, () => process.exit(1));
+});
+
+// Not readline: it also ends a line at U+2028, which JSON strings may hold.
+let pending = "";
+process.stdin.setEncoding("utf8");
+process.stdin.on("data", (text) => {
+  const lines = (pending + text).split("\n");
+  pending = lines.pop();
+  for (const op of lines.map((line) => JSON.parse(line))) {
+    perform(op).then((answer) => say({ ...answer, id: op.id }));
+  }
+});
+process.stdin.on("end", async () => {
+  await client?.close().catch((error) => console.error(`While closing: ${describe(error)}`));
+  process.stdout.write("", () => process.exit(0));
+});

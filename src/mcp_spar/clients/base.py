@@ -1,0 +1,105 @@
+"""What the runner needs from any client."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from mcp_spar.protocol.jsonrpc import Json
+
+OUTCOMES = ("result", "tool-error", "error", "no-answer", "crash", "not-offered", "not-reached")
+UNSUPPORTED = "unsupported"
+
+
+class ClientUnusable(Exception):
+    """We could not drive the client. That says nothing about it, so the cell is inconclusive."""
+
+
+class Answer(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """What came of one operation.
+
+    `seen` is all that the application or the model was given. `error_flag` says whether a model's
+    copy was marked as an error, and `told_user` is what a host showed its user. `answers` has one
+    entry for each of several parallel calls; `details` is for anything else worth keeping.
+    """
+
+    outcome: str
+    seen: str = ""
+    tools: list[str] | None = None
+    error_flag: bool | None = None
+    told_user: str | None = None
+    answers: list["Answer"] = []
+    details: Json = {}
+
+
+class Ending(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """How a conversation ended. `stopped` means that the client did not leave when asked."""
+
+    exit_code: int | None = None
+    stopped: bool = False
+    crash: str | None = None
+    stderr: str = ""
+    details: Json = {}
+
+
+class Stage(msgspec.Struct, frozen=True, kw_only=True):
+    """Where one conversation takes place.
+
+    `folder` is fresh and is removed afterwards. `connect` is the operation that will come first,
+    `tools` names the server's tools, and `ops` the kinds of operation that will follow.
+    """
+
+    folder: Path
+    connect: Json
+    tools: tuple[str, ...] = ()
+    ops: tuple[str, ...] = ()
+
+
+class Driver(ABC):
+    # Whether it can take another operation while an earlier one is still unanswered.
+    concurrent = False
+
+    @abstractmethod
+    async def perform(self, op: Json) -> Answer:
+        """Waits for as long as it takes; the runner cancels it when the window closes."""
+
+    @abstractmethod
+    async def finish(self, grace: float) -> Ending:
+        """Asks the client to leave, and after `grace` seconds ends what is left of it."""
+
+    @abstractmethod
+    def kill(self) -> None:
+        """Ends the client's processes at once."""
+
+
+class Client(ABC):
+    """`kind` is `sdk`, `host` or `custom`. `settings` is recorded with each cell."""
+
+    kind = "custom"
+    # How long it may take to send its first request, on a busy machine.
+    start_seconds = 30.0
+
+    def __init__(self, name: str, version: str, path: Path | None = None) -> None:
+        self.name = self._choice = name
+        self.path = path
+        self.version = version
+        self.settings: dict[str, Any] = {}
+
+    @property
+    def arguments(self) -> list[str]:
+        """The options of `run` that choose this client."""
+        choice = f"={self.path}" if self.path else f"@{self.version}"
+        return ["--client", self._choice + choice]
+
+    def is_installed(self) -> bool:
+        return True
+
+    async def prepare(self) -> None:  # noqa: B027
+        """Installs the client if need be. Raises WorkError if it cannot be used."""
+
+    @abstractmethod
+    async def start(self, stage: Stage) -> Driver: ...
+
+    async def close(self) -> None:  # noqa: B027
+        """Ends whatever was shared between conversations."""

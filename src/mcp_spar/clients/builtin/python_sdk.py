@@ -1,0 +1,66 @@
+"""The official Python SDK (PyPI `mcp`), 1.x or 2.x."""
+
+import tempfile
+from pathlib import Path
+
+from mcp_spar import system
+from mcp_spar.clients import install
+from mcp_spar.clients.base import Client, Driver, Stage
+from mcp_spar.clients.forking import Forker
+from mcp_spar.clients.lines import LineDriver
+from mcp_spar.process import Child, isolated_environment
+
+LINES = {"1": "1.30.0", "2": "2.4.1"}
+VERSION = LINES["2"]
+
+_ADAPTER = Path(__file__).parent.parent / "adapters" / "python_sdk.py"
+_PRINT_VERSION = "import importlib.metadata as m; print(m.version('mcp'))"
+
+
+class PythonSdk(Client):
+    """A path names a Python, or a virtual environment, that has `mcp` installed."""
+
+    kind = "sdk"
+
+    def __init__(self, name: str, version: str, path: Path | None) -> None:
+        super().__init__(name, version, path)
+        self._label = f"python-sdk-{version}"
+        home = path or install.install_folder(self._label)
+        self._python = str(home) if home.is_file() else system.venv_python(str(home))
+        self._command = [self._python, "-I", str(_ADAPTER)]
+        self._forker: Forker | None = None
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+
+    def is_installed(self) -> bool:
+        # The link to the interpreter dangles once that Python has been removed.
+        complete = self.path is not None or install.is_installed(self._label)
+        return complete and Path(self._python).exists()
+
+    async def prepare(self) -> None:
+        if self.path is not None:
+            command = [self._python, "-I", "-c", _PRINT_VERSION]
+            self.version = (await install.run_to_end(command, f"find mcp in {self.path}")).strip()
+        else:
+            await install.ensure_installed(
+                self._label,
+                lambda folder: install.pip_install(folder, f"mcp=={self.version}"),
+                self.is_installed,
+            )
+
+    async def start(self, stage: Stage) -> Driver:
+        env = isolated_environment(stage.folder / "home")
+        if not system.CAN_FORK:
+            return LineDriver(await Child.start(self._command, env, stage.folder))
+        if self._forker is None:
+            self._scratch = tempfile.TemporaryDirectory(prefix="mcp-spar-")
+            home = Path(self._scratch.name)
+            self._forker = Forker(self._command, isolated_environment(home), home)
+        return LineDriver(await self._forker.fork(env, stage.folder))
+
+    async def close(self) -> None:
+        if self._forker is not None and self._scratch is not None:
+            await self._forker.close()
+            self._scratch.cleanup()
+
+
+create = PythonSdk

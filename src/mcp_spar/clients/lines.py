@@ -1,0 +1,145 @@
+"""Drives a program that reads one JSON line and answers with one: an adapter, or a user's own."""
+
+import asyncio
+import itertools
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from mcp_spar import system
+from mcp_spar.clients.base import (
+    OUTCOMES,
+    UNSUPPORTED,
+    Answer,
+    Client,
+    ClientUnusable,
+    Driver,
+    Ending,
+    Stage,
+)
+from mcp_spar.errors import InputError, WorkError, unknown_name
+from mcp_spar.process import Child, Output
+from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
+
+_FIELDS = {"outcome", "seen", "tools", "answers", "id", "concurrent"}
+
+
+class LineDriver(Driver):
+    """Lines that are not answers, such as a library's own prints, are kept with stderr."""
+
+    def __init__(self, child: Child) -> None:
+        self._child = child
+        self._chatter = Output()
+        self._lines: asyncio.Queue[Json | None] = asyncio.Queue(100)
+        self._reading = asyncio.create_task(self._read())
+        self._ids = itertools.count(1)
+        self._answered = False
+        self._crashed = False
+
+    async def perform(self, op: Json) -> Answer:
+        op_id = next(self._ids) if self.concurrent else None
+        with suppress(ConnectionError):
+            self._child.stdin.write(encode(op if op_id is None else {**op, "id": op_id}) + b"\n")
+            await self._child.stdin.drain()
+        while (line := await self._next_line()) is not None:
+            if line.get("id", op_id) == op_id or op_id is None:  # Else a late, abandoned answer.
+                self._answered = True
+                self.concurrent = self.concurrent or line.get("concurrent") is True
+                self._crashed = line["outcome"] == "crash"
+                return _answer(line)
+        self._crashed = True
+        await self._child.stop(grace=1)
+        code = self._child.exit_code
+        last_words = (self._child.stderr.text + self._chatter.text).strip()[-2000:]
+        story = f"The client's process ended{'' if code is None else f' with code {code}'}."
+        if not self._answered and op["op"] == "connect":
+            raise ClientUnusable(f"{story} It had not answered yet. {last_words}".strip())
+        return Answer(outcome="crash", seen=f"{story} {last_words}".strip())
+
+    async def finish(self, grace: float) -> Ending:
+        left = await self._child.stop(grace)
+        await asyncio.wait([self._reading], timeout=0.2)
+        self._reading.cancel()
+        unread = [self._lines.get_nowait() for _ in range(self._lines.qsize())]
+        crashes = [_answer(n).seen for n in unread if n and n["outcome"] == "crash"]
+        return Ending(
+            exit_code=self._child.exit_code if left else None,
+            stopped=not left,
+            crash=crashes[0] if crashes and not self._crashed else None,
+            stderr=self._child.stderr.text + self._chatter.text,
+        )
+
+    def kill(self) -> None:
+        self._child.kill()
+        self._reading.cancel()
+
+    async def _next_line(self) -> Json | None:
+        """None once the client has gone, even if a process that it started holds its stdout."""
+        while True:
+            was_running = self._child.is_running
+            with suppress(TimeoutError):
+                async with asyncio.timeout(0.25):
+                    return await self._lines.get()
+            if not was_running:
+                return None
+
+    async def _read(self) -> None:
+        with suppress(ValueError):  # A line over the reader's limit.
+            while data := await self._child.stdout.readline():
+                try:
+                    line = decode(data, depth=900)
+                except RpcError:
+                    line = None
+                if isinstance(line, dict) and "outcome" in line:
+                    await self._lines.put(line)
+                else:
+                    self._chatter.add(data)
+        await self._lines.put(None)
+
+
+class CommandClient(Client):
+    """The user's own program. It runs where and as they would run it: it is theirs."""
+
+    def __init__(self, line: str) -> None:
+        try:
+            self._command = system.split_command(line)
+        except ValueError as error:
+            raise InputError(f"--client-command: {error}. Check its quotes.") from None
+        if not self._command:
+            raise InputError("--client-command is empty. Give the command that starts your client.")
+        super().__init__(_name_of(self._command), "")
+        self._line = line
+
+    @property
+    def arguments(self) -> list[str]:
+        return ["--client-command", self._line]
+
+    async def prepare(self) -> None:
+        import shutil
+
+        if shutil.which(self._command[0]) is None:
+            raise WorkError(f"--client-command: {self._command[0]} is not a program. Check it.")
+
+    async def start(self, stage: Stage) -> Driver:
+        return LineDriver(await Child.start(self._command))
+
+
+def _name_of(command: Sequence[str]) -> str:
+    files = [word for word in command[1:] if os.path.isfile(word)]
+    return os.path.splitext(os.path.basename(files[0] if files else command[0]))[0]
+
+
+def _answer(line: Any) -> Answer:
+    outcome = line.get("outcome") if isinstance(line, dict) else None
+    if outcome not in (*OUTCOMES, UNSUPPORTED):
+        problem = unknown_name("outcome", str(outcome), ("result", "tool-error", "error"))
+        raise ClientUnusable(f"The client answered with an {problem}")
+    seen, tools, answers = line.get("seen"), line.get("tools"), line.get("answers")
+    return Answer(
+        outcome=outcome,
+        seen="" if seen is None else seen if isinstance(seen, str) else encode(seen).decode(),
+        tools=[str(tool) for tool in tools] if isinstance(tools, list) else None,
+        answers=[_answer(part) for part in answers] if isinstance(answers, list) else [],
+        details={key: value for key, value in line.items() if key not in _FIELDS},
+    )

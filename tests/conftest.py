@@ -1,0 +1,21 @@
+import json
+import os
+
+import pytest
+
+# The tests start hundreds of servers, and each would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+for name in ("MCP_SPAR_TRACE", "MCP_PROBE_TRACE", "SIMULATOR_URL", "FORCE_COLOR"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture
+def scenario_file(tmp_path):
+    """Saves a scenario, given as TOML text or as the keys of a JSON file."""
+
+    def save(text=None, *, name="mine", **fields):
+        path = tmp_path / f"{name}.{'json' if text is None else 'toml'}"
+        path.write_text(json.dumps(fields) if text is None else text, encoding="utf-8")
+        return path
+
+    return save

@@ -1,0 +1,1 @@
+"""What the tests share: the real command, and raw peers on real pipes and sockets."""
