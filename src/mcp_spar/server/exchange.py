@@ -29,6 +29,12 @@ class Session:
         self.in_flight: dict[RequestId, Exchange] = {}
         self.awaited: dict[RequestId, asyncio.Future[Json]] = {}
         self.questions_asked = 0
+        self.closers: list[Callable[[], None]] = []
+
+    def ended(self) -> None:
+        """Called by the transport, so that a backend can let go of what it keeps for a session."""
+        while self.closers:
+            self.closers.pop()()
 
     def opened_by(self, exchange: "Exchange") -> None:
         """Called when `initialize` succeeds."""
