@@ -1,0 +1,85 @@
+"""The stdio transport: a child process, and one message a line."""
+
+import asyncio
+import shutil
+
+from mcp_spar import system
+from mcp_spar.dialer.evidence import KEPT_CHARACTERS, Evidence, Observer
+from mcp_spar.dialer.failures import Exited, LaunchFailed
+from mcp_spar.dialer.link import Answer, Headers, Link, too_large
+from mcp_spar.dialer.target import StdioTarget
+from mcp_spar.errors import WorkError
+from mcp_spar.process import Child
+from mcp_spar.protocol.framing import LineSplitter
+
+EXIT_GRACE_SECONDS = 2.0
+_WATCH_SECONDS = 0.1
+
+
+class StdioLink(Link):
+    name = "stdio"
+
+    def __init__(self, target: StdioTarget, evidence: Evidence, observer: Observer | None) -> None:
+        super().__init__(evidence, observer)
+        self._target = target
+        self._child: Child | None = None
+        self._unfinished = b""
+
+    async def open(self) -> None:
+        program, *arguments = self._target.command
+        env = self._target.env
+        if system.WINDOWS:  # There `npx` is `npx.cmd`, which only a search finds.
+            program = shutil.which(program, path=env.get("PATH") if env else None) or program
+        try:
+            self._child = await Child.start([program, *arguments], env, self._target.cwd)
+        except WorkError as error:
+            raise LaunchFailed(program, error.__cause__ or error) from None
+        self._spawn(self._watch(self._child))
+
+    async def _transmit(self, data: bytes, headers: Headers, answer: Answer | None) -> None:
+        assert self._child is not None
+        try:
+            self._child.stdin.write(data + b"\n")
+            await self._child.stdin.drain()
+        except OSError:
+            await self._child.wait(EXIT_GRACE_SECONDS)
+            await asyncio.sleep(_WATCH_SECONDS)  # Its last words may still be in the pipe.
+            raise Exited(self._child.exit_code) from None
+
+    async def _watch(self, child: Child) -> None:
+        """Waits for the exit as well as for the end of stdout, which a grandchild may hold open."""
+        reading = asyncio.create_task(self._read(child))
+        try:
+            while child.is_running and not reading.done():
+                await asyncio.wait([reading], timeout=_WATCH_SECONDS)
+            await asyncio.wait([reading], timeout=5 * _WATCH_SECONDS)
+            await child.wait(EXIT_GRACE_SECONDS)
+            self._break(Exited(child.exit_code))
+        finally:
+            reading.cancel()
+
+    async def _read(self, child: Child) -> None:
+        lines = LineSplitter()
+        while data := await child.stdout.read(65536):
+            _, newline, rest = data.rpartition(b"\n")
+            self._unfinished = (rest if newline else self._unfinished + rest)[:KEPT_CHARACTERS]
+            self._take(lines.feed(data))
+            await asyncio.sleep(0)  # A flood must not keep timeouts from firing.
+        self._unfinished = b""
+        self._take(lines.finish())
+
+    def _take(self, lines: list[bytes | None]) -> None:
+        for line in lines:
+            if line is None:
+                self._fail_waiting(too_large())
+            elif line.strip():
+                self._receive(line)
+
+    async def _release(self, gently: bool) -> None:
+        child, self._child = self._child, None
+        if child is None:
+            return
+        left = await child.stop(EXIT_GRACE_SECONDS if gently else 0)
+        self.evidence.stderr = child.stderr.text
+        self.evidence.unfinished_line = self._unfinished.decode(errors="replace")
+        self.evidence.exit_code = child.exit_code if left else None
