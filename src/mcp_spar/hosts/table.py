@@ -1,0 +1,256 @@
+"""The hosts, one row each. docs/doctor.md says which facts were seen by running the host."""
+
+from msgspec.structs import replace
+
+from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.hosts.model import Host
+
+_LAX = ("comment", "trailing-comma")
+# What the official SDKs pass on to a child by default, on POSIX and on Windows.
+_WINDOWS = (
+    *("APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PROCESSOR_ARCHITECTURE", "SYSTEMDRIVE"),
+    *("SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE", "PROGRAMFILES", "PATHEXT", "COMSPEC"),
+)
+_FEW = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", *_WINDOWS)
+
+_GEMINI = Host(
+    name="gemini-cli",
+    title="Gemini CLI",
+    places=("{home}/.gemini/settings.json", "{project}/.gemini/settings.json"),
+    accepts=("comment",),
+    url_keys={"httpUrl": "http", "url": "auto"},
+    types={"stdio": "stdio", "http": "http", "sse": "sse"},
+    other_keys=("cwd", "trust", "oauth", "authProviderType", "description", "targetAudience"),
+    include_key="includeTools",
+    exclude_key="excludeTools",
+    styles=("braces", "default", "bare"),
+    withholds=r"TOKEN|SECRET|PASSWORD|PASSWD|KEY|AUTH|CREDENTIAL|CREDS|PRIVATE|CERT",
+    startup_seconds=600,
+    startup_keys={"timeout": 0.001},
+    modern_over=(),
+    then="Check it with `gemini mcp list`.",
+)
+
+_CODEX = Host(
+    name="codex",
+    title="Codex",
+    places=("$CODEX_HOME/config.toml|{home}/.codex/config.toml", "{project}/.codex/config.toml"),
+    format="toml",
+    keys=(("mcp_servers",),),
+    headers_key="http_headers",
+    url_keys={"url": "http"},
+    only_strings=True,
+    other_keys=(
+        *("cwd", "env_vars", "env_http_headers", "bearer_token_env_var", "enabled", "required"),
+        *("scopes", "oauth", "oauth_resource", "tool_timeout_sec", "tools"),
+    ),
+    include_key="enabled_tools",
+    exclude_key="disabled_tools",
+    inherits=(*_FEW, "LANG", "LC_ALL", "TMPDIR", "TZ", "__CF_USER_TEXT_ENCODING"),
+    startup_seconds=10,
+    startup_keys={"startup_timeout_sec": 1, "startup_timeout_ms": 0.001},
+    modern_over=("stdio",),
+    then="Check it with `codex mcp list`.",
+)
+
+_ROWS = (
+    Host(
+        name="claude-desktop",
+        title="Claude Desktop",
+        places=(
+            "{config}/Claude/claude_desktop_config.json",
+            "$LOCALAPPDATA/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude"
+            "/claude_desktop_config.json",
+        ),
+        refuses=("bom", *_LAX),
+        url_keys={},
+        only_strings=True,
+        inherits=_FEW,
+        desktop=True,
+        starts_in_root=True,
+        then="Quit the app and start it again afterwards.",
+    ),
+    Host(
+        name="claude-code",
+        title="Claude Code",
+        places=("{project}/.mcp.json", "$CLAUDE_CONFIG_DIR/.claude.json|{home}/.claude.json"),
+        unread_places=(
+            "{home}/.claude/settings.json",
+            "{home}/.claude/mcp.json",
+            "{home}/.claude/.mcp.json",
+            "{project}/.claude/settings.json",
+            "{project}/.claude/settings.local.json",
+            "{project}/.claude/mcp.json",
+        ),
+        refuses=_LAX,
+        keys=(("mcpServers",), ("projects", "*", "mcpServers")),
+        types={
+            "stdio": "stdio",
+            "http": "http",
+            "streamable-http": "http",
+            "sse": "sse",
+            "ws": "other",
+        },
+        needs_type=("remote",),
+        only_strings=True,
+        other_keys=("headersHelper", "oauth", "timeout", "alwaysLoad"),
+        reserved_names=("workspace", "computer-use", "claude-in-chrome"),
+        styles=("braces", "default"),
+        unset="literal",
+        runs_cmd_scripts=False,
+        startup_seconds=30,
+        startup_variable="MCP_TIMEOUT",
+        modern_over=("stdio", "http"),
+        then="Check it with `claude mcp list`; a project's servers wait for your approval.",
+    ),
+    _CODEX,
+    Host(
+        name="vscode",
+        title="VS Code",
+        places=("{project}/.vscode/mcp.json", "{config}/Code/User/mcp.json"),
+        accepts=(*_LAX, "bom"),
+        keys=(("servers",),),
+        by_file_name={
+            **{
+                name: {"keys": (("mcpServers",),), "styles": ("braces", "default")}
+                for name in (".mcp.json", "mcp-config.json")
+            },
+            "settings.json": {"keys": (("mcp", "servers"),)},
+        },
+        types={"stdio": "stdio", "http": "auto", "sse": "auto"},
+        other_keys=("cwd", "envFile", "dev", "sandboxEnabled", "oauth", "gallery", "version"),
+        styles=("env", "editor", "input"),
+        expands_tilde=True,
+        then='Start it with the command "MCP: List Servers".',
+    ),
+    Host(
+        name="cursor",
+        title="Cursor",
+        places=("{project}/.cursor/mcp.json", "{home}/.cursor/mcp.json"),
+        refuses=("trailing-comma",),
+        types={"stdio": "stdio", "http": "auto", "streamable-http": "auto", "sse": "auto"},
+        strict_types=False,
+        other_keys=("envFile", "auth"),
+        styles=("env", "editor"),
+        desktop=True,
+    ),
+    Host(
+        name="opencode",
+        title="OpenCode",
+        places=(
+            *(
+                f"{folder}/opencode.{end}"
+                for folder in ("{project}", "{project}/.opencode", "{xdg}/opencode")
+                for end in ("json", "jsonc")
+            ),
+            "$OPENCODE_CONFIG",
+        ),
+        accepts=_LAX,
+        keys=(("mcp",), ("mcp", "servers")),
+        command_array=True,
+        env_key="environment",
+        types={"local": "stdio", "remote": "auto"},
+        needs_type=("stdio", "remote"),
+        only_strings=True,
+        other_keys=("cwd", "enabled", "disabled", "oauth", "protocol", "codemode", "pool"),
+        styles=("plain-env", "plain-file"),
+        startup_seconds=30,
+        startup_keys={"timeout": 0.001, "timeout.startup": 0.001},
+        modern_over=(),
+        then="Check it with `opencode mcp list`.",
+    ),
+    _GEMINI,
+    replace(
+        _GEMINI,
+        name="qwen-code",
+        title="Qwen Code",
+        places=("{home}/.qwen/settings.json", "{project}/.qwen/settings.json"),
+        url_keys={"httpUrl": "http", "url": "sse"},
+        types={},
+        other_keys=(*_GEMINI.other_keys, "alwaysLoadTools", "versionNegotiation"),
+        styles=("braces", "bare"),
+        unset="literal",
+        withholds=None,
+        then="Check it with `qwen mcp list`.",
+    ),
+    Host(
+        name="windsurf",
+        title="Windsurf",
+        places=("{home}/.codeium/windsurf/mcp_config.json", "{home}/.codeium/mcp_config.json"),
+        url_keys={"serverUrl": "auto", "url": "auto"},
+        other_keys=("disabled",),
+        exclude_key="disabledTools",
+        most_tools=100,
+        styles=("env", "file"),
+        desktop=True,
+    ),
+    Host(
+        name="zed",
+        title="Zed",
+        places=(
+            "$APPDATA/Zed/settings.json|{xdg}/zed/settings.json",
+            "{project}/.zed/settings.json",
+        ),
+        accepts=_LAX,
+        keys=(("context_servers",),),
+        url_keys={"url": "http"},
+        only_strings=True,
+        other_keys=("settings", "source", "enabled", "timeout", "remote", "oauth"),
+        then="Zed starts it when the file is saved.",
+    ),
+    Host(
+        name="cline",
+        title="Cline",
+        places=(
+            "$CLINE_MCP_SETTINGS_PATH|{home}/.cline/data/settings/cline_mcp_settings.json",
+            "{config}/Code/User/globalStorage/saoudrizwan.claude-dev/settings"
+            "/cline_mcp_settings.json",
+        ),
+        url_keys={"url": "sse"},
+        types={"stdio": "stdio", "streamableHttp": "http", "sse": "sse"},
+        only_strings=True,
+        other_keys=("cwd", "disabled", "autoApprove", "timeout", "transport", "transportType"),
+        styles=("env",),
+        unset="literal",
+        desktop=True,
+        runs_cmd_scripts=False,
+    ),
+    Host(name="chatgpt", title="ChatGPT desktop", format="form", url_keys={"url": "http"}),
+)
+
+HOSTS = {row.name: row for row in _ROWS}
+
+# For a file with `mcpServers` that could be any of several hosts': what one of them allows passes.
+ANY_HOST = Host(
+    name="unknown",
+    title="the host",
+    url_keys={"url": "auto", "httpUrl": "http", "serverUrl": "auto"},
+    types={
+        "stdio": "stdio",
+        "http": "http",
+        "streamable-http": "http",
+        "streamableHttp": "http",
+        "sse": "sse",
+        "ws": "other",
+    },
+    other_keys=("cwd", "envFile", "disabled", "enabled", "timeout"),
+    include_key="includeTools",
+    exclude_key="excludeTools",
+    styles=("braces", "default", "env", "editor"),
+    unset="literal",
+)
+
+ALIASES = {
+    "gemini": "gemini-cli",
+    "qwen": "qwen-code",
+    "vs-code": "vscode",
+    "codex-cli": "codex",
+    "chatgpt-desktop": "chatgpt",
+}
+
+
+def host_named(name: str) -> Host:
+    word = name.strip().lower().replace(" ", "-").replace("_", "-")
+    if host := HOSTS.get(ALIASES.get(word, word)):
+        return host
+    raise InputError(unknown_name("host", name, HOSTS))
