@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 # "auto" tries Streamable HTTP and then the old HTTP+SSE. "other" is one that we do not speak.
 Transport = Literal["stdio", "http", "sse", "auto", "other"]
@@ -48,7 +48,7 @@ class Host(Struct, frozen=True, kw_only=True):
     command_array: bool = False
     env_key: str = "env"
     headers_key: str = "headers"
-    url_keys: dict[str, Transport] = {"url": "auto"}
+    url_keys: dict[str, Transport] = field(default_factory=lambda: {"url": "auto"})
     types: dict[str, Transport] = {}
     needs_type: tuple[Literal["stdio", "remote"], ...] = ()
     strict_types: bool = True
