@@ -1,0 +1,136 @@
+"""`config` has the very parameters of `serve`, so that it accepts and refuses the same lines."""
+
+import os
+import shlex
+import shutil
+import sys
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from mcp_spar.cli.commands import serve
+from mcp_spar.errors import InputError
+from mcp_spar.hosts.model import Command, Host, Remote, Target
+from mcp_spar.hosts.render import render, where
+from mcp_spar.hosts.table import HOSTS, host_named
+from mcp_spar.protocol.revisions import REVISIONS
+from mcp_spar.scenarios.library import builtin_files
+from mcp_spar.toolsets.registry import is_own, pinned_down
+
+_FILE_ENDINGS = (".json", ".ndjson", ".toml", ".db", ".sqlite", ".sqlite3")
+
+
+@click.command("config", epilog=f"HOST is one of {', '.join(HOSTS)}.")
+@click.argument("host_name", metavar="HOST")
+@click.option("--name", "entry_name", default="spar", help="The entry's name; spar by default.")
+@click.pass_context
+def command(context: click.Context, /, host_name: str, entry_name: str, **given: Any) -> None:
+    """Print the entry that makes HOST use `mcp-spar serve` with these arguments.
+
+    The entry goes to stdout, and where to put it to stderr. No file is changed.
+
+    \b
+    Examples:
+      mcp-spar config codex tool-error
+      mcp-spar config claude-code http403 --http 8765 > .mcp.json
+    """
+    host = host_named(host_name)
+    if not entry_name.strip():
+        raise InputError("--name is empty. Give the entry a name, such as spar.")
+    transport = "stdio" if given["port"] is None else "http"
+    _check(given, transport)
+    words = (os.path.abspath(sys.executable), "-m", "mcp_spar", "serve", *_arguments(context))
+    target: Target = Command(words) if transport == "stdio" else _remote(given)
+    click.echo(render(host, entry_name, target))
+    click.echo(where(host), err=True)
+    for remark in _remarks(host, transport, given["revisions"], words):
+        click.echo(remark, err=True)
+
+
+command.params += serve.command.params
+
+
+def _check(given: dict[str, Any], transport: str) -> None:
+    if given["port"] == 0:
+        raise InputError("--http 0 picks a new port each time. Give a fixed one, such as 8765.")
+    for name, flag in serve._HTTP_ONLY.items():
+        if transport == "stdio" and given[name]:
+            raise InputError(f"{flag} is for HTTP. Add --http PORT.")
+    scenario = serve.launch_from(given).scenario
+    if reason := scenario.why_not_served_on(transport):
+        advice = "Add --http PORT." if transport == "stdio" else "Leave out --http."
+        name = scenario.name or "This scenario"
+        raise InputError(f"{name} cannot be served over {transport}: {reason}. {advice}")
+
+
+def _remote(given: dict[str, Any]) -> Remote:
+    address = given["host"] if given["host"] not in (None, "0.0.0.0", "::") else "127.0.0.1"
+    origin = f"http://{f'[{address}]' if ':' in address else address}:{given['port']}"
+    origin = (given.get("public_url") or origin).rstrip("/").removesuffix("/mcp")
+    token = given.get("bearer_token")
+    return Remote(f"{origin}/mcp", {"Authorization": f"Bearer {token}"} if token else {})
+
+
+def _remarks(
+    host: Host, transport: str, revisions: tuple[str, ...], words: tuple[str, ...]
+) -> list[str]:
+    remarks = []
+    if transport == "http":
+        if not host.url_keys:
+            remarks.append(f"{host.title} only launches commands, so mcp-remote bridges to it.")
+        remarks.append(f"Start the server yourself first: {shlex.join(words)}")
+    only_modern = revisions and all(REVISIONS[name].modern for name in revisions)
+    if only_modern and host.modern_over is not None and transport not in host.modern_over:
+        remarks.append(f"By default {host.title} does not speak {revisions[0]} over {transport}.")
+    return remarks
+
+
+def _arguments(context: click.Context) -> list[str]:
+    """The arguments as given, in a form that works from any folder."""
+    first: list[str] = []
+    options: list[str] = []
+    last: list[str] = []
+    for parameter in serve.command.params:
+        name = parameter.name or ""
+        if context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
+            continue
+        value = context.params[name]
+        if not isinstance(parameter, click.Option):
+            for item in value if isinstance(value, tuple) else [value] if value else []:
+                if name == "scenario":
+                    first.append(item if item in builtin_files() else os.path.abspath(item))
+                else:
+                    last.append(_upstream_word(item, is_program=not last))
+        elif parameter.is_flag:
+            options.append(parameter.opts[0] if value else parameter.secondary_opts[0])
+        else:
+            for item in value if parameter.multiple else [value]:
+                options += [parameter.opts[0], _option_value(parameter, str(item))]
+    return [*first, *options, *(["--", *last] if last else [])]
+
+
+def _option_value(option: click.Option, value: str) -> str:
+    if option.metavar in ("FILE", "DIR"):
+        return _absolute(value)
+    if option.name == "toolsets" and is_own(value):
+        module, _, attribute = value.rpartition(":")
+        beside_us = os.path.isfile(f"{module}.py")
+        return pinned_down(f"{module}.py:{attribute}" if beside_us else value)
+    key, sign, rest = (
+        value.rpartition("=") if option.metavar == "URL=FILE" else value.partition("=")
+    )
+    is_file = os.path.isfile(rest) or (rest.endswith(_FILE_ENDINGS) and "://" not in rest)
+    return f"{key}={_absolute(rest)}" if sign and (is_file or key in ("data", "db")) else value
+
+
+def _upstream_word(word: str, is_program: bool) -> str:
+    if is_program:
+        return os.path.abspath(found) if (found := shutil.which(word)) else word
+    # A bare folder name is more likely a module or a subcommand.
+    is_path = os.path.isfile(word) or (os.path.isdir(word) and (word[0] == "." or os.sep in word))
+    return os.path.abspath(word) if is_path else word
+
+
+def _absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
