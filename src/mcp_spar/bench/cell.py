@@ -143,6 +143,8 @@ class _Bout:
         folder.mkdir()
         ops = tuple(dict.fromkeys(op_name(s) for s in self._steps if s.method or s.turn))
         connect = {"op": "connect", **self._venue.target}
+        if launch.scenario.oauth is not None:
+            connect["oauth"] = {"redirect_uri": "http://127.0.0.1/callback"}
         if set(ops) - {"call", "list"}:
             connect["ops"] = list(ops)
         tools = [name for toolset in launch.toolsets() for name in toolset.tools]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 import psutil
+from msgspec.structs import replace
 
 from mcp_spar.process import kill_all, running_with
 from mcp_spar.protocol.jsonrpc import Json
@@ -40,6 +41,9 @@ async def over_http(launch: Launch, folder: Path) -> AsyncIterator[Venue]:
     async def leftovers() -> int:
         return 0
 
+    if (oauth := launch.scenario.oauth) is not None:  # Nobody is there to click.
+        scenario = replace(launch.scenario, oauth=replace(oauth, auto_approve=True))
+        launch = replace(launch, scenario=scenario)
     async with launch.listening(trace) as listener:
         yield Venue({"url": listener.url}, lambda: entries, listener.server.act, leftovers)
 

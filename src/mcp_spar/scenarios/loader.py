@@ -24,6 +24,7 @@ from mcp_spar.scenarios.model import (
     Step,
     When,
 )
+from mcp_spar.scenarios.sign_in import OAuthSettings, RegisteredClient
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -93,6 +94,7 @@ def _scenario(data: Any) -> Scenario:
     table = _table(data, Scenario, "")
     parts = {
         "server": _struct(table.pop("server", {}), ServerSettings, "server"),
+        "oauth": _oauth(table.pop("oauth", None)),
         "tools": tuple(_struct(v, InlineTool, place) for v, place in _entries(table, "tools")),
         "rules": tuple(_rule(value, place) for value, place in _entries(table, "rules")),
         "steps": tuple(_struct(value, Step, place) for value, place in _entries(table, "steps")),
@@ -105,6 +107,14 @@ def _entries(table: dict[str, Any], key: str) -> list[tuple[Any, str]]:
     if not isinstance(values, list | tuple):
         raise Mistake(key, f"expected a list. In TOML, start each entry with [[{key}]].")
     return [(value, f"{key}[{number}]") for number, value in enumerate(values, 1)]
+
+
+def _oauth(data: Any) -> OAuthSettings | None:
+    if data is None:
+        return None
+    table = _table(data, OAuthSettings, "oauth")
+    clients = [_struct(v, RegisteredClient, f"oauth.{at}") for v, at in _entries(table, "clients")]
+    return replace(_struct(table, OAuthSettings, "oauth"), clients=tuple(clients))
 
 
 def _rule(data: Any, place: str) -> Rule:

@@ -7,6 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from mcp_spar.faults.base import BOTH, HTTP, Fault
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scenarios.sign_in import OAuthSettings
 
 FORMAT = 1
 
@@ -20,6 +21,9 @@ ACTIONS = {
     "server-up": HTTP,
     "forget-sessions": HTTP,
     "expire-tokens": HTTP,
+    "revoke-tokens": HTTP,
+    "fail-access-lookup": HTTP,
+    "restore-access-lookup": HTTP,
     "backend-fault": BOTH,
 }
 STEP_KINDS = ("call", "list", "read", "prompt", "wait", "turn", "action", "connect")
@@ -163,6 +167,7 @@ class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
     transports: tuple[Literal["http", "stdio"], ...] = ()
     toolsets: tuple[str, ...] | None = None
     server: ServerSettings = ServerSettings()
+    oauth: OAuthSettings | None = None
     tools: tuple[InlineTool, ...] = ()
     rules: tuple[Rule, ...] = ()
     steps: tuple[Step, ...] = ()
@@ -184,6 +189,8 @@ class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
         other = "stdio" if transport == "http" else "HTTP"
         if self.transports and transport not in self.transports:
             return f"the scenario is for {other} only"
+        if self.oauth is not None and transport != "http":
+            return "OAuth needs HTTP"
         for rule in self.rules:
             for fault in rule.faults:
                 if transport not in fault.transports:

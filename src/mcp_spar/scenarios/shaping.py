@@ -94,17 +94,19 @@ def _moved(scenario: Scenario, point: str) -> Scenario:
 
 def _with_rpc_bodies(scenario: Scenario) -> Scenario:
     def convert(rule: Rule) -> Rule:
-        faults = tuple(map(_with_rpc_body, rule.faults))
+        faults = tuple(map(with_rpc_body, rule.faults))
         return rule if faults == rule.faults else replace(rule, fault=faults)
 
     rules = tuple(map(convert, scenario.rules))
-    if rules == scenario.rules:
+    if scenario.oauth is not None:
+        scenario = replace(scenario, oauth=replace(scenario.oauth, error_body="jsonrpc"))
+    elif rules == scenario.rules:
         name = scenario.name or "A healthy server"
         raise CannotShape(f"{name} sends no plain JSON error body. Leave out --error-body.")
     return replace(scenario, rules=rules)
 
 
-def _with_rpc_body(fault: Fault) -> Fault:
+def with_rpc_body(fault: Fault) -> Fault:
     body, status = getattr(fault, "json", None), getattr(fault, "status", 200)
     if status < 400 or not isinstance(body, dict) or "jsonrpc" in body:
         return fault

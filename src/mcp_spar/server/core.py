@@ -21,7 +21,13 @@ Action = Callable[..., Awaitable[None] | None]
 # Sees each request to the MCP endpoint before the backend, and may refuse it with a plan.
 Gate = Callable[[Exchange], Plan | None]
 
-_ACTION_NEEDS = {"expire-tokens": "OAuth", "backend-fault": "the ops toolset"}
+_ACTION_NEEDS = {
+    "expire-tokens": "OAuth",
+    "revoke-tokens": "OAuth",
+    "fail-access-lookup": "sign-in",
+    "restore-access-lookup": "sign-in",
+    "backend-fault": "the ops toolset",
+}
 
 
 class SparServer:

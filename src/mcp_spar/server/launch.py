@@ -12,6 +12,7 @@ from mcp_spar.files import AnyPath
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.log import Log
+from mcp_spar.server.oauth.access import Access
 from mcp_spar.server.state import State
 from mcp_spar.toolsets.registry import build_toolsets, is_own
 from mcp_spar.toolsets.toolset import Toolset
@@ -30,6 +31,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
     scenario: Scenario
     options: dict[str, str] = {}
     own_toolsets: Sequence[Toolset] = ()
+    access: Access = Access()
 
     def toolsets(self) -> list[Toolset]:
         return [*build_toolsets(self.scenario.toolset_names, self.options), *self.own_toolsets]
@@ -56,6 +58,10 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         try:
             listener = HttpListener(server, address)
             try:
+                if self.scenario.oauth is not None or self.access.bearer_tokens:
+                    from mcp_spar.server.oauth.protect import protect
+
+                    protect(listener, self.scenario.oauth, self.access)
                 await listener.start()
                 yield listener
             finally:

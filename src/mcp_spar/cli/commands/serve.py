@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from mcp_spar.bench.checks.registry import check_names
 from mcp_spar.cli.options import pairs_from, shaping_from, shaping_options
+from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
 from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.errors import InputError
 from mcp_spar.scenarios.model import Scenario
@@ -24,6 +25,8 @@ _HTTP_ONLY = {
     "allow_hosts": "--allow-host",
     "allow_origins": "--allow-origin",
     "replies": "--replies",
+    "oauth": "--oauth",
+    "bearer_token": "--bearer-token",
 }
 
 
@@ -60,6 +63,7 @@ _HTTP_ONLY = {
 )
 @click.option("--state", metavar="FILE", help="Keep rule counters here, across restarts.")
 @shaping_options
+@sign_in_options
 def command(**given: Any) -> None:
     """Run a server that answers, refuses or breaks as SCENARIO says.
 
@@ -97,7 +101,9 @@ def launch_from(given: dict[str, Any]) -> Launch:
     if given["replies"]:
         scenario = replace(scenario, server=replace(scenario.server, replies=given["replies"]))
     options = pairs_from(given["toolset_options"])
-    return prepare(scenario, source, shaping_from(given), check_names(), options)
+    scenario = with_sign_in(scenario, given)
+    launch = prepare(scenario, source, shaping_from(given), check_names(), options)
+    return replace(launch, access=access_from(given))
 
 
 async def _serve_stdio(launch: Launch, given: dict[str, Any], stdout: int) -> None:

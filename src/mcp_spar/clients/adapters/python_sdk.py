@@ -6,6 +6,7 @@ once and forks an adapter for each order that arrives on that socket.
 
 import asyncio
 import gc
+import http.client
 import json
 import os
 import signal
@@ -15,7 +16,9 @@ import tempfile
 import threading
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 import anyio
 import mcp
@@ -48,6 +51,61 @@ def as_json(model: Any) -> Json:
     return dict(model.model_dump(mode="json", by_alias=True, exclude_unset=True))
 
 
+class SignIn:
+    """What the SDK's OAuth support asks of an application: storage, and a browser's stand-in."""
+
+    def __init__(self, connect: Json) -> None:
+        self._connect = connect
+        self._tokens: Any = None
+        self._client_info: Any = None
+        self._returned: dict[str, str] = {}
+
+    def provider(self) -> Any:
+        from mcp.client.auth import OAuthClientProvider
+        from mcp.shared.auth import OAuthClientMetadata
+
+        metadata = OAuthClientMetadata(
+            client_name="mcp-spar python-sdk",
+            redirect_uris=[self._connect["oauth"]["redirect_uri"]],
+            grant_types=["authorization_code", "refresh_token"],
+            response_types=["code"],
+        )
+        return OAuthClientProvider(self._connect["url"], metadata, self, self.visit, self.code)
+
+    async def visit(self, url: str) -> None:
+        """Approval is automatic, so the first redirect has the answer. It is not followed."""
+        parts = urlsplit(url)
+        if parts.netloc != urlsplit(self._connect["url"]).netloc:
+            raise RuntimeError("The sign-in page is not on the server under test.")
+
+        def location() -> str:
+            connection = http.client.HTTPConnection(parts.netloc, timeout=30)
+            connection.request("GET", f"{parts.path}?{parts.query}")
+            with connection.getresponse() as response:
+                return response.headers.get("Location", "")
+
+        self._returned = dict(parse_qsl(urlsplit(await asyncio.to_thread(location)).query))
+
+    async def code(self) -> Any:
+        if "code" not in self._returned:
+            raise RuntimeError(f"Sign-in was refused: {self._returned.get('error', 'no redirect')}")
+        if result := getattr(mcp.shared.auth, "AuthorizationCodeResult", None):
+            return result(**self._returned)
+        return self._returned["code"], self._returned.get("state")
+
+    async def get_tokens(self) -> Any:
+        return self._tokens
+
+    async def set_tokens(self, tokens: Any) -> None:
+        self._tokens = tokens
+
+    async def get_client_info(self) -> Any:
+        return self._client_info
+
+    async def set_client_info(self, client_info: Any) -> None:
+        self._client_info = client_info
+
+
 class Adapter:
     def __init__(self) -> None:
         self.client: Any = None
@@ -59,12 +117,15 @@ class Adapter:
             command=op["command"][0], args=op["command"][1:], env=op.get("env")
         )
         options = {"elicitation_callback": self.elicited} if "elicit" in op.get("ops", ()) else {}
+        sign_in = {"auth": SignIn(op).provider()} if "oauth" in op else {}
         async with AsyncExitStack() as stack:
             if hasattr(mcp, "Client"):
-                self.client = await stack.enter_async_context(mcp.Client(target, **options))
+                client = mcp.Client(target, **options, **sign_in)
+                self.client = await stack.enter_async_context(client)
             else:
                 over_http = getattr(streamable_http, "streamable_http_client", None)
-                over_http = over_http or streamable_http.streamablehttp_client
+                if over_http is None or sign_in:  # The older name is the one that takes `auth`.
+                    over_http = partial(streamable_http.streamablehttp_client, **sign_in)
                 transport = over_http(target) if "url" in op else stdio.stdio_client(target)
                 read, write, *_ = await stack.enter_async_context(transport)
                 session = mcp.ClientSession(read, write, **options)

@@ -4,6 +4,8 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 
+import { SignIn } from "./ts_sign_in.mjs";
+
 const [folder, packageName, clientOptions] = process.argv.slice(2);
 const require = createRequire(join(folder, "package.json"));
 const isFirstLine = packageName.endsWith("/sdk");
@@ -11,6 +13,8 @@ const load = (firstLine, current = "") => require(packageName + (isFirstLine ? f
 const { Client } = load("/client/index.js");
 
 let client;
+let transport;
+let signIn;
 let elicitationAnswer = { action: "decline" };
 
 const say = (answer, then) => process.stdout.write(JSON.stringify(answer) + "\n", then);
@@ -37,7 +41,7 @@ const given = (result) => ({
 function makeTransport(op) {
   if (op.url) {
     const { StreamableHTTPClientTransport } = load("/client/streamableHttp.js");
-    return new StreamableHTTPClientTransport(new URL(op.url));
+    return new StreamableHTTPClientTransport(new URL(op.url), { authProvider: signIn });
   }
   const { StdioClientTransport } = load("/client/stdio.js", "/stdio");
   const [command, ...args] = op.command;
@@ -60,7 +64,9 @@ const operations = {
       const method = isFirstLine ? load("/types.js").ElicitRequestSchema : "elicitation/create";
       client.setRequestHandler(method, async () => elicitationAnswer);
     }
-    await client.connect(makeTransport(op));
+    signIn ??= op.oauth && new SignIn(op.url, op.oauth.redirect_uri);
+    transport = makeTransport(op);
+    await client.connect(transport);
     return { outcome: "result", concurrent: true };
   },
   async list({ kind = "tools" }) {
@@ -71,7 +77,7 @@ const operations = {
   call: (op) => call(op),
   read: async (op) => given(await client.readResource({ uri: op.uri })),
   prompt: async (op) => given(await client.getPrompt({ name: op.name, arguments: op.arguments })),
-  elicit(op) {
+  async elicit(op) {
     elicitationAnswer = op.answer;
     return call(op);
   },
@@ -86,10 +92,19 @@ const operations = {
   },
 };
 
+// The SDK's documented flow: it sends the user to sign in and throws; the application then hands
+// over the code, and repeats what it was doing.
+async function afterSignIn(op, error) {
+  const { UnauthorizedError } = load("/client/auth.js");
+  if (!(error instanceof UnauthorizedError) || !signIn?.returned) throw error;
+  await signIn.finish((returned) => transport.finishAuth(isFirstLine ? returned.get("code") : returned));
+  return operations[op.op](op);
+}
+
 async function perform(op) {
   if (!Object.hasOwn(operations, op.op)) return { outcome: "unsupported" };
   try {
-    return await operations[op.op](op);
+    return await operations[op.op](op).catch((error) => afterSignIn(op, error));
   } catch (error) {
     return { outcome: "error", seen: describe(error) };
   }

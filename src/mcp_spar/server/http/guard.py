@@ -16,11 +16,14 @@ class Guard:
     def __init__(self, hosts: Iterable[str] = (), origins: Iterable[str] = ()) -> None:
         self._hosts = set(LOOPBACK_NAMES)
         for given in hosts:
-            if (name := _host_name(given.split("://")[-1].split("/")[0])) is None:
-                raise InputError(f"{given!r} is not a host name. Write it as tunnel.example.com.")
-            self._hosts.add(name)
+            self.allow(given)
         self._origins = {origin.lower().rstrip("/") for origin in origins}
         self._last_allowed: str | None = None
+
+    def allow(self, host_or_url: str) -> None:
+        if (name := _host_name(host_or_url.split("://")[-1].split("/")[0])) is None:
+            raise InputError(f"{host_or_url!r} is not a host name. Write it as tunnel.example.com.")
+        self._hosts.add(name)
 
     def objection(self, headers: Mapping[str, str]) -> str | None:
         """Why the request is refused, if it is."""

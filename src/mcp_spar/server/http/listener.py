@@ -14,6 +14,7 @@ from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, RpcError
 from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, HttpRequest
+from mcp_spar.server.http.documents import spoil
 from mcp_spar.server.http.endpoint import Endpoint
 from mcp_spar.server.http.guard import Guard
 from mcp_spar.server.http.old_sse import MESSAGE_PATH, STREAM_PATH, OldSse
@@ -24,6 +25,7 @@ from mcp_spar.server.tracing import describe_http
 MCP_PATH = "/mcp"
 
 Route = Callable[[Wire], Awaitable[web.StreamResponse]]
+PlanRoute = Callable[[Wire], Awaitable[Plan]]
 
 # Worth naming in the log even when they get 404, as they show a client trying to sign in.
 _SIGN_IN_PATHS = re.compile(
@@ -43,7 +45,10 @@ class Address(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class HttpListener:
-    """`routes` maps a path to a handler for each HTTP method; other parts may add to it."""
+    """`routes` maps a path to a handler for each HTTP method; other parts may add to it.
+
+    `plan_routes` is the same for replies that come in one piece, which any fault can rewrite.
+    """
 
     def __init__(self, server: SparServer, address: Address | None = None) -> None:
         address = address or Address()
@@ -52,7 +57,7 @@ class HttpListener:
         self._old_sse = OldSse(server)
         self._reopening: asyncio.Task[None] | None = None
         own_name = f"[{address.host}]" if ":" in address.host else address.host
-        self._guard = Guard([own_name, *address.allow_hosts], address.allow_origins)
+        self.guard = Guard([own_name, *address.allow_hosts], address.allow_origins)
         self.port = Port(self._handle, address.host, address.port, server.log)
         mcp: dict[str, Route] = {"POST": endpoint.post, "GET": endpoint.get}
         mcp["DELETE"] = endpoint.delete
@@ -62,9 +67,11 @@ class HttpListener:
             STREAM_PATH: {"GET": self._old_sse.get},
             MESSAGE_PATH: {"POST": self._old_sse.post},
         }
-        for toolset in server.offering.toolsets:
-            for path, render in toolset.pages.items():
-                self.routes[path] = {"GET": _page(render)}
+        self.plan_routes: dict[str, dict[str, PlanRoute]] = {
+            path: {"GET": _page(render)}
+            for toolset in server.offering.toolsets
+            for path, render in toolset.pages.items()
+        }
         server.actions["server-down"] = self._go_down
         server.actions["server-up"] = self._come_up
         server.actions["forget-sessions"] = self._forget_sessions
@@ -87,7 +94,7 @@ class HttpListener:
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         started, wire, path = time.perf_counter(), Wire(self.server, request), request.path
         try:
-            if objection := self._guard.objection(request.headers):
+            if objection := self.guard.objection(request.headers):
                 self._trace_bare(wire)
                 return wire.refusal(RpcError(INVALID_REQUEST, objection, status=403))
             route = self.routes.get(path, {}).get(request.method)
@@ -100,7 +107,8 @@ class HttpListener:
             raise
         finally:
             if self.server.log.enabled:
-                known = path in self.routes or _SIGN_IN_PATHS.fullmatch(path)
+                known = path in self.routes or path in self.plan_routes
+                known = known or _SIGN_IN_PATHS.fullmatch(path) is not None
                 method = request.method if request.method in hdrs.METH_ALL else "<other>"
                 self.server.log.line(
                     f"{method} {path if known else '<other>'} {wire.status or '-'} "
@@ -113,17 +121,21 @@ class HttpListener:
         self._trace_bare(wire)
         http = HttpRequest(request.method, request.path, request.headers)
         exchange = Exchange(wire.number, None, lambda _: None, None, http)
+        planned = self.plan_routes.get(request.path, {}).get(request.method, self._no_route)
         if firing := pipeline.match(server, exchange):
+            if route is None:
+                return await wire.play(await spoil(firing, lambda: planned(wire)))
             plan = await pipeline.misbehave(server, exchange, firing, lambda: None)
             if any(fault.refuses for fault in firing.rule.faults):
                 return await wire.play(plan)
         if request.path in _MCP_PATHS and server.gate is not None:
             if (refusal := server.gate(exchange)) is not None:
                 return await wire.play(refusal)
-        return await (wire.play(self._no_route(request)) if route is None else route(wire))
+        return await (wire.play(await planned(wire)) if route is None else route(wire))
 
-    def _no_route(self, request: web.BaseRequest) -> Plan:
-        if methods := self.routes.get(request.path):
+    async def _no_route(self, wire: Wire) -> Plan:
+        path = wire.request.path
+        if methods := self.routes.get(path) or self.plan_routes.get(path):
             return [Head(405, {"Allow": ", ".join(methods)}), Write(b"")]
         return [Head(404, {}), Write(b"")]
 
@@ -160,9 +172,9 @@ class HttpListener:
         self._old_sse.end_all()
 
 
-def _page(render: Callable[[], tuple[str, bytes]]) -> Route:
-    async def serve(wire: Wire) -> web.StreamResponse:
+def _page(render: Callable[[], tuple[str, bytes]]) -> PlanRoute:
+    async def serve(wire: Wire) -> Plan:
         content_type, body = render()
-        return wire.whole(200, {"Content-Type": content_type}, body)
+        return [Head(200, {"Content-Type": content_type}), Write(body)]
 
     return serve

@@ -1,0 +1,127 @@
+"""The options of `serve` that turn on sign-in."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+from msgspec.structs import replace
+
+from mcp_spar.errors import InputError
+from mcp_spar.scenarios.model import Scenario
+from mcp_spar.scenarios.sign_in import ACCOUNTS, OAuthSettings, RegisteredClient
+from mcp_spar.server.oauth.access import Access
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_NEED_OAUTH = {
+    "auto_approve": "--auto-approve",
+    "token_seconds": "--token-seconds",
+    "oauth_clients": "--oauth-client",
+    "client_documents": "--client-document",
+    "client_hosts": "--allow-client-host",
+    "public_url": "--public-url",
+}
+_OPTIONS = (
+    click.option("--oauth", is_flag=True, help="Require sign-in, with a built-in test provider."),
+    click.option("--auto-approve", is_flag=True, help="Skip the consent page."),
+    click.option(
+        "--account",
+        type=click.Choice(list(ACCOUNTS)),
+        metavar="NAME",
+        help=f"Who is signed in without being asked. One of {', '.join(ACCOUNTS)}.",
+    ),
+    click.option(
+        "--token-seconds",
+        type=click.IntRange(1, 10**8),
+        metavar="N",
+        help="How long an access token lasts; an hour by default.",
+    ),
+    click.option(
+        "--oauth-client",
+        "oauth_clients",
+        multiple=True,
+        metavar="ID[:SECRET][=REDIRECT]",
+        help="Register a client in advance; repeatable.",
+    ),
+    click.option(
+        "--client-document",
+        "client_documents",
+        multiple=True,
+        metavar="URL=FILE",
+        help="Read this client ID's metadata document from a file; repeatable.",
+    ),
+    click.option(
+        "--allow-client-host",
+        "client_hosts",
+        multiple=True,
+        metavar="HOST",
+        help="Allow fetching client metadata documents from this host; repeatable.",
+    ),
+    click.option("--public-url", metavar="URL", help="The server's address behind a tunnel."),
+    click.option("--bearer-token", metavar="TOKEN", help="Require this fixed token."),
+)
+
+
+def sign_in_options(function: F) -> F:
+    for option in reversed(_OPTIONS):
+        function = option(function)
+    return function
+
+
+def with_sign_in(scenario: Scenario, given: dict[str, Any]) -> Scenario:
+    """The scenario with its `[oauth]` table as the options leave it."""
+    settings = scenario.oauth or (OAuthSettings() if given["oauth"] else None)
+    if settings is None:
+        for name, flag in _NEED_OAUTH.items():
+            if given[name]:
+                raise InputError(f"{flag} needs sign-in. Add --oauth.")
+        if given["account"] and given["bearer_token"] is None:
+            raise InputError("--account needs sign-in. Add --oauth or --bearer-token.")
+        return scenario
+    changes = {
+        key: given[key] for key in ("account", "auto_approve", "token_seconds") if given[key]
+    }
+    settings = replace(settings, **changes)
+    clients = _clients(given["oauth_clients"], settings.account)
+    return replace(scenario, oauth=replace(settings, clients=(*settings.clients, *clients)))
+
+
+def access_from(given: dict[str, Any]) -> Access:
+    public_url, token = given["public_url"], given["bearer_token"]
+    if public_url is not None and not public_url.startswith(("https://", "http://")):
+        raise InputError("--public-url needs a whole address, such as https://tunnel.example.com.")
+    if token is not None and not token.strip():
+        raise InputError("--bearer-token is empty. Give the token that clients must send.")
+    documents = {}
+    for word in given["client_documents"]:
+        url, _, file = word.rpartition("=")
+        if not url:
+            raise InputError(f"--client-document {word}: write it as URL=FILE.")
+        documents[url] = os.path.abspath(file)
+    return Access(
+        public_url=public_url,
+        bearer_tokens={token.strip(): given["account"] or OAuthSettings().account} if token else {},
+        client_documents=documents,
+        client_hosts=tuple(host.lower() for host in given["client_hosts"]),
+    )
+
+
+def _clients(words: tuple[str, ...], account: str) -> list[RegisteredClient]:
+    """Repeating an ID gives it several redirect addresses."""
+    import re
+
+    clients: dict[str, RegisteredClient] = {}
+    for word in words:
+        # A secret may hold "=", so the redirect starts at the first one that a scheme follows.
+        names, *redirect = re.split(r"=(?=[a-zA-Z][\w+.-]*:)", word, maxsplit=1)
+        client_id, _, secret = names.partition(":")
+        if not client_id or not (secret or redirect):
+            raise InputError("--oauth-client needs ID=REDIRECT, ID:SECRET or ID:SECRET=REDIRECT.")
+        known = clients.get(client_id, RegisteredClient(client_id=client_id, account=account))
+        clients[client_id] = replace(
+            known,
+            client_secret=secret or known.client_secret,
+            redirect_uris=(*known.redirect_uris, *redirect),
+        )
+    return list(clients.values())

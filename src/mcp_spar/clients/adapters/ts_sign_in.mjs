@@ -1,0 +1,52 @@
+// What the TypeScript SDK's OAuth support asks of an application: storage, and a browser's stand-in.
+export class SignIn {
+  #origin;
+  #saved = {};
+  #finishing;
+  returned;
+
+  constructor(serverUrl, redirectUrl) {
+    this.#origin = new URL(serverUrl).origin;
+    this.redirectUrl = redirectUrl;
+    this.clientMetadata = {
+      client_name: "mcp-spar ts-sdk",
+      redirect_uris: [redirectUrl],
+      grant_types: ["authorization_code", "refresh_token"],
+      response_types: ["code"],
+      token_endpoint_auth_method: "none",
+    };
+  }
+
+  // Approval is automatic, so the first redirect has the answer. It is not followed.
+  async redirectToAuthorization(url) {
+    if (url.origin !== this.#origin) {
+      throw new Error("The sign-in page is not on the server under test.");
+    }
+    const verifier = this.#saved.verifier;
+    const location = (await fetch(url, { redirect: "manual" })).headers.get("location");
+    if (!location) throw new Error("Sign-in was refused: no redirect");
+    // Parallel calls can each open a page. A user answers one: the last, whose verifier is kept.
+    if (verifier !== this.#saved.verifier) return;
+    this.#finishing = undefined;
+    this.returned = new URL(location).searchParams;
+  }
+
+  // Hands over the code once, however many calls wait for it.
+  finish(handOver) {
+    return (this.#finishing ??= handOver(this.returned));
+  }
+
+  clientInformation = () => this.#saved.client;
+  saveClientInformation = (client) => void (this.#saved.client = client);
+  tokens = () => this.#saved.tokens;
+  saveTokens = (tokens) => void (this.#saved.tokens = tokens);
+  codeVerifier = () => this.#saved.verifier;
+  saveCodeVerifier = (verifier) => void (this.#saved.verifier = verifier);
+  discoveryState = () => this.#saved.discovery;
+  saveDiscoveryState = (discovery) => void (this.#saved.discovery = discovery);
+
+  invalidateCredentials(scope) {
+    if (scope === "all") this.#saved = {};
+    else delete this.#saved[scope];
+  }
+}

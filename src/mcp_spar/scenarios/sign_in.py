@@ -1,0 +1,71 @@
+"""A scenario's `[oauth]` table, and the fictional accounts that it can name."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from mcp_spar.errors import unknown_name
+
+READ_SCOPE = "mcp:read"
+WRITE_SCOPE = "mcp:write"
+
+
+class Account(Struct, frozen=True):
+    name: str
+    tenant: str
+    can_read: bool
+    can_write: bool
+    description: str
+
+
+ACCOUNTS = {
+    account.name: account
+    for account in (
+        Account("acme-writer", "acme", True, True, "May read and write."),
+        Account("acme-reader", "acme", True, False, "May read, and does not see tools that write."),
+        Account("acme-write-only", "acme", False, True, "Is refused, as writing needs read too."),
+        Account("acme-no-access", "acme", False, False, "Signs in, but has no MCP access."),
+        Account("globex-writer", "globex", True, True, "May read and write, in another tenant."),
+        Account("initech-writer", "initech", True, True, "Its tenant has MCP switched off."),
+    )
+}
+TENANTS_WITHOUT_MCP = frozenset({"initech"})
+
+
+def check_account(name: str) -> str:
+    if name not in ACCOUNTS:
+        raise ValueError(unknown_name("account", name, ACCOUNTS).removesuffix("."))
+    return name
+
+
+class RegisteredClient(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A client known in advance. With a secret it may use client credentials, as `account`."""
+
+    client_id: str
+    client_secret: str | None = None
+    redirect_uris: tuple[str, ...] = ()
+    account: str = "acme-writer"
+
+    def __post_init__(self) -> None:
+        check_account(self.account)
+
+
+class OAuthSettings(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """`account` is who automatic approval signs in. docs/oauth.md describes every key."""
+
+    account: str = "acme-writer"
+    auto_approve: bool = False
+    token_seconds: Annotated[int, Meta(ge=1, le=10**8)] = 3600
+    refresh_tokens: bool = True
+    scopes: tuple[Literal["mcp:read", "mcp:write"], ...] = ("mcp:read", "mcp:write")
+    resource_metadata: tuple[Literal["path", "root", "elsewhere"], ...] = ("path", "root")
+    challenge_names_metadata: bool = True
+    server_metadata: tuple[Literal["oauth", "openid", "openid-appended"], ...] = ("oauth", "openid")
+    issuer_path: Annotated[str, Meta(pattern=r"^(/[\w-]+)*\Z")] = ""
+    registration: bool = True
+    clients: tuple[RegisteredClient, ...] = ()
+    other_resources: tuple[str, ...] = ()
+    error_body: Literal["plain", "jsonrpc"] = "plain"
+
+    def __post_init__(self) -> None:
+        check_account(self.account)

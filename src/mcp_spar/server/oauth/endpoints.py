@@ -1,0 +1,240 @@
+"""The authorization server's endpoints. Each gives a plan, so that rules can spoil it."""
+
+import secrets
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+import jinja2
+from aiohttp import web
+from oauthlib.common import Request, add_params_to_uri
+from oauthlib.oauth2.rfc6749 import errors
+
+from mcp_spar import limits
+from mcp_spar.faults.plan import Head, Plan, Write
+from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
+from mcp_spar.scenarios.sign_in import ACCOUNTS, OAuthSettings
+from mcp_spar.server.http.endpoint import read_body
+from mcp_spar.server.http.wire import Wire
+from mcp_spar.server.oauth.clients import BadClient, Clients
+from mcp_spar.server.oauth.grants import Grants
+from mcp_spar.server.oauth.places import Places
+from mcp_spar.server.oauth.shelf import Shelf
+from mcp_spar.trace.redact import fingerprint
+from mcp_spar.trace.writer import Trace
+
+_FORM_BYTES = 64 * 1024
+_NO_STORE = {"Cache-Control": "no-store"}
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
+_PAGE_HEADERS = {
+    "Content-Type": "text/html; charset=utf-8",
+    "Content-Security-Policy": _POLICY,
+    **_NO_STORE,
+}
+# oauthlib lets a parameter stand in for an attribute that it has not set, so others are dropped.
+_PARAMETERS = frozenset(
+    (
+        "client_id",
+        "client_secret",
+        "code",
+        "code_challenge",
+        "code_challenge_method",
+        "code_verifier",
+        "grant_type",
+        "redirect_uri",
+        "refresh_token",
+        "resource",
+        "response_type",
+        "scope",
+        "state",
+        "token",
+        "token_type_hint",
+    )
+)
+
+
+def json_reply(document: Any, status: int = 200, headers: dict[str, str] | None = None) -> Plan:
+    sent = {"Content-Type": "application/json", **_NO_STORE, **(headers or {})}
+    return [Head(status, sent), Write(encode(document), document)]
+
+
+class Endpoints:
+    def __init__(
+        self,
+        settings: OAuthSettings,
+        places: Places,
+        clients: Clients,
+        grants: Grants,
+        trace: Trace,
+    ) -> None:
+        self._settings = settings
+        self._places = places
+        self._clients = clients
+        self._grants = grants
+        self._trace = trace
+        self._awaiting_consent: Shelf[Any] = Shelf(limits.OAUTH_CLIENTS)
+
+    async def register(self, wire: Wire) -> Plan:
+        try:
+            try:
+                document = decode(await _small_body(wire.request))
+            except (RpcError, errors.OAuth2Error):
+                raise BadClient("The body must be a JSON object of at most 64 KiB.") from None
+            information = self._clients.register(document)
+        except BadClient as bad:
+            self._note(wire, "register", error=bad.code)
+            return json_reply({"error": bad.code, "error_description": str(bad)}, 400)
+        self._note(wire, "register", client_id=information["client_id"])
+        return json_reply(information, 201)
+
+    async def authorize(self, wire: Wire) -> Plan:
+        request = self._request(wire.request, wire.request.rel_url.raw_query_string, "GET")
+        try:
+            await self._clients.look_up(request.client_id or "")
+            scopes, _ = self._grants.code.validate_authorization_request(request)
+        except (BadClient, errors.FatalClientError) as error:
+            # Never redirected: nothing says that the address is the client's.
+            self._note(wire, "authorize", error=getattr(error, "error", "invalid_client"))
+            return self._page(400, problem=getattr(error, "description", None) or str(error))
+        except errors.OAuth2Error as error:
+            return self._send_back(wire, request, error)
+        if self._settings.auto_approve:
+            hint = wire.request.query.get("login_hint", "")
+            return self._approve(
+                wire, request, hint if hint in ACCOUNTS else self._settings.account
+            )
+        request_id = secrets.token_urlsafe(16)
+        self._awaiting_consent.put(request_id, request)
+        return self._page(
+            200,
+            client=request.client,
+            scopes=scopes,
+            redirect_uri=request.redirect_uri,
+            request_id=request_id,
+            accounts=ACCOUNTS.values(),
+            chosen=self._settings.account,
+        )
+
+    async def decide(self, wire: Wire) -> Plan:
+        """Takes the consent form."""
+        try:
+            form = dict(parse_qsl((await _small_body(wire.request)).decode(errors="replace")))
+        except errors.OAuth2Error:
+            form = {}
+        account = form.get("account", self._settings.account)
+        request = self._awaiting_consent.take(form.get("request", ""))
+        if request is None or account not in ACCOUNTS:
+            return self._page(400, problem="This form has been used. Start again from your client.")
+        if form.get("decision") == "deny":
+            return self._send_back(wire, request, errors.AccessDeniedError(request=request))
+        return self._approve(wire, request, account)
+
+    async def token(self, wire: Wire) -> Plan:
+        try:
+            request = await self._form_request(wire.request)
+            if (grant := self._grants.by_type.get(request.grant_type)) is None:
+                raise errors.UnsupportedGrantTypeError()
+        except errors.OAuth2Error as error:
+            self._note(wire, "token", error=error.error)
+            return json_reply(dict(error.twotuples), error.status_code)
+        _, body, status = grant.create_token_response(request, self._grants)
+        answer: Json = decode(body.encode())
+        tokens = {
+            "presented": request.refresh_token,
+            "access": answer.get("access_token"),
+            "refresh": answer.get("refresh_token"),
+        }
+        self._note(
+            wire,
+            "token",
+            grant=request.grant_type,
+            error=answer.get("error"),
+            scope=answer.get("scope"),
+            resource=getattr(request, "resource", None),
+            **{name: fingerprint(token) for name, token in tokens.items() if token},
+        )
+        return _client_reply(answer, status)
+
+    async def revoke(self, wire: Wire) -> Plan:
+        try:
+            request = await self._form_request(wire.request)
+            self._grants.revocation.validate_revocation_request(request)
+        except errors.OAuth2Error as error:
+            self._note(wire, "revoke", error=error.error)
+            return _client_reply(dict(error.twotuples), error.status_code)
+        self._grants.revoke_token(request.token, request.token_type_hint, request)
+        self._note(wire, "revoke", presented=fingerprint(request.token))
+        return [Head(200, _NO_STORE), Write(b"")]
+
+    def _approve(self, wire: Wire, request: Any, account: str) -> Plan:
+        request.user = account
+        try:
+            headers, _, _ = self._grants.code.create_authorization_response(request, self._grants)
+        except errors.FatalClientError:
+            return self._page(400, problem="The client is no longer known. Start again from it.")
+        self._note(
+            wire,
+            "authorize",
+            account=account,
+            client=request.client.how,
+            scope=" ".join(request.scopes),
+            resource=getattr(request, "resource", None),
+        )
+        return self._redirect(request, headers["Location"])
+
+    def _send_back(self, wire: Wire, request: Any, error: Any) -> Plan:
+        self._note(wire, "authorize", error=error.error)
+        return self._redirect(request, add_params_to_uri(request.redirect_uri, error.twotuples))
+
+    def _redirect(self, request: Any, location: str) -> Plan:
+        location = add_params_to_uri(location, [("iss", self._places.issuer(request.origin))])
+        return [Head(302, {"Location": location, **_NO_STORE}), Write(b"")]
+
+    def _request(self, http: web.BaseRequest, parameters: str, method: str) -> Any:
+        pairs = parse_qsl(parameters, errors="replace")
+        known = urlencode([pair for pair in pairs if pair[0] in _PARAMETERS], errors="replace")
+        headers = {"Authorization": http.headers.get("Authorization", "").encode(errors="replace")}
+        origin = self._places.origin(http.headers)
+        if method == "GET":
+            request = Request(f"{origin}/?{known}", method)
+        else:
+            request = Request(origin, method, known, headers)
+        request.origin = origin
+        return request
+
+    async def _form_request(self, http: web.BaseRequest) -> Any:
+        if http.content_type != "application/x-www-form-urlencoded":
+            raise errors.InvalidRequestError("Send an application/x-www-form-urlencoded body.")
+        return self._request(http, (await _small_body(http)).decode(errors="replace"), "POST")
+
+    def _page(self, status: int, **values: Any) -> Plan:
+        page = self._template.render(**values).encode(errors="replace")
+        return [
+            Head(status, _PAGE_HEADERS),
+            Write(page, values.get("problem", "(the consent page)")),
+        ]
+
+    @cached_property
+    def _template(self) -> jinja2.Template:
+        source = Path(__file__).with_name("consent.html").read_text(encoding="utf-8")
+        return jinja2.Environment(autoescape=True).from_string(source)
+
+    def _note(self, wire: Wire, step: str, **fields: Any) -> None:
+        given = {key: value for key, value in fields.items() if value is not None}
+        self._trace.event("oauth", exchange=wire.number, step=step, **given)
+
+
+def _client_reply(answer: Json, status: int) -> Plan:
+    challenge = {"WWW-Authenticate": 'Basic realm="mcp-spar"'} if status == 401 else None
+    return json_reply(answer, status, challenge)
+
+
+async def _small_body(request: web.BaseRequest) -> bytes:
+    try:
+        body = await read_body(request)
+    except RpcError:
+        body = None
+    if body is None or len(body) > _FORM_BYTES:
+        raise errors.InvalidRequestError("The body is over 64 KiB, or could not be read.")
+    return body

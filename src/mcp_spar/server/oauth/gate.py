@@ -1,0 +1,145 @@
+"""Checks the token and the account's permissions before any handler runs.
+
+A missing scope gets a challenge, as a new sign-in can mend it. A missing permission gets none.
+"""
+
+import hmac
+
+from mcp_spar.faults.base import Cue
+from mcp_spar.faults.kinds.http_reply import HttpReply
+from mcp_spar.faults.plan import Plan
+from mcp_spar.scenarios.shaping import with_rpc_body
+from mcp_spar.scenarios.sign_in import (
+    ACCOUNTS,
+    READ_SCOPE,
+    TENANTS_WITHOUT_MCP,
+    WRITE_SCOPE,
+    Account,
+    OAuthSettings,
+)
+from mcp_spar.server.core import SparServer
+from mcp_spar.server.exchange import Exchange, HttpRequest
+from mcp_spar.server.oauth.places import Places
+from mcp_spar.server.oauth.tokens import DeadToken, Tokens
+from mcp_spar.toolsets.context import Identity
+
+# The first five are word for word those of the fixed http40x and http503 scenarios.
+_REFUSALS = {
+    "authentication_required": (
+        401,
+        "Your sign-in is missing or has expired. Sign in again to reconnect.",
+    ),
+    "mcp_read_required": (
+        403,
+        "Your account has no MCP read access. Ask your administrator to grant it.",
+    ),
+    "mcp_write_required": (
+        403,
+        "Your account has no MCP write access. Ask your administrator to grant it.",
+    ),
+    "tenant_mcp_disabled": (
+        403,
+        "MCP is switched off for your organization. Ask its owner to switch it on.",
+    ),
+    "mcp_access_unavailable": (503, "MCP access could not be checked right now. Try again later."),
+    "insufficient_scope": (
+        403,
+        "Your sign-in does not cover this. Sign in again and approve the new scope.",
+    ),
+}
+
+
+class _Refused(Exception):
+    """`challenge` holds the parameters of WWW-Authenticate, or is None for no challenge."""
+
+    def __init__(self, code: str, challenge: dict[str, str] | None = None, why: str = "") -> None:
+        self.code = code
+        self.challenge = challenge
+        self.why = why or code
+
+
+class Gate:
+    """`tokens` is None when only fixed bearer tokens are in use."""
+
+    def __init__(
+        self,
+        server: SparServer,
+        settings: OAuthSettings,
+        places: Places,
+        tokens: Tokens | None,
+        bearer_tokens: dict[str, str],
+    ) -> None:
+        self._server = server
+        self._settings = settings
+        self._places = places
+        self._tokens = tokens
+        self._bearer_tokens = bearer_tokens
+        self._lookup_works = True
+
+    def set_lookup(self, works: bool) -> None:
+        self._lookup_works = works
+
+    def __call__(self, exchange: Exchange) -> Plan | None:
+        assert exchange.http is not None
+        try:
+            account, scopes = self._authenticate(exchange.http)
+            tool = self._server.offering.tools.get(exchange.seen.tool or "")
+            self._authorize(account, scopes, writes=tool is not None and tool.writes)
+        except _Refused as refused:
+            return self._refusal(exchange, exchange.http, refused)
+        exchange.identity = Identity(account.name, account.tenant, account.can_write)
+        return None
+
+    def _authenticate(self, http: HttpRequest) -> tuple[Account, list[str]]:
+        scheme, _, text = http.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not (text := text.strip()):
+            # With no credentials the challenge names no error: RFC 6750, section 3.1.
+            raise _Refused("authentication_required", {}, "no token")
+        for fixed, name in self._bearer_tokens.items():
+            if hmac.compare_digest(fixed.encode(), text.encode(errors="replace")):
+                return ACCOUNTS[name], [READ_SCOPE, WRITE_SCOPE]
+        try:
+            if self._tokens is None:
+                raise DeadToken("invalid")
+            token = self._tokens.check_access(text)
+            origin = self._places.origin(http.headers)
+            if not self._places.is_this_server(token.grant.audience, origin):
+                raise DeadToken("for another audience")
+        except DeadToken as dead:
+            challenge = {"error": "invalid_token", "error_description": f"The token is {dead}"}
+            raise _Refused("authentication_required", challenge, str(dead)) from None
+        return ACCOUNTS[token.grant.account], token.scopes
+
+    def _authorize(self, account: Account, scopes: list[str], *, writes: bool) -> None:
+        if not self._lookup_works:
+            raise _Refused("mcp_access_unavailable")
+        if account.tenant in TENANTS_WITHOUT_MCP:
+            raise _Refused("tenant_mcp_disabled")
+        if not account.can_read:
+            raise _Refused("mcp_read_required")
+        if writes and not account.can_write:
+            raise _Refused("mcp_write_required")
+        needed = [READ_SCOPE, WRITE_SCOPE] if writes else [READ_SCOPE]
+        if not set(needed) <= set(scopes):
+            challenge = {"error": "insufficient_scope", "scope": " ".join(needed)}
+            raise _Refused("insufficient_scope", challenge)
+
+    def _refusal(self, exchange: Exchange, http: HttpRequest, refused: _Refused) -> Plan:
+        self._server.trace.event("refused", exchange=exchange.number, why=refused.why)
+        status, message = _REFUSALS[refused.code]
+        headers: dict[str, str | int] = {"Retry-After": "5"} if status == 503 else {}
+        if refused.challenge is not None:
+            headers["WWW-Authenticate"] = self._challenge(http, refused.challenge)
+        body = {"code": refused.code, "message": message, "correlationId": "{uuid}"}
+        reply = HttpReply(status=status, headers=headers, json=body)
+        shaped = with_rpc_body(reply) if self._settings.error_body == "jsonrpc" else reply
+        return shaped.on_wire([], Cue("http", id=exchange.message.id if exchange.message else None))
+
+    def _challenge(self, http: HttpRequest, own: dict[str, str]) -> str:
+        parts = dict(own)
+        if self._tokens is not None:
+            if document := self._places.resource_document_for(http.path):
+                parts["resource_metadata"] = self._places.origin(http.headers) + document
+            parts.setdefault("scope", " ".join(self._settings.scopes))
+        listed = ", ".join(f'{key}="{value}"' for key, value in parts.items() if value)
+        return "Bearer " + (listed or 'realm="mcp-spar"')

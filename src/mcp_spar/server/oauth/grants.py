@@ -1,0 +1,230 @@
+"""Connects oauthlib's grants to our clients and tokens.
+
+oauthlib calls these methods with its own request object, on which we keep `origin` and `grant`.
+"""
+
+import base64
+import hmac
+import re
+import secrets
+import time
+from typing import Any
+from urllib.parse import unquote_plus
+
+import msgspec
+from oauthlib import oauth2
+from oauthlib.oauth2.rfc6749 import errors
+
+from mcp_spar import limits
+from mcp_spar.scenarios.sign_in import OAuthSettings
+from mcp_spar.server.oauth.clients import Client, Clients
+from mcp_spar.server.oauth.places import KNOWN_SCOPES, Places
+from mcp_spar.server.oauth.shelf import Shelf
+from mcp_spar.server.oauth.tokens import Grant, Token, Tokens
+
+_CODE_SECONDS = 300
+_CHALLENGE = re.compile(r"[\w-]{43}", re.ASCII)
+
+
+class _Code(msgspec.Struct):
+    grant: Grant
+    challenge: str
+    redirect_uri: str
+    expires: float
+    used: bool = False
+
+
+class _CodeGrant(oauth2.AuthorizationCodeGrant):  # type: ignore[misc]
+    def create_authorization_code(self, request: Any) -> dict[str, str]:
+        # A prefix lets the trace recognise a code wherever a client repeats it.
+        code = {"code": f"spar_code_{secrets.token_urlsafe(24)}"}
+        return {**super().create_authorization_code(request), **code}
+
+
+class Grants(oauth2.RequestValidator):  # type: ignore[misc]
+    """Also the token handler that oauthlib is given, through `create_token`."""
+
+    def __init__(
+        self, settings: OAuthSettings, places: Places, clients: Clients, tokens: Tokens
+    ) -> None:
+        self._settings = settings
+        self._places = places
+        self._clients = clients
+        self._tokens = tokens
+        self._codes: Shelf[_Code] = Shelf(limits.OAUTH_TOKENS)
+        same_resource = [self._check_same_resource]
+        self.code = _CodeGrant(self, post_auth=[self._check_request], post_token=same_resource)
+        self.by_type = {
+            "authorization_code": self.code,
+            "refresh_token": oauth2.RefreshTokenGrant(self, post_token=same_resource),
+            "client_credentials": oauth2.ClientCredentialsGrant(
+                self, post_token=[self._grant_to_client]
+            ),
+        }
+        self.revocation = oauth2.RevocationEndpoint(self)
+
+    # Clients
+
+    def validate_client_id(self, client_id: str, request: Any) -> bool:
+        request.client = self._clients.find(client_id)
+        return request.client is not None
+
+    def client_authentication_required(self, request: Any) -> bool:
+        client = self._clients.find(_credentials(request)[0])
+        return client is None or client.secret is not None
+
+    def authenticate_client(self, request: Any) -> bool:
+        client_id, secret = _credentials(request)
+        client = self._clients.find(client_id)
+        if client is None or client.secret is None or request.client_id not in (None, client_id):
+            return False
+        request.client = client
+        return hmac.compare_digest(client.secret.encode(), secret.encode(errors="replace"))
+
+    def authenticate_client_id(self, client_id: str | None, request: Any) -> bool:
+        return self.validate_client_id(client_id or _credentials(request)[0], request) and (
+            request.client.secret is None
+        )
+
+    def validate_grant_type(self, client_id: str, kind: str, client: Client, request: Any) -> bool:
+        return kind in client.grants
+
+    def validate_response_type(
+        self, client_id: str, kind: str, client: Client, request: Any
+    ) -> bool:
+        return kind == "code" and "authorization_code" in client.grants
+
+    def validate_redirect_uri(self, client_id: str, uri: str, request: Any) -> bool:
+        return bool(request.client.allows_redirect(uri))
+
+    def get_default_redirect_uri(self, client_id: str, request: Any) -> str | None:
+        if request.code is not None and (code := self._codes.get(request.code)):
+            return code.redirect_uri  # OAuth 2.1 lets a token request leave it out.
+        uris = request.client.redirect_uris
+        return uris[0] if len(uris) == 1 else None
+
+    def get_default_scopes(self, client_id: str, request: Any) -> list[str]:
+        return list(self._settings.scopes)
+
+    def validate_scopes(self, client_id: str, scopes: list[str], client: Any, request: Any) -> bool:
+        return set(scopes) <= set(KNOWN_SCOPES)
+
+    # Authorization codes
+
+    def is_pkce_required(self, client_id: str, request: Any) -> bool:
+        return True
+
+    def save_authorization_code(self, client_id: str, code: dict[str, str], request: Any) -> None:
+        grant = self._new_grant(request, request.user)
+        expires = time.time() + _CODE_SECONDS
+        saved = _Code(grant, request.code_challenge, request.redirect_uri, expires)
+        self._codes.put(code["code"], saved)
+
+    def validate_code(self, client_id: str, text: str, client: Client, request: Any) -> bool:
+        code = self._codes.get(text)
+        if code is None or code.grant.client_id != client.client_id or code.expires < time.time():
+            return False
+        if code.used:
+            code.grant.revoked = True  # The code may have been stolen: RFC 6749, section 4.1.2.
+            return False
+        request.grant, request.scopes, request.saved_code = code.grant, code.grant.scopes, code
+        return True
+
+    def get_code_challenge(self, code: str, request: Any) -> str:
+        return str(request.saved_code.challenge)
+
+    def get_code_challenge_method(self, code: str, request: Any) -> str:
+        return "S256"
+
+    def confirm_redirect_uri(
+        self, client_id: str, code: str, uri: str, client: Client, request: Any
+    ) -> bool:
+        if uri != request.saved_code.redirect_uri:
+            problem = "redirect_uri differs from the one in the authorization request."
+            raise errors.InvalidGrantError(problem, request=request)
+        return True
+
+    def invalidate_authorization_code(self, client_id: str, code: str, request: Any) -> None:
+        request.saved_code.used = True
+
+    # Tokens
+
+    def validate_refresh_token(self, text: str, client: Client, request: Any) -> bool:
+        token = self._tokens.refresh.get(text)
+        if token is None or token.expired or token.grant.revoked:
+            return False
+        request.grant = token.grant
+        return token.grant.client_id == client.client_id
+
+    def get_original_scopes(self, text: str, request: Any) -> list[str]:
+        return list(request.grant.scopes)
+
+    def create_token(self, request: Any, refresh_token: bool = False) -> dict[str, Any]:
+        seconds, issuer = self._settings.token_seconds, self._places.issuer(request.origin)
+        access = self._tokens.issue_access(Token(request.grant, request.scopes), issuer, seconds)
+        answer = {"access_token": access, "token_type": "Bearer", "expires_in": seconds}
+        if refresh_token and self._settings.refresh_tokens:
+            if "refresh_token" in request.client.grants:
+                answer["refresh_token"] = self._tokens.issue_refresh(request.grant)
+        return {**answer, "scope": " ".join(request.scopes)}
+
+    def save_token(self, token: dict[str, Any], request: Any) -> None:
+        if request.grant_type == "refresh_token":
+            self._tokens.refresh.take(request.refresh_token)  # Rotation: each works once.
+
+    def revoke_token(self, token: str, hint: str | None, request: Any) -> None:
+        self._tokens.revoke(token, request.client.client_id)
+
+    # PKCE and the resource parameter (RFC 8707)
+
+    def _check_request(self, request: Any) -> dict[str, str]:
+        is_s256 = request.code_challenge_method == "S256"
+        if not is_s256 or not _CHALLENGE.fullmatch(request.code_challenge):
+            raise errors.InvalidRequestError("PKCE must use S256.", request=request)
+        self._audience(request)
+        return {}
+
+    def _grant_to_client(self, request: Any) -> None:
+        request.grant = self._new_grant(request, request.client.account)
+
+    def _new_grant(self, request: Any, account: str) -> Grant:
+        return Grant(
+            client_id=request.client.client_id,
+            account=account,
+            scopes=list(request.scopes),
+            audience=self._audience(request),
+        )
+
+    def _audience(self, request: Any) -> str:
+        """Clients of 2025-03-26 name no resource, and get a token for this server."""
+        resource = getattr(request, "resource", None)
+        if resource is None or self._places.is_this_server(resource, request.origin):
+            return resource or f"{request.origin}/mcp"
+        if resource in self._settings.other_resources:
+            return str(resource)
+        raise _invalid_target(request, "This server issues no tokens for that resource.")
+
+    def _check_same_resource(self, request: Any) -> None:
+        if getattr(request, "resource", None) is not None:
+            both = {self._audience(request), request.grant.audience}
+            if len(both) > 1 and not all(
+                self._places.is_this_server(r, request.origin) for r in both
+            ):
+                raise _invalid_target(request, "That is not the resource that was approved.")
+
+
+def _invalid_target(request: Any, description: str) -> Exception:
+    error: Exception = errors.CustomOAuth2Error("invalid_target", description, request=request)
+    return error
+
+
+def _credentials(request: Any) -> tuple[str, str]:
+    """The client's ID and secret, from Basic authentication or else from the form."""
+    scheme, _, value = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "basic":
+        return request.client_id or "", request.client_secret or ""
+    try:
+        client_id, _, secret = base64.b64decode(value).decode().partition(":")
+    except ValueError:
+        return "", ""
+    return unquote_plus(client_id), unquote_plus(secret)
