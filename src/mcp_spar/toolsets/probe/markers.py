@@ -6,7 +6,9 @@ report compares those that the trace shows going out with those that came back.
 
 import os
 import re
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, RpcError
 from mcp_spar.toolsets.content import Content, ToolError, ToolResult
@@ -52,7 +54,10 @@ def new_marker(channel: str) -> str:
     return f"SPAR-{channel}-{int.from_bytes(os.urandom(8)) % (9 * 10**7) + 10**7}"
 
 
-def show_marker(place: Place, context: Context) -> ToolResult:
+# Some model APIs refuse an enum that has no type.
+def show_marker(
+    place: Annotated[Place, Meta(extra_json_schema={"type": "string"})], context: Context
+) -> ToolResult:
     """Puts a random marker in one place of its reply. Some places are errors, on purpose."""
     # What a revision has no field for would go out as text, which is another channel.
     match place:

@@ -1,0 +1,140 @@
+"""Words a row. Whatever a client or a tester chose passes through here before it is shown."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from mcp_spar.probe.model import Result, Row
+from mcp_spar.probe.traffic import Sent, Traffic, at
+from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.protocol.revisions import META_VERSION, REVISIONS
+from mcp_spar.trace.redact import redact_text
+
+NAME_CHARACTERS = 60
+EXCERPT_CHARACTERS = 240
+MOST_NAMES = 12
+
+# A path, a URL, an address, a word long enough to be a key, or one that starts like a key.
+_PRIVATE = re.compile(
+    r"(?<![\w.@-])(?:~?[/\\]|[A-Za-z]:[/\\]).*|\w+://\S+|[\w.+-]+@[\w-]+\.[A-Za-z]\S*"
+    r"|(?=[\w+=-]*\d)[\w+=-]{28,}|\b(?:sk|pk|gh[pousr]|xox[a-z])[-_][\w-]{6,}"
+)
+_SHOWN_KEYS = frozenset(
+    [
+        "method",
+        "params",
+        "name",
+        "arguments",
+        "_meta",
+        "protocolVersion",
+        "capabilities",
+        "clientInfo",
+        "uri",
+        "cursor",
+        "ref",
+        "argument",
+        "level",
+        "notifications",
+        "inputResponses",
+        "requestState",
+        "progressToken",
+        "message",
+        "label",
+        "target",
+        "handle",
+        "query",
+        "topic",
+        "id",
+        "region",
+        "markers",
+        "place",
+        "mode",
+        "requestedSchema",
+    ]
+)
+_SHOWN_TOOLS = frozenset(
+    [
+        "echo_meta",
+        "structured_result",
+        "create_handle",
+        "use_handle",
+        "needs_form_input",
+        "needs_roots",
+        "needs_sampling",
+        "tool_error",
+        "resource_link_result",
+        "search",
+        "fetch",
+        "header_param",
+        "change_tools",
+        "report_markers",
+    ]
+)
+
+
+class Feature(Struct, frozen=True):
+    id: str
+    title: str
+    section: str
+    judge: Callable[[Traffic], Row]
+
+
+def row(result: Result, words: str, sent: Sent | None = None) -> Row:
+    """`words` is a sentence without its full stop, and `sent` the message that bears it out."""
+    if sent is None:
+        return Row(result, f"{words}.")
+    return Row(result, f"{words} (entry {sent.entry}).", _excerpt(sent))
+
+
+def share(good: Sequence[Sent], bad: Sequence[Sent], what: str, untried: str) -> Row:
+    """The row for something that each of several requests should have done."""
+    total = count(len(good) + len(bad), "request")
+    if bad:
+        return row("partial" if good else "no", f"{len(good)} of {total} {what}", bad[0])
+    if good:
+        return row("yes", f"{len(good)} of {total} {what}", good[0])
+    return row("unknown", untried)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def refusal(sent: Sent) -> str:
+    """Only the code: an error's text may quote an argument."""
+    code = at(sent.response, "error", "code")
+    if type(code) is int and abs(code) < 10**6:
+        return f"error {code}"
+    return f"HTTP {sent.status}" if sent.status >= 400 else "an error"
+
+
+def safe_name(text: str) -> str:
+    """One short printable line, without paths, addresses or anything like a credential."""
+    printable = "".join(c if c.isprintable() else " " for c in text[: 10 * NAME_CHARACTERS])
+    line = " ".join(_PRIVATE.sub("...", redact_text(printable)).split())
+    return line if len(line) <= NAME_CHARACTERS else line[: NAME_CHARACTERS - 3] + "..."
+
+
+def safe_names(texts: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(map(safe_name, filter(None, dict.fromkeys(texts)))))[:MOST_NAMES]
+
+
+def _excerpt(sent: Sent) -> str:
+    if not sent.method:
+        return ""
+    outline: dict[str, Any] = {"method": safe_name(sent.method)}
+    if sent.params:
+        outline["params"] = _outline(sent.params, 2)
+    text = encode(outline).decode()
+    return text if len(text) <= EXCERPT_CHARACTERS else text[: EXCERPT_CHARACTERS - 3] + "..."
+
+
+def _outline(value: Any, depth: int) -> Any:
+    """Keeps the keys and the values that we know, and elides all others."""
+    if isinstance(value, dict) and depth:
+        known = [key for key in value if key in _SHOWN_KEYS or key == META_VERSION]
+        return {key: _outline(value[key], depth - 1) for key in known}
+    is_known = isinstance(value, str) and (value in _SHOWN_TOOLS or value in REVISIONS)
+    return value if is_known else "..."

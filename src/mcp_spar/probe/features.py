@@ -1,0 +1,41 @@
+"""From traces to a capability report. A pure function, so that a saved trace can be read again."""
+
+from collections.abc import Sequence
+
+from mcp_spar.probe.evidence import Feature, safe_names
+from mcp_spar.probe.model import Capabilities
+from mcp_spar.probe.rows import channels, http, primitives, protocol, questions, results, sign_in
+from mcp_spar.probe.traffic import Traffic, text_at
+from mcp_spar.protocol.jsonrpc import Json
+
+FEATURES: dict[str, Feature] = {
+    feature.id: feature
+    for section in (protocol, primitives, results, questions, http, sign_in, channels)
+    for feature in section.FEATURES
+}
+
+
+def capabilities_in(*traces: Sequence[Json], only: str | None = None) -> Capabilities:
+    """Pools one client's traces. With `only`, keeps the clients whose own name contains it."""
+    traffic = Traffic(traces, only)
+    served = protocol.served(traffic)
+    return Capabilities(
+        clients=safe_names([call.terms.client for call in traffic.calls]),
+        eras=sorted({"modern" if call.terms.modern else "legacy" for call in served}, reverse=True),
+        revisions=protocol.revisions_of(served),
+        transports=_transports(traffic),
+        declared=questions.declared_in(traffic),
+        features={id: feature.judge(traffic) for id, feature in FEATURES.items()},
+    )
+
+
+def _transports(traffic: Traffic) -> list[str]:
+    starts = traffic.happened("start")
+    piped = {(e.trace, e.pid) for e in starts if text_at(e.message, "transport") == "stdio"}
+    found = set()
+    for call in traffic.calls:
+        if call.http:
+            found.add("http+sse" if http.is_old_transport(call) else "http")
+        elif (call.trace, call.pid) in piped:
+            found.add("stdio")
+    return sorted(found)

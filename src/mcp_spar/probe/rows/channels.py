@@ -1,0 +1,67 @@
+"""Which channels reach a real model: the markers that went out against those that it reported.
+
+A model's word counts only when it repeats a number that it could not have guessed.
+"""
+
+import binascii
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from mcp_spar.probe.evidence import Feature, row
+from mcp_spar.probe.model import Row
+from mcp_spar.probe.traffic import Sent, Traffic, at, list_at, text_at
+from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.toolsets.probe.markers import CHANNELS, MARKER
+
+SECTION = "Channels"
+
+_NUMBER = re.compile(r"(?<!\d)\d{8}(?!\d)")
+
+
+def _markers_sent(traffic: Traffic) -> Iterator[tuple[str, str, Sent]]:
+    # Other tools echo their arguments, and a marker that a model put there proves nothing.
+    sources = [
+        call
+        for call in traffic.calls
+        if call.method in ("initialize", "server/discover", "tools/list")
+        or call.tool == "show_marker"
+    ]
+    for call in sources:
+        text = encode([call.response, call.body]).decode()
+        for block in list_at(call.result, "content"):
+            with suppress(ValueError):
+                text += binascii.a2b_base64(text_at(block, "data")).decode("latin-1")
+        for channel, number in MARKER.findall(text):
+            yield channel, number, call
+
+
+def _channel(name: str, traffic: Traffic) -> Row:
+    reports = traffic.calling("report_markers")
+    if not reports:
+        return row("unknown", "No model called report_markers")
+    sent = [(number, call) for channel, number, call in _markers_sent(traffic) if channel == name]
+    said = [(encode(at(report.params, "arguments")).decode(), report) for report in reports]
+    for text, report in said:
+        numbers = set(_NUMBER.findall(text))
+        if any(number in numbers and report.follows(call) for number, call in sent):
+            return row("yes", "The model reported the marker", report)
+    if not sent:
+        return row("unknown", "This marker was not sent")
+    for text, report in said:
+        # From a list that the client had cached, or miscopied.
+        if any(channel == name for channel, _ in MARKER.findall(text)):
+            return row(
+                "unknown", "The model reported a marker that this trace did not send", report
+            )
+    later = [r for r in reports if r.succeeded and any(r.follows(call) for _, call in sent)]
+    if later:
+        return row("no", "The marker was sent, and the model did not report it", later[-1])
+    return row("unknown", "The marker was sent, and no report came after it", sent[0][1])
+
+
+FEATURES = [
+    Feature(f"channel-{name}", title, SECTION, partial(_channel, name))
+    for name, title in CHANNELS.items()
+]

@@ -1,0 +1,134 @@
+"""The headers of Streamable HTTP. Each is judged only on the requests that must have it.
+
+https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from mcp_spar.probe.evidence import Feature, row, share
+from mcp_spar.probe.model import Row
+from mcp_spar.probe.traffic import Sent, Traffic, at, text_at
+from mcp_spar.protocol import headers
+from mcp_spar.protocol.revisions import REVISIONS
+
+SECTION = "HTTP"
+NO_HEADERS = "The trace has no HTTP headers"
+
+# Whether a request got the header right, or None if it did not need it.
+Test = Callable[[Sent], bool | None]
+
+
+def is_old_transport(sent: Sent) -> bool:
+    return sent.http.get("path") in ("/sse", "/messages")
+
+
+def _posts(traffic: Traffic) -> list[Sent]:
+    return [
+        call
+        for call in traffic.calls
+        if call.is_request and at(call.http, "headers") and not is_old_transport(call)
+    ]
+
+
+def _header_row(test: Test, what: str, untried: str, traffic: Traffic) -> Row:
+    posts = _posts(traffic)
+    tested = [(call, test(call)) for call in posts]
+    good = [call for call, passed in tested if passed]
+    bad = [call for call, passed in tested if passed is False]
+    if not posts:
+        untried = "It used HTTP+SSE" if any(map(is_old_transport, traffic.calls)) else NO_HEADERS
+    return share(good, bad, what, untried)
+
+
+def _mirrors(call: Sent, header: str, value: object) -> bool | None:
+    sent = call.header(header)
+    if not call.terms.modern or value is None:
+        return None
+    # The trace's mask may have changed the body or the header, but not both alike.
+    return headers.mirrors(sent, value) or (sent is not None and "sha256:" in f"{sent}{value}")
+
+
+def _version(call: Sent) -> bool | None:
+    revision, sent = REVISIONS.get(call.terms.revision), call.header(headers.VERSION)
+    if call.method == "initialize" or not call.terms.revision:
+        return None
+    # The header came with the revision that brought structured results.
+    if sent is None and revision is not None and not revision.structured_results:
+        return None
+    return sent == call.terms.revision
+
+
+def _method(call: Sent) -> bool | None:
+    return _mirrors(call, headers.METHOD, call.method)
+
+
+def _name(call: Sent) -> bool | None:
+    return _mirrors(call, headers.NAME, call.params.get(headers.NAME_SOURCES.get(call.method, "")))
+
+
+def _parameter(call: Sent) -> bool | None:
+    region = at(call.params, "arguments", "region") if call.tool == "header_param" else None
+    return _mirrors(call, "Mcp-Param-Region", region)
+
+
+def _accept(call: Sent) -> bool:
+    accepted = (call.header("Accept") or "").lower()
+    return "application/json" in accepted and "text/event-stream" in accepted
+
+
+def _session(traffic: Traffic) -> Row:
+    issued: dict[int, set[str]] = {}
+    good: list[Sent] = []
+    bad: list[Sent] = []
+    for call in (posts := _posts(traffic)):
+        if session := text_at(call.head, "headers", headers.SESSION.lower()):
+            issued.setdefault(call.trace, set()).add(session)
+        if call.trace in issued and not call.terms.modern and call.method != "initialize":
+            (good if call.header(headers.SESSION) in issued[call.trace] else bad).append(call)
+    untried = "No request followed the start of a session" if posts else NO_HEADERS
+    return share(good, bad, "had the session's id", untried)
+
+
+def _bare(verb: str, done: str, traffic: Traffic) -> Row:
+    sent = [
+        request
+        for request in traffic.bare
+        if request.http.get("method") == verb and request.header(headers.SESSION)
+    ]
+    if taken := [request for request in sent if request.status == 200]:
+        return row("yes", done, taken[0])
+    if refused := [request for request in sent if request.was_refused and not request.disturbed]:
+        return row("no", f"Its {verb} got HTTP {refused[0].status}", refused[0])
+    return row("unknown", f"No {verb} was served" if _posts(traffic) else NO_HEADERS)
+
+
+def _feature(name: str, title: str, test: Test, untried: str) -> Feature:
+    what = f"had the right {name}"
+    return Feature(
+        f"header-{name.lower()}", title, SECTION, partial(_header_row, test, what, untried)
+    )
+
+
+_NOT_MODERN = "No modern request needed it"
+
+FEATURES = [
+    _feature("Accept", "Accepts JSON and event streams", _accept, NO_HEADERS),
+    _feature(headers.VERSION, "Sends MCP-Protocol-Version", _version, "No request needed it"),
+    _feature(headers.METHOD, "Sends Mcp-Method (modern)", _method, _NOT_MODERN),
+    _feature(headers.NAME, "Sends Mcp-Name (modern)", _name, _NOT_MODERN),
+    _feature("Mcp-Param", "Mirrors x-mcp-header parameters (modern)", _parameter, _NOT_MODERN),
+    Feature("header-mcp-session-id", "Sends Mcp-Session-Id (legacy)", SECTION, _session),
+    Feature(
+        "get-stream",
+        "Opens the GET stream (legacy)",
+        SECTION,
+        partial(_bare, "GET", "The client opened the stream"),
+    ),
+    Feature(
+        "session-delete",
+        "Ends its session (legacy)",
+        SECTION,
+        partial(_bare, "DELETE", "The client ended its session with DELETE"),
+    ),
+]

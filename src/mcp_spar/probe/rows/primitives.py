@@ -1,0 +1,54 @@
+"""Each method that a client can send. Its ID is the method's name."""
+
+from functools import partial
+
+from mcp_spar.probe.evidence import Feature, count, refusal, row
+from mcp_spar.probe.model import Row
+from mcp_spar.probe.traffic import Traffic
+
+SECTION = "Primitives"
+
+_METHODS = {
+    "tools/list": "Lists tools",
+    "tools/call": "Calls tools",
+    "resources/list": "Lists resources",
+    "resources/templates/list": "Lists resource templates",
+    "resources/read": "Reads resources",
+    "resources/subscribe": "Subscribes to a resource (legacy)",
+    "prompts/list": "Lists prompts",
+    "prompts/get": "Gets prompts",
+    "completion/complete": "Completes arguments",
+    "logging/setLevel": "Sets the log level (legacy)",
+    "ping": "Pings (legacy)",
+}
+
+
+def method_row(method: str, traffic: Traffic) -> Row:
+    calls = traffic.using(method)
+    served = [call for call in calls if call.was_served]
+    refused = [call for call in calls if call.was_refused]
+    if served:
+        # One mistaken argument does not take away what the client has shown that it can do.
+        others = f", {len(refused)} refused" if refused else ""
+        return row("yes", f"{count(len(served), 'request')} served{others}", served[0])
+    if refused:
+        words = f"{count(len(refused), 'request')} refused, the first with {refusal(refused[0])}"
+        return row("no", words, refused[0])
+    if calls:
+        return row("partial", "Sent, but the trace holds no answer", calls[0])
+    if held := [call for call in traffic.calls if call.method == method]:
+        return row("unknown", "Sent, but a fault or a demand to sign in met it", held[0])
+    return row("unknown", "Not sent")
+
+
+def _listens(traffic: Traffic) -> Row:
+    # The request stays open, so only a refusal answers it.
+    if taken := [call for call in traffic.using("subscriptions/listen") if not call.was_refused]:
+        return row("yes", f"{count(len(taken), 'subscription')} opened", taken[0])
+    return method_row("subscriptions/listen", traffic)
+
+
+FEATURES = [
+    *(Feature(m, title, SECTION, partial(method_row, m)) for m, title in _METHODS.items()),
+    Feature("subscriptions/listen", "Listens for changes (modern)", SECTION, _listens),
+]

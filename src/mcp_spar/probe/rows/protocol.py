@@ -1,0 +1,100 @@
+"""The era and revision, the handshake, and what a modern request says of itself."""
+
+from functools import partial
+
+from mcp_spar.probe.evidence import Feature, refusal, row, safe_names, share
+from mcp_spar.probe.model import Row
+from mcp_spar.probe.rows.primitives import method_row
+from mcp_spar.probe.traffic import Sent, Traffic, at
+from mcp_spar.protocol.jsonrpc import METHOD_NOT_FOUND
+from mcp_spar.protocol.revisions import META_CAPABILITIES, META_CLIENT, META_VERSION
+
+SECTION = "Protocol"
+
+
+def served(traffic: Traffic) -> list[Sent]:
+    """The requests that show which era and revision were really spoken."""
+    return [
+        call
+        for call in traffic.calls
+        if call.is_request and call.was_served and (call.terms.revision or call.terms.modern)
+    ]
+
+
+def revisions_of(calls: list[Sent]) -> list[str]:
+    return sorted(safe_names([call.terms.revision for call in calls]), reverse=True)
+
+
+def _era(modern: bool, traffic: Traffic) -> Row:
+    spoken = served(traffic)
+    calls = [call for call in spoken if call.terms.modern == modern]
+    if calls:
+        words = f"Spoke {', '.join(revisions_of(calls)) or 'it without naming a revision'}"
+        only_asked = all(call.method == "server/discover" for call in calls)
+        if only_asked and len(spoken) > len(calls):
+            return row("partial", "Sent server/discover, then went on in the legacy era", calls[0])
+        return row("yes", words, calls[0])
+    tried = [
+        call
+        for call in traffic.calls
+        if call.terms.modern == modern and call.terms.revision and not call.disturbed
+    ]
+    if refused := [call for call in tried if call.was_refused and not _not_offered(call)]:
+        return row("no", f"Tried, and was refused with {refusal(refused[0])}", refused[0])
+    return row("unknown", "Not spoken here" if spoken or tried else "No request was served")
+
+
+def _not_offered(call: Sent) -> bool:
+    """A server of the other era says nothing about the client."""
+    codes = (METHOD_NOT_FOUND, -32600, -32022)
+    opens = call.method in ("server/discover", "initialize")
+    return opens and at(call.response, "error", "code") in codes
+
+
+def _handshake(method: str, traffic: Traffic) -> Row:
+    calls = traffic.using(method)
+    if calls and all(map(_not_offered, calls)):
+        words = f"Sent, but this server did not take it ({refusal(calls[0])})"
+        return row("partial", words, calls[0])
+    return method_row(method, traffic)
+
+
+def _initialized(traffic: Traffic) -> Row:
+    if sent := traffic.using("notifications/initialized"):
+        return row("yes", "Sent after initialize", sent[0])
+    opened = {(call.trace, call.pid) for call in traffic.using("initialize") if call.was_served}
+    held = {(c.trace, c.pid) for c in traffic.calls if c.method == "notifications/initialized"}
+    for call in served(traffic):
+        if not call.terms.modern and call.method not in ("initialize", "ping"):
+            if (call.trace, call.pid) in opened - held:
+                return row("no", "The client went on without sending it", call)
+    return row("unknown", "No legacy session got that far")
+
+
+def _carries(key: str, kind: type, what: str, traffic: Traffic) -> Row:
+    modern = [call for call in traffic.calls if call.is_request and call.terms.modern]
+    good = [call for call in modern if isinstance(at(call.params, "_meta", key), kind)]
+    bad = [call for call in modern if not isinstance(at(call.params, "_meta", key), kind)]
+    return share(good, bad, f"had {what} in _meta", "No modern request was sent")
+
+
+def _per_request(id: str, key: str, kind: type, what: str) -> Feature:
+    title = f"Sends {what} with each request (modern)"
+    return Feature(id, title, SECTION, partial(_carries, key, kind, what))
+
+
+FEATURES = [
+    Feature("modern-era", "Speaks the modern era", SECTION, partial(_era, True)),
+    Feature("legacy-era", "Speaks the legacy era", SECTION, partial(_era, False)),
+    Feature(
+        "server/discover",
+        "Opens with server/discover",
+        SECTION,
+        partial(_handshake, "server/discover"),
+    ),
+    Feature("initialize", "Opens with initialize", SECTION, partial(_handshake, "initialize")),
+    Feature("notifications/initialized", "Completes the legacy handshake", SECTION, _initialized),
+    _per_request("per-request-version", META_VERSION, str, "its version"),
+    _per_request("per-request-capabilities", META_CAPABILITIES, dict, "its capabilities"),
+    _per_request("per-request-client-info", META_CLIENT, dict, "its name"),
+]
