@@ -13,6 +13,7 @@ from mcp_spar.errors import WorkError
 
 # What a program needs to start at all, and nothing that could hold a credential.
 _INHERITED = ("LANG", "LC_ALL", "TZ", "SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT")
+_ORPHAN_LOOKS = 50
 
 
 class Output:
@@ -51,6 +52,7 @@ class Child:
         self.stdin = stdin
         self.stdout = stdout
         self.stderr = Output()
+        self.orphans: list[int] = []
         self._process = process
         self._draining = asyncio.create_task(self.stderr.drain(stderr))
         self._family: set[psutil.Process] = set()
@@ -121,7 +123,8 @@ class Child:
         try:
             self.note_descendants()
             self.stdin.close()
-            left = await self.wait(grace)
+            if left := await self.wait(grace):
+                await self._note_orphans()
         finally:
             self.kill()
         await self.wait(2)
@@ -130,6 +133,14 @@ class Child:
         if self._process is not None:
             self._process._transport.close()  # type: ignore[attr-defined]  # No public way.
         return left
+
+    async def _note_orphans(self) -> None:
+        """Records the descendants that outlive it, before `kill` ends them."""
+        for _ in range(_ORPHAN_LOOKS):
+            self.orphans = [process.pid for process in self._family if is_alive(process)]
+            if not self.orphans:
+                return
+            await asyncio.sleep(0.02)
 
 
 def is_alive(process: psutil.Process | None) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from mcp_spar.bench.heard import heard_in
 from mcp_spar.bench.operations import op_name, operation
 from mcp_spar.bench.plan import Cell
 from mcp_spar.bench.record import Record, StepRecord
@@ -115,6 +116,8 @@ class _Bout:
                 done.answer.seen = str(missing.args[0])
             else:
                 done.answer = await self._perform(op, done, _SECONDS_TO_REACH_SERVER)
+        if step.kind in ("action", "wait") and self._driver is not None:
+            self._driver.note_pause()
         done.seconds = round(time.monotonic() - began, 3)
         done.end_entry = len(self._venue.entries())
         self._take_stock(done)
@@ -150,15 +153,22 @@ class _Bout:
         tools = [name for toolset in launch.toolsets() for name in toolset.tools]
         tools += [tool.name for tool in launch.scenario.tools]
         tools += [step.call for step in self._steps if step.call]
-        stage = Stage(folder=folder, connect=connect, tools=tuple(dict.fromkeys(tools)), ops=ops)
+        stage = Stage(
+            folder=folder,
+            connect=connect,
+            tools=tuple(dict.fromkeys(tools)),
+            ops=ops,
+            heard=lambda: heard_in(self._venue.entries()),
+        )
         self._driver = await client.start(stage)
         self._can_go_on, self._is_stuck = True, False
         return await self._perform(connect, done, client.start_seconds)
 
     async def _perform(self, op: Json, done: StepRecord, start_seconds: float) -> Answer:
-        assert self._driver is not None
+        driver = self._driver
+        assert driver is not None
         began, start = time.time(), len(self._venue.entries())
-        work = asyncio.ensure_future(self._driver.perform(op))
+        work = asyncio.ensure_future(driver.perform(op))
         window = self._cell.window + (done.step.cancel_after or 0)
         if done.step.kind == "connect":
             # A handshake may span several server processes, and a host has more to start after it.
@@ -170,7 +180,8 @@ class _Bout:
                 done.window = round(deadline(entries, began, window, start_seconds) - began, 3)
                 is_quiet = bool(entries) and time.time() > entries[-1]["ts"] + _QUIET_SECONDS
                 held = any(entry.get("event") == "fault" for entry in entries)
-                if time.time() > began + done.window or (until_quiet and is_quiet and held):
+                is_late = time.time() > began + done.window + driver.slack
+                if is_late or (until_quiet and is_quiet and held):
                     return
                 await asyncio.wait([work], timeout=_TICK)
 

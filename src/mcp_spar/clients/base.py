@@ -1,6 +1,7 @@
 """What the runner needs from any client."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -34,31 +35,53 @@ class Answer(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 class Ending(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """How a conversation ended. `stopped` means that the client did not leave when asked."""
+    """How a conversation ended. `stopped` means that the client did not leave when asked.
+
+    `orphans` are the ids of its descendants that were still running after it had left.
+    """
 
     exit_code: int | None = None
     stopped: bool = False
     crash: str | None = None
     stderr: str = ""
+    orphans: list[int] = []
     details: Json = {}
+
+
+class Heard(msgspec.Struct, kw_only=True):
+    """What the server has said so far. `tools` has descriptions by name, once it has listed any."""
+
+    tools: dict[str, str] | None = None
+    instructions: str = ""
+    prompts_given: int = 0
 
 
 class Stage(msgspec.Struct, frozen=True, kw_only=True):
     """Where one conversation takes place.
 
     `folder` is fresh and is removed afterwards. `connect` is the operation that will come first,
-    `tools` names the server's tools, and `ops` the kinds of operation that will follow.
+    `tools` names the server's tools, and `ops` the kinds of operation that will follow. `heard` is
+    for recognising the server's words in a model request, where a host has reworded them.
     """
 
     folder: Path
     connect: Json
     tools: tuple[str, ...] = ()
     ops: tuple[str, ...] = ()
+    heard: Callable[[], Heard] = Heard
 
 
 class Driver(ABC):
     # Whether it can take another operation while an earlier one is still unanswered.
     concurrent = False
+
+    @property
+    def slack(self) -> float:
+        """Seconds to add to the window just now, because the client is not waiting on the server."""
+        return 0.0
+
+    def note_pause(self) -> None:  # noqa: B027
+        """Time has passed or the server was acted on, since the last operation."""
 
     @abstractmethod
     async def perform(self, op: Json) -> Answer:
@@ -91,6 +114,11 @@ class Client(ABC):
         """The options of `run` that choose this client."""
         choice = f"={self.path}" if self.path else f"@{self.version}"
         return ["--client", self._choice + choice]
+
+    @property
+    def needs_rehearsal(self) -> bool:
+        """Whether to try a healthy server first, since our way of driving it may not fit."""
+        return False
 
     def is_installed(self) -> bool:
         return True

@@ -123,19 +123,21 @@ async def run_to_end(
     doing: str,
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
+    advice: str = "Check the version and the network.",
+    seconds: float = _INSTALL_SECONDS,
 ) -> str:
     """A command's stdout. If it fails, the error says what it was `doing` and its last words."""
     child, output = await Child.start(command, env, cwd), Output()
     child.stdin.close()
     try:
-        await asyncio.wait_for(output.drain(child.stdout), _INSTALL_SECONDS)
+        await asyncio.wait_for(output.drain(child.stdout), seconds)
         await child.stop(grace=10)
     except TimeoutError:
-        raise WorkError(f"Could not {doing} in {_INSTALL_SECONDS} s. Check the network.") from None
+        raise WorkError(f"Could not {doing} in {seconds} s. {advice}") from None
     finally:
         child.kill()
     if child.exit_code != 0:
         lines = (child.stderr.text or output.text).strip().splitlines()[-4:]
         said = redact_text("\n".join(f"  {line[:200]}" for line in lines))
-        raise WorkError(f"Could not {doing}. Check the version and the network. It said:\n{said}")
+        raise WorkError(f"Could not {doing}. {advice} It said:\n{said}")
     return output.text

@@ -1,0 +1,109 @@
+"""Anthropic's Claude Code, with tools behind its tool search."""
+
+import asyncio
+import re
+from pathlib import Path
+
+from mcp_spar.clients.hosts import stream_json
+from mcp_spar.clients.hosts.browser import approve
+from mcp_spar.clients.hosts.host import Host
+from mcp_spar.clients.hosts.model.parts import Call, Tool
+from mcp_spar.clients.hosts.naming import SERVER
+from mcp_spar.clients.hosts.session import DUMMY_KEY, Session, Setting
+from mcp_spar.clients.hosts.toolbox import Dialogue, Toolbox
+from mcp_spar.protocol.jsonrpc import Json
+
+VERSION = "2.1.358"
+
+_PREFIX = f"mcp__{SERVER}__"
+_READ = "ReadMcpResourceTool"
+_MOST_TOOLS = 10_000
+_POLL_SECONDS = 0.05
+
+
+class ClaudeCode(Host):
+    label = "claude-code"
+    package = "@anthropic-ai/claude-code"
+    pinned = VERSION
+    programs = (
+        "@anthropic-ai/claude-code-*/claude",
+        "@anthropic-ai/claude-code-*/claude.exe",
+        "@anthropic-ai/claude-code/cli.js",
+    )
+
+    def __init__(self, name: str, version: str, path: Path | None) -> None:
+        super().__init__(name, version, path)
+        self.settings = {"api": "Anthropic Messages", "tools": "tool search"}
+
+    def session(self, setting: Setting) -> Session:
+        server = {"type": "http", "url": setting.url} if setting.url else setting.launch
+        config = setting.write("mcp.json", {"mcpServers": {SERVER: server}})
+        arguments = ["-p", "--verbose", *stream_json.ARGUMENTS, "--no-session-persistence"]
+        arguments += ["--mcp-config", str(config), "--strict-mcp-config"]
+        arguments += ["--setting-sources", "user", "--permission-mode", "dontAsk"]
+        arguments += ["--allowedTools", f"mcp__{SERVER}"]
+        env = {
+            "ANTHROPIC_BASE_URL": setting.model,
+            "ANTHROPIC_API_KEY": DUMMY_KEY,
+            "CLAUDE_CONFIG_DIR": str(setting.home / ".claude"),
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+        }
+        session = _Session(setting, arguments, env)
+        session.toolbox = _Search()
+        return session
+
+
+class _Session(stream_json.StreamJsonSession):
+    ops = frozenset({"turn", "elicit", "cancel", "prompt"})
+
+    async def open(self) -> None:
+        await super().open()
+        await self._settled()
+        if self.setting.oauth is not None and self.server_failed:
+            await self._sign_in()
+
+    async def ask_about_server(self) -> None:
+        reply = await self.control("mcp_status")
+        self.take_status(reply.get("response", {}).get("mcpServers"))
+
+    def prompt_command(self, name: str, arguments: Json) -> str:
+        return " ".join((f"/{_PREFIX}{name}", *map(str, arguments.values())))
+
+    async def _settled(self) -> None:
+        """A first message does not wait long for a server that is still connecting. A user does."""
+        while True:
+            self.notices.clear()
+            await self.ask_about_server()
+            if self.notices != [f"{SERVER}: pending"]:
+                return
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _sign_in(self) -> None:
+        reply = await self.control("mcp_authenticate", serverName=SERVER)
+        url = reply.get("response", {}).get("authUrl")
+        if problem := reply.get("error") or (url and await approve(url)):
+            self.notice(str(problem))
+            return
+        await self.control("mcp_oauth_callback_url", serverName=SERVER, callbackUrl=url)
+        await self.control("mcp_reconnect", serverName=SERVER)
+        await self._settled()
+
+
+class _Search(Toolbox):
+    def __init__(self) -> None:
+        super().__init__(
+            Call("ToolSearch", {"query": _PREFIX, "max_results": _MOST_TOOLS}),
+            lambda uri: Call(_READ, {"server": SERVER, "uri": uri}),
+        )
+
+    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[Tool]:
+        is_deferred = any(re.search(rf"(?m)^{_PREFIX}", p.text) for p in dialogue.told.parts)
+        return await super().survey(dialogue, is_stale or is_deferred)
+
+    async def ready_to_read(self, dialogue: Dialogue) -> bool:
+        await dialogue.ask(Call("ToolSearch", {"query": f"select:{_READ}"}))
+        return await super().ready_to_read(dialogue)
+
+
+create = ClaudeCode

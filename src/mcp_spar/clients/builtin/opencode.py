@@ -1,0 +1,101 @@
+"""OpenCode."""
+
+from pathlib import Path
+
+from mcp_spar.clients.hosts.acp import AcpSession
+from mcp_spar.clients.hosts.host import Host
+from mcp_spar.clients.hosts.model.parts import Call
+from mcp_spar.clients.hosts.naming import SERVER
+from mcp_spar.clients.hosts.session import DUMMY_KEY, OneMessageSession, Session, Setting
+from mcp_spar.clients.hosts.toolbox import Toolbox
+from mcp_spar.protocol.jsonrpc import Json
+
+VERSION = "1.19.5"
+
+_SWITCHED_OFF = (
+    "AUTOUPDATE",
+    "MODELS_FETCH",
+    "DEFAULT_PLUGINS",
+    "LSP_DOWNLOAD",
+    "CLAUDE_CODE",
+    "EXTERNAL_SKILLS",
+    "PROJECT_CONFIG",
+)
+# `doom_loop` lets a script repeat a call. `todowrite` keeps a tool on offer when the server has
+# none, and `read` covers the server's resources.
+_PERMISSIONS = {
+    "*": "deny",
+    f"{SERVER}_*": "allow",
+    "doom_loop": "allow",
+    "todowrite": "allow",
+    "read": {f"mcp:{SERVER}:*": "allow"},
+}
+
+
+class OpenCode(Host):
+    label = "opencode"
+    package = "opencode-ai"
+    pinned = VERSION
+    programs = ("opencode-*-*/bin/opencode", "opencode-*-*/bin/opencode.exe")
+
+    def __init__(self, name: str, version: str, path: Path | None) -> None:
+        super().__init__(name, version, path)
+        self.settings = {"api": "OpenAI Chat Completions", "tools": "direct"}
+
+    def session(self, setting: Setting) -> Session:
+        setting.write(".config/opencode/opencode.json", _config(setting))
+        env = {f"OPENCODE_DISABLE_{part}": "1" for part in _SWITCHED_OFF}
+        env |= {"OPENCODE_PURE": "1", "npm_config_offline": "true"}
+        session: Session
+        if AcpSession.ops.intersection(setting.stage.ops):
+            session = AcpSession(setting, ["acp"], env)
+        else:
+            session = _Run(setting, ["run", "--format", "json", "--title", "Script"], env)
+        session.toolbox = Toolbox(
+            Call("todowrite", {"todos": []}),
+            lambda uri: Call("read_mcp_resource", {"server": SERVER, "uri": uri}),
+        )
+        return session
+
+
+def _config(setting: Setting) -> Json:
+    server: Json = {"type": "remote", "url": setting.url}
+    if not setting.url:
+        command, env = setting.stage.connect["command"], setting.launch["env"]
+        server = {"type": "local", "command": command, "environment": env}
+    # It keeps from a model whatever the model is not said to take.
+    model = {"tool_call": True, "modalities": {"input": ["text", "image"], "output": ["text"]}}
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "models": {"model": model},
+        "options": {"baseURL": f"{setting.model}/v1", "apiKey": DUMMY_KEY},
+    }
+    return {
+        "model": "scripted/model",
+        "autoupdate": False,
+        "share": "disabled",
+        "snapshot": False,
+        "enabled_providers": ["scripted"],
+        "provider": {"scripted": provider},
+        "mcp": {SERVER: server},
+        "permission": _PERMISSIONS,
+    }
+
+
+class _Run(OneMessageSession):
+    mode = "opencode run"
+
+    def on_event(self, event: Json) -> None:
+        part = event.get("part") or {}
+        if event["type"] == "tool_use":
+            state = part["state"]
+            outcome = "result" if state["status"] == "completed" else "error"
+            self.report(part["callID"], outcome, state.get("error") or state.get("output"))
+        elif event["type"] == "error":
+            self.notice(str(event["error"]))
+            self.in_turn = False
+        elif event["type"] == "step_finish" and part.get("reason") == "stop":
+            self.in_turn = False
+
+
+create = OpenCode

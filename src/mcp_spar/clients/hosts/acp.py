@@ -1,0 +1,50 @@
+"""The Agent Client Protocol, by which editors hold a chat with Gemini CLI or OpenCode."""
+
+from mcp_spar.clients.hosts.model.parts import objects
+from mcp_spar.clients.hosts.session import RpcSession
+from mcp_spar.protocol.jsonrpc import Json
+
+_OUTCOMES = {"completed": "result", "failed": "error"}
+
+
+class AcpSession(RpcSession):
+    """The server is in the host's own settings, as a user would have it, and not passed here."""
+
+    mode = "Agent Client Protocol"
+    ops = frozenset({"turn", "cancel"})
+
+    _chat = ""
+    _turn: int | None = None
+
+    async def open(self) -> None:
+        await super().open()
+        await self.request("initialize", {"protocolVersion": 1, "clientCapabilities": {}})
+        place = {"cwd": str(self.setting.work), "mcpServers": []}
+        self._chat = (await self.request("session/new", place))["sessionId"]
+
+    async def send(self, text: str) -> None:
+        message = {"sessionId": self._chat, "prompt": [{"type": "text", "text": text}]}
+        self._turn = self.start_request("session/prompt", message)
+
+    async def interrupt(self) -> None:
+        params = {"sessionId": self._chat}
+        self.write({"jsonrpc": "2.0", "method": "session/cancel", "params": params})
+
+    def replied(self, request_id: object, reply: Json) -> None:
+        if request_id != self._turn:
+            return super().replied(request_id, reply)
+        self.in_turn = False
+        if "error" in reply:
+            self.notice(str(reply["error"].get("message")))
+
+    def on_notification(self, method: str, params: Json) -> None:
+        update = params.get("update") or {}
+        if "toolCallId" in update and update.get("status") in _OUTCOMES:
+            blocks = objects([item.get("content") for item in objects(update.get("content"))])
+            shown = "\n".join(str(block["text"]) for block in blocks if "text" in block)
+            self.report(update["toolCallId"], _OUTCOMES[update["status"]], shown)
+
+    def on_request(self, method: str, params: Json) -> Json | None:
+        if method == "session/request_permission":
+            return {"outcome": {"outcome": "cancelled"}}  # The server's tools are approved already.
+        return None

@@ -1,0 +1,224 @@
+"""Codex, driven through `codex app-server`, which is what its own interfaces talk to."""
+
+import re
+from pathlib import Path
+
+import tomli_w
+
+from mcp_spar.clients.base import ClientUnusable
+from mcp_spar.clients.hosts.browser import approve
+from mcp_spar.clients.hosts.host import Host
+from mcp_spar.clients.hosts.model.parts import Call, Part, Told, Tool, as_json, objects
+from mcp_spar.clients.hosts.naming import SERVER
+from mcp_spar.clients.hosts.session import DUMMY_KEY, RpcSession, Session, Setting
+from mcp_spar.clients.hosts.toolbox import Dialogue, Toolbox
+from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
+from mcp_spar.version import VERSION
+
+# The model's name decides how Codex offers tools. One that it does not know gets them directly.
+CODE_MODE_MODEL = "gpt-6.2-sol"
+DIRECT_MODEL = "scripted-model"
+
+_NAMESPACE = f"mcp__{SERVER}"
+_BETWEEN_RESULTS = "--- next result ---"
+_DECLARATION = "\n\nexec tool declaration:\n"
+_LISTING_TOKENS = 1_000_000
+
+
+def isolated_config(model_url: str, model: str = DIRECT_MODEL) -> Json:
+    """A `config.toml` with no server yet, in which Codex talks only to the scripted model."""
+    return {
+        "model": model,
+        "model_provider": "scripted",
+        "approval_policy": "on-request",
+        "sandbox_mode": "read-only",
+        "check_for_update_on_startup": False,
+        "web_search": "disabled",
+        "cli_auth_credentials_store": "file",
+        "mcp_oauth_credentials_store": "file",
+        "analytics": {"enabled": False},
+        "feedback": {"enabled": False},
+        "features": {"plugins": False, "apps": False, "shell_tool": False},
+        "model_providers": {
+            "scripted": {
+                "name": "scripted",
+                "base_url": f"{model_url}/v1",
+                "wire_api": "responses",
+                "env_key": "SCRIPTED_KEY",
+                "request_max_retries": 0,
+                "stream_max_retries": 0,
+            }
+        },
+    }
+
+
+def write_config(home: Path, config: Json) -> dict[str, str]:
+    """Saves `config` in a fresh home, and returns the variables that make Codex use it."""
+    folder = home / ".codex"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.toml").write_text(tomli_w.dumps(config), encoding="utf-8")
+    return {"CODEX_HOME": str(folder), "SCRIPTED_KEY": DUMMY_KEY}
+
+
+class Codex(Host):
+    label = "codex"
+    package = "@openai/codex"
+    pinned = "0.177.3"
+    programs = (
+        "@openai/codex-*/vendor/*/bin/codex",
+        "@openai/codex-*/vendor/*/bin/codex.exe",
+        "@openai/codex/bin/codex.js",
+    )
+
+    def __init__(self, name: str, version: str, path: Path | None, model: str) -> None:
+        super().__init__(name, version, path)
+        tools = "code mode" if model == CODE_MODE_MODEL else "direct"
+        self.settings = {"api": "OpenAI Responses", "model": model, "tools": tools}
+
+    def session(self, setting: Setting) -> Session:
+        model = self.settings["model"]
+        server = {"url": setting.url} if setting.url else setting.launch
+        config = isolated_config(setting.model, model)
+        config["mcp_servers"] = {SERVER: {**server, "default_tools_approval_mode": "approve"}}
+        session = _AppServer(setting, ["app-server"], write_config(setting.home, config))
+        session.toolbox = _CodeMode() if model == CODE_MODE_MODEL else _Direct()
+        return session
+
+
+class _AppServer(RpcSession):
+    mode = "codex app-server"
+    ops = frozenset({"turn", "elicit", "cancel"})
+
+    _thread = _turn = ""
+    _has_started = False
+    _signed_in: Json | None = None
+
+    async def open(self) -> None:
+        await super().open()
+        await self.request("initialize", {"clientInfo": {"name": "mcp-spar", "version": VERSION}})
+        self.write({"method": "initialized"})
+        if self.setting.oauth is not None:
+            await self._sign_in()
+        thread = {"cwd": str(self.setting.work), "ephemeral": True}
+        self._thread = (await self.request("thread/start", thread))["thread"]["id"]
+        # Codex starts a turn without a server that is still connecting. A user takes longer.
+        await self.until(lambda: self._has_started)
+
+    async def _sign_in(self) -> None:
+        try:
+            login = await self.request("mcpServer/oauth/login", {"name": SERVER})
+        except ClientUnusable as refusal:
+            self.notice(str(refusal))
+            return
+        if problem := await approve(login["authorizationUrl"]):
+            self.notice(problem)
+            return
+        await self.until(lambda: self._signed_in)
+
+    async def send(self, text: str) -> None:
+        turn = {"threadId": self._thread, "input": [{"type": "text", "text": text}]}
+        self._turn = (await self.request("turn/start", turn))["turn"]["id"]
+
+    async def interrupt(self) -> None:
+        self.start_request("turn/interrupt", {"threadId": self._thread, "turnId": self._turn})
+
+    def on_notification(self, method: str, params: Json) -> None:
+        if method == "mcpServer/startupStatus/updated" and params["status"] != "starting":
+            self._has_started = True
+            self.server_is(params["status"], params["status"] != "ready", params.get("error"))
+        elif method == "mcpServer/oauthLogin/completed":
+            self._signed_in = params
+            if params.get("error"):
+                self.notice(params["error"])
+        elif method == "turn/completed":
+            self.in_turn = False
+        elif method == "error":
+            self.notice(params["error"]["message"])
+        elif method == "item/completed" and (item := params["item"])["type"] == "mcpToolCall":
+            result, error = item.get("result"), item.get("error")
+            failure = "tool-error" if result else "error"
+            outcome = "result" if item["status"] == "completed" else failure
+            self.report(item["id"], outcome, error["message"] if error else _shown(result or {}))
+
+    def on_request(self, method: str, params: Json) -> Json | None:
+        if method != "mcpServer/elicitation/request":
+            return None
+        if "codex_approval_kind" in (params.get("_meta") or {}):
+            return {"action": "decline"}  # The server's tools are approved already.
+        self.notice(str(params.get("message", "")))
+        return self.elicit_answer
+
+
+def _shown(result: Json) -> str:
+    texts = [block["text"] for block in objects(result.get("content")) if "text" in block]
+    return "\n".join(map(str, texts))
+
+
+class _Direct(Toolbox):
+    def __init__(self) -> None:
+        super().__init__(
+            Call("view_image", {"path": "none.png"}),
+            lambda uri: Call("read_mcp_resource", {"server": SERVER, "uri": uri}),
+        )
+
+    def refused(self, result: Part) -> bool:
+        return result.text.startswith("unsupported call")
+
+
+class _CodeMode(Toolbox):
+    """The model writes JavaScript and sees what it prints. Ours prints all that it is given."""
+
+    def __init__(self) -> None:
+        listing = f"text(ALL_TOOLS.filter(t => t.name.startsWith('{_NAMESPACE}__')))"
+        super().__init__(
+            _script(f'// @exec: {{"max_output_tokens": {_LISTING_TOKENS}}}\n{listing}'),
+            lambda uri: _printing("read_mcp_resource", {"server": SERVER, "uri": uri}, 1),
+        )
+        self._found: list[Tool] = []
+
+    def known(self, told: Told) -> list[Tool]:
+        return self._found
+
+    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[Tool]:
+        said = "".join(part.text for part in await dialogue.ask(self.idle))
+        try:
+            entries = objects(decode(said[said.index("[") :].encode()))
+        except (ValueError, RpcError):
+            raise ClientUnusable(
+                f"Codex did not run the script that lists its tools: {said[:300]!r}. "
+                "If this version has no code mode, use codex-direct."
+            ) from None
+        self._found = []
+        for entry in entries:
+            description, _, declaration = str(entry.get("description")).rpartition(_DECLARATION)
+            self._found.append(Tool(entry["name"], description or declaration, declaration))
+        return self._found
+
+    def calls(self, tool: Tool, arguments: Json, count: int) -> list[Call]:
+        return [_printing(tool.name, arguments, count)]
+
+    def shares(self, results: list[Part], count: int) -> list[Part]:
+        texts = results[0].text.split(f"\n{_BETWEEN_RESULTS}\n")
+        return [Part(text) for text in texts] if len(texts) == count > 1 else results * count
+
+    def refused(self, result: Part) -> bool:
+        return re.match(r"Script (failed|error)", result.text) is not None
+
+    async def ready_to_read(self, dialogue: Dialogue) -> bool:
+        return any("read_mcp_resource" in tool.description for tool in dialogue.told.tools)
+
+
+def _script(code: str) -> Call:
+    return Call("exec", code, "functions", "custom")
+
+
+def _printing(name: str, arguments: Json, count: int) -> Call:
+    call = f"tools[{as_json(name)}](JSON.parse({as_json(as_json(arguments))}))"
+    return _script(
+        f"const results = await Promise.all([{', '.join([call] * count)}]);\n"
+        "results.forEach((result, index) => {\n"
+        f"  if (index) text('{_BETWEEN_RESULTS}');\n"
+        "  text(result);\n"
+        "  for (const block of result?.content ?? []) if (block?.type === 'image') image(block);\n"
+        "});"
+    )

@@ -1,0 +1,66 @@
+"""The scripted model's side of a chat: one request is held at a time, and answered on cue."""
+
+from mcp_spar.clients.hosts.model.parts import Call, Part, Told
+from mcp_spar.clients.hosts.model.server import ModelRequest, ScriptedModel
+from mcp_spar.clients.hosts.session import Session
+
+
+class TurnEnded(Exception):
+    """The host ended its turn without asking the model again."""
+
+
+class HeldDialogue:
+    """`heard` collects what has come besides results, until the driver clears it."""
+
+    def __init__(self, model: ScriptedModel, session: Session) -> None:
+        self._model = model
+        self._session = session
+        self._held: ModelRequest | None = None
+        self.told = Told()
+        self.heard: list[Part] = []
+        model.on_request = session.wake
+
+    @property
+    def is_holding(self) -> bool:
+        return self._held is not None
+
+    async def new_turn(self, text: str) -> None:
+        """Ends the turn in progress, if there is one, and sends the user's next message."""
+        while self._session.in_turn:
+            if self._held is not None:
+                self._held.say("Done.")
+            try:
+                await self.next_request()
+            except TurnEnded:
+                break
+        self._session.in_turn = True
+        await self._session.send(text)
+        await self.next_request()
+
+    async def ask(self, *calls: Call) -> list[Part]:
+        return await self.results(await self.make(*calls))
+
+    async def make(self, *calls: Call) -> list[Call]:
+        while self._held is not None and self._held.reply.cancelled():
+            await self.next_request()  # The host gave up on a slow model, and asks again.
+        if self._held is None:
+            raise TurnEnded
+        request, self._held = self._held, None
+        return request.call(*calls)
+
+    async def results(self, calls: list[Call]) -> list[Part]:
+        await self.next_request()
+        results = [part for part in self.told.fresh if part.answers is not None]
+        by_id = [[part for part in results if call.id in str(part.answers)] for call in calls]
+        # Some hosts replace our ids with their own, and then only the order tells.
+        return [found[-1] for found in by_id] if all(by_id) else results
+
+    async def next_request(self) -> None:
+        self._held = None
+        requests = self._model.requests
+        await self._session.until(lambda: not requests.empty() or not self._session.in_turn)
+        if requests.empty():
+            raise TurnEnded
+        self._held = requests.get_nowait()
+        self.told = self._held.told
+        self.heard += [part for part in self.told.fresh if part.answers is None]

@@ -1,0 +1,88 @@
+"""Finds the server, and each of its tools, in what a host tells its model.
+
+Hosts prefix, sanitise, shorten and merge tool names, each in its own way and differently in each
+version. So no host's rule is copied here: an offer is matched to the listed tool most like it.
+"""
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+
+from mcp_spar.clients.hosts.model.parts import Part, Tool
+
+# Short, since hosts count it against the length of a tool's name.
+SERVER = "fx"
+
+_MENTION = re.compile(rf"(?<![A-Za-z0-9+/]){SERVER}(?![A-Za-z0-9+/])")
+_PREFIX = re.compile(rf"(?:mcp_+)?{SERVER}_")
+_MOST_COMPARISONS = 40_000
+_DESCRIPTION_CHARACTERS = 200
+_SHORTEST_INSTRUCTION = 8
+
+
+def mentions_server(text: str) -> bool:
+    return _MENTION.search(text) is not None
+
+
+def is_servers(tool: Tool) -> bool:
+    return tool.namespace == f"mcp__{SERVER}" or _PREFIX.match(tool.name) is not None
+
+
+def full_name(tool: Tool) -> str:
+    return f"{tool.namespace}.{tool.name}" if tool.namespace else tool.name
+
+
+def match_offers(offers: Iterable[Tool], listed: Mapping[str, str]) -> dict[str, Tool]:
+    """The offer for each tool, by the server's name for it. `listed` gives their descriptions."""
+    matched, left = {}, []
+    for offer in offers:
+        name = _bare_name(offer)
+        if name in listed and name not in matched and _describes(offer, listed[name]):
+            matched[name] = offer
+        else:
+            left.append(offer)
+    names = [name for name in listed if name not in matched]
+    pairs = ((offer, name) for offer in left for name in names)
+    scores = [
+        (_likeness(offer, name, listed[name]), name, offer)
+        for (offer, name), _ in zip(pairs, range(_MOST_COMPARISONS), strict=False)
+    ]
+    for score, name, offer in sorted(scores, key=lambda entry: -entry[0]):
+        if score >= 0.5 and name not in matched and offer in left:
+            matched[name] = offer
+            left.remove(offer)
+    for offer in left:
+        matched.setdefault(_bare_name(offer), offer)
+    return matched
+
+
+def about_server(parts: Iterable[Part], instructions: str) -> list[str]:
+    """The paragraphs that name the server or quote its instructions."""
+    lines = [line.strip() for line in instructions.splitlines()]
+    quotes = [line[:80] for line in lines if len(line) >= _SHORTEST_INSTRUCTION]
+    found = []
+    for part in parts:
+        if part.answers is None and not part.has_media:
+            for paragraph in part.text.split("\n\n"):
+                is_quote = paragraph.strip() in lines or any(q in paragraph for q in quotes)
+                if paragraph.strip() and (is_quote or mentions_server(paragraph)):
+                    found.append(paragraph.strip())
+    return list(dict.fromkeys(found))
+
+
+def _bare_name(offer: Tool) -> str:
+    if offer.namespace:
+        return offer.name
+    return re.sub(rf"^(?:mcp__{SERVER}__|mcp_{SERVER}_|{SERVER}_)", "", offer.name)
+
+
+def _describes(offer: Tool, description: str) -> bool:
+    return description.strip()[:_DESCRIPTION_CHARACTERS] in offer.description
+
+
+def _likeness(offer: Tool, name: str, description: str) -> float:
+    """A description outweighs a name, because two names can become one."""
+    bare = _bare_name(offer)
+    plain, plain_name = (re.sub(r"[^a-z0-9]", "_", text.lower()) for text in (bare, name))
+    score = difflib.SequenceMatcher(None, plain, plain_name).ratio() + 0.1 * (bare == name)
+    return score + (1.5 if description.strip() and _describes(offer, description) else 0)

@@ -1,0 +1,234 @@
+"""One running host: its process, the user's side of the chat, and its own account of events."""
+
+import asyncio
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from mcp_spar.clients.base import ClientUnusable, Stage
+from mcp_spar.clients.hosts.naming import SERVER, mentions_server
+from mcp_spar.clients.hosts.toolbox import Toolbox
+from mcp_spar.process import Child, Output
+from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
+
+DUMMY_KEY = "dummy"
+
+_TICK = 0.1
+_MOST_KEPT = 1_000
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+
+
+class Unsupported(Exception):
+    """The host has no headless way to do this. The message says why."""
+
+
+class HostEnded(Exception):
+    """The host's process has gone."""
+
+
+class Setting(msgspec.Struct, frozen=True, kw_only=True):
+    """What a host is started with. `model` is the scripted model's origin."""
+
+    stage: Stage
+    command: Sequence[str]
+    env: dict[str, str]
+    home: Path
+    work: Path
+    model: str
+
+    @property
+    def url(self) -> str | None:
+        return self.stage.connect.get("url")
+
+    @property
+    def launch(self) -> Json:
+        """A stdio server, in the shape that most hosts' files give it."""
+        program, *arguments = self.stage.connect["command"]
+        return {"command": program, "args": arguments, "env": self.stage.connect.get("env", {})}
+
+    @property
+    def oauth(self) -> Json | None:
+        return self.stage.connect.get("oauth")
+
+    def write(self, name: str, content: Json | str) -> Path:
+        """Saves a file under the fresh home."""
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else encode(content))
+        return path
+
+
+class Report(msgspec.Struct, frozen=True):
+    """The host's own word on one tool call, and what it showed its user about it."""
+
+    call_id: str
+    outcome: str
+    shown: str = ""
+
+
+class Session(ABC):
+    """A subclass turns the host's JSON lines into `reports`, `notices` and the end of a turn.
+
+    `ops` names what it can do beyond calling and listing tools.
+    """
+
+    mode: str
+    toolbox: Toolbox
+    ops: frozenset[str] = frozenset()
+
+    def __init__(self, setting: Setting, arguments: Sequence[str], env: dict[str, str]) -> None:
+        self.setting = setting
+        self.command = [*setting.command, *arguments]
+        self.env = {**setting.env, **env}
+        self.child: Child | None = None
+        self.reports: list[Report] = []
+        self.notices: list[str] = []
+        self.server_failed = False
+        self.in_turn = False
+        self.elicit_answer: Json = {"action": "cancel"}
+        self.chatter = Output()
+        self._replies: dict[Any, Json] = {}
+        self._changed = asyncio.Event()
+        self._reading: asyncio.Task[None] | None = None
+        self._stderr_taken = 0
+
+    async def open(self) -> None:
+        """Gets the host ready for its first message."""
+        self.child = await Child.start(self.command, self.env, self.setting.work)
+        self._reading = asyncio.create_task(self._read(self.child))
+
+    @abstractmethod
+    async def send(self, text: str) -> None:
+        """Sends a user's message, which starts a turn."""
+
+    @abstractmethod
+    def on_event(self, event: Json) -> None: ...
+
+    async def ask_about_server(self) -> None:  # noqa: B027
+        """Adds to `notices` what a user who looks at the server's status would see."""
+
+    async def interrupt(self) -> None:
+        raise Unsupported("its headless mode cannot be interrupted")
+
+    def prompt_command(self, name: str, arguments: Json) -> str:
+        """The message with which a user runs one of the server's prompts."""
+        raise Unsupported("it has no headless way to use a server's prompts")
+
+    def write(self, message: Json) -> None:
+        assert self.child is not None
+        if not self.child.stdin.is_closing():
+            self.child.stdin.write(encode(message) + b"\n")
+
+    def report(self, call_id: Any, outcome: str, shown: Any = "") -> None:
+        text = shown if isinstance(shown, str) else encode(shown).decode() if shown else ""
+        self.reports.append(Report(str(call_id), outcome, text))
+        del self.reports[:-_MOST_KEPT]
+
+    def notice(self, text: str) -> None:
+        if text not in self.notices and len(self.notices) < _MOST_KEPT:
+            self.notices.append(text)
+
+    def server_is(self, status: Any, failed: bool, reason: Any = None) -> None:
+        self.server_failed = failed
+        if failed:
+            self.notice(f"{SERVER}: {status}{f': {reason}' if reason else ''}")
+
+    def take_notices(self) -> list[str]:
+        """What the user has been shown about the server since the last time."""
+        stderr = self.child.stderr.text if self.child else ""
+        lines = _COLOURS.sub("", stderr[self._stderr_taken :]).splitlines()
+        notices, self.notices, self._stderr_taken = self.notices, [], len(stderr)
+        return notices + [line for line in lines if mentions_server(line) or "MCP" in line]
+
+    def replied(self, request_id: Any, reply: Json) -> None:
+        if len(self._replies) < _MOST_KEPT:
+            self._replies[request_id] = reply
+
+    async def reply_to(self, request_id: Any) -> Json:
+        await self.until(lambda: request_id in self._replies)
+        return self._replies.pop(request_id)
+
+    def wake(self, *_: object) -> None:
+        self._changed.set()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        """Raises HostEnded if the process goes first, even if a child of it holds its stdout."""
+        assert self.child is not None
+        has_gone = False
+        while not condition():
+            if has_gone:
+                raise HostEnded
+            has_gone = not self.child.is_running
+            self._changed.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_TICK):
+                    await self._changed.wait()
+
+    @property
+    def last_words(self) -> str:
+        stderr = self.child.stderr.text if self.child else ""
+        return _COLOURS.sub("", "\n".join((*self.notices, stderr, self.chatter.text))).strip()
+
+    def kill(self) -> None:
+        if self.child is not None:
+            self.child.kill()
+        if self._reading is not None:
+            self._reading.cancel()
+
+    async def _read(self, child: Child) -> None:
+        with suppress(ValueError):  # A line over the reader's limit.
+            while data := await child.stdout.readline():
+                try:
+                    self.on_event(decode(data, depth=900))
+                except (RpcError, AttributeError, LookupError, TypeError):
+                    self.chatter.add(data)  # Not an event, or not in the shape that we know.
+                self.wake()
+
+
+class OneMessageSession(Session):
+    """A host that reads its only message from stdin, to the end."""
+
+    async def send(self, text: str) -> None:
+        assert self.child is not None
+        self.child.stdin.write(text.encode())
+        self.child.stdin.close()
+
+
+class RpcSession(Session):
+    """A host that speaks JSON-RPC on its stdio."""
+
+    _last_id = 0
+
+    def start_request(self, method: str, params: Json) -> int:
+        self._last_id += 1
+        self.write({"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params})
+        return self._last_id
+
+    async def request(self, method: str, params: Json) -> Json:
+        reply = await self.reply_to(self.start_request(method, params))
+        if not isinstance(result := reply.get("result"), dict):
+            raise ClientUnusable(f"It refused {method}: {encode(reply.get('error')).decode()}")
+        return result
+
+    def on_event(self, event: Json) -> None:
+        if "method" not in event:
+            self.replied(event["id"], event)
+        elif "id" not in event:
+            self.on_notification(event["method"], event.get("params") or {})
+        else:
+            result = self.on_request(event["method"], event.get("params") or {})
+            refusal = {"error": {"code": -32601, "message": "Not approved."}}
+            body = refusal if result is None else {"result": result}
+            self.write({"jsonrpc": "2.0", "id": event["id"], **body})
+
+    @abstractmethod
+    def on_notification(self, method: str, params: Json) -> None: ...
+
+    @abstractmethod
+    def on_request(self, method: str, params: Json) -> Json | None:
+        """The result, or None to refuse."""

@@ -1,0 +1,57 @@
+"""How a host puts tools before its model. Here, directly; a host with a search has a subclass."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from mcp_spar.clients.hosts.model.parts import Call, Part, Told, Tool
+from mcp_spar.clients.hosts.naming import is_servers
+from mcp_spar.protocol.jsonrpc import Json
+
+
+class Dialogue(Protocol):
+    """The model's side of a turn."""
+
+    @property
+    def told(self) -> Told:
+        """The request that the host is waiting on."""
+
+    async def ask(self, *calls: Call) -> list[Part]:
+        """Makes the calls, and returns their results from the next request."""
+
+
+class Toolbox:
+    """`idle` is a harmless call, made only to get a new request with the tools of the moment.
+
+    `read` makes the call with which the model reads a resource, where the host has such a tool.
+    """
+
+    def __init__(self, idle: Call, read: Callable[[str], Call] | None = None) -> None:
+        self.idle = idle
+        self.read = read
+
+    def known(self, told: Told) -> list[Tool]:
+        """The server's tools that the model can call without looking further."""
+        return [tool for tool in told.tools if is_servers(tool)]
+
+    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[Tool]:
+        """All the server's tools that the model can find now."""
+        if is_stale:
+            await dialogue.ask(self.idle)
+        return self.known(dialogue.told)
+
+    def calls(self, tool: Tool, arguments: Json, count: int) -> list[Call]:
+        return [Call(tool.name, arguments, tool.namespace)] * count
+
+    def shares(self, results: list[Part], count: int) -> list[Part]:
+        """Each call's own share of the results of `calls`."""
+        return results
+
+    def refused(self, result: Part) -> bool:
+        """Whether the host turned the call down so early that it reports no event for it."""
+        return False
+
+    async def ready_to_read(self, dialogue: Dialogue) -> bool:
+        """Whether the model has, or can load, the tool that `read` calls."""
+        return self.read is not None and any(
+            tool.name == self.read("").name for tool in dialogue.told.tools
+        )
