@@ -19,6 +19,8 @@ def shape(method: str, result: Json, revision: Revision) -> Json:
     if revision.structured_results:
         return result
     if method == "tools/call":
+        if not isinstance(result.get("content", []), list):
+            return result  # An inline tool may be wrong on purpose.
         content = [_older_block(block, revision) for block in result.get("content", [])]
         if not content and "structuredContent" in result:
             content = [{"type": "text", "text": encode(result["structuredContent"]).decode()}]
@@ -30,7 +32,10 @@ def shape(method: str, result: Json, revision: Revision) -> Json:
         ]
         return {**result, "messages": messages}
     if key := LIST_KEYS.get(method):
-        return {**result, key: [_without(item, "title", "outputSchema") for item in result[key]]}
+        newer = ["title", "outputSchema"]
+        if key == "tools" and not revision.tool_annotations:
+            newer.append("annotations")
+        return {**result, key: [_without(item, *newer) for item in result[key]]}
     return result
 
 
@@ -51,7 +56,7 @@ def _without(value: Json, *keys: str) -> Json:
 
 
 def _older_block(block: Json, revision: Revision) -> Json:
-    kind = block.get("type")
+    kind = block.get("type") if isinstance(block, dict) else None
     if kind == "resource_link" and not revision.resource_links:
         return {"type": "text", "text": f"Resource {block.get('name')}: {block.get('uri')}"}
     if kind == "audio" and not revision.audio:

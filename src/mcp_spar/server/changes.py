@@ -3,6 +3,7 @@
 import asyncio
 from weakref import WeakSet
 
+from mcp_spar import limits
 from mcp_spar.protocol.jsonrpc import INVALID_PARAMS, Json, RequestId, RpcError, notification
 from mcp_spar.protocol.revisions import META_SUBSCRIPTION
 from mcp_spar.server.exchange import Sender, Session
@@ -16,44 +17,60 @@ class Changes:
     def __init__(self, offering: Offering) -> None:
         self.sessions: WeakSet[Session] = WeakSet()
         self._offering = offering
-        self._subscriptions: dict[object, tuple[RequestId, Json, Sender]] = {}
+        self._subscriptions: dict[asyncio.Future[Json], tuple[RequestId, Json, Sender]] = {}
         for toolset in offering.toolsets:
             toolset.watchers.append(self.announce)
+
+    def take_over(self, earlier: "Changes") -> None:
+        """Takes the sessions and subscriptions of the offering that this one replaces."""
+        self.sessions, earlier.sessions = earlier.sessions, WeakSet()
+        self._subscriptions, earlier._subscriptions = earlier._subscriptions, {}
+
+    def end_subscriptions(self) -> bool:
+        """Answers each `subscriptions/listen`, the sign of a clean end. False if there is none."""
+        running = [ending for ending in self._subscriptions if not ending.done()]
+        for ending in running:
+            ending.set_result({"_meta": {META_SUBSCRIPTION: self._subscriptions[ending][0]}})
+        return bool(running)
 
     def close(self) -> None:
         for toolset in self._offering.toolsets:
             toolset.watchers.remove(self.announce)
 
     def announce(self, method: str, params: Json | None) -> None:
-        self._offering.merge()
+        if method != _UPDATED:
+            self._offering.merge()
         kind, uri = method.split("/")[1], (params or {}).get("uri")
         if not self._declares(kind, "subscribe" if method == _UPDATED else "listChanged"):
             return
         for session in list(self.sessions):
             if method != _UPDATED or uri in session.subscribed:
                 session.push(notification(method, params))
-        for request_id, agreed, send in list(self._subscriptions.values()):
+        for ending, (request_id, agreed, send) in list(self._subscriptions.items()):
+            if ending.done():
+                continue
             watched = agreed.get("resourceSubscriptions", ())
             if uri in watched if method == _UPDATED else agreed.get(f"{kind}ListChanged"):
                 meta = {META_SUBSCRIPTION: request_id}
                 send(notification(method, {**(params or {}), "_meta": meta}))
 
-    async def listen(self, request_id: RequestId, wanted: object, send: Sender) -> Json:
-        """Serves `subscriptions/listen` until it is cancelled."""
+    def listen(self, request_id: RequestId, wanted: object, send: Sender) -> asyncio.Future[Json]:
+        """Subscribes at once, so that a change made by the very next request is delivered."""
         agreed = self._agree(wanted)
         acknowledgement = {"_meta": {META_SUBSCRIPTION: request_id}, "notifications": agreed}
         send(notification("notifications/subscriptions/acknowledged", acknowledgement))
-        for_ever: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-        self._subscriptions[for_ever] = (request_id, agreed, send)
-        try:
-            return await for_ever
-        finally:
-            del self._subscriptions[for_ever]
+        ending: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        self._subscriptions[ending] = (request_id, agreed, send)
+        ending.add_done_callback(self._subscriptions.pop)
+        return ending
 
     def _agree(self, wanted: object) -> Json:
         uris = wanted.get("resourceSubscriptions", []) if isinstance(wanted, dict) else None
         if not isinstance(wanted, dict) or not isinstance(uris, list):
             raise RpcError(INVALID_PARAMS, 'Invalid params: "notifications" must be a filter.')
+        if len(uris) > limits.SUBSCRIBED_RESOURCES or not all(type(uri) is str for uri in uris):
+            problem = f'"resourceSubscriptions" takes up to {limits.SUBSCRIBED_RESOURCES} URIs'
+            raise RpcError(INVALID_PARAMS, f"Invalid params: {problem}.")
         agreed: Json = {
             key: True
             for key, kind in _FILTERS.items()

@@ -11,14 +11,7 @@ from mcp_spar import limits
 from mcp_spar.protocol.jsonrpc import INVALID_PARAMS, Json, RpcError, decode, encode
 from mcp_spar.server.kernel import object_param
 from mcp_spar.server.state import State
-from mcp_spar.toolsets.context import Identity, InputRequest
-
-# The field that a client's result must have, by the method that it answers.
-_ANSWER_FIELDS = {
-    "elicitation/create": "action",
-    "sampling/createMessage": "content",
-    "roots/list": "roots",
-}
+from mcp_spar.toolsets.context import Identity
 
 
 class InputState:
@@ -63,13 +56,6 @@ class InputState:
     def _key(self) -> bytes:
         with self._state.edit() as state:
             return bytes.fromhex(state.setdefault("key", os.urandom(32).hex()))
-
-
-def check_answer(key: str, request: InputRequest, answer: object) -> None:
-    field = _ANSWER_FIELDS[request.method]
-    if not isinstance(answer, dict) or field not in answer:
-        problem = f'Invalid params: inputResponses.{key} must be an object with "{field}".'
-        raise RpcError(INVALID_PARAMS, problem)
 
 
 def _refused(reason: str) -> RpcError:

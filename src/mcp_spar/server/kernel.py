@@ -10,14 +10,21 @@ from mcp_spar.protocol.jsonrpc import (
     METHOD_NOT_FOUND,
     Json,
     RpcError,
+    encode,
 )
 from mcp_spar.protocol.shaping import LIST_KEYS
 from mcp_spar.server.exchange import Soon, is_ready
 from mcp_spar.server.log import Log
 from mcp_spar.server.offering import Offering
-from mcp_spar.toolsets.content import ToolError, error_result, prompt_result, resource_contents
+from mcp_spar.toolsets.content import (
+    ToolError,
+    ToolResult,
+    error_result,
+    prompt_result,
+    resource_contents,
+)
 from mcp_spar.toolsets.context import Context
-from mcp_spar.toolsets.entries import Entry, Tool
+from mcp_spar.toolsets.entries import Entry, Resource, Tool
 from mcp_spar.toolsets.signature import BadArguments
 
 Method = Callable[[Json, Context], Soon[Json]]
@@ -81,11 +88,15 @@ class Kernel:
         if context.revision.modern and context.transport == "http":
             _check_mirrored(tool, arguments, context)
         try:
+            if tool.has_own_schema:
+                tool.check_own_schema(arguments)
             value = _invoke(tool, arguments, context)
-            return tool.to_result(value) if is_ready(value) else self._finish_tool(tool, value)
+            if type(value) is str or is_ready(value):
+                return _tool_result(tool, value, context)
+            return self._finish_tool(tool, value, context)
         except BadArguments as error:
             if tool.bad_arguments is not None:
-                return error_result(tool.bad_arguments(str(error)))
+                return error_result(tool.bad_arguments(name, str(error)))
             problem = f"Invalid arguments for {name}: {error}."
             if context.revision.argument_errors_in_results:
                 return error_result(problem)
@@ -93,9 +104,9 @@ class Kernel:
         except Exception as error:
             return self._tool_failure(tool, error)
 
-    async def _finish_tool(self, tool: Tool, running: Awaitable[Any]) -> Json:
+    async def _finish_tool(self, tool: Tool, running: Awaitable[Any], context: Context) -> Json:
         try:
-            return tool.to_result(await running)
+            return _tool_result(tool, await running, context)
         except Exception as error:
             return self._tool_failure(tool, error)
 
@@ -107,49 +118,65 @@ class Kernel:
         self._log.crash(f"the tool {tool.name}", error)
         return error_result(f"The tool {tool.name} failed unexpectedly ({type(error).__name__}).")
 
-    async def _read_resource(self, params: Json, context: Context) -> Json:
+    def _read_resource(self, params: Json, context: Context) -> Soon[Json]:
         uri = text_param(params, "uri")
+
+        def not_found() -> RpcError:
+            code = context.revision.missing_resource_code
+            return RpcError(code, "Resource not found", {"uri": uri})
+
+        def finish(body: Any) -> Json:
+            contents = [resource_contents(uri, body, resource.fields.get("mimeType"))]
+            hints = resource.cache_hints if context.revision.modern else {}
+            return {"contents": contents, **hints}
+
+        async def finish_later(running: Awaitable[Any]) -> Json:
+            try:
+                return finish(await running)
+            except LookupError:
+                raise not_found() from None
+
         try:
             resource, arguments = self._find_resource(uri)
-            body = await _invoke_and_wait(resource, arguments, context)
+            body = _invoke(resource, arguments, context, strict=False)
         except (LookupError, BadArguments):
-            code = context.revision.missing_resource_code
-            raise RpcError(code, "Resource not found", {"uri": uri}) from None
-        return {"contents": [resource_contents(uri, body, resource.fields.get("mimeType"))]}
+            raise not_found() from None
+        return finish(body) if is_ready(body) else finish_later(body)
 
-    def _find_resource(self, uri: str) -> tuple[Entry, Json]:
-        for template in (
-            () if uri in self._offering.resources else self._offering.templates.values()
-        ):
-            if (arguments := template.arguments_in(uri)) is not None:
-                return template, arguments
-        return self._offering.resources[uri], {}
+    def _find_resource(self, uri: str) -> tuple[Resource, Json]:
+        if uri in self._offering.resources:
+            return self._offering.resources[uri], {}
+        for resource in self._offering.templates.values():
+            if resource.template and (found := resource.template.arguments_in(uri)) is not None:
+                return resource, found
+        raise LookupError(uri)
 
-    async def _get_prompt(self, params: Json, context: Context) -> Json:
+    def _get_prompt(self, params: Json, context: Context) -> Soon[Json]:
+        async def finish_later(running: Awaitable[Any]) -> Json:
+            return prompt_result(await running)
+
         name = text_param(params, "name")
         if (prompt := self._offering.prompts.get(name)) is None:
             raise RpcError(INVALID_PARAMS, f"Unknown prompt: {name}")
         try:
-            value = await _invoke_and_wait(prompt, object_param(params, "arguments"), context)
+            value = _invoke(prompt, object_param(params, "arguments"), context, strict=False)
         except BadArguments as error:
             raise RpcError(INVALID_PARAMS, f"Invalid arguments for {name}: {error}.") from None
-        return prompt_result(value)
+        return prompt_result(value) if is_ready(value) else finish_later(value)
 
     def _complete(self, params: Json, context: Context) -> Json:
         reference, argument = object_param(params, "ref"), object_param(params, "argument")
-        entry: Entry | None
+        entry: Entry | None = None
         if reference.get("type") == "ref/prompt":
             entry = self._offering.prompts.get(text_param(reference, "name"))
-        else:
+        elif reference.get("type") == "ref/resource":
             uri = text_param(reference, "uri")
             entry = self._offering.templates.get(uri) or self._offering.resources.get(uri)
         if entry is None:
             raise RpcError(INVALID_PARAMS, "Unknown prompt or resource template.")
-        typed = text_param(argument, "value")
-        source = entry.completions.get(text_param(argument, "name"), ())
-        values = list(
-            source(typed) if callable(source) else (v for v in source if v.startswith(typed))
-        )
+        name, typed = text_param(argument, "name"), text_param(argument, "value")
+        chosen = object_param(object_param(params, "context"), "arguments")
+        values = entry.suggestions(name, typed, chosen)
         completion = {"values": values[:_MOST_COMPLETIONS], "total": len(values)}
         return {"completion": {**completion, "hasMore": len(values) > _MOST_COMPLETIONS}}
 
@@ -175,6 +202,7 @@ def object_param(params: Json, key: str) -> Json:
 
 
 def _invoke(entry: Entry, arguments: Json, context: Context, *, strict: bool = True) -> Any:
+    """Prompt and template arguments are always strings, so without `strict` "3" is an integer."""
     signature = entry.signature
     keywords = signature.bind(arguments, strict=strict)
     if signature.context_name is not None:
@@ -182,10 +210,14 @@ def _invoke(entry: Entry, arguments: Json, context: Context, *, strict: bool = T
     return signature.function(**keywords)
 
 
-async def _invoke_and_wait(entry: Entry, arguments: Json, context: Context) -> Any:
-    # Prompt and template arguments are always strings, so "3" must do for an integer.
-    value = _invoke(entry, arguments, context, strict=False)
-    return value if is_ready(value) else await value
+def _tool_result(tool: Tool, value: Any, context: Context) -> Json:
+    result = tool.to_result(value)
+    if type(value) is ToolResult and not context.revision.modern:
+        # Only an object can be structured in the legacy era, so another value goes as text.
+        if not isinstance(result.get("structuredContent", {}), dict):
+            text = encode(result.pop("structuredContent")).decode()
+            result["content"] = result["content"] or [{"type": "text", "text": text}]
+    return result
 
 
 def _check_mirrored(tool: Tool, arguments: Json, context: Context) -> None:

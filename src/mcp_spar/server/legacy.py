@@ -15,6 +15,9 @@ from mcp_spar.server.offering import Offering
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.toolsets.context import Context, InputRequest
 
+# Sent in place of a message, it asks the HTTP endpoint to end the response but keep the stream.
+RELEASE: Json = {}
+
 
 class LegacyDriver:
     def __init__(self, offering: Offering, kernel: Kernel, changes: Changes) -> None:
@@ -99,6 +102,11 @@ class LegacyContext(Context):
     def send(self, message: Json) -> None:
         self._exchange.send(message)
 
+    def release_connection(self) -> None:
+        http = self._exchange.http
+        if http is not None and http.own_stream and self.revision.primed_streams:
+            self.send(RELEASE)
+
     async def ask(self, requests: Mapping[str, InputRequest]) -> dict[str, Json]:
         for request in requests.values():
             if not self.can_ask(request):
@@ -116,16 +124,24 @@ class LegacyContext(Context):
             params = {"elicitationId": os.urandom(12).hex(), **params}
         session.awaited[request_id] = answer = asyncio.get_running_loop().create_future()
         self.send(jsonrpc.request(request_id, request.method, params))
+        withdrawal = jsonrpc.notification("notifications/cancelled", {"requestId": request_id})
         try:
-            response = await asyncio.wait_for(answer, limits.INPUT_STATE_SECONDS)
+            async with asyncio.timeout(limits.INPUT_STATE_SECONDS):
+                response = await answer
         except TimeoutError:
-            self.send(jsonrpc.notification("notifications/cancelled", {"requestId": request_id}))
+            self.send(withdrawal)
             raise ToolError(f"The client did not answer {request.method} in time.") from None
+        except asyncio.CancelledError:
+            self.send(withdrawal)  # Or the user is left with a form that nobody waits for.
+            raise
         finally:
             del session.awaited[request_id]
-        if not isinstance(result := response.get("result"), dict):
-            error = jsonrpc.encode(response.get("error")).decode()
+        if "error" in response:
+            error = jsonrpc.encode(response["error"]).decode()
             raise ToolError(f"The client refused {request.method}: {error}")
+        result: Json = response["result"]
+        if flaw := request.flaw_in(result):
+            raise ToolError(f"The client's answer to {request.method} is invalid: {flaw}.")
         return result
 
 

@@ -1,5 +1,6 @@
 """The backend that answers from toolsets. It picks the era's driver and shapes its result."""
 
+import asyncio
 from collections.abc import Awaitable
 
 from mcp_spar.protocol import headers, jsonrpc
@@ -16,16 +17,22 @@ from mcp_spar.server.offering import Offering
 from mcp_spar.server.state import State
 from mcp_spar.toolsets.content import ToolError
 
+# Enough turns of the loop for a result to pass from its task through a stream to the socket.
+_TURNS_TO_DELIVER = 8
+
 
 class LocalBackend:
     def __init__(self, offering: Offering, state: State, log: Log) -> None:
         self.offering = offering
         self._log = log
-        self._changes = Changes(offering)
+        self.changes = Changes(offering)
         kernel = Kernel(offering, log)
-        self.legacy = LegacyDriver(offering, kernel, self._changes)
-        self.modern = ModernDriver(offering, kernel, self._changes, state)
+        self.legacy = LegacyDriver(offering, kernel, self.changes)
+        self.modern = ModernDriver(offering, kernel, self.changes, state)
         self._server_meta = {META_SERVER: offering.info}
+        for toolset in offering.toolsets:
+            toolset.loggers.append(log.line)
+            toolset.memory = state.edit
 
     def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
         method, request_id = message.method, message.id
@@ -41,9 +48,17 @@ class LocalBackend:
             return self._refuse(exchange, request_id, error)
         return self._respond_later(exchange, request_id, method, result)
 
+    async def end_subscriptions(self) -> None:
+        """Tells each modern listener that its subscription is over. Call it before hanging up."""
+        if self.changes.end_subscriptions():
+            for _ in range(_TURNS_TO_DELIVER):
+                await asyncio.sleep(0)
+
     async def close(self) -> None:
-        self._changes.close()
+        await self.end_subscriptions()
+        self.changes.close()
         for toolset in self.offering.toolsets:
+            toolset.loggers.remove(self._log.line)
             for closer in toolset.closers:
                 await closer()
 

@@ -22,7 +22,7 @@ from mcp_spar.protocol.revisions import (
 )
 from mcp_spar.server.changes import Changes
 from mcp_spar.server.exchange import Exchange, Soon
-from mcp_spar.server.input_state import InputState, check_answer
+from mcp_spar.server.input_state import InputState
 from mcp_spar.server.kernel import Kernel, method_not_found, object_param
 from mcp_spar.server.offering import Offering
 from mcp_spar.server.state import State
@@ -109,6 +109,7 @@ class ModernContext(Context):
         self._exchange = exchange
         self.answers: Json = {}
         self.used: Json = {}
+        self._asked: set[str] = set()
         self.revision = revision
         self.meta = meta
         self.client_info = object_param(meta, META_CLIENT)
@@ -122,14 +123,20 @@ class ModernContext(Context):
         self._exchange.send(message)
 
     async def ask(self, requests: Mapping[str, InputRequest]) -> dict[str, Json]:
-        found = {key: self.answers[key] for key in requests if key in self.answers}
-        for key, answer in found.items():
-            check_answer(key, requests[key], answer)
-        self.used.update(found)
-        unanswered = {key: request for key, request in requests.items() if key not in found}
+        found: Json = {}
+        unanswered: dict[str, InputRequest] = {}
+        for key, request in requests.items():
+            sent_as = self._unused(key)
+            if sent_as not in self.answers:
+                unanswered[sent_as] = request
+            elif flaw := request.flaw_in(self.answers[sent_as]):
+                raise RpcError(INVALID_PARAMS, f"Invalid inputResponses.{sent_as}: {flaw}.")
+            else:
+                found[key] = self.used[sent_as] = self.answers[sent_as]
         missing: Json = {}
         for request in unanswered.values():
-            missing.update(request.missing_from(self.client_capabilities))
+            for name, modes in request.missing_from(self.client_capabilities).items():
+                missing.setdefault(name, {}).update(modes)
         if missing:
             problem = f"The client must declare the capability: {', '.join(missing)}."
             data = {"requiredCapabilities": missing}
@@ -137,6 +144,15 @@ class ModernContext(Context):
         if unanswered:
             raise InputNeeded(unanswered)
         return found
+
+    def _unused(self, key: str) -> str:
+        """A second question under one key must not be given the first one's answer."""
+        candidate, number = key, 1
+        while candidate in self._asked:
+            number += 1
+            candidate = f"{key}-{number}"
+        self._asked.add(candidate)
+        return candidate
 
 
 def _checked_meta(params: Json) -> Json:

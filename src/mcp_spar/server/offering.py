@@ -54,9 +54,10 @@ class Offering:
         changes = any(toolset.changes for toolset in self.toolsets)
         lists = {"listChanged": True} if changes else {}
         features: Json = {"tools": lists}
-        if self.resources or self.templates:
+        # Lists that may change are declared even while they are empty.
+        if self.resources or self.templates or changes:
             features["resources"] = {**lists, "subscribe": True} if changes else {}
-        if self.prompts:
+        if self.prompts or changes:
             features["prompts"] = lists
         if any(entry.completions for entry in (*self.prompts.values(), *self.templates.values())):
             features["completions"] = {}

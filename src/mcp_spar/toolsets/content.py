@@ -1,7 +1,7 @@
 """What a tool, resource or prompt can return, and how that becomes a result."""
 
 import binascii
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -50,7 +50,7 @@ class ToolResult(msgspec.Struct, frozen=True, kw_only=True):
 
 class PromptMessage(msgspec.Struct, frozen=True):
     content: Content | str
-    role: str = "user"
+    role: Literal["user", "assistant"] = "user"
 
 
 def tool_result(value: Any) -> Json:
@@ -64,7 +64,7 @@ def tool_result(value: Any) -> Json:
         if value.is_error:
             result["isError"] = True
         if value.meta is not None:
-            result["_meta"] = value.meta
+            result["_meta"] = msgspec.to_builtins(value.meta)
         return result
     items = [] if value is None else value if isinstance(value, list) else [value]
     if all(isinstance(item, Content | str) for item in items):
@@ -82,9 +82,8 @@ def error_result(message: str) -> Json:
 
 def resource_contents(uri: str, body: Any, mime_type: str | None) -> Json:
     if isinstance(body, bytes):
-        return {"uri": uri, "mimeType": mime_type or "application/octet-stream"} | {
-            "blob": _base64(body)
-        }
+        kind = mime_type or "application/octet-stream"
+        return {"uri": uri, "mimeType": kind, "blob": _base64(body)}
     if isinstance(body, str):
         return {"uri": uri, "mimeType": mime_type or "text/plain", "text": body}
     return {"uri": uri, "mimeType": mime_type or "application/json", "text": encode(body).decode()}

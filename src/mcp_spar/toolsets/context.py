@@ -9,6 +9,8 @@ import msgspec
 from mcp_spar.protocol.jsonrpc import Json, notification
 from mcp_spar.protocol.revisions import LOG_LEVELS, Revision
 
+_ACTIONS = ("accept", "decline", "cancel")
+
 
 class Identity(msgspec.Struct, frozen=True):
     """Who is calling, when the server requires sign-in."""
@@ -53,6 +55,28 @@ class InputRequest(msgspec.Struct, frozen=True):
             return {}
         return {name: {mode: {}}}
 
+    def flaw_in(self, answer: object) -> str | None:
+        """What keeps `answer` from being a result of this request, if anything does."""
+        fields = answer if isinstance(answer, dict) else {}
+        if self.method == "roots/list":
+            roots = fields.get("roots")
+            if not isinstance(roots, list) or not all(_has_text(root, "uri") for root in roots):
+                return 'it needs "roots", a list of objects that each have a "uri"'
+        elif self.method == "sampling/createMessage":
+            content = fields.get("content")
+            blocks = content if isinstance(content, list) else [content]
+            if not all(_has_text(block, "type") for block in blocks):
+                return 'it needs "content", a content block or a list of them'
+        elif fields.get("action") not in _ACTIONS:
+            return f'it needs an "action", one of {", ".join(_ACTIONS)}'
+        elif not isinstance(fields.get("content"), dict | None):
+            return 'its "content" must be an object'
+        return None
+
+
+def _has_text(value: object, key: str) -> bool:
+    return isinstance(value, dict) and isinstance(value.get(key), str)
+
 
 class Context(ABC):
     """Give a handler a parameter of this type, and the server fills it.
@@ -78,6 +102,13 @@ class Context(ABC):
     async def ask(self, requests: Mapping[str, InputRequest]) -> dict[str, Json]:
         """Asks the client several things at once, and returns its results under the same keys."""
 
+    def release_connection(self) -> None:
+        """Ends this request's HTTP response early; the client comes back for the rest.
+
+        It does nothing where streams cannot be resumed that way.
+        """
+        return None
+
     def can_ask(self, request: InputRequest) -> bool:
         if request.method == "elicitation/create":
             by_url = request.params.get("mode") == "url"
@@ -95,11 +126,12 @@ class Context(ABC):
         return (await self.ask({key: InputRequest.sample(prompt, max_tokens)}))[key]
 
     async def roots(self, key: str = "roots") -> list[Json]:
-        return list((await self.ask({key: InputRequest.roots()}))[key].get("roots", []))
+        return list((await self.ask({key: InputRequest.roots()}))[key]["roots"])
 
     def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
         """Reports progress, if the client asked for it."""
-        if (token := self.meta.get("progressToken")) is None:
+        token = self.meta.get("progressToken")
+        if type(token) is not str and type(token) is not int:
             return
         params = {"progressToken": token, "progress": done}
         if total is not None:

@@ -1,6 +1,6 @@
 """The things that a toolset holds: each is a definition for the lists, and a function."""
 
-import re
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -8,10 +8,15 @@ from typing import Any
 from mcp_spar.protocol.headers import parameter_headers
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.toolsets.content import tool_result
-from mcp_spar.toolsets.signature import Signature
+from mcp_spar.toolsets.schemas import header_problem
+from mcp_spar.toolsets.signature import BadArguments, Signature
+from mcp_spar.toolsets.uri_template import UriTemplate
 
-# Suggestions for each argument: a list to filter by prefix, or a function of the typed prefix.
-Completions = Mapping[str, Iterable[str] | Callable[[str], Iterable[str]]]
+# Suggestions for each argument: a list to filter by prefix, or a function of the typed prefix and,
+# if it takes a second parameter, of the arguments that are already chosen.
+Completions = Mapping[str, Iterable[str] | Callable[..., Iterable[str]]]
+# Words a tool error, given the tool's name and what is wrong with the arguments.
+Complaint = Callable[[str, str], str]
 
 
 class Entry:
@@ -19,7 +24,10 @@ class Entry:
         self, function: Callable[..., Any], fields: Json, completions: Completions | None = None
     ) -> None:
         self.signature = Signature(function)
-        self.completions = completions or {}
+        self.completions = {
+            name: source if callable(source) else tuple(source)
+            for name, source in (completions or {}).items()
+        }
         described = {"name": function.__name__, "description": self.signature.description or None}
         given = {key: value for key, value in fields.items() if value is not None}
         self.fields = {k: v for k, v in {**described, **given}.items() if v is not None}
@@ -29,6 +37,19 @@ class Entry:
     def definition(self) -> Json:
         return self.fields
 
+    def suggestions(self, argument: str, typed: str, chosen: Json) -> list[str]:
+        source = self.completions.get(argument, ())
+        if not callable(source):
+            return [value for value in source if value.startswith(typed)]
+        wants_chosen = len(inspect.signature(source).parameters) > 1
+        return list(source(typed, chosen) if wants_chosen else source(typed))
+
+    def check(self) -> None:
+        """Raises now for a mistake that would otherwise show at a client's first request."""
+        self.signature.input_schema()
+        if unknown := self.completions.keys() - {p.name for p in self.signature.parameters}:
+            raise ValueError(f"there are completions for {min(unknown)}, which is no parameter")
+
 
 class Tool(Entry):
     def __init__(
@@ -37,11 +58,12 @@ class Tool(Entry):
         fields: Json,
         *,
         writes: bool = False,
-        bad_arguments: Callable[[str], str] | None = None,
+        bad_arguments: Complaint | None = None,
     ) -> None:
         super().__init__(function, fields)
         self.writes = writes
         self.bad_arguments = bad_arguments
+        self.has_own_schema = "inputSchema" in self.fields
         self.to_result: Callable[[Any], Json] = tool_result
 
     @classmethod
@@ -49,6 +71,7 @@ class Tool(Entry):
         """A tool that takes any arguments and always gives `result`: text, or a result object."""
         tool = cls(lambda: result, definition)
         tool.definition = definition
+        tool.has_own_schema = False
         if isinstance(result, dict):
             tool.to_result = dict
         return tool
@@ -66,26 +89,51 @@ class Tool(Entry):
     def mirrored_parameters(self) -> list[tuple[str, tuple[str, ...]]]:
         return list(parameter_headers(self.definition.get("inputSchema")))
 
+    def check(self) -> None:
+        super().check()
+        if problem := header_problem(self.definition["inputSchema"]):
+            raise ValueError(problem)
+
+    def check_own_schema(self, arguments: Json) -> None:
+        """A schema that was given may say more than the function's types can."""
+        from jsonschema.exceptions import best_match
+
+        if (error := best_match(self._validator.iter_errors(arguments))) is not None:
+            place = ".".join(map(str, error.absolute_path))
+            raise BadArguments(error.message + (f" - at `{place}`" if place else ""))
+
+    @cached_property
+    def _validator(self) -> Any:
+        from jsonschema import Draft202012Validator, validators
+        from referencing import Registry
+
+        schema = self.fields["inputSchema"]
+        # The empty registry keeps a `$ref` from being fetched.
+        return validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+
 
 class Resource(Entry):
-    """One resource, or with `{name}` or `{+name}` in its URI a template of many."""
+    """One resource, or with parameters in its URI a template of many.
 
-    @cached_property
-    def uri(self) -> str:
-        return str(self.fields.get("uri") or self.fields["uriTemplate"])
+    `cache_hints` go with each read in the revisions that have them.
+    """
 
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        def group(match: re.Match[str]) -> str:
-            return f"(?P<{match[2]}>{'.+' if match[1] else '[^/]+'})"
-
-        return re.compile(re.sub(r"\\\{(\\\+)?(\w+)\\\}", group, re.escape(self.uri)))
-
-    def arguments_in(self, uri: str) -> Json | None:
-        from urllib.parse import unquote
-
-        match = self._pattern.fullmatch(uri)
-        return None if match is None else {k: unquote(v) for k, v in match.groupdict().items()}
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        fields: Json,
+        completions: Completions | None = None,
+        cache_hints: Json | None = None,
+    ) -> None:
+        super().__init__(function, fields, completions)
+        self.cache_hints = cache_hints or {}
+        self.uri = str(self.fields.get("uri") or self.fields["uriTemplate"])
+        self.template = UriTemplate(self.uri) if "uriTemplate" in self.fields else None
+        in_uri = set(self.template.names if self.template else ())
+        taken = {p.name for p in self.signature.parameters}
+        needed = {p.name for p in self.signature.parameters if p.default is p.empty}
+        if odd := (in_uri - taken) | (needed - in_uri):
+            raise ValueError(f"{self.uri}: {min(odd)} must be in both the URI and the function")
 
 
 class Prompt(Entry):

@@ -54,6 +54,8 @@ def _import_own(reference: str) -> Toolset:
             sys.path.insert(0, folder)
         found = getattr(import_module(file.removesuffix(".py")), attribute)
         toolset = found() if callable(found) else found
+        if isinstance(toolset, Toolset):
+            toolset.check()
     except Exception as error:
         problem = f"{type(error).__name__}: {error}"
         raise InputError(f"Cannot load the toolset {reference}: {problem}") from None

@@ -1,19 +1,30 @@
 """Derives schemas from a typed function, and checks arguments against them."""
 
 import inspect
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, get_type_hints
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 import msgspec
 
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.toolsets.content import Content, ToolResult
 from mcp_spar.toolsets.context import Context
+from mcp_spar.toolsets.schemas import object_schema
+
+# A complaint may quote a value, which can be as long as a message.
+_LONGEST_COMPLAINT = 300
 
 
 class BadArguments(Exception):
     """The arguments do not fit the function. The text is safe to send to the client."""
+
+    def __init__(self, complaint: str) -> None:
+        cut = len(complaint) > _LONGEST_COMPLAINT
+        half = _LONGEST_COMPLAINT // 2
+        super().__init__(f"{complaint[:half]}...{complaint[-half:]}" if cut else complaint)
 
 
 class Signature:
@@ -35,11 +46,18 @@ class Signature:
 
     @cached_property
     def _arguments(self) -> type[msgspec.Struct]:
-        fields: list[Any] = [
-            (p.name, self._hints.get(p.name, Any), *(() if p.default is p.empty else (p.default,)))
-            for p in self.parameters
-        ]
+        fields = [(p.name, self._hints.get(p.name, Any), _default(p)) for p in self.parameters]
         return msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=True)
+
+    @cached_property
+    def _anchored(self) -> list[tuple[str, str]]:
+        """Each parameter's pattern that ends in `$`, which Python lets match before a newline."""
+        return [
+            (p.name, pattern)
+            for p in self.parameters
+            for pattern in _patterns(self._hints.get(p.name))
+            if pattern.endswith("$") and not pattern.endswith("\\$")
+        ]
 
     def input_schema(self) -> Json:
         if not self.parameters:
@@ -49,8 +67,10 @@ class Signature:
     def output_schema(self) -> Json | None:
         """The schema of a function that returns a struct, a dataclass or a TypedDict."""
         returned = self._hints.get("return")
-        has_fields = isinstance(returned, type) and getattr(returned, "__annotations__", None)
-        if not has_fields or returned in (Content, ToolResult):
+        if not isinstance(returned, type) or returned in (Content, ToolResult):
+            return None
+        has_fields = hasattr(returned, "__dataclass_fields__") or is_typeddict(returned)
+        if not has_fields and not issubclass(returned, msgspec.Struct):
             return None
         return object_schema(returned)
 
@@ -64,38 +84,31 @@ class Signature:
             except msgspec.ValidationError:
                 whole = _with_whole_numbers(arguments)
                 bound = msgspec.convert(whole, self._arguments, strict=strict)
-            return msgspec.structs.asdict(bound)
         except msgspec.ValidationError as error:
             raise BadArguments(str(error).replace("`$.", "`")) from None
         except UnicodeEncodeError:
             raise BadArguments("A string holds half of a surrogate pair") from None
+        for name, pattern in self._anchored:
+            value = arguments.get(name)
+            if type(value) is str and value[-1:] == "\n" and not re.search(pattern + r"\Z", value):
+                raise BadArguments(f"Expected `str` matching regex {pattern!r} - at `{name}`")
+        return msgspec.structs.asdict(bound)
 
 
-def object_schema(kind: Any) -> Json:
-    """A type's schema with its root inlined: most SDKs refuse a root that is only a `$ref`."""
-    import msgspec.json
-
-    (root,), definitions = msgspec.json.schema_components([kind])
-    name = root["$ref"].rpartition("/")[2]
-    schema: Json = {key: value for key, value in definitions[name].items() if key != "title"}
-    if root["$ref"] + "'" not in repr(definitions):
-        del definitions[name]
-    if not schema.get("required"):
-        schema.pop("required", None)
-    for child in schema.get("properties", {}).values():
-        _lift_header(child)
-    return {**schema, "$defs": definitions} if definitions else schema
+def _default(parameter: inspect.Parameter) -> Any:
+    if parameter.default is parameter.empty:
+        return msgspec.NODEFAULT
+    if isinstance(parameter.default, list | dict | set) and parameter.default:
+        return msgspec.field(default_factory=parameter.default.copy)
+    return parameter.default
 
 
-def _lift_header(schema: Json) -> None:
-    """`x-mcp-header` is valid only on a property of one primitive type, never inside `anyOf`."""
-    choices = schema.get("anyOf", [])
-    if any("x-mcp-header" in part for part in (schema, *choices)):
-        for choice in schema.pop("anyOf", []):
-            if choice.get("type") != "null":
-                schema.update(choice)
-        if schema.get("default", "") is None:
-            del schema["default"]
+def _patterns(hint: Any) -> Iterator[str]:
+    if isinstance(hint, msgspec.Meta) and hint.pattern:
+        yield hint.pattern
+    elif get_origin(hint) in (Annotated, Union, UnionType):
+        for part in get_args(hint):
+            yield from _patterns(part)
 
 
 def _with_whole_numbers(value: Any) -> Any:

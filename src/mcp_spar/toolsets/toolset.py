@@ -1,10 +1,11 @@
 """The toolset: decorators that turn typed functions into tools, resources and prompts."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar, overload
 
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.toolsets.entries import Completions, Prompt, Resource, Tool
+from mcp_spar.toolsets.entries import Complaint, Completions, Entry, Prompt, Resource, Tool
 
 F = TypeVar("F", bound=Callable[..., Any])
 Watcher = Callable[[str, Json | None], None]
@@ -17,8 +18,12 @@ class Toolset:
     server's event loop, so one that waits should be `async`.
 
     `changes` declares that lists may change and resources may be updated while the server runs;
-    `logs` declares that handlers call `Context.log`. `bad_arguments` words the tool error for
-    arguments that do not fit, and makes it a tool error in every revision.
+    `logs` declares that handlers call `Context.log`. `bad_arguments(tool, problem)` words the
+    error for arguments that do not fit, and makes it a tool error in every revision.
+
+    `actions` are for a scenario's steps, `pages` maps an HTTP path to a function that gives its
+    content type and body, and `closers` run when the server stops. A server adds itself to
+    `watchers` and `loggers`.
     """
 
     def __init__(
@@ -30,7 +35,7 @@ class Toolset:
         server_version: str | None = None,
         changes: bool = False,
         logs: bool = False,
-        bad_arguments: Callable[[str], str] | None = None,
+        bad_arguments: Complaint | None = None,
     ) -> None:
         self.name = name
         self.instructions = instructions
@@ -46,6 +51,10 @@ class Toolset:
         self.pages: dict[str, Callable[[], tuple[str, bytes]]] = {}
         self.closers: list[Callable[[], Awaitable[None]]] = []
         self.watchers: list[Watcher] = []
+        self.loggers: list[Callable[[str], None]] = []
+        own: Json = {}
+        # `with toolset.memory() as values` edits a JSON object that --state keeps across restarts.
+        self.memory: Callable[[], AbstractContextManager[Json]] = lambda: nullcontext(own)
         self._bad_arguments = bad_arguments
 
     @overload
@@ -111,36 +120,73 @@ class Toolset:
         uri: str,
         *,
         name: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
         mime_type: str | None = None,
         completions: Completions | None = None,
+        cache_seconds: float = 0,
+        private: bool = False,
     ) -> Callable[[F], F]:
         """Adds a resource, or a template if `uri` has a `{parameter}`.
 
         The function returns text, bytes or JSON data, and raises LookupError for "not found".
+        A client may keep what it read for `cache_seconds`, and share it unless it is `private`.
         """
+        if cache_seconds < 0:
+            raise ValueError(f"{uri}: cache_seconds cannot be negative")
         is_template = "{" in uri
-        fields = {"uriTemplate" if is_template else "uri": uri, "name": name, "mimeType": mime_type}
+        fields = {
+            "uriTemplate" if is_template else "uri": uri,
+            "name": name,
+            "title": title,
+            "description": description,
+            "mimeType": mime_type,
+        }
+        scope = "private" if private else "public"
+        cache_hints = {"ttlMs": round(cache_seconds * 1000), "cacheScope": scope}
 
         def add(function: F) -> F:
             table = self.templates if is_template else self.resources
-            table[uri] = Resource(function, fields, completions)
+            table[uri] = Resource(function, fields, completions, cache_hints)
             self._announce("notifications/resources/list_changed")
             return function
 
         return add
 
+    @overload
+    def prompt(self, function: F, /) -> F: ...
+
+    @overload
     def prompt(
-        self, *, name: str | None = None, completions: Completions | None = None
-    ) -> Callable[[F], F]:
+        self,
+        /,
+        *,
+        name: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        completions: Completions | None = None,
+    ) -> Callable[[F], F]: ...
+
+    def prompt(
+        self,
+        function: Any = None,
+        /,
+        *,
+        name: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        completions: Completions | None = None,
+    ) -> Any:
         """Adds a prompt. The function returns text, content or messages, or a list of them."""
+        fields = {"name": name, "title": title, "description": description}
 
         def add(function: F) -> F:
-            prompt = Prompt(function, {"name": name}, completions)
+            prompt = Prompt(function, fields, completions)
             self.prompts[prompt.name] = prompt
             self._announce("notifications/prompts/list_changed")
             return function
 
-        return add
+        return add if function is None else add(function)
 
     def add_tool(self, tool: Tool) -> None:
         self.tools[tool.name] = tool
@@ -161,6 +207,21 @@ class Toolset:
     def resource_updated(self, uri: str) -> None:
         """Tells the clients that subscribed to `uri`."""
         self._announce("notifications/resources/updated", {"uri": uri})
+
+    def warn(self, words: str) -> None:
+        """Writes a warning to the server's log. Pass fixed words, never a client's data."""
+        for logger in self.loggers:
+            logger(f"WARNING {words}")
+
+    def check(self) -> None:
+        """Works out every schema now, and raises ValueError for the first that is unusable."""
+        tables = (self.tools, self.resources, self.templates, self.prompts)
+        entries: list[Entry] = [entry for table in tables for entry in table.values()]
+        for entry in entries:
+            try:
+                entry.check()
+            except (TypeError, ValueError) as error:
+                raise ValueError(f"{entry.name}: {error}") from None
 
     def _announce(self, method: str, params: Json | None = None) -> None:
         for watcher in self.watchers:

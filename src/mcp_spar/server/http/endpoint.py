@@ -17,6 +17,7 @@ from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, HttpRequest, Soon
 from mcp_spar.server.http.streams import HttpSession, Sessions, Stream
 from mcp_spar.server.http.wire import Wire
+from mcp_spar.server.legacy import RELEASE
 from mcp_spar.server.tracing import describe_http, trace_bytes
 
 _SESSION_GONE = "The session is unknown or has ended. Send a new initialize without its id."
@@ -29,7 +30,7 @@ class Endpoint:
 
     async def post(self, wire: Wire) -> web.StreamResponse:
         server, request = self._server, wire.request
-        reply = _Reply(server, wire)
+        reply = Reply(server, wire)
         exchange = reply.exchange
         try:
             value = await read_message(server, wire)
@@ -93,7 +94,7 @@ class Endpoint:
         return session
 
 
-class _Reply:
+class Reply:
     """One POST's reply. It is JSON, unless a message goes ahead of it and makes it a stream."""
 
     __slots__ = ("_server", "_wire", "exchange", "stream")
@@ -119,15 +120,17 @@ class _Reply:
             work = exchange.run(self._work(planning))
             try:
                 await stream.changed.wait()
-                if stream.count:
+                if stream.has_begun:
                     await self._follow(stream)
+                if stream.released:
+                    return wire.finish()
                 plan = await asyncio.shield(work)
             except (asyncio.CancelledError, ConnectionError):
                 # A modern client cancels by leaving. A legacy one may come back for the reply.
                 if exchange.session is None:
                     exchange.cancel()
                 raise
-        if stream.count and wire.status is None:
+        if stream.has_begun and wire.status is None:
             await self._follow(stream)
         if plan and is_plain(plan) and isinstance(plan[0], Send):
             return self.as_json(plan[0].message)
@@ -137,14 +140,15 @@ class _Reply:
         try:
             return self._conclude(await planning)
         except asyncio.CancelledError:
-            self._open_stream().finish()
             return [Head(200, {"Content-Type": "text/event-stream"})]
+        finally:
+            self._open_stream().finish()
 
     def _conclude(self, plan: Plan) -> Plan:
         """Puts a plain reply on the stream if there is to be one, and returns what is left."""
         stream = self._open_stream()
         wanted = self._server.scenario.server.replies == "sse" and self.exchange.status == 200
-        if plan and is_plain(plan) and isinstance(plan[0], Send) and (stream.count or wanted):
+        if plan and is_plain(plan) and isinstance(plan[0], Send) and (stream.has_begun or wanted):
             self._send_ahead(plan[0].message)
             plan = []
         stream.finish()
@@ -166,10 +170,13 @@ class _Reply:
 
     def _send_ahead(self, message: Json) -> None:
         stream, session = self._open_stream(), self.exchange.session
-        if not stream.count and isinstance(session, HttpSession):
+        if not stream.has_begun and isinstance(session, HttpSession):
             session.keep(stream)
         self.exchange.streaming = True
-        stream.add(message)
+        if message is RELEASE:
+            stream.release()
+        else:
+            stream.add(message)
 
 
 async def read_body(request: web.BaseRequest) -> bytes:

@@ -47,6 +47,7 @@ class OldSse:
             del self._connections[key]
             for exchange in list(session.in_flight.values()):
                 exchange.cancel()
+            session.ended()
 
     async def post(self, wire: Wire) -> web.StreamResponse:
         request = wire.request

@@ -13,11 +13,15 @@ from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.server.exchange import Exchange, Session
 from mcp_spar.trace.writer import Trace
 
+# Proxies and HTTP clients hang up on a stream that stays silent for a minute or more.
+KEEP_ALIVE_SECONDS = 25.0
+
 
 class Stream:
     """The newest events of one stream. With a `name` they have ids, and can be resumed.
 
-    One reader follows at a time: a new one ends the last, so no message goes out twice.
+    Only the newest reader is given events, so no message goes out twice. Older ones stay open and
+    take over when it leaves: ending them would make two reconnecting readers oust each other.
     """
 
     def __init__(self, trace: Trace, exchange: int | None, name: str | None = None) -> None:
@@ -25,11 +29,14 @@ class Stream:
         self.count = 0
         self.delivered = 0
         self.finished = False
+        self.released = False
         self.changed = asyncio.Event()
+        self._events_before_release = 0
         self._trace = trace
         self._exchange = exchange
         self._events: deque[bytes] = deque(maxlen=limits.EVENTS_PER_STREAM)
-        self._reader = 0
+        self._readers: list[object] = []
+        self._was_followed = False
 
     def add(self, message: Any) -> None:
         if not self.finished:
@@ -43,24 +50,50 @@ class Stream:
         self.finished = True
         self.changed.set()
 
+    @property
+    def has_begun(self) -> bool:
+        return self.count > 0 or self.released
+
+    def release(self) -> None:
+        """Ends the first connection. What follows is for a client that resumes."""
+        if not self.released:
+            self.released, self._events_before_release = True, self.count
+            self.changed.set()
+
     def primer(self, after: int, retry_ms: int) -> bytes:
         """The empty event that gives a client an id to resume from."""
         return encode_event(Event(b"", id=f"{self.name}-{after}", retry=retry_ms))
 
     async def follow(self, after: int = 0) -> AsyncIterator[bytes]:
-        self._reader = reader = self._reader + 1
-        self.changed.set()
-        while reader == self._reader:
-            if after < self.count:
-                fresh = min(self.count - after, len(self._events))
-                data = b"".join(self._events[-back] for back in range(fresh, 0, -1))
-                self.delivered = after = self.count
-                yield data
-            elif self.finished:
-                return
-            else:
-                self.changed.clear()
-                await self.changed.wait()
+        reader, is_first, self._was_followed = object(), not self._was_followed, True
+        self._readers.append(reader)
+        self.delivered = after
+        try:
+            while True:
+                leaving = is_first and self.released
+                last = self._events_before_release if leaving else self.count
+                if self._readers[-1] is reader and self.delivered < last:
+                    yield self._take(last)
+                elif self.finished or leaving:
+                    return
+                elif not await self._changes_soon():
+                    yield b": keep-alive\n\n"
+        finally:
+            self._readers.remove(reader)
+            self.changed.set()
+
+    def _take(self, last: int) -> bytes:
+        forgotten = self.count - len(self._events)
+        start, self.delivered = max(self.delivered, forgotten), last
+        return b"".join(self._events[index - forgotten] for index in range(start, last))
+
+    async def _changes_soon(self) -> bool:
+        self.changed.clear()
+        try:
+            async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+                return await self.changed.wait()
+        except TimeoutError:
+            return False
 
 
 class HttpSession(Session):
@@ -105,6 +138,7 @@ class HttpSession(Session):
             exchange.cancel()
         for stream in (*self._streams.values(), self.standalone()):
             stream.finish()
+        self.ended()
 
     def _push(self, message: Json) -> None:
         self.standalone().add(message)

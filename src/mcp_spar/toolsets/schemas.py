@@ -1,0 +1,90 @@
+"""JSON Schemas for types, in the plain form that the most clients accept."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from mcp_spar.protocol.headers import parameter_headers, value_at
+from mcp_spar.protocol.jsonrpc import Json
+
+_HEADER = "x-mcp-header"
+_TOKEN = r"[0-9A-Za-z!#$%&'*+.^_`|~-]+"
+_ENUM_TYPES = {frozenset({str}): "string", frozenset({int}): "integer"}
+
+
+def object_schema(kind: Any) -> Json:
+    """A type's schema. Only a type that contains itself stays behind a `$ref`.
+
+    Most SDKs refuse a root that is only a `$ref`, and some model APIs refuse any.
+    """
+    import msgspec.json
+
+    (root,), definitions = msgspec.json.schema_components([kind])
+    recursive: list[str] = []
+
+    def inline(schema: Json, inside: tuple[str, ...]) -> Json:
+        if "$ref" in schema:
+            name = schema["$ref"].rpartition("/")[2]
+            if name in inside:
+                if name not in recursive:
+                    recursive.append(name)
+                return schema
+            own = {key: value for key, value in schema.items() if key != "$ref"}
+            named = {key: value for key, value in definitions[name].items() if key != "title"}
+            return inline({**named, **own}, (*inside, name))
+        plain = {key: value for key, value in schema.items() if key != "discriminator"}
+        for key in ("items", "additionalProperties", "propertyNames"):
+            if isinstance(plain.get(key), dict):
+                plain[key] = inline(plain[key], inside)
+        for key in ("anyOf", "prefixItems"):
+            if key in plain:
+                plain[key] = [inline(child, inside) for child in plain[key]]
+        if "properties" in plain:
+            plain["properties"] = {k: inline(v, inside) for k, v in plain["properties"].items()}
+        return _tidied(plain)
+
+    schema, kept = inline(root, ()), {}
+    for name in recursive:  # The list grows as these are inlined.
+        kept[name] = inline({"$ref": name}, ())
+    return {**schema, "$defs": kept} if kept else schema
+
+
+def header_problem(schema: Json) -> str | None:
+    """Why clients would have to drop a tool for its use of `x-mcp-header`, if they would."""
+    found = list(parameter_headers(schema))
+    if len(found) != sum(_HEADER in part for part in _objects_in(schema)):
+        return f"{_HEADER} cannot be inside a list, a union or a recursive type"
+    if len({name.lower() for name, _ in found}) != len(found):
+        return f"two parameters have the same {_HEADER}"
+    for _, path in found:
+        marked = value_at(schema, tuple(word for name in path for word in ("properties", name)))
+        if not re.fullmatch(_TOKEN, marked[_HEADER]):
+            return f"the {_HEADER} of {path[-1]} is not a valid header name"
+        if marked.get("type") not in ("string", "integer", "boolean"):
+            return f"{path[-1]} has {_HEADER}, so it must be a str, an int or a bool"
+    return None
+
+
+def _tidied(schema: Json) -> Json:
+    if schema.get("required") == []:
+        del schema["required"]
+    if "enum" in schema and (kind := _ENUM_TYPES.get(frozenset(map(type, schema["enum"])))):
+        schema.setdefault("type", kind)
+    # The header is valid only on a property of one primitive type, never inside `anyOf`.
+    choices = [choice for choice in schema.get("anyOf", []) if choice.get("type") != "null"]
+    if len(choices) == 1 and (_HEADER in schema or _HEADER in choices[0]):
+        del schema["anyOf"]
+        schema.update(choices[0])
+        if schema.get("default", msgspec.UNSET) is None:
+            del schema["default"]
+    return schema
+
+
+def _objects_in(value: Any) -> Iterator[Json]:
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _objects_in(child)
