@@ -14,7 +14,7 @@ from mcp_spar.dialer.opening import Opening, offered_revisions
 from mcp_spar.dialer.target import Target
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.headers import value_at
-from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.jsonrpc import Json, RequestId
 
 DEFAULT_TIMEOUT = 30.0
 MOST_PAGES = 1_000
@@ -48,17 +48,20 @@ class Connection:
         """Whether the process or the stream is gone, so that no request can succeed."""
         return self._link.is_broken
 
-    async def request(self, method: str, params: Json | None = None) -> Json:
+    async def request(
+        self, method: str, params: Json | None = None, request_id: RequestId | None = None
+    ) -> Json:
         """The result of one request. A tool error is a result; all else raises a DialFailure."""
         try:
             for _ in range(MOST_ROUNDS):
-                result = await self._request_in_session(method, params)
+                result = await self._request_in_session(method, params, request_id)
                 if result.get("resultType") != "input_required":
                     return result
                 if result.get("inputRequests") or "requestState" not in result:
                     raise failures.InputRequired(result)
                 # It asks for nothing but to be called again with its state.
                 params = {**(params or {}), "requestState": result["requestState"]}
+                request_id = None
             raise failures.BadReply(f"it asked to be called again {MOST_ROUNDS} times", result)
         except failures.DialFailure as failure:
             failure.method, failure.evidence = method, self.evidence
@@ -125,9 +128,11 @@ class Connection:
             await self._link.send(line, headers)
             return None
 
-    async def _request_in_session(self, method: str, params: Json | None) -> Json:
+    async def _request_in_session(
+        self, method: str, params: Json | None, own_id: RequestId | None
+    ) -> Json:
         try:
-            return await self._request_once(method, params)
+            return await self._request_once(method, params, own_id)
         except failures.HttpStatus as failure:
             if failure.status != 404 or getattr(self._link, "session", None) is None:
                 raise
@@ -136,12 +141,15 @@ class Connection:
         await self._link.open()
         async with _within(self.timeout, "initialize"):
             self.greeting = await Handshake(self._link, [self.greeting.revision], self._ids).run(0)
-        return await self._request_once(method, params)
+        return await self._request_once(method, params, own_id)
 
-    async def _request_once(self, method: str, params: Json | None) -> Json:
+    async def _request_once(
+        self, method: str, params: Json | None, own_id: RequestId | None
+    ) -> Json:
         revision = self.greeting.revision
         schema = await self._schema_of(params) if method == "tools/call" else None
-        request = messages.build(next(self._ids), method, params, revision)
+        request_id = next(self._ids) if own_id is None else own_id
+        request = messages.build(request_id, method, params, revision)
         try:
             async with _within(self.timeout, method):
                 headers = self._mirrored(request, schema)
