@@ -3,6 +3,7 @@
 Each file appears whole or not at all, and nothing is replaced that mcp-spar did not write.
 """
 
+import os
 import re
 import time
 import zlib
@@ -17,8 +18,12 @@ from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 from mcp_spar.version import VERSION
 
 _MANIFEST = "run.json"
-_OUR_NAMES = (_MANIFEST, "records", "results.json", "report.html")
 _RECORD_START = re.compile(rb'\{"format":\d+,"client":')
+_REPORT_STARTS = {
+    "results.json": re.compile(rb'\{\s*"format": ?\d+,\s*"complete":'),
+    "report.html": re.compile(rb'<!doctype html>\s*<html lang="en" data-generator="mcp-spar">'),
+}
+_MOST_FOLDERS_DOWN = 3
 
 
 class SavedRun(msgspec.Struct, frozen=True):
@@ -27,10 +32,26 @@ class SavedRun(msgspec.Struct, frozen=True):
     folder: Path
     planned: int
     records: list[Record]
+    shard: tuple[int, int] | None = None
+
+
+class _Manifest(msgspec.Struct, frozen=True):
+    planned: int = 0
+    shard: tuple[int, int] | None = None
+
+
+class _Entry(msgspec.Struct, frozen=True):
+    """What readers of a trace rely on."""
+
+    ts: float
+    event: str = ""
+    pid: int | None = None
+    exchange: int | None = None
+    http: Json = {}
 
 
 class RunFolder:
-    def __init__(self, path: Path | None, planned: int) -> None:
+    def __init__(self, path: Path | None, planned: int, shard: str | None = None) -> None:
         """Claims `path`, replacing an earlier run in it, or makes a new dated folder."""
         try:
             self.path = _dated_folder() if path is None else _cleared(path)
@@ -40,39 +61,77 @@ class RunFolder:
                 f"Cannot write to {path or 'spar-runs'}: {error.strerror}. Choose another --out."
             ) from None
         manifest = {"format": FORMAT, "tool": "mcp-spar", "version": VERSION, "planned": planned}
-        self.write(_MANIFEST, encode(manifest))
+        part = {"shard": [int(number) for number in shard.split("/")]} if shard else {}
+        self.write(_MANIFEST, encode({**manifest, **part}))
 
     def write(self, name: str, data: bytes) -> None:
         write_whole(self.path / name, data)
 
     def save(self, record: Record) -> None:
-        self.write(record_path(record), encode(record))
+        name = record_path(record)
+        if os.path.lexists(self.path / name) and not _starts(self.path / name, _RECORD_START):
+            raise InputError(f"{self.path / name} is not from mcp-spar. Choose another --out.")
+        self.write(name, encode(record))
 
 
 def record_path(record: Record) -> str:
-    name = f"{record.client_label}.{record.scenario}.{record.transport}"
-    safe = re.sub(r"[^\w@.+-]", "_", name)[:120]
+    name = f"{record.client_label}.{record.scenario_label}.{record.transport}"
+    safe = re.sub(r"[^\w@.+-]|^\.", "_", name, flags=re.ASCII)[:120]
     if safe != name.lower():  # Names that differ only in case, or in what was replaced.
-        safe += f".{zlib.crc32(name.encode(errors='replace')):08x}"
+        safe += f".{zlib.crc32(name.encode(errors='backslashreplace')):08x}"
     return f"records/{safe}.json"
 
 
+def find_runs(path: Path, depth: int = _MOST_FOLDERS_DOWN) -> list[Path]:
+    """The run that `path` is or names a report of, or else the runs in the folders below it."""
+    if path.name in (_MANIFEST, *_REPORT_STARTS) and path.is_file():
+        path, depth = path.parent, 0
+    if _manifest(path) is not None or (
+        (path / _MANIFEST).is_file() and (path / "records").is_dir()
+    ):
+        return [path]
+    inner = sorted(path.iterdir()) if depth and path.is_dir() and os.access(path, os.R_OK) else []
+    return [run for child in inner if child.is_dir() for run in find_runs(child, depth - 1)]
+
+
 def open_run(folder: Path) -> SavedRun:
-    manifest = _manifest(folder)
-    if manifest is None:
+    data = _manifest(folder)
+    if data is None and (folder / _MANIFEST).exists() and (folder / "records").is_dir():
+        raise InputError(f"{folder / _MANIFEST} is damaged. Restore it, or run again.")
+    if data is None:
         raise InputError(f"{folder} is not a saved run. Name a folder that `mcp-spar run` wrote.")
-    _refuse_newer(manifest, folder)
-    records = [_read_record(path) for path in sorted(folder.glob("records/*.json"))]
-    return SavedRun(folder, manifest.get("planned", len(records)), records)
+    _refuse_newer(data, folder)
+    try:
+        manifest = msgspec.convert(data, _Manifest)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{folder / _MANIFEST} is damaged ({error}). Restore it.") from None
+    records, strangers = [], []
+    for path in sorted(folder.glob("records/[!.]*.json")):
+        try:
+            records.append(_read_record(path))
+        except InputError as error:
+            if _starts(path, _RECORD_START):
+                raise
+            strangers.append(error)
+    if strangers and len(records) < manifest.planned:  # Else they are someone else's files.
+        raise strangers[0]
+    return SavedRun(folder, manifest.planned, records, manifest.shard)
 
 
 def _read_record(path: Path) -> Record:
     try:
         data = decode(read_text(path).encode(), depth=900)
         _refuse_newer(data, path)
-        return msgspec.convert(data, Record)
+        record = msgspec.convert(data, Record)
+        msgspec.convert(record.trace, list[_Entry])
+        if not all(done.step.kinds for done in record.steps):
+            raise msgspec.ValidationError("a step has no kind")
+        if not all("direction" in entry or "event" in entry for entry in record.trace):
+            raise msgspec.ValidationError("a trace entry is neither a message nor an event")
     except (RpcError, msgspec.ValidationError) as error:
-        raise InputError(f"{path} is damaged ({error}). Restore it or remove it.") from None
+        reason = str(error).rstrip(".")
+        raise InputError(f"{path} is damaged ({reason}). Restore it or remove it.") from None
+    return record
 
 
 def _refuse_newer(data: object, path: Path) -> None:
@@ -93,18 +152,25 @@ def _cleared(path: Path) -> Path:
     if path.exists() and not path.is_dir():
         raise InputError(f"--out {path} is a file. Name a folder.")
     path.mkdir(parents=True, exist_ok=True)
-    if _manifest(path) is None:
-        for name in _OUR_NAMES:
-            if (path / name).exists():
-                raise InputError(f"{path / name} is not from mcp-spar. Choose another --out.")
+    is_a_run = _manifest(path) is not None
+    for name in (_MANIFEST, "records", *_REPORT_STARTS):
+        start = _REPORT_STARTS.get(name)
+        is_ours = is_a_run and (start is None or _starts(path / name, start))
+        if os.path.lexists(path / name) and not is_ours:
+            raise InputError(f"{path / name} is not from mcp-spar. Choose another --out.")
     for old in path.glob("records/*.json"):
-        with old.open("rb") as file:
-            is_ours = _RECORD_START.match(file.read(40))
-        if is_ours:
+        if _starts(old, _RECORD_START):
             old.unlink()
-    for name in _OUR_NAMES[2:]:
+    for name in _REPORT_STARTS:
         (path / name).unlink(missing_ok=True)
     return path
+
+
+def _starts(path: Path, start: re.Pattern[bytes]) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return start.match(file.read(100)) is not None
 
 
 def _dated_folder() -> Path:

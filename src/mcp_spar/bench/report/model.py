@@ -1,19 +1,33 @@
-"""Judged cells arranged for reading: the matrix, and the findings in plain sentences."""
+"""Judged cells in reading order, and the shapes that every format shares."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from mcp_spar.bench.checks.base import WORST_FIRST
-from mcp_spar.bench.judge import CheckResult, Judged
+from mcp_spar.bench.judge import Judged
+from mcp_spar.bench.record import Record, StepRecord
 from mcp_spar.bench.text import count_of
 
 # Control characters, direction overrides, and what no encoding can carry.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_FIRST_GROUPS = ("core", "channels")
+NEEDS_ATTENTION = ("fail", "warn", "inconclusive")
+MEANINGS = {
+    "fail": "breaks a MUST, crashes, loses legal data, or reports a failure as a success",
+    "warn": "breaks a SHOULD, or is a hazard",
+    "inconclusive": "the evidence does not decide",
+    "info": "the specification leaves it open; recorded, not graded",
+    "pass": "did the right thing",
+    "n/a": "the scenario does not apply",
+}
+
+# A cell's scenario, client and transport: what makes it the same cell in another run.
+Place = tuple[str, str, str]
 
 
 def printable(text: str) -> str:
@@ -21,42 +35,96 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-class Remark(msgspec.Struct, frozen=True):
-    """One finding of a cell. `given` is what the application or the model got in that step."""
+class Mark(msgspec.Struct, frozen=True):
+    """One entry of a table: `yes`, `partial`, `no` or `unknown`, and the cell that shows it."""
 
-    verdict: str
-    sentence: str
-    given: str | None = None
+    word: str
+    evidence: str = ""
+    cell: Judged | None = None
+
+
+class Row(msgspec.Struct, frozen=True):
+    id: str
+    label: str
+    marks: list[Mark]
+    group: str = ""
+
+
+class Column(msgspec.Struct, frozen=True):
+    """`note` is the kind of column. `origin` says who took a hand-driven result, and when."""
+
+    client: str
+    note: str
+    origin: str = ""
+
+    @property
+    def how(self) -> str:
+        return f"{self.note}: {self.origin}" if self.origin else self.note
+
+
+class Table(msgspec.Struct, frozen=True):
+    """Something-by-client, with the sentences that sum it up."""
+
+    title: str
+    corner: str
+    columns: list[Column]
+    rows: list[Row]
+    sentence: str = ""
 
 
 class Report:
-    def __init__(self, cells: Iterable[Judged], missing: int = 0) -> None:
-        """`missing` counts the planned cells that an interrupted run never finished."""
+    def __init__(
+        self, cells: Iterable[Judged], missing: int = 0, notes: Sequence[str] = ()
+    ) -> None:
+        """`missing` counts the planned cells that are absent. `notes` say how runs were merged."""
         self.cells = sorted(cells, key=_order)
         self.missing = missing
+        self.notes = list(notes)
         records = [cell.record for cell in self.cells]
-        by_kind = sorted(records, key=lambda r: (r.kind != "sdk", r.client, r.version))
-        self.clients = list(dict.fromkeys(record.client_label for record in by_kind))
-        self.scenarios = list(dict.fromkeys(record.scenario_label for record in records))
+        self.clients = list(
+            dict.fromkeys(r.client_label for r in sorted(records, key=client_order))
+        )
+        self.groups = {record.scenario_label: group_of(record) for record in records}
+        self.scenarios = list(self.groups)
         self.transports = sorted({record.transport for record in records})
-        self._by_place = {
-            (cell.record.scenario_label, cell.record.client_label, cell.record.transport): cell
-            for cell in self.cells
-        }
+        shapings = {tuple(record.shaping) for record in records}
+        self.shaping = " ".join(shapings.pop()) if len(shapings) == 1 else ""
+        self._by_place = {place_of(cell.record): cell for cell in self.cells}
 
     def cell(self, scenario: str, client: str, transport: str) -> Judged | None:
         return self._by_place.get((scenario, client, transport))
 
-    def with_findings(self) -> list[Judged]:
-        """The cells that need attention, worst first."""
-        chosen = [cell for cell in self.cells if cell.verdict in WORST_FIRST[:3]]
-        return sorted(chosen, key=lambda c: (WORST_FIRST.index(c.verdict), c.record.client_label))
+    def name(self, scenario: str) -> str:
+        """A scenario's label, without the shaping if the whole report shares it."""
+        return scenario.removesuffix(f" {self.shaping}") if self.shaping else scenario
+
+    def counts(self, client: str | None = None) -> dict[str, int]:
+        found = Counter(c.verdict for c in self.cells if client in (None, c.record.client_label))
+        return {verdict: found[verdict] for verdict in WORST_FIRST if found[verdict]}
 
     def summary(self) -> str:
-        counts = Counter(cell.verdict for cell in self.cells)
-        parts = ", ".join(f"{counts[v]} {v}" for v in WORST_FIRST if counts[v]) or "nothing ran"
+        parts = ", ".join(f"{n} {verdict}" for verdict, n in self.counts().items()) or "nothing ran"
         unfinished = f" {self.missing} more did not finish." if self.missing else ""
         return f"{count_of(len(self.cells), 'cell')}: {parts}.{unfinished}"
+
+    def places(self, cells: Iterable[Judged]) -> list[str]:
+        """Each scenario once. Its transport is named if the scenario also ran on another."""
+        found: dict[str, set[str]] = {}
+        ran_on: dict[str, set[str]] = {}
+        for cell in cells:
+            scenario, client, transport = place_of(cell.record)
+            found.setdefault(scenario, set()).add(transport)
+            siblings = filter(None, (self.cell(scenario, client, t) for t in self.transports))
+            ran = (other.record.transport for other in siblings if other.verdict != "n/a")
+            ran_on.setdefault(scenario, set()).update(ran)
+        return [
+            self.name(scenario) + (f"/{min(own)}" if ran_on[scenario] - own else "")
+            for scenario, own in found.items()
+        ]
+
+
+def place_of(record: Record) -> Place:
+    return record.scenario_label, record.client_label, record.transport
 
 
 def title_of(cell: Judged) -> str:
@@ -64,32 +132,26 @@ def title_of(cell: Judged) -> str:
     return f"{record.client_label}, {record.scenario_label} over {record.transport}"
 
 
-def remarks_on(cell: Judged) -> list[Remark]:
-    """The cell's findings, each said once however many steps it holds for."""
-    if cell.reason:
-        return [Remark(cell.verdict, cell.reason)]
-    shown = WORST_FIRST[: 3 if cell.verdict == "inconclusive" else 2]
-    alike: dict[tuple[str, str], list[CheckResult]] = {}
-    for check in cell.checks:
-        if check.verdict in shown:
-            alike.setdefault((check.id, check.reason), []).append(check)
-    return [_remark(cell, checks) for checks in alike.values()]
+def step_title(done: StepRecord) -> str:
+    return f"Step {done.number}, {done.step.label}" if done.number else f"On {done.step.label}"
 
 
-def _remark(cell: Judged, checks: list[CheckResult]) -> Remark:
-    check = checks[0]
-    sentence = f"{check.reason} [{check.id}, {check.basis}]"
-    if check.position is None:
-        return Remark(check.verdict, sentence)
-    done = cell.record.steps[check.position]
-    place = f"Step {done.number}, {done.step.label}" if done.number else f"On {done.step.label}"
-    if len(checks) > 1:
-        place += f" (and {count_of(len(checks) - 1, 'more step')})"
-    return Remark(check.verdict, f"{place}: {sentence}", done.answer.seen or None)
+def audience_of(record: Record) -> str:
+    return "model" if record.kind == "host" else "application"
+
+
+def group_of(record: Record) -> str:
+    return record.groups[0] if record.groups else ""
+
+
+def client_order(record: Record) -> tuple[object, ...]:
+    """SDKs before hosts, and 1.9 before 1.10."""
+    numbers = [int(digits[:9]) for digits in re.findall(r"[0-9]+", record.version)]
+    return record.kind != "sdk", record.client, numbers, record.version
 
 
 def _order(cell: Judged) -> tuple[object, ...]:
-    record = cell.record
-    group = record.groups[0] if record.groups else ""
-    place = (group != "core", group, record.scenario != "success", record.scenario_label)
-    return (*place, record.client_label, record.transport)
+    record, group = cell.record, group_of(cell.record)
+    rank = _FIRST_GROUPS.index(group) if group in _FIRST_GROUPS else len(_FIRST_GROUPS)
+    scenario = (rank, group, record.scenario != "success", record.scenario_label)
+    return (*scenario, client_order(record), record.transport)

@@ -2,15 +2,27 @@
 
 from rich.console import Console
 
-from mcp_spar.bench.report import results, terminal
+from mcp_spar.bench.report import html, results, terminal
+from mcp_spar.bench.report.contents import Contents, contents_of
 from mcp_spar.bench.report.model import Report
 from mcp_spar.bench.store import RunFolder
 
 
 def print_report(report: Report) -> None:
+    print_contents(contents_of(report))
+
+
+def print_contents(contents: Contents) -> None:
     console = Console(highlight=False)
-    console.print(terminal.render(report, console.width), soft_wrap=True)
+    # Line by line, as the cost of styling one text grows faster than its length.
+    for line in terminal.render(contents, console.width):
+        console.print(line, soft_wrap=True)
 
 
 def write_reports(report: Report, folder: RunFolder) -> None:
-    folder.write("results.json", results.render(report).encode())
+    write_contents(contents_of(report), folder)
+
+
+def write_contents(contents: Contents, folder: RunFolder) -> None:
+    folder.write("results.json", results.render(contents).encode())
+    folder.write("report.html", html.render(contents).encode())

@@ -1,83 +1,172 @@
 """The report for a terminal. It fits 80 columns and loses nothing without colour."""
 
 import textwrap
+from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from mcp_spar.bench.report.model import Report, printable, remarks_on, title_of
-from mcp_spar.bench.text import excerpt
+from mcp_spar.bench.judge import Judged
+from mcp_spar.bench.report.compare import Change, Comparison
+from mcp_spar.bench.report.contents import Contents
+from mcp_spar.bench.report.findings import ClientFinding, findings_by_client, not_applicable
+from mcp_spar.bench.report.grid import STYLES, Line, grid
+from mcp_spar.bench.report.model import Report, Table, audience_of, printable
+from mcp_spar.bench.report.steps import alike_cells, told_in
+from mcp_spar.bench.text import count_of, excerpt
 
-STYLES = {
-    "pass": "green",
-    "info": "cyan",
-    "warn": "yellow",
-    "fail": "bold red",
-    "inconclusive": "magenta",
-    "n/a": "dim",
-}
-_WORDS = {"fail": "FAIL", "inconclusive": "?"}
-_CELL = 6
-_GAP = 2
-
-
-def render(report: Report, width: int = 80) -> Text:
-    text = Text()
-    _add_matrix(text, report, width)
-    _add_findings(text, report, min(width, 100))
-    return text.append(report.summary())
+_WIDEST_PROSE = 100
+# In a longer matrix, the rows on which all clients passed are listed below it.
+_MOST_PLAIN_ROWS = 30
+_MOST_LISTED = 6
+_GIVEN_LENGTH = 240
+_SEEN_LENGTH = 1200
+_CHANGE_STYLES = {"worse": "bold red", "better": "green", "changed": "yellow", "reworded": "cyan"}
 
 
-def _add_matrix(text: Text, report: Report, width: int) -> None:
-    names = {scenario: excerpt(printable(scenario), width // 2) for scenario in report.scenarios}
-    left = max(map(len, ["scenario", *names.values()])) + _GAP
-    heads = {c: [excerpt(printable(p), 20) for p in f"{c}@".split("@")[:2]] for c in report.clients}
-    least = _CELL * len(report.transports) - 1
-    column = max([least, *(len(part) for parts in heads.values() for part in parts)]) + _GAP
-    fitting = max(1, (width - left + _GAP) // column)
-    for start in range(0, len(report.clients), fitting):
-        clients = report.clients[start : start + fitting]
-        transports = "".join(name.ljust(_CELL) for name in report.transports)
-        for label, parts in (
-            ("", [heads[client][0] for client in clients]),
-            ("", [heads[client][1] for client in clients]),
-            ("scenario", [transports] * len(clients)),
-        ):
-            if line := (label.ljust(left) + "".join(p.ljust(column) for p in parts)).rstrip():
-                text.append(line + "\n", "bold")
-        for scenario, name in names.items():
-            row = Text(name.ljust(left))
-            for client in clients:
-                for transport in report.transports:
-                    cell = report.cell(scenario, client, transport)
-                    verdict = cell.verdict if cell else "-"
-                    row.append(_WORDS.get(verdict, verdict).ljust(_CELL), STYLES.get(verdict))
-                row.append(" " * (column - len(transports)))
-            row.rstrip()
-            text.append(row).append("\n")
-        text.append("\n")
-    if any(cell.verdict == "inconclusive" for cell in report.cells):
-        text.append("? is inconclusive: the evidence does not decide.\n\n", "dim")
+def render(contents: Contents, width: int = 80) -> list[Text]:
+    report, page = contents.report, _Page(contents.report, width)
+    sections: list[Iterator[Text]] = []
+    if contents.comparison:
+        sections.append(page.changes(contents.comparison))
+    elif report.cells:
+        sections += [page.matrix(), page.not_applicable(contents.with_steps)]
+        sections += [page.steps(cells) for cells in alike_cells(report) if contents.with_steps]
+    if not contents.comparison:
+        sections += map(page.table, contents.tables)
+        sections += [page.findings(found) for found in findings_by_client(report).values() if found]
+    closing = list(report.notes)
+    if contents.comparison:
+        closing.append(contents.comparison.summary())
+    elif report.cells or not contents.tables:
+        closing.append(report.summary())
+    sections.append(page.prose(sentence) for sentence in closing)
+    lines: list[Text] = []
+    for section in map(list, sections):
+        lines += [Text(), *section] if section and lines and lines[-1] else section
+    return lines
 
 
-def _add_findings(text: Text, report: Report, width: int) -> None:
-    def wrapped(words: str, indent: str) -> str:
+class _Page:
+    def __init__(self, report: Report, width: int) -> None:
+        self._report = report
+        self._width = width
+
+    def prose(self, words: str, indent: int = 0, style: str = "", lead: Text | None = None) -> Text:
+        """Wrapped and indented on every line, so that no text can pose as a line of the report."""
+        lead = lead or Text()
         lines = textwrap.wrap(
-            printable(words), width, initial_indent=indent, subsequent_indent=indent
+            printable(words),
+            max(24, min(self._width, _WIDEST_PROSE)),
+            initial_indent=" " * (indent + len(lead)),
+            subsequent_indent=" " * (indent + min(len(lead), 5)),
+            break_on_hyphens=False,
         )
-        return "\n".join(lines) + "\n"
+        body = "\n".join(lines)[indent + len(lead) :]
+        return Text.assemble(" " * indent, lead, (body, style))
 
-    explained = set()
-    for cell in report.with_findings():
-        title = title_of(cell)
-        if cell.record.problem:  # One client that would not install is one finding.
-            if (cell.record.client_label, cell.reason) in explained:
+    def matrix(self) -> Iterator[Text]:
+        report, lines, passed, group = self._report, [], [], None
+        is_long = len(report.scenarios) > _MOST_PLAIN_ROWS
+        for scenario in report.scenarios:
+            cells = [
+                [report.cell(scenario, c, t) for t in report.transports] for c in report.clients
+            ]
+            entries = [[cell.verdict if cell else "" for cell in entry] for entry in cells]
+            if is_long and all({*entry} - {"n/a"} == {"pass"} for entry in entries):
+                passed.append(report.name(scenario))
                 continue
-            explained.add((cell.record.client_label, cell.reason))
-        text.append(cell.verdict.upper(), STYLES[cell.verdict])
-        text.append(wrapped(title, " "), "bold")
-        for remark in remarks_on(cell):
-            text.append(wrapped(remark.sentence, "  "))
-            if remark.given:
-                who = "The model" if cell.record.kind == "host" else "The application"
-                text.append(wrapped(f"{who} got: {excerpt(remark.given, 280)}", "    "), "dim")
-        text.append("\n")
+            if is_long and group != report.groups[scenario]:
+                group = report.groups[scenario]
+                lines.append(Line(group or "no group"))
+            lines.append(Line(report.name(scenario), entries))
+        if report.shaping:
+            yield self.prose(f"All with {report.shaping}")
+        if lines:
+            yield from grid("scenario", report.clients, report.transports, lines, self._width)
+        if passed:
+            yield self.prose(", ".join(passed), lead=Text("Every client passed: ", STYLES["pass"]))
+
+    def not_applicable(self, in_full: bool) -> Iterator[Text]:
+        for reason, cells in not_applicable(self._report).items():
+            names = self._report.places(cells)
+            listed = ", ".join(names) if in_full else _some(names, 3)
+            yield self.prose(f"{excerpt(reason, 300)}: {listed}", 0, "dim", Text("n/a  ", "dim"))
+
+    def table(self, table: Table) -> Iterator[Text]:
+        lines, group = [], ""
+        for row in table.rows:
+            if row.group != group:
+                lines.append(Line(group := row.group))
+            lines.append(Line(row.label, [[mark.word] for mark in row.marks]))
+        is_mixed = len({column.note for column in table.columns}) > 1 or table.corner == "Feature"
+        heads = [f"{c.client} ({c.how})" if is_mixed else c.client for c in table.columns]
+        yield Text(table.title, "bold")
+        yield from grid(table.corner.lower(), heads, [""], lines, self._width)
+        if table.sentence:
+            yield self.prose(table.sentence)
+
+    def steps(self, cells: Sequence[Judged]) -> Iterator[Text]:
+        record = cells[0].record
+        transports = " and ".join(cell.record.transport for cell in cells)
+        scenario = self._report.name(record.scenario_label)
+        yield self.prose(f"{record.client_label}, {scenario} over {transports}", 0, "bold")
+        for heading, texts in told_in(cells[0]):
+            yield self.prose(heading, 2)
+            for label, text in texts:
+                yield self.prose(f"{label}: {excerpt(text, _SEEN_LENGTH)}", 4)
+
+    def findings(self, found: list[ClientFinding]) -> Iterator[Text]:
+        counts = self._report.counts(found[0].client)
+        tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+        yield self.prose(f"{found[0].client}: {tally}", 0, "bold")
+        for finding in found:
+            example, places = finding.example, self._report.places(finding.cells)
+            lead = Text(f"{finding.verdict.upper()} ", STYLES[finding.verdict])
+            yield self.prose(f"{excerpt(example.reason, 1000)} {example.tag}", 2, lead=lead)
+            listed = ", ".join(places) if example.check else _some(places, _MOST_LISTED)
+            if len(places) > 1:
+                yield self.prose(f"In {count_of(len(places), 'scenario')}: {listed}", 7)
+            where = f"{'As in' if len(places) > 1 else 'In'} {places[0]}"
+            where += f", {example.step[:1].lower()}{example.step[1:]}" if example.step else ""
+            if example.given:
+                who = audience_of(example.cell.record)
+                where += f". The {who} got: {excerpt(example.given, _GIVEN_LENGTH)}"
+            if example.given or len(places) == 1 or finding.varies:
+                yield self.prose(where, 7, "dim")
+
+    def changes(self, comparison: Comparison) -> Iterator[Text]:
+        alike: dict[str, dict[tuple[object, ...], list[Change]]] = {}
+        for change in comparison.changes:
+            gists = (line.partition(". ")[0] for line in change.differences)
+            key = (change.kind, change.verdicts, *(g for g in gists if not g.startswith("Step")))
+            alike.setdefault(change.clients, {}).setdefault(key, []).append(change)
+        for clients, groups in alike.items():
+            yield self.prose(clients, 0, "bold")
+            for changes in groups.values():
+                yield from self._change(changes)
+            yield Text()
+        for label, cells in (("New", comparison.added), ("No longer run", comparison.removed)):
+            for client in dict.fromkeys(cell.record.client_label for cell in cells):
+                own = [cell for cell in cells if cell.record.client_label == client]
+                names = [
+                    f"{c.record.scenario_label}/{c.record.transport} ({c.verdict})" for c in own
+                ]
+                yield self.prose(f"{label}, for {client}: {_some(names, _MOST_LISTED)}")
+
+    def _change(self, changes: list[Change]) -> Iterator[Text]:
+        first, places = changes[0], self._report.places(change.after for change in changes)
+        lead = Text(f"{first.kind.upper()} ", _CHANGE_STYLES[first.kind])
+        yield self.prose(f"{first.verdicts}: {', '.join(places)}", 2, lead=lead)
+        if len(places) > 1:
+            yield self.prose(f"As in {places[0]}:", 7, "dim")
+        for difference in first.differences:
+            yield self.prose(excerpt(difference, 600), 7)
+        if wording := first.wording:
+            for label, text in (("Before", wording.before), ("Now", wording.after)):
+                yield self.prose(f"{label}: {excerpt(text, _GIVEN_LENGTH) or 'nothing'}", 7, "dim")
+
+
+def _some(names: Sequence[str], most: int) -> str:
+    if len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most} more"

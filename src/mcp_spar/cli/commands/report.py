@@ -1,29 +1,105 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from mcp_spar.bench.judge import judge_all
-from mcp_spar.bench.report import junit, markdown, results
-from mcp_spar.bench.report.model import Report
-from mcp_spar.bench.report.publish import print_report
-from mcp_spar.bench.store import open_run
+from mcp_spar.bench import gate
+from mcp_spar.bench.report import html, junit, markdown, results
+from mcp_spar.bench.report.contents import Contents, contents_of
+from mcp_spar.bench.report.publish import print_contents, write_contents
+from mcp_spar.bench.report.sources import chosen, read_sources, two_sides
+from mcp_spar.bench.store import RunFolder
+from mcp_spar.errors import InputError
 
-_RENDERERS = {"markdown": markdown.render, "junit": junit.render, "json": results.render}
+_RENDERERS = {
+    "html": html.render,
+    "markdown": markdown.render,
+    "junit": junit.render,
+    "json": results.render,
+}
 
 
 @click.command("report")
-@click.argument("folder", type=click.Path(path_type=Path), metavar="DIR")
-@click.option("--format", "form", type=click.Choice(["terminal", *_RENDERERS]), default="terminal")
-def command(folder: Path, form: str) -> None:
-    """Judge a saved run again, and print it.
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="DIR...")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["terminal", *_RENDERERS]),
+    default="terminal",
+    show_default=True,
+    help="What to write to stdout.",
+)
+@click.option(
+    "--against",
+    multiple=True,
+    metavar="DIR",
+    help="Show what changed since this earlier run, or since this NAME@VERSION in the same run.",
+)
+@click.option("--client", "clients", multiple=True, metavar="NAME", help="Only this client.")
+@click.option(
+    "--scenario", "scenarios", multiple=True, metavar="NAME", help="Only this scenario or group."
+)
+@click.option("--steps", is_flag=True, help="Show what each step gave the model or application.")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Also save the merged run there, with its results.json and report.html.",
+)
+@click.option("--fail-on", type=click.Choice(["fail", "warn"]), help="Exit 1 on such a verdict.")
+@click.option(
+    "--baseline",
+    type=click.Path(path_type=Path, dir_okay=False),
+    metavar="FILE",
+    help="Exit 1 on a finding that FILE does not list, and on an entry that no longer holds.",
+)
+@click.option("--write-baseline", is_flag=True, help="Accept these findings into --baseline.")
+def command(**given: Any) -> int:
+    """Judge saved runs again, merge them or compare them.
+
+    DIR is a run, a folder of runs, a result file of `probe`, or a folder of those. Where several
+    runs have the same cell, the latest is shown.
 
     \b
-    Example:
+    Examples:
       mcp-spar report spar-runs/2026-07-28-120000 --format junit > junit.xml
+      mcp-spar report shard-1 shard-2 --out merged
+      mcp-spar report new --against old
+      mcp-spar report both --against python-sdk@1.30.0
     """
-    run = open_run(folder)
-    report = Report(judge_all(run.records), missing=max(0, run.planned - len(run.records)))
-    if form == "terminal":
-        print_report(report)
+    if given["against"] and given["baseline"]:
+        raise InputError("--against and --baseline both say what to compare with. Give one.")
+    known = gate.known_findings(given["baseline"], given["write_baseline"])
+    sources = read_sources(given["paths"])
+    report, earlier = two_sides(sources.report, given["against"])
+    report, earlier = chosen(report, earlier, given["clients"], given["scenarios"])
+    contents = contents_of(report, sources.by_hand, earlier, given["steps"], given["fail_on"])
+    if given["out"]:
+        if given["out"].resolve() in [folder.resolve() for folder in sources.folders] + [
+            Path(name).resolve() for name in given["against"]
+        ]:
+            raise InputError(f"--out {given['out']} is one of the runs being read. Name another.")
+        _save(contents, given["out"])
+    if given["form"] == "terminal":
+        print_contents(contents)
     else:
-        click.echo(_RENDERERS[form](report).encode(), nl=False)
+        click.echo(_RENDERERS[given["form"]](contents).encode(), nl=False)
+    if given["fail_on"] is None and known is None:
+        return 0
+    if given["write_baseline"]:
+        count = gate.write_baseline(given["baseline"], known or set(), report.cells)
+        click.echo(f"{given['baseline']} now lists {count} known findings.", err=True)
+        known = gate.read_baseline(given["baseline"])
+    ruling = gate.rule_on_contents(contents, known)
+    for line in ruling.lines:
+        click.echo(line, err=True)
+    return ruling.status
+
+
+def _save(contents: Contents, path: Path) -> None:
+    report = contents.report
+    folder = RunFolder(path, len(report.cells) + report.missing)
+    for cell in report.cells:
+        folder.save(cell.record)
+    write_contents(contents, folder)
+    click.echo(f"Saved in {folder.path}", err=True)

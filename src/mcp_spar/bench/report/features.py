@@ -1,0 +1,44 @@
+"""The client-by-feature table, from the traces of `run probe` and from hand-driven results."""
+
+from collections.abc import Sequence
+
+from mcp_spar.bench.report.model import Column, Mark, Report, Row, Table
+from mcp_spar.probe.features import FEATURES, capabilities_in
+from mcp_spar.probe.model import Capabilities
+from mcp_spar.probe.results import HandResult
+from mcp_spar.protocol.jsonrpc import Json
+
+AUTOMATIC, BY_HAND = "automatic", "by hand"
+_SENTENCE = '"no" means that it was tried and failed, and "unknown" that it was not tried.'
+
+
+def measured(report: Report) -> dict[str, Capabilities]:
+    """What each client's cells of the `probe` group show, over all transports."""
+    traces = {client: list[list[Json]]() for client in report.clients}
+    for cell in report.cells:
+        if "probe" in cell.record.groups and cell.record.trace:
+            traces[cell.record.client_label].append(cell.record.trace)
+    return {client: capabilities_in(*own) for client, own in traces.items() if own}
+
+
+def feature_table(
+    automatic: dict[str, Capabilities], by_hand: Sequence[HandResult]
+) -> Table | None:
+    results: list[tuple[Column, Capabilities]] = [
+        *((Column(client, AUTOMATIC), found) for client, found in automatic.items()),
+        *(
+            (Column(result.client, BY_HAND, f"{result.tester}, {result.date}"), result)
+            for result in sorted(by_hand, key=lambda r: (r.client, r.date, r.tester))
+        ),
+    ]
+    if not results:
+        return None
+    rows = []
+    for name, feature in FEATURES.items():
+        found = [result.features.get(name) for _, result in results]
+        marks = [Mark(row.result, row.evidence) if row else Mark("unknown") for row in found]
+        # For clients that run unattended, the channel table answers these rows.
+        if by_hand or feature.section != "Channels":
+            rows.append(Row(name, feature.title, marks, feature.section))
+    columns = [column for column, _ in results]
+    return Table("What each client supports", "Feature", columns, rows, _SENTENCE)
