@@ -21,56 +21,15 @@ _PRIVATE = re.compile(
     r"(?<![\w.@-])(?:~?[/\\]|[A-Za-z]:[/\\]).*|\w+://\S+|[\w.+-]+@[\w-]+\.[A-Za-z]\S*"
     r"|(?=[\w+=-]*\d)[\w+=-]{28,}|\b(?:sk|pk|gh[pousr]|xox[a-z])[-_][\w-]{6,}"
 )
-_SHOWN_KEYS = frozenset(
-    [
-        "method",
-        "params",
-        "name",
-        "arguments",
-        "_meta",
-        "protocolVersion",
-        "capabilities",
-        "clientInfo",
-        "uri",
-        "cursor",
-        "ref",
-        "argument",
-        "level",
-        "notifications",
-        "inputResponses",
-        "requestState",
-        "progressToken",
-        "message",
-        "label",
-        "target",
-        "handle",
-        "query",
-        "topic",
-        "id",
-        "region",
-        "markers",
-        "place",
-        "mode",
-        "requestedSchema",
-    ]
+_SHOWN_KEYS = re.compile(
+    "name|arguments|_meta|protocolVersion|capabilities|clientInfo|uri|cursor|ref|argument|level"
+    "|notifications|inputResponses|requestState|progressToken|message|label|target|handle|query"
+    f"|topic|id|region|markers|place|mode|requestedSchema|{re.escape(META_VERSION)}"
 )
-_SHOWN_TOOLS = frozenset(
-    [
-        "echo_meta",
-        "structured_result",
-        "create_handle",
-        "use_handle",
-        "needs_form_input",
-        "needs_roots",
-        "needs_sampling",
-        "tool_error",
-        "resource_link_result",
-        "search",
-        "fetch",
-        "header_param",
-        "change_tools",
-        "report_markers",
-    ]
+_SHOWN_VALUES = re.compile(
+    "echo_meta|structured_result|(create|use)_handle|needs_(form_input|roots|sampling|write_scope)"
+    "|tool_error|resource_link_result|search|fetch|header_param|change_tools|report_markers|"
+    + "|".join(REVISIONS)
 )
 
 
@@ -134,7 +93,7 @@ def _excerpt(sent: Sent) -> str:
 def _outline(value: Any, depth: int) -> Any:
     """Keeps the keys and the values that we know, and elides all others."""
     if isinstance(value, dict) and depth:
-        known = [key for key in value if key in _SHOWN_KEYS or key == META_VERSION]
+        known = [key for key in value if _SHOWN_KEYS.fullmatch(key)]
         return {key: _outline(value[key], depth - 1) for key in known}
-    is_known = isinstance(value, str) and (value in _SHOWN_TOOLS or value in REVISIONS)
+    is_known = isinstance(value, str) and _SHOWN_VALUES.fullmatch(value)
     return value if is_known else "..."

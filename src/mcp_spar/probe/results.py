@@ -19,7 +19,15 @@ from mcp_spar.probe.markdown import as_markdown
 from mcp_spar.probe.model import FORMAT, Capabilities, HandResult
 from mcp_spar.version import VERSION
 
-__all__ = ["HandResult", "as_json", "hand_result", "read_result", "results_in", "write_result"]
+__all__ = [
+    "HandResult",
+    "as_json",
+    "hand_result",
+    "label",
+    "read_result",
+    "results_in",
+    "write_result",
+]
 
 _SLUG_BYTES = 60
 _TWIN_BYTES = 1024 * 1024
@@ -36,7 +44,7 @@ def hand_result(found: Capabilities, client: str, tester: str) -> HandResult:
 
 
 def label(name: str) -> str:
-    """A name as a result shows it. Of a path it keeps the last part, and of an address the first."""
+    """A name as a result shows it: only the end of a path, and the start of an address."""
     if re.match(r"\s*(?:[~.]*[/\\]|[A-Za-z]:[/\\])", name):
         name = re.split(r"[/\\]", name.rstrip("/\\ "))[-1]
     return safe_name(re.sub(r"(?<=\w)@[\w-]+\.[A-Za-z]\S*", "", name)) or "unnamed"

@@ -3,7 +3,8 @@
 from datetime import datetime
 
 from mcp_spar import limits
-from mcp_spar.files import AnyPath, read_text
+from mcp_spar.errors import InputError
+from mcp_spar.files import AnyPath, detect_encoding
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 
 
@@ -29,17 +30,25 @@ class TraceFollower:
         return self.entries
 
 
-def read_trace(path: AnyPath) -> list[Json]:
-    """The entries of a finished trace, however it was saved."""
+def read_trace(path: AnyPath, *, strict: bool = False) -> list[Json]:
+    """The entries of a finished trace, however it was saved, and wherever it was cut.
+
+    With `strict`, a file that has whole lines and no entry is refused.
+    """
     try:
         with open(path, "rb") as file:
             data = file.read()
-    except OSError:
-        data = b""
-    # A trace as written is read as bytes, since a cut can fall inside a character.
-    if not data.startswith(b'{"'):
-        data = read_text(path).encode()
-    return parse_entries(data)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    # A cut can fall inside a character, which spoils only its own line.
+    text = data.decode(detect_encoding(data), errors="replace")
+    entries = parse_entries(text.encode())
+    if strict and not entries and text.strip() and ("\n" in text or not text.startswith("{")):
+        raise InputError(
+            f'{path} is not a trace: no line is a JSON object with "direction" and "payload". '
+            "Name the file that `serve --trace` wrote."
+        )
+    return entries
 
 
 def parse_entries(data: bytes) -> list[Json]:
@@ -56,9 +65,9 @@ def parse_entries(data: bytes) -> list[Json]:
 
 
 def _seconds(stamp: object) -> float:
-    if isinstance(stamp, int | float):
-        return float(stamp)
     try:
+        if isinstance(stamp, int | float):
+            return float(stamp)
         return datetime.fromisoformat(str(stamp)).timestamp()
-    except ValueError:
+    except (ValueError, OverflowError, OSError):
         return 0.0

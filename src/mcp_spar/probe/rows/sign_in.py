@@ -1,9 +1,15 @@
-"""Bearer tokens and OAuth. The trace holds fingerprints, which are enough to tell tokens apart."""
+"""Bearer tokens and OAuth. The trace holds fingerprints, which are enough to tell tokens apart.
 
-from mcp_spar.probe.evidence import Feature, row, share
+https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
+"""
+
+import re
+from functools import partial
+
+from mcp_spar.probe.evidence import Feature, row, safe_name, share
 from mcp_spar.probe.model import Row
 from mcp_spar.probe.rows.http import NO_HEADERS
-from mcp_spar.probe.traffic import Sent, Traffic, at
+from mcp_spar.probe.traffic import Sent, Traffic, at, text_at
 
 SECTION = "Sign-in"
 
@@ -13,17 +19,152 @@ def _token(sent: Sent) -> str | None:
     return token if scheme.lower() == "bearer" else None
 
 
+def _steps(traffic: Traffic, step: str, **fields: str) -> list[Sent]:
+    wanted = {"step": step, **fields}.items()
+    return [e for e in traffic.happened("oauth") if all(e.message.get(k) == v for k, v in wanted)]
+
+
+def _granted(steps: list[Sent]) -> list[Sent]:
+    return [step for step in steps if "error" not in step.message]
+
+
+def _outcome(steps: list[Sent], done: str) -> Row | None:
+    if granted := _granted(steps):
+        return row("yes", done, granted[0])
+    if steps:
+        error = safe_name(text_at(steps[0].message, "error"))
+        return row("no", f"The client's request was refused with {error}", steps[0])
+    return None
+
+
 def _bearer(traffic: Traffic) -> Row:
     calls = [call for call in traffic.calls if at(call.http, "headers")]
     first = {call.trace: call for call in reversed(calls) if _token(call)}
-    # A client has to ask once without a token to learn that it needs one.
     since = [c for c in calls if c.trace in first and c.entry >= first[c.trace].entry]
     good = [call for call in since if _token(call)]
+    # A client may ask without a token, to learn whether it needs one.
     bad = [call for call in since if not _token(call) and call.status != 401]
+    if good and all(call.status == 401 for call in good):
+        return row("partial", "A bearer token was sent, and the server never took it", good[0])
     if not good and (challenged := [call for call in calls if call.status == 401]):
         return row("unknown", "The server asked for a token, and none came", challenged[0])
     untried = "No token was asked for or sent" if calls else NO_HEADERS
     return share(good, bad, "had a bearer token, from the first that had one", untried)
 
 
-FEATURES = [Feature("bearer-token", "Sends a bearer token", SECTION, _bearer)]
+def _document(pattern: str, traffic: Traffic) -> Row:
+    asked = [sent for sent in traffic.bare if re.search(pattern, text_at(sent.http, "path"))]
+    if fetched := [sent for sent in asked if sent.status == 200]:
+        return row("yes", "The client fetched the document", fetched[0])
+    if asked:
+        return row("unknown", "The client looked for it, and this server had none there", asked[0])
+    return row("unknown", "Not fetched")
+
+
+def _registration(traffic: Traffic) -> Row:
+    found = _outcome(_steps(traffic, "register"), "The client registered itself")
+    return found or row("unknown", "No registration was tried")
+
+
+def _identified_by(how: str, done: str, traffic: Traffic) -> Row:
+    found = _outcome(_steps(traffic, "authorize", client=how), done)
+    return found or row("unknown", "No sign-in used one")
+
+
+def _authorization_code(traffic: Traffic) -> Row:
+    # The server redeems no code without a PKCE verifier.
+    redeemed = _steps(traffic, "token", grant="authorization_code")
+    if found := _outcome(redeemed, "The client redeemed a code with its PKCE verifier"):
+        return found
+    asked = _steps(traffic, "authorize")
+    if approved := _granted(asked):
+        return row("partial", "A code was issued, and the client did not redeem it", approved[0])
+    # A user who says no has not tested the client.
+    refused = [step for step in asked if step.message["error"] != "access_denied"]
+    return _outcome(refused, "") or row("unknown", "No sign-in was approved")
+
+
+def _resource(traffic: Traffic) -> Row:
+    steps = _granted([*_steps(traffic, "authorize"), *_steps(traffic, "token")])
+    good = [step for step in steps if step.message.get("resource")]
+    bad = [step for step in steps if not step.message.get("resource")]
+    return share(good, bad, "for a code or a token named the resource", "No sign-in was approved")
+
+
+def _refusals(traffic: Traffic, why: str) -> list[Sent]:
+    return [event for event in traffic.happened("refused") if event.message.get("why") == why]
+
+
+def _went_on(traffic: Traffic, event: Sent) -> bool:
+    return any(call.follows(event) and call.is_request for call in reversed(traffic.calls))
+
+
+def _refresh(traffic: Traffic) -> Row:
+    refreshes = _steps(traffic, "token", grant="refresh_token")
+    for granted in _granted(refreshes):
+        for call in traffic.calls:
+            if call.follows(granted) and _token(call) == granted.message.get("access"):
+                return row("yes", "The client refreshed its token and used the new one", granted)
+    if unused := _granted(refreshes):
+        return row("partial", "The client refreshed, and did not use the new token", unused[0])
+    if found := _outcome(refreshes, ""):
+        return found
+    issued = [step for step in _steps(traffic, "token") if "refresh" in step.message]
+    for expired in _refusals(traffic, "expired"):
+        if any(map(expired.follows, issued)) and _went_on(traffic, expired):
+            return row("no", "The token expired, and the client went on without a refresh", expired)
+    return row("unknown", "No refresh was tried")
+
+
+def _step_up(traffic: Traffic) -> Row:
+    challenges = _refusals(traffic, "insufficient_scope")
+    tokens = _granted(_steps(traffic, "token"))
+    for challenge in challenges:
+        held = {s for t in tokens if challenge.follows(t) for s in _scopes(t)}
+        for token in tokens:
+            if token.follows(challenge) and _scopes(token) - held:
+                return row("yes", "The client got a wider scope after the challenge", token)
+    for challenge in challenges:
+        if _went_on(traffic, challenge):
+            return row("no", "The client went on without the scope that was asked for", challenge)
+    if challenges:
+        return row("partial", "The server asked for a scope, and the trace ends", challenges[0])
+    return row("unknown", "No wider scope was asked for")
+
+
+def _scopes(token: Sent) -> set[str]:
+    return set(text_at(token.message, "scope").split())
+
+
+FEATURES = [
+    Feature("bearer-token", "Sends a bearer token", SECTION, _bearer),
+    Feature(
+        "oauth-resource-metadata",
+        "Reads the protected-resource metadata",
+        SECTION,
+        partial(_document, r"/oauth-protected-resource|/metadata/resource\.json"),
+    ),
+    Feature(
+        "oauth-server-metadata",
+        "Reads the authorization server's metadata",
+        SECTION,
+        partial(_document, r"/oauth-authorization-server|/openid-configuration"),
+    ),
+    Feature("oauth-registration", "Registers dynamically", SECTION, _registration),
+    Feature(
+        "oauth-client-document",
+        "Uses a client ID metadata document",
+        SECTION,
+        partial(_identified_by, "document", "Its client ID was the URL of a document"),
+    ),
+    Feature(
+        "oauth-pre-registered",
+        "Uses a pre-registered client ID",
+        SECTION,
+        partial(_identified_by, "pre-registered", "It signed in with the ID that it was given"),
+    ),
+    Feature("oauth-pkce", "Signs in with a code and PKCE", SECTION, _authorization_code),
+    Feature("oauth-resource-parameter", "Names the resource", SECTION, _resource),
+    Feature("oauth-refresh", "Refreshes an expired token", SECTION, _refresh),
+    Feature("oauth-step-up", "Signs in again for a wider scope", SECTION, _step_up),
+]

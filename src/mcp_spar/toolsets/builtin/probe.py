@@ -102,6 +102,11 @@ def _add_results(probe: Toolset) -> None:
         """Takes any region, which a modern HTTP client also sends as a header."""
         return f"The region is {region}."
 
+    @probe.tool(read_only=True, writes=True)
+    def needs_write_scope() -> str:
+        """Needs the write scope if the server requires sign-in. It changes no data."""
+        return "You may write. No data was changed."
+
     @probe.tool(read_only=True)
     def change_tools(context: Context) -> str:
         """Adds the tool added_tool, and announces that the list of tools has changed."""

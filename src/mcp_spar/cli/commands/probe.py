@@ -1,0 +1,223 @@
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import click
+from click.core import ParameterSource
+
+from mcp_spar.cli import INTERRUPTED
+from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
+from mcp_spar.cli.signals import Interrupted, run_until_signal
+from mcp_spar.errors import InputError, WorkError
+from mcp_spar.probe import prompt, results
+from mcp_spar.probe.features import capabilities_in
+from mcp_spar.probe.keyboard import read_line
+from mcp_spar.probe.model import Capabilities
+from mcp_spar.probe.terminal import report_text, row_line, tally
+from mcp_spar.protocol.revisions import REVISIONS
+from mcp_spar.trace.reader import read_trace
+
+_REPORTING = {"trace", "client", "tester", "as_json", "out", "only"}
+
+
+@click.command("probe")
+@click.option("--trace", metavar="FILE", help="Report on this trace, with no interaction.")
+@click.option("--smoke", is_flag=True, help="Test the probe itself, over a real pipe.")
+@click.option("--client", metavar="NAME", help="The client that you test, such as cursor.")
+@click.option("--tester", metavar="NAME", help="Your name, as the result shows it.")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path, file_okay=False),
+    default="results",
+    metavar="DIR",
+    help="Where to write the result; results/ by default.",
+)
+@click.option("--only", metavar="NAME", help="Count only clients whose own name contains NAME.")
+@click.option("--prompt", is_flag=True, help="Print the prompt to paste into a client.")
+@click.option(
+    "--assistant-prompt",
+    is_flag=True,
+    help="Print a prompt with which a coding assistant does the whole test in its own client.",
+)
+@click.option("--fresh", is_flag=True, help="Do not go on with an unfinished test.")
+@click.option(
+    "--http",
+    "port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="Serve here; by default on 8765, or on any free port.",
+)
+@click.option(
+    "--revision",
+    "revisions",
+    multiple=True,
+    type=click.Choice(list(REVISIONS)),
+    metavar="REV",
+    help="Speak only this revision; repeatable.",
+)
+@click.option(
+    "--allow-origin",
+    "allow_origins",
+    multiple=True,
+    metavar="ORIGIN",
+    help="Accept this Origin too; repeatable.",
+)
+@sign_in_options
+def command(**given: Any) -> int:
+    """Find out which MCP features a client supports, from what it really sends.
+
+    Guides you through a test of any client, and writes results/CLIENT-TESTER-DATE.md with a JSON
+    twin. For a built-in client, `mcp-spar run probe` does the same unattended.
+
+    \b
+    Examples:
+      mcp-spar probe
+      mcp-spar probe --client cursor --tester sam --oauth
+      mcp-spar probe --trace trace.ndjson --client cursor --tester sam
+      mcp-spar probe --smoke
+    """
+    for name in ("trace", "client", "tester", "only"):
+        if given[name] is not None and not given[name].strip():
+            raise InputError(f"--{name} is empty. Give it a value, or leave it out.")
+    if given["prompt"] or given["assistant_prompt"]:
+        _allow_only("prompt" if given["prompt"] else "assistant_prompt", set())
+        click.echo(prompt.client_prompt() if given["prompt"] else prompt.assistant_prompt())
+        return 0
+    if given["smoke"]:
+        _allow_only("smoke", {"trace", "as_json"})
+        return _smoke(given)
+    if given["trace"] is not None:
+        _allow_only("trace", _REPORTING)
+        return _report_on_file(given)
+    return _guide(given)
+
+
+def _allow_only(mode: str, others: set[str]) -> None:
+    context = click.get_current_context()
+    flags = {str(option.name): option.opts[0] for option in context.command.params}
+    for name, flag in flags.items():
+        if name not in (mode, *others) and _is_typed(name):
+            raise InputError(f"{flag} has no effect with {flags[mode]}. Leave out one of them.")
+
+
+def _is_typed(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
+def _smoke(given: dict[str, Any]) -> int:
+    from mcp_spar.probe.smoke import EXPECTED, smoke_test
+
+    found = smoke_test(given["trace"])
+    missed = [id for id in EXPECTED if found.features[id].result != "yes"]
+    if given["as_json"]:
+        click.echo(results.as_json(found), nl=False)
+    else:
+        click.echo("\n".join(row_line(id, found.features[id]) for id in EXPECTED))
+    if missed:
+        click.echo(f"The smoke test failed on: {', '.join(missed)}.", err=True)
+        return 1
+    verdict = f"The smoke test passed: {len(EXPECTED)} features in both eras, over a real pipe."
+    click.echo(verdict, err=given["as_json"])
+    return 0
+
+
+def _report_on_file(given: dict[str, Any]) -> int:
+    missing = [f"--{name} NAME" for name in ("client", "tester") if given[name] is None]
+    if len(missing) == 1 or (missing and _is_typed("out")):
+        raise InputError(f"A result file needs a client and a tester. Add {' '.join(missing)}.")
+    entries = read_trace(given["trace"], strict=True)
+    found = capabilities_in(entries, only=given["only"])
+    if given["only"] is not None and not found.clients:
+        names = ", ".join(capabilities_in(entries).clients) or "none"
+        raise InputError(f"No client's name contains {given['only']!r}. The trace has: {names}.")
+    if not given["as_json"]:
+        click.echo(report_text(found))
+    _deliver(found if missing else _saved(found, given), given)
+    return 0
+
+
+def _guide(given: dict[str, Any]) -> int:
+    from mcp_spar.probe import guide
+    from mcp_spar.scenarios.shaping import Shaping
+    from mcp_spar.server.http.listener import Address
+    from mcp_spar.server.launch import Launch
+    from mcp_spar.toolsets.probe_files import default_trace
+
+    def say(text: str) -> None:
+        # The terminal may have gone with the client, and the result is still worth writing.
+        with suppress(OSError):
+            click.echo(text, err=given["as_json"])
+
+    access = access_from(given)
+    scenario = Shaping(revisions=given["revisions"]).apply(guide.guided_scenario())
+    # A tunnel needs no sign-in.
+    scenario = guide.with_read_scope(with_sign_in(scenario, {**given, "public_url": None}))
+    if given["client"] is None:
+        given["client"] = _ask("Which client are you testing (cursor, vscode, ...)?", "--client")
+    if given["tester"] is None:
+        given["tester"] = _ask("Your name, as the result will show it?", "--tester")
+    chosen = os.environ.get("MCP_SPAR_TRACE") or os.environ.get("MCP_PROBE_TRACE")
+    tunnel = urlsplit(access.public_url or "").hostname
+    address = Address(
+        port=guide.usual_port() if given["port"] is None else given["port"],
+        allow_hosts=[tunnel] if tunnel else [],
+        allow_origins=given["allow_origins"],
+    )
+    visit = guide.Visit(
+        client=results.label(given["client"]),
+        tester=results.label(given["tester"]),
+        trace=os.path.abspath(chosen or default_trace()),
+        launch=Launch(scenario=scenario, access=access),
+        address=address,
+        fresh=given["fresh"],
+        only=given["only"],
+    )
+    test, stopped_with = guide.Guide(visit, say), None
+    try:
+        run_until_signal(test.run())
+    except Interrupted as interruption:
+        stopped_with = interruption.status
+    found = test.report()
+    if all(row.result == "unknown" for row in found.features.values()):
+        nothing = "No client got through to the probe, so no result was written."
+        if stopped_with is None:
+            raise WorkError(f"{nothing} Check the entry with `mcp-spar doctor`, and try again.")
+        say(f"\n{nothing}")
+        return stopped_with
+    say(f"\n{tally(found)}")
+    saved = _saved(found, given)
+    if stopped_with in (None, INTERRUPTED):
+        test.mark_finished()  # Any other signal may be the client's restart.
+    _deliver(saved, given)
+    return 0
+
+
+def _ask(question: str, flag: str) -> str:
+    while True:
+        click.echo(f"{question} ", nl=False, err=True)
+        if answer := read_line():
+            return answer
+        if answer is None:
+            click.echo(err=True)
+            raise InputError(
+                f"Stdin is closed, so the probe cannot ask. Add {flag} NAME, or report on an "
+                "existing trace with --trace FILE."
+            )
+
+
+def _saved(found: Capabilities, given: dict[str, Any]) -> Capabilities:
+    result = results.hand_result(found, given["client"], given["tester"])
+    page = results.write_result(result, given["out"])
+    click.echo(f"Wrote {page} and its JSON twin, {page.stem}.json", err=given["as_json"])
+    return result
+
+
+def _deliver(found: Capabilities, given: dict[str, Any]) -> None:
+    if given["as_json"]:
+        click.echo(results.as_json(found), nl=False)
+    if len(found.clients) > 1:
+        names = ", ".join(found.clients)
+        click.echo(f"The report pools {names}. Choose one with --only NAME.", err=True)

@@ -1,0 +1,189 @@
+"""Guides a person through a test of their client.
+
+The HTTP server here and any stdio server that the client launches append to one trace, and the
+guide only follows that file. So a test survives this process: if its start is the last mark in the
+trace, the next guide for the same client goes on with it.
+"""
+
+import asyncio
+import os
+import shlex
+import socket
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+import click
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mcp_spar.errors import InputError
+from mcp_spar.faults.kinds.http_reply import HttpReply
+from mcp_spar.hosts.model import Command, Remote
+from mcp_spar.hosts.render import render, where
+from mcp_spar.hosts.table import ANY_HOST, host_named
+from mcp_spar.probe.features import capabilities_in
+from mcp_spar.probe.keyboard import next_line
+from mcp_spar.probe.model import Capabilities
+from mcp_spar.probe.prompt import SPAR, client_prompt
+from mcp_spar.probe.terminal import row_line
+from mcp_spar.probe.traffic import END, START, last_start
+from mcp_spar.scenarios.model import Rule, Scenario, When
+from mcp_spar.scenarios.sign_in import READ_SCOPE
+from mcp_spar.server.http.listener import Address, HttpListener
+from mcp_spar.server.launch import Launch
+from mcp_spar.toolsets.probe.markers import new_marker
+from mcp_spar.trace.reader import TraceFollower
+from mcp_spar.trace.writer import Trace
+
+# The same port each time, if it is free, keeps a client's entry valid from one test to the next.
+USUAL_PORT = 8765
+
+_TICK = 0.2
+
+
+class Visit(Struct, frozen=True, kw_only=True):
+    """One guided test. `fresh` starts anew even if an earlier one was left unfinished."""
+
+    client: str
+    tester: str
+    trace: str
+    launch: Launch
+    address: Address
+    fresh: bool = False
+    only: str | None = None
+
+
+def guided_scenario() -> Scenario:
+    """The probe toolset, and the one marker that needs a rule."""
+    body = {"message": f"A planned failure: {new_marker('http-plain')}"}
+    when = When(tool="show_marker", arguments={"place": "http-plain"})
+    rule = Rule(when=when, fault=HttpReply(status=422, json=body), optional=True)
+    return Scenario(name="probe", toolsets=("probe",), rules=(rule,))
+
+
+def usual_port() -> int:
+    with suppress(OSError), socket.create_server(("127.0.0.1", USUAL_PORT)):
+        return USUAL_PORT
+    return 0
+
+
+class Guide:
+    def __init__(self, visit: Visit, say: Callable[[str], None]) -> None:
+        self._visit = visit
+        self._say = say
+        self._follower = TraceFollower(visit.trace)
+        self._shown: dict[str, str] = {}
+        self._entries_shown = 0
+
+    def report(self) -> Capabilities:
+        return capabilities_in(self._follower.refresh(), only=self._visit.only)
+
+    def mark_finished(self) -> None:
+        with closing(Trace(self._visit.trace)) as trace:
+            trace.event(END)
+
+    async def run(self) -> None:
+        """Returns when the person says that the test is over."""
+        visit, trace = self._visit, Trace(self._visit.trace)
+        async with visit.launch.listening(trace, visit.address) as listener:
+            goes_on = not visit.fresh and self._is_unfinished()
+            if not goes_on:
+                trace.event(START, client=visit.client)
+            self._explain(listener.url, goes_on)
+            await self._follow(listener)
+
+    def _is_unfinished(self) -> bool:
+        entries = self._follower.refresh()
+        start = last_start(entries)
+        if start is None or entries[start].get("client") != self._visit.client:
+            return False
+        later = entries[start:]
+        return any("direction" in e for e in later) and all(e.get("event") != END for e in later)
+
+    def _explain(self, url: str, goes_on: bool) -> None:
+        visit, access = self._visit, self._visit.launch.access
+        has_oauth = visit.launch.scenario.oauth is not None
+        try:
+            host = host_named(visit.client)
+            place = where(host)
+        except InputError:
+            host, place = ANY_HOST, "Most clients take this shape, or have a form for it."
+        public = access.public_url and access.public_url.rstrip("/").removesuffix("/mcp") + "/mcp"
+        headers = {"Authorization": "Bearer YOUR_TOKEN"} if access.bearer_tokens else {}
+        entries = {"Over HTTP": render(host, "probe", Remote(public or url, headers))}
+        if not has_oauth and not headers and not public:
+            revisions = visit.launch.scenario.server.revisions
+            words = ("serve", "probe", "--trace", visit.trace)
+            words += tuple(word for name in revisions for word in ("--revision", name))
+            entries["Or over stdio"] = render(host, "probe", Command((*SPAR, *words)))
+        again = ["--trace", visit.trace, "--client", visit.client, "--tester", visit.tester]
+        parts = [
+            f"The probe is serving at {url}",
+            _heading(f"1. Add the server to {visit.client}, and restart or reconnect it.")
+            + f"\n{place}",
+            *(f"{title}:\n\n{entry}" for title, entry in entries.items()),
+            f"Point your tunnel at {url.removesuffix('/mcp')}"
+            if public
+            else "A client in the cloud cannot reach loopback. Arrange a tunnel, and give its\n"
+            "address with --public-url.",
+            _heading("2. Paste this prompt into the client."),
+            client_prompt(),
+            _heading("3. Use the client's own menus for resources and prompts, if it has any."),
+            _heading("4. Press Enter here to finish and write the result.")
+            + (_EXPIRE_HINT if has_oauth else ""),
+            "If restarting the client ends this command, run it again to go on. Or write the\n"
+            f"result from the trace:\n  mcp-spar probe {shlex.join(again)}",
+            "Going on with the unfinished test of this client; --fresh starts anew."
+            if goes_on
+            else "Waiting for the client...",
+        ]
+        self._say("\n\n".join(parts))
+
+    async def _follow(self, listener: HttpListener) -> None:
+        self._show_changes()
+        entries_before = self._entries_shown
+        typed = next_line()
+        while True:
+            await asyncio.wait([typed], timeout=_TICK)
+            self._show_changes()
+            if not typed.done():
+                continue
+            line = typed.result()
+            if line is None and not os.isatty(0) and self._entries_shown == entries_before:
+                # Started without a keyboard, as by a script, which must get its turn first.
+                self._say("Stdin is closed, so finish with Ctrl-C or SIGTERM.")
+                typed = asyncio.get_running_loop().create_future()
+                continue
+            if not line:
+                return
+            if line.casefold() == "expire" and self._visit.launch.scenario.oauth is not None:
+                await listener.server.act("expire-tokens")
+                self._say("The tokens have expired. Have the client call echo_meta twice.")
+            else:
+                # Perhaps the prompt, pasted into the wrong window.
+                self._say("Press Enter on an empty line to finish.")
+            typed = next_line()
+
+    def _show_changes(self) -> None:
+        count = len(self._follower.refresh())
+        if count == self._entries_shown:
+            return
+        self._entries_shown = count
+        for id, row in self.report().features.items():
+            if row.result != self._shown.get(id, "unknown"):
+                self._shown[id] = row.result
+                self._say(row_line(id, row))
+
+
+_EXPIRE_HINT = '\nBefore that, type "expire" to expire the tokens and see whether it refreshes.'
+
+
+def with_read_scope(scenario: Scenario) -> Scenario:
+    """A first sign-in that does not cover `needs_write_scope`, so that step-up is tested."""
+    if scenario.oauth is None:
+        return scenario
+    return replace(scenario, oauth=replace(scenario.oauth, scopes=(READ_SCOPE,)))
+
+
+def _heading(text: str) -> str:
+    return click.style(text, bold=True)
