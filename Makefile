@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 DEV_READY := .venv/.dev-ready
 
-.PHONY: demo test lint clean
+.PHONY: demo test interop lint clean
 
 demo: $(READY)
 	$(BIN)/mcp-spar run
@@ -11,6 +11,10 @@ demo: $(READY)
 test: $(DEV_READY)
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n 4 --dist worksteal
+
+# Real agent hosts, Node and a browser. ARGS go to pytest: make interop ARGS=tests/interop/test_hosts.py
+interop: $(DEV_READY)
+	$(BIN)/python scripts/interop.py $(ARGS)
 
 lint: $(DEV_READY)
 	$(BIN)/ruff check .

@@ -162,7 +162,18 @@ class _Bout:
         )
         self._driver = await client.start(stage)
         self._can_go_on, self._is_stuck = True, False
-        return await self._perform(connect, done, client.start_seconds)
+        answer = await self._perform(connect, done, client.start_seconds)
+        if client.kind == "host" and answer.outcome != "result":
+            self._confirm_it_tried(answer, done)
+        return answer
+
+    def _confirm_it_tried(self, answer: Answer, done: StepRecord) -> None:
+        """A host that is slow, or ignores our settings, has done nothing wrong to the server."""
+        entries, name = self._venue.entries(), self._cell.client.name
+        moves = [e["action"] for e in entries if e.get("action") in ("server-down", "server-up")]
+        if moves[-1:] != ["server-down"] and not entries[done.first_entry :]:
+            said = f" It said: {answer.told_user}" if answer.told_user else ""
+            raise ClientUnusable(f"{name} never contacted the server.{said}")
 
     async def _perform(self, op: Json, done: StepRecord, start_seconds: float) -> Answer:
         driver = self._driver

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from mcp_spar.bench.cell import run_cell
 from mcp_spar.bench.plan import Cell
 from mcp_spar.bench.record import Record
+from mcp_spar.bench.rehearsal import rehearse
 from mcp_spar.clients.base import Client
 from mcp_spar.errors import WorkError
 
@@ -35,6 +36,10 @@ async def prepare_clients(
             problems[client] = str(error)
 
     await asyncio.gather(*map(prepare, clients))
+    for client in clients:
+        if client.needs_rehearsal and client not in problems:
+            if problem := await rehearse(client):
+                problems[client] = problem
     seen: Counter[tuple[str, str]] = Counter()
     for client in clients:  # Two copies of one version must not share a column.
         seen[key := (client.name, client.version)] += 1

@@ -77,7 +77,7 @@ class Driver(ABC):
 
     @property
     def slack(self) -> float:
-        """Seconds to add to the window just now, because the client is not waiting on the server."""
+        """Seconds to add to the window just now, as the client is not waiting on the server."""
         return 0.0
 
     def note_pause(self) -> None:  # noqa: B027

@@ -1,4 +1,4 @@
-"""OpenAI's Codex in code mode, as nearly all of its models get it: tools are called from a script."""
+"""OpenAI's Codex in code mode, as nearly all its models get it: a script calls the tools."""
 
 from pathlib import Path
 

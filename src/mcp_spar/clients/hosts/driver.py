@@ -4,6 +4,7 @@ An outcome is the host's own word on a call. `seen` is only ever read from a mod
 """
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -154,7 +155,8 @@ class HostDriver(Driver):
         return self._opening
 
     async def _listing(self) -> Answer:
-        offered = self._matched(await self._session.toolbox.survey(self._dialogue, self._is_stale))
+        offers = await self._session.toolbox.survey(self._dialogue, self._is_stale)
+        offered, copies = self._matched(offers), Counter(map(naming.full_name, offers))
         await self._session.ask_about_server()
         listed = self._stage.heard().tools
         has_none = not (self._stage.tools if listed is None else listed)
@@ -167,7 +169,7 @@ class HostDriver(Driver):
         return Answer(
             outcome="error" if failed else "result",
             seen="\n\n".join([*self._about_server(self._dialogue.told.parts), *lines]),
-            tools=list(offered),
+            tools=[n for n, t in offered.items() for _ in range(copies[naming.full_name(t)])],
             told_user=self._told_user(),
             details={"offered": details},
         )

@@ -1,0 +1,115 @@
+"""Qwen Code, with tools behind its tool search. It needs Node 22."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from mcp_spar.clients.hosts import stream_json
+from mcp_spar.clients.hosts.host import Host
+from mcp_spar.clients.hosts.model.parts import Call, Told, Tool
+from mcp_spar.clients.hosts.naming import SERVER
+from mcp_spar.clients.hosts.session import DUMMY_KEY, Session, Setting
+from mcp_spar.clients.hosts.toolbox import Dialogue, Toolbox
+from mcp_spar.protocol.jsonrpc import Json
+
+VERSION = "0.24.4"
+
+_PREFIX = f"mcp__{SERVER}__"
+_ANNOUNCED = re.compile(rf'^- "({_PREFIX}[^"]+)"', re.MULTILINE)
+_READ = "read_mcp_resource"
+_NAMES_PER_SEARCH = 20
+_MOST_SEARCHES = 50
+_SETTINGS = {
+    "security": {"auth": {"selectedType": "openai"}},
+    "general": {"enableAutoUpdate": False},
+    "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+    # A script repeats itself, which would be taken for a model stuck in a loop.
+    "model": {"skipLoopDetection": True, "generationConfig": {"modalities": {"image": True}}},
+}
+
+
+class QwenCode(Host):
+    label = "qwen-code"
+    package = "@qwen-code/qwen-code"
+    pinned = VERSION
+    programs = ("@qwen-code/qwen-code/cli.js",)
+    oldest_node = 22
+
+    def __init__(self, name: str, version: str, path: Path | None) -> None:
+        super().__init__(name, version, path)
+        self.settings = {"api": "OpenAI Chat Completions", "tools": "tool search"}
+
+    def session(self, setting: Setting) -> Session:
+        server = {"httpUrl": setting.url} if setting.url else setting.launch
+        servers = {SERVER: {**server, "trust": True}}
+        setting.write(".qwen/settings.json", {**_SETTINGS, "mcpServers": servers})
+        env = {
+            "OPENAI_API_KEY": DUMMY_KEY,
+            "OPENAI_BASE_URL": f"{setting.model}/v1",
+            "OPENAI_MODEL": "scripted-model",
+            "QWEN_CODE_NO_RELAUNCH": "true",
+        }
+        session = _Session(setting, stream_json.ARGUMENTS, env)
+        session.toolbox = _Search()
+        return session
+
+
+class _Session(stream_json.StreamJsonSession):
+    ops = frozenset({"turn", "cancel"})
+
+
+class _Search(Toolbox):
+    """A reminder names the tools, `tool_search` gives their schemas, and `tool_call` calls one."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            _search(f"+{_PREFIX}"), lambda uri: _bridged(_READ, {"server_name": SERVER, "uri": uri})
+        )
+        self._found: dict[str, Tool] = {}
+
+    def known(self, told: Told) -> list[Tool]:
+        return list((self._found | {tool.name: tool for tool in super().known(told)}).values())
+
+    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[Tool]:
+        self._found = await self._look(dialogue, self.idle)
+        if len(self._found) >= _NAMES_PER_SEARCH or not self._found:
+            reminders = [part.text for part in dialogue.told.parts if part.answers is None]
+            announced = dict.fromkeys(_ANNOUNCED.findall("\n".join(reminders)))
+            names = [name for name in announced if name not in self._found]
+            for start in range(0, len(names), _NAMES_PER_SEARCH)[:_MOST_SEARCHES]:
+                query = "select:" + ",".join(names[start : start + _NAMES_PER_SEARCH])
+                self._found |= await self._look(dialogue, _search(query))
+        return self.known(dialogue.told)
+
+    def calls(self, tool: Tool, arguments: Json, count: int) -> list[Call]:
+        if self._found.get(tool.name) is not tool:
+            return super().calls(tool, arguments, count)
+        return [_bridged(tool.name, arguments)] * count
+
+    async def ready_to_read(self, dialogue: Dialogue) -> bool:
+        results = await dialogue.ask(_search(f"select:{_READ}"))
+        return any("<function>" in result.text for result in results)
+
+    async def _look(self, dialogue: Dialogue, search: Call) -> dict[str, Tool]:
+        said = "".join(part.text for part in await dialogue.ask(search))
+        found = {}
+        for text in re.findall(r"<function>(.*?)</function>", said):
+            with suppress(ValueError, KeyError):
+                entry = json.loads(text)
+                schema = entry.get("parametersJsonSchema")
+                found[entry["name"]] = Tool(entry["name"], entry.get("description") or "", schema)
+        return found
+
+
+def _search(query: str) -> Call:
+    return Call("tool_search", {"query": query, "max_results": _NAMES_PER_SEARCH})
+
+
+def _bridged(name: str, arguments: Json) -> Call:
+    return Call("tool_call", {"name": name, "arguments": arguments})
+
+
+create = QwenCode
