@@ -96,7 +96,7 @@ const operations = {
 // over the code, and repeats what it was doing.
 async function afterSignIn(op, error) {
   const { UnauthorizedError } = load("/client/auth.js");
-  if (!(error instanceof UnauthorizedError) || !signIn?.returned) throw error;
+  if (!(error instanceof UnauthorizedError) || !signIn?.wasStarted) throw error;
   await signIn.finish((returned) => transport.finishAuth(isFirstLine ? returned.get("code") : returned));
   return operations[op.op](op);
 }

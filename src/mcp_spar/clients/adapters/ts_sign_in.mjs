@@ -3,7 +3,7 @@ export class SignIn {
   #origin;
   #saved = {};
   #finishing;
-  returned;
+  #lastPage;
 
   constructor(serverUrl, redirectUrl) {
     this.#origin = new URL(serverUrl).origin;
@@ -17,23 +17,29 @@ export class SignIn {
     };
   }
 
-  // Approval is automatic, so the first redirect has the answer. It is not followed.
+  get wasStarted() {
+    return this.#lastPage !== undefined;
+  }
+
+  // Parallel calls can each open a page. A user answers one: the last, whose verifier is kept.
   async redirectToAuthorization(url) {
+    this.#finishing = undefined;
+    await (this.#lastPage = this.#visit(url));
+  }
+
+  // Hands over the redirect's parameters once, however many calls wait for them.
+  finish(handOver) {
+    return (this.#finishing ??= this.#lastPage.then(handOver));
+  }
+
+  // Approval is automatic, so the first redirect has the answer. It is not followed.
+  async #visit(url) {
     if (url.origin !== this.#origin) {
       throw new Error("The sign-in page is not on the server under test.");
     }
-    const verifier = this.#saved.verifier;
     const location = (await fetch(url, { redirect: "manual" })).headers.get("location");
     if (!location) throw new Error("Sign-in was refused: no redirect");
-    // Parallel calls can each open a page. A user answers one: the last, whose verifier is kept.
-    if (verifier !== this.#saved.verifier) return;
-    this.#finishing = undefined;
-    this.returned = new URL(location).searchParams;
-  }
-
-  // Hands over the code once, however many calls wait for it.
-  finish(handOver) {
-    return (this.#finishing ??= handOver(this.returned));
+    return new URL(location).searchParams;
   }
 
   clientInformation = () => this.#saved.client;
