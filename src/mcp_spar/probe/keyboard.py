@@ -1,4 +1,4 @@
-"""Reads lines from stdin without Python's buffer, whose lock a waiting thread would hold at exit."""
+"""Reads stdin without Python's buffer, whose lock a waiting thread would hold at exit."""
 
 import asyncio
 import os
