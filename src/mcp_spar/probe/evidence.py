@@ -44,7 +44,8 @@ def row(result: Result, words: str, sent: Sent | None = None) -> Row:
     """`words` is a sentence without its full stop, and `sent` the message that bears it out."""
     if sent is None:
         return Row(result, f"{words}.")
-    return Row(result, f"{words} (entry {sent.entry}).", _excerpt(sent))
+    place = f"{sent.trace}, entry {sent.entry}" if sent.trace else f"entry {sent.entry}"
+    return Row(result, f"{words} ({place}).", _excerpt(sent))
 
 
 def share(good: Sequence[Sent], bad: Sequence[Sent], what: str, untried: str) -> Row:

@@ -1,6 +1,7 @@
 """From traces to a capability report. A pure function, so that a saved trace can be read again."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from mcp_spar.probe.evidence import Feature, safe_names
 from mcp_spar.probe.model import Capabilities
@@ -15,9 +16,19 @@ FEATURES: dict[str, Feature] = {
 }
 
 
-def capabilities_in(*traces: Sequence[Json], only: str | None = None) -> Capabilities:
-    """Pools one client's traces. With `only`, keeps the clients whose own name contains it."""
-    traffic = Traffic(traces, only)
+def capabilities_in(
+    *traces: Sequence[Json], names: Sequence[str] = (), only: str | None = None
+) -> Capabilities:
+    """Pools one client's traces, which the evidence cites by `names`.
+
+    With `only`, it keeps the clients whose own name contains that.
+    """
+    named: dict[str, Sequence[Json]] = {}
+    for number, (trace, name) in enumerate(zip_longest(traces, names), 1):
+        if not name or name in named:
+            name = f"{name or 'trace'} {number}" if len(traces) > 1 else ""
+        named[name] = trace
+    traffic = Traffic(named, only)
     served = protocol.served(traffic)
     return Capabilities(
         clients=safe_names([call.terms.client for call in traffic.calls]),

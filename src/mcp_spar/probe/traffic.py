@@ -5,7 +5,7 @@ may be any JSON at all. Ids repeat across processes and sessions, so an answer i
 exchange number where there is one, and otherwise with the last open request of its process.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -52,7 +52,7 @@ class Sent(Struct):
     `body` is a reply that is not a JSON-RPC response.
     """
 
-    trace: int
+    trace: str
     entry: int
     pid: str
     message: Json
@@ -120,13 +120,13 @@ class Traffic:
     not messages. Of a trace with guided tests, only the last one counts.
     """
 
-    def __init__(self, traces: Sequence[Sequence[Json]], only: str | None = None) -> None:
+    def __init__(self, traces: Mapping[str, Sequence[Json]], only: str | None = None) -> None:
         self.calls: list[Sent] = []
         self.bare: list[Sent] = []
         self.pushed: list[Sent] = []
         self.events: list[Sent] = []
-        for number, entries in enumerate(traces):
-            _Reader(self, number).read(entries)
+        for name, entries in traces.items():
+            _Reader(self, name).read(entries)
         if only is not None:
             self._keep(only.casefold())
 
@@ -157,7 +157,7 @@ def last_start(entries: Sequence[Json]) -> int | None:
 
 
 class _Reader:
-    def __init__(self, traffic: Traffic, trace: int) -> None:
+    def __init__(self, traffic: Traffic, trace: str) -> None:
         self._traffic = traffic
         self._trace = trace
         self._exchanges: dict[tuple[str, str], list[Sent]] = {}

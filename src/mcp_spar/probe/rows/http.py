@@ -78,7 +78,7 @@ def _accept(call: Sent) -> bool:
 
 
 def _session(traffic: Traffic) -> Row:
-    issued: dict[int, set[str]] = {}
+    issued: dict[str, set[str]] = {}
     good: list[Sent] = []
     bad: list[Sent] = []
     for call in (posts := _posts(traffic)):

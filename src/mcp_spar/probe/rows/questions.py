@@ -32,7 +32,7 @@ def _best(rows: Iterator[Row], otherwise: str) -> Row:
 def _rounds(traffic: Traffic) -> list[tuple[Sent, Sent | None]]:
     """Each request that got `input_required`, with its retry."""
     rounds: list[tuple[Sent, Sent | None]] = []
-    waiting: dict[tuple[int, str, str], list[int]] = {}
+    waiting: dict[tuple[str, str, str], list[int]] = {}
     for call in traffic.calls:
         if call.disturbed:
             continue

@@ -21,7 +21,7 @@ def _data_in(call: Sent) -> list[Json]:
 
 def _carried(givers: list[Sent], takers: list[Sent], given: str, noun: str) -> Row | None:
     """Whether a value from one call's result came back as the argument `given` of a later one."""
-    first_given: dict[tuple[int, str], Sent] = {}
+    first_given: dict[tuple[str, str], Sent] = {}
     for giver in givers:
         for data in _data_in(giver):
             for holder in (data, *list_at(data, "results")):
@@ -95,7 +95,7 @@ def _tool_error(traffic: Traffic) -> Row:
 
 
 def _resource_link(traffic: Traffic) -> Row:
-    links: dict[tuple[int, str], Sent] = {}
+    links: dict[tuple[str, str], Sent] = {}
     for call in traffic.using("tools/call"):
         for block in list_at(call.result, "content"):
             if at(block, "type") == "resource_link":

@@ -112,7 +112,10 @@ def _refresh(traffic: Traffic) -> Row:
     issued = [step for step in _steps(traffic, "token") if "refresh" in step.message]
     for expired in _refusals(traffic, "expired"):
         if any(map(expired.follows, issued)) and _went_on(traffic, expired):
-            return row("no", "The token expired, and the client went on without a refresh", expired)
+            anew = any(step.follows(expired) for step in _steps(traffic, "authorize"))
+            did = "signed in again" if anew else "went on"
+            words = f"On a 401 for an expired token, the client {did} and did not refresh"
+            return row("no", f"{words}; it may still refresh by its own clock", expired)
     return row("unknown", "No refresh was tried")
 
 
@@ -165,6 +168,6 @@ FEATURES = [
     ),
     Feature("oauth-pkce", "Signs in with a code and PKCE", SECTION, _authorization_code),
     Feature("oauth-resource-parameter", "Names the resource", SECTION, _resource),
-    Feature("oauth-refresh", "Refreshes an expired token", SECTION, _refresh),
+    Feature("oauth-refresh", "Refreshes its token", SECTION, _refresh),
     Feature("oauth-step-up", "Signs in again for a wider scope", SECTION, _step_up),
 ]
