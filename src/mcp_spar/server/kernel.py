@@ -88,6 +88,8 @@ class Kernel:
         if context.revision.modern and context.transport == "http":
             _check_mirrored(tool, arguments, context)
         try:
+            if tool.implied_arguments is not None:
+                arguments = tool.implied_arguments(context) | arguments
             if tool.has_own_schema:
                 tool.check_own_schema(arguments)
             value = _invoke(tool, arguments, context)

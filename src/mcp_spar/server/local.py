@@ -33,6 +33,8 @@ class LocalBackend:
         for toolset in offering.toolsets:
             toolset.loggers.append(log.line)
             toolset.memory = state.edit
+            for starter in toolset.starters:
+                starter()
 
     def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
         method, request_id = message.method, message.id

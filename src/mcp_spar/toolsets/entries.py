@@ -8,6 +8,7 @@ from typing import Any
 from mcp_spar.protocol.headers import parameter_headers
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.toolsets.content import tool_result
+from mcp_spar.toolsets.context import Context
 from mcp_spar.toolsets.schemas import header_problem
 from mcp_spar.toolsets.signature import BadArguments, Signature
 from mcp_spar.toolsets.uri_template import UriTemplate
@@ -59,10 +60,12 @@ class Tool(Entry):
         *,
         writes: bool = False,
         bad_arguments: Complaint | None = None,
+        implied_arguments: Callable[[Context], Json] | None = None,
     ) -> None:
         super().__init__(function, fields)
         self.writes = writes
         self.bad_arguments = bad_arguments
+        self.implied_arguments = implied_arguments
         self.has_own_schema = "inputSchema" in self.fields
         self.to_result: Callable[[Any], Json] = tool_result
 

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar, overload
 
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.toolsets.context import Context
 from mcp_spar.toolsets.entries import Complaint, Completions, Entry, Prompt, Resource, Tool
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -20,6 +21,7 @@ class Toolset:
     `changes` declares that lists may change and resources may be updated while the server runs;
     `logs` declares that handlers call `Context.log`. `bad_arguments(tool, problem)` words the
     error for arguments that do not fit, and makes it a tool error in every revision.
+    `implied_arguments(context)` gives values for arguments that a call of any tool leaves out.
 
     `actions` are for a scenario's steps, `pages` maps an HTTP path to a function that gives its
     content type and body, and `closers` run when the server stops. A server adds itself to
@@ -36,6 +38,7 @@ class Toolset:
         changes: bool = False,
         logs: bool = False,
         bad_arguments: Complaint | None = None,
+        implied_arguments: Callable[[Context], Json] | None = None,
     ) -> None:
         self.name = name
         self.instructions = instructions
@@ -49,6 +52,8 @@ class Toolset:
         self.prompts: dict[str, Prompt] = {}
         self.actions: dict[str, Callable[..., Awaitable[None] | None]] = {}
         self.pages: dict[str, Callable[[], tuple[str, bytes]]] = {}
+        # Building a toolset must have no effects; these may, as they run when a server starts.
+        self.starters: list[Callable[[], None]] = []
         self.closers: list[Callable[[], Awaitable[None]]] = []
         self.watchers: list[Watcher] = []
         self.loggers: list[Callable[[str], None]] = []
@@ -56,6 +61,7 @@ class Toolset:
         # `with toolset.memory() as values` edits a JSON object that --state keeps across restarts.
         self.memory: Callable[[], AbstractContextManager[Json]] = lambda: nullcontext(own)
         self._bad_arguments = bad_arguments
+        self._implied_arguments = implied_arguments
 
     @overload
     def tool(self, function: F, /) -> F: ...
@@ -109,7 +115,13 @@ class Toolset:
         def add(function: F) -> F:
             needs_write = not read_only if writes is None else writes
             self.add_tool(
-                Tool(function, fields, writes=needs_write, bad_arguments=self._bad_arguments)
+                Tool(
+                    function,
+                    fields,
+                    writes=needs_write,
+                    bad_arguments=self._bad_arguments,
+                    implied_arguments=self._implied_arguments,
+                )
             )
             return function
 

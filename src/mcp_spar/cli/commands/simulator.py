@@ -1,0 +1,75 @@
+import asyncio
+import os
+import threading
+from contextlib import closing, suppress
+
+import click
+
+from mcp_spar.cli.signals import Interrupted, run_until_signal
+from mcp_spar.simulator.modes import DEFAULT_SECONDS, MODES, Mode
+
+
+@click.command("simulator")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8082,
+    show_default=True,
+    metavar="PORT",
+    help="0 picks a free port.",
+)
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Listen here instead.")
+@click.option("--db", metavar="FILE", help="Keep the data in this SQLite file, not in memory.")
+@click.option(
+    "--fault", default="none", metavar="NAME", help=f"Start in this mode: {', '.join(MODES)}."
+)
+@click.option(
+    "--seconds", type=float, help=f"The delay of --fault latency; {DEFAULT_SECONDS:g} by default."
+)
+@click.option("--until-stdin-closes", is_flag=True, hidden=True)
+def command(
+    port: int,
+    host: str,
+    db: str | None,
+    fault: str,
+    seconds: float | None,
+    until_stdin_closes: bool,
+) -> None:
+    """Run the backend of the ops toolset.
+
+    It serves services and incidents of the tenants acme and globex. The first line of stdout is
+    its URL. PUT /sim/v1/fault switches the fault mode while it runs.
+
+    \b
+    Examples:
+      mcp-spar simulator
+      mcp-spar simulator --db ops.db --fault latency --seconds 12
+    """
+    mode = Mode(fault, seconds).checked()
+    if until_stdin_closes:
+        threading.Thread(target=_exit_with_stdin, daemon=True).start()
+    with suppress(Interrupted):
+        run_until_signal(_serve(host, port, db, mode))
+
+
+def _exit_with_stdin() -> None:
+    """The pipe closes however the parent ends, so an embedded simulator cannot outlive it."""
+    with suppress(OSError):
+        while os.read(0, 1024):
+            continue
+    os._exit(0)
+
+
+async def _serve(host: str, number: int, db: str | None, mode: Mode) -> None:
+    from mcp_spar.server.http.port import Port
+    from mcp_spar.server.log import Log
+    from mcp_spar.simulator.api import Simulator
+    from mcp_spar.simulator.storage import Storage
+
+    with closing(Log()) as log, closing(Storage(db)) as storage:
+        simulator = Simulator(storage, mode, log.line)
+        with closing(Port(simulator.handle, host, number, log)) as port:
+            await port.open()
+            click.echo(port.origin)
+            click.echo(f"Simulating with the fault mode {mode.mode}. Ctrl-C ends it.", err=True)
+            await asyncio.Future()

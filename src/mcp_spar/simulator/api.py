@@ -1,0 +1,161 @@
+"""The simulator's HTTP API.
+
+What belongs to another tenant gets exactly the answer of what does not exist.
+"""
+
+import asyncio
+import re
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+from aiohttp import hdrs, web
+
+from mcp_spar import system
+from mcp_spar.errors import InputError
+from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.simulator.modes import HEALTHY, Mode, Switchboard
+from mcp_spar.simulator.storage import Storage
+
+_HEALTH = "/sim/v1/services/{id}/health"
+_INCIDENTS = "/sim/v1/incidents"
+_INCIDENT = "/sim/v1/incidents/{id}"
+_FAULT = "/sim/v1/fault"
+_PATTERNS = {
+    route: re.compile(route.replace("{id}", "([^/]+)"))
+    for route in (_HEALTH, _INCIDENTS, _INCIDENT, _FAULT)
+}
+_TENANT = "X-Tenant-Id"
+_CALLER = "X-Caller-Id"
+_SEVERITIES = ("SEV1", "SEV2", "SEV3", "SEV4")
+_DEFAULT_LIMIT, _HIGHEST_LIMIT = 20, 100
+
+# What a careless backend lets slip, for the lab to show that it gets no further.
+_CRASH_PAGE = """Traceback (most recent call last):
+  File "ops/queries.py", line 88, in fetch
+OperationalError: SELECT * FROM incidents WHERE tenant = ? (postgres://db.invalid/ops)
+"""
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, code: str, message: str, allow: str | None = None) -> None:
+        self.response = _json({"error": code, "message": message}, status)
+        if allow:
+            self.response.headers["Allow"] = allow
+
+
+class Simulator:
+    """`log` is given one line for each request, with no id, header or query in it."""
+
+    def __init__(self, storage: Storage, mode: Mode, log: Callable[[str], None]) -> None:
+        self._storage = storage
+        self._modes = Switchboard(mode)
+        self._log = log
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        started, response = time.perf_counter(), None
+        route, item = _route_of(request.path)
+        try:
+            response = await self._answer(request, route, item)
+        except Refusal as refusal:
+            response = refusal.response
+        except sqlite3.Error:
+            response = Refusal(500, "storage_failed", "The database could not be read.").response
+        finally:
+            method = request.method if request.method in hdrs.METH_ALL else "<other>"
+            status = "-" if response is None else response.status
+            self._log(f"{method} {route} {status} {(time.perf_counter() - started) * 1000:.1f}ms")
+        return web.Response() if response is None else response
+
+    async def _answer(self, request: web.BaseRequest, route: str, item: str) -> web.Response | None:
+        """The response, or None if the connection was reset."""
+        if route == _FAULT:
+            return await self._switch(request)
+        if route not in _PATTERNS:
+            raise Refusal(404, "not_found", f"The paths are {', '.join(_PATTERNS)}.")
+        if request.method != "GET":
+            raise Refusal(405, "read_only", "This API is read-only. Use GET.", allow="GET")
+        tenant = _tenant_of(request)
+        fault = self._modes.mode_for(request.headers.get(_CALLER))
+        match fault.mode:
+            case "latency":
+                await asyncio.sleep(fault.seconds or 0)
+            case "malformed":
+                return web.Response(body=b'{"serviceId": "pay', content_type="application/json")
+            case "empty":
+                return web.Response(content_type="application/json")
+            case "error":
+                return web.Response(status=500, text=_CRASH_PAGE)
+            case "outage":
+                raise Refusal(503, "unavailable", "The service is down.")
+            case "reset":
+                _reset(request)
+                return None
+        return _json(self._read(request, route, tenant, item))
+
+    def _read(self, request: web.BaseRequest, route: str, tenant: str, item: str) -> Json:
+        if route == _INCIDENTS:
+            return {"incidents": self._storage.incidents(tenant, *_filters_of(request))}
+        if route == _INCIDENT:
+            if incident := self._storage.incident(tenant, item):
+                return incident
+            raise Refusal(404, "not_found", "There is no such incident.")
+        if service := self._storage.service(tenant, item):
+            return {**service, "checkedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
+        raise Refusal(404, "not_found", "There is no such service.")
+
+    async def _switch(self, request: web.BaseRequest) -> web.Response:
+        caller = request.headers.get(_CALLER)
+        if request.method == "PUT":
+            try:
+                mode = msgspec.json.decode(await request.read(), type=Mode).checked()
+            except InputError as error:
+                raise Refusal(400, "bad_request", str(error)) from None
+            except (msgspec.DecodeError, ValueError) as error:
+                problem = f'{error}. Send JSON such as {{"mode": "latency", "seconds": 2}}.'
+                raise Refusal(400, "bad_request", problem) from None
+            self._modes.switch(caller, mode)
+        elif request.method == "DELETE":
+            self._modes.switch(caller, HEALTHY)
+        elif request.method != "GET":
+            raise Refusal(405, "bad_method", "Use GET, PUT or DELETE.", allow="GET, PUT, DELETE")
+        return _json(self._modes.mode_for(caller))
+
+
+def _route_of(path: str) -> tuple[str, str]:
+    """The route and the id in it."""
+    for route, pattern in _PATTERNS.items():
+        if match := pattern.fullmatch(path):
+            return route, "".join(match.groups())
+    return "<other>", ""
+
+
+def _tenant_of(request: web.BaseRequest) -> str:
+    given = [value.strip() for value in request.headers.getall(_TENANT, ())]
+    if len(given) != 1 or not given[0] or not given[0].isascii():
+        raise Refusal(400, "missing_tenant", f"Send one {_TENANT} header that names the tenant.")
+    return given[0]
+
+
+def _filters_of(request: web.BaseRequest) -> tuple[str | None, str | None, int]:
+    """The service, severity and limit. A parameter with no value counts as not given."""
+    query = request.query
+    severity, limit = query.get("severity") or None, query.get("limit") or str(_DEFAULT_LIMIT)
+    if severity is not None and severity not in _SEVERITIES:
+        raise Refusal(400, "bad_request", f"severity must be one of {', '.join(_SEVERITIES)}.")
+    if not re.fullmatch("[0-9]{1,3}", limit) or not 1 <= int(limit) <= _HIGHEST_LIMIT:
+        raise Refusal(400, "bad_request", f"limit must be from 1 to {_HIGHEST_LIMIT}.")
+    return query.get("serviceId") or None, severity, int(limit)
+
+
+def _json(value: object, status: int = 200) -> web.Response:
+    return web.Response(status=status, body=encode(value), content_type="application/json")
+
+
+def _reset(request: web.BaseRequest) -> None:
+    if request.transport is not None:
+        with suppress(OSError):
+            system.reset_on_close(request.transport.get_extra_info("socket"))
+        request.transport.abort()

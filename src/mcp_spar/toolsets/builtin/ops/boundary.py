@@ -1,0 +1,100 @@
+"""What every call passes through: the tenant check, the error contract, metrics and the log.
+
+Nothing is imported or started before a call needs it, so building the toolset has no effects.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.toolsets.builtin.ops.model import Failure
+from mcp_spar.toolsets.builtin.ops.settings import Settings, seconds_from
+from mcp_spar.toolsets.content import ToolError
+from mcp_spar.toolsets.context import Context
+
+if TYPE_CHECKING:
+    from mcp_spar.toolsets.builtin.ops.client import BackendClient
+    from mcp_spar.toolsets.builtin.ops.embedded import EmbeddedSimulator
+    from mcp_spar.toolsets.builtin.ops.metrics import Metrics
+
+
+class Boundary:
+    def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
+        self.tools: list[str] = []
+        self._settings = settings
+        self._warn = warn
+        self._client: BackendClient | None = None
+        self._embedded: EmbeddedSimulator | None = None
+
+    @cached_property
+    def metrics(self) -> "Metrics":
+        from mcp_spar.toolsets.builtin.ops.metrics import Metrics
+
+        return Metrics(self.tools)
+
+    @contextmanager
+    def call(self, tool: str, tenant: str, context: Context) -> Iterator["BackendClient"]:
+        """Wraps one tool call. Any failure inside leaves as a tool error with a code."""
+        try:
+            if context.identity is not None and context.identity.tenant != tenant:
+                problem = "The tenant is not the one that the caller is signed in to."
+                raise Failure("INVALID_ARGUMENT", problem)
+            yield self._backend()
+        except Failure as failure:
+            raise ToolError(self._reported(tool, failure)) from None
+        except asyncio.CancelledError:
+            self.metrics.count(tool, "cancelled")
+            raise
+        except Exception:
+            unforeseen = Failure("UPSTREAM_ERROR", "The request to the backend failed.")
+            raise ToolError(self._reported(tool, unforeseen)) from None
+        self.metrics.count(tool, "success")
+
+    def refuse_arguments(self, tool: str, problem: str) -> str:
+        return self._reported(tool, Failure("INVALID_ARGUMENT", f"{problem}."))
+
+    async def switch_fault(
+        self, mode: str, seconds: float | None = None, timeout: float | None = None
+    ) -> None:
+        """The `backend-fault` action. `timeout` is the read timeout until the next switch."""
+        backend, settings = self._backend(), self._settings
+        if timeout is not None:
+            settings = replace(settings, read_timeout=seconds_from(timeout, "The timeout"))
+        backend.settings = self._settings
+        await backend.switch_fault({"mode": mode, "seconds": seconds})
+        backend.settings = settings
+
+    async def close(self) -> None:
+        client, embedded, self._client, self._embedded = self._client, self._embedded, None, None
+        if client is not None:
+            await client.close()
+        if embedded is not None:
+            await embedded.close()
+
+    def _reported(self, tool: str, failure: Failure) -> str:
+        """Counts and logs a failure, and gives the text of its tool error."""
+        self.metrics.count(tool, failure.code)
+        self._warn(f"{tool} failed with {failure.code}")
+        return encode({"error": failure.code, "message": failure.message}).decode()
+
+    def _backend(self) -> "BackendClient":
+        if self._client is None:
+            from mcp_spar.toolsets.builtin.ops.client import BackendClient
+
+            observe = self.metrics.durations.observe
+            self._client = BackendClient(self._settings, self._locate, observe)
+        return self._client
+
+    async def _locate(self) -> str:
+        if self._settings.url is not None:
+            return self._settings.url
+        if self._embedded is None:
+            from mcp_spar.toolsets.builtin.ops.embedded import EmbeddedSimulator
+
+            self._embedded = EmbeddedSimulator()
+        return await self._embedded.url()

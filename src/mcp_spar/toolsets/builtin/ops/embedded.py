@@ -1,0 +1,55 @@
+"""A simulator of the server's own, for when no URL is given.
+
+It is a child process, started on first use, that exits when its stdin closes. So it goes when the
+server does, even if the server is killed.
+"""
+
+import asyncio
+import sys
+from contextlib import suppress
+
+from mcp_spar.errors import WorkError
+from mcp_spar.process import Child
+from mcp_spar.toolsets.builtin.ops.model import Failure
+
+_COMMAND = [sys.executable, "-m", "mcp_spar", "simulator", "--port", "0", "--until-stdin-closes"]
+_SECONDS_TO_START = 60
+
+
+class EmbeddedSimulator:
+    def __init__(self) -> None:
+        self._child: Child | None = None
+        self._starting: asyncio.Task[str | None] | None = None
+
+    async def url(self) -> str:
+        """Starts it, unless it is running. One that has died is replaced."""
+        if self._starting is None or (self._starting.done() and not self._is_running()):
+            self._starting = asyncio.create_task(self._start())
+        # Shielded: other calls may be waiting for the start when this one is cancelled.
+        if url := await asyncio.shield(self._starting):
+            return url
+        raise Failure("UPSTREAM_UNAVAILABLE", "The backend could not be started.")
+
+    async def close(self) -> None:
+        if self._starting is not None:
+            self._starting.cancel()
+            await asyncio.wait([self._starting])
+        await self._stop()
+
+    def _is_running(self) -> bool:
+        return self._child is not None and self._child.is_running
+
+    async def _start(self) -> str | None:
+        await self._stop()
+        with suppress(WorkError, TimeoutError):
+            async with asyncio.timeout(_SECONDS_TO_START):
+                self._child = await Child.start(_COMMAND)
+                if (line := await self._child.stdout.readline()).startswith(b"http://"):
+                    return line.decode().strip()
+        await self._stop()
+        return None
+
+    async def _stop(self) -> None:
+        child, self._child = self._child, None
+        if child is not None:
+            await child.stop()
