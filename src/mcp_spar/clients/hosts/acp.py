@@ -12,6 +12,8 @@ class AcpSession(RpcSession):
 
     mode = "Agent Client Protocol"
     ops = frozenset({"turn", "cancel"})
+    # An editor ends its agent by a signal, so one need not leave when its stdin closes.
+    most_seconds_to_leave = 1.5
 
     _chat = ""
     _turn: int | None = None

@@ -93,7 +93,7 @@ class HostDriver(Driver):
             with suppress(HostEnded, TimeoutError):
                 async with asyncio.timeout(grace):
                     await self._session.until(lambda: not self._session.in_turn)
-            left = await child.stop(grace)
+            left = await child.stop(min(grace, self._session.most_seconds_to_leave))
             stderr = child.stderr.text + self._session.chatter.text
             code = child.exit_code if left else None
             return Ending(exit_code=code, stopped=not left, stderr=stderr, orphans=child.orphans)
@@ -168,7 +168,7 @@ class HostDriver(Driver):
         }
         return Answer(
             outcome="error" if failed else "result",
-            seen="\n\n".join([*self._about_server(self._dialogue.told.parts), *lines]),
+            seen="\n\n".join([*self._about_server(self._dialogue.heard), *lines]),
             tools=[n for n, t in offered.items() for _ in range(copies[naming.full_name(t)])],
             told_user=self._told_user(),
             details={"offered": details},

@@ -1,6 +1,7 @@
 """One running host: its process, the user's side of the chat, and its own account of events."""
 
 import asyncio
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -80,6 +81,7 @@ class Session(ABC):
     mode: str
     toolbox: Toolbox
     ops: frozenset[str] = frozenset()
+    most_seconds_to_leave = math.inf
 
     def __init__(self, setting: Setting, arguments: Sequence[str], env: dict[str, str]) -> None:
         self.setting = setting
