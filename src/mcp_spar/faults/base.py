@@ -2,17 +2,28 @@
 
 import os
 import re
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from mcp_spar.faults.plan import Plan
+from mcp_spar.faults.plan import (
+    Act,
+    ChangeTools,
+    Head,
+    Plan,
+    PlanStep,
+    Write,
+    is_response,
+    last_write,
+)
 from mcp_spar.protocol.jsonrpc import Json, RequestId, encode
 from mcp_spar.protocol.revisions import LATEST_LEGACY, Revision
 
 BOTH = frozenset({"http", "stdio"})
 HTTP = frozenset({"http"})
 STDIO = frozenset({"stdio"})
+
+LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
 
 _PLACEHOLDER = re.compile(r"\{(uuid|method|id)\}")
 
@@ -22,14 +33,22 @@ def _new_uuid() -> str:
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
 
 
+class CannotAct(Exception):
+    """The reply gives the fault nothing to work on. The text says why, and quotes no request."""
+
+
 class Cue(msgspec.Struct, frozen=True):
-    """The request that a rule fired on. `id` is None for a notification or a bare HTTP request."""
+    """The request that a rule fired on. `id` is None for a notification or a bare HTTP request.
+
+    `streaming` says that the HTTP reply has begun, with a message from the handler.
+    """
 
     transport: str
     method: str = ""
     id: RequestId | None = None
     params: Json = {}
     revision: Revision = LATEST_LEGACY
+    streaming: bool = False
     uuid: str = msgspec.field(default_factory=_new_uuid)
 
     def fill(self, value: Any) -> Any:
@@ -63,7 +82,9 @@ class Framing(msgspec.Struct, frozen=True):
     line_end: bytes = b"\n"
     sse: bool = False
     multiline: bool = False
-    preamble: bytes = b""
+    preamble: Plan = []
+    event_name: str = "message"
+    space: bool = True
 
 
 class Fault(msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True):
@@ -77,10 +98,25 @@ class Fault(msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True):
     refuses: ClassVar[bool] = False
     # It only makes sense as the answer to one method, so `--at` cannot move it.
     method_specific: ClassVar[bool] = False
+    # What a rule must select for it to act: a request, any JSON-RPC message, or anything at all.
+    needs: ClassVar[Literal["request", "message", "anything"]] = "request"
+    # It writes the JSON-RPC response afresh, so it must come before faults that edit one.
+    replaces_message: ClassVar[bool] = False
+    # It can act when a stdio server starts, where there is no request.
+    at_start: ClassVar[bool] = False
+    # What it works on. That part must survive the rule's other faults, or it would have no effect.
+    alters: ClassVar[Literal["message", "bytes", "nothing"]] = "message"
 
     @classmethod
     def kind(cls) -> str:
         return str(cls.__struct_config__.tag)
+
+    def drops_reply(self) -> bool:
+        """Whether it discards the reply, with whatever other faults have done to it."""
+        return False
+
+    def skips_handler(self) -> bool:
+        return self.refuses
 
     def pause(self) -> float:
         """Seconds to wait before the handler runs (after it, with `commit = true`)."""
@@ -109,11 +145,45 @@ class Fault(msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True):
         return plan
 
 
+def in_place_of_reply(plan: Plan, cue: Cue, *steps: PlanStep) -> Plan:
+    """The plan with `steps` where its reply was. Actions stay, as do other lines on stdio."""
+
+    def is_reply(step: PlanStep) -> bool:
+        if cue.transport == "http":
+            return not isinstance(step, Act | ChangeTools)
+        return isinstance(step, Write) and is_response(step.message)
+
+    first = next((index for index, step in enumerate(plan) if is_reply(step)), len(plan))
+    return [*plan[:first], *steps, *(step for step in plan[first:] if not is_reply(step))]
+
+
+def reply_in(plan: Plan) -> tuple[int, Write]:
+    """The step that writes the reply, and its place."""
+    index = last_write(plan)
+    if index is None or not isinstance(reply := plan[index], Write):
+        raise CannotAct("no reply is written")
+    return index, reply
+
+
+def head_in(plan: Plan, cue: Cue) -> tuple[int, Head]:
+    """The step that writes the status line and headers, and its place."""
+    for index, step in enumerate(plan):
+        if isinstance(step, Head) and not cue.streaming:
+            return index, step
+    raise CannotAct("the headers had gone out with an earlier message, or are not sent")
+
+
 def one_of(fault: Fault, *names: str, required: bool = True) -> None:
     """Checks that at most one of some fields is set, and if `required` that one is."""
     given = [name for name in names if getattr(fault, name) not in (None, msgspec.UNSET)]
     if len(given) > 1 or (required and not given):
         raise ValueError(f"give {'exactly' if required else 'only'} one of {', '.join(names)}")
+
+
+def check_headers(headers: dict[str, str | int]) -> None:
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not str(value).isprintable():
+            raise ValueError(f"{name!r} cannot be sent as a header; use the raw fault for that")
 
 
 def from_base64(text: str) -> bytes:

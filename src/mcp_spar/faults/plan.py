@@ -17,10 +17,11 @@ class Send(msgspec.Struct, frozen=True):
 
 
 class Head(msgspec.Struct, frozen=True):
-    """An HTTP status line and headers."""
+    """An HTTP status line and headers. `without` names those that must not be added by default."""
 
     status: int
     headers: dict[str, str]
+    without: tuple[str, ...] = ()
 
 
 class Write(msgspec.Struct, frozen=True):
@@ -64,6 +65,21 @@ class Act(msgspec.Struct, frozen=True):
     settings: Json = {}
 
 
+class ChangeTools(msgspec.Struct, frozen=True):
+    """Changes what the server offers. The pipeline carries it out, so no transport meets it."""
+
+    add: list[Json]
+    remove: tuple[str, ...]
+
+
+class Linger(msgspec.Struct, frozen=True):
+    """Makes the process outlive its stdin. A `grandchild` is started again behind a launcher."""
+
+    seconds: float
+    ignore_sigterm: bool
+    grandchild: bool
+
+
 class Park(msgspec.Struct, frozen=True):
     """Opens a resumable stream and keeps `message` for the client that resumes it."""
 
@@ -71,7 +87,8 @@ class Park(msgspec.Struct, frozen=True):
     retry_ms: int
 
 
-PlanStep = Send | Head | Write | Wait | Hang | Close | Reset | Exit | Stderr | Act | Park
+Output = Send | Head | Write | Stderr | Park
+PlanStep = Output | Wait | Hang | Close | Reset | Exit | Act | ChangeTools | Linger
 Plan = list[PlanStep]
 
 

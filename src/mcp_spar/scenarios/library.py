@@ -53,7 +53,8 @@ def find_one(name: str) -> str:
 def find_all(name: str) -> list[str]:
     """The files of a built-in name, a group, a file or a folder."""
     files = builtin_files()
-    if name in files:
+    # A scenario may share its folder's name: `serve` takes the scenario, and `run` the group.
+    if name in files and not os.path.isdir(os.path.join(_CATALOGUE, name)):
         return [files[name]]
     groups = builtin_groups()
     if name in groups:

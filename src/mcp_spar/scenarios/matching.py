@@ -12,13 +12,18 @@ from mcp_spar.scenarios.model import Names, When, as_tuple
 
 
 class Seen(msgspec.Struct, frozen=True):
-    """What rules can see of a request. `method` is None for HTTP that carries no message."""
+    """What rules can see of a request. `method` is None for HTTP that carries no message.
+
+    `headers` has lower-case names. `is_start` marks the start of a stdio server's process.
+    """
 
     method: str | None = None
     params: Json = {}
     is_request: bool = False
     http_method: str | None = None
     path: str | None = None
+    headers: dict[str, str] = {}
+    is_start: bool = False
 
     @property
     def tool(self) -> str | None:
@@ -51,6 +56,8 @@ def is_due(when: When, count: int) -> bool:
         return False
     if when.first is not None and count > when.first:
         return False
+    if count <= (when.after or 0) or count % (when.every or 1):
+        return False
     if when.probability is None:
         return True
     import random
@@ -61,6 +68,8 @@ def is_due(when: When, count: int) -> bool:
 
 def nearest_miss(when: When, requests: Iterable[Seen]) -> str:
     """One sentence on why a rule never fired."""
+    if when.start:
+        return "The server's process was not started, or not as often as the rule asks."
     misses = [(seen, list(_misses(when, seen))) for seen in requests]
     if not misses:
         return "The server received no request."
@@ -68,8 +77,7 @@ def nearest_miss(when: When, requests: Iterable[Seen]) -> str:
     if any(is_due(when, number) for number in range(1, count + 1)):
         return "An earlier rule answered each request that it selected."
     if count:
-        wanted = {key: getattr(when, key) for key in ("nth", "first", "probability")}
-        counting = ", ".join(f"{k} = {_show(v)}" for k, v in wanted.items() if v is not None)
+        counting = ", ".join(f"{key} = {_show(value)}" for key, value in when.counting.items())
         return f"It selected {count} request{'s' * (count != 1)}, but asks for {counting}."
     # A tool call is nearer to a rule about tools than any other request is.
     seen, missed = min(reversed(misses), key=lambda pair: (len(pair[1]), pair[0].tool is None))
@@ -85,6 +93,7 @@ def requests_in(trace: Iterable[Json]) -> list[Seen]:
     for entry in trace:
         http = entry.get("http", {})
         place = {"http_method": http.get("method"), "path": http.get("path")}
+        place["headers"] = http.get("headers", {})
         if entry.get("event") == "http":
             found.append(Seen(**place))
         elif entry.get("direction") == "in":
@@ -97,6 +106,10 @@ def requests_in(trace: Iterable[Json]) -> list[Seen]:
 
 def _misses(when: When, seen: Seen) -> Iterator[tuple[str, Any, Any]]:
     """Each selector that disagrees, with what it wants and what the request has."""
+    if when.start or seen.is_start:
+        if when.start != seen.is_start:
+            yield "start", when.start, seen.is_start
+        return
     if when.tool is not None and not _named(seen.tool, when.tool):
         yield "tool", when.tool, seen.tool
     if when.method is not None and not _named(seen.method, when.method):
@@ -117,6 +130,11 @@ def _misses(when: When, seen: Seen) -> Iterator[tuple[str, Any, Any]]:
         yield "http_method", when.http_method, seen.http_method
     if when.path is not None and not _named(seen.path, when.path):
         yield "path", when.path, seen.path
+    for name, wanted in when.headers.items() if when.headers else ():
+        sent = seen.headers.get(name.lower())
+        if not (wanted == (sent is not None) if isinstance(wanted, bool) else _named(sent, wanted)):
+            # Never its value, which may be a credential.
+            yield f"the header {name}", wanted or None, sent and "something else"
 
 
 def _named(name: str | None, patterns: Names) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from mcp_spar.faults.base import BOTH, HTTP, Fault
+from mcp_spar.faults.base import BOTH, HTTP, STDIO, Fault
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.sign_in import OAuthSettings
 
@@ -26,6 +26,7 @@ ACTIONS = {
     "restore-access-lookup": HTTP,
     "backend-fault": BOTH,
 }
+COUNTING = ("nth", "first", "after", "every", "probability")
 STEP_KINDS = ("call", "list", "read", "prompt", "wait", "turn", "action", "connect")
 
 
@@ -46,8 +47,12 @@ class When(Struct, frozen=True, kw_only=True, omit_defaults=True):
     era: Literal["legacy", "modern"] | None = None
     http_method: Names | None = None
     path: Names | None = None
+    headers: dict[str, str | bool] | None = None
+    start: bool = False
     nth: Count | tuple[Count, ...] | None = None
     first: Count | None = None
+    after: Count | None = None
+    every: Count | None = None
     probability: Annotated[float, Meta(ge=0, le=1)] | None = None
     seed: int = 0
 
@@ -57,16 +62,26 @@ class When(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_counted(self) -> bool:
-        return self.nth is not None or self.first is not None or self.probability is not None
+        return (self.nth, self.first, self.after, self.every, self.probability) != (None,) * 5
+
+    @property
+    def counting(self) -> Json:
+        """The selectors that count, where they are set."""
+        values = {key: getattr(self, key) for key in COUNTING}
+        return {key: value for key, value in values.items() if value is not None}
 
 
 class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Gives `fault` (one Fault or several) to the requests that `when` selects."""
+    """Gives `fault` (one Fault or several) to the requests that `when` selects.
+
+    `patience` lengthens the window of a step that meets the rule, for a client's own timeout.
+    """
 
     when: When = When()
     fault: Any
     commit: bool = False
     optional: bool = False
+    patience: Seconds = 0
     name: str = ""
 
     @property
@@ -75,7 +90,8 @@ class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def transports(self) -> frozenset[str]:
-        start = HTTP if self.when.selects_http else BOTH
+        start = HTTP if self.when.selects_http or self.when.headers else BOTH
+        start &= STDIO if self.when.start else BOTH
         return start.intersection(*(fault.transports for fault in self.faults))
 
 
@@ -195,8 +211,12 @@ class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
             for fault in rule.faults:
                 if transport not in fault.transports:
                     return f"the {fault.kind()} fault needs {other}"
+                action = getattr(fault, "action", "")
+                if transport not in ACTIONS.get(action, BOTH):
+                    return f"the {action} action needs {other}"
             if transport not in rule.transports:
-                return f"selecting by http_method or path needs {other}"
+                selector = "start" if rule.when.start else "http_method, path or headers"
+                return f"selecting by {selector} needs {other}"
         return None
 
     def why_not_run_on(self, transport: str) -> str | None:

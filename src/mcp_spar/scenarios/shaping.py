@@ -62,29 +62,33 @@ def _narrowed(scenario: Scenario, revisions: tuple[str, ...]) -> Scenario:
     return replace(scenario, server=replace(scenario.server, revisions=kept))
 
 
+def _is_movable(when: When) -> bool:
+    return not (when.selects_http or when.start or when.era or when.headers)
+
+
 def _moved(scenario: Scenario, point: str) -> Scenario:
-    if len(scenario.rules) != 1 or scenario.rules[0].when.selects_http:
+    if len(scenario.rules) != 1 or not _is_movable(scenario.rules[0].when):
         name = scenario.name or "A healthy server"
         raise CannotShape(f"{name} has no single failure point to move. Leave out --at.")
     rule = scenario.rules[0]
     old = rule.when
-    if point == "call":
-        when = replace(old, method="tools/call", not_method=None)
-        return replace(scenario, rules=(replace(rule, when=when),))
-    for fault in rule.faults:
+    is_a_call = old.tool is not None or old.method == "tools/call"
+    for fault in () if point == "call" and is_a_call else rule.faults:
         if fault.method_specific:
             raise CannotShape(
                 f"{scenario.name} cannot fail at {point}: its {fault.kind()} fault only fits the "
                 "request that it was written for. Leave out --at."
             )
+    if point == "call":
+        when = replace(old, method="tools/call", not_method=None)
+        return replace(scenario, rules=(replace(rule, when=when),))
     handshake: tuple[str, ...] | None = None
     if point == "discovery":
         handshake = ("initialize", "notifications/initialized")
         if any(REVISIONS[name].modern for name in scenario.server.revisions or REVISIONS):
             handshake += ("server/discover",)
-    when = When(not_method=handshake, nth=old.nth, first=old.first)
-    when = replace(when, probability=old.probability, seed=old.seed)
-    if old.is_counted or not any(fault.kind() == "http-reply" for fault in rule.faults):
+    when = When(not_method=handshake, seed=old.seed, **old.counting)
+    if old.is_counted or [fault.kind() for fault in rule.faults] != ["http-reply"]:
         return replace(scenario, rules=(replace(rule, when=when),))
     # A lasting HTTP refusal also meets notifications, the GET stream and DELETE.
     bare = When(http_method=("GET", "DELETE"), path="/mcp")

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from mcp_spar.errors import InputError, unknown_name
 from mcp_spar.protocol.revisions import REVISIONS
+from mcp_spar.scenarios.fit import check_fit
 from mcp_spar.scenarios.loader import Mistake
 from mcp_spar.scenarios.model import ACTIONS, STEP_KINDS, Rule, Scenario, Step, as_tuple
 
@@ -58,6 +59,14 @@ def _check_rule(rule: Rule, place: str, tools: Collection[str] | None) -> None:
             _known(f"{place}.when.tool", "tool", tool, tools)
     if not rule.transports:
         raise Mistake(place, "no one transport can carry all of this rule. Split it in two files.")
+    check_fit(rule, place)
+    for fault in rule.faults:
+        if fault.kind() == "action":
+            _known(f"{place}.fault.action", "action", getattr(fault, "action", ""), ACTIONS)
+    if tools is not None:
+        for fault in rule.faults:
+            for name in getattr(fault, "remove", ()) if fault.kind() == "change-tools" else ():
+                _known(f"{place}.fault.remove", "tool", name, tools)
     for path in as_tuple(rule.when.path):
         if not path.startswith(("/", "*")):
             raise Mistake(f"{place}.when.path", f"a path starts with a slash: '/{path}'.")

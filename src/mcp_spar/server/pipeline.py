@@ -4,7 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 from mcp_spar import limits
+from mcp_spar.errors import SparError
 from mcp_spar.faults.base import Cue
 from mcp_spar.faults.compose import compose
 from mcp_spar.faults.plan import Head, Plan, Send, is_plain
@@ -12,6 +15,7 @@ from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, INVALID_REQUEST, Json, Message, RpcError
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY
 from mcp_spar.server.core import SparServer
+from mcp_spar.server.effects import take_effect
 from mcp_spar.server.exchange import Exchange, Soon, settled
 from mcp_spar.server.rules import Firing
 
@@ -50,23 +54,30 @@ def refuse(exchange: Exchange, error: RpcError, value: Any = None) -> Plan:
 
 def match(server: SparServer, exchange: Exchange) -> Firing | None:
     """The rule that fires on this exchange, which is then in the trace."""
-    firing = server.engine.match(exchange.seen)
+    seen = exchange.seen
+    if exchange.http is not None and any(rule.when.headers for rule in server.engine.rules):
+        seen = replace(seen, headers={k.lower(): v for k, v in exchange.http.headers.items()})
+    firing = server.engine.match(seen)
     if firing is not None:
-        faults = firing.rule.faults
-        exchange.cancellable = not any(fault.survives_cancellation() for fault in faults)
-        server.trace.event(
-            "fault",
-            exchange=exchange.number,
-            rule=firing.index + 1,
-            faults=[fault.kind() for fault in faults],
-            handler_runs=runs_handler(firing),
-            patience=sum(fault.pause() + fault.patience() for fault in faults),
-        )
+        exchange.cancellable = not any(f.survives_cancellation() for f in firing.rule.faults)
+        trace_firing(server, firing, exchange.number)
     return firing
 
 
+def trace_firing(server: SparServer, firing: Firing, number: int | None) -> None:
+    rule = firing.rule
+    server.trace.event(
+        "fault",
+        exchange=number,
+        rule=firing.index + 1,
+        faults=[fault.kind() for fault in rule.faults],
+        handler_runs=runs_handler(firing),
+        patience=rule.patience + sum(fault.pause() + fault.patience() for fault in rule.faults),
+    )
+
+
 def runs_handler(firing: Firing) -> bool:
-    return firing.rule.commit or not any(fault.refuses for fault in firing.rule.faults)
+    return firing.rule.commit or not any(f.skips_handler() for f in firing.rule.faults)
 
 
 def misbehave(
@@ -78,7 +89,7 @@ def misbehave(
     """Applies a rule. `consult` gives the healthy response, or a plan that must stand as it is."""
     rule, message = firing.rule, exchange.message
     pause = sum(fault.pause() for fault in rule.faults)
-    if any(fault.refuses for fault in rule.faults):
+    if any(fault.refuses for fault in rule.faults) and exchange.http is not None:
         exchange.send = lambda _: None  # An interim message would commit HTTP to a 200.
     # A stand-in result for initialize tells the client that it has a session, so it must get one.
     opens = exchange.seen.method == "initialize" and any(f.kind() == "result" for f in rule.faults)
@@ -86,6 +97,11 @@ def misbehave(
     # At once, so that a faulted initialize takes effect before the request on the next line.
     early = runs and (rule.commit or not pause)
     consulted = consult() if early else None
+
+    def skipped(reason: str) -> None:
+        number = firing.index + 1
+        server.trace.event("fault-skipped", exchange=exchange.number, rule=number, reason=reason)
+        server.log.line(f"WARNING rule {number}: {reason}")
 
     async def apply() -> Plan:
         response = await settled(consulted)
@@ -97,14 +113,20 @@ def misbehave(
         elif not early:
             response = await settled(consult())
         if isinstance(response, list):
+            if any(fault.kind() != "delay" for fault in rule.faults):
+                skipped("the request was refused before the faults could act")
             return response
         head = Head(exchange.status, exchange.headers)
         sse = exchange.streaming or server.scenario.server.replies == "sse"
         try:
-            return compose(rule.faults, response, _cue(server, exchange), head, sse=sse)
-        except ValueError as error:
+            plan = compose(rule.faults, response, _cue(server, exchange), head, skipped, sse=sse)
+            return await take_effect(server, plan, skipped)
+        except (ValueError, SparError) as error:
+            server.log.line(f"ERROR rule {firing.index + 1} could not be carried out")
             server.trace.event("rule-failed", rule=firing.index + 1, reason=str(error))
-            problem = RpcError(INTERNAL_ERROR, f"mcp-spar rule {firing.index + 1}: {error}.")
+            problem = RpcError(
+                INTERNAL_ERROR, f"mcp-spar rule {firing.index + 1}: {str(error).rstrip('.')}."
+            )
             return refuse(exchange, problem, message.raw if message else None)
 
     return apply()
@@ -127,7 +149,9 @@ def _cue(server: SparServer, exchange: Exchange) -> Cue:
         revision = LATEST
     request_id = message.id if message.is_request else None
     method = message.method or ""
-    return Cue(exchange.transport, method, request_id, message.params, revision or LATEST_LEGACY)
+    streaming = exchange.streaming and exchange.http is not None
+    revision = revision or LATEST_LEGACY
+    return Cue(exchange.transport, method, request_id, message.params, revision, streaming)
 
 
 async def _plain_plan(running: Soon[Json | Plan | None]) -> Plan:

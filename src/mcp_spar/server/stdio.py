@@ -13,13 +13,26 @@ from contextlib import suppress
 from typing import Any
 
 from mcp_spar import system
-from mcp_spar.faults.plan import Act, Close, Exit, Hang, Plan, Reset, Send, Stderr, Wait, Write
+from mcp_spar.faults.plan import (
+    Act,
+    Close,
+    Exit,
+    Linger,
+    Plan,
+    Reset,
+    Send,
+    Stderr,
+    Wait,
+    Write,
+)
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.framing import LineSplitter
 from mcp_spar.protocol.jsonrpc import RpcError
 from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
+from mcp_spar.server.effects import act_or_report
 from mcp_spar.server.exchange import Exchange, Session, Soon, settled
+from mcp_spar.server.life import Life
 from mcp_spar.server.log import write_all
 from mcp_spar.server.orders import OrderBook
 from mcp_spar.server.tracing import trace_bytes
@@ -47,11 +60,14 @@ class StdioTransport:
         # While one plan is part-way through a line, other writers wait here.
         self._line_turn = asyncio.Lock()
         self._held: list[bytes] = []
+        self._life = Life(server)
         self.session = Session(self._send)
 
     async def serve(self) -> None:
         """Returns when stdin has closed and the replies that are owed have gone out."""
         self._server.trace.event("start", transport="stdio")
+        for step in await self._life.begin(self._stdout):
+            await self._take_step(None, step)
         self._start_reading()
         await self._ended.wait()
         self._server.trace.event("stdin-closed")
@@ -63,6 +79,15 @@ class StdioTransport:
         await asyncio.sleep(0)
         if owed:
             await asyncio.wait(owed, timeout=_SECONDS_TO_FINISH)
+        await self._life.end()
+
+    def pass_on(self, line: bytes) -> None:
+        """Writes a line that is no message, as an upstream server printed it."""
+        trace_bytes(self._server.trace, "out", line)
+        if self._line_turn.locked():
+            self._held.append(line)
+        else:
+            self._write(line)
 
     def _start_reading(self) -> None:
         loop, orders = asyncio.get_running_loop(), OrderBook(self._server)
@@ -140,37 +165,37 @@ class StdioTransport:
                     # Shielded: a cancellation must not leave half a line for the next reply.
                     await asyncio.shield(self._write_whole(exchange, plan[index:]))
                     return
-                case Hang():
-                    return
                 case _:
-                    await self._take_step(exchange, step)
+                    await self._take_step(exchange.number, step)
 
     async def _write_whole(self, exchange: Exchange, steps: Plan) -> None:
         async with self._line_turn:
             for step in steps:
-                await self._take_step(exchange, step)
+                await self._take_step(exchange.number, step)
             held, self._held = self._held, []
             self._write(b"".join(held))
 
-    async def _take_step(self, exchange: Exchange, step: object) -> None:
+    async def _take_step(self, number: int | None, step: object) -> None:
         trace = self._server.trace
         match step:
             case Write(data, message):
-                trace_bytes(trace, "out", data, message, exchange=exchange.number)
+                trace_bytes(trace, "out", data, message, exchange=number)
                 self._write(data)
             case Wait(seconds):
                 await asyncio.sleep(seconds)
             case Stderr(data):
-                trace.event("stderr", exchange=exchange.number, bytes=len(data))
+                trace.event("stderr", exchange=number, bytes=len(data))
                 write_all(2, data)
             case Act(action, settings):
-                await self._server.act(action, **settings)
+                await act_or_report(self._server, action, settings)
+            case Linger():
+                self._life.linger(step)
             case Close() | Reset() if self._stdout is not None:
-                trace.event("close", exchange=exchange.number)
+                trace.event("close", exchange=number)
                 os.close(self._stdout)
                 self._stdout = None
             case Exit(code):
-                trace.event("exit", exchange=exchange.number, code=code)
+                trace.event("exit", exchange=number, code=code)
                 os._exit(code)
 
     def _send(self, message: Any, number: int | None = None) -> None:

@@ -2,7 +2,7 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
-from mcp_spar.faults.base import HTTP, Cue, Fault
+from mcp_spar.faults.base import HTTP, Cue, Fault, in_place_of_reply
 from mcp_spar.faults.plan import Act, Close, Plan
 
 
@@ -14,8 +14,13 @@ class ClosePort(Fault, frozen=True, tag="close-port"):
 
     transports: ClassVar[frozenset[str]] = HTTP
     refuses: ClassVar[bool] = True
+    needs = "anything"
+    alters = "nothing"
 
     seconds: Annotated[float, Meta(gt=0, le=86_400)] | None = None
 
+    def drops_reply(self) -> bool:
+        return True
+
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
-        return [Act("server-down", {"seconds": self.seconds}), Close()]
+        return in_place_of_reply(plan, cue, Act("server-down", {"seconds": self.seconds}), Close())

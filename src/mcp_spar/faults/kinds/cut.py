@@ -2,8 +2,8 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
-from mcp_spar.faults.base import Cue, Fault
-from mcp_spar.faults.plan import Close, Hang, Plan, Reset, Write, last_write
+from mcp_spar.faults.base import Cue, Fault, reply_in
+from mcp_spar.faults.plan import Close, Hang, Plan, Reset, Write
 
 
 class Cut(Fault, frozen=True, tag="cut"):
@@ -14,21 +14,19 @@ class Cut(Fault, frozen=True, tag="cut"):
     """
 
     refuses: ClassVar[bool] = True
+    alters = "bytes"
 
     keep: Annotated[int, Meta(ge=0)] | None = None
     then: Literal["close", "reset", "hang", "end"] = "close"
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
-        index = last_write(plan)
-        kept = plan[:index]
-        if index is not None and isinstance(reply := plan[index], Write):
-            size = len(reply.data.rstrip())
-            keep = size // 2 if self.keep is None else min(self.keep, max(size - 1, 0))
-            kept.append(Write(reply.data[:keep]))
+        index, reply = reply_in(plan)
+        size = len(reply.data.rstrip())
+        keep = size // 2 if self.keep is None else min(self.keep, max(size - 1, 0))
         endings: dict[str, Plan] = {
             "close": [Close()],
             "reset": [Reset()],
             "hang": [Hang()],
             "end": [Write(b"\n" if cue.transport == "stdio" else b"")],
         }
-        return kept + endings[self.then]
+        return [*plan[:index], Write(reply.data[:keep]), *endings[self.then]]

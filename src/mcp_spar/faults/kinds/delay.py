@@ -11,6 +11,10 @@ class Delay(Fault, frozen=True, tag="delay"):
     A request that is cancelled meanwhile gets no reply, unless `ignore_cancel` is true.
     """
 
+    needs = "anything"
+    alters = "nothing"
+    at_start = True
+
     seconds: Annotated[float, Meta(ge=0, le=86_400)]
     ignore_cancel: bool = False
 

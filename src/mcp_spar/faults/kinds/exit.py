@@ -2,20 +2,33 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
-from mcp_spar.faults.base import STDIO, Cue, Fault
-from mcp_spar.faults.plan import Exit, Plan, Stderr, Write, is_response
+from mcp_spar.faults.base import STDIO, Cue, Fault, in_place_of_reply
+from mcp_spar.faults.plan import Exit, Plan, Stderr
 
 
 class ProcessExit(Fault, frozen=True, tag="exit"):
-    """Ends the server's process with `code` in place of the reply, writing `stderr` first."""
+    """Ends the server's process with `code`, writing `stderr` first.
+
+    It exits in place of the reply, or with `after_reply` once the handler has run and answered.
+    """
 
     transports: ClassVar[frozenset[str]] = STDIO
     refuses: ClassVar[bool] = True
+    needs = "anything"
+    alters = "nothing"
+    at_start = True
 
     code: Annotated[int, Meta(ge=0, le=255)] = 1
     stderr: str = ""
+    after_reply: bool = False
+
+    def drops_reply(self) -> bool:
+        return not self.after_reply
+
+    def skips_handler(self) -> bool:
+        return not self.after_reply
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
-        kept = [s for s in plan if not (isinstance(s, Write) and is_response(s.message))]
         last_words = [Stderr(cue.fill_bytes(self.stderr) + b"\n")] if self.stderr else []
+        kept = plan if self.after_reply else in_place_of_reply(plan, cue)
         return [*kept, *last_words, Exit(self.code)]

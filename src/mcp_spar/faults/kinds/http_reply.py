@@ -1,13 +1,18 @@
-import re
 from typing import Annotated, Any, ClassVar
 
 from msgspec import UNSET, Meta
 
-from mcp_spar.faults.base import HTTP, Cue, Fault, from_base64, one_of
-from mcp_spar.faults.plan import Act, Head, Plan, Write
+from mcp_spar.faults.base import (
+    HTTP,
+    Cue,
+    Fault,
+    check_headers,
+    from_base64,
+    in_place_of_reply,
+    one_of,
+)
+from mcp_spar.faults.plan import Head, Plan, Write
 from mcp_spar.protocol.jsonrpc import encode
-
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 class HttpReply(Fault, frozen=True, tag="http-reply"):
@@ -15,6 +20,8 @@ class HttpReply(Fault, frozen=True, tag="http-reply"):
 
     transports: ClassVar[frozenset[str]] = HTTP
     refuses: ClassVar[bool] = True
+    needs = "anything"
+    alters = "nothing"
 
     status: Annotated[int, Meta(ge=200, le=999)] = 200
     headers: dict[str, str | int] = {}
@@ -25,13 +32,14 @@ class HttpReply(Fault, frozen=True, tag="http-reply"):
     def __post_init__(self) -> None:
         one_of(self, "json", "body", "base64", required=False)
         from_base64(self.base64 or "")
-        for name, value in self.headers.items():
-            if not _HEADER_NAME.fullmatch(name) or not str(value).isprintable():
-                raise ValueError(f"{name!r} cannot be sent as a header; use the raw fault for that")
+        check_headers(self.headers)
 
     def patience(self) -> float:
         waits = [str(v) for name, v in self.headers.items() if name.lower() == "retry-after"]
         return min(float(waits[0]), 10.0) if waits and waits[0].isdecimal() else 0.0
+
+    def drops_reply(self) -> bool:
+        return True
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         headers = {name: cue.fill_text(str(value)) for name, value in self.headers.items()}
@@ -45,5 +53,4 @@ class HttpReply(Fault, frozen=True, tag="http-reply"):
             data, kind = cue.fill_bytes(self.body or ""), "text/plain; charset=utf-8"
         if data and "content-type" not in map(str.lower, headers):
             headers["Content-Type"] = kind
-        actions = [step for step in plan if isinstance(step, Act)]
-        return [*actions, Head(self.status, headers), Write(data, document)]
+        return in_place_of_reply(plan, cue, Head(self.status, headers), Write(data, document))

@@ -2,6 +2,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
+from mcp_spar import limits
 from mcp_spar.faults.base import STDIO, Cue, Fault, from_base64, one_of
 from mcp_spar.faults.plan import Plan, Stderr, Write
 
@@ -13,6 +14,9 @@ class Noise(Fault, frozen=True, tag="noise"):
     """
 
     transports: ClassVar[frozenset[str]] = STDIO
+    needs = "anything"
+    alters = "nothing"
+    at_start = True
 
     text: str | None = None
     base64: str | None = None
@@ -26,5 +30,7 @@ class Noise(Fault, frozen=True, tag="noise"):
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         line = from_base64(self.base64 or "") if self.text is None else cue.fill_bytes(self.text)
+        if len(line) * self.repeat > limits.MESSAGE_BYTES:
+            raise ValueError(f"the noise is over the limit of {limits.MESSAGE_BYTES} bytes")
         data = (line + b"\n" if self.newline else line) * self.repeat
         return [Write(data) if self.stream == "stdout" else Stderr(data), *plan]

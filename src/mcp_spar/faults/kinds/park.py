@@ -2,8 +2,8 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
-from mcp_spar.faults.base import HTTP, Cue, Fault
-from mcp_spar.faults.plan import Close, Park, Plan, Reset, Send, Wait, is_response
+from mcp_spar.faults.base import HTTP, CannotAct, Cue, Fault
+from mcp_spar.faults.plan import Act, ChangeTools, Close, Park, Plan, Reset, Send, Wait, is_response
 
 
 class ParkReply(Fault, frozen=True, tag="park"):
@@ -24,7 +24,8 @@ class ParkReply(Fault, frozen=True, tag="park"):
     def on_messages(self, plan: Plan, cue: Cue) -> Plan:
         replies = [s.message for s in plan if isinstance(s, Send) and is_response(s.message)]
         if not replies:
-            return plan
+            raise CannotAct("there is no reply to keep")
+        kept = [step for step in plan if isinstance(step, Act | ChangeTools)]
         # A reset discards what the client has not read yet, so let it read the event id.
         endings: dict[str, Plan] = {"end": [], "close": [Close()], "reset": [Wait(0.3), Reset()]}
-        return [Park(replies[0], self.retry_ms), *endings[self.then]]
+        return [*kept, Park(replies[0], self.retry_ms), *endings[self.then]]

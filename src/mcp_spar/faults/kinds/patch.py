@@ -2,7 +2,7 @@ import copy
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from mcp_spar.faults.base import Cue, Fault
+from mcp_spar.faults.base import CannotAct, Cue, Fault
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json
 
@@ -28,7 +28,7 @@ class Patch(Fault, frozen=True, tag="patch"):
 
     def on_response(self, response: Json, cue: Cue) -> Json:
         if not self.envelope and "result" not in response:
-            return response
+            raise CannotAct("the reply is an error, and has no result to patch")
         patched = copy.deepcopy(response)
         target = patched if self.envelope else patched["result"]
         for path, value in self.set.items():
@@ -39,4 +39,6 @@ class Patch(Fault, frozen=True, tag="patch"):
         for path in self.remove:
             with suppress(LookupError):  # A field of one era is rightly absent in the other.
                 pointer.remove(target, path)
+        if not self.set and patched == response:
+            raise CannotAct(f"the reply has no {' or '.join(self.remove)}")
         return patched

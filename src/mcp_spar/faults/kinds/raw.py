@@ -1,6 +1,6 @@
 from typing import ClassVar
 
-from mcp_spar.faults.base import Cue, Fault, from_base64, one_of
+from mcp_spar.faults.base import Cue, Fault, from_base64, in_place_of_reply, one_of
 from mcp_spar.faults.plan import Plan, Write
 
 
@@ -12,6 +12,8 @@ class Raw(Fault, frozen=True, tag="raw"):
     """
 
     refuses: ClassVar[bool] = True
+    needs = "anything"
+    alters = "nothing"
 
     text: str | None = None
     base64: str | None = None
@@ -20,6 +22,9 @@ class Raw(Fault, frozen=True, tag="raw"):
         one_of(self, "text", "base64")
         from_base64(self.base64 or "")
 
+    def drops_reply(self) -> bool:
+        return True
+
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         data = from_base64(self.base64 or "") if self.text is None else cue.fill_bytes(self.text)
-        return [Write(data)]
+        return in_place_of_reply(plan, cue, Write(data))

@@ -1,6 +1,6 @@
 from typing import ClassVar
 
-from mcp_spar.faults.base import HTTP, Cue, Fault
+from mcp_spar.faults.base import HTTP, Cue, Fault, in_place_of_reply
 from mcp_spar.faults.plan import Close, Plan, Reset
 
 
@@ -9,8 +9,13 @@ class ConnectionReset(Fault, frozen=True, tag="reset"):
 
     transports: ClassVar[frozenset[str]] = HTTP
     refuses: ClassVar[bool] = True
+    needs = "anything"
+    alters = "nothing"
 
     gentle: bool = False
 
+    def drops_reply(self) -> bool:
+        return True
+
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
-        return [Close() if self.gentle else Reset()]
+        return in_place_of_reply(plan, cue, Close() if self.gentle else Reset())

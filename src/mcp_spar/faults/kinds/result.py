@@ -14,6 +14,7 @@ class Result(Fault, frozen=True, tag="result"):
     """
 
     refuses: ClassVar[bool] = True
+    replaces_message = True
     method_specific: ClassVar[bool] = True
 
     value: Any

@@ -8,6 +8,7 @@ class RpcErrorReply(Fault, frozen=True, tag="rpc-error"):
     """Answers with a JSON-RPC error of `code`, `message` and `data`; over HTTP, in a 200."""
 
     refuses: ClassVar[bool] = True
+    replaces_message = True
 
     code: int = INTERNAL_ERROR
     message: str = "Internal error"

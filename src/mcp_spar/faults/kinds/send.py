@@ -1,21 +1,39 @@
-from typing import Any
+from typing import Annotated, Any
 
-from mcp_spar.faults.base import Cue, Fault
-from mcp_spar.faults.plan import Plan, Send
+from msgspec import Meta
+
+from mcp_spar.faults.base import CannotAct, Cue, Fault
+from mcp_spar.faults.plan import Plan, Send, Wait
 
 
 class SendMessages(Fault, frozen=True, tag="send"):
-    """Sends extra JSON-RPC messages `before` and `after` the reply, adding `jsonrpc` if missing."""
+    """Sends extra JSON-RPC messages `before` and `after` the reply, adding `jsonrpc` if missing.
+
+    Each list goes out `repeat` times, with `seconds` between any two messages. Over HTTP the reply
+    becomes an event stream.
+    """
+
+    needs = "message"
 
     before: tuple[dict[str, Any], ...] = ()
     after: tuple[dict[str, Any], ...] = ()
+    repeat: Annotated[int, Meta(ge=1, le=100_000)] = 1
+    seconds: Annotated[float, Meta(ge=0, le=3_600)] = 0
 
     def __post_init__(self) -> None:
         if not self.before and not self.after:
             raise ValueError("give before or after")
 
-    def on_messages(self, plan: Plan, cue: Cue) -> Plan:
-        def sends(messages: tuple[dict[str, Any], ...]) -> Plan:
-            return [Send({"jsonrpc": "2.0", **cue.fill(message)}) for message in messages]
+    def patience(self) -> float:
+        return len(self.before) * self.repeat * self.seconds
 
-        return [*sends(self.before), *plan, *sends(self.after)]
+    def on_messages(self, plan: Plan, cue: Cue) -> Plan:
+        def send(message: dict[str, Any]) -> Send:
+            return Send({"jsonrpc": "2.0", **cue.fill(message)})
+
+        if cue.id is None and cue.transport == "http":
+            raise CannotAct("over HTTP only a request opens a stream")
+        gap: Plan = [Wait(self.seconds)] if self.seconds else []
+        before = [step for message in self.before for step in (send(message), *gap)]
+        after = [step for message in self.after for step in (*gap, send(message))]
+        return [*before * self.repeat, *plan, *after * self.repeat]

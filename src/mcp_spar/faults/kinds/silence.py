@@ -1,13 +1,21 @@
 from typing import ClassVar
 
-from mcp_spar.faults.base import Cue, Fault
-from mcp_spar.faults.plan import Hang, Plan
+from mcp_spar.faults.base import Cue, Fault, in_place_of_reply
+from mcp_spar.faults.plan import Hang, Plan, Write, is_response
 
 
 class Silence(Fault, frozen=True, tag="silence"):
     """Never answers. The connection stays open, and other requests are served."""
 
     refuses: ClassVar[bool] = True
+    needs = "anything"
+    alters = "nothing"
+
+    def drops_reply(self) -> bool:
+        return True
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
-        return [Hang()]
+        others = [s for s in plan if not (isinstance(s, Write) and is_response(s.message))]
+        # What other faults send still goes out, which over HTTP opens a stream.
+        said = any(isinstance(step, Write) for step in others)
+        return [*(others if said else in_place_of_reply(plan, cue)), Hang()]

@@ -10,6 +10,7 @@ class ToolErrorResult(Fault, frozen=True, tag="tool-error"):
     """Answers with a result that has `isError: true` and `message` as its text."""
 
     refuses: ClassVar[bool] = True
+    replaces_message = True
     method_specific: ClassVar[bool] = True
 
     message: str = "The tool failed."

@@ -12,10 +12,26 @@ from mcp_spar.faults.plan import Act, Close, Hang, Head, Park, Plan, Reset, Send
 from mcp_spar.protocol.framing import Event, encode_event
 from mcp_spar.protocol.jsonrpc import RpcError, encode
 from mcp_spar.server.core import SparServer
+from mcp_spar.server.effects import act_or_report
 from mcp_spar.server.http.streams import HttpSession, Stream
 from mcp_spar.server.tracing import trace_bytes, trace_head
 
 _RETRY_MS = 1000
+
+
+class _Response(web.StreamResponse):
+    """aiohttp adds Content-Type, Date and Server by itself, and has no public way to stop it."""
+
+    without: tuple[str, ...] = ()
+
+    async def _write_headers(self) -> None:
+        for name in self.without:
+            self.headers.popall(name, None)
+        await super()._write_headers()
+
+
+def _has_length(headers: Mapping[str, str]) -> bool:
+    return "content-length" in map(str.lower, headers)
 
 
 class Wire:
@@ -48,11 +64,14 @@ class Wire:
             error.status, {**JSON_HEADERS, **(headers or {})}, encode(message), message
         )
 
-    async def open(self, status: int, headers: Mapping[str, str]) -> None:
+    async def open(
+        self, status: int, headers: Mapping[str, str], without: tuple[str, ...] = ()
+    ) -> None:
         if self._response is None:
             self.status = status
             trace_head(self._server.trace, self.number, status, headers.items())
-            self._response = web.StreamResponse(status=status, headers=headers)
+            self._response = _Response(status=status, headers=headers)
+            self._response.without = without
             await self._response.prepare(self.request)
 
     async def write(self, data: bytes) -> None:
@@ -81,15 +100,13 @@ class Wire:
             match plan:
                 case []:
                     return self.whole(202, {})
-                case [Head(status, headers), Write(data, message)] if "content-length" not in map(
-                    str.lower, headers
-                ):
+                case [Head(status, headers, ()), Write(data, message)] if not _has_length(headers):
                     return self.whole(status, headers, data, message)
         trace = self._server.trace
         for step in plan:
             match step:
-                case Head(status, headers):
-                    await self.open(status, headers)
+                case Head(status, headers, without):
+                    await self.open(status, headers, without)
                 case Send(message):
                     await self.open(200, SSE_HEADERS)
                     trace.message("out", message, exchange=self.number)
@@ -102,7 +119,9 @@ class Wire:
                 case Wait(seconds):
                     await asyncio.sleep(seconds)
                 case Act(action, settings):
-                    await self._server.act(action, **settings)
+                    if self._response is not None and step is plan[-1]:
+                        await self._response.write_eof()  # The action may drop the connection.
+                    await act_or_report(self._server, action, settings)
                 case Hang():
                     await asyncio.Future()  # Until the client leaves, which cancels this handler.
                 case Close() | Reset():

@@ -1,0 +1,26 @@
+from typing import Any
+
+from mcp_spar.faults.base import CannotAct, Cue, Fault
+from mcp_spar.faults.plan import Act, Plan
+
+
+class Action(Fault, frozen=True, tag="action"):
+    """Takes an `action` on the server, with `arguments`, as a step would.
+
+    It comes after the handler and ahead of the reply, or with `after_reply` once that has gone out.
+    """
+
+    needs = "anything"
+    alters = "nothing"
+
+    action: str
+    arguments: dict[str, Any] = {}
+    after_reply: bool = False
+
+    def on_wire(self, plan: Plan, cue: Cue) -> Plan:
+        if not cue.method and (self.after_reply or self.action == "server-down"):
+            raise CannotAct(
+                "a request with no message takes only other actions, ahead of its reply"
+            )
+        act = Act(self.action, self.arguments)
+        return [*plan, act] if self.after_reply else [act, *plan]

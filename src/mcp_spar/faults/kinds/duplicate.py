@@ -1,0 +1,19 @@
+from typing import Annotated
+
+from msgspec import Meta
+
+from mcp_spar.faults.base import Cue, Fault
+from mcp_spar.faults.plan import Plan, Send, is_response
+
+
+class Duplicate(Fault, frozen=True, tag="duplicate"):
+    """Sends the reply `times` times. Over HTTP that makes it an event stream."""
+
+    times: Annotated[int, Meta(ge=2, le=10_000)] = 2
+
+    def on_messages(self, plan: Plan, cue: Cue) -> Plan:
+        repeated: Plan = []
+        for step in plan:
+            is_reply = isinstance(step, Send) and is_response(step.message)
+            repeated += [step] * (self.times if is_reply else 1)
+        return repeated
