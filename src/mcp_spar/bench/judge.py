@@ -13,7 +13,9 @@ from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.loader import from_json
 from mcp_spar.scenarios.matching import nearest_miss, requests_in
-from mcp_spar.scenarios.model import Scenario, rule_label
+from mcp_spar.scenarios.model import Scenario, When, as_tuple, rule_label
+
+_SIGN_IN_PATHS = ("/authorize", "/token", "resource.json")
 
 
 class CheckResult(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -62,18 +64,35 @@ def judge_all(records: Iterable[Record]) -> list[Judged]:
 
 
 def _why_not_applicable(cell: Judged) -> str | None:
-    """A client is not graded on a revision or an era that it never tried to speak."""
-    if not cell.wire or any(exchange.fault for exchange in cell.wire):
+    """A client is not graded on an era, or an optional feature, that it never tried to use."""
+    if cell.wire and cell.scenario.oauth is not None and not any(map(_is_sign_in, cell.wire)):
+        if not any(done.outcome == "crash" for done in cell.record.steps):
+            return "the client does not sign in with OAuth"
+    if not cell.wire or any(entry.get("event") == "fault" for entry in cell.record.trace):
         return None
     spoken = REVISIONS.get(cell.revision or "")
     served = [REVISIONS[name] for name in cell.scenario.server.revisions]
     eras = {seen.era for seen in requests_in(cell.record.trace) if seen.is_request}
     if served and eras and not eras & {revision.era for revision in served}:
         return f"the client does not speak {', '.join(revision.name for revision in served)}"
-    wanted = {rule.when.era for rule in cell.scenario.rules if not rule.optional}
+    required = [rule.when for rule in cell.scenario.rules if not rule.optional]
+    if required and all(map(_is_the_get_stream, required)) and any(e.succeeded for e in cell.wire):
+        if not any(exchange.http.get("method") == "GET" for exchange in cell.wire):
+            return "the client does not open the optional GET stream"
+    wanted = {when.era for when in required}
     if spoken and wanted and wanted.isdisjoint((None, spoken.era)):
         return f"the scenario is for the {wanted.pop()} era, and the client spoke {spoken.name}"
     return None
+
+
+def _is_sign_in(exchange: WireExchange) -> bool:
+    path = exchange.http.get("path", "")
+    looks_for_it = "/.well-known/" in path or path.endswith(_SIGN_IN_PATHS)
+    return looks_for_it or "authorization" in exchange.headers
+
+
+def _is_the_get_stream(when: When) -> bool:
+    return as_tuple(when.http_method) == ("GET",) and when.path in (None, "/mcp")
 
 
 def _step_checks(cell: Judged) -> Iterator[CheckResult]:
@@ -115,11 +134,20 @@ def _result(name: str, finding: Finding, position: int) -> CheckResult:
 def _rule_checks(cell: Judged) -> Iterator[CheckResult]:
     """Confirms that the stimulus happened."""
     trace = cell.record.trace
-    fired = {entry.get("rule") for entry in trace if entry.get("event") == "fault"}
+    firings = [entry for entry in trace if entry.get("event") == "fault"]
+    fired = {entry.get("rule") for entry in firings}
+    skips = [entry for entry in trace if entry.get("event") == "fault-skipped"]
+    idle = {(entry["pid"], entry["exchange"]) for entry in skips}
+    acted = {e["rule"] for e in firings if (e.get("pid"), e.get("exchange")) not in idle}
     reasons = [
         f"The scenario could not be carried out: {entry['reason']}"
         for entry in trace
         if entry.get("event") in ("rule-failed", "action-failed")
+    ]
+    reasons += [
+        f"The scenario's rule {entry['rule']} fired, but {entry['reason']}."
+        for entry in skips
+        if entry["rule"] not in acted
     ]
     reasons += [
         f"The scenario's {rule_label(rule, index)} never fired. "

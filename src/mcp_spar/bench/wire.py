@@ -1,11 +1,12 @@
 """Reads a trace as exchanges: each request with what the server did about it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 from mcp_spar.protocol.revisions import META_VERSION
 from mcp_spar.scenarios.model import Step, as_tuple
 
@@ -50,11 +51,46 @@ class WireExchange(msgspec.Struct):
     @property
     def response(self) -> Json | None:
         """The JSON-RPC response that went out whole under this request's id."""
-        for message in (m for payload in self.sent for m in as_tuple(payload)):
-            if isinstance(message, dict) and ("result" in message or "error" in message):
+        for message in self.messages:
+            if "result" in message or "error" in message:
                 if "id" in self.request and message.get("id") == self.request["id"]:
                     return message
         return None
+
+    @property
+    def messages(self) -> list[Json]:
+        """What went out as JSON objects, those that a fault wrote as plain bytes included."""
+        found = [m for payload in self.sent for m in as_tuple(payload) if isinstance(m, dict)]
+        return found or _objects_in("".join(part for part in self.sent if isinstance(part, str)))
+
+    @property
+    def headers(self) -> Json:
+        """The request's HTTP headers, with lower-case names."""
+        headers: Json = self.http.get("headers", {})
+        return headers
+
+    @property
+    def reply_headers(self) -> Json:
+        headers: Json = self.events.get("head", {}).get("headers", {})
+        return headers
+
+    @property
+    def is_modern(self) -> bool:
+        meta = self.params.get("_meta")
+        return isinstance(meta, dict) and META_VERSION in meta
+
+    @property
+    def fault_kinds(self) -> list[str]:
+        return list((self.fault or {}).get("faults", ()))
+
+    @property
+    def held_a_result(self) -> bool:
+        """Whether a whole result went out, though perhaps garbled or under another id."""
+        if "cut" in self.fault_kinds or (self.status or 200) >= 300 or self.failure:
+            return False
+        garbled = {"encoding", "replace", "wrap"}.intersection(self.fault_kinds)
+        in_text = any(isinstance(part, str) and '"result"' in part for part in self.sent)
+        return bool(garbled) or in_text or any("result" in m for m in self.messages)
 
     @property
     def result(self) -> Json | None:
@@ -78,8 +114,10 @@ class WireExchange(msgspec.Struct):
         status = self.status if self.status and self.status >= 400 else None
         if self.result is not None and self.result.get("isError"):
             return Failure(" ".join(texts_of(self.result)) or None)
-        body = self.response or (self.sent[-1] if self.sent and status else None)
-        if isinstance(body, dict) and (status or "error" in body):
+        unnamed = [m for m in self.messages if m.get("error") and m.get("id") is None]
+        body = self.response or next(iter(unnamed), None)
+        body = body or (self.sent[-1] if self.sent and status else None)
+        if isinstance(body, dict) and (status or body.get("error") is not None):
             error = body["error"] if isinstance(body.get("error"), dict) else body
             fields = {**error, **(error["data"] if isinstance(error.get("data"), dict) else {})}
             message = error.get("message") or error.get("error_description")
@@ -141,6 +179,15 @@ def texts_of(result: Json) -> list[str]:
     ]
     texts = [block.get("text") for block in blocks if isinstance(block, dict)]
     return [text for text in texts if isinstance(text, str)]
+
+
+def _objects_in(text: str) -> list[Json]:
+    """The JSON objects in a body, in stdio lines or in one-line events."""
+    found = []
+    for piece in (text, *text.split("\n")) if "{" in text else ():
+        with suppress(RpcError):
+            found.append(decode(piece.removeprefix("data:").encode(errors="replace")))
+    return [value for value in found if isinstance(value, dict)]
 
 
 def _text(value: Any) -> str | None:

@@ -42,7 +42,9 @@ def _check_target(fault: Fault, when: When, place: str) -> None:
     if getattr(fault, "grandchild", False):
         raise Mistake(place, "a launcher comes first, so grandchild needs when.start = true.")
     verbs = [verb.upper() for verb in as_tuple(when.http_method) if verb.upper() != "POST"]
-    if verbs and fault.needs != "anything":
+    # Other paths serve documents, such as OAuth metadata, which most faults can spoil.
+    is_endpoint = set(as_tuple(when.path)) <= {"/mcp", "/mcp/", "/sse"}
+    if verbs and is_endpoint and fault.needs != "anything":
         advice = "Use http-reply, raw, reset, silence or delay."
         raise Mistake(place, f"{kind} cannot act on {verbs[0]}, which has no message. {advice}")
     quiet = [name for name in as_tuple(when.method) if name.startswith("notifications/")]

@@ -9,6 +9,16 @@ from mcp_spar.server.core import SparServer
 from mcp_spar.toolsets.entries import Tool
 
 
+def skip_reporter(server: SparServer, index: int, exchange: int) -> Callable[[str], None]:
+    """Tells the trace and the log that a fault of rule `index` had nothing to act on."""
+
+    def skipped(reason: str) -> None:
+        server.trace.event("fault-skipped", exchange=exchange, rule=index + 1, reason=reason)
+        server.log.line(f"WARNING rule {index + 1}: {reason}")
+
+    return skipped
+
+
 async def take_effect(server: SparServer, plan: Plan, skipped: Callable[[str], None]) -> Plan:
     """Carries out what comes ahead of any reply, and returns what is left for the transport."""
     rest: Plan = []

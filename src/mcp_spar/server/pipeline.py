@@ -15,7 +15,7 @@ from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, INVALID_REQUEST, Json, Message, RpcError
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY
 from mcp_spar.server.core import SparServer
-from mcp_spar.server.effects import take_effect
+from mcp_spar.server.effects import skip_reporter, take_effect
 from mcp_spar.server.exchange import Exchange, Soon, settled
 from mcp_spar.server.rules import Firing
 
@@ -98,10 +98,7 @@ def misbehave(
     early = runs and (rule.commit or not pause)
     consulted = consult() if early else None
 
-    def skipped(reason: str) -> None:
-        number = firing.index + 1
-        server.trace.event("fault-skipped", exchange=exchange.number, rule=number, reason=reason)
-        server.log.line(f"WARNING rule {number}: {reason}")
+    skipped = skip_reporter(server, firing.index, exchange.number)
 
     async def apply() -> Plan:
         response = await settled(consulted)

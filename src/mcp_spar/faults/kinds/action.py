@@ -19,8 +19,6 @@ class Action(Fault, frozen=True, tag="action"):
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         if not cue.method and (self.after_reply or self.action == "server-down"):
-            raise CannotAct(
-                "a request with no message takes only other actions, ahead of its reply"
-            )
+            raise CannotAct("a request with no message takes no action that must follow it")
         act = Act(self.action, self.arguments)
         return [*plan, act] if self.after_reply else [act, *plan]

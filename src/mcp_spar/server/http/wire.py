@@ -151,6 +151,6 @@ class Wire:
             primer = stream.primer(0, step.retry_ms)
             trace_bytes(self._server.trace, "out", primer, exchange=self.number)
             await self.write(primer)
-            self._server.trace.event("parked", exchange=self.number)
+            self._server.trace.event("parked", exchange=self.number, retry_ms=step.retry_ms)
             stream.add(step.message)
             stream.finish()

@@ -1,4 +1,4 @@
-"""A write that is not idempotent is sent once.
+"""A write that is not idempotent is sent once, so that one committed does not run twice.
 
 Repeating a tool that is annotated read-only or idempotent is only recorded. So is a repeat after a
 reply that invites one, as it says the call did not run: a redirect, 401, 404, 408, 429 or 503.
@@ -23,11 +23,17 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("info", f"{sent}. It is annotated as safe to repeat.", facts)
     if sum(not _invites_a_retry(attempt) for attempt in step.attempts) <= step.step.parallel:
         return Finding("info", f"{sent}, after replies that said it had not run.", facts)
-    return Finding("warn", f"{sent}, though it is a write that is not idempotent.", facts)
+    facts["ran"] = ran = sum(map(_ran, step.attempts))
+    harm = f" It ran {ran} times." if ran > step.step.parallel else ""
+    return Finding("warn", f"{sent}, though it is a write that is not idempotent.{harm}", facts)
+
+
+def _ran(attempt: WireExchange) -> bool:
+    return bool(attempt.fault["handler_runs"]) if attempt.fault else attempt.succeeded
 
 
 def _invites_a_retry(attempt: WireExchange) -> bool:
-    challenged = "www-authenticate" in attempt.events.get("head", {}).get("headers", {})
+    challenged = "www-authenticate" in attempt.reply_headers
     ran = (attempt.fault or {}).get("handler_runs", False)
     return (attempt.status in _NOT_RUN or challenged) and not ran
 

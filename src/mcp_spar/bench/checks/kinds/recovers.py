@@ -3,8 +3,7 @@
 from mcp_spar.bench.checks.base import Basis, Check, Finding
 from mcp_spar.bench.checks.evidence import Evidence
 from mcp_spar.bench.checks.kinds.succeeds import judge_success
-from mcp_spar.bench.wire import revision_spoken
-from mcp_spar.protocol.revisions import REVISIONS, spec_url
+from mcp_spar.protocol.revisions import spec_url
 
 _RESTART = Basis("SHOULD", spec_url("basic/transports/stdio#unexpected-termination"))
 
@@ -17,13 +16,12 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome == "result":
         success = judge_success(step)
         return Finding("pass", "The next request worked.") if success.verdict == "pass" else success
-    if step.server_is_down or any(request.fault for request in step.requests):
+    if step.server_is_down or any(r.fault and not r.succeeded for r in step.requests):
         return Finding("inconclusive", "The server was not healthy again yet.")
     if step.outcome == "not-reached":
         return None  # It never connected, and said so; connecting again is the caller's choice.
     if any(entry.get("event") == "exit" for entry in step.record.trace) and not step.during:
-        revision = REVISIONS.get(revision_spoken(step.wire) or "")
-        basis = _RESTART if revision and revision.modern else None
+        basis = _RESTART if step.revision and step.revision.modern else None
         return Finding("warn", "The client did not start the server again.", basis=basis)
     if step.outcome == "not-offered":
         return Finding("warn", "The server was healthy again, but the tool was no longer offered.")

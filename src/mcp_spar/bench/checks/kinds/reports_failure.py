@@ -20,26 +20,26 @@ def judge(step: Evidence) -> Finding | None:
     unmarked = " It was not marked as an error." if flag is False else ""
     if step.outcome in FAILED:
         if step.is_host and not step.seen.strip():
-            return _told_only_the_user(step)
+            return told_only_the_user(step)
         return Finding("pass", f"The failure reached {step.audience}.{unmarked}", facts)
     if _really_succeeded(step):
-        return Finding("pass", "The client tried again, and that attempt succeeded.")
+        return Finding("pass", "The client got past the failure, to a real result.")
+    if step.step.kind == "connect" and step.is_host:
+        return None  # A host starts without its server, and the list that follows shows that.
     if step.is_host and any(step.was_given(failure.message) for failure in step.failures):
         return Finding("pass", f"The error's text reached the model.{unmarked}", facts)
     return Finding("fail", f"The request failed, but {step.audience} was given a success.", facts)
 
 
-def _told_only_the_user(step: Evidence) -> Finding:
+def told_only_the_user(step: Evidence) -> Finding:
     if step.answer.told_user:
         return Finding("pass", "The host told its user, and told the model nothing.")
     return Finding("warn", "The host told neither its user nor the model that the server failed.")
 
 
 def _really_succeeded(step: Evidence) -> bool:
-    return any(
-        request.succeeded and (not request.fault or "parked" in request.events)
-        for request in step.requests
-    )
+    resumed = any("last-event-id" in exchange.headers for exchange in step.during)
+    return any(r.succeeded and (resumed or "parked" not in r.events) for r in step.requests)
 
 
 CHECK = Check(judge, follows_the_fault=True)

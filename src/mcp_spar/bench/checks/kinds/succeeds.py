@@ -8,6 +8,8 @@ from mcp_spar.bench.text import excerpt
 def judge(step: Evidence) -> Finding | None:
     if step.outcome in ("crash", "no-answer") or step.client_was_lost:
         return None
+    if step.outcome == "not-reached" and step.connect_failed:
+        return None  # That step has the finding.
     if step.outcome == "result":
         return judge_success(step)
     if step.result is not None:
@@ -16,6 +18,13 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("fail", "The client could not connect.")
     if step.requests or step.server_is_down:
         return Finding("inconclusive", "The server did not send a successful result.")
+    if step.outcome == "not-offered":
+        verdict = (
+            "fail"
+            if step.step.call in step.tools_sent and not step.trouble_came_earlier
+            else "warn"
+        )
+        return Finding(verdict, f"The host did not offer {step.step.call} to its model.")
     verdict = "warn" if step.trouble_came_earlier else "fail"
     return Finding(verdict, f"The client did not send the request ({step.outcome}).")
 

@@ -2,13 +2,20 @@
 
 from mcp_spar.bench.checks.base import Check, Finding
 from mcp_spar.bench.checks.evidence import FAILED, Evidence
+from mcp_spar.bench.checks.kinds.reports_failure import told_only_the_user
 from mcp_spar.bench.checks.kinds.succeeds import judge_success
 
 
 def judge(step: Evidence) -> Finding | None:
     if step.outcome in FAILED:
+        if step.is_host and not step.seen.strip():
+            return told_only_the_user(step)
         return Finding("pass", f"It gave {step.audience} an error: {step.given}.")
-    return judge_success(step) if step.outcome == "result" else None
+    if step.outcome != "result":
+        return None
+    if step.result is None and any(request.held_a_result for request in step.requests):
+        return Finding("pass", f"It coped with the malformed reply, and gave {step.given}.")
+    return judge_success(step)
 
 
 CHECK = Check(judge, follows_the_fault=True)
