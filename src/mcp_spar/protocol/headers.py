@@ -4,6 +4,7 @@ https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/stream
 """
 
 import binascii
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ NAME = "Mcp-Name"
 NAME_SOURCES = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 
 _PREFIX, _SUFFIX = "=?base64?", "?="
+_NUMBER = r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?"
 
 
 def encode_value(value: str | int | bool) -> str:
@@ -45,10 +47,8 @@ def mirrors(header: str | None, value: Any) -> bool:
     if isinstance(value, bool):
         return text == str(value).lower()
     if text is not None and isinstance(value, int | float):
-        try:
-            return float(text) == value
-        except ValueError:
-            return False
+        # float() alone would also take "1_0" and "inf".
+        return bool(re.fullmatch(_NUMBER, text)) and float(text) == value
     return bool(text == value)
 
 

@@ -24,6 +24,7 @@ class Revision(msgspec.Struct, frozen=True):
     structured_results: bool = False
     resource_links: bool = False
     titles: bool = False
+    resource_indicators: bool = False
     form_elicitation: bool = False
     url_elicitation: bool = False
     choice_lists: bool = False
@@ -54,6 +55,7 @@ _STRUCTURED = replace(
     structured_results=True,
     resource_links=True,
     titles=True,
+    resource_indicators=True,
     form_elicitation=True,
 )
 LATEST_LEGACY = replace(

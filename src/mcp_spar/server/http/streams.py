@@ -37,6 +37,7 @@ class Stream:
         self._events: deque[bytes] = deque(maxlen=limits.EVENTS_PER_STREAM)
         self._readers: list[object] = []
         self._was_followed = False
+        self._primers = 0
 
     def add(self, message: Any) -> None:
         if not self.finished:
@@ -62,7 +63,9 @@ class Stream:
 
     def primer(self, after: int, retry_ms: int) -> bytes:
         """The empty event that gives a client an id to resume from."""
-        return encode_event(Event(b"", id=f"{self.name}-{after}", retry=retry_ms))
+        self._primers += 1  # No two events of a session may have the same id.
+        event_id = f"{self.name}-{after}.{self._primers}"
+        return encode_event(Event(b"", id=event_id, retry=retry_ms))
 
     async def follow(self, after: int = 0) -> AsyncIterator[bytes]:
         reader, is_first, self._was_followed = object(), not self._was_followed, True
@@ -127,7 +130,7 @@ class HttpSession(Session):
             del self._streams[next(iter(self._streams))]
 
     def resume(self, event_id: str) -> tuple[Stream, int] | None:
-        name, _, position = event_id.rpartition("-")
+        name, _, position = event_id.partition(".")[0].rpartition("-")
         stream = self._standalone if name == "get" else self._streams.get(name)
         if stream is None or not position.isdecimal() or len(position) > 12:
             return None
