@@ -115,7 +115,7 @@ class Link(ABC):
             return
         for item in value if isinstance(value, list) and value else [value]:
             try:
-                message = jsonrpc.parse(item)
+                message = self._parse(item)
             except RpcError as error:
                 self._note_noise(data if item is value else jsonrpc.encode(item))
                 request_id = jsonrpc.readable_id(item)
@@ -128,10 +128,13 @@ class Link(ABC):
             else:
                 self._dispatch(message)
 
+    def _parse(self, value: Any) -> Message:
+        return jsonrpc.parse(value)
+
     def _dispatch(self, message: Message) -> None:
         self.observe(Traffic("received", "message", message.raw))
         if message.is_request:
-            self._spawn(self._answer(message))
+            self._spawn(self._send_quietly(self._response_to(message)))
         elif message.method is None:
             key = message.id
             # An error without an id answers the request that the server could not read.
@@ -141,13 +144,14 @@ class Link(ABC):
             if not self._settle(key, message.raw):
                 keep(self.evidence.strays, jsonrpc.encode(message.raw).decode())
 
-    async def _answer(self, request: Message) -> None:
+    def _response_to(self, request: Message) -> Json:
         if request.method == "ping":
-            response = jsonrpc.result(request.id, {})
-        else:
-            keep(self.evidence.refused, str(request.method))
-            refusal = f"This client does not support {request.method}."
-            response = RpcError(jsonrpc.METHOD_NOT_FOUND, refusal).response(request.id)
+            return jsonrpc.result(request.id, {})
+        keep(self.evidence.refused, str(request.method))
+        refusal = f"This client does not support {request.method}."
+        return RpcError(jsonrpc.METHOD_NOT_FOUND, refusal).response(request.id)
+
+    async def _send_quietly(self, response: Json) -> None:
         with suppress(DialFailure):  # The request under way reports a link that is down.
             await self.send(response)
 

@@ -65,6 +65,7 @@ class Opening:
                 raise
         # Some legacy servers die of any request that comes before `initialize`.
         link.fall_back("The server exited after server/discover; starting it again without that.")
+        await link.close(gently=False)
         self.evidence.noise, self.evidence.noise_count = [], 0
         return await self._greet(StdioLink(target, self.evidence, self._observer), self._legacy)
 

@@ -6,6 +6,7 @@ import click
 from msgspec.structs import replace
 
 from mcp_spar import files
+from mcp_spar.cli.dialing import WithServerCommand, timeout_option
 from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.dialer.call import script
 from mcp_spar.dialer.call.caller import Caller
@@ -20,21 +21,8 @@ BEARER_VARIABLE = "MCP_SPAR_BEARER"
 _HTTP_ONLY = {"headers": "--header", "bearer": "--bearer", "transport": "--transport"}
 
 
-class _WithServerCommand(click.Command):
-    """Takes the words after `--` as the server's command, whatever came before them."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        cut = args.index("--") if "--" in args else len(args)
-        rest = super().parse_args(ctx, args[:cut])
-        ctx.params["words"] = args[cut + 1 :]
-        return rest
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return ["[OPTIONS] [TOOL [JSON]] (--url URL | --server NAME | -- COMMAND...)"]
-
-
-@click.command("call", cls=_WithServerCommand)
-@click.argument("positional", nargs=-1)
+@click.command("call", cls=WithServerCommand)
+@click.argument("positional", nargs=-1, metavar="[TOOL [JSON]]")
 @click.option("--url", metavar="URL", help="The server's HTTP endpoint.")
 @click.option("--server", metavar="NAME", help="A server from a host's config file.")
 @click.option("--config", metavar="FILE", help="That config file. By default it is looked for.")
@@ -50,13 +38,7 @@ class _WithServerCommand(click.Command):
     metavar="REV",
     help=f"Speak only this revision or era: {', '.join([*REVISIONS, *ERAS])}.",
 )
-@click.option(
-    "--timeout",
-    type=float,
-    default=DEFAULT_TIMEOUT,
-    metavar="SECONDS",
-    help=f"The limit for connecting, and for each request. {DEFAULT_TIMEOUT:g} by default.",
-)
+@timeout_option(DEFAULT_TIMEOUT, "The limit for connecting, and for each request.")
 @click.option(
     "-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Repeatable."
 )
@@ -85,8 +67,6 @@ def command(**given: Any) -> int:
       METHOD [JSON]            read URI             wait SECONDS
       {"method": "ping"}       prompt NAME [JSON]   # a comment
     """
-    if not 0 < given["timeout"] < float("inf"):
-        raise InputError("--timeout must be a number of seconds above 0.")
     target = _with_http_options(_target(given), given)
     steps = _steps(given)
     screen = Screen(target, as_json=given["as_json"], transcript=given["transcript"])

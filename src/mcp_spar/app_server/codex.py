@@ -1,0 +1,70 @@
+"""The real Codex in a temporary home, with one MCP server and a scripted model.
+
+Codex is given nothing of the user's: no config, no sign-in, no environment.
+"""
+
+import asyncio
+import re
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from mcp_spar.app_server.session import Peer
+from mcp_spar.clients.hosts.codex import Codex, isolated_config, write_config
+from mcp_spar.clients.hosts.model.parts import Call
+from mcp_spar.clients.hosts.model.server import ModelRequest, ScriptedModel
+from mcp_spar.clients.registry import make_client
+from mcp_spar.dialer.target import StdioTarget
+from mcp_spar.errors import InputError
+from mcp_spar.protocol.jsonrpc import Json
+
+
+def find_codex(spec: str) -> Codex:
+    client = make_client(spec)
+    if not isinstance(client, Codex):
+        raise InputError(f"{client.name} has no app-server. Use --client codex.")
+    return client
+
+
+@asynccontextmanager
+async def codex_peer(
+    codex: Codex, name: str, entry: Json, tool: str | None, arguments: Json
+) -> AsyncIterator[Peer]:
+    """`entry` is the server's table in config.toml. The model calls `tool`, if one is given."""
+    await codex.prepare()
+    with tempfile.TemporaryDirectory(prefix="mcp-spar-", ignore_cleanup_errors=True) as folder:
+        home, work = Path(folder, "home"), Path(folder, "work")
+        (work / ".git").mkdir(parents=True)  # Ends Codex's search upwards for a project.
+        async with ScriptedModel() as model:
+            config = {**isolated_config(model.url), "mcp_servers": {name: entry}}
+            env = codex.environment(home) | write_config(home, config)
+            playing = asyncio.create_task(_play(model, f"mcp__{name}", tool, arguments))
+            try:
+                yield Peer(
+                    f"Codex {codex.version} in a temporary home, with a scripted model",
+                    StdioTarget([*codex.command, "app-server"], env, str(work)),
+                    servers=[name],
+                )
+            finally:
+                playing.cancel()
+
+
+async def _play(model: ScriptedModel, namespace: str, tool: str | None, arguments: Json) -> None:
+    request = await model.requests.get()
+    offered = [offer.name for offer in request.told.tools if offer.namespace == namespace]
+    words = f"Scripted model: I was offered {', '.join(offered) or 'no tool of the server'}."
+    if tool is not None:
+        # Codex respells a name that a model's API would refuse.
+        name = tool if tool in offered else re.sub(r"[^A-Za-z0-9_]", "_", tool)
+        if name in offered:
+            request.call(Call(name, arguments, namespace))
+            request = await model.requests.get()
+            words += f" I called {name}, and was told:\n{_results(request)}"
+        else:
+            words += f" So I could not call {tool}."
+    model.wind_up(words)
+
+
+def _results(request: ModelRequest) -> str:
+    return "\n".join(part.text for part in request.told.fresh if part.answers is not None)

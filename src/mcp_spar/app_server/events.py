@@ -1,0 +1,85 @@
+"""What the notifications said, kept apart for each turn so that none is credited to another."""
+
+import msgspec
+
+from mcp_spar import limits
+from mcp_spar.dialer.evidence import keep
+from mcp_spar.protocol.headers import value_at
+from mcp_spar.protocol.jsonrpc import Json
+
+MOST_TURNS = 100
+MOST_ITEMS = 1_000
+
+# A thread's id and a turn's.
+TurnKey = tuple[str, str]
+
+
+class Turn(msgspec.Struct):
+    """`status` is None until the turn has ended. `messages` holds each item's text by its id."""
+
+    status: str | None = None
+    error: str | None = None
+    messages: dict[str, str] = {}
+    tool_calls: list[str] = []
+
+    @property
+    def text(self) -> str:
+        return "\n".join(text for text in self.messages.values() if text.strip())
+
+
+class Events:
+    def __init__(self) -> None:
+        self.turns: dict[TurnKey, Turn] = {}
+        # Each MCP server's latest start-up notice, by its name.
+        self.servers: dict[str, Json] = {}
+
+    def take(self, method: str, params: Json) -> None:
+        if method == "mcpServer/startupStatus/updated" and len(self.servers) < MOST_ITEMS:
+            self.servers[str(params.get("name"))] = params
+        thread_id = params.get("threadId")
+        turn_id = params.get("turnId") or value_at(params, ("turn", "id"))
+        if not isinstance(thread_id, str) or not isinstance(turn_id, str):
+            return
+        if (thread_id, turn_id) not in self.turns and len(self.turns) >= MOST_TURNS:
+            return
+        turn = self.turns.setdefault((thread_id, turn_id), Turn())
+        if turn.status is not None:
+            return  # What comes after a turn's end cannot change it.
+        if method == "item/agentMessage/delta" and isinstance(params.get("delta"), str):
+            item_id = str(params.get("itemId"))
+            _set_text(turn, item_id, turn.messages.get(item_id, "") + params["delta"])
+        elif method == "item/completed":
+            _take_item(turn, params.get("item"))
+        elif method == "error" and not params.get("willRetry"):
+            turn.error = _error_text(params.get("error"))
+        elif method == "turn/completed":
+            items = value_at(params, ("turn", "items"))
+            for item in items if isinstance(items, list) else ():
+                if value_at(item, ("type",)) == "agentMessage":
+                    _take_item(turn, item)
+            turn.status = str(value_at(params, ("turn", "status")) or "unknown")
+            turn.error = _error_text(value_at(params, ("turn", "error"))) or turn.error
+
+    def has_settled(self, server: str) -> bool:
+        return self.servers.get(server, {}).get("status", "starting") != "starting"
+
+
+def _take_item(turn: Turn, item: object) -> None:
+    if not isinstance(item, dict):
+        return
+    if item.get("type") == "agentMessage" and isinstance(item.get("text"), str):
+        _set_text(turn, str(item.get("id")), item["text"])
+    elif item.get("type") == "mcpToolCall":
+        error = _error_text(item.get("error"))
+        call = f"{item.get('server')}/{item.get('tool')}: {item.get('status')}"
+        keep(turn.tool_calls, call + (f" ({error})" if error else ""))
+
+
+def _set_text(turn: Turn, item_id: str, text: str) -> None:
+    if item_id in turn.messages or len(turn.messages) < MOST_ITEMS:
+        turn.messages[item_id] = text[: limits.CLIENT_OUTPUT_BYTES]
+
+
+def _error_text(error: object) -> str | None:
+    message = value_at(error, ("message",)) or error
+    return str(message) if message else None

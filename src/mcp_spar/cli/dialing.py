@@ -1,0 +1,33 @@
+"""What `call` and `app-server` share on the command line."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class WithServerCommand(click.Command):
+    """Gives the words after `--` as the parameter `words`, whatever came before them."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["words"] = args[cut + 1 :]
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
+
+
+def timeout_option(default: float, meaning: str) -> Callable[[F], F]:
+    def checked(ctx: click.Context, option: click.Parameter, seconds: float) -> float:
+        if not 0 < seconds < float("inf"):  # Click's own range lets `nan` through.
+            raise click.BadParameter("give a number of seconds above 0.")
+        return seconds
+
+    text = f"{meaning} {default:g} by default."
+    return click.option(
+        "--timeout", type=float, default=default, callback=checked, metavar="SECONDS", help=text
+    )
