@@ -2,21 +2,21 @@
 
 import asyncio
 import re
+import sys
 from pathlib import Path
 
 from mcp_spar.clients.hosts import stream_json
-from mcp_spar.clients.hosts.browser import approve
+from mcp_spar.clients.hosts.browser import SignInFailed, approve
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.model.parts import Call, Tool
 from mcp_spar.clients.hosts.naming import SERVER
-from mcp_spar.clients.hosts.session import DUMMY_KEY, Session, Setting
+from mcp_spar.clients.hosts.session import DUMMY_KEY, Session, Setting, Unsupported
 from mcp_spar.clients.hosts.toolbox import Dialogue, Toolbox
 from mcp_spar.protocol.jsonrpc import Json
 
 VERSION = "2.1.358"
 
 _PREFIX = f"mcp__{SERVER}__"
-_READ = "ReadMcpResourceTool"
 _MOST_TOOLS = 10_000
 _POLL_SECONDS = 0.05
 
@@ -36,6 +36,8 @@ class ClaudeCode(Host):
         self.settings = {"api": "Anthropic Messages", "tools": "tool search"}
 
     def session(self, setting: Setting) -> Session:
+        if setting.oauth is not None and sys.platform == "darwin":
+            raise Unsupported("on macOS it would keep its tokens in your own keychain")
         server = {"type": "http", "url": setting.url} if setting.url else setting.launch
         config = setting.write("mcp.json", {"mcpServers": {SERVER: server}})
         arguments = ["-p", "--verbose", *stream_json.ARGUMENTS, "--no-session-persistence"]
@@ -67,6 +69,11 @@ class _Session(stream_json.StreamJsonSession):
         reply = await self.control("mcp_status")
         self.take_status(reply.get("response", {}).get("mcpServers"))
 
+    def on_event(self, event: Json) -> None:
+        super().on_event(event)
+        if (commands := event.get("slash_commands")) is not None:
+            self.prompt_commands = [f"/{name}" for name in commands if name.startswith(_PREFIX)]
+
     def prompt_command(self, name: str, arguments: Json) -> str:
         return " ".join((f"/{_PREFIX}{name}", *map(str, arguments.values())))
 
@@ -80,12 +87,16 @@ class _Session(stream_json.StreamJsonSession):
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _sign_in(self) -> None:
-        reply = await self.control("mcp_authenticate", serverName=SERVER)
-        url = reply.get("response", {}).get("authUrl")
-        if problem := reply.get("error") or (url and await approve(url)):
+        try:
+            reply = await self.control("mcp_authenticate", serverName=SERVER)
+            if url := reply.get("response", {}).get("authUrl"):
+                callback = {"serverName": SERVER, "callbackUrl": await approve(url)}
+                reply = await self.control("mcp_oauth_callback_url", **callback)
+            if "error" in reply:
+                raise SignInFailed(reply["error"])
+        except SignInFailed as problem:
             self.notice(str(problem))
             return
-        await self.control("mcp_oauth_callback_url", serverName=SERVER, callbackUrl=url)
         await self.control("mcp_reconnect", serverName=SERVER)
         await self._settled()
 
@@ -94,16 +105,19 @@ class _Search(Toolbox):
     def __init__(self) -> None:
         super().__init__(
             Call("ToolSearch", {"query": _PREFIX, "max_results": _MOST_TOOLS}),
-            lambda uri: Call(_READ, {"server": SERVER, "uri": uri}),
         )
 
     async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[Tool]:
         is_deferred = any(re.search(rf"(?m)^{_PREFIX}", p.text) for p in dialogue.told.parts)
         return await super().survey(dialogue, is_stale or is_deferred)
 
-    async def ready_to_read(self, dialogue: Dialogue) -> bool:
-        await dialogue.ask(Call("ToolSearch", {"query": f"select:{_READ}"}))
-        return await super().ready_to_read(dialogue)
+    async def resource_call(self, dialogue: Dialogue, uri: str | None) -> Call | None:
+        await dialogue.ask(Call("ToolSearch", {"query": f"select:{self.resources(uri).name}"}))
+        return await super().resource_call(dialogue, uri)
+
+    def resources(self, uri: str | None) -> Call:
+        name = "ListMcpResourcesTool" if uri is None else "ReadMcpResourceTool"
+        return Call(name, super().resources(uri).arguments)
 
 
 create = ClaudeCode

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mcp_spar.clients.hosts.acp import AcpSession
+from mcp_spar.clients.hosts.browser import sign_in_by
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.model.parts import Call
 from mcp_spar.clients.hosts.naming import SERVER
@@ -37,8 +38,7 @@ class GeminiCli(Host):
 
     def session(self, setting: Setting) -> Session:
         server = {"type": "http", "url": setting.url} if setting.url else setting.launch
-        servers = {SERVER: {**server, "trust": True}}
-        setting.write(".gemini/settings.json", {**_SETTINGS, "mcpServers": servers})
+        _configure(setting, server)
         env = {
             "GEMINI_API_KEY": DUMMY_KEY,
             "GOOGLE_GEMINI_BASE_URL": setting.model,
@@ -51,11 +51,36 @@ class GeminiCli(Host):
             session = AcpSession(setting, ["-m", _MODEL, "--acp"], env)
         else:
             session = _Prompt(setting, ["-m", _MODEL, "-o", "stream-json"], env)
-        session.toolbox = Toolbox(
-            Call("list_directory", {"dir_path": "."}),
-            lambda uri: Call("read_mcp_resource", {"uri": uri}),
-        )
+        session.toolbox = _Tools(Call("list_directory", {"dir_path": "."}))
+        if setting.oauth is not None:
+            session.before = lambda: _sign_in(setting, session.env, server)
         return session
+
+
+def _configure(setting: Setting, server: Json) -> None:
+    servers = {SERVER: {**server, "trust": True}}
+    setting.write(".gemini/settings.json", {**_SETTINGS, "mcpServers": servers})
+
+
+async def _sign_in(setting: Setting, env: dict[str, str], server: Json) -> str:
+    """With `oauth.enabled` it asks at the terminal, as it connects. A short chat gets it there."""
+    from mcp_spar.clients.hosts.model.server import ScriptedModel
+
+    _configure(setting, {**server, "oauth": {"enabled": True}})
+    try:
+        async with ScriptedModel() as model:
+            model.wind_up()
+            command = [*setting.command, "-m", _MODEL, "-p", "Hello."]
+            own = {**env, "GOOGLE_GEMINI_BASE_URL": model.url}
+            return await sign_in_by(command, own, setting.work)
+    finally:
+        _configure(setting, server)
+
+
+class _Tools(Toolbox):
+    def resources(self, uri: str | None) -> Call:
+        arguments = {"serverName": SERVER} if uri is None else {"uri": uri}
+        return Call(super().resources(uri).name, arguments)
 
 
 class _Prompt(OneMessageSession):

@@ -1,8 +1,10 @@
 """OpenCode."""
 
+import socket
 from pathlib import Path
 
 from mcp_spar.clients.hosts.acp import AcpSession
+from mcp_spar.clients.hosts.browser import sign_in_by
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.model.parts import Call
 from mcp_spar.clients.hosts.naming import SERVER
@@ -51,15 +53,19 @@ class OpenCode(Host):
             session = AcpSession(setting, ["acp"], env)
         else:
             session = _Run(setting, ["run", "--format", "json", "--title", "Script"], env)
-        session.toolbox = Toolbox(
-            Call("todowrite", {"todos": []}),
-            lambda uri: Call("read_mcp_resource", {"server": SERVER, "uri": uri}),
-        )
+        session.toolbox = Toolbox(Call("todowrite", {"todos": []}))
+        if setting.oauth is not None:
+            command = [*setting.command, "mcp", "auth", SERVER]
+            session.before = lambda: sign_in_by(command, session.env, setting.work)
         return session
 
 
 def _config(setting: Setting) -> Json:
     server: Json = {"type": "remote", "url": setting.url}
+    if setting.oauth is not None:
+        # Its callback has a fixed port by default, which two cells at once would both want.
+        with socket.create_server(("127.0.0.1", 0)) as spare:
+            server["oauth"] = {"redirectUri": f"http://127.0.0.1:{spare.getsockname()[1]}/callback"}
     if not setting.url:
         command, env = setting.stage.connect["command"], setting.launch["env"]
         server = {"type": "local", "command": command, "environment": env}

@@ -9,7 +9,7 @@ from mcp_spar.clients.hosts import stream_json
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.model.parts import Call, Told, Tool
 from mcp_spar.clients.hosts.naming import SERVER
-from mcp_spar.clients.hosts.session import DUMMY_KEY, Session, Setting
+from mcp_spar.clients.hosts.session import DUMMY_KEY, Session, Setting, Unsupported
 from mcp_spar.clients.hosts.toolbox import Dialogue, Toolbox
 from mcp_spar.protocol.jsonrpc import Json
 
@@ -43,6 +43,8 @@ class QwenCode(Host):
         self.settings = {"api": "OpenAI Chat Completions", "tools": "tool search"}
 
     def session(self, setting: Setting) -> Session:
+        if setting.oauth is not None:
+            raise Unsupported("it signs in only from its interactive /mcp dialog")
         server = {"httpUrl": setting.url} if setting.url else setting.launch
         servers = {SERVER: {**server, "trust": True}}
         setting.write(".qwen/settings.json", {**_SETTINGS, "mcpServers": servers})
@@ -65,9 +67,7 @@ class _Search(Toolbox):
     """A reminder names the tools, `tool_search` gives their schemas, and `tool_call` calls one."""
 
     def __init__(self) -> None:
-        super().__init__(
-            _search(f"+{_PREFIX}"), lambda uri: _bridged(_READ, {"server_name": SERVER, "uri": uri})
-        )
+        super().__init__(_search(f"+{_PREFIX}"))
         self._found: dict[str, Tool] = {}
 
     def known(self, told: Told) -> list[Tool]:
@@ -89,9 +89,10 @@ class _Search(Toolbox):
             return super().calls(tool, arguments, count)
         return [_bridged(tool.name, arguments)] * count
 
-    async def ready_to_read(self, dialogue: Dialogue) -> bool:
-        results = await dialogue.ask(_search(f"select:{_READ}"))
-        return any("<function>" in result.text for result in results)
+    async def resource_call(self, dialogue: Dialogue, uri: str | None) -> Call | None:
+        if uri is None or not await self._look(dialogue, _search(f"select:{_READ}")):
+            return None
+        return _bridged(_READ, {"server_name": SERVER, "uri": uri})
 
     async def _look(self, dialogue: Dialogue, search: Call) -> dict[str, Tool]:
         said = "".join(part.text for part in await dialogue.ask(search))

@@ -1,32 +1,88 @@
-"""Stands in for the browser of a user who signs in. It never leaves loopback."""
+"""Stands in for a user who signs in, and for their browser. It never leaves loopback."""
 
+import asyncio
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urljoin, urlsplit
+
+from mcp_spar.process import Child, Output
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _MOST_REDIRECTS = 5
 _SECONDS = 20
+_OPENERS = ("open", "xdg-open")
+_OPENED = "opened-urls"
+_QUESTION = "[Y/n]"
+_AUTHORIZATION_URL = re.compile(r"(http://\S+[?&]response_type=code\S*)\s")
+_QUOTED_CHARACTERS = 400
 
 
-async def approve(url: str) -> str | None:
-    """Follows an authorization URL to the host's callback. Says why if it never gets there."""
+class SignInFailed(Exception):
+    """The message is what the user would have seen."""
+
+
+def without_browser(home: Path, env: Mapping[str, str]) -> dict[str, str]:
+    """`env`, changed so that a host which opens a URL only notes it in the fresh home."""
+    folder = home / "bin"
+    folder.mkdir(exist_ok=True)
+    for name in _OPENERS:
+        (folder / name).write_text(f'#!/bin/sh\necho "$@" >> "$HOME/{_OPENED}"\n')
+        (folder / name).chmod(0o700)
+    path = os.pathsep.join((str(folder), env["PATH"]))
+    return {**env, "PATH": path, "BROWSER": str(folder / _OPENERS[0])}
+
+
+async def approve(url: str) -> str:
+    """Follows an authorization URL, and returns the address to which it sends the user back."""
+    server = urlsplit(url).netloc
+    for _ in range(_MOST_REDIRECTS):
+        status, location, text = await visit(url)
+        if location is None:
+            raise SignInFailed(f"The browser stopped at HTTP {status}: {text[:_QUOTED_CHARACTERS]}")
+        if urlsplit(url := urljoin(url, location)).netloc != server:
+            return url
+    raise SignInFailed("The browser was redirected too many times.")
+
+
+async def visit(url: str) -> tuple[int, str | None, str]:
+    """A page's status, redirect and text."""
     import aiohttp
 
-    first = urlsplit(url).netloc
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_SECONDS)) as browser:
-        for _ in range(_MOST_REDIRECTS):
-            place = urlsplit(url)
-            if place.scheme != "http" or place.hostname not in _LOOPBACK:
-                return (
-                    f"The sign-in led to {place.scheme}://{place.hostname}, and was not followed."
-                )
-            try:
-                async with browser.get(url, allow_redirects=False) as page:
-                    text = await page.text(errors="replace")
-            except (aiohttp.ClientError, TimeoutError):
-                return f"The browser got no answer from {place.netloc}."
-            if place.netloc != first:
-                return None
-            if "Location" not in page.headers:
-                return f"The browser stopped at HTTP {page.status}: {text[:300]}"
-            url = urljoin(url, page.headers["Location"])
-    return "The browser was redirected too many times."
+    place = urlsplit(url)
+    if place.scheme != "http" or place.hostname not in _LOOPBACK:
+        raise SignInFailed(f"The sign-in led to {place.scheme}://{place.hostname}; not followed.")
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_SECONDS)) as browser,
+            browser.get(url, allow_redirects=False) as page,
+        ):
+            return page.status, page.headers.get("Location"), await page.text(errors="replace")
+    except (aiohttp.ClientError, TimeoutError):
+        raise SignInFailed(f"The browser got no answer from {place.netloc}.") from None
+
+
+async def sign_in_by(command: Sequence[str], env: Mapping[str, str], cwd: Path) -> str:
+    """Runs a host's sign-in command to its end, agreeing to what it asks. Returns its output."""
+    child, output = await Child.start(command, env, cwd), Output()
+    reading = asyncio.create_task(output.drain(child.stdout))
+    followed: set[str] = set()
+    agreed = 0
+    try:
+        while not await child.wait(0.05):
+            said = output.text + child.stderr.text
+            if said.count(_QUESTION) > agreed:
+                agreed += 1
+                child.stdin.write(b"y\n")
+            with suppress(OSError):
+                said += (Path(env["HOME"]) / _OPENED).read_text()
+            for url in set(_AUTHORIZATION_URL.findall(said)) - followed:
+                if len(followed) < _MOST_REDIRECTS:
+                    followed.add(url)
+                    await visit(await approve(url))
+    finally:
+        await child.stop()
+        reading.cancel()
+    return output.text + child.stderr.text

@@ -6,7 +6,7 @@ from pathlib import Path
 import tomli_w
 
 from mcp_spar.clients.base import ClientUnusable
-from mcp_spar.clients.hosts.browser import approve
+from mcp_spar.clients.hosts.browser import SignInFailed, approve, visit
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.model.parts import Call, Part, Told, Tool, as_json, objects
 from mcp_spar.clients.hosts.naming import SERVER
@@ -107,13 +107,10 @@ class _AppServer(RpcSession):
     async def _sign_in(self) -> None:
         try:
             login = await self.request("mcpServer/oauth/login", {"name": SERVER})
-        except ClientUnusable as refusal:
-            self.notice(str(refusal))
-            return
-        if problem := await approve(login["authorizationUrl"]):
-            self.notice(problem)
-            return
-        await self.until(lambda: self._signed_in)
+            await visit(await approve(login["authorizationUrl"]))
+            await self.until(lambda: self._signed_in)
+        except (ClientUnusable, SignInFailed) as problem:
+            self.notice(str(problem))
 
     async def send(self, text: str) -> None:
         turn = {"threadId": self._thread, "input": [{"type": "text", "text": text}]}
@@ -156,10 +153,7 @@ def _shown(result: Json) -> str:
 
 class _Direct(Toolbox):
     def __init__(self) -> None:
-        super().__init__(
-            Call("view_image", {"path": "none.png"}),
-            lambda uri: Call("read_mcp_resource", {"server": SERVER, "uri": uri}),
-        )
+        super().__init__(Call("view_image", {"path": "none.png"}))
 
     def refused(self, result: Part) -> bool:
         return result.text.startswith("unsupported call")
@@ -172,7 +166,6 @@ class _CodeMode(Toolbox):
         listing = f"text(ALL_TOOLS.filter(t => t.name.startsWith('{_NAMESPACE}__')))"
         super().__init__(
             _script(f'// @exec: {{"max_output_tokens": {_LISTING_TOKENS}}}\n{listing}'),
-            lambda uri: _printing("read_mcp_resource", {"server": SERVER, "uri": uri}, 1),
         )
         self._found: list[Tool] = []
 
@@ -204,8 +197,10 @@ class _CodeMode(Toolbox):
     def refused(self, result: Part) -> bool:
         return re.match(r"Script (failed|error)", result.text) is not None
 
-    async def ready_to_read(self, dialogue: Dialogue) -> bool:
-        return any("read_mcp_resource" in tool.description for tool in dialogue.told.tools)
+    async def resource_call(self, dialogue: Dialogue, uri: str | None) -> Call | None:
+        call = self.resources(uri)
+        has_it = any(call.name in tool.description for tool in dialogue.told.tools)
+        return _printing(call.name, call.arguments, 1) if has_it else None
 
 
 def _script(code: str) -> Call:

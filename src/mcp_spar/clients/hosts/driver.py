@@ -1,19 +1,21 @@
 """Takes a host through a cell's operations by playing its model and its user.
 
-An outcome is the host's own word on a call. `seen` is only ever read from a model request.
+An outcome is the host's own word on a call. Where the host does not behave as its session expects,
+the cell is inconclusive.
 """
 
 import asyncio
-from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, Driver, Ending, Stage
 from mcp_spar.clients.hosts import naming
+from mcp_spar.clients.hosts.browser import without_browser
 from mcp_spar.clients.hosts.dialogue import HeldDialogue, TurnEnded
-from mcp_spar.clients.hosts.model.parts import Call, Part, Tool
+from mcp_spar.clients.hosts.model.parts import Call, Part
 from mcp_spar.clients.hosts.model.server import ScriptedModel
 from mcp_spar.clients.hosts.session import HostEnded, Report, Setting, Unsupported
+from mcp_spar.clients.hosts.witness import Witness
 from mcp_spar.protocol.jsonrpc import Json
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ _WHY_NOT = {
 class HostDriver(Driver):
     _session: "Session"
     _dialogue: HeldDialogue
+    _witness: Witness
 
     def __init__(self, host: "Host", stage: Stage) -> None:
         self._host = host
@@ -73,7 +76,7 @@ class HostDriver(Driver):
         except TurnEnded:
             if kind == "connect":
                 raise self._misfit("ended its turn before it asked the model anything") from None
-            return Answer(outcome="error", told_user=self._told_user())
+            return Answer(outcome="error", told_user=self._witness.told_user())
         except HostEnded:
             assert self._session.child is not None
             await self._session.child.stop()
@@ -114,13 +117,14 @@ class HostDriver(Driver):
         setting = Setting(
             stage=self._stage,
             command=self._host.command,
-            env=self._host.environment(home),
+            env=without_browser(home, self._host.environment(home)),
             home=home,
             work=work,
             model=self._model.url,
         )
         self._session, self._started = self._host.session(setting), True
         self._dialogue = HeldDialogue(self._model, self._session)
+        self._witness = Witness(self._stage, self._session, self._dialogue)
         try:
             await self._session.open()
             await self._dialogue.new_turn(FIRST_MESSAGE)
@@ -133,7 +137,7 @@ class HostDriver(Driver):
     async def _take(self, kind: str, op: Json) -> Answer:
         if kind == "list" and "kind" not in op:
             # Straight after connecting, the list is the one that the host has just made.
-            return await self._listing() if self._is_stale else self._as_opened()
+            return self._opening if self._opening and not self._is_stale else await self._listing()
         if kind in ("call", "parallel", "elicit", "cancel"):
             return await self._call(op)
         self._is_stale = True
@@ -144,45 +148,30 @@ class HostDriver(Driver):
             return answer
         if kind == "prompt":
             return await self._prompt(op)
-        toolbox = self._session.toolbox
-        if kind == "read" and toolbox.read and await toolbox.ready_to_read(self._dialogue):
-            return (await self._make([toolbox.read(op["uri"])], 1))[0]
-        what = "read a resource" if kind == "read" else f"list {op.get('kind', kind)}"
-        raise Unsupported(f"the scripted model has no tool with which to {what}")
-
-    def _as_opened(self) -> Answer:
-        assert self._opening is not None
-        return self._opening
+        if op.get("kind") == "prompts":
+            if (commands := self._session.prompt_commands) is None:
+                raise Unsupported("its headless mode does not list a server's prompts")
+            return Answer(outcome="result", told_user="\n".join(commands))
+        if kind not in ("read", "list"):
+            raise Unsupported(f"it has no headless way to take a {kind} step")
+        call = await self._session.toolbox.resource_call(self._dialogue, op.get("uri"))
+        if call is None:
+            raise Unsupported(f"it gives its model no tool with which to {kind} resources")
+        return (await self._make([call], 1))[0]
 
     async def _listing(self) -> Answer:
         offers = await self._session.toolbox.survey(self._dialogue, self._is_stale)
-        offered, copies = self._matched(offers), Counter(map(naming.full_name, offers))
         await self._session.ask_about_server()
-        listed = self._stage.heard().tools
-        has_none = not (self._stage.tools if listed is None else listed)
-        failed = not offered and (self._session.server_failed or not has_none)
-        lines = [f"{naming.full_name(tool)}: {tool.description}" for tool in offered.values()]
-        details = {
-            name: {"name": naming.full_name(t), "schema": t.schema, "description": t.description}
-            for name, t in offered.items()
-        }
-        return Answer(
-            outcome="error" if failed else "result",
-            seen="\n\n".join([*self._about_server(self._dialogue.heard), *lines]),
-            tools=[n for n, t in offered.items() for _ in range(copies[naming.full_name(t)])],
-            told_user=self._told_user(),
-            details={"offered": details},
-        )
+        return self._witness.listing(offers)
 
     async def _call(self, op: Json) -> Answer:
         toolbox, name = self._session.toolbox, op["tool"]
-        tool = self._matched(toolbox.known(self._dialogue.told)).get(name)
+        tool = self._witness.matched(toolbox.known(self._dialogue.told)).get(name)
         if tool is None or self._has_paused:
-            tool = self._matched(await toolbox.survey(self._dialogue, True)).get(name)
+            tool = self._witness.matched(await toolbox.survey(self._dialogue, True)).get(name)
         self._is_stale, self._has_paused = True, False
         if tool is None:
-            seen = "\n\n".join(self._about_server(self._dialogue.heard))
-            return Answer(outcome="not-offered", seen=seen, told_user=self._told_user())
+            return self._witness.not_offered()
         self._session.elicit_answer = op.get("answer", {"action": "cancel"})
         count = op.get("count", 1)
         calls = toolbox.calls(tool, op["arguments"], count)
@@ -199,10 +188,7 @@ class HostDriver(Driver):
         made = await dialogue.make(*calls)
         self._awaited = count
         if stop is not None and not await self._reported(count, stop):
-            await session.interrupt()
-            await dialogue.new_turn(NEXT_MESSAGE)
-            results = [part for part in dialogue.told.parts if made[0].id in str(part.answers)]
-            return [self._answer(Report("", "error"), results[-1] if results else Part(""))]
+            return [await self._interrupt(made[0])]
         results = await dialogue.results(made)
         if len(results) != len(made):
             raise self._misfit("did not give the model the result of its call")
@@ -213,7 +199,15 @@ class HostDriver(Driver):
         ids = [call.id for call in made]
         reports = sorted(session.reports, key=lambda r: [i not in r.call_id for i in ids])
         results = session.toolbox.shares(results, count)
-        return [self._answer(*pair) for pair in zip(reports, results, strict=False)]
+        return [self._witness.call(*pair) for pair in zip(reports, results, strict=False)]
+
+    async def _interrupt(self, call: Call) -> Answer:
+        """The model learns what became of the call only with the user's next message."""
+        await self._session.interrupt()
+        self._awaited = 0
+        await self._dialogue.new_turn(NEXT_MESSAGE)
+        results = [part for part in self._dialogue.told.parts if call.id in str(part.answers)]
+        return self._witness.call(Report("", "error"), results[-1] if results else Part(""))
 
     async def _reported(self, count: int, seconds: float) -> bool:
         with suppress(TimeoutError):
@@ -221,33 +215,13 @@ class HostDriver(Driver):
                 await self._session.until(lambda: len(self._session.reports) >= count)
         return len(self._session.reports) >= count
 
-    def _answer(self, report: Report, result: Part) -> Answer:
-        # An API whose results hold only text gets attachments in a message of their own.
-        beside = self._dialogue.heard
-        extra = [part.text for part in beside if part.has_media] + self._about_server(beside)
-        return Answer(
-            outcome=report.outcome,
-            seen="\n".join([result.text, *extra]),
-            error_flag=result.is_error,
-            told_user=self._told_user(report.shown),
-        )
-
     async def _prompt(self, op: Json) -> Answer:
-        asked_before = self._stage.heard().prompts_given
+        """No host reports an event for a prompt, so the wire says whether it got one."""
+        given_before = self._stage.heard().prompts_given
         await self._dialogue.new_turn(self._session.prompt_command(op["name"], op["arguments"]))
         seen = "\n".join(part.text for part in self._dialogue.told.fresh)
-        outcome = "result" if self._stage.heard().prompts_given > asked_before else "error"
-        return Answer(outcome=outcome, seen=seen, told_user=self._told_user())
-
-    def _matched(self, offers: list[Tool]) -> dict[str, Tool]:
-        listed = self._stage.heard().tools
-        return naming.match_offers(offers, listed or dict.fromkeys(self._stage.tools, ""))
-
-    def _about_server(self, parts: list[Part]) -> list[str]:
-        return naming.about_server(parts, self._stage.heard().instructions)
-
-    def _told_user(self, shown: str = "") -> str:
-        return "\n".join(filter(None, [shown, *self._session.take_notices()]))
+        outcome = "result" if self._stage.heard().prompts_given > given_before else "error"
+        return Answer(outcome=outcome, seen=seen, told_user=self._witness.told_user())
 
     def _last_words(self) -> str:
         return self._session.last_words[-_QUOTED_CHARACTERS:]

@@ -4,7 +4,7 @@ import asyncio
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from mcp_spar.clients.base import ClientUnusable, Stage
+from mcp_spar.clients.hosts.browser import SignInFailed
 from mcp_spar.clients.hosts.naming import SERVER, mentions_server
 from mcp_spar.clients.hosts.toolbox import Toolbox
 from mcp_spar.process import Child, Output
@@ -75,7 +76,8 @@ class Report(msgspec.Struct, frozen=True):
 class Session(ABC):
     """A subclass turns the host's JSON lines into `reports`, `notices` and the end of a turn.
 
-    `ops` names what it can do beyond calling and listing tools.
+    `ops` names what it can do beyond calling and listing tools. `before` is a sign-in that needs a
+    process of its own.
     """
 
     mode: str
@@ -92,8 +94,10 @@ class Session(ABC):
         self.notices: list[str] = []
         self.server_failed = False
         self.in_turn = False
+        self.prompt_commands: list[str] | None = None
         self.elicit_answer: Json = {"action": "cancel"}
         self.chatter = Output()
+        self.before: Callable[[], Awaitable[str]] | None = None
         self._replies: dict[Any, Json] = {}
         self._changed = asyncio.Event()
         self._reading: asyncio.Task[None] | None = None
@@ -101,6 +105,11 @@ class Session(ABC):
 
     async def open(self) -> None:
         """Gets the host ready for its first message."""
+        if self.before is not None:
+            try:
+                self.chatter.add((await self.before()).encode())
+            except SignInFailed as problem:
+                self.notice(str(problem))
         self.child = await Child.start(self.command, self.env, self.setting.work)
         self._reading = asyncio.create_task(self._read(self.child))
 

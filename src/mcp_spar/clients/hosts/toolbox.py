@@ -1,10 +1,9 @@
 """How a host puts tools before its model. Here, directly; a host with a search has a subclass."""
 
-from collections.abc import Callable
 from typing import Protocol
 
 from mcp_spar.clients.hosts.model.parts import Call, Part, Told, Tool
-from mcp_spar.clients.hosts.naming import is_servers
+from mcp_spar.clients.hosts.naming import SERVER, is_servers
 from mcp_spar.protocol.jsonrpc import Json
 
 
@@ -20,14 +19,10 @@ class Dialogue(Protocol):
 
 
 class Toolbox:
-    """`idle` is a harmless call, made only to get a new request with the tools of the moment.
+    """`idle` is a harmless call, made only to get a new request with the tools of the moment."""
 
-    `read` makes the call with which the model reads a resource, where the host has such a tool.
-    """
-
-    def __init__(self, idle: Call, read: Callable[[str], Call] | None = None) -> None:
+    def __init__(self, idle: Call) -> None:
         self.idle = idle
-        self.read = read
 
     def known(self, told: Told) -> list[Tool]:
         """The server's tools that the model can call without looking further."""
@@ -50,8 +45,12 @@ class Toolbox:
         """Whether the host turned the call down so early that it reports no event for it."""
         return False
 
-    async def ready_to_read(self, dialogue: Dialogue) -> bool:
-        """Whether the model has, or can load, the tool that `read` calls."""
-        return self.read is not None and any(
-            tool.name == self.read("").name for tool in dialogue.told.tools
-        )
+    async def resource_call(self, dialogue: Dialogue, uri: str | None) -> Call | None:
+        """The call that reads `uri`, or with none lists resources, if the model has such a tool."""
+        call = self.resources(uri)
+        return call if any(tool.name == call.name for tool in dialogue.told.tools) else None
+
+    def resources(self, uri: str | None) -> Call:
+        if uri is None:
+            return Call("list_mcp_resources", {"server": SERVER})
+        return Call("read_mcp_resource", {"server": SERVER, "uri": uri})
