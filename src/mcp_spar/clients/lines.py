@@ -66,6 +66,7 @@ class LineDriver(Driver):
         return Ending(
             exit_code=self._child.exit_code if left else None,
             stopped=not left,
+            orphans=self._child.orphans,
             crash=crashes[0] if crashes and not self._crashed else None,
             stderr=self._child.stderr.text + self._chatter.text,
         )

@@ -112,16 +112,23 @@ class Adapter:
         self.elicitation_answer: Json = {"action": "decline"}
 
     @asynccontextmanager
-    async def connected(self, op: Json) -> AsyncIterator[None]:
+    async def connected(self, op: Json) -> AsyncIterator[str]:
+        """Yields the server's instructions."""
         target = op.get("url") or mcp.StdioServerParameters(
             command=op["command"][0], args=op["command"][1:], env=op.get("env")
         )
-        options = {"elicitation_callback": self.elicited} if "elicit" in op.get("ops", ()) else {}
+        # An application that is ready for a form is ready for the server's other questions too.
+        callbacks = {
+            "elicitation_callback": self.elicited,
+            "sampling_callback": self.sampled,
+            "list_roots_callback": self.roots,
+        }
+        options = callbacks if "elicit" in op.get("ops", ()) else {}
         sign_in = {"auth": SignIn(op).provider()} if "oauth" in op else {}
         async with AsyncExitStack() as stack:
             if hasattr(mcp, "Client"):
                 client = mcp.Client(target, **options, **sign_in)
-                self.client = await stack.enter_async_context(client)
+                self.client = introduction = await stack.enter_async_context(client)
             else:
                 over_http = getattr(streamable_http, "streamable_http_client", None)
                 if over_http is None or sign_in:  # The older name is the one that takes `auth`.
@@ -130,11 +137,18 @@ class Adapter:
                 read, write, *_ = await stack.enter_async_context(transport)
                 session = mcp.ClientSession(read, write, **options)
                 self.client = await stack.enter_async_context(session)
-                await self.client.initialize()
-            yield
+                introduction = await self.client.initialize()
+            yield introduction.instructions or ""
 
     async def elicited(self, context: Any, params: Any) -> Any:
         return mcp.types.ElicitResult(**self.elicitation_answer)
+
+    async def sampled(self, context: Any, params: Any) -> Any:
+        content = mcp.types.TextContent(type="text", text="Yes.")
+        return mcp.types.CreateMessageResult(role="assistant", content=content, model="scripted")
+
+    async def roots(self, context: Any) -> Any:
+        return mcp.types.ListRootsResult(roots=[])
 
     async def perform(self, op: Json) -> Json:
         action = getattr(self, f"op_{op['op']}", None)
@@ -200,9 +214,9 @@ async def converse() -> None:
         return
     phase = "connecting"
     try:
-        async with adapter.connected(connect):
+        async with adapter.connected(connect) as instructions:
             phase = "connected"
-            say({"outcome": "result", "concurrent": True})
+            say({"outcome": "result", "seen": instructions, "concurrent": True})
             try:
                 while (item := await inbox.get()) is not None:
                     if "op" in item:

@@ -57,17 +57,22 @@ async function call(op, options) {
 const operations = {
   async connect(op) {
     const elicits = op.ops?.includes("elicit");
-    const capabilities = elicits ? { elicitation: { form: {}, url: {} } } : {};
+    const capabilities = elicits ? { elicitation: { form: {}, url: {} }, sampling: {}, roots: {} } : {};
     const info = { name: "mcp-spar-ts-sdk", version: "1.0.0" };
     client = new Client(info, { capabilities, ...JSON.parse(clientOptions) });
     if (elicits) {
-      const method = isFirstLine ? load("/types.js").ElicitRequestSchema : "elicitation/create";
-      client.setRequestHandler(method, async () => elicitationAnswer);
+      // An application that is ready for a form is ready for the server's other questions too.
+      const answer = (method, schema, result) =>
+        client.setRequestHandler(isFirstLine ? load("/types.js")[schema] : method, result);
+      const sample = { role: "assistant", content: { type: "text", text: "Yes." }, model: "scripted" };
+      answer("elicitation/create", "ElicitRequestSchema", async () => elicitationAnswer);
+      answer("sampling/createMessage", "CreateMessageRequestSchema", async () => sample);
+      answer("roots/list", "ListRootsRequestSchema", async () => ({ roots: [] }));
     }
     signIn ??= op.oauth && new SignIn(op.url, op.oauth.redirect_uri);
     transport = makeTransport(op);
     await client.connect(transport);
-    return { outcome: "result", concurrent: true };
+    return { outcome: "result", seen: client.getInstructions(), concurrent: true };
   },
   async list({ kind = "tools" }) {
     const method = { tools: "listTools", resources: "listResources", prompts: "listPrompts" }[kind];

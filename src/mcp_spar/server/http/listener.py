@@ -14,7 +14,7 @@ from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, RpcError
 from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, HttpRequest
-from mcp_spar.server.http.documents import spoil
+from mcp_spar.server.http.documents import PlanRoute, spoil
 from mcp_spar.server.http.endpoint import Endpoint
 from mcp_spar.server.http.guard import Guard
 from mcp_spar.server.http.old_sse import MESSAGE_PATH, STREAM_PATH, OldSse
@@ -25,7 +25,6 @@ from mcp_spar.server.tracing import describe_http
 MCP_PATH = "/mcp"
 
 Route = Callable[[Wire], Awaitable[web.StreamResponse]]
-PlanRoute = Callable[[Wire], Awaitable[Plan]]
 
 # Worth naming in the log even when they get 404, as they show a client trying to sign in.
 _SIGN_IN_PATHS = re.compile(
@@ -85,6 +84,7 @@ class HttpListener:
         self.server.trace.event("start", transport="http")
 
     async def stop(self) -> None:
+        await self.server.local.end_subscriptions()
         self._cancel_reopening()
         self.port.close()
         self._forget_sessions()
@@ -124,7 +124,7 @@ class HttpListener:
         planned = self.plan_routes.get(request.path, {}).get(request.method, self._no_route)
         if firing := pipeline.match(server, exchange):
             if route is None:
-                return await wire.play(await spoil(firing, lambda: planned(wire)))
+                return await wire.play(await spoil(server, wire, firing, planned))
             plan = await pipeline.misbehave(server, exchange, firing, lambda: None)
             if any(fault.refuses for fault in firing.rule.faults):
                 return await wire.play(plan)

@@ -6,7 +6,8 @@ from functools import partial
 from mcp_spar.faults.plan import Plan
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.sign_in import OAuthSettings
-from mcp_spar.server.http.listener import HttpListener, PlanRoute
+from mcp_spar.server.http.documents import PlanRoute
+from mcp_spar.server.http.listener import HttpListener
 from mcp_spar.server.http.wire import Wire
 from mcp_spar.server.oauth.access import Access
 from mcp_spar.server.oauth.clients import Clients
