@@ -7,10 +7,11 @@ import msgspec
 from mcp_spar.bench.checks.base import WORST_FIRST
 from mcp_spar.bench.judge import CheckResult, Judged
 from mcp_spar.bench.report.model import NEEDS_ATTENTION, Report, step_title
-from mcp_spar.bench.text import count_of
+from mcp_spar.bench.text import count_of, excerpt
 
 # What varies between two statements of one finding: the words it quotes, and its numbers.
 _PARTICULARS = re.compile(r'".*"|\d+(?:\.\d+)?', re.DOTALL)
+_QUOTE = re.compile(r'"(.*)"', re.DOTALL)
 
 
 class Remark(msgspec.Struct, frozen=True, kw_only=True):
@@ -50,6 +51,22 @@ class ClientFinding(msgspec.Struct, frozen=True):
     def varies(self) -> bool:
         """Whether the example's sentence differs from the others in what it quotes or counts."""
         return any(remark.reason != self.example.reason for remark in self.remarks)
+
+    @property
+    def headline(self) -> str:
+        """The example's sentence, without a quotation that is long or holds only for it."""
+
+        def shorter(quote: re.Match[str]) -> str:
+            is_shared = all(quote[0] in remark.reason for remark in self.remarks)
+            return f'"{excerpt(quote[1], 28)}"' if is_shared else '"..."'
+
+        return (
+            _QUOTE.sub(shorter, self.example.reason) if self.example.check else self.example.reason
+        )
+
+    @property
+    def sentence(self) -> str:
+        return self.headline if self.varies else self.example.reason
 
     @property
     def cells(self) -> list[Judged]:

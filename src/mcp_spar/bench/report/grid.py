@@ -1,10 +1,11 @@
 """A table with a column for each client, laid out for a terminal of any width.
 
-Words are used where they fit. Otherwise each entry is one character, with a key, and the clients'
-names stand in a staircase above their columns. Only if even that is too wide is the table split.
+Where the clients' names do not fit side by side, they stand in a staircase. Where words do not fit,
+each entry is one character, with a key. Only if even that is too wide is the table split.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import msgspec
 from rich.cells import cell_len
@@ -59,32 +60,39 @@ def grid(
     heads = [excerpt(printable(head), 48) for head in heads]
     used = {word for line in lines for entry in line.entries for word in entry}
     step = max(len(word) for word in (*parts, *(_WORDS.get(w, w) for w in used))) + 1
-    stacks = [head.replace("@", " ").replace(" (", "\n(").replace(" ", "\n", 1) for head in heads]
-    words = [stack.split("\n") for stack in stacks]
-    sizes = [max(step * len(parts) - 1, *map(cell_len, stack)) + _GAP for stack in words]
+    stacks = [_stacked(head) for head in heads]
+    sizes = [max(step * len(parts) - 1, *map(cell_len, stack)) + _GAP for stack in stacks]
+    each = "".join(part.ljust(step) for part in parts)
     if left + sum(sizes) - _GAP <= width:
-        for level in range(max(map(len, words))):
-            row = ((stack + [""] * 3)[level] for stack in words)
-            is_last = level == max(map(len, words)) - 1 and not any(parts)
-            yield _head(corner * is_last, left, "".join(map(_pad, row, sizes)))
-        if any(parts):
-            each = "".join(part.ljust(step) for part in parts)
-            yield _head(corner, left, "".join(_pad(each, size) for size in sizes))
+        levels = [*zip_longest(*stacks, fillvalue=""), *[[each] * len(heads)] * any(parts)]
+        for number, level in enumerate(levels, 1):
+            yield _head(corner * (number == len(levels)), left, "".join(map(_pad, level, sizes)))
         yield from _body(lines, left, step, sizes, _WORDS, 0)
-        keys = [word for word in ("inconclusive", "unknown") if word in used]
-        if keys:
-            yield Text("Key: " + "  ".join(f"{_WORDS[word]} {word}" for word in keys), "dim")
+        yield from _key({word: _WORDS[word] for word in ("inconclusive", "unknown")}, used, ())
         return
-    size = len(parts) + _GAP
+    shown, size = _WORDS, step * len(parts) + 1
+    if any(parts) or left + size * len(heads) - _GAP > width:
+        shown, step, size = _LETTERS, 1, len(parts) + _GAP
     fitting = max(1, (width - left + _GAP) // size)
     for start in range(0, len(heads), fitting):
         block = heads[start : start + fitting]
         yield from _staircase(block, left, size, width)
         each = "".join(part[:1] or "|" for part in parts).ljust(size)
         yield _head(corner, left, each * len(block))
-        yield from _body(lines, left, 1, [size] * len(block), _LETTERS, start)
-    key = [f"{letter} {word}" for word, letter in _LETTERS.items() if word and word in used]
-    yield Text("Key: " + "  ".join([*key, *(f"{p[0]} {p}" for p in parts if p)]), "dim")
+        yield from _body(lines, left, step, [size] * len(block), shown, start)
+    yield from _key(shown, used, parts)
+
+
+def _stacked(head: str) -> list[str]:
+    """A client's name, version and note, each for a line of its own."""
+    client, bracket, note = head.partition(" (")
+    return [*client.split("@", 1), *[f"({note}"] * bool(bracket)]
+
+
+def _key(shown: dict[str, str], used: set[str], parts: Sequence[str]) -> Iterator[Text]:
+    keys = [f"{sign} {word}" for word, sign in shown.items() if word and word in used]
+    if keys := keys + [f"{part[0]} {part}" for part in parts if part]:
+        yield Text("Key: " + "  ".join(keys), "dim")
 
 
 def _staircase(heads: Sequence[str], left: int, size: int, width: int) -> Iterator[Text]:

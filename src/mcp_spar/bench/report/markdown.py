@@ -39,15 +39,15 @@ def render(contents: Contents) -> str:
     return "\n".join(lines) + "\n"
 
 
-def findings(report: Report) -> Iterator[str]:
+def findings(report: Report, with_examples: bool = True) -> Iterator[str]:
     for client, found in findings_by_client(report).items():
         yield from ("", f"### {escape(client)}", "") if found else ()
         for finding in found:
             example, places = finding.example, report.places(finding.cells)
-            sentence = escape(f"{excerpt(example.reason, 1000)} {example.tag}")
+            sentence = escape(f"{excerpt(finding.sentence, 1000)} {example.tag}")
             yield f"- **{finding.verdict}**: {sentence}"
             yield f"  - In {escape(', '.join(places))}"
-            if example.given:
+            if example.given and with_examples:
                 given = f"the {audience_of(example.cell.record)} got: {excerpt(example.given, 400)}"
                 yield f"  - {escape(f'{example.step} of {places[0]}: {given}')}"
 

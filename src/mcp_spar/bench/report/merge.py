@@ -7,9 +7,11 @@ run never replaces one that ran. Every such choice, and every absent shard, is s
 from collections.abc import Sequence
 
 from mcp_spar.bench.judge import Judged, judge
+from mcp_spar.bench.record import Record
 from mcp_spar.bench.report.model import Place, Report, place_of, title_of
-from mcp_spar.bench.store import SavedRun
+from mcp_spar.bench.store import SavedRun, record_path
 from mcp_spar.bench.text import count_of
+from mcp_spar.errors import InputError
 
 _MOST_NAMED = 10
 
@@ -18,7 +20,7 @@ def merge(runs: Sequence[SavedRun]) -> Report:
     copies: dict[Place, list[Judged]] = {}
     for run in runs:
         for record in run.records:
-            copies.setdefault(place_of(record), []).append(judge(record))
+            copies.setdefault(place_of(record), []).append(_judged(record, run))
     for cells in copies.values():
         cells.sort(key=lambda cell: (cell.record.problem is None, cell.record.started))
     absent, shard_notes = _absent_shards(runs)
@@ -27,6 +29,16 @@ def merge(runs: Sequence[SavedRun]) -> Report:
         missing=_unfinished(runs) + absent,
         notes=[*shard_notes, *_duplicates([c for c in copies.values() if len(c) > 1])],
     )
+
+
+def _judged(record: Record, run: SavedRun) -> Judged:
+    try:
+        return judge(record)
+    except InputError as error:  # As when it names a check or a fault that a later version added.
+        raise InputError(
+            f"Cannot judge {run.folder / record_path(record)}: {error} "
+            "Read it with the mcp-spar that wrote it, or remove it."
+        ) from None
 
 
 def _unfinished(runs: Sequence[SavedRun]) -> int:

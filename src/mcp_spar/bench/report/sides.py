@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from mcp_spar.bench.checks.base import WORST_FIRST
 from mcp_spar.bench.checks.evidence import Evidence
 from mcp_spar.bench.judge import CheckResult, Judged
 from mcp_spar.bench.record import StepRecord
@@ -35,12 +36,13 @@ class Sides(msgspec.Struct, frozen=True, kw_only=True):
     seen: Pieces
     told_user: Pieces
     offered: str
+    offered_as: str
     details: str
 
 
 def sides_of(cell: Judged) -> Iterator[Sides]:
     checks: dict[int | None, list[CheckResult]] = {}
-    for check in cell.checks:
+    for check in sorted(cell.checks, key=lambda check: WORST_FIRST.index(check.verdict)):
         checks.setdefault(check.position, []).append(check)
     offered: object = None
     for position, done in enumerate(cell.record.steps):
@@ -63,6 +65,7 @@ def sides_of(cell: Judged) -> Iterator[Sides]:
             seen=_pieces(seen, phrases),
             told_user=_pieces(clipped(answer.told_user or "", TEXT_LENGTH), phrases),
             offered=shown(tool, TEXT_LENGTH) if tool else "",
+            offered_as=str(tool.get("name", "")) if isinstance(tool, dict) else "",
             details=shown(answer.details, TEXT_LENGTH) if answer.details else "",
         )
 

@@ -1,5 +1,6 @@
 """The report for a terminal. It fits 80 columns and loses nothing without colour."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -20,6 +21,7 @@ _MOST_PLAIN_ROWS = 30
 _MOST_LISTED = 6
 _GIVEN_LENGTH = 240
 _SEEN_LENGTH = 1200
+_RUNNER_COMMAND = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
 _CHANGE_STYLES = {"worse": "bold red", "better": "green", "changed": "yellow", "reworded": "cyan"}
 
 
@@ -43,7 +45,14 @@ def render(contents: Contents, width: int = 80) -> list[Text]:
     lines: list[Text] = []
     for section in map(list, sections):
         lines += [Text(), *section] if section and lines and lines[-1] else section
-    return lines
+    return [_defused(part) for line in lines for part in line.split(allow_blank=True)]
+
+
+def _defused(line: Text) -> Text:
+    """CI runners obey a line that starts with `::` or holds `##[`, so none may."""
+    for command in reversed(list(_RUNNER_COMMAND.finditer(line.plain))):
+        line = line[: command.end()] + Text(" ") + line[command.end() :]
+    return line
 
 
 class _Page:
@@ -98,8 +107,11 @@ class _Page:
             if row.group != group:
                 lines.append(Line(group := row.group))
             lines.append(Line(row.label, [[mark.word] for mark in row.marks]))
-        is_mixed = len({column.note for column in table.columns}) > 1 or table.corner == "Feature"
-        heads = [f"{c.client} ({c.how})" if is_mixed else c.client for c in table.columns]
+        # The title already says whom the channels reach, unless the columns differ in that.
+        heads = [
+            c.client if table.title.endswith(c.how) else f"{c.client} ({c.how})"
+            for c in table.columns
+        ]
         yield Text(table.title, "bold")
         yield from grid(table.corner.lower(), heads, [""], lines, self._width)
         if table.sentence:
@@ -122,7 +134,7 @@ class _Page:
         for finding in found:
             example, places = finding.example, self._report.places(finding.cells)
             lead = Text(f"{finding.verdict.upper()} ", STYLES[finding.verdict])
-            yield self.prose(f"{excerpt(example.reason, 1000)} {example.tag}", 2, lead=lead)
+            yield self.prose(f"{excerpt(finding.sentence, 1000)} {example.tag}", 2, lead=lead)
             listed = ", ".join(places) if example.check else _some(places, _MOST_LISTED)
             if len(places) > 1:
                 yield self.prose(f"In {count_of(len(places), 'scenario')}: {listed}", 7)
