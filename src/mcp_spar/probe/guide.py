@@ -21,7 +21,7 @@ from mcp_spar.faults.kinds.http_reply import HttpReply
 from mcp_spar.hosts.model import Command, Remote
 from mcp_spar.hosts.render import render, where
 from mcp_spar.hosts.table import ANY_HOST, host_named
-from mcp_spar.probe.features import capabilities_in
+from mcp_spar.probe.features import FEATURES, capabilities_in
 from mcp_spar.probe.keyboard import next_line
 from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.prompt import SPAR, client_prompt
@@ -172,7 +172,9 @@ class Guide:
         for id, row in self.report().features.items():
             if row.result != self._shown.get(id, "unknown"):
                 self._shown[id] = row.result
-                self._say(row_line(id, row))
+                # A count in the evidence would soon be stale, so a `yes` shows only the title.
+                ticked = replace(row, evidence=FEATURES[id].title) if row.result == "yes" else row
+                self._say(row_line(id, ticked))
 
 
 _EXPIRE_HINT = '\nBefore that, type "expire" to expire the tokens and see whether it refreshes.'

@@ -129,11 +129,10 @@ def _template(traffic: Traffic) -> Row:
 
 def _list_changed(traffic: Traffic) -> Row:
     notices = [s for s in traffic.pushed if s.method == "notifications/tools/list_changed"]
-    first = {notice.trace: notice for notice in reversed(notices)}
     for call in traffic.using("tools/list"):
-        notice = first.get(call.trace)
+        notice = next(filter(call.follows, reversed(notices)), None)
         # A client that starts a new process or session lists its tools anyway.
-        if notice and call.follows(notice) and not _reopened(traffic, notice, call):
+        if notice and not _reopened(traffic, notice, call):
             return row("yes", "The client listed its tools again after the notice", call)
     if notices:
         return row("unknown", "The notice was sent, and no new list was tried", notices[0])
