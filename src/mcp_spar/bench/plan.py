@@ -9,18 +9,21 @@ from mcp_spar.bench.checks.registry import check_names
 from mcp_spar.bench.record import Record
 from mcp_spar.clients.base import Client
 from mcp_spar.errors import InputError
+from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.scenarios.library import builtin_files, find_all, groups_of
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.scenarios.shaping import CannotShape, Shaping
 from mcp_spar.server.launch import Launch
+from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.server.setup import prepare
 from mcp_spar.toolsets.registry import option_names
+from mcp_spar.trace.redact import redact
 
 DEFAULT_WINDOW = 5.0
 
 
 class Case(msgspec.Struct, frozen=True, kw_only=True):
-    """A scenario, ready to run. `argument` names it on the command line."""
+    """A scenario, ready to run. `argument` names it on the command line, if anything does."""
 
     launch: Launch
     argument: str
@@ -37,10 +40,14 @@ class Cell(msgspec.Struct, frozen=True):
 
     def blank_record(self) -> Record:
         case, scenario = self.case, self.case.launch.scenario
-        repeat = ["mcp-spar", "run", case.argument, *self.client.arguments]
+        repeat = ["mcp-spar", "run", *filter(None, [case.argument]), *self.client.arguments]
         repeat += ["--transport", self.transport]
         if self.window != DEFAULT_WINDOW:
             repeat += ["--timeout", f"{self.window:g}"]
+        if (upstream := case.launch.upstream) and upstream.tool:
+            repeat += ["--tool", upstream.tool]
+            if upstream.tool_arguments:
+                repeat += ["--arguments", encode(redact(upstream.tool_arguments)).decode()]
         return Record(
             client=self.client.name,
             version=self.client.version,
@@ -51,18 +58,29 @@ class Cell(msgspec.Struct, frozen=True):
             shaping=list(case.shaping),
             repeat=[*repeat, *case.shaping, *case.launch.option_arguments()],
             settings=self.client.settings,
-            definition=scenario.to_json(),
+            definition=_definition(case.launch),
             skipped=case.skipped or scenario.why_not_run_on(self.transport),
         )
 
 
+def _definition(launch: Launch) -> Json:
+    """Arguments for a real server may hold a real credential, and records are passed around."""
+    definition = launch.scenario.to_json()
+    if launch.upstream is not None and "steps" in definition:
+        definition["steps"] = redact(definition["steps"])
+    return definition
+
+
 def load_cases(
-    names: Sequence[str], shaping: Shaping, options: Mapping[str, str] | None = None
+    names: Sequence[str],
+    shaping: Shaping,
+    options: Mapping[str, str] | None = None,
+    upstream: Upstream | None = None,
 ) -> list[Case]:
     """The scenarios that the SCENARIO arguments stand for, each once."""
     cases: dict[str, Case] = {}
     for name in names:
-        for case in _cases_of(name, shaping, options or {}):
+        for case in _cases_of(name, shaping, options or {}, upstream):
             twin = cases.setdefault(case.launch.scenario.name, case)
             if twin.launch.scenario != case.launch.scenario:
                 raise InputError(
@@ -86,18 +104,20 @@ def shard_of(cells: Sequence[Cell], shard: str | None) -> list[Cell]:
     return [cells[index] for index in sorted(dealt[int(match[1]) - 1 :: int(match[2])])]
 
 
-def _cases_of(name: str, shaping: Shaping, options: Mapping[str, str]) -> Iterator[Case]:
+def _cases_of(
+    name: str, shaping: Shaping, options: Mapping[str, str], upstream: Upstream | None
+) -> Iterator[Case]:
     paths, builtin = find_all(name), set(builtin_files().values())
     for path in paths:
         scenario, skipped = load_file(path), None
         taken = option_names([*scenario.toolset_names, *shaping.toolsets])
         own_options = {key: value for key, value in options.items() if key in taken}
         try:
-            launch = prepare(scenario, path, shaping, check_names(), own_options)
+            launch = prepare(scenario, path, shaping, check_names(), own_options, (), upstream)
         except CannotShape as error:
             if len(paths) == 1:
                 raise
-            launch, skipped = Launch(scenario=scenario), str(error)
+            launch, skipped = Launch(scenario=scenario, upstream=upstream), str(error)
         yield Case(
             launch=launch,
             argument=scenario.name if path in builtin else path,

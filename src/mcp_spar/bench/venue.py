@@ -9,6 +9,7 @@ import msgspec
 import psutil
 from msgspec.structs import replace
 
+from mcp_spar.errors import WorkError
 from mcp_spar.process import kill_all, running_with
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.server.launch import Launch
@@ -46,6 +47,7 @@ async def over_http(launch: Launch, folder: Path) -> AsyncIterator[Venue]:
         launch = replace(launch, scenario=scenario)
     async with launch.listening(trace) as listener:
         yield Venue({"url": listener.url}, lambda: entries, listener.server.act, leftovers)
+    _check_upstream(entries)
 
 
 @asynccontextmanager
@@ -73,6 +75,15 @@ async def over_stdio(launch: Launch, folder: Path) -> AsyncIterator[Venue]:
         yield Venue(target, follower.refresh, act, leftovers)
     finally:
         kill_all(servers())
+    _check_upstream(follower.refresh())
+
+
+def _check_upstream(entries: list[Json]) -> None:
+    """A client is not graded on a cell in which the real server let us down."""
+    for entry in entries:
+        # Some legacy servers die of the modern probe, and clients then rightly start them again.
+        if entry.get("event") == "upstream-failed" and entry["method"] != "server/discover":
+            raise WorkError(entry["reason"][0].upper() + entry["reason"][1:])
 
 
 VENUES = {"http": over_http, "stdio": over_stdio}

@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 import click
 
 from mcp_spar.errors import InputError
+from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.shaping import FAILURE_POINTS, Shaping
+from mcp_spar.server.proxy.upstream import Upstream
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -41,7 +43,36 @@ _SHAPING = (
         metavar="KEY=VALUE",
         help="A setting for a toolset; repeatable.",
     ),
+    click.option("--simulator-url", metavar="URL", help="The backend of the ops toolset."),
+    click.option(
+        "--upstream",
+        metavar="URL",
+        help="Put the faults in front of this real server. For a stdio one, end with -- COMMAND.",
+    ),
+    click.option(
+        "--upstream-header",
+        "upstream_headers",
+        multiple=True,
+        metavar="'NAME: VALUE'",
+        help="Add this header for the upstream; repeatable. ${VARIABLE} is filled in.",
+    ),
+    click.option("--tool", metavar="NAME", help="The upstream's tool that stands in for ours."),
 )
+
+
+class WithUpstream(click.Command):
+    """Takes all words after `--` as the upstream's command, so that none is read as a SCENARIO."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        if end == len(args) - 1 and not ctx.resilient_parsing:
+            raise click.UsageError("Give the upstream server's command after --.", ctx)
+        rest = super().parse_args(ctx, args[:end])
+        ctx.params["upstream_command"] = tuple(args[end + 1 :])
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
 
 
 def shaping_options(function: F) -> F:
@@ -62,6 +93,47 @@ def shaping_from(given: dict[str, Any]) -> Shaping:
         error_body=given["error_body"],
         toolsets=given["toolsets"],
     )
+
+
+def toolset_options_from(given: dict[str, Any]) -> dict[str, str]:
+    options = pairs_from(given["toolset_options"])
+    if given["simulator_url"] is not None:
+        options["simulator-url"] = given["simulator_url"]
+    return options
+
+
+def upstream_from(given: dict[str, Any]) -> Upstream | None:
+    url, command = given["upstream"], given.get("upstream_command", ())
+    if url is not None and command:
+        raise InputError("--upstream and -- COMMAND each name an upstream. Give one of them.")
+    if url is None and not command:
+        flags = {"tool": "--tool", "arguments": "--arguments"}
+        for name, flag in {**flags, "upstream_headers": "--upstream-header"}.items():
+            if given.get(name):
+                raise InputError(f"{flag} is for an upstream. Add --upstream URL or -- COMMAND.")
+        return None
+    return Upstream(
+        url=url,
+        command=command,
+        headers=given["upstream_headers"],
+        tool=given["tool"],
+        tool_arguments=_arguments_from(given),
+        owner=given.get("upstream_owner"),
+    )
+
+
+def _arguments_from(given: dict[str, Any]) -> Json:
+    if given.get("arguments") is None:
+        return {}
+    if given["tool"] is None:
+        raise InputError("--arguments needs a tool to call. Add --tool NAME.")
+    try:
+        arguments = decode(given["arguments"].encode(errors="replace"))
+    except RpcError:
+        arguments = None
+    if not isinstance(arguments, dict):
+        raise InputError("""--arguments needs a JSON object, such as '{"message": "hi"}'.""")
+    return arguments
 
 
 def pairs_from(words: Sequence[str], flag: str = "--option") -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import inspect
 import itertools
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from mcp_spar.errors import InputError, unknown_name
@@ -14,6 +14,7 @@ from mcp_spar.server.log import Log
 from mcp_spar.server.offering import Offering
 from mcp_spar.server.rules import RuleEngine
 from mcp_spar.server.state import State
+from mcp_spar.toolsets.registry import build_toolsets, is_own, option_names
 from mcp_spar.toolsets.toolset import Toolset
 from mcp_spar.trace.writer import Trace
 
@@ -41,7 +42,9 @@ class SparServer:
         trace: Trace | None = None,
         state: State | None = None,
         log: Log | None = None,
+        options: Mapping[str, str] | None = None,
     ) -> None:
+        """`toolsets` holds those that the scenario names, in its order, and then any others."""
         self.scenario = scenario
         self.trace = trace or Trace()
         self.state = state or State()
@@ -53,6 +56,53 @@ class SparServer:
         self.gate: Gate | None = None
         self.actions: dict[str, Action] = {k: v for t in toolsets for k, v in t.actions.items()}
         self.next_exchange = itertools.count(1).__next__
+        self.last_order: object = None  # The switch from the state file that is in force.
+        self._options = options or {}
+        self._named = dict(zip(scenario.toolset_names, toolsets, strict=False))
+        self._others = toolsets[len(self._named) :]
+
+    def switch(self, scenario: Scenario, rule_ids: Sequence[str]) -> None:
+        """Serves another scenario from the next request on.
+
+        Sessions and calls in flight go on, and so does the state of each toolset and the count of
+        each rule whose id stays. If this raises, nothing has changed.
+        """
+        offered = ("toolset_names", "tools", "server")
+        changed = any(getattr(scenario, part) != getattr(self.scenario, part) for part in offered)
+        if any(f.kind() == "change-tools" for rule in self.scenario.rules for f in rule.faults):
+            # The tools that its faults took away come back, if the scenario itself is left.
+            if scenario.name != self.scenario.name:
+                self._named = {name: t for name, t in self._named.items() if is_own(name)}
+                changed = True
+        if changed:
+            self._offer(scenario)
+        self.scenario = scenario
+        self.engine = RuleEngine(scenario.rules, self.state, rule_ids)
+        self.engine.forget_other_counts()
+        self.trace.event("switch", scenario=scenario.name, rules=list(rule_ids))
+
+    def _offer(self, scenario: Scenario) -> None:
+        for name in scenario.toolset_names:
+            if name not in self._named:
+                if is_own(name):
+                    raise InputError(f"The toolset {name} can only be loaded at the start.")
+                options = {k: v for k, v in self._options.items() if k in option_names([name])}
+                self._named[name] = build_toolsets([name], options)[0]
+        toolsets = [*(self._named[name] for name in scenario.toolset_names), *self._others]
+        offering, earlier = Offering(scenario, toolsets), self.local
+        local = LocalBackend(offering, self.state, self.log)
+        local.changes.take_over(earlier.changes)
+        earlier.changes.close()
+        for toolset in earlier.offering.toolsets:
+            self.actions = {k: v for k, v in self.actions.items() if k not in toolset.actions}
+        self.actions.update({k: v for t in toolsets for k, v in t.actions.items()})
+        self.backend = local if self.backend is earlier else self.backend
+        self.offering, self.local = offering, local
+        for kind in ("tools", "resources", "prompts"):
+            # Only a capability that the clients were given at their handshake may be used.
+            was_promised = earlier.offering.features.get(kind, {}).get("listChanged")
+            if was_promised and getattr(offering, kind) != getattr(earlier.offering, kind):
+                local.changes.announce(f"notifications/{kind}/list_changed", None)
 
     async def act(self, action: str, /, **settings: Any) -> None:
         if action not in self.actions:
@@ -67,6 +117,12 @@ class SparServer:
         await settled(self.actions[action](**settings))
 
     async def close(self) -> None:
-        await self.backend.close()
+        if self.backend is not self.local:
+            await self.backend.close()
+        await self.local.close()
+        for toolset in self._named.values():
+            if toolset not in self.offering.toolsets:  # A switch has set it aside.
+                for closer in toolset.closers:
+                    await closer()
         self.trace.close()
         self.log.close()

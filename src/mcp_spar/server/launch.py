@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
 from mcp_spar.errors import InputError
 from mcp_spar.files import AnyPath
@@ -13,6 +14,7 @@ from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.log import Log
 from mcp_spar.server.oauth.access import Access
+from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.server.state import State
 from mcp_spar.toolsets.registry import build_toolsets, is_own
 from mcp_spar.toolsets.toolset import Toolset
@@ -32,6 +34,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
     options: dict[str, str] = {}
     own_toolsets: Sequence[Toolset] = ()
     access: Access = Access()
+    upstream: Upstream | None = None
 
     def toolsets(self) -> list[Toolset]:
         return [*build_toolsets(self.scenario.toolset_names, self.options), *self.own_toolsets]
@@ -41,7 +44,28 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
             advice = "Add --http PORT." if transport == "stdio" else "Leave out --http."
             name = self.scenario.name or "This scenario"
             raise InputError(f"{name} cannot be served over {transport}: {reason}. {advice}")
-        return SparServer(self.scenario, self.toolsets(), trace=trace, state=state, log=log)
+        server = SparServer(
+            self.scenario, self.toolsets(), trace=trace, state=state, log=log, options=self.options
+        )
+        if self.upstream is not None:
+            from mcp_spar.server.proxy.front import attach
+
+            attach(server, self.upstream)
+        return server
+
+    def followed_by(self, launch: "Launch") -> "Launch":
+        """`launch` with the sign-in of this one, which cannot change while a server runs."""
+        running, wanted = self.scenario.oauth, launch.scenario.oauth
+        if wanted is not None:
+            name = launch.scenario.name or "This scenario"
+            if running is None:
+                raise InputError(f"{name} needs sign-in, which only a new server can turn on.")
+            for key in msgspec.to_builtins(wanted).keys() - {"auto_approve"}:
+                if getattr(wanted, key) != getattr(running, key):
+                    raise InputError(
+                        f"{name} sets oauth.{key}, which only a new server can change."
+                    )
+        return replace(launch, scenario=replace(launch.scenario, oauth=running), access=self.access)
 
     @asynccontextmanager
     async def listening(
@@ -62,6 +86,10 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
                     from mcp_spar.server.oauth.protect import protect
 
                     protect(listener, self.scenario.oauth, self.access)
+                if self.upstream is not None and self.upstream.url:
+                    from mcp_spar.server.proxy.front import attach_http
+
+                    attach_http(listener)
                 await listener.start()
                 yield listener
             finally:
@@ -75,7 +103,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
 
         names = self.scenario.toolsets
         builtin = None if names is None else tuple(name for name in names if not is_own(name))
-        return encode(msgspec.structs.replace(self.scenario, toolsets=builtin))
+        return encode(replace(self.scenario, toolsets=builtin))
 
     def command(self, scenario_file: AnyPath, trace: AnyPath, state: AnyPath) -> list[str]:
         """The command that serves the same over stdio."""
@@ -83,8 +111,11 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         words += ["--trace", str(trace), "--state", str(state)]
         for name in filter(is_own, self.scenario.toolset_names):
             words += ["--toolset", name]
-        return words + self.option_arguments()
+        if self.upstream is not None and self.upstream.owner is not None:
+            words += ["--upstream-owner", str(self.upstream.owner)]
+        return words + self.option_arguments(masked=False)
 
-    def option_arguments(self) -> list[str]:
+    def option_arguments(self, *, masked: bool = True) -> list[str]:
         """The arguments that `serve` and `run` both take for these settings. They come last."""
-        return [word for pair in self.options.items() for word in ("--option", "=".join(pair))]
+        words = [word for pair in self.options.items() for word in ("--option", "=".join(pair))]
+        return words + (self.upstream.arguments(masked=masked) if self.upstream else [])

@@ -19,13 +19,19 @@ class Firing(msgspec.Struct, frozen=True):
 class RuleEngine:
     """The first matching rule wins, but every rule counts the requests that it selects."""
 
-    def __init__(self, rules: Sequence[Rule], state: State, epoch: str = "") -> None:
-        """Engines with the same rules and `epoch` share their counts through `state`."""
+    def __init__(self, rules: Sequence[Rule], state: State, ids: Sequence[str] = ()) -> None:
+        """Engines share the count of a rule through `state` if they give it the same id."""
         self.rules = tuple(rules)
         self._state = state
-        self._keys = [
-            f"{epoch}{index}:{zlib.crc32(encode(rule)):08x}" for index, rule in enumerate(rules)
+        self.ids = list(ids) or [
+            f"{index}:{zlib.crc32(encode(rule)):08x}" for index, rule in enumerate(rules)
         ]
+
+    def forget_other_counts(self) -> None:
+        """Drops the counts of the rules that this engine's have replaced."""
+        with self._state.edit() as state:
+            counts = state.get("counts", {})
+            state["counts"] = {key: counts[key] for key in self.ids if key in counts}
 
     def match(self, seen: Seen) -> Firing | None:
         selected = [i for i, rule in enumerate(self.rules) if selects(rule.when, seen)]
@@ -41,6 +47,6 @@ class RuleEngine:
         with self._state.edit() as state:
             counts = state.setdefault("counts", {})
             for index in indexes:
-                key = self._keys[index]
+                key = self.ids[index]
                 counts[key] = max(1, counts.get(key, 0) + (not seen.continues_a_call))
-            return {index: counts[self._keys[index]] for index in indexes}
+            return {index: counts[self.ids[index]] for index in indexes}

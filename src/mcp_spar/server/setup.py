@@ -9,6 +9,7 @@ from mcp_spar.scenarios.model import Scenario
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.scenarios.validation import validate
 from mcp_spar.server.launch import Launch
+from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.toolsets.registry import pinned_down, toolset_names
 from mcp_spar.toolsets.toolset import Toolset
 
@@ -20,6 +21,7 @@ def prepare(
     checks: Collection[str],
     options: Mapping[str, str] | None = None,
     own_toolsets: Sequence[Toolset] = (),
+    upstream: Upstream | None = None,
 ) -> Launch:
     """`source` names the scenario in errors, and `checks` holds the valid check names."""
     for name in scenario.toolsets or ():
@@ -27,6 +29,12 @@ def prepare(
         if name not in (known := toolset_names()):
             raise InputError(f"{source}: toolsets: {unknown_name('toolset', name, known)}")
     validate(scenario, source, None, checks)
+    if upstream is not None:
+        if shaping.toolsets or own_toolsets or options:
+            raise InputError("An upstream brings its own tools. Leave out toolsets and options.")
+        from mcp_spar.server.proxy.fitting import fitted
+
+        return Launch(scenario=fitted(shaping.apply(scenario), upstream), upstream=upstream)
     shaped = replace(shaping, toolsets=tuple(map(pinned_down, shaping.toolsets))).apply(scenario)
     if own_toolsets and shaped.toolsets is None:
         shaped = replace(shaped, toolsets=())

@@ -14,7 +14,13 @@ from mcp_spar.bench.report.model import Report
 from mcp_spar.bench.report.publish import print_report, write_reports
 from mcp_spar.bench.runner import prepare_clients, run_cells
 from mcp_spar.bench.store import RunFolder
-from mcp_spar.cli.options import pairs_from, shaping_from, shaping_options
+from mcp_spar.cli.options import (
+    WithUpstream,
+    shaping_from,
+    shaping_options,
+    toolset_options_from,
+    upstream_from,
+)
 from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
@@ -25,7 +31,7 @@ from mcp_spar.errors import InputError
 _TRANSPORTS = ("http", "stdio")
 
 
-@click.command("run")
+@click.command("run", cls=WithUpstream)
 @click.argument("scenarios", nargs=-1, metavar="[SCENARIO]...")
 @click.option(
     "--client",
@@ -73,20 +79,31 @@ _TRANSPORTS = ("http", "stdio")
 )
 @click.option("--write-baseline", is_flag=True, help="Accept this run's findings into --baseline.")
 @shaping_options
+@click.option("--arguments", metavar="JSON", help="The arguments for --tool.")
 def command(**given: Any) -> int:
     """Put real clients in front of a failing server, and report what each did.
 
     SCENARIO is a built-in name, a group, a file or a folder; `core` by default. The default
-    clients are python-sdk, and ts-sdk if Node is there.
+    clients are python-sdk, and ts-sdk if Node is there. With an upstream and no SCENARIO, the run
+    shows what each client is told of the real server's answer to --tool.
 
     \b
     Examples:
       mcp-spar run
       mcp-spar run http403 --client python-sdk@1.30.0 --client python-sdk
       mcp-spar run all --client-command "python my_client.py" --fail-on fail
+      mcp-spar run --client codex --tool search --arguments '{"q": "x"}' -- python my_server.py
     """
-    options = pairs_from(given["toolset_options"])
-    cases = load_cases(given["scenarios"] or ["core"], shaping_from(given), options)
+    shaping, options = shaping_from(given), toolset_options_from(given)
+    if upstream := upstream_from(given):
+        from mcp_spar.bench.upstream import upstream_cases
+
+        try:
+            cases = run_until_signal(upstream_cases(given["scenarios"], shaping, options, upstream))
+        except Interrupted as interruption:
+            return interruption.status
+    else:
+        cases = load_cases(given["scenarios"] or ["core"], shaping, options)
     known = _known_findings(given["baseline"], given["write_baseline"])
     transports = [name for name in _TRANSPORTS if name in (given["transports"] or _TRANSPORTS)]
     every_cell = [
@@ -96,15 +113,16 @@ def command(**given: Any) -> int:
         for transport in transports
     ]
     cells = shard_of(every_cell, given["shard"])
-    folder, records, stopped_with = RunFolder(given["out"], len(cells)), list[Record](), None
+    folder = RunFolder(given["out"], len(cells), given["shard"])
+    records, stopped_with = list[Record](), None
     try:
         run_until_signal(_run(cells, folder, records, given["jobs"]))
     except Interrupted as interruption:
         stopped_with = interruption.status
     report = Report(judge_all(records), missing=len(cells) - len(records))
+    write_reports(report, folder)  # First, so that `run | head` loses no file.
     print_report(report)
-    write_reports(report, folder)
-    click.echo(f"Saved in {folder.path}")
+    click.echo(f"Saved in {folder.path}. Open {folder.path / 'report.html'}")
     if stopped_with is not None:
         return stopped_with
     if given["write_baseline"]:

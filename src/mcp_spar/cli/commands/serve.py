@@ -1,20 +1,29 @@
 import asyncio
 import os
 import signal
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Any
 
 import click
 from msgspec.structs import replace
 
 from mcp_spar.bench.checks.registry import check_names
-from mcp_spar.cli.options import pairs_from, shaping_from, shaping_options
+from mcp_spar.cli.options import (
+    WithUpstream,
+    shaping_from,
+    shaping_options,
+    toolset_options_from,
+    upstream_from,
+)
 from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
 from mcp_spar.cli.signals import Interrupted, run_until_signal
-from mcp_spar.errors import InputError
-from mcp_spar.scenarios.model import Scenario
+from mcp_spar.errors import InputError, WorkError
+from mcp_spar.scenarios.model import Scenario, as_tuple
+from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.log import Log
+from mcp_spar.server.orders import follow_switch
 from mcp_spar.server.setup import prepare
 from mcp_spar.server.state import State
 from mcp_spar.server.stdio import StdioTransport, claim_stdout
@@ -25,12 +34,13 @@ _HTTP_ONLY = {
     "allow_hosts": "--allow-host",
     "allow_origins": "--allow-origin",
     "replies": "--replies",
+    "control": "--control",
     "oauth": "--oauth",
     "bearer_token": "--bearer-token",
 }
 
 
-@click.command("serve")
+@click.command("serve", cls=WithUpstream)
 @click.argument("scenario", required=False)
 @click.option(
     "--http",
@@ -62,26 +72,41 @@ _HTTP_ONLY = {
     help="Append every message to this NDJSON file.",
 )
 @click.option("--state", metavar="FILE", help="Keep rule counters here, across restarts.")
+@click.option(
+    "--control",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="The loopback port of the live page and its API. By default a free one.",
+)
+@click.option("--no-control", is_flag=True, help="Serve no live page, and keep no journal.")
+@click.option(
+    "--data", metavar="FILE", help="The workbench's task file. A new one starts from the samples."
+)
+@click.option("--upstream-owner", type=int, hidden=True)
 @shaping_options
 @sign_in_options
 def command(**given: Any) -> None:
     """Run a server that answers, refuses or breaks as SCENARIO says.
 
     SCENARIO is a built-in name or a file. Without one the server is healthy. With --http, the
-    first line of stdout is the endpoint's URL.
+    first line of stdout is the endpoint's URL, and stderr names a live page that switches faults.
 
     \b
     Examples:
       mcp-spar serve http403 --http 8765
       mcp-spar serve always-error --init-ok
+      mcp-spar serve sse-cut --http 8765 --upstream http://127.0.0.1:3001/mcp
+      mcp-spar serve tool-error -- python my_server.py
     """
+    if given["no_control"] and given["control"] is not None:
+        raise InputError("--control and --no-control contradict each other. Give one of them.")
     if given["port"] is not None:
         launch = launch_from(given)
         with suppress(Interrupted):
             run_until_signal(_serve_http(launch, given))
         return
     for name, flag in _HTTP_ONLY.items():
-        if given[name]:
+        if given[name] or (name == "control" and given[name] is not None):
             raise InputError(f"{flag} is for HTTP. Add --http PORT.")
     stdout = claim_stdout()
     # Writes block, so only the default action ends a server that is stuck in one.
@@ -98,19 +123,62 @@ def launch_from(given: dict[str, Any]) -> Launch:
 
         source = given["scenario"]
         scenario = load_file(find_one(source))
-    if given["replies"]:
-        scenario = replace(scenario, server=replace(scenario.server, replies=given["replies"]))
-    options = pairs_from(given["toolset_options"])
-    scenario = with_sign_in(scenario, given)
-    launch = prepare(scenario, source, shaping_from(given), check_names(), options)
+    launch = _prepare(given, with_sign_in(scenario, given), source, _shaping(given))
     return replace(launch, access=access_from(given))
 
 
+def _shaping(given: dict[str, Any]) -> Shaping:
+    shaping = shaping_from(given)
+    if given["data"] is not None and given["scenario"] is None and not shaping.toolsets:
+        return replace(shaping, toolsets=("workbench",))
+    return shaping
+
+
+def _prepare(given: dict[str, Any], scenario: Scenario, source: str, shaping: Shaping) -> Launch:
+    if given["replies"]:
+        scenario = replace(scenario, server=replace(scenario.server, replies=given["replies"]))
+    options, upstream = toolset_options_from(given), upstream_from(given)
+    if given["data"] is not None:
+        options["data"] = os.path.abspath(os.path.expanduser(given["data"]))
+    if given["replies"] and given["upstream"]:
+        raise InputError("An upstream with a URL chooses the form of its replies. Drop --replies.")
+    return prepare(scenario, source, shaping, check_names(), options, (), upstream)
+
+
+def _trace_for(launch: Launch, given: dict[str, Any]) -> Trace:
+    if given["trace"] is None and "probe" in launch.scenario.toolset_names:
+        from mcp_spar.toolsets.probe_files import default_trace
+
+        path = default_trace()
+        click.echo(f"The probe toolset is tracing to {path}", err=True)
+        return Trace(path)
+    return Trace(given["trace"])
+
+
+def _note_idle_rules(launch: Launch, given: dict[str, Any]) -> None:
+    named = {name for rule in launch.scenario.rules for name in as_tuple(rule.when.tool)}
+    ours = sorted(name for name in named if name.startswith("hello_"))
+    if launch.upstream is not None and given["tool"] is None and given["state"] is None and ours:
+        click.echo(
+            f"The rules select {ours[0]}. For a tool of the upstream's, add --tool NAME.", err=True
+        )
+
+
 async def _serve_stdio(launch: Launch, given: dict[str, Any], stdout: int) -> None:
-    server = launch.build("stdio", Trace(given["trace"]), State(given["state"]), Log())
-    await StdioTransport(server, stdout).serve()
+    server = launch.build("stdio", _trace_for(launch, given), State(given["state"]), Log())
+    _note_idle_rules(launch, given)
+    follow_switch(server)
+    transport, status = StdioTransport(server, stdout), 0
+    if launch.upstream is None or launch.upstream.url:
+        await transport.serve()
+    else:
+        from mcp_spar.server.proxy.front import serve_stdio
+
+        if problem := await serve_stdio(server, transport):
+            click.echo(f"mcp-spar: {problem}", err=True)
+            status = WorkError.exit_status
     await server.close()
-    os._exit(0)  # A reader thread may be blocked on stdin, and nothing is left to save.
+    os._exit(status)  # A reader thread may be blocked on stdin, and nothing is left to save.
 
 
 async def _serve_http(launch: Launch, given: dict[str, Any]) -> None:
@@ -122,10 +190,24 @@ async def _serve_http(launch: Launch, given: dict[str, Any]) -> None:
         allow_hosts=given["allow_hosts"],
         allow_origins=given["allow_origins"],
     )
-    trace, state = Trace(given["trace"]), State(given["state"])
-    async with launch.listening(trace, address, state, Log()) as listener:
+    trace, state = _trace_for(launch, given), State(given["state"])
+    async with AsyncExitStack() as stack:
+        listener = await stack.enter_async_context(launch.listening(trace, address, state, Log()))
+        served = launch.scenario.name or "a healthy server"
+        if launch.upstream is not None:
+            served = f"{launch.scenario.name or 'no faults'} in front of {launch.upstream.label}"
+        notes = [f"Serving {served}. Ctrl-C ends it."]
+        if not given["no_control"]:
+            from mcp_spar.server.control.api import controls
+            from mcp_spar.server.control.switchboard import Switchboard
+
+            board = Switchboard(
+                listener, launch, partial(_prepare, given), _shaping(given), given["scenario"]
+            )
+            page = await stack.enter_async_context(controls(board, given["control"] or 0))
+            notes.append(f"Live traffic and controls: {page}")
+        _note_idle_rules(launch, given)
+        # Before the URL, so that whoever has read that finds these too.
+        click.echo("\n".join(notes), err=True)
         click.echo(listener.url)
-        click.echo(
-            f"Serving {launch.scenario.name or 'a healthy server'}. Ctrl-C ends it.", err=True
-        )
         await asyncio.Future()

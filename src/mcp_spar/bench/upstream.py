@@ -1,0 +1,49 @@
+"""The cases of a run in front of a real server."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from mcp_spar.bench.checks.registry import check_names
+from mcp_spar.bench.plan import Case, load_cases
+from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.scenarios.shaping import Shaping
+from mcp_spar.server.proxy.fitting import as_it_is
+from mcp_spar.server.proxy.survey import survey
+from mcp_spar.server.proxy.upstream import Upstream
+from mcp_spar.server.setup import prepare
+
+_NAMES_SHOWN = 30
+
+
+async def upstream_cases(
+    names: Sequence[str], shaping: Shaping, options: Mapping[str, str], upstream: Upstream
+) -> list[Case]:
+    """Asks the upstream for its tools first, so that no client is blamed for a wrong name."""
+    upstream = replace(upstream, owner=os.getpid(), is_quiet=True)
+    cases = load_cases(names, shaping, options, upstream) if names else []
+    if not names and upstream.tool is not None:
+        scenario = as_it_is(upstream.tool, upstream.tool_arguments)
+        launch = prepare(scenario, "--tool", shaping, check_names(), options, (), upstream)
+        cases = [Case(launch=launch, argument="", shaping=tuple(shaping.arguments()))]
+    tools = await survey(upstream)
+    if tools is not None and upstream.tool is not None and upstream.tool not in tools:
+        raise InputError(f"For the upstream server: {unknown_name('tool', upstream.tool, tools)}")
+    choice = f" It has: {', '.join(tools[:_NAMES_SHOWN])}." if tools else ""
+    if not cases:
+        raise InputError(f"Name the upstream's tool to call with --tool NAME.{choice}")
+    if tools is None:
+        return cases
+    cases = [replace(case, skipped=case.skipped or _lack(case, tools)) for case in cases]
+    if upstream.tool is None and any(_lack(case, tools) for case in cases):
+        reason = next(filter(None, (_lack(case, tools) for case in cases)))
+        raise InputError(f"A step cannot be taken: {reason}. Add --tool NAME.{choice}")
+    return cases
+
+
+def _lack(case: Case, tools: Sequence[str]) -> str | None:
+    if case.launch.scenario.toolsets != ():
+        return None  # It was not fitted to the upstream, and is skipped for that.
+    lacking = [s.call for s in case.launch.scenario.steps if s.call and s.call not in tools]
+    return f"the upstream server has no tool {lacking[0]}" if lacking else None

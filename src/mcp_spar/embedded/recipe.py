@@ -1,0 +1,103 @@
+"""From the arguments of `serve()` to a `Launch`. Typed objects get the same checks as a file."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import msgspec
+from msgspec.structs import replace
+
+from mcp_spar.bench.checks.registry import check_names
+from mcp_spar.errors import InputError
+from mcp_spar.faults.base import Fault
+from mcp_spar.scenarios.library import find_one
+from mcp_spar.scenarios.loader import from_json, load_file
+from mcp_spar.scenarios.model import Rule, Scenario
+from mcp_spar.scenarios.shaping import Shaping
+from mcp_spar.scenarios.sign_in import OAuthSettings
+from mcp_spar.server.launch import Launch
+from mcp_spar.server.oauth.access import Access
+from mcp_spar.server.proxy.upstream import Upstream
+from mcp_spar.server.setup import prepare
+from mcp_spar.toolsets.toolset import Toolset
+
+# A table has the shape of a [[rules]] entry. A bare fault meets every tool call.
+RuleLike: TypeAlias = Rule | Fault | Mapping[str, Any]
+ScenarioLike: TypeAlias = "str | os.PathLike[str] | Scenario | RuleLike | Sequence[RuleLike] | None"
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True):
+    """The settings that stay when a server changes its scenario."""
+
+    shaping: Shaping
+    own_toolsets: tuple[Toolset, ...]
+    options: Mapping[str, str]
+    upstream: Upstream | None
+    replies: str | None
+
+    def launch(
+        self,
+        given: ScenarioLike,
+        more_rules: Sequence[RuleLike] = (),
+        at: str | None = None,
+        error_body: str | None = None,
+    ) -> Launch:
+        scenario, source = _scenario_from(given)
+        scenario = replace(scenario, rules=scenario.rules + checked_rules(more_rules))
+        if self.replies is not None:
+            replies = from_json({"server": {"replies": self.replies}}, "serve()").server.replies
+            scenario = replace(scenario, server=replace(scenario.server, replies=replies))
+        shaping = replace(self.shaping, at=at, error_body=error_body)
+        shaping.__post_init__()
+        return prepare(
+            scenario, source, shaping, check_names(), self.options, self.own_toolsets, self.upstream
+        )
+
+
+def with_sign_in(launch: Launch, oauth: bool | OAuthSettings, bearer_token: str | None) -> Launch:
+    """Consent is given without a page, unless the caller's own settings say otherwise."""
+    settings = launch.scenario.oauth or (OAuthSettings() if oauth else None)
+    if isinstance(oauth, OAuthSettings):
+        settings = from_json({"oauth": _as_data(oauth)}, "serve()").oauth
+    elif settings is not None:
+        settings = replace(settings, auto_approve=True)
+    account = (settings or OAuthSettings()).account
+    access = Access(bearer_tokens={bearer_token: account} if bearer_token else {})
+    return replace(launch, scenario=replace(launch.scenario, oauth=settings), access=access)
+
+
+def checked_rules(rules: Sequence[RuleLike]) -> tuple[Rule, ...]:
+    if isinstance(rules, Rule | Fault | Mapping):
+        rules = [rules]
+    tables = [
+        {"when": {"method": "tools/call"}, "fault": rule} if isinstance(rule, Fault) else rule
+        for rule in rules
+    ]
+    return from_json({"rules": _as_data(tables)}, "The rules").rules
+
+
+def _scenario_from(given: ScenarioLike) -> tuple[Scenario, str]:
+    if given is None:
+        return Scenario(), "The rules"
+    if isinstance(given, str | os.PathLike):
+        name = os.fspath(given)
+        return load_file(find_one(name)), name
+    is_whole = isinstance(given, Mapping) and not {"fault", "when"} & given.keys()
+    if isinstance(given, Scenario) or is_whole:
+        return from_json(_as_data(given), "The scenario"), "The scenario"
+    rules: Any = given if isinstance(given, Sequence) else [given]
+    return Scenario(rules=checked_rules(rules)), "The rules"
+
+
+def _as_data(value: Any) -> Any:
+    def refuse(item: Any) -> Any:
+        if isinstance(item, Mapping):
+            return dict(item)
+        if isinstance(item, type):
+            raise InputError(f"{item.__name__} is a class. Call it: {item.__name__}(...).")
+        raise InputError(f"A {type(item).__name__} cannot be part of a rule. Use JSON values.")
+
+    try:
+        return msgspec.to_builtins(value, enc_hook=refuse, str_keys=True)
+    except (TypeError, RecursionError) as error:
+        raise InputError(f"A rule must be made of JSON values: {error}.") from None

@@ -1,0 +1,283 @@
+"""`serve()` and the `Server` that it returns."""
+
+import itertools
+import os
+import shutil
+import tempfile
+import threading
+import warnings
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
+
+from msgspec.structs import replace
+
+from mcp_spar.embedded.evidence import Evidence
+from mcp_spar.embedded.recipe import Recipe, RuleLike, ScenarioLike, checked_rules, with_sign_in
+from mcp_spar.embedded.sides import HttpSide, StdioSide
+from mcp_spar.embedded.transcript import transcript
+from mcp_spar.embedded.worker import Worker
+from mcp_spar.errors import InputError, WorkError
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scenarios.model import ACTIONS, Rule, as_tuple
+from mcp_spar.scenarios.shaping import Shaping
+from mcp_spar.scenarios.sign_in import OAuthSettings
+from mcp_spar.scenarios.validation import validate
+from mcp_spar.server.journal import Call, calls_in
+from mcp_spar.server.launch import Launch
+from mcp_spar.server.orders import place_order
+from mcp_spar.server.proxy.upstream import Upstream
+from mcp_spar.server.state import State
+from mcp_spar.toolsets.toolset import Toolset
+from mcp_spar.trace.writer import Trace
+
+FailurePoint = Literal["connection", "discovery", "call"]
+ErrorBody = Literal["plain", "jsonrpc"]
+
+
+def serve(
+    scenario: ScenarioLike = None,
+    *more_rules: RuleLike,
+    rules: Sequence[RuleLike] = (),
+    toolsets: Sequence[Toolset | str] = (),
+    revisions: Sequence[str] = (),
+    at: FailurePoint | None = None,
+    error_body: ErrorBody | None = None,
+    replies: Literal["json", "sse"] | None = None,
+    options: Mapping[str, str] | None = None,
+    upstream: str | Sequence[str] | None = None,
+    oauth: bool | OAuthSettings = False,
+    bearer_token: str | None = None,
+    port: int = 0,
+) -> "Server":
+    """A server for `scenario`: a built-in name, a file, or rules. Use it in a `with` block.
+
+    The keywords are those of `mcp-spar serve`. `upstream` is a URL, or a command as a list.
+    """
+    chosen = as_tuple(toolsets)
+    if not all(isinstance(toolset, Toolset | str) for toolset in chosen):
+        raise InputError("Each of toolsets must be a Toolset, or the name of a built-in one.")
+    real = None
+    if upstream is not None:
+        is_url = isinstance(upstream, str)
+        real = Upstream(url=str(upstream)) if is_url else Upstream(command=(*map(str, upstream),))
+    names = tuple(toolset for toolset in chosen if isinstance(toolset, str))
+    recipe = Recipe(
+        shaping=Shaping(revisions=as_tuple(revisions), toolsets=names),
+        own_toolsets=tuple(toolset for toolset in chosen if isinstance(toolset, Toolset)),
+        options=options or {},
+        upstream=real,
+        replies=replies,
+    )
+    launch = recipe.launch(scenario, [*more_rules, *as_tuple(rules)], at, error_body)
+    return Server(recipe, with_sign_in(launch, oauth, bearer_token), port)
+
+
+class Server:
+    """One set of rules and one record of calls, behind both `url` and `command`."""
+
+    def __init__(self, recipe: Recipe, launch: Launch, port: int = 0) -> None:
+        self._recipe, self._launch, self._port = recipe, launch, port
+        self._folder = tempfile.mkdtemp(prefix="mcp-spar-")
+        self._remove_folder = weakref.finalize(self, shutil.rmtree, self._folder, True)
+        self._trace = os.path.join(self._folder, "trace.ndjson")
+        self._state = os.path.join(self._folder, "state.json")
+        self._evidence = Evidence(self._trace)
+        self._new_id = map(str, itertools.count(1)).__next__
+        self._ids = [self._new_id() for _ in launch.scenario.rules]
+        self._evidence.watch(launch.scenario.rules, self._ids)
+        self._worker: Worker | None = None
+        self._http: HttpSide | None = None
+        self._stdio: StdioSide | None = None
+        self._in_use: set[str] = set()
+        self._lock = threading.RLock()
+        if port:
+            try:
+                _ = self.url  # Whoever names a port may never ask for the URL.
+            except BaseException:
+                self.close()
+                raise
+
+    @property
+    def url(self) -> str:
+        """The Streamable HTTP endpoint, on loopback."""
+        self._take_up("http")
+        return self._http_side()[1].listener.url
+
+    @property
+    def command(self) -> list[str]:
+        """The program and arguments that serve the same over stdio."""
+        with self._lock:
+            self._take_up("stdio")
+            if self._stdio is None:
+                back_door = None
+                if self._launch.own_toolsets:
+                    worker, http = self._http_side()
+                    back_door = worker.wait_for(http.open_back_door())
+                self._stdio = StdioSide(self._folder, self._trace, self._state, back_door)
+                self._stdio.switch(self._launch, self._ids)
+            return list(self._stdio.command)
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return self._launch.scenario.rules
+
+    def add_rule(self, rule: RuleLike, *, first: bool = False) -> Rule:
+        """Adds a rule after the others, or with `first` before them. Their counts go on."""
+        (added,) = checked_rules([rule])
+        pairs = list(zip(self.rules, self._ids, strict=True))
+        pairs.insert(0 if first else len(pairs), (added, self._new_id()))
+        self._put_rules(pairs)
+        return added
+
+    def remove_rule(self, rule: RuleLike) -> None:
+        (removed,) = checked_rules([rule])
+        if removed not in self.rules:
+            raise InputError("The server has no such rule. `rules` holds the ones that it has.")
+        pairs = list(zip(self.rules, self._ids, strict=True))
+        del pairs[self.rules.index(removed)]
+        self._put_rules(pairs)
+
+    def set_rules(self, *rules: RuleLike | Sequence[RuleLike]) -> None:
+        """Replaces all rules, and counts from nothing. With none, the server is healthy."""
+        flat = [rule for given in rules for rule in as_tuple(given)]
+        self._put_rules([(rule, self._new_id()) for rule in checked_rules(flat)])
+
+    def clear_rules(self) -> None:
+        self.set_rules()
+
+    def switch(
+        self,
+        scenario: ScenarioLike,
+        *,
+        at: FailurePoint | None = None,
+        error_body: ErrorBody | None = None,
+    ) -> None:
+        """Serves another scenario, with its rules and tools. Sessions go on."""
+        launch = self._recipe.launch(scenario, (), at, error_body)
+        self._put(self._launch.followed_by(launch), [self._new_id() for _ in launch.scenario.rules])
+
+    def act(self, action: str, /, **settings: Any) -> None:
+        """Takes an action as a scenario's step would, such as `server-down`."""
+        self._check_open()
+        for_http_only = "stdio" not in ACTIONS.get(action, ("stdio",))
+        if for_http_only and self._in_use == {"stdio"}:
+            raise InputError(f"The action {action} needs HTTP, and only `command` is in use.")
+        worker, http = self._http_side()
+        worker.wait_for(http.server.act(action, **settings))
+        if not for_http_only and not self._launch.own_toolsets:
+            place_order(State(self._state), action, **settings)
+
+    def calls(self, tool: str | None = None) -> list[Call]:
+        """The tool calls so far, oldest first, from both transports."""
+        return [call for call in self.requests("tools/call") if tool in (None, call.tool)]
+
+    def requests(self, method: str | None = None) -> list[Call]:
+        """The requests and notifications so far."""
+        found = calls_in(self._evidence.entries())
+        if dropped := self._evidence.journal.dropped:
+            warnings.warn(
+                f"The journal is full: its first {dropped} events are gone.", stacklevel=2
+            )
+        return [call for call in found if method in (None, call.method)]
+
+    def trace(self) -> list[Json]:
+        """Every entry so far, as a trace file would hold it."""
+        entries = self._evidence.entries()
+        return [{k: v for k, v in entry.items() if k != "in_force"} for entry in entries]
+
+    def transcript(self) -> str:
+        return transcript(self._evidence.entries())
+
+    def verify(self) -> None:
+        """Raises AssertionError if a rule that is not optional never fired, or could not apply."""
+        if problems := self._evidence.problems():
+            advice = "If a rule need not fire, give it optional=True."
+            raise AssertionError("\n".join([*problems, advice]))
+
+    def close(self) -> None:
+        """Drops every connection and ends any stdio process. What was recorded stays readable."""
+        if not self._remove_folder.alive:
+            return
+        try:
+            if self._worker is not None and self._http is not None:
+                self._worker.wait_for(self._http.stop())
+        finally:
+            if self._worker is not None:
+                self._worker.stop()
+                for toolset in self._launch.own_toolsets:
+                    toolset.watchers.remove(self._worker.wake)
+            self._evidence.catch_up()
+            if self._stdio is not None:
+                self._stdio.end_processes(self._evidence.pids)
+            self._remove_folder()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        place = f" at {self._http.listener.url}" if self._http and "http" in self._in_use else ""
+        return f"<mcp_spar.Server {self._launch.scenario.name or 'with own rules'}{place}>"
+
+    def _check_open(self) -> None:
+        if not self._remove_folder.alive:
+            raise WorkError("This server has been closed. Use it inside its `with` block.")
+
+    def _take_up(self, transport: str) -> None:
+        if transport not in self._in_use:
+            self._check_open()
+            _check_carried(self._launch, transport)
+            self._in_use.add(transport)
+
+    def _http_side(self) -> tuple[Worker, HttpSide]:
+        with self._lock:
+            if self._worker is None:
+                self._worker = Worker()
+                for toolset in self._launch.own_toolsets:
+                    toolset.watchers.append(self._worker.wake)  # The test's thread may change it.
+            if self._http is None:
+                trace = Trace()
+                trace.listen(self._evidence.add)
+                starting = HttpSide.start(self._launch, trace, State(self._state), self._port)
+                self._http = http = self._worker.wait_for(starting)
+                self._worker.call(lambda: http.switch(self._launch.scenario, self._ids))
+            return self._worker, self._http
+
+    def _put_rules(self, pairs: Sequence[tuple[Rule, str]]) -> None:
+        launch = self._launch
+        scenario = replace(launch.scenario, rules=tuple(rule for rule, _ in pairs), steps=())
+        if len(pairs) < len(self.rules) or not set(self._ids) <= {i for _, i in pairs}:
+            scenario = replace(scenario, transports=())  # It held for the rules that have gone.
+        tools = None if launch.upstream else [name for t in launch.toolsets() for name in t.tools]
+        validate(scenario, "The rules", tools, ())
+        self._put(replace(launch, scenario=scenario), [rule_id for _, rule_id in pairs])
+
+    def _put(self, launch: Launch, ids: list[str]) -> None:
+        self._check_open()
+        for transport in self._in_use:
+            _check_carried(launch, transport)
+        self._evidence.watch(launch.scenario.rules, ids)
+        if self._worker is not None and (http := self._http) is not None:
+            self._worker.call(lambda: http.switch(launch.scenario, ids))
+        if self._stdio is not None:
+            self._stdio.switch(launch, ids)
+        self._launch, self._ids = launch, ids
+
+
+def _check_carried(launch: Launch, transport: str) -> None:
+    reason = launch.scenario.why_not_served_on(transport)
+    if transport == "stdio" and launch.access.bearer_tokens:
+        reason = "a bearer token needs HTTP"
+    if reason:
+        used, other = ("url", "command") if transport == "http" else ("command", "url")
+        name = launch.scenario.name or "These rules"
+        raise InputError(f"{name} cannot be served through `{used}`: {reason}. Use `{other}`.")

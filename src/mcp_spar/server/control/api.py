@@ -1,0 +1,180 @@
+"""The controls over HTTP. docs/live.md is the reference."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from aiohttp import web
+
+from mcp_spar.errors import InputError, SparError, unknown_name
+from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
+from mcp_spar.server.control.guard import objection
+from mcp_spar.server.control.switchboard import Switchboard
+from mcp_spar.server.http.endpoint import read_body
+from mcp_spar.server.http.port import Port
+from mcp_spar.server.log import Log
+
+Route = Callable[[web.BaseRequest], Awaitable[Any]]
+
+_PAGE = os.path.join(os.path.dirname(__file__), "page")
+_FILES = {
+    "/": ("index.html", "text/html"),
+    "/page.css": ("page.css", "text/css"),
+    "/page.js": ("page.js", "text/javascript"),
+    "/traffic.js": ("traffic.js", "text/javascript"),
+}
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_ACTIONS = "/api/actions/"
+_LONGEST_WAIT = 30
+
+
+@asynccontextmanager
+async def controls(board: Switchboard, number: int) -> AsyncIterator[str]:
+    """Serves the page and the API on loopback for the length of the block, and gives their URL."""
+    api = _Api(board, number)
+    try:
+        await api.port.open()
+        yield api.port.origin + "/"
+    finally:
+        api.port.close()
+
+
+class _Api:
+    def __init__(self, board: Switchboard, number: int) -> None:
+        self.port = Port(self._handle, "127.0.0.1", number, Log())
+        self._board = board
+        self._routes: dict[str, dict[str, Route]] = {
+            "/api/state": {"GET": self._state},
+            "/api/scenarios": {"GET": self._scenarios},
+            "/api/scenario": {"PUT": self._switch, "POST": self._switch, "PATCH": self._reshape},
+            "/api/rules": dict.fromkeys(("PUT", "POST", "DELETE"), self._rules),
+            "/api/calls": {"GET": self._calls, "DELETE": self._forget},
+            "/api/requests": {"GET": self._requests, "DELETE": self._forget},
+            "/api/trace": {"GET": self._trace},
+            _ACTIONS: {"POST": self._act},
+        }
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        method, path = request.method, request.path
+        if reason := objection(method, path, request.headers, self.port.number):
+            return _reply({"error": reason}, 403)
+        if path in _FILES and method == "GET":
+            name, kind = _FILES[path]
+            with open(os.path.join(_PAGE, name), encoding="utf-8") as file:
+                return web.Response(text=file.read(), content_type=kind, headers=_HEADERS)
+        methods = self._routes.get(_ACTIONS if path.startswith(_ACTIONS) else path)
+        if methods is None:
+            return _reply({"error": unknown_name("path", path, self._routes)}, 404)
+        if method not in methods:
+            allowed = ", ".join(methods)
+            return _reply({"error": f"Use {allowed} here."}, 405, Allow=allowed)
+        # No web page can send this type to another origin without a preflight, which we refuse.
+        if method == "POST" and request.content_type != "application/json":
+            return _reply({"error": "Send the header Content-Type: application/json."}, 415)
+        try:
+            return _reply(await methods[method](request))
+        except RpcError as error:
+            return _reply({"error": error.message}, error.status)
+        except SparError as error:
+            return _reply({"error": str(error)}, 400 if isinstance(error, InputError) else 409)
+
+    async def _state(self, request: web.BaseRequest) -> Json:
+        state = self._board.state()
+        return (
+            state | {"refusals": self._board.refusals()} if "refusals" in request.query else state
+        )
+
+    async def _scenarios(self, request: web.BaseRequest) -> Json:
+        return {"scenarios": self._board.scenarios()}
+
+    async def _switch(self, request: web.BaseRequest) -> Json:
+        body = _fields(await _json(request), scenario=str | dict, at=str, error_body=str)
+        if "scenario" not in body:
+            raise InputError('Give "scenario": a name, a whole scenario, or null for no faults.')
+        self._board.switch(body["scenario"], body.get("at"), body.get("error_body"))
+        return self._board.state()
+
+    async def _reshape(self, request: web.BaseRequest) -> Json:
+        body = self._board.state() | _fields(await _json(request), at=str, error_body=str)
+        self._board.reshape(body["at"], body["error_body"])
+        return self._board.state()
+
+    async def _rules(self, request: web.BaseRequest) -> Json:
+        rules = [] if request.method == "DELETE" else await _json(request)
+        if isinstance(rules, dict):
+            rules = _fields(rules, rules=list)["rules"] if "rules" in rules else [rules]
+        self._board.set_rules(rules, keep=request.method == "POST")
+        return self._board.state()
+
+    async def _act(self, request: web.BaseRequest) -> Json:
+        if not isinstance(settings := await _json(request), dict):
+            raise InputError("An action's settings are a JSON object.")
+        await self._board.act(request.path.removeprefix(_ACTIONS), settings)
+        return self._board.state()
+
+    async def _calls(self, request: web.BaseRequest) -> Json:
+        tool = _fields(dict(request.query), tool=str).get("tool")
+        found = [call for call in self._board.requests() if call.method == "tools/call"]
+        calls = [call for call in found if tool in (None, call.tool)]
+        return {"calls": calls, "dropped": self._board.journal.dropped}
+
+    async def _requests(self, request: web.BaseRequest) -> Json:
+        method = _fields(dict(request.query), method=str).get("method")
+        found = [call for call in self._board.requests() if method in (None, call.method)]
+        return {"requests": found, "dropped": self._board.journal.dropped}
+
+    async def _forget(self, request: web.BaseRequest) -> Json:
+        self._board.forget_requests()
+        return {}
+
+    async def _trace(self, request: web.BaseRequest) -> Json:
+        query = _fields(dict(request.query), since=str, wait=str, last=str, clip=str)
+        if not all(value.isdecimal() and len(value) < 16 for value in query.values()):
+            raise InputError("since, wait, last and clip are whole numbers.")
+        numbers = {key: int(value) for key, value in query.items()}
+        journal, since = self._board.journal, numbers.get("since", 0)
+        if since == journal.count:
+            self._board.news.clear()
+            with suppress(TimeoutError):
+                seconds = min(numbers.get("wait", 0), _LONGEST_WAIT)
+                await asyncio.wait_for(self._board.news.wait(), seconds)
+        entries = journal.entries(max(since, journal.count - numbers.get("last", journal.count)))
+        if "clip" in numbers:
+            entries = _clipped(entries, numbers["clip"])
+        return {"entries": entries, "next": journal.count, "pid": os.getpid()}
+
+
+def _reply(value: Any, status: int = 200, **more: str) -> web.Response:
+    headers = {**_HEADERS, "Content-Type": "application/json", **more}
+    return web.Response(status=status, body=encode(value) + b"\n", headers=headers)
+
+
+async def _json(request: web.BaseRequest) -> Any:
+    body = (await read_body(request)).removeprefix(b"\xef\xbb\xbf")
+    return decode(body) if body.strip() else {}
+
+
+def _fields(body: Any, **types: Any) -> Json:
+    if not isinstance(body, dict):
+        raise InputError(f"Send a JSON object with the keys: {', '.join(types)}.")
+    for key, value in body.items():
+        if key not in types:
+            raise InputError(unknown_name("key", key, types))
+        if value is not None and not isinstance(value, types[key]):
+            raise InputError(f"The value of {key!r} has the wrong type. See docs/live.md.")
+    return body
+
+
+def _clipped(value: Any, length: int) -> Any:
+    if isinstance(value, str) and len(value) > length:
+        return f"{value[:length]}... ({len(value)} characters)"
+    if isinstance(value, dict):
+        return {key: _clipped(item, length) for key, item in value.items()}
+    return [_clipped(item, length) for item in value] if isinstance(value, list) else value

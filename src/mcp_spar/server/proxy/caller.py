@@ -1,0 +1,155 @@
+"""Our HTTP client for an upstream URL. Every request to one passes the filter on headers here."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncIterator, Iterable
+from typing import Any
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from mcp_spar import limits
+from mcp_spar.protocol import jsonrpc
+from mcp_spar.protocol.framing import Event, EventParser
+from mcp_spar.protocol.jsonrpc import RpcError
+from mcp_spar.server.core import SparServer
+from mcp_spar.server.proxy.upstream import Upstream
+from mcp_spar.trace.redact import redact_text
+
+# https://www.rfc-editor.org/rfc/rfc9110#section-7.6.1
+HOP_BY_HOP = frozenset(
+    [
+        "connection",
+        "keep-alive",
+        "proxy-authenticate",
+        "proxy-authorization",
+        "proxy-connection",
+        "te",
+        "trailer",
+        "transfer-encoding",
+        "upgrade",
+    ]
+)
+# What can go wrong between us and the upstream. ValueError is a reply over the size limit.
+FAILURES = (aiohttp.ClientError, OSError, ValueError)
+
+# We have checked Host and Origin, which name us. The body is passed on decoded.
+_NOT_PASSED = HOP_BY_HOP | {"host", "origin", "expect", "content-length", "content-encoding"}
+_OUR_TOKEN = re.compile(r"\bspar_")
+_SECONDS_TO_CONNECT = 10
+
+
+class Caller:
+    def __init__(self, server: SparServer, upstream: Upstream) -> None:
+        self.label = upstream.label
+        self._server = server
+        self._url = URL(upstream.url or "")
+        self._own_headers = upstream.header_values()
+        if self._url.user is not None:
+            basic = aiohttp.BasicAuth(self._url.user, self._url.password or "", "utf-8")
+            self._own_headers.setdefault("Authorization", basic.encode())
+            self._url = self._url.with_user(None)
+        self._client: aiohttp.ClientSession | None = None
+
+    async def send(
+        self,
+        method: str,
+        headers: Iterable[tuple[str, str]],
+        body: bytes | None = None,
+        query: Iterable[tuple[str, str]] = (),
+    ) -> aiohttp.ClientResponse:
+        """Raises one of FAILURES. The caller must release the response."""
+        if self._client is None:
+            self._client = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0),
+                timeout=aiohttp.ClientTimeout(total=None, sock_connect=_SECONDS_TO_CONNECT),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                skip_auto_headers=("Accept", "Content-Type", "User-Agent"),
+                max_line_size=limits.HEADER_BYTES,
+                max_field_size=limits.HEADER_BYTES,
+            )
+        sent = CIMultiDict((name, value) for name, value in headers if self._passes(name, value))
+        sent["Accept-Encoding"] = "identity"  # Rules and the trace must be able to read the reply.
+        sent.update(self._own_headers)
+        extra = [(key, value) for key, value in query if self._passes(key, value)]
+        url = self._url.extend_query(extra) if extra else self._url
+        response = await self._client.request(
+            method, url, headers=sent, data=body, allow_redirects=False
+        )
+        # Frameworks send /mcp on to /mcp/. A client that followed that would leave the proxy.
+        if response.status in (307, 308) and "Location" in response.headers:
+            moved = url.join(URL(response.headers["Location"]))
+            if moved.origin() == url.origin() and moved.path.rstrip("/") == url.path.rstrip("/"):
+                response.release()
+                return await self._client.request(
+                    method, moved, headers=sent, data=body, allow_redirects=False
+                )
+        return response
+
+    def explain(self, error: Exception) -> str:
+        """One sentence on a failure, which also goes to the log. It quotes no request."""
+        name = f"the upstream server {self.label}"
+        if isinstance(error, aiohttp.ClientSSLError):
+            reason = f"the TLS handshake with {name} failed. Check its URL and its certificate."
+        elif isinstance(error, aiohttp.ClientConnectorError):
+            number = error.errno or 0
+            cause = os.strerror(number) if number > 0 else error.strerror or "no connection"
+            reason = f"{name} cannot be reached: {cause}. Start it, or check its URL."
+        elif isinstance(error, asyncio.TimeoutError):
+            reason = f"{name} accepted no connection in {_SECONDS_TO_CONNECT} s. Check its URL."
+        elif isinstance(error, aiohttp.ClientResponseError):
+            reason = f"{name} did not answer in HTTP. Check its URL."
+        elif isinstance(error, aiohttp.ClientError | OSError):
+            reason = f"{name} dropped the connection before its reply was whole. See its log."
+        else:
+            reason = f"a message to or from {name} is too large, or unfit for HTTP."
+        self._server.log.line(f"ERROR {reason}")
+        return reason
+
+    async def close(self) -> None:
+        if self._client is not None:
+            await self._client.close()
+
+    def _passes(self, name: str, value: str) -> bool:
+        name = name.lower()
+        if name in ("authorization", "access_token", "dpop"):
+            return self._server.gate is None and not _OUR_TOKEN.search(value)
+        holds_our_token = "spar_" in value and redact_text(value) != value
+        return name not in _NOT_PASSED and not holds_our_token
+
+
+def is_stream(response: aiohttp.ClientResponse) -> bool:
+    return response.content_type == "text/event-stream"
+
+
+async def read_whole(response: aiohttp.ClientResponse) -> bytes:
+    body = bytearray()
+    async for data in response.content.iter_any():
+        body += data
+        if len(body) > limits.MESSAGE_BYTES:
+            raise ValueError("the reply is over the limit")
+    return bytes(body)
+
+
+async def events_of(response: aiohttp.ClientResponse) -> AsyncIterator[Event]:
+    parser = EventParser()
+    async for data in response.content.iter_any():
+        for event in parser.feed(data):
+            yield event
+
+
+def decoded(data: bytes) -> Any:
+    """The JSON value, or None."""
+    try:
+        return jsonrpc.decode(data)
+    except RpcError:
+        return None
+
+
+def answers(value: Any, request_id: object) -> bool:
+    """Whether a value is the response to this request."""
+    if not isinstance(value, dict) or "method" in value:
+        return False
+    return value.get("id") == request_id and ("result" in value or "error" in value)

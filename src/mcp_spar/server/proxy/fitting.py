@@ -1,0 +1,101 @@
+"""Fits a scenario, written for our own toolsets, to an upstream and one of its tools."""
+
+from msgspec.structs import replace
+
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scenarios.model import Rule, Scenario, ServerSettings, Step, as_tuple
+from mcp_spar.scenarios.shaping import CannotShape
+from mcp_spar.server.proxy.upstream import Upstream
+from mcp_spar.toolsets.registry import build_toolsets
+
+# Settings that describe the server itself, which is the upstream's business.
+_OWN_SETTINGS = ("name", "version", "instructions", "capabilities", "page_size")
+# These take a healthy call to be a success. A real tool may rightly answer with an error.
+_ASSUME_SUCCESS = ("succeeds", "recovers")
+_REAL_ANSWER = "passes-on"
+
+
+def fitted(scenario: Scenario, upstream: Upstream) -> Scenario:
+    _check_fit(scenario)
+    scenario = replace(scenario, steps=scenario.planned_steps)
+    if upstream.tool is not None:
+        scenario = _retargeted(
+            scenario, own_tools(scenario), upstream.tool, upstream.tool_arguments
+        )
+    steps = tuple(map(_open_to_errors, scenario.steps))
+    return replace(scenario, toolsets=(), steps=steps)
+
+
+def own_tools(scenario: Scenario) -> set[str]:
+    return {name for t in build_toolsets(scenario.toolset_names, {}) for name in t.tools}
+
+
+def _open_to_errors(step: Step) -> Step:
+    if step.call is None:
+        return step
+    expect = (_REAL_ANSWER if name in _ASSUME_SUCCESS else name for name in step.expect)
+    return replace(step, expect=tuple(dict.fromkeys(expect)))
+
+
+def _check_fit(scenario: Scenario) -> None:
+    """Refuses a scenario whose point is something that only our own server offers."""
+    blank, reason = ServerSettings(), None
+    if scenario.tools:
+        reason = "it defines tools of its own"
+    elif set(scenario.toolset_names) - {"hello"} and not scenario.rules:
+        reason = f"it is about the toolset {scenario.toolset_names[-1]}"
+    elif any(f.kind() == "change-tools" for rule in scenario.rules for f in rule.faults):
+        reason = "its change-tools fault works on our own tools only"
+    for key in _OWN_SETTINGS:
+        if getattr(scenario.server, key) != getattr(blank, key):
+            reason = f"it sets server.{key}"
+    if reason:
+        name = scenario.name or "This scenario"
+        raise CannotShape(f"{name} cannot stand in front of an upstream: {reason}.")
+
+
+def without_own_offer(scenario: Scenario) -> Scenario:
+    blank = ServerSettings()
+    server = replace(scenario.server, **{key: getattr(blank, key) for key in _OWN_SETTINGS})
+    return replace(scenario, toolsets=(), tools=(), server=server)
+
+
+def _retargeted(scenario: Scenario, own_tools: set[str], tool: str, arguments: Json) -> Scenario:
+    """Points the rules and steps that name one of `own_tools` at `tool`.
+
+    Where rules single out one tool, a step that calls another is there to show that the other still
+    works. With one real tool that cannot be shown, so the step is left out.
+    """
+    singled_out = {name for rule in scenario.rules for name in as_tuple(rule.when.tool)} & own_tools
+    if not all(rule.when.tool for rule in scenario.rules):
+        singled_out = set()
+
+    def fit_rule(rule: Rule) -> Rule:
+        if own_tools.isdisjoint(as_tuple(rule.when.tool)):
+            return rule
+        if rule.when.arguments is not None:
+            raise CannotShape(f"{scenario.name} selects by the arguments of a tool of its own.")
+        return replace(rule, when=replace(rule.when, tool=tool))
+
+    def fit_step(step: Step) -> Step:
+        if step.call not in own_tools:
+            return step
+        if step.elicit is not None or "{step" in str(step.arguments):
+            raise CannotShape(f"{scenario.name} depends on what its own tool {step.call} does.")
+        return replace(step, call=tool, arguments=arguments)
+
+    bystanders = own_tools - singled_out if singled_out else set()
+    steps = [step for step in scenario.steps if step.call not in bystanders]
+    rules = tuple(map(fit_rule, scenario.rules))
+    return replace(scenario, rules=rules, steps=tuple(map(fit_step, steps)))
+
+
+def as_it_is(tool: str, arguments: Json) -> Scenario:
+    """The scenario of a `run` that names an upstream and no scenario."""
+    return Scenario(
+        name="upstream",
+        description=f"No fault is added. The upstream server answers one call of {tool}.",
+        good_client="Passes on the result, or the error with its message.",
+        toolsets=(),
+        steps=(Step(call=tool, arguments=arguments, expect=(_REAL_ANSWER,)),),
+    )

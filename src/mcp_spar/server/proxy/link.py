@@ -1,0 +1,172 @@
+"""The conversation with one upstream process: which of its lines belongs to which exchange."""
+
+import asyncio
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from mcp_spar.protocol import jsonrpc
+from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
+from mcp_spar.protocol.revisions import META_SUBSCRIPTION
+from mcp_spar.server.core import SparServer
+from mcp_spar.server.exchange import Exchange, Session, Soon
+from mcp_spar.server.proxy.keeper import Keeper
+from mcp_spar.server.proxy.pipe import Pipe
+from mcp_spar.server.proxy.upstream import Upstream, failure, narrowed
+
+_ABOUT_THE_SESSION = ("/list_changed", "/resources/updated")
+
+
+class _Pending(msgspec.Struct, frozen=True):
+    exchange: Exchange
+    message: Message
+    response: "asyncio.Future[Json]"
+
+    @property
+    def token(self) -> Any:
+        return _meta(self.message.params).get("progressToken")
+
+
+class Link:
+    """Without a `session` it is shared by clients whose ids may clash, so requests get new ones.
+
+    `on_noise` is set when the client's side is stdio too. It takes the lines that are no messages.
+    """
+
+    def __init__(
+        self,
+        server: SparServer,
+        upstream: Upstream,
+        keeper: Keeper,
+        session: Session | None,
+        on_noise: Callable[[bytes], None] | None = None,
+    ) -> None:
+        self.problem: str | None = None
+        self._server = server
+        self._session = session
+        self._on_noise = on_noise
+        self._pending: dict[RequestId, _Pending] = {}
+        self._next_id = itertools.count(1).__next__
+        self.pipe = Pipe(upstream, keeper, self._take_line, self._fail)
+
+    def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
+        raw, own_id = narrowed(self._server, message), message.id
+        if self._session is None and message.is_request:
+            own_id = self._next_id()
+            raw = _renumbered(raw, own_id)
+        problem = self.problem
+        if problem is None and not self._send(raw):
+            problem = "the upstream server has stopped reading its stdin."
+        if own_id is None or not message.is_request:
+            return None
+        if problem is not None:
+            return failure(self._server, exchange, problem)
+        if own_id in self._pending:
+            problem = "Invalid request: a request with this id is still in flight."
+            return RpcError(jsonrpc.INVALID_REQUEST, problem).response(own_id)
+        response: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        self._pending[own_id] = _Pending(exchange, message, response)
+        response.add_done_callback(lambda _: self._settled(own_id, response))
+        return response
+
+    def _send(self, message: Json) -> bool:
+        return self.pipe.send(jsonrpc.encode(message) + b"\n")
+
+    def _settled(self, own_id: RequestId, response: "asyncio.Future[Json]") -> None:
+        del self._pending[own_id]
+        if response.cancelled() and self._session is None:
+            # Over HTTP a modern client cancels by leaving. On stdio that takes a message.
+            self._send(jsonrpc.notification("notifications/cancelled", {"requestId": own_id}))
+
+    def _fail(self, problem: str) -> None:
+        self.problem = problem
+        if self._on_noise is None:
+            self._server.log.line(f"ERROR {problem}")
+        for pending in self._pending.values():
+            if not pending.response.done():
+                pending.response.set_result(failure(self._server, pending.exchange, problem))
+
+    async def _take_line(self, line: bytes) -> None:
+        try:
+            value = jsonrpc.decode(line)
+        except RpcError:
+            value = None
+        if isinstance(value, dict):
+            await self._take(value)
+        elif self._on_noise is not None:
+            self._on_noise(line + b"\n")
+        elif line.strip():
+            self._server.trace.event("upstream-noise", text=line[:200].decode(errors="replace"))
+            self._server.log.line("WARNING the upstream server wrote a non-message to stdout")
+
+    async def _take(self, message: Json) -> None:
+        if "method" in message:
+            return self._pass_on(message)
+        pending = self._find(message.get("id"))
+        if pending is None:
+            if self._session is not None and self._on_noise is not None:
+                self._session.push(message)  # Too late or unasked for, and the client's to judge.
+            return
+        pending.response.set_result(self._restored(message, pending))
+        for _ in range(3):  # Lets the response go out before the line that follows it.
+            await asyncio.sleep(0)
+
+    def _pass_on(self, message: Json) -> None:
+        params = message["params"] if isinstance(message.get("params"), dict) else {}
+        if pending := self._owner(str(message["method"]), params):
+            pending.exchange.send(self._restored(message, pending))
+        elif self._session is not None:
+            self._session.push(message)
+
+    def _owner(self, method: str, params: Json) -> _Pending | None:
+        """stdio does not say which request a message is about, so this is the likeliest one."""
+        if META_SUBSCRIPTION in _meta(params):
+            return self._find(_meta(params)[META_SUBSCRIPTION])
+        waiting = [p for p in reversed(self._pending.values()) if not p.response.done()]
+        if (token := params.get("progressToken")) is not None:
+            if self._session is None:
+                return self._find(token)
+            return next((pending for pending in waiting if pending.token == token), None)
+        if method.endswith(_ABOUT_THE_SESSION):
+            return None
+        if self._session is None and method == "notifications/cancelled":
+            return self._find(params.get("requestId"))
+        # A message ahead of initialize's result would open a stream without the session's id.
+        unfit = ("initialize", "subscriptions/listen")
+        fit = [pending for pending in waiting if pending.message.method not in unfit]
+        # A shared process must not show one client what may be another's.
+        return fit[0] if len(fit) == 1 or (fit and self._session is not None) else None
+
+    def _find(self, own_id: object) -> _Pending | None:
+        pending = self._pending.get(own_id) if isinstance(own_id, int | str) else None
+        return None if pending is None or pending.response.done() else pending
+
+    def _restored(self, message: Json, pending: _Pending) -> Json:
+        """A message of a shared process, with the client's own id and progress token again."""
+        if self._session is not None:
+            return message
+        if "method" not in message:
+            message["id"] = pending.message.id
+        body = message.get("params", message.get("result"))
+        if isinstance(body, dict):
+            if META_SUBSCRIPTION in _meta(body):
+                body["_meta"][META_SUBSCRIPTION] = pending.message.id
+            if message.get("method") == "notifications/progress":
+                body["progressToken"] = pending.token
+            if message.get("method") == "notifications/cancelled":
+                body["requestId"] = pending.message.id
+        return message
+
+
+def _meta(params: Json) -> Json:
+    meta = params.get("_meta")
+    return meta if isinstance(meta, dict) else {}
+
+
+def _renumbered(request: Json, own_id: int) -> Json:
+    params = request.get("params") or {}
+    if "progressToken" in _meta(params):
+        params = {**params, "_meta": {**params["_meta"], "progressToken": own_id}}
+    return {**request, "id": own_id, "params": params}

@@ -1,0 +1,132 @@
+"""One upstream process, as lines in and lines out."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Awaitable, Callable
+
+from mcp_spar import limits, system
+from mcp_spar.errors import InputError
+from mcp_spar.process import Child
+from mcp_spar.protocol.framing import LineSplitter
+from mcp_spar.server.proxy.keeper import Keeper
+from mcp_spar.server.proxy.upstream import Upstream
+
+_SECONDS_TO_LEAVE = 1.0
+_UNREAD_BYTES = 2 * limits.MESSAGE_BYTES
+_LAST_WORDS = 600
+
+
+def find_program(upstream: Upstream) -> str:
+    environment, folder = upstream.surroundings()
+    name = upstream.command[0]
+    place = os.path.join(folder or "", name) if os.path.dirname(name) else name
+    if found := shutil.which(place, path=environment.get("PATH")):
+        return found
+    problem = "it is not executable" if os.path.isfile(place) else "there is no such program"
+    raise InputError(f"Cannot start the upstream server {name}: {problem}. Check the command.")
+
+
+class Pipe:
+    """Starts at once. `on_end` gets one sentence if the process fails us before `close`."""
+
+    def __init__(
+        self,
+        upstream: Upstream,
+        keeper: Keeper,
+        on_line: Callable[[bytes], Awaitable[None]],
+        on_end: Callable[[str], None],
+    ) -> None:
+        self._upstream = upstream
+        self._keeper = keeper
+        self._on_line = on_line
+        self._on_end = on_end
+        self._child: Child | None = None
+        self._early = bytearray()
+        self._closing = asyncio.Event()
+        self.finished = asyncio.create_task(self._run())
+
+    def send(self, line: bytes) -> bool:
+        """False if the process has left too much unread to be sent more."""
+        child = self._child
+        unread = child.stdin.transport.get_write_buffer_size() if child else len(self._early)
+        if unread > _UNREAD_BYTES:
+            return False
+        if child is None:
+            self._early += line
+        elif not child.stdin.is_closing():
+            child.stdin.write(line)
+        return True
+
+    def close(self) -> None:
+        self._closing.set()
+
+    async def _run(self) -> None:
+        name = f"the upstream server {self._upstream.label}"
+        try:
+            self._child = child = await self._start()
+        except InputError as error:
+            return self._on_end(str(error))
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or error
+            return self._on_end(f"{name} could not be started: {reason}. Check the command.")
+        self._keeper.watch(child.pid)
+        child.stdin.write(self._early)
+        self._early = bytearray()
+        reading = asyncio.create_task(self._read(child))
+        closing = asyncio.create_task(self._closing.wait())
+        try:
+            # Polled, because a process that it started can hold its stdout open after it has gone.
+            while child.is_running and not (reading.done() or closing.done()):
+                await asyncio.wait([reading, closing], timeout=0.25, return_when="FIRST_COMPLETED")
+            if not closing.done():
+                await asyncio.wait([reading], timeout=0.25)
+                await child.wait(0.5)
+                self._on_end(f"{name} {self._fate(child, reading)}")
+            await child.stop(_SECONDS_TO_LEAVE)
+        finally:
+            child.kill()
+            self._keeper.forget(child.pid)
+            reading.cancel()
+            closing.cancel()
+
+    async def _start(self) -> Child:
+        environment, folder = self._upstream.surroundings()
+        pipe = asyncio.subprocess.PIPE
+        process = await asyncio.create_subprocess_exec(
+            find_program(self._upstream),
+            *self._upstream.command[1:],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe if self._upstream.is_quiet else None,
+            env=environment,
+            cwd=folder,
+            **system.own_group(),
+        )
+        assert process.stdin is not None and process.stdout is not None
+        if (stderr := process.stderr) is None:
+            stderr = asyncio.StreamReader()
+            stderr.feed_eof()
+        return Child(process.pid, process.stdin, process.stdout, stderr, process)
+
+    async def _read(self, child: Child) -> bool:
+        """False if it had to give up on a line."""
+        splitter, data = LineSplitter(), b"\n"
+        while data:
+            data = await child.stdout.read(256 * 1024)
+            for line in splitter.feed(data) if data else splitter.finish():
+                if line is None:
+                    return False
+                await self._on_line(line)
+        return True
+
+    def _fate(self, child: Child, reading: "asyncio.Task[bool]") -> str:
+        if reading.done() and not reading.result():
+            return f"wrote a line of over {limits.MESSAGE_BYTES // 2**20} MiB, which is the limit."
+        if (code := child.exit_code) is None:
+            fate = "closed its stdout"
+        else:
+            fate = f"exited with status {code}" if code >= 0 else f"was ended by signal {-code}"
+        if words := child.stderr.text.strip()[-_LAST_WORDS:]:
+            return f"{fate}. Its stderr ended with: {words}"
+        return f"{fate}. Run the command by itself to see why."

@@ -1,0 +1,130 @@
+"""Which real server stands behind the proxy, and how its failures are told."""
+
+import os
+import re
+from collections.abc import Mapping
+
+import msgspec
+
+from mcp_spar.errors import InputError
+from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, Message, RpcError
+from mcp_spar.server.core import SparServer
+from mcp_spar.server.exchange import Exchange
+
+_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)\s*:\s*([^\r\n]*)", re.ASCII)
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+class Upstream(msgspec.Struct, frozen=True, kw_only=True):
+    """A `url` or a `command`. Each of `headers` is `Name: value`, and may hold `${VARIABLE}`.
+
+    `tool` and `tool_arguments` take the place of our own tools in a scenario's rules and steps.
+    `owner` is the id of the `run` whose folder and environment the upstream is meant to get. A
+    client under test starts the stdio proxy, and it must not be handed that environment.
+    `is_quiet` keeps a command's stderr for error messages, in place of passing it on.
+    """
+
+    url: str | None = None
+    command: tuple[str, ...] = ()
+    headers: tuple[str, ...] = ()
+    tool: str | None = None
+    tool_arguments: Json = {}
+    owner: int | None = None
+    is_quiet: bool = False
+
+    def __post_init__(self) -> None:
+        if bool(self.url) == bool(self.command):
+            raise InputError("An upstream is a URL or a command. Give exactly one of them.")
+        if self.url and not _is_http_url(self.url):
+            raise InputError(
+                "The upstream must be an http:// or https:// URL, such as "
+                "http://127.0.0.1:3001/mcp. For a stdio server, put its command after --."
+            )
+        if self.headers and not self.url:
+            raise InputError("--upstream-header is for an upstream with a URL. Add --upstream URL.")
+        if not all(map(_HEADER.fullmatch, self.headers)):
+            raise InputError("Write each --upstream-header as 'Name: value'.")
+
+    @property
+    def label(self) -> str:
+        """Names it without the parts that could hold a credential."""
+        if self.url:
+            from urllib.parse import urlsplit
+
+            parts = urlsplit(self.url)
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        return self.command[0]
+
+    def arguments(self, *, masked: bool = False) -> list[str]:
+        """The command-line words for this upstream. They must come last."""
+        from mcp_spar.trace.redact import fingerprint, redact_text, redact_url
+
+        if not self.url:
+            return ["--", *(map(redact_text, self.command) if masked else self.command)]
+        query = redact_url(self.url).partition("?")[2]
+        words = ["--upstream", self.label + (query and f"?{query}") if masked else self.url]
+        for header in self.headers:
+            name, _, value = header.partition(":")
+            hide = masked and not _VARIABLE.search(value)
+            words += ["--upstream-header", f"{name}: {fingerprint(value)}" if hide else header]
+        return words
+
+    def surroundings(self) -> tuple[Mapping[str, str], str | None]:
+        """The environment and the working folder that the upstream gets."""
+        if self.owner in (None, os.getpid()):
+            return os.environ, None
+        import psutil
+
+        try:
+            owner = psutil.Process(self.owner)
+            return owner.environ(), owner.cwd()
+        except psutil.Error:
+            raise InputError("The run that this server belongs to has ended.") from None
+
+    def header_values(self) -> dict[str, str]:
+        environment = self.surroundings()[0] if self.headers else {}
+
+        def fill(match: re.Match[str]) -> str:
+            if match[1] not in environment:
+                raise InputError(f"--upstream-header uses the variable {match[1]}. Set it.")
+            return environment[match[1]].strip()
+
+        pairs = (header.split(":", 1) for header in self.headers)
+        return {name.strip(): _VARIABLE.sub(fill, value.strip()) for name, value in pairs}
+
+
+def failure(server: SparServer, exchange: Exchange, reason: str) -> Json:
+    """Puts an upstream's failure on record, and gives the response that tells the client."""
+    server.trace.event(
+        "upstream-failed", exchange=exchange.number, method=exchange.seen.method, reason=reason
+    )
+    exchange.status = 502
+    request_id = exchange.message.id if exchange.message and exchange.message.is_request else None
+    return RpcError(INTERNAL_ERROR, f"mcp-spar: {reason}").response(request_id)
+
+
+def is_withheld(server: SparServer, exchange: Exchange, message: Message) -> bool:
+    """Whether the request is of an era that --revision took away. We then refuse it ourselves."""
+    if exchange.seen.era == "modern":
+        return not server.local.modern.revisions
+    return message.method == "initialize" and not server.local.legacy.revisions
+
+
+def narrowed(server: SparServer, message: Message) -> Json:
+    """The message, with the revision that `initialize` asks for held to those of --revision."""
+    allowed = server.local.legacy.revisions
+    if message.method != "initialize" or not server.scenario.server.revisions:
+        return message.raw
+    if str(message.params.get("protocolVersion")) in allowed:
+        return message.raw
+    return {**message.raw, "params": {**message.params, "protocolVersion": next(iter(allowed))}}
+
+
+def _is_http_url(url: str) -> bool:
+    from urllib.parse import urlsplit
+
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

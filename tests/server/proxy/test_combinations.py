@@ -1,0 +1,157 @@
+"""The proxy in each pairing of transports, in each era."""
+
+import json
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+import mcp_spar
+from mcp_spar import Rule, ToolErrorResult, When
+from tests.support.command import eventually
+from tests.support.launched import Launched
+from tests.support.peers import (
+    HttpCaller,
+    initialize,
+    next_event,
+    notification,
+    request,
+    text_of,
+    tool_call,
+)
+
+REAL = f"{Path(__file__).parent / 'fixtures' / 'real.py'}:build"
+REFUSED = ToolErrorResult(message="Refused.")
+
+
+class OverStdio:
+    def __init__(self, server, stack):
+        self.peer = stack.enter_context(Launched(server.command))
+        self.handshake, self.ask, self.tell = self.peer.handshake, self.peer.ask, self.peer.send
+
+    def open(self, message):
+        self.peer.send(message)
+        return self.peer.receive
+
+    def cancel(self, message, modern):
+        self.tell(notification("notifications/cancelled", {"requestId": message["id"]}))
+
+    def pushed(self):
+        return self.peer.receive
+
+
+class OverHttp:
+    def __init__(self, server, stack):
+        self.peer, self.stack = HttpCaller(server.url), stack
+        self.handshake, self.ask = self.peer.handshake, self.peer.ask
+
+    def tell(self, message):
+        assert self.peer.post(message).status == 202
+
+    def open(self, message):
+        return self._reader(self.peer.open_post(message))
+
+    def cancel(self, message, modern):
+        if modern:
+            self.stream.close()
+            self.stream.connection.close()
+        else:
+            self.tell(notification("notifications/cancelled", {"requestId": message["id"]}))
+
+    def pushed(self):
+        return self._reader(self.peer.open("GET", headers={"Accept": "text/event-stream"}))
+
+    def _reader(self, stream):
+        self.stream = stream
+        self.stack.callback(stream.connection.close)
+        events = iter(lambda: next_event(stream), None)
+        return (json.loads(event["data"]) for event in events if event.get("data")).__next__
+
+
+@pytest.mark.parametrize("modern", [True, False], ids=["modern", "legacy"])
+@pytest.mark.parametrize("upstream", ["url", "command"])
+@pytest.mark.parametrize("front", [OverHttp, OverStdio])
+def test_a_whole_conversation(front, upstream, modern):
+    with ExitStack() as stack:
+        real = [sys.executable, "-m", "mcp_spar", "serve", "--toolset", REAL]
+        if upstream == "url":
+            real = stack.enter_context(mcp_spar.serve(toolsets=[REAL])).url
+        proxy = stack.enter_context(mcp_spar.serve(upstream=real))
+        client = front(proxy, stack)
+
+        def call(name, **options):
+            return tool_call(name, modern=modern, capabilities={"roots": {}}, **options)
+
+        if not modern:
+            assert client.handshake(capabilities={"roots": {}})["result"]["serverInfo"]
+        listed = client.ask(request("tools/list", modern=modern))["result"]["tools"]
+        assert "save" in [tool["name"] for tool in listed]
+        assert client.ask(call("no_such_tool", id="mine"))["id"] == "mine"
+
+        # Only with commit does the upstream see a request that is refused.
+        proxy.set_rules(
+            Rule(when=When(tool="save", nth=1), fault=REFUSED),
+            Rule(when=When(tool="save", nth=2), fault=REFUSED, commit=True),
+            Rule(when=When(tool="save", nth=4), fault=mcp_spar.Patch(set={"/extra": 1})),
+        )
+        saves = [client.ask(call("save")) for _ in range(4)]
+        assert list(map(text_of, saves)) == ["Refused.", "Refused.", "2 saved", "3 saved"]
+        assert saves[3]["result"]["extra"] == 1
+
+        # The server asks the client something, with and without a fault on the call.
+        roots = {"roots": [{"uri": "file:///here"}]}
+        for rules in ([], [mcp_spar.Delay(seconds=0.01)]):
+            proxy.set_rules(rules)
+            if modern:
+                state, again = client.ask(call("ask"))["result"]["requestState"], call("ask")
+                again["params"] |= {"requestState": state, "inputResponses": {"roots": roots}}
+                assert text_of(client.ask(again)) == "file:///here"
+            else:
+                receive = client.open(call("ask"))
+                client.tell({"jsonrpc": "2.0", "id": receive()["id"], "result": roots})
+                assert text_of(receive()) == "file:///here"
+        proxy.clear_rules()
+
+        # Progress arrives while the call is still open, and a cancellation reaches the handler.
+        waiting = call("wait")
+        waiting["params"].setdefault("_meta", {})["progressToken"] = "my token"
+        assert client.open(waiting)()["params"] == {"progressToken": "my token", "progress": 1}
+        client.cancel(waiting, modern)
+        eventually(lambda: text_of(client.ask(call("history"))) == "cancelled")
+
+        # A notification that belongs to no call.
+        if modern:
+            wanted = {"notifications": {"toolsListChanged": True}}
+            receive = client.open(request("subscriptions/listen", wanted, modern=True, id="sub"))
+            assert list(receive()["params"]["_meta"].values()) == ["sub"]
+        else:
+            receive = client.pushed()
+        heard = [client.ask(call("grow")), receive()]
+        assert "notifications/tools/list_changed" in [message.get("method") for message in heard]
+        proxy.verify()
+
+
+@pytest.mark.parametrize("upstream", ["url", "command"])
+def test_revision_holds_the_client_to_that_revision(upstream):
+    with mcp_spar.serve() as real:
+        with mcp_spar.serve(upstream=getattr(real, upstream), revisions=["2025-03-26"]) as proxy:
+            client = HttpCaller(proxy.url)
+            assert client.post(request("server/discover", modern=True)).status == 400
+            assert client.handshake()["result"]["protocolVersion"] == "2025-03-26"
+            proxy.set_rules(Rule(when=When(tool="hello_write"), fault=REFUSED))
+            batch = client.ask([tool_call("hello_read"), tool_call("hello_write")])
+            assert list(map(text_of, batch)) == ["Hello.", "Refused."]
+
+
+def test_stdio_messages_sent_all_at_once_keep_their_order_over_http():
+    with mcp_spar.serve() as real, mcp_spar.serve(upstream=real.url) as proxy:
+        with Launched(proxy.command) as client:
+            lines = [initialize(), notification("notifications/initialized")]
+            lines.append(tool_call("hello_read"))
+            client.send("".join(json.dumps(line) + "\n" for line in lines).encode())
+            client.process.stdin.close()
+            assert "serverInfo" in client.receive()["result"]
+            assert text_of(client.receive()) == "Hello."
+            assert client.process.wait(30) == 0
+        assert "DELETE" in [entry.get("http", {}).get("method") for entry in real.trace()]

@@ -1,0 +1,42 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import mcp_spar
+from mcp_spar.faults.registry import fault_class, fault_names
+
+FAULTS = [fault_class(name) for name in fault_names()]
+OTHERS = {
+    *("serve", "Server", "Spar", "Call", "Rule", "When", "Fault", "OAuthSettings", "fingerprint"),
+    *("Toolset", "Context", "Identity", "InputRequest"),
+    *("Content", "PromptMessage", "ToolError", "ToolResult"),
+    *("SparError", "InputError", "WorkError", "__version__"),
+}
+
+
+def test_the_api_is_these_names_and_every_fault():
+    assert sorted(mcp_spar.__all__) == sorted([*OTHERS, *(fault.__name__ for fault in FAULTS)])
+    assert all(getattr(mcp_spar, fault.__name__) is fault for fault in FAULTS)
+    with pytest.raises(AttributeError, match="Servre"):
+        _ = mcp_spar.Servre
+
+
+def test_type_checkers_are_shown_the_same_api():
+    stub = Path(mcp_spar.__file__).with_suffix(".pyi").read_text()
+    imports = [node for node in ast.parse(stub).body if isinstance(node, ast.ImportFrom)]
+    shown = {f"from {n.module} import {a.name} as {a.asname}" for n in imports for a in n.names}
+    names = set(mcp_spar.__all__) - {"__version__"}
+    wanted = {f"from {getattr(mcp_spar, n).__module__} import {n} as {n}" for n in names}
+    assert shown == wanted, "Bring the imports of __init__.pyi into line."
+
+
+def test_importing_the_package_and_the_plugin_loads_nothing_else():
+    code = (
+        "import sys, pytest; before = set(sys.modules); import mcp_spar.pytest_plugin;"
+        "print(*sorted(set(sys.modules) - before))"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert loaded == ["mcp_spar", "mcp_spar.pytest_plugin", "mcp_spar.version"]
