@@ -135,7 +135,8 @@ def test_a_whole_conversation(front, upstream, modern):
 @pytest.mark.parametrize("upstream", ["url", "command"])
 def test_revision_holds_the_client_to_that_revision(upstream):
     with mcp_spar.serve() as real:
-        with mcp_spar.serve(upstream=getattr(real, upstream), revisions=["2025-03-26"]) as proxy:
+        target = getattr(real, upstream)
+        with mcp_spar.serve(upstream=target, revisions=["2025-03-26"]) as proxy:
             client = HttpCaller(proxy.url)
             assert client.post(request("server/discover", modern=True)).status == 400
             assert client.handshake()["result"]["protocolVersion"] == "2025-03-26"

@@ -162,20 +162,20 @@ class Relay:
         self, wire: Wire, exchange: Exchange, reply: aiohttp.ClientResponse, head: Mapping[str, str]
     ) -> web.StreamResponse:
         trace, parser, shadow = self._server.trace, EventParser(), exchange.session
-        end = reply.content.feed_eof
         closers = shadow.closers if shadow is not None else []
-        closers.append(end)
+        closers.append(reply.close)
         try:
             await wire.open(reply.status, head)
             async for data in reply.content.iter_any():
                 for event in parser.feed(data) if trace.enabled else ():
                     trace_bytes(trace, "out", event.data, decoded(event.data), exchange=wire.number)
                 await wire.write(data)
+        except FAILURES:
+            if reply.close in closers:  # Or it is we who ended it, with its session.
+                raise
         finally:
-            if end in closers:
-                closers.remove(end)
-            else:
-                reply.close()  # We ended it, so its connection is not fit for another request.
+            if reply.close in closers:
+                closers.remove(reply.close)
         return wire.finish()
 
     async def _consult(
