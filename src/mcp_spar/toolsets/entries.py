@@ -96,6 +96,15 @@ class Tool(Entry):
         super().check()
         if problem := header_problem(self.definition["inputSchema"]):
             raise ValueError(problem)
+        if self.has_own_schema:
+            from jsonschema import SchemaError
+
+            if self.fields["inputSchema"].get("type") != "object":
+                raise ValueError('the input schema must have "type": "object"')
+            try:
+                self._validator.check_schema(self.fields["inputSchema"])
+            except SchemaError as error:
+                raise ValueError(f"the input schema is not valid: {error.message}") from None
 
     def check_own_schema(self, arguments: Json) -> None:
         """A schema that was given may say more than the function's types can."""

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
+from types import ModuleType
 
 from mcp_spar.errors import InputError, unknown_name
 from mcp_spar.plugins import load_part, part_names
@@ -45,14 +46,7 @@ def build_toolsets(names: Sequence[str], options: Mapping[str, str]) -> list[Too
 def _import_own(reference: str) -> Toolset:
     place, _, attribute = reference.rpartition(":")
     try:
-        if place.endswith(".py"):
-            folder, file = os.path.split(os.path.abspath(place))
-            os.stat(place)
-        else:
-            folder, file = os.getcwd(), place
-        if folder not in sys.path:
-            sys.path.insert(0, folder)
-        found = getattr(import_module(file.removesuffix(".py")), attribute)
+        found = getattr(_import_file(place) if place.endswith(".py") else _import(place), attribute)
         toolset = found() if callable(found) else found
         if isinstance(toolset, Toolset):
             toolset.check()
@@ -62,3 +56,37 @@ def _import_own(reference: str) -> Toolset:
     if not isinstance(toolset, Toolset):
         raise InputError(f"{reference} must be a Toolset, or a function that returns one.")
     return toolset
+
+
+def _import(module: str) -> ModuleType:
+    _look_in(os.getcwd())
+    return import_module(module)
+
+
+def _import_file(place: str) -> ModuleType:
+    """Imports by path, as the file's name may be that of a module which is already loaded."""
+    from importlib.util import module_from_spec, spec_from_file_location
+
+    path = os.path.abspath(place)
+    folder, file = os.path.split(path)
+    name = file.removesuffix(".py").replace(".", "_")
+    while name in sys.modules or name in sys.stdlib_module_names:
+        if getattr(sys.modules.get(name), "__file__", None) == path:
+            return sys.modules[name]
+        name += "_"
+    _look_in(folder)
+    spec = spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
+    sys.modules[name] = module = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
+def _look_in(folder: str) -> None:
+    # Last, so that a user's `queue.py` cannot stand in for a module that we import later.
+    if folder not in sys.path:
+        sys.path.append(folder)

@@ -233,7 +233,8 @@ class Toolset:
             try:
                 entry.check()
             except (TypeError, ValueError) as error:
-                raise ValueError(f"{entry.name}: {error}") from None
+                # msgspec opens with advice for its own users, and ends with the fact.
+                raise ValueError(f"{entry.name}: {str(error).splitlines()[-1]}") from None
 
     def _announce(self, method: str, params: Json | None = None) -> None:
         for watcher in self.watchers:

@@ -35,8 +35,8 @@ def add_notifying_tools(fixtures: Toolset) -> None:
     async def test_tool_with_progress(context: Context) -> str:
         """Reports 0, 50 and 100 of 100, if the request has a progress token."""
         for done in (0, 50, 100):
-            await asyncio.sleep(_PAUSE if done else 0)
             context.progress(done, 100, f"{done}% done")
+            await asyncio.sleep(_PAUSE)
         return "The tool with progress has finished."
 
     @tool
