@@ -171,9 +171,16 @@ class _Bout:
         """A host that is slow, or ignores our settings, has done nothing wrong to the server."""
         entries, name = self._venue.entries(), self._cell.client.name
         moves = [e["action"] for e in entries if e.get("action") in ("server-down", "server-up")]
-        if moves[-1:] != ["server-down"] and not entries[done.first_entry :]:
+        if moves[-1:] == ["server-down"]:
+            return
+        if not (own := entries[done.first_entry :]):
             said = f" It said: {answer.told_user}" if answer.told_user else ""
             raise ClientUnusable(f"{name} never contacted the server.{said}")
+        if answer.outcome == "no-answer" and not any(e.get("event") == "fault" for e in own):
+            raise ClientUnusable(
+                f"{name} asked its model nothing in {done.window:.0f} s, though the server had "
+                "answered. If the machine is busy, run the cell again."
+            )
 
     async def _perform(self, op: Json, done: StepRecord, start_seconds: float) -> Answer:
         driver = self._driver
