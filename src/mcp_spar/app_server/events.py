@@ -61,7 +61,7 @@ class Events:
             turn.error = _error_text(value_at(params, ("turn", "error"))) or turn.error
 
     def has_settled(self, server: str) -> bool:
-        return self.servers.get(server, {}).get("status", "starting") != "starting"
+        return self.servers.get(server, {}).get("status") not in (None, "starting")
 
 
 def _take_item(turn: Turn, item: object) -> None:

@@ -22,7 +22,7 @@ FIXTURES = {
 
 _THREAD, _TURN, _OTHER_TURN = "fixture-thread", "fixture-turn", "another-turn"
 _LINGER_SECONDS = 60
-_SERVER = {"name": "fixture", "tools": {"fixture_tool": {}}, "resources": [], "toolsError": None}
+_SERVER = {"name": "fixture", "tools": {"fixture_tool": {"name": "fixture_tool"}}, "resources": []}
 _RESULTS: dict[str, dict[str, Any]] = {
     "initialize": {"userAgent": "mcp-spar-fixture"},
     "mcpServerStatus/list": {"data": [_SERVER], "nextCursor": None},

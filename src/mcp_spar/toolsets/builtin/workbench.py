@@ -34,7 +34,7 @@ def build(options: Mapping[str, str]) -> Toolset:
         "workbench",
         server_name="mcp-spar-workbench",
         instructions="A read-only list of tasks. Search with list_tasks, then use get_task.",
-        bad_arguments=lambda problem: f"Invalid arguments: {problem}.",
+        bad_arguments=lambda tool, problem: f"Invalid arguments for {tool}: {problem}.",
     )
     workbench.starters.append(lambda: _start_file(path))
 
