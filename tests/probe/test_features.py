@@ -237,8 +237,10 @@ def test_sign_in_rows_follow_the_flow(talk):
     assert talk["oauth-refresh"] == "partial"
     assert talk.post("tools/list", authorization="Bearer b")["oauth-refresh"] == "yes"
 
-    talk.event("refused", why="insufficient_scope").event("oauth", **token)
-    assert talk.post("tools/list")["oauth-step-up"] == "no"
+    talk.event("refused", why="insufficient_scope")
+    assert talk.post("tools/list")["oauth-step-up"] == "unknown"
+    talk.event("oauth", **token).event("refused", why="insufficient_scope")
+    assert talk["oauth-step-up"] == "no"
     assert talk.event("oauth", step="token", scope="read write")["oauth-step-up"] == "yes"
 
 

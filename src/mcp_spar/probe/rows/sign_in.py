@@ -128,10 +128,12 @@ def _step_up(traffic: Traffic) -> Row:
             if token.follows(challenge) and _scopes(token) - held:
                 return row("yes", "The client got a wider scope after the challenge", token)
     for challenge in challenges:
-        if _went_on(traffic, challenge):
-            return row("no", "The client went on without the scope that was asked for", challenge)
+        if tries := [token for token in _steps(traffic, "token") if token.follows(challenge)]:
+            if any(refusal.follows(tries[0]) for refusal in challenges):
+                return row("no", "The client tried a new token that had no wider scope", tries[0])
     if challenges:
-        return row("partial", "The server asked for a scope, and the trace ends", challenges[0])
+        words = "The server asked for a scope, and no new sign-in followed; it may need a user"
+        return row("unknown", words, challenges[0])
     return row("unknown", "No wider scope was asked for")
 
 
