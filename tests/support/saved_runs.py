@@ -47,7 +47,7 @@ def _records():
 
 
 def record(source, verdict=None, **fields):
-    """A real record, with other fields. A `verdict` changes what the client did so as to earn it."""
+    """A real record, with other fields. A `verdict` changes the evidence so as to earn it."""
     made = copy.deepcopy(_records()[source])
     for name, value in {"client": "sdk", "version": "1.0", **fields}.items():
         setattr(made, name, value)
@@ -82,8 +82,8 @@ def hostile_records():
     ]
 
 
-def save(folder, records, planned=None, shard=None):
-    run = RunFolder(folder, len(records) if planned is None else planned, shard)
+def save(folder, records, planned=None, shard=None, whole=()):
+    run = RunFolder(folder, len(records) if planned is None else planned, shard, whole)
     for each in records:
         run.save(each)
     return folder

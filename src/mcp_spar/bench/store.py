@@ -7,6 +7,7 @@ import os
 import re
 import time
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -27,17 +28,22 @@ _MOST_FOLDERS_DOWN = 3
 
 
 class SavedRun(msgspec.Struct, frozen=True):
-    """`planned` is more than the number of records if the run was interrupted."""
+    """`planned` is more than the number of records if the run was interrupted.
+
+    `plan` is the same for the shards of one run, and for another try at the same cells.
+    """
 
     folder: Path
     planned: int
     records: list[Record]
     shard: tuple[int, int] | None = None
+    plan: str = ""
 
 
 class _Manifest(msgspec.Struct, frozen=True):
     planned: int = 0
     shard: tuple[int, int] | None = None
+    plan: str = ""
 
 
 class _Entry(msgspec.Struct, frozen=True):
@@ -51,8 +57,17 @@ class _Entry(msgspec.Struct, frozen=True):
 
 
 class RunFolder:
-    def __init__(self, path: Path | None, planned: int, shard: str | None = None) -> None:
-        """Claims `path`, replacing an earlier run in it, or makes a new dated folder."""
+    def __init__(
+        self,
+        path: Path | None,
+        planned: int,
+        shard: str | None = None,
+        whole: Sequence[object] = (),
+    ) -> None:
+        """Claims `path`, replacing an earlier run in it, or makes a new dated folder.
+
+        `whole` names the cells of all shards together.
+        """
         try:
             self.path = _dated_folder() if path is None else _cleared(path)
             (self.path / "records").mkdir(exist_ok=True)
@@ -61,8 +76,11 @@ class RunFolder:
                 f"Cannot write to {path or 'spar-runs'}: {error.strerror}. Choose another --out."
             ) from None
         manifest = {"format": FORMAT, "tool": "mcp-spar", "version": VERSION, "planned": planned}
-        part = {"shard": [int(number) for number in shard.split("/")]} if shard else {}
-        self.write(_MANIFEST, encode({**manifest, **part}))
+        if shard:
+            manifest["shard"] = [int(number) for number in shard.split("/")]
+        if whole:
+            manifest["plan"] = f"{zlib.crc32(encode(whole)):08x}"
+        self.write(_MANIFEST, encode(manifest))
 
     def write(self, name: str, data: bytes) -> None:
         write_whole(self.path / name, data)
@@ -115,7 +133,7 @@ def open_run(folder: Path) -> SavedRun:
             strangers.append(error)
     if strangers and len(records) < manifest.planned:  # Else they are someone else's files.
         raise strangers[0]
-    return SavedRun(folder, manifest.planned, records, manifest.shard)
+    return SavedRun(folder, manifest.planned, records, manifest.shard, manifest.plan)
 
 
 def _read_record(path: Path) -> Record:

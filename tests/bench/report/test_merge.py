@@ -43,6 +43,19 @@ def test_a_missing_shard_is_named_and_never_green(tmp_path):
     assert ElementTree.fromstring(junit).get("errors") == "1"
 
 
+def test_a_shard_of_another_run_does_not_stand_in_for_a_missing_one(tmp_path):
+    for client, index in (("a", 1), ("a", 2), ("b", 1)):
+        records = [record("success", client=client, scenario=f"s{index}")]
+        save(tmp_path / f"{client}{index}", records, shard=f"{index}/2", whole=[client])
+    assert results(tmp_path)["notes"] == [f"Missing 1 shard of the run in {tmp_path / 'b1'}: 2/2."]
+
+
+def test_a_folder_of_shards_with_only_one_left_is_not_complete(tmp_path):
+    shard = save(tmp_path / "1", [record("success")], shard="1/2")
+    report(shard, "--fail-on", "fail", status=0)
+    report(tmp_path, "--fail-on", "fail", status=3)
+
+
 def test_a_shard_that_was_run_again_makes_the_run_whole(tmp_path):
     records = [record("success"), record("http403")]
     cut = save(tmp_path / "cut", records[:1], planned=2, shard="1/1")

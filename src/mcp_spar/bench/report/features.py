@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from mcp_spar.bench.record import Record
 from mcp_spar.bench.report.model import Column, Mark, Report, Row, Table
 from mcp_spar.probe.features import FEATURES, capabilities_in
 from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.results import HandResult
-from mcp_spar.protocol.jsonrpc import Json
 
 AUTOMATIC, BY_HAND = "automatic", "by hand"
 _SENTENCE = '"no" means that it was tried and failed, and "unknown" that it was not tried.'
@@ -14,11 +14,18 @@ _SENTENCE = '"no" means that it was tried and failed, and "unknown" that it was 
 
 def measured(report: Report) -> dict[str, Capabilities]:
     """What each client's cells of the `probe` group show, over all transports."""
-    traces = {client: list[list[Json]]() for client in report.clients}
+    records = {client: list[Record]() for client in report.clients}
     for cell in report.cells:
         if "probe" in cell.record.groups and cell.record.trace:
-            traces[cell.record.client_label].append(cell.record.trace)
-    return {client: capabilities_in(*own) for client, own in traces.items() if own}
+            records[cell.record.client_label].append(cell.record)
+    return {
+        client: capabilities_in(
+            *(record.trace for record in own),
+            names=[f"{record.scenario}/{record.transport}" for record in own],
+        )
+        for client, own in records.items()
+        if own
+    }
 
 
 def feature_table(

@@ -16,14 +16,15 @@ from mcp_spar.errors import InputError
 _MOST_NAMED = 10
 
 
-def merge(runs: Sequence[SavedRun]) -> Report:
+def merge(runs: Sequence[SavedRun], is_a_merge: bool = True) -> Report:
+    """A shard that is looked at alone, and not `is_a_merge`, does not lack the other shards."""
     copies: dict[Place, list[Judged]] = {}
     for run in runs:
         for record in run.records:
             copies.setdefault(place_of(record), []).append(_judged(record, run))
     for cells in copies.values():
         cells.sort(key=lambda cell: (cell.record.problem is None, cell.record.started))
-    absent, shard_notes = _absent_shards(runs)
+    absent, shard_notes = _absent_shards(runs, is_a_merge)
     return Report(
         [cells[-1] for cells in copies.values()],
         missing=_unfinished(runs) + absent,
@@ -42,29 +43,35 @@ def _judged(record: Record, run: SavedRun) -> Judged:
 
 
 def _unfinished(runs: Sequence[SavedRun]) -> int:
-    """A shard that was interrupted and then run again lacks only what its best attempt lacks."""
+    """What was interrupted and then run again lacks only what its best attempt lacks."""
     lacking: dict[object, int] = {}
     for run in runs:
-        key, count = (run.shard or run.folder, run.planned), max(0, run.planned - len(run.records))
+        key = (run.plan, run.shard) if run.plan or run.shard else run.folder
+        count = max(0, run.planned - len(run.records))
         lacking[key] = min(count, lacking.get(key, count))
     return sum(lacking.values())
 
 
-def _absent_shards(runs: Sequence[SavedRun]) -> tuple[int, list[str]]:
-    """At least how many cells are absent, and the notes. One shard alone is not a merge."""
+def _absent_shards(runs: Sequence[SavedRun], is_a_merge: bool) -> tuple[int, list[str]]:
+    """At least how many cells are absent, and the notes."""
+    plans: dict[tuple[str, int], list[SavedRun]] = {}
+    for run in runs:
+        if run.shard:
+            plans.setdefault((run.plan, run.shard[1]), []).append(run)
     count, notes = 0, []
-    for total in sorted({run.shard[1] for run in runs if run.shard}):
-        sizes = {run.shard[0]: run.planned for run in runs if run.shard and run.shard[1] == total}
-        if len(sizes) == total:
+    for (_, total), shards in plans.items():
+        sizes = {run.shard[0]: run.planned for run in shards if run.shard}
+        if len(sizes) >= total:
             continue
-        if len(runs) == 1:
+        if not is_a_merge:
             notes.append(f"This is only shard {next(iter(sizes))}/{total} of a run.")
             continue
         # Cells are dealt out in turn, so the sizes of two shards differ by at most one.
         count += (total - len(sizes)) * max(1, max(sizes.values()) - 1)
         first = range(1, min(total, len(sizes) + _MOST_NAMED) + 1)
         names = ", ".join(f"{index}/{total}" for index in first if index not in sizes)
-        notes.append(f"Missing {count_of(total - len(sizes), 'shard')}: {names}.")
+        which = f" of the run in {shards[0].folder}" if len(plans) > 1 else ""
+        notes.append(f"Missing {count_of(total - len(sizes), 'shard')}{which}: {names}.")
     return count, notes
 
 

@@ -104,7 +104,7 @@ class Report:
 
     def summary(self) -> str:
         parts = ", ".join(f"{n} {verdict}" for verdict, n in self.counts().items()) or "nothing ran"
-        unfinished = f" {self.missing} more did not finish." if self.missing else ""
+        unfinished = f" At least {self.missing} more did not finish." if self.missing else ""
         return f"{count_of(len(self.cells), 'cell')}: {parts}.{unfinished}"
 
     def places(self, cells: Iterable[Judged]) -> list[str]:

@@ -35,7 +35,8 @@ def read_sources(paths: Sequence[Path]) -> Sources:
             )
         folders.update((run.resolve(), run) for run in runs)
         by_hand += [result for result in results if result not in by_hand]
-    report = merge([open_run(folder) for folder in folders.values()])
+    is_a_merge = len(folders) > 1 or not set(folders.values()) <= {*paths}
+    report = merge([open_run(folder) for folder in folders.values()], is_a_merge)
     return Sources(report, list(folders.values()), by_hand)
 
 
