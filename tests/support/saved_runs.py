@@ -49,7 +49,7 @@ def _records():
 def record(source, verdict=None, **fields):
     """A real record, with other fields. A `verdict` changes the evidence so as to earn it."""
     made = copy.deepcopy(_records()[source])
-    for name, value in {"client": "sdk", "version": "1.0", **fields}.items():
+    for name, value in {"client": "sdk", "version": "1.0", "kind": "sdk", **fields}.items():
         setattr(made, name, value)
     for done in made.steps[2:] if verdict in ("warn", "fail") else ():
         done.answer = Answer(outcome="error" if verdict == "warn" else "crash", seen="It broke.")

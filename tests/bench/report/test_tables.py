@@ -26,7 +26,7 @@ def test_the_channel_table_follows_the_evidence(tmp_path):
         *host("b", "rpc-error-data", "tool-error"),
         *host("c", scenarios=FAILING[:1]),
         *host("c", "rpc-error-data", scenarios=FAILING[:1], transport="stdio"),
-        *(record(scenario, kind="sdk") for scenario in FAILING),
+        *(record(scenario) for scenario in FAILING),
     ]
     table = results(save(tmp_path, records))["channels"]
     assert [column["kind"] for column in table["clients"]] == ["application", *["model"] * 3]

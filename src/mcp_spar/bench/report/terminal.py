@@ -96,10 +96,14 @@ class _Page:
             yield self.prose(", ".join(passed), lead=Text("Every client passed: ", STYLES["pass"]))
 
     def not_applicable(self, in_full: bool) -> Iterator[Text]:
+        is_cut = False
         for reason, cells in not_applicable(self._report).items():
             names = self._report.places(cells)
-            listed = ", ".join(names) if in_full else _some(names, 3)
+            listed = _some(names, len(names) if in_full else 1)
+            is_cut = is_cut or listed != ", ".join(names)
             yield self.prose(f"{excerpt(reason, 300)}: {listed}", 0, "dim", Text("n/a  ", "dim"))
+        if is_cut:
+            yield self.prose("For one scenario: mcp-spar report DIR --scenario NAME", 5, "dim")
 
     def table(self, table: Table) -> Iterator[Text]:
         lines, group = [], ""
