@@ -19,12 +19,13 @@ import click
 import psutil
 
 from mcp_spar.bench.judge import Judged
+from mcp_spar.bench.record import Record
 from mcp_spar.bench.report import html, markdown
 from mcp_spar.bench.report.contents import Contents, contents_of
 from mcp_spar.bench.report.model import MEANINGS, Report
 from mcp_spar.bench.report.sources import read_sources
 from mcp_spar.errors import SparError
-from mcp_spar.scenarios.library import builtin_files
+from mcp_spar.scenarios.library import builtin_files, find_all
 from mcp_spar.version import VERSION
 
 _ROWS_IN_PICTURE = 12
@@ -95,8 +96,7 @@ def commands(report: Report) -> list[str]:
     alike: dict[tuple[str, ...], list[str]] = {}
     for label in report.clients:
         records = [cell.record for cell in report.cells if cell.record.client_label == label]
-        names = list(dict.fromkeys(record.scenario for record in records))
-        words = ["all"] if set(names) >= set(builtin_files()) else names
+        words = arguments_for(records)
         if len(transports := {record.transport for record in records}) == 1:
             words = [*words, "--transport", transports.pop()]
         alike.setdefault(tuple(words), []).append(label)
@@ -109,6 +109,21 @@ def commands(report: Report) -> list[str]:
         )
         for number, (words, labels) in enumerate(alike.items(), 1)
     ]
+
+
+def arguments_for(records: list[Record]) -> list[str]:
+    """The scenarios' names, with a group's name in place of all its members."""
+    files = builtin_files()
+    ran = {files.get(record.scenario) for record in records}
+    groups = dict.fromkeys(r.groups[0] for r in records if r.groups and r.scenario in files)
+    words, covered = [], set()
+    for group in ("all", *groups):
+        if (members := set(find_all(group))) <= ran and not members <= covered:
+            words.append(group)
+            covered |= members
+    return words + list(
+        dict.fromkeys(r.scenario for r in records if files.get(r.scenario) not in covered)
+    )
 
 
 def machine() -> str:

@@ -44,7 +44,7 @@ def test_nine_clients_fit_one_table_of_80_columns(large):
 def test_a_quotation_that_differs_does_not_split_a_finding(tmp_path):
     shown = flat(report(save(tmp_path, [record(s, "warn") for s in ("http403", "http503")])).stdout)
     assert shown.count("WARN") == 1
-    assert 'The server said "...", which did not reach the application.' in shown
+    assert "What the server said did not reach the application." in shown
     assert "In 2 scenarios: http403, http503" in shown
 
 

@@ -11,6 +11,7 @@ from mcp_spar.bench.text import count_of, excerpt
 
 # What varies between two statements of one finding: the words it quotes, and its numbers.
 _PARTICULARS = re.compile(r'".*"|\d+(?:\.\d+)?', re.DOTALL)
+_LOST_QUOTE = re.compile(r'^The server (said|sent) ".*", which ', re.DOTALL)
 _QUOTE = re.compile(r'"(.*)"', re.DOTALL)
 
 
@@ -58,11 +59,12 @@ class ClientFinding(msgspec.Struct, frozen=True):
 
         def shorter(quote: re.Match[str]) -> str:
             is_shared = all(quote[0] in remark.reason for remark in self.remarks)
-            return f'"{excerpt(quote[1], 28)}"' if is_shared else '"..."'
+            return f'"{excerpt(quote[1], 40)}"' if is_shared else '"..."'
 
-        return (
-            _QUOTE.sub(shorter, self.example.reason) if self.example.check else self.example.reason
-        )
+        reason = self.example.reason
+        if not self.example.check:
+            return reason
+        return _QUOTE.sub(shorter, _LOST_QUOTE.sub(r"What the server \1 ", reason))
 
     @property
     def sentence(self) -> str:

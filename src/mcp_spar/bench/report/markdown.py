@@ -13,7 +13,7 @@ from mcp_spar.bench.text import excerpt
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
 # Forges find mentions, references and addresses after they undo escapes, so these are split.
 _MENTION = re.compile(r"@(?=[^\W\d])|(?<!\w)@(?=\d)|\\#(?=\d)")
-_BLOCK_START = re.compile(r"^(\d*)([-+=.)])")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))(.)")
 
 
 def render(contents: Contents) -> str:

@@ -79,7 +79,7 @@ function filter() {
   for (const heading of all("tr.group", matrix)) {
     heading.hidden = !shown.some((row) => row.dataset.group === heading.nextElementSibling.dataset.group);
   }
-  form.querySelector("output").textContent = `${shown.length} of ${rows.length} scenarios`;
+  document.querySelector("#matrix output").textContent = `${shown.length} of ${rows.length} scenarios`;
   setStop(matrix);
   fitTables();
 }
