@@ -2,6 +2,13 @@ import json
 import os
 
 import pytest
+from hypothesis import HealthCheck, settings
+
+# Seeded and quick. To fuzz: pytest tests/properties --hypothesis-profile fuzz
+_untimed = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", derandomize=True, max_examples=150, **_untimed)
+settings.register_profile("fuzz", derandomize=False, max_examples=5000, **_untimed)
+settings.load_profile("quick")
 
 # The tests start hundreds of servers, and each would compile the package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

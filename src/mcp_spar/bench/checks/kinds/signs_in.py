@@ -26,7 +26,7 @@ def judge(step: Evidence) -> Finding | None:
     approvals = [event for event in wire.authorizations if "error" not in event]
     facts = {"registration": approvals[-1].get("client")} if approvals else {}
     revision = REVISIONS.get(revision_spoken(step.wire) or "")
-    if revision and revision.structured_results:
+    if revision and revision.resource_indicators:
         if any("resource" not in event for event in (*approvals, wire.issued[0])):
             reason = "It signed in, but left out the resource parameter."
             return Finding("fail", reason, facts, _RESOURCE)
