@@ -20,9 +20,10 @@ def command(name: str | None, as_json: bool) -> None:
       mcp-spar scenarios
       mcp-spar scenarios http403 > mine.toml
     """
-    paths = find_all(name or "all")
+    files = builtin_files()
+    paths = [files[name]] if name in files else find_all(name or "all")
     scenarios = [(load_file(path), path) for path in paths]
-    if name in builtin_files() or paths == [name]:
+    if name in files or paths == [name]:
         as_file = json.dumps(scenarios[0][0].to_json(), indent=2) + "\n"
         click.echo((as_file if as_json else read_text(paths[0])).encode(), nl=False)
     elif as_json:

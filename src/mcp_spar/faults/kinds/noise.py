@@ -26,11 +26,10 @@ class Noise(Fault, frozen=True, tag="noise"):
 
     def __post_init__(self) -> None:
         one_of(self, "text", "base64")
-        from_base64(self.base64 or "")
+        if len(self.text or from_base64(self.base64 or "")) * self.repeat > limits.MESSAGE_BYTES:
+            raise ValueError(f"the noise is over the limit of {limits.MESSAGE_BYTES} bytes")
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         line = from_base64(self.base64 or "") if self.text is None else cue.fill_bytes(self.text)
-        if len(line) * self.repeat > limits.MESSAGE_BYTES:
-            raise ValueError(f"the noise is over the limit of {limits.MESSAGE_BYTES} bytes")
         data = (line + b"\n" if self.newline else line) * self.repeat
         return [Write(data) if self.stream == "stdout" else Stderr(data), *plan]

@@ -1,7 +1,7 @@
 """The client does not hammer a server that is failing.
 
 It warns when, up to the end of the step, any 3 s hold more than 12 failed requests or server starts
-beyond the calls that the steps asked for.
+beyond the calls that the steps asked for. Looking for OAuth metadata does not count.
 """
 
 from bisect import bisect_right
@@ -17,7 +17,7 @@ _MOST_UNASKED = 12
 def judge(step: Evidence) -> Finding | None:
     if step.outcome == "not-reached":
         return None
-    times = [e.ts for e in step.so_far if not e.succeeded and (e.fault or e.failure)]
+    times = [e.ts for e in step.so_far if not e.succeeded and (e.fault or (e.method and e.failure))]
     entries = step.record.trace[: step.done.end_entry]
     times += [e["ts"] for e in entries if e.get("event") == "fault" and e.get("exchange") is None]
     times.sort()
