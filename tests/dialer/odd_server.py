@@ -22,6 +22,8 @@ def result_for(method, params):
         revision = "1999-01-01" if "ancient" in ODD else params["protocolVersion"]
         greeting = {"protocolVersion": revision, "capabilities": {"tools": {}}}
         return {"capabilities": {}} if "no-version" in ODD else greeting
+    if method == "tools/list" and "empty-cursor" in ODD:
+        return {"tools": [{"name": "tool1"}], "nextCursor": ""}
     if method == "tools/list":
         page = int(params.get("cursor", 0)) + 1
         last = page == 3 and not ODD & {"loop", "endless"}

@@ -144,17 +144,18 @@ def test_a_bad_script_names_its_line(line):
     ("words", "message"),
     [
         ([], "Name one server"),
-        (["--url", "http://127.0.0.1/", "--", "x"], "Name one server"),
+        (["--url", "URL", "--", "x"], "Name one server"),
         (["t", "{a: 1}", "--", "x"], "not valid JSON"),
+        (["--", ""], "command is empty"),
         (["t", "[]", "--", "x"], "must be a JSON object"),
         (["t", "--resource", "r", "--", "x"], "only one of"),
         (["--bearer", "t", "--", "x"], "is for HTTP"),
-        (["--url", "http://127.0.0.1/", "-H", "nothing"], "Name: value"),
+        (["--url", "URL", "-H", "nothing"], "Name: value"),
     ],
 )
-def test_bad_usage(words, message):
+def test_bad_usage(words, message, url):
     with pytest.raises(InputError, match=message):
-        call(*words)
+        call(*(url if word == "URL" else word for word in words))
 
 
 def test_takes_a_server_by_name_from_a_config_file(tmp_path):

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 from aiohttp import web
 
-from mcp_spar.dialer import HttpTarget, dial, failures
+from mcp_spar.dialer import HttpTarget, dial, failures, http
 from mcp_spar.errors import InputError
 from tests.support.peers import HttpPeer
 
@@ -223,3 +223,14 @@ async def test_a_closed_port_and_a_port_without_tls_differ():
 def test_what_cannot_be_sent_is_bad_input(target):
     with pytest.raises(InputError):
         target.checked_headers()
+
+
+async def test_a_refusal_is_not_hidden_by_a_body_or_a_stream_that_stalls(monkeypatch):
+    async def handler(request):
+        status = 400 if request.method == "POST" else 200
+        reply = web.StreamResponse(status=status, headers={"Content-Type": "text/event-stream"})
+        await reply.prepare(request)
+        await asyncio.Future()
+
+    monkeypatch.setattr(http, "ERROR_BODY_SECONDS", 0.01)
+    assert (await failure_of(handler, revision="legacy", timeout=6)).status == 400

@@ -132,3 +132,8 @@ async def test_a_raw_line_may_go_unanswered():
         assert await connection.send_raw(b"not json") is None
         connection.timeout = 30
         assert await connection.call_tool("echo", {"a": 1}) == {"a": 1}
+
+
+async def test_a_legacy_list_may_end_with_an_empty_cursor():
+    async with dial(odd("empty-cursor")) as connection:
+        assert await connection.list_all("tools") == [{"name": "tool1"}]

@@ -1,9 +1,15 @@
 import json
+import os
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from mcp_spar.toolsets.builtin import workbench
+from mcp_spar.version import VERSION
+from tests.support.command import ROOT
 from tests.support.peers import StdioPeer, text_of
 
 SAMPLES = Path(workbench.SAMPLES).read_text()
@@ -100,3 +106,16 @@ def test_a_broken_file_is_a_tool_error_until_it_is_repaired(peer, path, data, ca
     assert cause in peer.rpc("resources/read", {"uri": workbench.URI})["error"]["message"]
     path.write_text(SAMPLES)
     assert len(ids(peer)) == 3
+
+
+def test_the_docs_page_shows_what_its_commands_print(tmp_path):
+    page = (ROOT / "docs/workbench.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```sh\n(.*?)```\n\n```text\n(.*?)```", page, re.DOTALL)
+    assert len(examples) == page.count("```sh") > 0
+    env = {**os.environ, "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.defpath])}
+    written_for = re.search(r"mcp-spar-workbench (\S+)", page)[1]
+    for commands, shown in examples:
+        done = subprocess.run(
+            ["sh", "-c", commands], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
+        assert (done.stdout, done.stderr) == (shown.replace(written_for, VERSION), "")

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
+from mcp_spar.errors import InputError
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -15,6 +17,8 @@ class WithServerCommand(click.Command):
         cut = args.index("--") if "--" in args else len(args)
         rest = super().parse_args(ctx, args[:cut])
         ctx.params["words"] = args[cut + 1 :]
+        if args[cut + 1 : cut + 2] == [""]:
+            raise InputError("The server's command is empty. Check the variable that it came from.")
         return rest
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:

@@ -82,15 +82,20 @@ class Connection:
             if not isinstance(page.get(key), list):
                 failure = failures.BadReply(f'the {LISTS[key]} result has no "{key}" array', page)
                 break
+            if isinstance(cursor, str) and cursor in cursors:
+                known = set(map(jsonrpc.encode, items))
+                items += [item for item in page[key] if jsonrpc.encode(item) not in known]
+                # Many legacy servers end a list with "", which only the modern text rules out.
+                if cursor == "" and not self.greeting.revision.modern:
+                    return items
+                problem = f"{LISTS[key]} gave the cursor {cursor[:80]!r} twice, so it never ends"
+                failure = failures.EndlessList(problem, items)
+                break
             items += page[key]
             if cursor is None:
                 return items
             if not isinstance(cursor, str):
                 failure = failures.BadReply('"nextCursor" is not a string', page)
-                break
-            if cursor in cursors:
-                problem = f"{LISTS[key]} gave the cursor {cursor[:80]!r} twice, so it never ends"
-                failure = failures.EndlessList(problem, items)
                 break
             cursors.add(cursor)
             if len(cursors) >= MOST_PAGES or len(items) > MOST_ITEMS:

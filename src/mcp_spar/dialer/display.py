@@ -7,8 +7,8 @@ from typing import Any
 
 from mcp_spar.trace.redact import fingerprint, redact, redact_text
 
-# Controls other than tab and newline, the marks that reorder text, and halves of surrogate pairs.
-_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Controls other than tab and newline, marks that reorder text, the BOM, and half surrogate pairs.
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 # Masking anything shorter would garble ordinary words.
 SHORTEST_SECRET = 6
 

@@ -5,6 +5,7 @@ A message may quote the server, so mask and escape it before showing it.
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
+from urllib.parse import urljoin
 
 from mcp_spar.dialer.evidence import Evidence
 from mcp_spar.dialer.target import shown_url
@@ -166,7 +167,11 @@ class Redirected(HttpFailure):
         return self.headers.get("location", "")
 
     def _detail(self) -> str:
-        return f", a redirect to {shown_url(self.location) or 'nowhere'} that was not followed"
+        try:
+            place = urljoin(self.url, self.location) if self.location else "nowhere"
+        except ValueError:
+            place = self.location
+        return f", a redirect to {shown_url(place)} that was not followed"
 
 
 class WrongContentType(HttpFailure):

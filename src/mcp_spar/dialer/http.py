@@ -1,5 +1,6 @@
 """What both HTTP transports share. Headers never leave the origin that the user named."""
 
+import asyncio
 import errno
 import os
 import socket
@@ -23,6 +24,7 @@ JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
 MOST_REDIRECTS = 5
 ERROR_BODY_BYTES = 64 * 1024
+ERROR_BODY_SECONDS = 2.0
 
 Reply = aiohttp.ClientResponse
 F = TypeVar("F", bound=failures.HttpFailure)
@@ -85,9 +87,11 @@ class HttpLink(Link):
 
     async def _failure(self, kind: type[F], reply: Reply) -> F:
         body = bytearray()
-        with suppress(aiohttp.ClientError, aiohttp.http.HttpProcessingError):
-            while len(body) < ERROR_BODY_BYTES and (data := await reply.content.readany()):
-                body += data
+        # A body that stalls or breaks must not hide the status.
+        with suppress(aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
+            async with asyncio.timeout(ERROR_BODY_SECONDS):
+                while len(body) < ERROR_BODY_BYTES and (data := await reply.content.readany()):
+                    body += data
         text = body[:ERROR_BODY_BYTES].decode(errors="replace")
         if text:
             self.observe(Traffic("received", "raw", text))

@@ -36,10 +36,10 @@ class Opening:
         self._ids = ids
         self._observer = observer
         self._handshake: Handshake | None = None
-        self._patience = PROBE_SECONDS
+        self._seconds = 0.0
 
     async def run(self, target: Target, seconds: float) -> Greeting:
-        self._patience = min(PROBE_SECONDS, seconds / 2)
+        self._seconds = seconds
         try:
             async with asyncio.timeout(seconds):
                 if isinstance(target, StdioTarget):
@@ -88,8 +88,10 @@ class Opening:
             refusal, refusal.method = failure, self._method
         link.fall_back(f"{refusal} Trying the old HTTP+SSE transport.")
         try:
-            await self._switch_to(link := OldSseLink(target, self.evidence, self._observer))
-        except (failures.HttpFailure, failures.Disconnected) as failure:
+            # A stream that names no endpoint is not the old transport, and the refusal stands.
+            async with asyncio.timeout(self._seconds / 2):
+                await self._switch_to(link := OldSseLink(target, self.evidence, self._observer))
+        except (failures.HttpFailure, failures.Disconnected, TimeoutError) as failure:
             wants_sign_in = isinstance(failure, failures.HttpStatus) and failure.status == 401
             raise (failure if wants_sign_in else refusal) from None
         return await self._shake(link, self._legacy)
@@ -106,7 +108,7 @@ class Opening:
 
     async def _shake(self, link: Link, offered: Sequence[Revision]) -> Greeting:
         self._handshake = Handshake(link, offered, self._ids)
-        greeting = await self._handshake.run(self._patience)
+        greeting = await self._handshake.run(min(PROBE_SECONDS, self._seconds / 2))
         link.revision = greeting.revision
         return greeting
 

@@ -40,7 +40,12 @@ _HTTP_ONLY = {"headers": "--header", "bearer": "--bearer", "transport": "--trans
 )
 @timeout_option(DEFAULT_TIMEOUT, "The limit for connecting, and for each request.")
 @click.option(
-    "-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Repeatable."
+    "-H",
+    "--header",
+    "headers",
+    multiple=True,
+    metavar="'NAME: VALUE'",
+    help="Add an HTTP header; repeatable.",
 )
 @click.option("--bearer", metavar="TOKEN", help=f"A bearer token; or set {BEARER_VARIABLE}.")
 @click.option(
