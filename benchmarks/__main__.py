@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 
-from benchmarks import servers
+from benchmarks import growth, runs, servers, soak
 from benchmarks.table import HEAD
 
 MEASURES = {
@@ -12,13 +12,20 @@ MEASURES = {
     "stdio": servers.stdio_cpu,
     "http": servers.http_cpu,
     "embedded": servers.embedded,
+    "run": runs.whole_catalogue,
+    "hosts": runs.host_cells,
 }
+# These take long, and run only when they are named.
+ON_REQUEST = {"memory": soak.memory, "growth": growth.growth, "steadiness": runs.steadiness}
+EVERY = {**MEASURES, **ON_REQUEST}
 
-if unknown := set(sys.argv[1:]) - set(MEASURES):
-    sys.exit(f"Unknown measure {unknown.pop()!r}. Choose from: {', '.join(MEASURES)}.")
+if unknown := set(sys.argv[1:]) - set(EVERY):
+    sys.exit(f"Unknown measure {unknown.pop()!r}. Choose from: {', '.join(EVERY)}.")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
 commands = asyncio.run(servers.install_peers())
-print(HEAD)
-for name in sys.argv[1:] or MEASURES:
-    for row in MEASURES[name](commands):
+names = sys.argv[1:] or list(MEASURES)
+if set(names) & set(MEASURES):
+    print(HEAD)
+for name in names:
+    for row in EVERY[name](commands):
         print(row, flush=True)

@@ -1,0 +1,60 @@
+"""Installs are safe to share and to interrupt, and a failed one is no verdict on the client."""
+
+import subprocess
+import sys
+
+from tests.support.command import eventually, run_cells, spar_command
+
+# Installs a client that is one file, and waits for the file `go` in the middle of it.
+INSTALLER = """
+import asyncio, pathlib, sys
+from mcp_spar.clients.install import ensure_installed
+here = pathlib.Path(sys.argv[1])
+
+async def install(folder):
+    with (here / "installs").open("a") as installs:
+        print(sorted(path.name for path in folder.iterdir()), file=installs)
+    (folder / "half").touch()
+    while not (here / "go").exists():
+        await asyncio.sleep(0.02)
+    (folder / "whole").touch()
+
+print("asking", flush=True)
+print((asyncio.run(ensure_installed("fake", install)) / "whole").exists())
+"""
+
+
+def start_installer(tmp_path):
+    command = [sys.executable, "-c", INSTALLER, tmp_path]
+    env = {"MCP_SPAR_CACHE": str(tmp_path / "my cäche")}
+    process = subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True)
+    assert process.stdout.readline() == "asking\n"
+    return process
+
+
+def test_two_runs_can_ask_for_one_client_at_once(tmp_path):
+    both = [start_installer(tmp_path), start_installer(tmp_path)]
+    (tmp_path / "go").touch()
+    assert [process.communicate(timeout=60)[0] for process in both] == ["True\n"] * 2
+    assert (tmp_path / "installs").read_text() == "[]\n"
+
+
+def test_an_interrupted_install_starts_again_from_nothing(tmp_path):
+    with start_installer(tmp_path) as first:
+        eventually(lambda: list(tmp_path.rglob("half")))
+        first.kill()
+    (tmp_path / "go").touch()
+    assert start_installer(tmp_path).communicate(timeout=60)[0] == "True\n"
+    assert (tmp_path / "installs").read_text() == "[]\n[]\n"
+
+
+def test_a_client_that_will_not_install_is_inconclusive(tmp_path):
+    env = {"MCP_SPAR_CACHE": str(tmp_path / "cache"), "PIP_NO_INDEX": "1", "UV_OFFLINE": "1"}
+    words = ("success", "--client", "python-sdk@0.0.404", "--transport", "http")
+    (cell,) = run_cells(tmp_path / "out", *words, env=env, status=3)
+    assert cell["verdict"] == "inconclusive" and "Could not install mcp==0.0.404" in cell["reason"]
+
+
+def test_a_version_is_never_handed_to_an_installer_as_an_address():
+    done = spar_command("clients", "install", "ts-sdk@file:../elsewhere")
+    assert done.returncode == 2 and "give an exact version" in done.stderr
