@@ -172,3 +172,14 @@ async def test_state_expires(monkeypatch):
         monkeypatch.setattr(limits, "INPUT_STATE_SECONDS", -1)
         refused = await asyncio.to_thread(ask_and_answer, listener.url)
     assert "expired" in refused["error"]["message"]
+
+
+def test_a_server_that_shuts_down_ends_its_subscriptions_with_a_result():
+    message = request("subscriptions/listen", {"notifications": {}}, modern=True)
+    with HttpPeer() as leaving:
+        stream = leaving.open_post(message)
+        next_event(stream)
+        leaving.stop()
+        ending = json.loads(next_event(stream)["data"])
+    assert (ending["id"], ending["result"]["resultType"]) == (message["id"], "complete")
+    assert ending["result"]["_meta"]["io.modelcontextprotocol/subscriptionId"] == message["id"]

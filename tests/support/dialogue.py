@@ -58,7 +58,7 @@ class Dialogue:
         assert "error" in response, response
         return response["error"]
 
-    def call(self, name, **arguments):
+    def call(self, name, /, **arguments):
         return self.result("tools/call", {"name": name, "arguments": arguments})
 
     def answering(self, method, params, answer):

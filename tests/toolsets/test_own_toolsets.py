@@ -5,7 +5,11 @@ import sys
 import pytest
 
 from mcp_spar.errors import InputError
+from mcp_spar.scenarios.model import Scenario
+from mcp_spar.server.launch import Launch
 from mcp_spar.toolsets.registry import build_toolsets
+from mcp_spar.toolsets.toolset import Toolset
+from mcp_spar.trace.writer import Trace
 
 HEAD = """
 from typing import Annotated
@@ -51,3 +55,14 @@ def test_a_file_may_have_any_name_even_a_loaded_modules(tmp_path, monkeypatch):
         file.write_text(HEAD.replace('"mine"', repr(folder)))
         references.append(f"{file}:mine")
     assert [toolset.name for toolset in build_toolsets(references, {})] == ["a", "b", "c"]
+
+
+async def test_hooks_run_once_though_a_live_switch_keeps_the_toolset():
+    happened, mine = [], Toolset("mine")
+    mine.starters.append(lambda: happened.append("start"))
+    mine.closers.append(lambda: happened.append("close"))
+    launch = Launch(scenario=Scenario(), own_toolsets=[mine])
+    async with launch.listening(Trace()) as listener:
+        listener.server.switch(Scenario(toolsets=("conformance",)), [])
+        assert len(mine.loggers) == 1
+    assert (happened, mine.loggers) == (["start", "close"], [])

@@ -31,10 +31,12 @@ class LocalBackend:
         self.modern = ModernDriver(offering, kernel, self.changes, state)
         self._server_meta = {META_SERVER: offering.info}
         for toolset in offering.toolsets:
-            toolset.loggers.append(log.line)
+            if log.line in toolset.loggers:
+                continue  # A live switch kept it from this server's last offering.
             toolset.memory = state.edit
             for starter in toolset.starters:
                 starter()
+            toolset.loggers.append(log.line)
 
     def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
         method, request_id = message.method, message.id
@@ -62,7 +64,8 @@ class LocalBackend:
         for toolset in self.offering.toolsets:
             toolset.loggers.remove(self._log.line)
             for closer in toolset.closers:
-                await closer()
+                if (closing := closer()) is not None:
+                    await closing
 
     def is_modern(self, exchange: Exchange, message: Message) -> bool:
         """A dual-era server goes by how the request presents itself."""

@@ -54,7 +54,7 @@ class Toolset:
         self.pages: dict[str, Callable[[], tuple[str, bytes]]] = {}
         # Building a toolset must have no effects; these may, as they run when a server starts.
         self.starters: list[Callable[[], None]] = []
-        self.closers: list[Callable[[], Awaitable[None]]] = []
+        self.closers: list[Callable[[], Awaitable[None] | None]] = []
         self.watchers: list[Watcher] = []
         self.loggers: list[Callable[[str], None]] = []
         own: Json = {}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
 
 from mcp_spar.toolsets.builtin.ops.model import Code
 
@@ -38,4 +38,10 @@ class Metrics:
             self._errors.labels(tool, outcome).inc()
 
     def page(self) -> tuple[str, bytes]:
-        return _CONTENT_TYPE, generate_latest(self._registry)
+        return _CONTENT_TYPE, generate_latest(self)
+
+    def collect(self) -> Iterable[Metric]:
+        """Leaves out the `_created` series, which the library can only drop process-wide."""
+        for family in self._registry.collect():
+            family.samples = [s for s in family.samples if not s.name.endswith("_created")]
+            yield family
