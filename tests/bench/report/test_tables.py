@@ -1,6 +1,7 @@
 import pytest
 
-from mcp_spar.probe.features import capabilities_in
+from mcp_spar.probe.features import FEATURES, capabilities_in
+from mcp_spar.probe.model import Capabilities, Row
 from mcp_spar.probe.results import hand_result, write_result
 from tests.support.saved_runs import flat, real_run, record, report, results, save
 
@@ -56,6 +57,19 @@ def test_a_tie_and_a_total_loss_are_said_as_such(tmp_path, lost, sentence):
 
 def test_a_run_without_hosts_does_not_speak_of_models():
     assert "the most applications" in results(real_run())["channels"]["summary"]
+
+
+def test_what_a_real_model_reported_joins_the_channel_table(tmp_path):
+    rows = dict.fromkeys(FEATURES, Row("no", "Not reported"))
+    rows["channel-http-plain"] = Row("yes", "Reported")
+    write_result(hand_result(Capabilities(features=rows), "Desk App", "tester-1"), tmp_path)
+    save(tmp_path / "run", host("a"))
+    table = results(tmp_path)["channels"]
+    assert [column["kind"] for column in table["clients"]] == ["model", "by hand"]
+    assert words_in(table)["http-plain-body"] == ["yes", "yes"]
+    assert table["summary"].endswith("the most models: plain HTTP error body (2 of 2).")
+    # A channel that the probe names in another way would get a second, unlabelled row.
+    assert [row["id"] for row in table["rows"] if row["label"] == row["id"]] == ["image"]
 
 
 @pytest.fixture

@@ -1,11 +1,15 @@
-"""The channel-by-client table, from the facts that the `channel` check recorded.
+"""The channel-by-client table, from the `channel` check's facts and from hand-driven results.
 
 A channel is `yes` only if its marker arrived every time that it was sent. One that was never sent
 to a client is `unknown`, and counts neither for nor against it.
 """
 
+from collections.abc import Sequence
+
 from mcp_spar.bench.judge import Judged
+from mcp_spar.bench.report.features import column_of
 from mcp_spar.bench.report.model import Column, Mark, Report, Row, Table, audience_of
+from mcp_spar.probe.results import HandResult
 
 RESULTS, FAILURES = "In a result", "In a failure"
 
@@ -20,6 +24,7 @@ _LABELS = {
     "image": "image",
     "meta": "_meta",
     "instructions": "server instructions",
+    "description": "tool description",
     "tool-error": "isError text",
     "rpc-error-message": "JSON-RPC error message",
     "rpc-error-data": "JSON-RPC error data",
@@ -27,43 +32,69 @@ _LABELS = {
     "http-jsonrpc-body": "JSON-RPC HTTP error body",
 }
 
+# The probe's ids for the same channels, where they differ.
+_PROBE_NAMES = {
+    "structured": "structured-alone",
+    "http-plain": "http-plain-body",
+    "http-jsonrpc": "http-jsonrpc-body",
+}
+_PROBE_FAILURES = ("tool-error", "rpc-", "http-")
+_NOT_SENT = Mark("unknown", "Not sent to this client.")
+
 Trials = list[tuple[bool, Judged]]
 
 
-def channel_table(report: Report) -> Table | None:
-    trials: dict[str, dict[str, Trials]] = {}
-    failing: set[str] = set()
-    audiences: dict[str, str] = {}
-    for cell in report.cells:
-        client = cell.record.client_label
-        for check in cell.checks:
-            for name, arrived in check.facts.get("channels", {}).items():
-                trials.setdefault(name, {}).setdefault(client, []).append((arrived, cell))
-                audiences[client] = audience_of(cell.record)
-                if check.facts.get("failure"):
-                    failing.add(name)
-    if not trials:
+def channel_table(report: Report, by_hand: Sequence[HandResult] = ()) -> Table | None:
+    found, failing = _measured(report)
+    for result in by_hand:
+        if reported := _reported(result):
+            found.append((column_of(result), reported))
+            failing |= {name for name in reported if name.startswith(_PROBE_FAILURES)}
+    if not found:
         return None
-    columns = [Column(name, audiences[name]) for name in report.clients if name in audiences]
+    columns = [column for column, _ in found]
+    names = {name for _, marks in found for name in marks}
     rank = {name: index for index, name in enumerate(_LABELS)}
     rows = [
         Row(
             name,
             _LABELS.get(name, name),
-            [_mark(trials[name].get(column.client, [])) for column in columns],
+            [marks.get(name, _NOT_SENT) for _, marks in found],
             FAILURES if name in failing else RESULTS,
         )
-        for name in sorted(trials, key=lambda n: (n in failing, rank.get(n, len(rank)), n))
+        for name in sorted(names, key=lambda n: (n in failing, rank.get(n, len(rank)), n))
     ]
-    audience = "model" if "model" in audiences.values() else "application"
+    audience = "application" if all(c.note == "application" for c in columns) else "model"
     title = f"Which channel reaches the {audience}"
     return Table(title, "Channel", columns, rows, _best_way_to_fail(columns, rows, audience))
 
 
-def _mark(trials: Trials) -> Mark:
-    if not trials:
-        return Mark("unknown", "Not sent to this client.")
+def _measured(report: Report) -> tuple[list[tuple[Column, dict[str, Mark]]], set[str]]:
+    """Each client's marks by channel, and the channels that are ways of failing."""
+    trials: dict[Column, dict[str, Trials]] = {}
+    failing: set[str] = set()
+    for cell in report.cells:
+        column = Column(cell.record.client_label, audience_of(cell.record))
+        for check in cell.checks:
+            for name, arrived in check.facts.get("channels", {}).items():
+                trials.setdefault(column, {}).setdefault(name, []).append((arrived, cell))
+                if check.facts.get("failure"):
+                    failing.add(name)
+    columns = sorted(trials, key=lambda column: report.clients.index(column.client))
+    return [(c, {name: _mark(own) for name, own in trials[c].items()}) for c in columns], failing
 
+
+def _reported(result: HandResult) -> dict[str, Mark]:
+    """The markers that a real model did or did not repeat."""
+    rows = {
+        name.removeprefix("channel-"): row
+        for name, row in result.features.items()
+        if name.startswith("channel-") and row.result != "unknown"
+    }
+    return {_PROBE_NAMES.get(n, n): Mark(row.result, row.evidence) for n, row in rows.items()}
+
+
+def _mark(trials: Trials) -> Mark:
     def where(wanted: bool) -> str:
         records = [cell.record for arrived, cell in trials if arrived == wanted]
         return ", ".join(dict.fromkeys(f"{r.scenario_label}/{r.transport}" for r in records))
@@ -78,8 +109,12 @@ def _mark(trials: Trials) -> Mark:
 
 
 def _best_way_to_fail(columns: list[Column], rows: list[Row], audience: str) -> str:
-    """Only hosts have a model, so SDKs are counted only in a report that has no host."""
-    counted = [index for index, column in enumerate(columns) if column.note == audience]
+    """An SDK has no model, so SDKs are counted only in a report that has nothing else."""
+    counted = [
+        index
+        for index, column in enumerate(columns)
+        if (column.note == "application") == (audience == "application")
+    ]
     words = {r.label: [r.marks[i].word for i in counted] for r in rows if r.group == FAILURES}
     reached = {label: w.count("yes") for label, w in words.items() if set(w) != {"unknown"}}
     if not reached:

@@ -44,7 +44,7 @@ def contents_of(
     capabilities = measured(report)
     return Contents(
         report=report,
-        channels=channel_table(report),
+        channels=channel_table(report, by_hand),
         features=feature_table(capabilities, by_hand),
         capabilities=capabilities,
         comparison=None if against is None else compare(report, against),

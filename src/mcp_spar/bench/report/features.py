@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from mcp_spar.bench.record import Record
-from mcp_spar.bench.report.model import Column, Mark, Report, Row, Table
+from mcp_spar.bench.report.model import AUTOMATIC, BY_HAND, Column, Mark, Report, Row, Table
 from mcp_spar.probe.features import FEATURES, capabilities_in
 from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.results import HandResult
+from mcp_spar.probe.rows.channels import SECTION as CHANNEL_SECTION
 
-AUTOMATIC, BY_HAND = "automatic", "by hand"
 _SENTENCE = '"no" means that it was tried and failed, and "unknown" that it was not tried.'
 
 
@@ -28,15 +28,16 @@ def measured(report: Report) -> dict[str, Capabilities]:
     }
 
 
+def column_of(result: HandResult) -> Column:
+    return Column(result.client, BY_HAND, f"{result.tester}, {result.date}")
+
+
 def feature_table(
     automatic: dict[str, Capabilities], by_hand: Sequence[HandResult]
 ) -> Table | None:
     results: list[tuple[Column, Capabilities]] = [
         *((Column(client, AUTOMATIC), found) for client, found in automatic.items()),
-        *(
-            (Column(result.client, BY_HAND, f"{result.tester}, {result.date}"), result)
-            for result in sorted(by_hand, key=lambda r: (r.client, r.date, r.tester))
-        ),
+        *((column_of(result), result) for result in by_hand),
     ]
     if not results:
         return None
@@ -44,8 +45,7 @@ def feature_table(
     for name, feature in FEATURES.items():
         found = [result.features.get(name) for _, result in results]
         marks = [Mark(row.result, row.evidence) if row else Mark("unknown") for row in found]
-        # For clients that run unattended, the channel table answers these rows.
-        if by_hand or feature.section != "Channels":
+        if feature.section != CHANNEL_SECTION:  # Those rows go into the channel table.
             rows.append(Row(name, feature.title, marks, feature.section))
     columns = [column for column, _ in results]
     return Table("What each client supports", "Feature", columns, rows, _SENTENCE)

@@ -54,7 +54,8 @@ def grid(
     corner: str, heads: Sequence[str], parts: Sequence[str], lines: Sequence[Line], width: int
 ) -> Iterator[Text]:
     """`parts` names the subdivisions of every column: the transports, or one empty name."""
-    names = [excerpt(printable(line.name), max(12, width // 2)) for line in lines]
+    room = max(12, width // 2, min(60, width - len(heads) * (len(parts) + _GAP)))
+    names = [excerpt(printable(line.name), room) for line in lines]
     lines = [Line(name, line.entries) for name, line in zip(names, lines, strict=True)]
     left = max(cell_len(n) for n in (corner, *(li.name for li in lines if li.entries))) + _GAP
     heads = [excerpt(printable(head), 48) for head in heads]

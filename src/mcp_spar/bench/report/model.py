@@ -16,6 +16,7 @@ _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _FIRST_GROUPS = ("core", "channels")
+AUTOMATIC, BY_HAND = "automatic", "by hand"
 NEEDS_ATTENTION = ("fail", "warn", "inconclusive")
 MEANINGS = {
     "fail": "breaks a MUST, crashes, loses legal data, or reports a failure as a success",

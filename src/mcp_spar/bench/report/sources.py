@@ -35,6 +35,7 @@ def read_sources(paths: Sequence[Path]) -> Sources:
             )
         folders.update((run.resolve(), run) for run in runs)
         by_hand += [result for result in results if result not in by_hand]
+    by_hand.sort(key=lambda result: (result.client, result.date, result.tester))
     is_a_merge = len(folders) > 1 or not set(folders.values()) <= {*paths}
     report = merge([open_run(folder) for folder in folders.values()], is_a_merge)
     return Sources(report, list(folders.values()), by_hand)

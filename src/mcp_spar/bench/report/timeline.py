@@ -45,7 +45,9 @@ def timeline(record: Record) -> Iterator[Moment]:
     trace, half = record.trace, MOST_ENTRIES // 2
     headings: dict[int, list[str]] = {}
     for done in record.steps:
-        headings.setdefault(done.first_entry, []).append(step_title(done))
+        is_silent = done.number and done.step.method and done.first_entry == done.end_entry
+        title = step_title(done) + (": nothing on the wire" if is_silent else "")
+        headings.setdefault(done.first_entry, []).append(title)
     for position, entry in enumerate(trace):
         yield from (Moment("step", title) for title in headings.get(position, ()))
         if position < half or position >= len(trace) - half:
@@ -55,6 +57,7 @@ def timeline(record: Record) -> Iterator[Moment]:
             yield Moment(kind, words, time, entry.get("exchange"), headers_of(entry), payload)
         elif position == half:
             yield Moment("event", f"{len(trace) - MOST_ENTRIES:,} more entries are in the record")
+    yield from (Moment("step", title) for title in headings.get(len(trace), ()))
 
 
 def describe(entry: Json) -> tuple[str, str]:
