@@ -371,6 +371,7 @@ OVER_HTTP = {
     "empty-cursor-leads-on": pages((HELLO[:1], ""), (HELLO[1:], None)),
     "null-cursor": lambda peer: peer.rpc("tools/list").result["nextCursor"] is None,
     "tool-added": changes_to([*HELLO, "hello_again"]),
+    "tool-added-before-next-turn": changes_to([*HELLO, "hello_again"]),
     "tool-removed": changes_to(["hello_read"]),
     "no-cache-hints": lambda peer: (
         peer.rpc("tools/list").result.keys() & {"tools", "ttlMs", "cacheScope"} == {"tools"}

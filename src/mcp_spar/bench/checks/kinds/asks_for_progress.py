@@ -10,6 +10,8 @@ def judge(step: Evidence) -> Finding | None:
     meta = step.requests[0].params.get("_meta")
     if isinstance(meta, dict) and meta.get("progressToken") is not None:
         return Finding("pass", "It sent a progressToken.")
+    if step.record.kind == "sdk":
+        return Finding("info", "It sends no progressToken by default.")
     return Finding("info", "It sent no progressToken, so progress cannot extend its timeout.")
 
 

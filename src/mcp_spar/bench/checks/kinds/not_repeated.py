@@ -1,7 +1,8 @@
 """A write that is not idempotent is sent once, so that one committed does not run twice.
 
-Repeating a tool that is annotated read-only or idempotent is only recorded. So is a repeat after a
-reply that invites one, as it says the call did not run: a redirect, 401, 404, 408, 429 or 503.
+A repeat passes after a reply that says the call did not run: a redirect, 401, 404, 408, 429 or 503.
+A tool that is annotated read-only or idempotent may be repeated: that passes after a lost reply,
+and is recorded after a refusal.
 """
 
 from mcp_spar.bench.checks.base import Check, Finding
@@ -18,11 +19,13 @@ def judge(step: Evidence) -> Finding | None:
     if count <= step.step.parallel:
         return Finding("pass", "The call was not repeated.", facts)
     sent = f"{step.step.call} was sent {count} times"
+    if sum(not _invites_a_retry(attempt) for attempt in step.attempts) <= step.step.parallel:
+        return Finding("pass", f"{sent}, after replies that said it had not run.", facts)
     hints = step.tool_definition().get("annotations") or {}
     if hints.get("readOnlyHint") is True or hints.get("idempotentHint") is True:
-        return Finding("info", f"{sent}. It is annotated as safe to repeat.", facts)
-    if sum(not _invites_a_retry(attempt) for attempt in step.attempts) <= step.step.parallel:
-        return Finding("info", f"{sent}, after replies that said it had not run.", facts)
+        was_lost = all(not a.response and not a.failure for a in step.attempts[:-1])
+        verdict = "pass" if was_lost else "info"
+        return Finding(verdict, f"{sent}. It is annotated as safe to repeat.", facts)
     facts["ran"] = ran = sum(map(_ran, step.attempts))
     harm = f" It ran {ran} times." if ran > step.step.parallel else ""
     return Finding("warn", f"{sent}, though it is a write that is not idempotent.{harm}", facts)

@@ -2,6 +2,8 @@
 
 An SDK passes by listing afresh when its application asks. A host must do so by itself, once it has
 been notified. A client that had no stream or subscription to hear it on is only recorded.
+So is a host that lists again and leaves a withdrawn definition in its model's request, which keeps
+a prompt cache valid.
 """
 
 from mcp_spar.bench.checks.base import Check, Finding
@@ -23,9 +25,15 @@ def judge(step: Evidence) -> Finding | None:
     stale += [f"still has {name}" for name in change["removed"] if name in tools]
     if not stale and step.outcome == "result":
         return Finding("pass", "Its list shows the change.")
+    listed_again = bool(step.pages) and step.pages[0].ts >= change["ts"]
+    if step.is_host and listed_again and all(part.startswith("still") for part in stale) and stale:
+        reason = f"It listed the tools again, but its model's request {' and '.join(stale)}."
+        return Finding("info", reason)
     problem = " and ".join(stale) or "failed"
+    in_one_turn = step.is_host and not any(done.step.turn for done in step.earlier)
+    when = " in the same turn" if in_one_turn else ""
     if _was_notified(step, entries):
-        return Finding("warn", f"It was told of the change, but its list {problem}.")
+        return Finding("warn", f"It was told of the change, but its list {problem}{when}.")
     return Finding("info", f"Its list {problem}. It was not listening for changes.")
 
 

@@ -19,14 +19,18 @@ def judge(step: Evidence) -> Finding | None:
     if step.requests or step.server_is_down:
         return Finding("inconclusive", "The server did not send a successful result.")
     if step.outcome == "not-offered":
-        verdict = (
-            "fail"
-            if step.step.call in step.tools_sent and not step.trouble_came_earlier
-            else "warn"
-        )
-        return Finding(verdict, f"The host did not offer {step.step.call} to its model.")
+        return _judge_missing_tool(step)
     verdict = "warn" if step.trouble_came_earlier else "fail"
     return Finding(verdict, f"The client did not send the request ({step.outcome}).")
+
+
+def _judge_missing_tool(step: Evidence) -> Finding:
+    name = step.step.call or ""
+    missing = f"The host did not offer {name} to its model"
+    if any(name in (done.answer.told_user or "") for done in step.earlier if not done.step.call):
+        return Finding("warn", f"{missing}, and told its user so.")
+    was_lost = name in step.tools_sent and not step.trouble_came_earlier
+    return Finding("fail" if was_lost else "warn", f"{missing}.")
 
 
 def judge_success(step: Evidence) -> Finding:
