@@ -19,5 +19,6 @@ def heard_in(trace: Iterable[Json]) -> Heard:
             for tool in tools:
                 if isinstance(tool, dict):
                     heard.tools[str(tool.get("name"))] = str(tool.get("description") or "")
+        heard.calls_taken += exchange.method == "tools/call"
         heard.prompts_given += exchange.method == "prompts/get" and exchange.succeeded
     return heard

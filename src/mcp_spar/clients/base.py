@@ -53,6 +53,7 @@ class Heard(msgspec.Struct, kw_only=True):
 
     tools: dict[str, str] | None = None
     instructions: str = ""
+    calls_taken: int = 0
     prompts_given: int = 0
 
 

@@ -49,8 +49,8 @@ class OpenCode(Host):
         env = {f"OPENCODE_DISABLE_{part}": "1" for part in _SWITCHED_OFF}
         env |= {"OPENCODE_PURE": "1", "npm_config_offline": "true"}
         session: Session
-        if AcpSession.ops.intersection(setting.stage.ops):
-            session = AcpSession(setting, ["acp"], env)
+        if _Acp.ops.intersection(setting.stage.ops):
+            session = _Acp(setting, ["acp"], env)
         else:
             session = _Run(setting, ["run", "--format", "json", "--title", "Script"], env)
         session.toolbox = Toolbox(Call("todowrite", {"todos": []}))
@@ -86,6 +86,19 @@ def _config(setting: Setting) -> Json:
         "mcp": {SERVER: server},
         "permission": _PERMISSIONS,
     }
+
+
+class _Acp(AcpSession):
+    ops = AcpSession.ops | {"prompt"}
+
+    def on_notification(self, method: str, params: Json) -> None:
+        super().on_notification(method, params)
+        if (commands := (params.get("update") or {}).get("availableCommands")) is not None:
+            names = [f"/{command['name']}" for command in commands]
+            self.prompt_commands = [name for name in names if name.startswith(f"/{SERVER}:")]
+
+    def prompt_command(self, name: str, arguments: Json) -> str:
+        return " ".join((f"/{SERVER}:{name}", *map(str, arguments.values())))
 
 
 class _Run(OneMessageSession):

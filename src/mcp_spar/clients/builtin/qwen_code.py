@@ -44,7 +44,7 @@ class QwenCode(Host):
 
     def session(self, setting: Setting) -> Session:
         if setting.oauth is not None:
-            raise Unsupported("it signs in only from its interactive /mcp dialog")
+            raise Unsupported("it has no sign-in command, and its callback needs one fixed port")
         server = {"httpUrl": setting.url} if setting.url else setting.launch
         servers = {SERVER: {**server, "trust": True}}
         setting.write(".qwen/settings.json", {**_SETTINGS, "mcpServers": servers})
@@ -62,19 +62,29 @@ class QwenCode(Host):
 class _Session(stream_json.StreamJsonSession):
     ops = frozenset({"turn", "cancel"})
 
+    async def open(self) -> None:
+        await super().open()
+        if "cancel" in self.setting.stage.ops:
+            await self.control("initialize")  # Without it, control requests are ignored.
+
 
 class _Search(Toolbox):
     """A reminder names the tools, `tool_search` gives their schemas, and `tool_call` calls one."""
 
+    most_repeats = 4
+
     def __init__(self) -> None:
         super().__init__(_search(f"+{_PREFIX}"))
+        self._padding = ""
         self._found: dict[str, Tool] = {}
 
     def known(self, told: Told) -> list[Tool]:
         return list((self._found | {tool.name: tool for tool in super().known(told)}).values())
 
     async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[Tool]:
-        self._found = await self._look(dialogue, self.idle)
+        # It would take the same search, five times in a row, for a loop.
+        self._padding = "" if self._padding else " "
+        self._found = await self._look(dialogue, _search(f"+{_PREFIX}{self._padding}"))
         if len(self._found) >= _NAMES_PER_SEARCH or not self._found:
             reminders = [part.text for part in dialogue.told.parts if part.answers is None]
             announced = dict.fromkeys(_ANNOUNCED.findall("\n".join(reminders)))

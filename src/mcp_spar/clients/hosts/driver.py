@@ -32,7 +32,7 @@ _WHY_NOT = {
     "turn": "its headless mode takes only one message",
     "elicit": "it does not take elicitation requests when headless",
     "cancel": "its headless mode cannot be interrupted",
-    "prompt": "it has no headless way to use a server's prompts",
+    "prompt": "the headless mode that we drive has no commands for a server's prompts",
 }
 
 
@@ -48,7 +48,7 @@ class HostDriver(Driver):
         self._started = False
         self._is_stale = self._has_paused = False
         self._opening: Answer | None = None
-        self._awaited = 0
+        self._awaited = self._repeats = 0
 
     @property
     def slack(self) -> float:
@@ -150,7 +150,7 @@ class HostDriver(Driver):
             return await self._prompt(op)
         if op.get("kind") == "prompts":
             if (commands := self._session.prompt_commands) is None:
-                raise Unsupported("its headless mode does not list a server's prompts")
+                raise Unsupported(_WHY_NOT["prompt"])
             return Answer(outcome="result", told_user="\n".join(commands))
         if kind not in ("read", "list"):
             raise Unsupported(f"it has no headless way to take a {kind} step")
@@ -166,14 +166,17 @@ class HostDriver(Driver):
 
     async def _call(self, op: Json) -> Answer:
         toolbox, name = self._session.toolbox, op["tool"]
+        if (count := op.get("count", 1)) > toolbox.most_repeats:
+            raise Unsupported(f"it takes {count} identical calls for a model stuck in a loop")
+        self._repeats += count
         tool = self._witness.matched(toolbox.known(self._dialogue.told)).get(name)
-        if tool is None or self._has_paused:
+        if tool is None or self._has_paused or self._repeats > toolbox.most_repeats:
+            self._repeats = count
             tool = self._witness.matched(await toolbox.survey(self._dialogue, True)).get(name)
         self._is_stale, self._has_paused = True, False
         if tool is None:
             return self._witness.not_offered()
         self._session.elicit_answer = op.get("answer", {"action": "cancel"})
-        count = op.get("count", 1)
         calls = toolbox.calls(tool, op["arguments"], count)
         answers = await self._make(calls, count, op.get("after"))
         answer = Answer(outcome="result", answers=answers) if count > 1 else answers[0]
@@ -185,10 +188,13 @@ class HostDriver(Driver):
         session, dialogue = self._session, self._dialogue
         session.reports.clear()
         dialogue.heard.clear()
+        taken = self._stage.heard().calls_taken if stop is not None else 0
         made = await dialogue.make(*calls)
         self._awaited = count
-        if stop is not None and not await self._reported(count, stop):
-            return [await self._interrupt(made[0])]
+        if stop is not None:
+            await session.until(lambda: session.reports or self._stage.heard().calls_taken > taken)
+            if not await self._reported(count, stop):
+                return [await self._interrupt(made[0])]
         results = await dialogue.results(made)
         if len(results) != len(made):
             raise self._misfit("did not give the model the result of its call")
@@ -206,8 +212,9 @@ class HostDriver(Driver):
         await self._session.interrupt()
         self._awaited = 0
         await self._dialogue.new_turn(NEXT_MESSAGE)
+        report = next(iter(self._session.reports), Report("", "error"))
         results = [part for part in self._dialogue.told.parts if call.id in str(part.answers)]
-        return self._witness.call(Report("", "error"), results[-1] if results else Part(""))
+        return self._witness.call(report, results[-1] if results else Part(""))
 
     async def _reported(self, count: int, seconds: float) -> bool:
         with suppress(TimeoutError):

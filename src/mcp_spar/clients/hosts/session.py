@@ -124,11 +124,11 @@ class Session(ABC):
         """Adds to `notices` what a user who looks at the server's status would see."""
 
     async def interrupt(self) -> None:
-        raise Unsupported("its headless mode cannot be interrupted")
+        raise NotImplementedError("a session with the cancel op overrides this")
 
     def prompt_command(self, name: str, arguments: Json) -> str:
         """The message with which a user runs one of the server's prompts."""
-        raise Unsupported("it has no headless way to use a server's prompts")
+        raise NotImplementedError("a session with the prompt op overrides this")
 
     def write(self, message: Json) -> None:
         assert self.child is not None
@@ -141,7 +141,8 @@ class Session(ABC):
         del self.reports[:-_MOST_KEPT]
 
     def notice(self, text: str) -> None:
-        if text not in self.notices and len(self.notices) < _MOST_KEPT:
+        is_new = not any(known.startswith(text) for known in self.notices)
+        if is_new and len(self.notices) < _MOST_KEPT:
             self.notices.append(text)
 
     def server_is(self, status: Any, failed: bool, reason: Any = None) -> None:

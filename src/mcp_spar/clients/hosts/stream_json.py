@@ -38,8 +38,9 @@ class StreamJsonSession(Session):
             self.take_status(event.get("mcp_servers"))
         elif kind == "result":
             self.in_turn = False
-            if event.get("is_error"):
-                self.notice(str(event.get("result") or event.get("error") or event.get("errors")))
+            said = event.get("result") or (event.get("error") or {}).get("message")
+            if event.get("is_error") and said:
+                self.notice(str(said))
         elif kind == "user":
             for block in objects(event["message"].get("content")):
                 if block.get("type") == "tool_result":

@@ -1,5 +1,6 @@
 """How a host puts tools before its model. Here, directly; a host with a search has a subclass."""
 
+import math
 from typing import Protocol
 
 from mcp_spar.clients.hosts.model.parts import Call, Part, Told, Tool
@@ -19,7 +20,12 @@ class Dialogue(Protocol):
 
 
 class Toolbox:
-    """`idle` is a harmless call, made only to get a new request with the tools of the moment."""
+    """`idle` is a harmless call, made only to get a new request with the tools of the moment.
+
+    `most_repeats` is how many identical calls in a row the host takes before it calls them a loop.
+    """
+
+    most_repeats = math.inf
 
     def __init__(self, idle: Call) -> None:
         self.idle = idle

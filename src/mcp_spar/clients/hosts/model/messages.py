@@ -38,7 +38,7 @@ def events(reply: Reply, reply_id: str) -> list[Json]:
             )
             for call in reply
         ]
-    opening = {**whole("", reply_id), "content": [], "stop_reason": None}
+    opening: Json = {**whole("", reply_id), "content": [], "stop_reason": None}
     stream: list[Json] = [{"type": "message_start", "message": opening}]
     for index, (block, delta) in enumerate(blocks):
         stream += [
