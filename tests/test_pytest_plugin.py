@@ -46,13 +46,14 @@ def test_own_mistake(spar):
 """
 
 
-@pytest.mark.parametrize("more", [(), ("-p", "xdist.plugin", "-n", "2")], ids=["alone", "xdist"])
+@pytest.mark.parametrize("more", [(), ("-p", "xdist", "-n", "2")], ids=["alone", "xdist"])
 def test_a_users_run(pytester, monkeypatch, more):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     pytester.makepyfile(USERS_TESTS)
     pytester.makeini("[pytest]\nasyncio_default_fixture_loop_scope = function")
-    plugins = ("-p", "mcp_spar.pytest_plugin", "-p", "pytest_asyncio.plugin")
+    # By the name of its entry point, as an installed copy is found.
+    plugins = ("-p", "mcp_spar", "-p", "asyncio")
     result = pytester.runpytest_subprocess(*plugins, *more, "-W", "error")
     result.assert_outcomes(passed=3, skipped=1, failed=2)
     result.stdout.fnmatch_lines(

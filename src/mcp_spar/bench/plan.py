@@ -9,7 +9,7 @@ from mcp_spar.bench.checks.registry import check_names
 from mcp_spar.bench.record import Record
 from mcp_spar.clients.base import Client
 from mcp_spar.errors import InputError
-from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.scenarios.library import builtin_files, find_all, groups_of
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.scenarios.shaping import CannotShape, Shaping
@@ -58,17 +58,17 @@ class Cell(msgspec.Struct, frozen=True):
             shaping=list(case.shaping),
             repeat=[*repeat, *case.shaping, *case.launch.option_arguments()],
             settings=self.client.settings,
-            definition=_definition(case.launch),
+            definition=scenario.to_json(),
             skipped=case.skipped or scenario.why_not_run_on(self.transport),
         )
 
 
-def _definition(launch: Launch) -> Json:
+def mask_arguments(record: Record) -> None:
     """Arguments for a real server may hold a real credential, and records are passed around."""
-    definition = launch.scenario.to_json()
-    if launch.upstream is not None and "steps" in definition:
-        definition["steps"] = redact(definition["steps"])
-    return definition
+    if "steps" in record.definition:
+        record.definition["steps"] = redact(record.definition["steps"])
+    for done in record.steps:
+        done.step = msgspec.structs.replace(done.step, arguments=redact(done.step.arguments))
 
 
 def load_cases(

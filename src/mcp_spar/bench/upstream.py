@@ -1,12 +1,13 @@
 """The cases of a run in front of a real server."""
 
 import os
+import time
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from mcp_spar.bench.checks.registry import check_names
-from mcp_spar.bench.plan import Case, load_cases
+from mcp_spar.bench.plan import DEFAULT_WINDOW, Case, load_cases
 from mcp_spar.errors import InputError, unknown_name
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.proxy.fitting import as_it_is
@@ -15,31 +16,44 @@ from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.server.setup import prepare
 
 _NAMES_SHOWN = 30
+# Cells start the upstream side by side with their clients, so it is slower there than alone.
+_STARTS_ALLOWED = 3
 
 
 async def upstream_cases(
-    names: Sequence[str], shaping: Shaping, options: Mapping[str, str], upstream: Upstream
-) -> list[Case]:
-    """Asks the upstream for its tools first, so that no client is blamed for a wrong name."""
+    names: Sequence[str],
+    shaping: Shaping,
+    options: Mapping[str, str],
+    upstream: Upstream,
+    window: float | None,
+) -> tuple[list[Case], float]:
+    """The cases and their window, which by default allows for the time the upstream takes to start.
+
+    It asks the upstream for its tools first, so that no client is blamed for a wrong name.
+    """
     upstream = replace(upstream, owner=os.getpid(), is_quiet=True)
     cases = load_cases(names, shaping, options, upstream) if names else []
     if not names and upstream.tool is not None:
         scenario = as_it_is(upstream.tool, upstream.tool_arguments)
         launch = prepare(scenario, "--tool", shaping, check_names(), options, (), upstream)
         cases = [Case(launch=launch, argument="", shaping=tuple(shaping.arguments()))]
+    began = time.monotonic()
     tools = await survey(upstream)
+    window = window or DEFAULT_WINDOW + int(_STARTS_ALLOWED * (time.monotonic() - began))
+    upstream = replace(upstream, window=window)
+    cases = [replace(case, launch=replace(case.launch, upstream=upstream)) for case in cases]
     if tools is not None and upstream.tool is not None and upstream.tool not in tools:
         raise InputError(f"For the upstream server: {unknown_name('tool', upstream.tool, tools)}")
     choice = f" It has: {', '.join(tools[:_NAMES_SHOWN])}." if tools else ""
     if not cases:
         raise InputError(f"Name the upstream's tool to call with --tool NAME.{choice}")
     if tools is None:
-        return cases
+        return cases, window
     cases = [replace(case, skipped=case.skipped or _lack(case, tools)) for case in cases]
     if upstream.tool is None and any(_lack(case, tools) for case in cases):
         reason = next(filter(None, (_lack(case, tools) for case in cases)))
         raise InputError(f"A step cannot be taken: {reason}. Add --tool NAME.{choice}")
-    return cases
+    return cases, window
 
 
 def _lack(case: Case, tools: Sequence[str]) -> str | None:

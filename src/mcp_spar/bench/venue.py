@@ -1,6 +1,7 @@
 """The server side of one cell: a port in this process, or a command for the client to launch."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ import msgspec
 import psutil
 from msgspec.structs import replace
 
+from mcp_spar.bench.wire import WireExchange, exchanges_in
 from mcp_spar.errors import WorkError
 from mcp_spar.process import kill_all, running_with
 from mcp_spar.protocol.jsonrpc import Json
@@ -47,7 +49,7 @@ async def over_http(launch: Launch, folder: Path) -> AsyncIterator[Venue]:
         launch = replace(launch, scenario=scenario)
     async with launch.listening(trace) as listener:
         yield Venue({"url": listener.url}, lambda: entries, listener.server.act, leftovers)
-    _check_upstream(entries)
+    _check_upstream(launch, entries)
 
 
 @asynccontextmanager
@@ -75,15 +77,40 @@ async def over_stdio(launch: Launch, folder: Path) -> AsyncIterator[Venue]:
         yield Venue(target, follower.refresh, act, leftovers)
     finally:
         kill_all(servers())
-    _check_upstream(follower.refresh())
+    _check_upstream(launch, follower.refresh())
 
 
-def _check_upstream(entries: list[Json]) -> None:
+def _check_upstream(launch: Launch, entries: list[Json]) -> None:
     """A client is not graded on a cell in which the real server let us down."""
+    if launch.upstream is None:
+        return
     for entry in entries:
         # Some legacy servers die of the modern probe, and clients then rightly start them again.
         if entry.get("event") == "upstream-failed" and entry["method"] != "server/discover":
             raise WorkError(entry["reason"][0].upper() + entry["reason"][1:])
+    window = launch.upstream.window
+    for exchange in exchanges_in(entries):
+        if window is not None and _seconds_left_waiting(exchange, entries) >= window:
+            raise WorkError(
+                f"The upstream server did not answer {exchange.method} in {window:g} s. If it is "
+                "only slow, raise --timeout."
+            )
+
+
+def _seconds_left_waiting(exchange: WireExchange, entries: list[Json]) -> float:
+    """How long a request waited on the upstream, with no fault and no question to explain it."""
+    asked_back = any(isinstance(m, dict) and "method" in m and "id" in m for m in exchange.sent)
+    is_request = exchange.method is not None and "id" in exchange.request
+    if not is_request or exchange.fault or asked_back or exchange.method == "subscriptions/listen":
+        return 0.0
+    key = (exchange.pid, entries[exchange.position].get("exchange"))
+    own = [e for e in entries[exchange.position :] if (e["pid"], e.get("exchange")) == key]
+    is_over = (
+        exchange.response or exchange.failure or {"cancelled", "disconnect"} & {*exchange.events}
+    )
+    if exchange.method == "server/discover" and not exchange.response:
+        return 0.0  # A legacy server need not answer it, and the client must then move on.
+    return float((own[-1]["ts"] if is_over else time.time()) - exchange.ts)
 
 
 VENUES = {"http": over_http, "stdio": over_stdio}

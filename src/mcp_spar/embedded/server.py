@@ -79,7 +79,8 @@ class Server:
     def __init__(self, recipe: Recipe, launch: Launch, port: int = 0) -> None:
         self._recipe, self._launch, self._port = recipe, launch, port
         self._folder = tempfile.mkdtemp(prefix="mcp-spar-")
-        self._remove_folder = weakref.finalize(self, shutil.rmtree, self._folder, True)
+        # At `close` or at exit. Not with this object: its URL or command may outlive it.
+        self._remove_folder = weakref.finalize(Server, shutil.rmtree, self._folder, True)
         self._trace = os.path.join(self._folder, "trace.ndjson")
         self._state = os.path.join(self._folder, "state.json")
         self._evidence = Evidence(self._trace)

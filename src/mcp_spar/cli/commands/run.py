@@ -3,12 +3,13 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from mcp_spar.bench import gate
 from mcp_spar.bench.judge import judge_all
-from mcp_spar.bench.plan import DEFAULT_WINDOW, Cell, load_cases, shard_of
+from mcp_spar.bench.plan import DEFAULT_WINDOW, Cell, load_cases, mask_arguments, shard_of
 from mcp_spar.bench.record import Record
 from mcp_spar.bench.report.model import Report
 from mcp_spar.bench.report.publish import print_report, write_reports
@@ -26,7 +27,6 @@ from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
 from mcp_spar.clients.lines import CommandClient
 from mcp_spar.clients.registry import make_client
-from mcp_spar.errors import InputError
 
 _TRANSPORTS = ("http", "stdio")
 
@@ -95,25 +95,34 @@ def command(**given: Any) -> int:
       mcp-spar run --client codex --tool search --arguments '{"q": "x"}' -- python my_server.py
     """
     shaping, options = shaping_from(given), toolset_options_from(given)
+    window = given["timeout"]
     if upstream := upstream_from(given):
         from mcp_spar.bench.upstream import upstream_cases
 
+        source = click.get_current_context().get_parameter_source("timeout")
+        asked = None if source is ParameterSource.DEFAULT else window
         try:
-            cases = run_until_signal(upstream_cases(given["scenarios"], shaping, options, upstream))
+            cases, window = run_until_signal(
+                upstream_cases(given["scenarios"], shaping, options, upstream, asked)
+            )
         except Interrupted as interruption:
             return interruption.status
     else:
         cases = load_cases(given["scenarios"] or ["core"], shaping, options)
-    known = _known_findings(given["baseline"], given["write_baseline"])
+    known = gate.known_findings(given["baseline"], given["write_baseline"])
     transports = [name for name in _TRANSPORTS if name in (given["transports"] or _TRANSPORTS)]
     every_cell = [
-        Cell(client, case, transport, given["timeout"])
+        Cell(client, case, transport, window)
         for client in _clients(given["clients"], given["client_commands"])
         for case in cases
         for transport in transports
     ]
     cells = shard_of(every_cell, given["shard"])
-    folder = RunFolder(given["out"], len(cells), given["shard"])
+    whole = [
+        (cell.client.name, cell.client.version, cell.case.launch.scenario.name, cell.transport)
+        for cell in every_cell
+    ]
+    folder = RunFolder(given["out"], len(cells), given["shard"], whole)
     records, stopped_with = list[Record](), None
     try:
         run_until_signal(_run(cells, folder, records, given["jobs"]))
@@ -139,14 +148,6 @@ def _say(line: str) -> None:
     click.echo(line, err=True)
 
 
-def _known_findings(baseline: Path | None, writing: bool) -> set[gate.Entry] | None:
-    if baseline is None:
-        if writing:
-            raise InputError("--write-baseline needs a file to write. Add --baseline FILE.")
-        return None
-    return set() if writing and not baseline.exists() else gate.read_baseline(baseline)
-
-
 def _clients(specs: Sequence[str], commands: Sequence[str]) -> list[Client]:
     if not specs and not commands:
         specs = ["python-sdk", "ts-sdk"] if node_program() else ["python-sdk"]
@@ -170,6 +171,8 @@ async def _run(
         task = bar.add_task("", total=len(cells))
 
         def finished(record: Record) -> None:
+            if cells[0].case.launch.upstream is not None:
+                mask_arguments(record)
             folder.save(record)
             records.append(record)
             bar.advance(task)

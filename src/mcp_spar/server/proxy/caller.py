@@ -39,6 +39,8 @@ FAILURES = (aiohttp.ClientError, OSError, ValueError)
 _NOT_PASSED = HOP_BY_HOP | {"host", "origin", "expect", "content-length", "content-encoding"}
 _OUR_TOKEN = re.compile(r"\bspar_")
 _SECONDS_TO_CONNECT = 10
+# Node and uvicorn close an idle connection at 5 s, which must not race with our next request.
+_SECONDS_IDLE = 2
 
 
 class Caller:
@@ -63,7 +65,7 @@ class Caller:
         """Raises one of FAILURES. The caller must release the response."""
         if self._client is None:
             self._client = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0),
+                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_SECONDS_IDLE),
                 timeout=aiohttp.ClientTimeout(total=None, sock_connect=_SECONDS_TO_CONNECT),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 skip_auto_headers=("Accept", "Content-Type", "User-Agent"),

@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
-from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.scenarios.model import Rule, Scenario, ServerSettings, Step, as_tuple
 from mcp_spar.scenarios.shaping import CannotShape
+from mcp_spar.scenarios.sign_in import ACCOUNTS, WRITE_SCOPE
 from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.toolsets.registry import build_toolsets
 
@@ -20,13 +21,13 @@ def fitted(scenario: Scenario, upstream: Upstream) -> Scenario:
     scenario = replace(scenario, steps=scenario.planned_steps)
     if upstream.tool is not None:
         scenario = _retargeted(
-            scenario, own_tools(scenario), upstream.tool, upstream.tool_arguments
+            scenario, _own_tools(scenario), upstream.tool, upstream.tool_arguments
         )
     steps = tuple(map(_open_to_errors, scenario.steps))
-    return replace(scenario, toolsets=(), steps=steps)
+    return replace(without_own_offer(scenario), steps=steps)
 
 
-def own_tools(scenario: Scenario) -> set[str]:
+def _own_tools(scenario: Scenario) -> set[str]:
     return {name for t in build_toolsets(scenario.toolset_names, {}) for name in t.tools}
 
 
@@ -46,6 +47,10 @@ def _check_fit(scenario: Scenario) -> None:
         reason = f"it is about the toolset {scenario.toolset_names[-1]}"
     elif any(f.kind() == "change-tools" for rule in scenario.rules for f in rule.faults):
         reason = "its change-tools fault works on our own tools only"
+    if scenario.rules and scenario.server.capabilities in (None, {"tools": {}}):
+        # Beside rules these only dress our server, and an upstream introduces itself.
+        dress = {key: getattr(scenario.server, key) for key in ("name", "version", "capabilities")}
+        blank = replace(blank, **dress)
     for key in _OWN_SETTINGS:
         if getattr(scenario.server, key) != getattr(blank, key):
             reason = f"it sets server.{key}"
@@ -70,7 +75,13 @@ def _retargeted(scenario: Scenario, own_tools: set[str], tool: str, arguments: J
     if not all(rule.when.tool for rule in scenario.rules):
         singled_out = set()
 
+    if (oauth := scenario.oauth) and scenario.steps != Scenario().planned_steps:
+        if WRITE_SCOPE not in oauth.scopes or not ACCOUNTS[oauth.account].can_write:
+            raise CannotShape(f"{scenario.name} must know which tools write, as only ours tell it.")
+
     def fit_rule(rule: Rule) -> Rule:
+        if named := [name for name in own_tools if f'"{name}"' in encode(rule.fault).decode()]:
+            raise CannotShape(f"{scenario.name} sends a reply that names our tool {min(named)}.")
         if own_tools.isdisjoint(as_tuple(rule.when.tool)):
             return rule
         if rule.when.arguments is not None:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 # Lets the errors for the requests in flight go out before we follow the upstream.
 _SECONDS_TO_TELL = 0.05
+# Input may be piped in and end before the upstream has even started.
+_SECONDS_TO_FINISH = 10
 
 
 def attach(server: SparServer, upstream: Upstream) -> None:
@@ -56,6 +58,7 @@ async def serve_stdio(server: SparServer, transport: StdioTransport) -> str | No
             signal.signal(number, on_signal)
     serving = asyncio.create_task(transport.serve())
     await asyncio.wait([serving, link.pipe.finished], return_when=asyncio.FIRST_COMPLETED)
+    await link.drain(_SECONDS_TO_FINISH)
     if link.problem is not None:
         await asyncio.sleep(_SECONDS_TO_TELL)
     return link.problem

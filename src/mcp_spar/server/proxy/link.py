@@ -49,7 +49,7 @@ class Link:
         self._on_noise = on_noise
         self._pending: dict[RequestId, _Pending] = {}
         self._next_id = itertools.count(1).__next__
-        self.pipe = Pipe(upstream, keeper, self._take_line, self._fail)
+        self.pipe = Pipe(upstream, keeper, self._take_line, self.fail)
 
     def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
         raw, own_id = narrowed(self._server, message), message.id
@@ -71,6 +71,12 @@ class Link:
         response.add_done_callback(lambda _: self._settled(own_id, response))
         return response
 
+    async def drain(self, seconds: float) -> None:
+        """Waits for the responses that are owed."""
+        owed = [p for p in self._pending.values() if p.message.method != "subscriptions/listen"]
+        if owed:
+            await asyncio.wait([pending.response for pending in owed], timeout=seconds)
+
     def _send(self, message: Json) -> bool:
         return self.pipe.send(jsonrpc.encode(message) + b"\n")
 
@@ -80,7 +86,8 @@ class Link:
             # Over HTTP a modern client cancels by leaving. On stdio that takes a message.
             self._send(jsonrpc.notification("notifications/cancelled", {"requestId": own_id}))
 
-    def _fail(self, problem: str) -> None:
+    def fail(self, problem: str) -> None:
+        """Answers the requests in flight, and all later ones, with this reason."""
         self.problem = problem
         if self._on_noise is None:
             self._server.log.line(f"ERROR {problem}")

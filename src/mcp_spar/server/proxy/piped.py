@@ -28,6 +28,7 @@ from mcp_spar.server.proxy.upstream import Upstream, is_withheld
 
 # Many clients never end a session, so past this the one that has been idle longest is ended.
 UPSTREAM_PROCESSES = 32
+_CROWDED = f"an idle upstream process was ended, as only {UPSTREAM_PROCESSES} are kept."
 # A legacy stdio server may ignore server/discover, and an HTTP client would wait for ever.
 _SECONDS_TO_DISCOVER = 10
 
@@ -59,7 +60,9 @@ class PipedBackend:
         if session is not None:
             session.closers.append(lambda: self._drop(session))
         if len(self._links) > UPSTREAM_PROCESSES:
-            self._drop(next(key for key in self._links if key is not None))
+            oldest = next(key for key in self._links if key is not None)
+            self._links[oldest].fail(_CROWDED)
+            self._drop(oldest)
         return link
 
     def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
@@ -104,7 +107,7 @@ class PipedBackend:
         elif session.revision is None:
             return self.open(session)
         # 404 is what tells a client to start a new session, and that gets a new process.
-        why = link.problem if link else f"only {UPSTREAM_PROCESSES} upstream processes are kept."
+        why = link.problem if link else _CROWDED
         problem = f"mcp-spar: the session has ended: {why} Send a new initialize without its id."
         raise RpcError(INVALID_REQUEST, problem, status=404)
 

@@ -22,6 +22,7 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
     `owner` is the id of the `run` whose folder and environment the upstream is meant to get. A
     client under test starts the stdio proxy, and it must not be handed that environment.
     `is_quiet` keeps a command's stderr for error messages, in place of passing it on.
+    `window` is how long a run waits for an answer.
     """
 
     url: str | None = None
@@ -31,6 +32,7 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
     tool_arguments: Json = {}
     owner: int | None = None
     is_quiet: bool = False
+    window: float | None = None
 
     def __post_init__(self) -> None:
         if bool(self.url) == bool(self.command):
