@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 DEV_READY := .venv/.dev-ready
 
-.PHONY: demo test interop lint clean
+.PHONY: demo test interop bench check-install lint clean
 
 demo: $(READY)
 	$(BIN)/mcp-spar run
@@ -15,6 +15,15 @@ test: $(DEV_READY)
 # Real agent hosts, Node and a browser. ARGS go to pytest: make interop ARGS=tests/interop/test_hosts.py
 interop: $(DEV_READY)
 	$(BIN)/python scripts/interop.py $(ARGS)
+
+# Prints a table of ratios. ARGS name measures: make bench ARGS="start stdio"
+bench: $(DEV_READY)
+	$(BIN)/python -m compileall -q src
+	PATH="$(CURDIR)/.tools/node/bin:$$PATH" $(BIN)/python -m benchmarks $(ARGS)
+
+# Installs the wheel outside the checkout. ARGS=--all adds a git URL, and uv.
+check-install: $(DEV_READY)
+	scripts/check-install $(ARGS)
 
 lint: $(DEV_READY)
 	$(BIN)/ruff check .
