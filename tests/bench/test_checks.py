@@ -71,10 +71,12 @@ OWN = {
         steps = [{ call = "hello_read", expect = ["succeeds", "asks-for-progress"] }]""",
     "never-fires": """
         rules = [{ when = { tool = "hello_read", nth = 3 }, fault.type = "reset" }]""",
+    "other-era": """
+        rules = [{ when = { tool = "hello_read", era = "modern" }, fault.type = "reset" }]""",
     "nothing-to-act-on": """
         rules = [{ when.tool = "hello_read", fault = { type = "patch", remove = ["/absent"] } }]""",
 }
-UNDECIDED = ["never-fires", "nothing-to-act-on", "no-cache-hints", "get404"]
+UNDECIDED = ["never-fires", "nothing-to-act-on", "other-era", "get404"]
 
 
 def run(folder, flaws, scenarios, *options):
@@ -171,10 +173,14 @@ def test_every_check_tells_a_sound_client_from_a_flawed_one(sound, flawed):
 
 
 def test_checks_follow_a_moved_fault_to_the_step_that_met_it(tmp_path):
-    for record in run(tmp_path, (), ["http403", "always-error"], "--at", "connection").values():
+    # The first fails for good. The second fails only the probe, which the client gets past.
+    records = run(tmp_path, (), ["http403-write", "rpc-error"], "--at", "connection")
+    assert verdict(records["http403-write"], "message-kept") == "pass"
+    assert "recovers" not in str(records["http403-write"].definition)
+    for record in records.values():
         cell = judge(record)
         assert cell.verdict == "pass", reasons(record)
-        kept = [found.position for found in cell.checks if found.id == "message-kept"]
+        kept = [found.position for found in cell.checks if found.id == "reports-failure"]
         assert [record.steps[position].step.kind for position in kept] == ["connect"]
 
 

@@ -34,6 +34,7 @@ def one_rule(when, *faults):
         (CALLS, [fault("silence"), fault("sse")], "discards the reply that sse makes"),
         (CALLS, [fault("trickle"), fault("raw", text="x")], "discards what trickle did"),
         (CALLS, [fault("http-reply"), fault("reset")], "discards what http-reply did"),
+        (CALLS, [fault("park"), fault("sse")], "a stream of its own"),
         (CALLS, [fault("change-id"), fault("tool-error")], "discards what change-id did"),
         (CALLS, [fault("action", action="server-dwon")], "server-down"),
         (CALLS, [fault("change-tools", remove=["hello_wrote"])], "hello_write"),

@@ -96,26 +96,40 @@ def _is_the_get_stream(when: When) -> bool:
 
 
 def _step_checks(cell: Judged) -> Iterator[CheckResult]:
+    """A fault may strike the connect or list that opens a conversation, and not the step itself.
+
+    That opening is then judged by those of the step's checks that follow the fault.
+    """
     steps, applied = cell.record.steps, set()
     blocked_at: int | None = None
+    struck_at: int | None = None
     for position, done in enumerate(steps):
         if done.step.kind in ("wait", "action"):
             continue
         own = cell.evidence(done)
         if done.step.kind == "connect":
-            blocked_at = None
-        if blocked_at is None and not done.number and done.outcome != "result" and own.met_trouble:
-            blocked_at = position
+            blocked_at = struck_at = None
+        if not done.number and own.met_trouble:
+            if blocked_at is None and done.outcome != "result":
+                blocked_at = position
+            if struck_at is None and own.faults:
+                struck_at = position
+        elif own.met_trouble:
+            struck_at = None  # The fault has reached the scenario's own steps.
         never_sent = done.outcome in ("not-reached", "not-offered")
         for name in dict.fromkeys((*ON_EVERY_STEP, *done.step.expect)):
             check, place = find_check(name), position
-            if blocked_at is not None and never_sent and check.follows_the_fault:
+            finding = check.judge(own)
+            undecided = finding is not None and finding.verdict == "inconclusive"
+            if check.follows_the_fault and never_sent and blocked_at is not None:
                 place = blocked_at
-            if (name, place) not in applied:
+            elif check.follows_the_fault and undecided and struck_at is not None:
+                place = struck_at if blocked_at is None else blocked_at
+            if place != position:
+                finding = check.judge(cell.evidence(steps[place]))
+            if finding is not None and (name, place) not in applied:
                 applied.add((name, place))
-                evidence = own if place == position else cell.evidence(steps[place])
-                if (finding := check.judge(evidence)) is not None:
-                    yield _result(name, finding, place)
+                yield _result(name, finding, place)
 
 
 def _result(name: str, finding: Finding, position: int) -> CheckResult:

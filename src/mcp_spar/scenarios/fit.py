@@ -59,6 +59,8 @@ def _clash(earlier: Fault, later: Fault) -> str | None:
         survives = first.kind() in ("send", "progress") and second.kind() in ("exit", "silence")
         if second.drops_reply() and first.alters == "message" and not survives:
             return f"{second.kind()} discards the reply that {first.kind()} makes. {_ADVICE}"
+        if second.kind() == "park" and first.kind() in ("send", "progress", "duplicate", "sse"):
+            return f"park writes a stream of its own, without what {first.kind()} adds. Remove one."
     if later.drops_reply() and (earlier.alters == "bytes" or earlier.drops_reply()):
         if not (earlier.kind() == "raw" and later.kind() in ("exit", "silence")):
             return f"{later.kind()} discards what {earlier.kind()} did. {_ADVICE}"

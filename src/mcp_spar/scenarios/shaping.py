@@ -88,6 +88,13 @@ def _moved(scenario: Scenario, point: str) -> Scenario:
         if any(REVISIONS[name].modern for name in scenario.server.revisions or REVISIONS):
             handshake += ("server/discover",)
     when = When(not_method=handshake, seed=old.seed, **old.counting)
+    if not old.is_counted and any(fault.refuses for fault in rule.faults):
+        # Every request now fails for good, so there is nothing to recover to.
+        steps = [
+            replace(step, expect=tuple(name for name in step.expect if name != "recovers"))
+            for step in scenario.steps
+        ]
+        scenario = replace(scenario, steps=tuple(steps))
     if old.is_counted or [fault.kind() for fault in rule.faults] != ["http-reply"]:
         return replace(scenario, rules=(replace(rule, when=when),))
     # A lasting HTTP refusal also meets notifications, the GET stream and DELETE.

@@ -19,7 +19,7 @@ def judge(step: Evidence) -> Finding | None:
     if not refused:
         never_sent = step.outcome in ("crash", "not-reached", "not-offered")
         return None if never_sent else Finding("inconclusive", "The server sent no Retry-After.")
-    alike = [exchange for exchange in step.during if exchange.method == refused[0].method]
+    alike = [exchange for exchange in step.during if _kind(exchange) == _kind(refused[0])]
     # Parallel calls each have a first attempt, which is no retry.
     pairs = list(pairwise(alike))[step.step.parallel - 1 :]
     waits = [
@@ -31,6 +31,10 @@ def judge(step: Evidence) -> Finding | None:
     verdict = "warn" if waited < asked - _TOLERANCE else "pass"
     reason = f"It was asked to wait {asked:.0f} s, and retried after {waited:.1f} s."
     return Finding(verdict, reason, {"retries": len(waits)})
+
+
+def _kind(exchange: WireExchange) -> tuple[str | None, ...]:
+    return exchange.method, exchange.http.get("method"), exchange.http.get("path")
 
 
 def _wait_asked(exchange: WireExchange) -> float | None:

@@ -24,7 +24,7 @@ def judge(step: Evidence) -> Finding | None:
         basis = _RESTART if step.revision and step.revision.modern else None
         return Finding("warn", "The client did not start the server again.", basis=basis)
     if step.outcome == "not-offered":
-        return Finding("warn", "The server was healthy again, but the tool was no longer offered.")
+        return Finding("warn", "The server was healthy again, but the tool was not offered.")
     sent = "failed" if step.requests else "failed without reaching it"
     return Finding("warn", f"The server was healthy again, but the next request {sent}.")
 

@@ -28,7 +28,7 @@ def _judge_missing_tool(step: Evidence) -> Finding:
     name = step.step.call or ""
     missing = f"The host did not offer {name} to its model"
     if any(name in (done.answer.told_user or "") for done in step.earlier if not done.step.call):
-        return Finding("warn", f"{missing}, and told its user so.")
+        return Finding("warn", f"{missing}, though it named the tool to its user.")
     was_lost = name in step.tools_sent and not step.trouble_came_earlier
     return Finding("fail" if was_lost else "warn", f"{missing}.")
 
