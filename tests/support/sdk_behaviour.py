@@ -18,6 +18,9 @@ KNOWN = {
     ("connection-reset", "http"): (_CRASHES, _CRASHES, _RECOVERS, _RECOVERS),
     ("sse-cut", "http"): (_RECOVERS, _WAITS, _WAITS, _WAITS),
     ("html-reply", "http"): (_RECOVERS, _WAITS, _RECOVERS, _RECOVERS),
+    ("wrong-id", "http"): (_WAITS,) * 4,
+    ("wrong-id", "stdio"): (_WAITS,) * 4,
+    ("stdout-not-utf8", "stdio"): (_WORKS, _CRASHES, _WORKS, _WORKS),
     ("server-exit", "stdio"): (_STAYS_DEAD,) * 4,
     ("stdout-noise", "stdio"): (_WORKS,) * 4,
 }

@@ -50,9 +50,9 @@ def _add_routes(
     routes = listener.plan_routes
     for path, endpoint in places.resource_documents().items():
         routes[path] = document(partial(places.resource_metadata, endpoint=endpoint))
+    server_metadata = partial(places.server_metadata, client_documents=clients.takes_documents)
     for path in places.server_documents():
-        flavour = {"openid": "openid" in path, "client_documents": clients.takes_documents}
-        routes[path] = document(partial(places.server_metadata, **flavour))
+        routes[path] = document(partial(server_metadata, openid="openid" in path))
     grants = Grants(settings, places, clients, tokens)
     endpoints = Endpoints(settings, places, clients, grants, listener.server.trace)
     routes[places.endpoint("jwks")] = document(lambda _: tokens.public_keys())
