@@ -123,6 +123,6 @@ class SparServer:
         for toolset in self._named.values():
             if toolset not in self.offering.toolsets:  # A switch has set it aside.
                 for closer in toolset.closers:
-                    await closer()
+                    await settled(closer())
         self.trace.close()
         self.log.close()
