@@ -6,6 +6,7 @@ import json
 import aiohttp
 import pytest
 
+from mcp_spar.clients.hosts.model import responses
 from mcp_spar.clients.hosts.model.parts import Call, Part, Tool
 from mcp_spar.clients.hosts.model.server import ScriptedModel
 
@@ -119,6 +120,13 @@ async def test_a_request_is_read_and_held_until_the_script_answers(model, path):
 async def test_a_request_without_tools_never_reaches_the_script(model, path):
     status, stream = await post(model, path, json={**REQUESTS[path], "tools": []})
     assert (status, "Done." in stream, model.requests.empty()) == (200, True, True)
+
+
+def test_a_namespaces_description_is_new_only_in_the_first_request():
+    tools = [{"type": "namespace", "name": "n", "description": "Be brief.", "tools": [FUNCTION]}]
+    later = responses.read({**REQUESTS["/v1/responses"], "tools": tools})
+    assert responses.read({"tools": tools}).fresh == [Part("n: Be brief.")]
+    assert [part.answers for part in later.fresh] == ["c1"]
 
 
 async def test_a_request_that_does_not_stream_gets_one_document(model):

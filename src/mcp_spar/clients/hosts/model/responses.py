@@ -24,7 +24,7 @@ def read(body: Json) -> Told:
     for offer in offers:
         if offer.get("type") == "namespace" and offer.get("description"):
             told.parts.insert(0, Part(f"{offer.get('name')}: {offer['description']}"))
-            told.fresh_from += 1
+            told.fresh_from += told.fresh_from > 0  # It is news only in the first request.
     return told
 
 
