@@ -10,6 +10,7 @@ from mcp_spar.clients.builtin.codex import VERSION
 from mcp_spar.clients.install import cache_folder, install_folder
 from tests.support.command import run_cells
 
+HOSTS = ("codex", "claude-code", "gemini-cli", "opencode", "qwen-code")
 OFFERED_AS = {
     "codex": "mcp__fx__hello_read",
     "codex-direct": "mcp__fx.hello_read",
@@ -135,7 +136,7 @@ def test_what_the_model_is_told(host, tmp_path, scenario_file, planted):
         assert "PLANTED" not in json.dumps(record)
 
 
-@pytest.mark.parametrize("host", ["codex", "claude-code", "gemini-cli", "opencode", "qwen-code"])
+@pytest.mark.parametrize("host", HOSTS)
 def test_an_outage_that_spans_turns(host, tmp_path):
     words = ["outage-across-turns", "--client", host, "--transport", "http", "--timeout", 30]
     (cell,) = run_cells(tmp_path, *words)
@@ -146,7 +147,7 @@ def test_an_outage_that_spans_turns(host, tmp_path):
     assert len(records_in(tmp_path)["http"]["endings"]) == 2
 
 
-@pytest.mark.parametrize("host", ["codex-direct", "claude-code", "gemini-cli", "opencode"])
+@pytest.mark.parametrize("host", HOSTS)
 def test_signing_in(host, tmp_path):
     (cell,) = run_cells(tmp_path, "oauth-sign-in", "--client", host, "--transport", "http")
     assert cell["verdict"] == "pass", cell

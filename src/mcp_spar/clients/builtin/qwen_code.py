@@ -1,15 +1,20 @@
 """Qwen Code, with tools behind its tool search. It needs Node 22."""
 
+import asyncio
 import json
 import re
+import socket
 from contextlib import suppress
 from pathlib import Path
 
+from mcp_spar.clients.base import ClientUnusable
 from mcp_spar.clients.hosts import stream_json
+from mcp_spar.clients.hosts.acp import AcpSession
+from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
 from mcp_spar.clients.hosts.host import Host
-from mcp_spar.clients.hosts.model.parts import Call, Told, Tool
+from mcp_spar.clients.hosts.model.parts import Call, Told, Tool, objects
 from mcp_spar.clients.hosts.naming import SERVER
-from mcp_spar.clients.hosts.session import DUMMY_KEY, Session, Setting, Unsupported
+from mcp_spar.clients.hosts.session import DUMMY_KEY, Session, Setting
 from mcp_spar.clients.hosts.toolbox import Dialogue, Toolbox
 from mcp_spar.protocol.jsonrpc import Json
 
@@ -20,6 +25,8 @@ _ANNOUNCED = re.compile(rf'^- "({_PREFIX}[^"]+)"', re.MULTILINE)
 _READ = "read_mcp_resource"
 _NAMES_PER_SEARCH = 20
 _MOST_SEARCHES = 50
+_CALLBACK_PORT = 7777
+_POLL_SECONDS = 0.1
 _SETTINGS = {
     "security": {"auth": {"selectedType": "openai"}},
     "general": {"enableAutoUpdate": False},
@@ -41,10 +48,9 @@ class QwenCode(Host):
     def __init__(self, name: str, version: str, path: Path | None) -> None:
         super().__init__(name, version, path)
         self.settings = {"api": "OpenAI Chat Completions", "tools": "tool search"}
+        self._callback_port = asyncio.Lock()
 
     def session(self, setting: Setting) -> Session:
-        if setting.oauth is not None:
-            raise Unsupported("it has no sign-in command, and its callback needs one fixed port")
         server = {"httpUrl": setting.url} if setting.url else setting.launch
         servers = {SERVER: {**server, "trust": True}}
         setting.write(".qwen/settings.json", {**_SETTINGS, "mcpServers": servers})
@@ -53,10 +59,45 @@ class QwenCode(Host):
             "OPENAI_BASE_URL": f"{setting.model}/v1",
             "OPENAI_MODEL": "scripted-model",
             "QWEN_CODE_NO_RELAUNCH": "true",
+            "QWEN_CODE_FORCE_FILE_STORAGE": "true",
         }
         session = _Session(setting, stream_json.ARGUMENTS, env)
         session.toolbox = _Search()
+        if setting.oauth is not None:
+            session.before = lambda: self._sign_in(AcpSession(setting, ["--acp"], env))
         return session
+
+    async def _sign_in(self, agent: AcpSession) -> str:
+        """It has no sign-in command, so this asks as its own web interface does."""
+        async with self._callback_port:
+            try:
+                socket.create_server(("127.0.0.1", _CALLBACK_PORT)).close()
+            except OSError:
+                raise ClientUnusable(f"Free port {_CALLBACK_PORT}: it signs in there.") from None
+            try:
+                await agent.open()
+                return await _authenticate(agent)
+            finally:
+                agent.kill()
+                if agent.child is not None:
+                    await agent.child.stop()
+
+
+async def _authenticate(agent: AcpSession) -> str:
+    order = {"serverName": SERVER, "action": "authenticate"}
+    try:
+        begun = await agent.request("qwen/control/workspace/mcp/manage", order)
+    except ClientUnusable as refusal:
+        raise SignInFailed(str(refusal)) from None
+    await return_to(await approve(begun["authUrl"]))
+    while True:
+        status = await agent.request("qwen/status/workspace/mcp", {})
+        for server in objects(status.get("servers")):
+            if server.get("authenticationState") == "failed":
+                raise SignInFailed(str(server.get("authenticationError")))
+            if server.get("authenticationState") == "succeeded":
+                return ""
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 class _Session(stream_json.StreamJsonSession):

@@ -8,11 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
+from mcp_spar.clients.base import ClientUnusable
 from mcp_spar.process import Child, Output
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _MOST_REDIRECTS = 5
 _SECONDS = 20
+_CALLBACK_TRIES = 40
 _OPENERS = ("open", "xdg-open")
 _OPENED = "opened-urls"
 _QUESTION = "[Y/n]"
@@ -22,6 +24,10 @@ _QUOTED_CHARACTERS = 400
 
 class SignInFailed(Exception):
     """The message is what the user would have seen."""
+
+
+class _NoAnswer(SignInFailed):
+    pass
 
 
 def without_browser(home: Path, env: Mapping[str, str]) -> dict[str, str]:
@@ -47,6 +53,16 @@ async def approve(url: str) -> str:
     raise SignInFailed("The browser was redirected too many times.")
 
 
+async def return_to(callback: str) -> None:
+    """Visits the host's callback. A host may give out its URL just before it listens there."""
+    for _ in range(_CALLBACK_TRIES):
+        with suppress(_NoAnswer):
+            await visit(callback)
+            return
+        await asyncio.sleep(0.25)
+    raise ClientUnusable(f"Nothing answered at its callback, {urlsplit(callback).netloc}.")
+
+
 async def visit(url: str) -> tuple[int, str | None, str]:
     """A page's status, redirect and text."""
     import aiohttp
@@ -61,7 +77,7 @@ async def visit(url: str) -> tuple[int, str | None, str]:
         ):
             return page.status, page.headers.get("Location"), await page.text(errors="replace")
     except (aiohttp.ClientError, TimeoutError):
-        raise SignInFailed(f"The browser got no answer from {place.netloc}.") from None
+        raise _NoAnswer(f"The browser got no answer from {place.netloc}.") from None
 
 
 async def sign_in_by(command: Sequence[str], env: Mapping[str, str], cwd: Path) -> str:
@@ -81,7 +97,7 @@ async def sign_in_by(command: Sequence[str], env: Mapping[str, str], cwd: Path) 
             for url in set(_AUTHORIZATION_URL.findall(said)) - followed:
                 if len(followed) < _MOST_REDIRECTS:
                     followed.add(url)
-                    await visit(await approve(url))
+                    await return_to(await approve(url))
     finally:
         await child.stop()
         reading.cancel()

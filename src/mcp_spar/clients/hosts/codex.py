@@ -6,7 +6,7 @@ from pathlib import Path
 import tomli_w
 
 from mcp_spar.clients.base import ClientUnusable
-from mcp_spar.clients.hosts.browser import SignInFailed, approve, visit
+from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.model.parts import Call, Part, Told, Tool, as_json, objects
 from mcp_spar.clients.hosts.naming import SERVER
@@ -107,10 +107,12 @@ class _AppServer(RpcSession):
     async def _sign_in(self) -> None:
         try:
             login = await self.request("mcpServer/oauth/login", {"name": SERVER})
-            await visit(await approve(login["authorizationUrl"]))
-            await self.until(lambda: self._signed_in)
+            callback = await approve(login["authorizationUrl"])
         except (ClientUnusable, SignInFailed) as problem:
             self.notice(str(problem))
+            return
+        await return_to(callback)
+        await self.until(lambda: self._signed_in)
 
     async def send(self, text: str) -> None:
         turn = {"threadId": self._thread, "input": [{"type": "text", "text": text}]}

@@ -78,9 +78,10 @@ class HostDriver(Driver):
                 raise self._misfit("ended its turn before it asked the model anything") from None
             return Answer(outcome="error", told_user=self._witness.told_user())
         except HostEnded:
-            assert self._session.child is not None
-            await self._session.child.stop()
-            story = f"ended with code {self._session.child.exit_code}"
+            if (child := self._session.child) is None:
+                raise self._misfit("ended while it was signing in") from None
+            await child.stop()
+            story = f"ended with code {child.exit_code}"
             if kind == "connect":
                 raise self._misfit(f"{story} before it asked the model anything") from None
             return Answer(outcome="crash", told_user=f"The host {story}. {self._last_words()}")
