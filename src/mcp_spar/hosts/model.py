@@ -75,6 +75,7 @@ class Host(Struct, frozen=True, kw_only=True):
     startup_keys: dict[str, float] = {}  # Dotted key of the entry -> seconds in its unit.
     startup_variable: str | None = None  # In milliseconds.
     modern_over: tuple[str, ...] | None = None  # Where it speaks the modern era by default.
+    modern_switch: str = ""
 
     def type_for(self, transport: Transport) -> str | None:
         """The value of `type` that selects this transport."""

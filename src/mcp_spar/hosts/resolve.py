@@ -21,6 +21,8 @@ from mcp_spar.hosts.variables import expand
 
 # A desktop session's PATH, before any shell profile has added to it.
 DESKTOP_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+# Our own commands read a token from this. It is not for the servers that they launch.
+BEARER_VARIABLE = "MCP_SPAR_BEARER"
 _ENV_LINE = re.compile(r"^\s*(?:export\s+)?(\w+)\s*=[ \t]*(\".*\"|'.*'|.*?)(?:\s+#.*)?\s*$", re.M)
 
 
@@ -108,6 +110,7 @@ def inherited(host: Host, environ: Mapping[str, str]) -> dict[str, str]:
         name: value
         for name, value in environ.items()
         if (host.inherits is None or name in host.inherits)
+        and name != BEARER_VARIABLE
         and not (host.withholds and re.search(host.withholds, name, re.IGNORECASE))
     }
     if host.desktop and not system.WINDOWS:

@@ -1,0 +1,174 @@
+import json
+import math
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from mcp_spar.cli.signals import Interrupted, run_until_signal
+from mcp_spar.doctor import output
+from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.examination import Examination, config_of, found_configs, visit_all
+from mcp_spar.doctor.findings import counted
+from mcp_spar.doctor.secrets import Secrets
+from mcp_spar.doctor.visit import Wishes
+from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.hosts.config import Config, read_config
+from mcp_spar.hosts.model import Command, Remote
+from mcp_spar.hosts.resolve import BEARER_VARIABLE
+from mcp_spar.hosts.table import HOSTS, host_named
+
+_WITH_FILES = [name for name, host in HOSTS.items() if host.places]
+
+
+class _WithCommand(click.Command):
+    """Keeps what follows `--` apart from FILE."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["words"] = tuple(args[cut + 1 :]) if cut < len(args) else None
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return ["[OPTIONS]", "[FILE | --url URL | -- COMMAND...]"]
+
+
+@click.command("doctor", cls=_WithCommand, epilog=f"HOST is one of {', '.join(_WITH_FILES)}.")
+@click.argument("file", required=False)
+@click.option("--host", metavar="HOST", help="Check by this host's rules. Guessed by default.")
+@click.option("--url", metavar="URL", help="Examine the server at this URL.")
+@click.option("--server", "only", multiple=True, metavar="NAME", help="Only this one; repeatable.")
+@click.option("--call", "tool", metavar="TOOL", help="Also call this tool.")
+@click.option("--arguments", metavar="JSON", help="The arguments for --call.")
+@click.option("--bearer", metavar="TOKEN", help=f"A bearer token; or set {BEARER_VARIABLE}.")
+@click.option(
+    "-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Repeatable."
+)
+@click.option(
+    "--timeout",
+    type=float,
+    metavar="SECONDS",
+    help="How long to wait at each stage. By default a little past the host's limit, or 30.",
+)
+@click.option("-y", "--yes", is_flag=True, help="Launch from the files found without asking.")
+@click.option("--no-launch", is_flag=True, help="Only read the files: start and contact nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
+def command(**given: Any) -> int:
+    """Say why a server does not work in its host: the stage, the cause and the fix.
+
+    It reads a host's config FILE and launches each server as that host would. With no argument it
+    finds the config files, and asks before launching anything. It edits no file and prints no
+    secret. The exit status is 1 if there is a finding.
+
+    \b
+    Examples:
+      mcp-spar doctor
+      mcp-spar doctor .vscode/mcp.json
+      mcp-spar doctor --url http://127.0.0.1:8765/mcp
+      mcp-spar doctor --call hello_read -- mcp-spar serve
+    """
+    wishes, secrets = _wishes(given), Secrets()
+    secrets.add(wishes.bearer or "")
+    secrets.learn_table(wishes.headers, sure=True)
+    secrets.learn_entry(wishes.arguments)
+    configs, were_found = _configs(given)
+    names = {entry.name for config in configs for entry in config.entries}
+    for name in given["only"]:
+        if name not in names:
+            raise InputError(unknown_name("server", name, names))
+    exams = [Examination(config, secrets, given["only"]) for config in configs]
+    exams = [exam for exam in exams if exam.drafts or not given["only"]]
+    _check_one_server([draft for exam in exams for draft in exam.to_visit], wishes)
+    for exam in exams:
+        if why := _why_not_launched(exam, given, were_found):
+            for draft in exam.to_visit:
+                draft.skip(why)
+    try:
+        run_until_signal(visit_all([draft for exam in exams for draft in exam.to_visit], wishes))
+    except Interrupted as signal:
+        return signal.status
+    reports = [exam.report() for exam in exams]
+    if given["as_json"]:
+        click.echo(json.dumps(output.as_json(reports), indent=2))
+    else:
+        # Unwrapped in a pipe, so that grep finds a whole sentence.
+        width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else 10_000
+        click.echo("\n".join(output.as_lines(reports, max(width, 40))))
+    return 1 if any(report.all_findings for report in reports) else 0
+
+
+def _configs(given: dict[str, Any]) -> tuple[list[Config], bool]:
+    """What to examine, and whether we found it ourselves."""
+    host = host_named(given["host"]) if given["host"] else None
+    file, url, words = given["file"], given["url"], given["words"]
+    if sum(choice is not None for choice in (file, url, words)) > 1:
+        raise InputError("Give only one of FILE, --url URL and -- COMMAND.")
+    if url is not None or words is not None:
+        if not (url or words):
+            raise InputError("The URL or the command is empty. See `mcp-spar doctor --help`.")
+        return [config_of(Remote(url) if url else Command(words), host)], False
+    if host and not host.places:
+        raise InputError(f"{host.title} has no config file. Give --url URL or -- COMMAND.")
+    if file is not None:
+        if file.startswith(("http://", "https://")):
+            raise InputError("FILE is a URL. Give it with --url.")
+        return [read_config(file, host)], False
+    if configs := found_configs(host):
+        return configs, True
+    raise InputError(
+        "No config file with a server was found, in this folder or in your home. "
+        "Name a FILE, or give --url URL or -- COMMAND."
+    )
+
+
+def _wishes(given: dict[str, Any]) -> Wishes:
+    timeout, arguments = given["timeout"], given["arguments"]
+    if timeout is not None and not (math.isfinite(timeout) and timeout > 0):
+        raise InputError("--timeout needs a number of seconds above 0.")
+    if arguments is not None and given["tool"] is None:
+        raise InputError("--arguments is for a tool. Add --call TOOL.")
+    try:
+        value = json.loads(arguments or "{}")
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise InputError('--arguments needs a JSON object, such as \'{"id": "T-101"}\'.')
+    pairs = [header.partition(":") for header in given["headers"]]
+    if not all(colon for _, colon, _ in pairs):
+        raise InputError("--header needs a colon. Write it as 'NAME: VALUE'.")
+    headers = {name.strip(): text.strip() for name, _, text in pairs}
+    # A token in the environment was not meant for whatever servers a file may name.
+    bearer = given["bearer"] or (os.environ.get(BEARER_VARIABLE) if given["url"] else None)
+    bearer = bearer.strip().removeprefix("Bearer ") if bearer else None
+    return Wishes(timeout, bearer, headers, given["tool"], value)
+
+
+def _check_one_server(drafts: Sequence[Draft], wishes: Wishes) -> None:
+    if wishes.tool is not None and len(drafts) > 1:
+        raise InputError(f"--call is for one server, not {len(drafts)}. Add --server NAME.")
+    remote = [draft for draft in drafts if not draft.words]
+    if (wishes.bearer or wishes.headers) and drafts and len(remote) != 1:
+        raise InputError(
+            f"--bearer and --header are for one server with a URL, and there are {len(remote)}. "
+            "Give --url URL or --server NAME."
+        )
+
+
+def _why_not_launched(exam: Examination, given: dict[str, Any], was_found: bool) -> str | None:
+    if given["no_launch"]:
+        return "Not launched, because of --no-launch."
+    if not was_found or given["yes"] or not exam.to_visit:
+        return None
+    if not (sys.stdin and sys.stdin.isatty()):
+        return "Not launched: there is no terminal to ask on. Add --yes, or name the file."
+    report = exam.report()
+    click.echo(f"{report.path} ({report.title}) has:", err=True)
+    for draft, server in zip(exam.drafts, report.servers, strict=True):
+        if draft.can_visit:
+            click.echo(f"  {server.name}: {server.target}", err=True)
+    question = f"Launch or contact {counted(len(exam.to_visit), 'server')}?"
+    return None if click.confirm(question, err=True) else "Not launched, as you chose."

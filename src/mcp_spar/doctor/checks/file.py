@@ -1,0 +1,83 @@
+"""What is wrong with a config file as a whole: its text, its place, and its top-level key."""
+
+from collections.abc import Iterator, Sequence
+
+from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.findings import Finding, Severity, listed
+from mcp_spar.hosts import places
+from mcp_spar.hosts.config import Config
+from mcp_spar.hosts.model import KeyPath
+from mcp_spar.hosts.quirks import KINDS, Quirk
+from mcp_spar.hosts.table import HOSTS
+
+# Hosts differ on these. No host's parser takes the other kinds.
+_HOST_DEPENDENT = ("bom", "utf-16", "not-utf-8", "comment", "trailing-comma")
+_WHOLE_FILE = ("bom", "utf-16", "json-for-toml", "toml-for-json")
+
+
+def check(config: Config, drafts: Sequence[Draft]) -> Iterator[Finding]:
+    by_kind: dict[str, list[Quirk]] = {}
+    for quirk in config.document.quirks:
+        by_kind.setdefault(quirk.kind, []).append(quirk)
+    for kind, quirks in by_kind.items():
+        if kind not in config.host.accepts:
+            yield _quirk_finding(config, quirks)
+    for draft in drafts:
+        has_backslash = "\\\\" in repr(draft.entry.fields)
+        draft.is_corrected |= any(
+            "-for-" in kind or ("backslash" in kind and has_backslash) for kind in by_kind
+        )
+    host = config.host
+    if problem := config.document.unreadable:
+        message = f"The file is not valid {(config.document.format or '').upper()} at {problem}."
+        yield Finding("config", "error", message, "Correct that place, and run the doctor again.")
+    elif not config.entries:
+        message = f"The file has no servers under `{_dotted(host.keys[0])}`."
+        fix = "Check that this is the right file. `mcp-spar config HOST` prints a sample entry."
+        yield Finding("config", "warning", message, fix)
+    elif places.is_unread(config.path, host):
+        right = " or ".join(map(str, places.paths_of(host, config.entries[0].project)))
+        message = f"{host.title} does not read servers from this file, and does not say so."
+        yield Finding("config", "error", message, f"Move them to {right}.")
+
+
+def check_key(draft: Draft) -> None:
+    if not draft.entry.misplaced:
+        return
+    under, right = draft.entry.under, draft.host.keys[0]
+    owners = [host.title for host in HOSTS.values() if host.keys[0] == under and host.places]
+    if not under:
+        found = "The entry is at the top of the file, with no key around it"
+    elif under[-1] == "[]":
+        found = "The entry is in a list, not in an object of servers by name"
+    elif owners:
+        found = f"The entry is under `{_dotted(under)}`, the key of {listed(owners, 3)}"
+    elif len(under) > len(right):
+        found = f"The entry is under `{_dotted(under)}`, one wrapper nested in another"
+    else:
+        found = f"The entry is under `{_dotted(under)}`"
+    message = f"{found}, so {draft.title} ignores it."
+    draft.corrected(message, f"This file needs it directly under `{_dotted(right)}`.")
+
+
+def _quirk_finding(config: Config, quirks: list[Quirk]) -> Finding:
+    first, host = quirks[0], config.host
+    what, fix = KINDS[first.kind]
+    if first.kind in _WHOLE_FILE:
+        found = f"The file has {what}"
+    else:
+        others = [str(n) for n in dict.fromkeys(q.line for q in quirks) if n != first.line]
+        also = f" (also on line {listed(others)})" if others else ""
+        found = f"At line {first.line}, column {first.column} there is {what}{also}"
+    severity: Severity = "warning"
+    if first.kind == "duplicate-key":
+        effect = "The earlier one is lost"
+    elif first.kind in _HOST_DEPENDENT and first.kind not in host.refuses:
+        effect = f"Some hosts refuse such a file; whether {host.title} does is not verified"
+    else:
+        severity, effect = "error", f"That makes {host.title} refuse the file, with all its servers"
+    return Finding("config", severity, f"{found}. {effect}.", fix)
+
+
+def _dotted(keys: KeyPath) -> str:
+    return ".".join(keys)

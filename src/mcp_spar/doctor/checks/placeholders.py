@@ -1,0 +1,153 @@
+"""Placeholders that are left after the host's own rules, and variables that are not set."""
+
+import os
+import re
+from collections.abc import Callable
+
+from mcp_spar import system
+from mcp_spar.doctor.checks.command_line import runs_a_shell
+from mcp_spar.doctor.draft import TABLES, Draft
+from mcp_spar.hosts import variables
+from mcp_spar.hosts.config import URL_KEYS
+from mcp_spar.hosts.variables import VARIABLE_STYLES, Placeholder
+
+# Their values are folders, which can be shown and written out.
+_FOLDERS = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "PWD")
+
+
+def check(draft: Draft) -> None:
+    # A shell expands its own arguments, and mcp-remote the variables in its headers.
+    expands_itself = runs_a_shell(draft.words) or any("mcp-remote" in w for w in draft.words)
+    named = draft.fields.get("bearer_token_env_var")
+    if isinstance(named, str) and not os.environ.get(named) and not draft.lacks:
+        _token_variable(draft, named)
+    for field, text, put in draft.texts():
+        for found in variables.placeholders(text):
+            is_argument = field.startswith(("args[", "command["))
+            if not _is_meant(found, text) or (is_argument and expands_itself):
+                continue
+            if found.style not in draft.host.styles:
+                text = _foreign(draft, field, text, found, put)
+            elif found.style == "input":
+                _input(draft, field, found)
+            elif variables.value_of(found, os.environ, draft.entry.project) is None:
+                _unset(draft, field, found)
+
+
+def _is_meant(found: Placeholder, text: str) -> bool:
+    """A password may hold `$word` by chance, and naming it would give part of that away."""
+    if found.style != "bare":
+        return True
+    alone = re.search(rf"(^|[ =:]){re.escape(found.text)}($|[/:])", text)
+    return bool(alone) and found.name.isupper()
+
+
+def _shown(found: Placeholder) -> str:
+    return f"${{{found.name}:-...}}" if found.style == "default" else found.text
+
+
+def _foreign(
+    draft: Draft, field: str, text: str, found: Placeholder, put: Callable[[str], None]
+) -> str:
+    if found.style == "percent" and system.WINDOWS and draft.host.name == "gemini-cli":
+        return text
+    message = (
+        f"{draft.title} does not expand {_shown(found)} in `{field}`, so the placeholder is "
+        "passed on literally in place of the value."
+    )
+    if draft.host.name in ("claude-desktop", "zed", "unknown"):
+        message = message.replace("does not expand", "is not known to expand")
+        message = message.replace(", so the", "; expect that the")
+    is_variable = found.style in VARIABLE_STYLES
+    new = variables.reference(draft.host, found.name) if is_variable else None
+    if new is None and (found.style == "editor" or (is_variable and found.name in _FOLDERS)):
+        new = variables.value_of(found, os.environ, draft.entry.project)
+    if new is not None:
+        put(text := text.replace(found.text, new))
+        draft.corrected(message, f"Write {new} in its place.")
+        if is_variable and found.name not in os.environ:
+            draft.lacks.append(f"a value for {found.name}")
+    elif is_variable and (fix := _forwarded(draft, field, text, found)):
+        draft.corrected(message, fix)
+    else:
+        draft.find("config", "error", message, "Write the value itself there.")
+        draft.lacks.append(f"a value for {_shown(found)}")
+    _stop_if_needed(draft, field)
+    return text
+
+
+def _forwarded(draft: Draft, field: str, text: str, found: Placeholder) -> str | None:
+    """Codex has keys that name a variable, in place of placeholders."""
+    table, _, name = field.partition(".")
+    fields, variable = draft.fields, found.name
+    if "env_vars" not in draft.host.entry_keys or table not in TABLES:
+        return None
+    if table == "env" and text == found.text:
+        before = fields.get("env_vars")
+        fields["env_vars"] = [*(before if isinstance(before, list) else []), name]
+        fix = f'Remove it from `env`, and forward it with env_vars = ["{name}"].'
+        fix += "" if name == variable else f" That cannot rename, so export it as {name}."
+        variable = name
+    elif name.lower() == "authorization" and text == f"Bearer {found.text}":
+        fields["bearer_token_env_var"] = variable
+        fix = f'Remove the header, and set bearer_token_env_var = "{variable}".'
+    elif table == "http_headers" and text == found.text:
+        before = fields.get("env_http_headers")
+        fields["env_http_headers"] = {
+            **(before if isinstance(before, dict) else {}),
+            name: variable,
+        }
+        fix = f'Remove the header, and set env_http_headers = {{ "{name}" = "{variable}" }}.'
+    else:
+        return None
+    del fields[table][name]
+    if not fields[table]:
+        del fields[table]
+    if variable not in os.environ:
+        draft.lacks.append(f"a value for {variable}")
+    return fix
+
+
+def _input(draft: Draft, field: str, found: Placeholder) -> None:
+    kind, _, name = found.name.partition(":")
+    top = draft.config.document.value
+    top = top.get("mcp", top) if isinstance(top, dict) else None
+    inputs = top.get("inputs") if isinstance(top, dict) else None
+    ids = [i.get("id") for i in inputs if isinstance(i, dict)] if isinstance(inputs, list) else []
+    if kind == "input" and name not in ids:
+        message = f"`{field}` uses {found.text}, but the file's `inputs` has no such id."
+        fix = f'Add {{"id": "{name}", "type": "promptString", "password": true}} to `inputs`.'
+        draft.find("config", "error", message, fix)
+    draft.lacks.append(f"a value for {found.text}, which {draft.title} supplies")
+    _stop_if_needed(draft, field)
+
+
+def _unset(draft: Draft, field: str, found: Placeholder) -> None:
+    if "file" in found.style:
+        message = f"`{field}` uses {found.text}, and that file cannot be read."
+        draft.find("config", "error", message, "Create the file, or correct its path.")
+    else:
+        message = f"`{field}` uses {found.text}, but {found.name} is not set here."
+        fix = f"Set {found.name} in the environment that {draft.title} starts from."
+        if found.name == "CLAUDE_PROJECT_DIR":
+            fix = "It is set only inside the server. Write ${CLAUDE_PROJECT_DIR:-.} instead."
+        draft.find("config", "warning", message, fix)
+    draft.lacks.append(f"a value for {found.text}")
+    _stop_if_needed(draft, field)
+
+
+def _token_variable(draft: Draft, named: str) -> None:
+    fix = f"Put the token in a variable where {draft.title} starts, and give that name here."
+    if re.fullmatch(r"[A-Z_][A-Z0-9_]*", named):
+        message = f"`bearer_token_env_var` names {named}, which is not set here."
+    else:
+        message = "`bearer_token_env_var` names no variable that is set. Is it the token itself?"
+        draft.secrets.add(named)
+    draft.find("config", "error", message, fix)
+    draft.lacks.append("the token")
+
+
+def _stop_if_needed(draft: Draft, field: str) -> None:
+    """With a hole in the program's name or the URL, we would reach something else."""
+    if draft.lacks and field in ("command", "command[0]", "cwd", *URL_KEYS):
+        draft.skip(f"Not tried, for want of {draft.lacks[-1]}.")

@@ -1,0 +1,143 @@
+"""Whether the host can find and run the program, and where it really is if not."""
+
+import glob
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from mcp_spar import system
+from mcp_spar.doctor.checks.paths import elsewhere, is_windows_path, near_miss
+from mcp_spar.doctor.draft import Draft
+from mcp_spar.hosts.model import Command
+
+# Where installers and version managers put programs, counting on a shell profile to add them.
+_USUAL_FOLDERS = (
+    *("~/.local/bin", "~/bin", "~/.cargo/bin", "~/go/bin", "~/.bun/bin", "~/.deno/bin"),
+    *("~/.nvm/versions/node/*/bin", "~/.volta/bin", "~/.npm-global/bin", "~/.local/share/pnpm"),
+    *("~/.local/share/fnm/node-versions/*/installation/bin", "~/.local/share/mise/shims"),
+    *("~/.local/share/mise/installs/*/*/bin", "~/.asdf/shims", "~/.pyenv/shims", "~/.docker/bin"),
+    *("~/miniconda3/bin", "~/.nix-profile/bin", "~/AppData/Roaming/npm", "~/scoop/shims"),
+    *("/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin", "/usr/local/bin", "/snap/bin"),
+)
+_IN_PROJECT = (".venv/bin", ".venv/Scripts", "node_modules/.bin", ".")
+_COMES_WITH = {"npx": "Node.js", "node": "Node.js", "uvx": "uv", "bunx": "Bun", "docker": "Docker"}
+_OTHER_NAMES = {"python": "python3", "python3": "python", "py": "python3", "node": "nodejs"}
+_OWN_FOLDER = os.path.dirname(os.path.abspath(sys.executable))
+
+
+def check(draft: Draft) -> None:
+    target = draft.target()
+    if not isinstance(target, Command):
+        return
+    program = target.words[0]
+    if "\0" in program or is_windows_path(program) or (program == "cmd" and not system.WINDOWS):
+        message = f"The program {program} was not found: it is for Windows, and this system is not."
+        draft.dead_end("launch", message, "Correct the command, or run the doctor on that machine.")
+        return
+    found = (_by_path if os.path.dirname(program) else _by_name)(draft, target, program)
+    if found:
+        _interpreter(draft, found)
+
+
+def _which(name: str, path: str | None) -> str | None:
+    found = shutil.which(name, path=path)
+    return os.path.abspath(found) if found else None
+
+
+def _search(draft: Draft, name: str) -> str | None:
+    folders = [os.environ.get("PATH", ""), _OWN_FOLDER]
+    for pattern in _USUAL_FOLDERS:
+        matches = glob.glob(os.path.expanduser(pattern))
+        folders += sorted(matches, key=lambda f: [*map(int, re.findall(r"\d+", f))], reverse=True)
+    folders += [str(draft.entry.project / folder) for folder in _IN_PROJECT]
+    names = (name, *([_OTHER_NAMES[name]] if name in _OTHER_NAMES else []))
+    return next(filter(None, (_which(n, os.pathsep.join(folders)) for n in names)), None)
+
+
+def _by_name(draft: Draft, target: Command, name: str) -> str | None:
+    if found := _which(name, target.env.get("PATH", os.defpath)):
+        return found
+    found, in_shell = _search(draft, name), _which(name, None)
+    if found is None:
+        message = f"The program {name} was not found, on the PATH or in the usual folders."
+        fix = f"Install {_COMES_WITH.get(name, 'it')}, or give its absolute path as the command."
+        draft.dead_end("launch", message, fix)
+        return None
+    draft.set_word(0, found)
+    fix = f"Give the absolute path, {found}."
+    if in_shell and "PATH" in draft.fields.get(draft.host.env_key, {}):
+        message = f"The program {name} is not on the PATH that the entry sets. It is at {found}."
+        draft.find("launch", "error", message, fix, corrects=True)
+    elif in_shell:
+        message = (
+            f"{name} is at {found}, on your shell's PATH. {draft.title} does not start from a "
+            "shell, so its own PATH may lack that folder"
+        )
+        # Trying the doctor out with its own server should not end in a complaint about us.
+        if name == "mcp-spar" or os.path.dirname(found) == _OWN_FOLDER:
+            draft.notes.append(f"{message}; the absolute path is safer.")
+        else:
+            draft.find("launch", "warning", f"{message} (ENOENT).", fix, corrects=True)
+    else:
+        message = f"The program {name} was not found on the PATH. There is one at {found}."
+        draft.find("launch", "error", message, fix, corrects=True)
+    return found
+
+
+def _by_path(draft: Draft, target: Command, program: str) -> str | None:
+    path = os.path.normpath(os.path.join(target.cwd or "", program))
+    if os.path.isdir(path):
+        draft.dead_end("launch", f"{path} is a folder.", "Name the program or script inside it.")
+    elif found := _which(path, None):
+        return found
+    elif os.path.exists(path):
+        fix = f"Run `chmod +x {path}`, or name its interpreter as the command."
+        draft.dead_end("launch", f"{path} is not executable (permission denied).", fix)
+    else:
+        message = f"The program {path} does not exist."
+        if not os.path.isabs(program):
+            message += f" {program} is relative, and {draft.title} starts it in {target.cwd}."
+        name = os.path.basename(program)
+        if found := elsewhere(draft, program) or _search(draft, name):
+            fix = f"There is one at {found}. If that is the right one, give that path."
+            draft.set_word(0, found)
+            draft.find("launch", "error", message, fix, corrects=True)
+            # The same name in another folder may be another program, so it is not started.
+            draft.can_visit = found == elsewhere(draft, program)
+            return found if draft.can_visit else None
+        draft.dead_end("launch", message + near_miss(path), "Install it, or correct the path.")
+    return None
+
+
+def _interpreter(draft: Draft, program: str) -> None:
+    """A script's first line names a second program, which has to be found as well."""
+    try:
+        with open(program, "rb") as file:
+            line = file.readline(512).decode(errors="replace")
+    except OSError:
+        return
+    target, words = draft.target(), line[2:].split()
+    if system.WINDOWS or not line.startswith("#!") or not words or "\0" in line:
+        return
+    assert isinstance(target, Command)
+    if line.endswith("\r\n"):
+        message = f"{program} has Windows line ends, so its #! line names no interpreter."
+        draft.dead_end("launch", message, "Save the script with LF line ends.")
+    elif not os.path.exists(words[0]):
+        message = f"{program} exists, but its interpreter {words[0]} does not."
+        draft.dead_end("launch", message, "Install it again; its environment was moved or removed.")
+    elif Path(words[0]).name == "env":
+        name = next((word for word in words[1:] if word[0] != "-" and "=" not in word), "env")
+        path = target.env.get("PATH", os.defpath)
+        if _which(name, path):
+            return
+        message = f"{program} runs with {name}, which is not on the PATH that the server gets."
+        if found := _which(name, os.path.dirname(program)) or _search(draft, name):
+            path = os.pathsep.join([os.path.dirname(found), path])
+            draft.fields.setdefault(draft.host.env_key, {})["PATH"] = path
+            fix = f"{name} is at {found}. Set PATH to {path} in the entry."
+            draft.find("launch", "warning" if draft.host.desktop else "error", message, fix, True)
+        else:
+            draft.dead_end("launch", message, f"Install {_COMES_WITH.get(name, name)}.")

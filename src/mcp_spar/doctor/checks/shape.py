@@ -1,0 +1,183 @@
+"""Whether an entry has the keys, and the kinds of value, that its host expects."""
+
+import difflib
+import re
+
+from mcp_spar.doctor.checks.command_line import split_line
+from mcp_spar.doctor.draft import TABLES, Draft
+from mcp_spar.hosts import render, resolve
+from mcp_spar.hosts.config import URL_KEYS
+from mcp_spar.hosts.model import Remote, Transport
+
+# Keys with one meaning; a host that lacks one of a group has another.
+_SYNONYMS = (
+    ("env", "environment", "envs"),
+    ("headers", "http_headers"),
+    ("args", "arguments"),
+    ("command", "cmd"),
+    ("url", "serverUrl", "httpUrl", "uri"),
+    ("includeTools", "enabled_tools"),
+    ("excludeTools", "disabled_tools", "disabledTools"),
+)
+_FOR_COMMANDS = ("args", "env", "env_vars", "cwd")
+_FOR_URLS = ("http_headers", "env_http_headers", "bearer_token_env_var")
+_SEEN_TO_IGNORE_CWD = ("claude-code",)
+
+
+def check(draft: Draft) -> None:
+    if not isinstance(draft.entry.fields, dict):
+        message = "The entry is not an object, so it has no command or URL."
+        fix = "Put the server's fields under a name; `mcp-spar config HOST` prints a sample."
+        draft.dead_end("config", message, fix)
+        return
+    if draft.entry.name in draft.host.reserved_names:
+        message = f"{draft.title} keeps the name {draft.entry.name} for itself and skips the entry."
+        draft.find("config", "error", message, "Give the server another name.")
+    _nesting(draft)
+    _keys(draft)
+    _tables(draft)
+    if draft.fields.get("command"):
+        _command(draft)
+    elif (key := draft.url_key) and isinstance(draft.fields[key], str) and draft.fields[key]:
+        draft.fields.pop("command", None)
+        _remote(draft, key)
+    elif draft.host.name == "zed" and "settings" in draft.fields:
+        draft.skip("An extension provides this server, so only Zed can start it.")
+    elif set(draft.fields) == {"enabled"}:
+        draft.skip("This entry only switches on a server that is defined elsewhere.")
+    else:
+        keys = " or ".join(f"`{key}`" for key in ("command", *draft.host.url_keys)[:2])
+        draft.dead_end("config", "The entry names no command and no URL.", f"Add {keys}.")
+
+
+def _nesting(draft: Draft) -> None:
+    for key, owner in (("transport", "cline"), ("command", "zed")):
+        if not isinstance(draft.entry.fields.get(key), dict):
+            continue
+        fix = f"Move the fields inside `{key}` up into the entry."
+        if draft.host.name not in (owner, "unknown"):
+            draft.corrected(f"{draft.title} does not take an object for `{key}`.", fix)
+        elif draft.host.name == "zed":
+            message = "`command` is an object, Zed's older form. It may no longer load."
+            draft.corrected(message, fix, "warning")
+
+
+def _keys(draft: Draft) -> None:
+    known, fields = draft.host.entry_keys, draft.fields
+    for key in [key for key in fields if key not in known]:
+        if key == "type" or (key == "args" and draft.host.command_array):
+            continue
+        if key in URL_KEYS and not draft.host.url_keys:
+            continue
+        group = next((group for group in _SYNONYMS if key in group), ())
+        close = difflib.get_close_matches(key.lower(), sorted(known), n=1, cutoff=0.85)
+        meant = next((k for k in (*group, *close) if k in known and k not in fields), None)
+        if meant:
+            draft.fields = fields = {meant if k == key else k: v for k, v in fields.items()}
+            draft.corrected(f"{draft.title} has no key `{key}`.", f"Rename it to `{meant}`.")
+        elif key == "bearer_token" and "bearer_token_env_var" in known:
+            fields.setdefault("bearer_token_env_var", "MCP_TOKEN")
+            del fields[key]
+            draft.lacks.append("the token")
+            fix = "Put the token in a variable, and name that in `bearer_token_env_var`."
+            draft.corrected(f"{draft.title} refuses a token written in `bearer_token`.", fix)
+        elif key in ("cwd", "envFile") and fields.get("command"):
+            seen = key == "cwd" and draft.host.name in _SEEN_TO_IGNORE_CWD
+            verb = "ignores" if seen else "is not known to use"
+            fix = "Use absolute paths." if key == "cwd" else "Put the variables in the entry."
+            draft.find("config", "warning", f"{draft.title} {verb} `{key}`.", fix)
+        elif key not in (*TABLES, "name", "description", "disabled", "enabled"):
+            draft.notes.append(f"The doctor does not know `{key}` for {draft.title}.")
+
+
+def _tables(draft: Draft) -> None:
+    for key in TABLES:
+        table = draft.fields.get(key)
+        if table is None:
+            draft.fields.pop(key, None)
+        elif not isinstance(table, dict):
+            items = table if isinstance(table, list) else [table]
+            pairs = (re.fullmatch(r"([\w-]+)(?:=|: ?)(.*)", str(item)) for item in items)
+            draft.fields[key] = {pair[1]: pair[2] for pair in pairs if pair}
+            draft.corrected(f"`{key}` is not an object.", "Write it as names with their values.")
+        elif draft.host.only_strings:
+            for name in [name for name, value in table.items() if not isinstance(value, str)]:
+                table[name] = "" if table[name] is None else resolve.text_of(table[name])
+                message = f"`{key}.{name}` is not a string, which {draft.title} requires."
+                draft.corrected(message, "Put the value in quotes.")
+
+
+def _command(draft: Draft) -> None:
+    fields, host = draft.fields, draft.host
+    command, args = fields["command"], fields.get("args")
+    if isinstance(args, str):
+        args = split_line(args)
+        draft.corrected("`args` is one string, not a list.", "Give each argument as its own item.")
+    elif not isinstance(args, list):
+        if args is not None:
+            draft.corrected("`args` is not a list.", "Give each argument as an item of a list.")
+        args = []
+    words = [*(command if isinstance(command, list) else [command]), *args]
+    if not all(isinstance(word, str) for word in words):
+        draft.corrected("The command line has an item that is not a string.", "Put it in quotes.")
+    if host.command_array and (not isinstance(command, list) or args):
+        message = f"{draft.title} wants `command` as one array, with the arguments in it."
+        draft.corrected(message, "Put the program and its arguments in `command`; drop `args`.")
+    elif not host.command_array and isinstance(command, list):
+        message = f"`command` is an array, but {draft.title} wants a string."
+        draft.corrected(message, "Put the program in `command` and the rest in `args`.")
+    if host.command_array:
+        fields.pop("args", None)
+    draft.words = [resolve.text_of(word) for word in words]
+    if not draft.words[0].strip():
+        draft.dead_end("config", "The command is empty.", "Name the program that is the server.")
+    _drop_strays(draft, (*URL_KEYS, *_FOR_URLS), "`command`")
+    _type(draft, "stdio")
+
+
+def _remote(draft: Draft, key: str) -> None:
+    fields, host = draft.fields, draft.host
+    if not host.url_keys:
+        headers = {k: resolve.text_of(v) for k, v in fields.get("headers", {}).items()}
+        draft.fields = render.fields_for(host, Remote(fields[key], headers))
+        message = f"{draft.title} only launches commands from this file, and this entry is a URL."
+        fix = "Add the URL under Settings > Connectors, or use a stdio bridge such as mcp-remote."
+        draft.corrected(message, fix)
+        draft.can_visit = False
+        return
+    _drop_strays(draft, _FOR_COMMANDS, "a URL")
+    kind = resolve.text_of(fields.get("type"))
+    _type(draft, "sse" if kind.lower() == "sse" or fields[key].endswith("/sse") else "http")
+    if fields.get("headersHelper"):
+        draft.lacks.append("the headers of `headersHelper`, which the doctor does not run")
+
+
+def _drop_strays(draft: Draft, keys: tuple[str, ...], beside: str) -> None:
+    for key in [key for key in keys if key in draft.fields]:
+        if draft.host.format == "toml":
+            del draft.fields[key]
+            draft.corrected(f"{draft.title} refuses `{key}` beside {beside}.", f"Remove `{key}`.")
+        elif key in URL_KEYS:
+            del draft.fields[key]
+            message = f"The entry has both `command` and `{key}`; the doctor took the command."
+            draft.corrected(message, "Keep only one of them.", "warning")
+
+
+def _type(draft: Draft, meant: Transport) -> None:
+    host, given = draft.host, draft.fields.get("type")
+    is_stdio, right = meant == "stdio", host.type_for(meant)
+    if given is None:
+        if ("stdio" if is_stdio else "remote") not in host.needs_type:
+            return
+        message = f"The entry has no `type`, and {draft.title} does not load it without one."
+    elif not host.types:
+        return
+    elif (selected := host.types.get(resolve.text_of(given))) is None:
+        known = f"knows only {', '.join(host.types)}" if host.strict_types else "may not know that"
+        message = f"`type` is {resolve.text_of(given)}, but {draft.title} {known}."
+    elif (selected == "stdio") != is_stdio:
+        message = f"`type` is {given}, but the entry has {'a command' if is_stdio else 'a URL'}."
+    else:
+        return
+    draft.fields = {"type": right} | {k: v for k, v in draft.fields.items() if k != "type"}
+    draft.corrected(message, f'Set "type": "{right}".', "error" if host.strict_types else "warning")

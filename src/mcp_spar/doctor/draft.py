@@ -1,0 +1,139 @@
+"""A working copy of one entry, with what has been found in it so far."""
+
+import copy
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from mcp_spar.doctor.findings import Finding, Offer, ServerReport, Severity, Stage
+from mcp_spar.doctor.secrets import Secrets
+from mcp_spar.hosts import resolve
+from mcp_spar.hosts.config import URL_KEYS, Config, Entry
+from mcp_spar.hosts.model import Command, Remote, Target
+from mcp_spar.hosts.render import render_fields
+
+TABLES = ("env", "environment", "headers", "http_headers")
+
+
+class Draft:
+    """After the shape check, `command` and `args` hold only strings, and each table is a dict."""
+
+    def __init__(self, entry: Entry, config: Config, secrets: Secrets) -> None:
+        self.entry = entry
+        self.config = config
+        self.host = config.host
+        self.title = config.host.title
+        self.secrets = secrets
+        self.fields: dict[str, Any] = copy.deepcopy(resolve.flattened(entry.fields))
+        self.findings: list[Finding] = []
+        self.notes: list[str] = []
+        self.offer: Offer | None = None
+        self.is_corrected = False
+        # Cleared once it is plain that a launch would tell nothing more.
+        self.can_visit = True
+        # What the host would supply and we cannot, so that a refusal proves nothing.
+        self.lacks: list[str] = []
+        secrets.learn_entry(entry.fields)
+        self.target()
+
+    def find(
+        self, stage: Stage, severity: Severity, message: str, fix: str, corrects: bool = False
+    ) -> None:
+        finding = Finding(stage, severity, message[:1].upper() + message[1:], fix, corrects)
+        if finding not in self.findings:
+            self.findings.append(finding)
+        self.is_corrected |= corrects
+
+    def corrected(self, message: str, fix: str, severity: Severity = "error") -> None:
+        """A mistake in the entry that the caller has put right in `fields`."""
+        self.find("config", severity, message, fix, corrects=True)
+
+    def dead_end(self, stage: Stage, message: str, fix: str) -> None:
+        self.find(stage, "error", message, fix)
+        self.can_visit = False
+
+    def skip(self, why: str) -> None:
+        self.notes.append(why)
+        self.can_visit = False
+
+    @property
+    def words(self) -> list[str]:
+        """The command line as written."""
+        command = self.fields.get("command")
+        if isinstance(command, list):
+            return list(command)
+        return [command, *self.fields.get("args", [])] if command else []
+
+    @words.setter
+    def words(self, words: list[str]) -> None:
+        if self.host.command_array:
+            self.fields["command"] = words
+        else:
+            self.fields["command"] = words[0]
+            if words[1:] or "args" in self.fields:
+                self.fields["args"] = words[1:]
+
+    def set_word(self, index: int, word: str) -> None:
+        self.words = [word if at == index else old for at, old in enumerate(self.words)]
+
+    @property
+    def url_key(self) -> str | None:
+        return next((key for key in (*self.host.url_keys, *URL_KEYS) if key in self.fields), None)
+
+    def texts(self) -> Iterator[tuple[str, str, Callable[[str], None]]]:
+        """Each string that reaches the server: its field, its value, and how to replace it."""
+        for key, value in list(self.fields.items()):
+            if key in TABLES and isinstance(value, dict):
+                for name, item in list(value.items()):
+                    if isinstance(item, str):
+                        yield f"{key}.{name}", item, _setter(value, name)
+            elif key in ("command", "args") and isinstance(value, list):
+                for index, item in enumerate(value):
+                    yield f"{key}[{index}]", item, _setter(value, index)
+            elif key in ("command", "cwd", "envFile", *URL_KEYS) and isinstance(value, str):
+                yield key, value, _setter(self.fields, key)
+
+    def target(self) -> Target | None:
+        """What the host would use now. Its values are learnt, as variables may bring new ones."""
+        target = resolve.resolve(replace(self.entry, fields=self.fields), self.host)
+        if isinstance(target, Command):
+            self.secrets.learn_words(target.words)
+            inherited = resolve.inherited(self.host, os.environ)
+            own = self.fields.get(self.host.env_key)
+            names = own if isinstance(own, dict) else ()
+            self.secrets.learn_table(
+                {k: v for k, v in target.env.items() if k in names or inherited.get(k) != v}
+            )
+        elif isinstance(target, Remote):
+            self.secrets.learn_text(target.url)
+            self.secrets.learn_table(target.headers, sure=True)
+        return target
+
+    def summary(self) -> str:
+        """The command line or the URL as the user wrote it, safe to show."""
+        fields = self.secrets.entry(resolve.flattened(self.entry.fields))
+        found = [fields.get(key) for key in ("command", "args", *URL_KEYS)]
+        words = [w for item in found if item for w in (item if isinstance(item, list) else [item])]
+        return self.secrets.hide(" ".join(map(resolve.text_of, words))).replace("\n", "\\n")
+
+    @property
+    def is_from_file(self) -> bool:
+        return self.config.path != Path()
+
+    def report(self) -> ServerReport:
+        hide, corrected = self.secrets.hide, None
+        if self.is_corrected and self.is_from_file:
+            under = None if self.entry.misplaced else self.entry.under
+            fields = self.secrets.entry(self.fields)
+            corrected = render_fields(self.host, hide(self.entry.name), fields, under)
+        findings = (replace(f, message=hide(f.message), fix=hide(f.fix)) for f in self.findings)
+        notes = tuple(hide(note) for note in dict.fromkeys(self.notes))
+        name = hide(self.entry.name)
+        return ServerReport(name, self.summary(), tuple(findings), notes, self.offer, corrected)
+
+
+def _setter(container: Any, key: str | int) -> Callable[[str], None]:
+    return lambda value: container.__setitem__(key, value)

@@ -1,0 +1,98 @@
+"""One config file under examination: checked at once, visited later, and then reported."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from mcp_spar.doctor.checks import check_entry, file
+from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.findings import FileReport
+from mcp_spar.doctor.secrets import Secrets
+from mcp_spar.doctor.visit import Wishes, visit
+from mcp_spar.hosts import places, resolve
+from mcp_spar.hosts.config import Config, Entry, read_config
+from mcp_spar.hosts.document import Document
+from mcp_spar.hosts.model import Host, Target
+from mcp_spar.hosts.render import fields_for
+from mcp_spar.hosts.table import ANY_HOST
+from mcp_spar.protocol.headers import value_at
+
+# More at once would slow each start enough to matter against a host's limit.
+MOST_AT_ONCE = 6
+
+
+class Examination:
+    def __init__(self, config: Config, secrets: Secrets, only: Sequence[str] = ()) -> None:
+        self.config = config
+        self._secrets = secrets
+        # All entries are drafted, so that the secrets of all are known.
+        drafts = [Draft(entry, config, secrets) for entry in config.entries]
+        self.drafts = [draft for draft in drafts if not only or draft.entry.name in only]
+        self._findings = tuple(file.check(config, self.drafts))
+        excluded = value_at(config.document.value, ("mcp", "excluded"))
+        for draft in self.drafts:
+            is_excluded = isinstance(excluded, list) and draft.entry.name in excluded
+            if is_excluded or resolve.is_switched_off(draft.entry.fields):
+                draft.skip("It is switched off in the file.")
+            else:
+                file.check_key(draft)
+                check_entry(draft)
+
+    @property
+    def to_visit(self) -> list[Draft]:
+        return [draft for draft in self.drafts if draft.can_visit]
+
+    def report(self) -> FileReport:
+        hide, host = self._secrets.hide, self.config.host
+        path = None if self.config.path == Path() else hide(str(self.config.path))
+        findings = tuple(replace(f, message=hide(f.message)) for f in self._findings)
+        notes = []
+        if path and host.name == ANY_HOST.name:
+            notes.append("Several hosts use this shape. Give --host to check by one host's rules.")
+        if host.name == "opencode" and any(d.entry.under[1:] == ("servers",) for d in self.drafts):
+            notes.append("`mcp.servers` is OpenCode 2's form; OpenCode 1 wants them under `mcp`.")
+        servers = tuple(draft.report() for draft in self.drafts)
+        return FileReport(path, host.name, host.title, findings, tuple(notes), servers)
+
+
+def config_of(target: Target, host: Host | None) -> Config:
+    """Stands in for a file when the server is named on the command line."""
+    # The shell has expanded what it would, and a bare command is used just as it is.
+    row = host or replace(ANY_HOST, title="a host", styles=())
+    fields: dict[str, Any] = fields_for(row, target)
+    if host is None and "httpUrl" in fields:
+        fields = {"url": fields["httpUrl"]}
+    entry = Entry("server", fields, row.keys[0], Path.cwd())
+    return Config(Path(), row, Document({}, None), (entry,))
+
+
+def found_configs(only: Host | None) -> list[Config]:
+    """This user's and this project's files that have servers in them, or cannot be read."""
+    configs = []
+    for path, host in dict(places.existing_files(Path.cwd(), only)).items():
+        config = read_config(path, host)
+        here = [
+            e for e in config.entries if e.under[:1] != ("projects",) or e.project == Path.cwd()
+        ]
+        if here or (config.document.unreadable and not places.is_unread(path, host)):
+            configs.append(replace(config, entries=tuple(here)))
+    return configs
+
+
+async def visit_all(drafts: Sequence[Draft], wishes: Wishes) -> None:
+    slots = asyncio.Semaphore(MOST_AT_ONCE)
+
+    async def one(draft: Draft) -> None:
+        async with slots:
+            await visit(draft, wishes)
+
+    # Unlike gather, a task group waits for each visit to stop its process when one is cancelled.
+    try:
+        async with asyncio.TaskGroup() as group:
+            for draft in drafts:
+                group.create_task(one(draft))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None

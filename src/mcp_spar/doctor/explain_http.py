@@ -1,0 +1,53 @@
+"""Causes and fixes for a URL, once no other transport or address has been found to work."""
+
+from mcp_spar.dialer import failures
+from mcp_spar.doctor.draft import Draft
+
+_UNREACHABLE = {
+    "refused": "Nothing listens there. Start the server yourself, and check the port.",
+    "dns": "Check the host name's spelling, and your network or VPN.",
+    "tls": "Check the certificate. If the server speaks plain HTTP, write http://.",
+    "other": "Check the address, your network and any proxy.",
+}
+_WRONG_URL = "Check the URL's path against the server's documentation; it often ends in /mcp."
+_BY_STATUS = {
+    403: "The server refuses this caller. Check the account's permissions and the token's scopes.",
+    404: _WRONG_URL,
+    405: _WRONG_URL,
+    407: "A proxy on the way wants its own sign-in.",
+    421: "The server does not accept this host name. Use the name that it was set up for.",
+    429: "The server is limiting requests. Wait, and try again.",
+}
+
+
+def cause_and_fix(draft: Draft, failed: failures.DialFailure) -> tuple[str, str]:
+    quote = draft.secrets.quote
+    if isinstance(failed, failures.Unreachable):
+        return f"Cannot connect to {failed.url}: {failed.detail}.", _UNREACHABLE[failed.cause]
+    if isinstance(failed, failures.Redirected):
+        fix = "If that is the server's real address, give it in the entry."
+        if failed.url.startswith("https:") and failed.location.startswith("http:"):
+            fix = "It drops to plain HTTP: the server does not know of its proxy. Correct that."
+        return f"{redirect(draft, failed)} The doctor did not follow it.", fix
+    if isinstance(failed, failures.WrongContentType):
+        kind = quote(failed.content_type, 60) or "no content type"
+        message = f"{failed.url} answers with {kind}, so it is not an MCP endpoint."
+        return message + _body(draft, failed), f"{_WRONG_URL} A proxy may be answering instead."
+    if isinstance(failed, failures.HttpStatus):
+        message = f"{failed.http_method} {failed.url} got HTTP {failed.status}"
+        message += f" for {failed.method}." if failed.http_method == "POST" else "."
+        broken = "The server, or a proxy before it, is failing. Look at its log."
+        fix = _BY_STATUS.get(failed.status, broken if failed.status >= 500 else "Act on its reply.")
+        return message + _body(draft, failed), fix
+    if isinstance(failed, failures.WrongTransport):
+        return quote(str(failed)), "Select the other transport in the entry."
+    return quote(str(failed)), "Check the port, and http:// against https://. See the server's log."
+
+
+def redirect(draft: Draft, failed: failures.Redirected) -> str:
+    location = draft.secrets.quote(failed.location) or "nowhere"
+    return f"{failed.url} redirects (HTTP {failed.status}) to {location}."
+
+
+def _body(draft: Draft, failed: failures.HttpFailure) -> str:
+    return f" It said:\n{draft.secrets.quote(failed.body)}" if failed.body.strip() else ""

@@ -1,0 +1,124 @@
+"""Checks a tool list, and applies the entry's own filters to it.
+
+https://modelcontextprotocol.io/specification/2026-07-28/server/tools
+"""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from mcp_spar.dialer.target import HEADER_NAME
+from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.findings import Severity, listed
+from mcp_spar.protocol.headers import parameter_headers
+from mcp_spar.protocol.revisions import Revision
+
+# Checking a schema against its metaschema takes some milliseconds.
+MOST_SCHEMAS = 300
+_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+_COSTS_ALL = "The server must correct that; some hosts drop all its tools for one such mistake."
+
+
+def check(draft: Draft, tools: list[Any], revision: Revision) -> None:
+    by_problem: dict[tuple[Severity, str], list[str]] = {}
+    names = []
+    for number, tool in enumerate(tools, 1):
+        name = tool.get("name") if isinstance(tool, dict) else None
+        if isinstance(name, str):
+            names.append(name)
+        label = _shown(draft, name) if isinstance(name, str) and name else f"number {number}"
+        for problem in _problems(tool, revision, thorough=number <= MOST_SCHEMAS):
+            by_problem.setdefault(problem, []).append(label)
+    if twice := [_shown(draft, name) for name, count in Counter(names).items() if count > 1]:
+        by_problem["warning", "the name is used more than once"] = twice
+    for (severity, problem_text), labels in list(by_problem.items())[:10]:
+        lead = "The tool list is invalid" if severity == "error" else "The tool list is risky"
+        message = f"{lead}: for {listed(labels)}, {draft.secrets.quote(problem_text)}."
+        draft.find("discovery", severity, message, _COSTS_ALL)
+    _filter(draft, list(dict.fromkeys(names)))
+
+
+def _shown(draft: Draft, name: str) -> str:
+    return draft.secrets.hide(name[:10_000]).replace("\n", "\\n")[:140]
+
+
+def _problems(tool: Any, revision: Revision, thorough: bool) -> Iterator[tuple[Severity, str]]:
+    if not isinstance(tool, dict):
+        yield "error", "the tool is not an object"
+        return
+    if not isinstance(tool.get("name"), str):
+        yield "error", "`name` is missing or not a string"
+    elif not _NAME.fullmatch(tool["name"]):
+        yield "warning", "the name is not 1 to 128 letters, digits, `_`, `-` or `.`"
+    for key, kind in (("description", str), ("title", str), ("annotations", dict)):
+        if key in tool and not isinstance(tool[key], kind):
+            yield "error", f"`{key}` is not {'a string' if kind is str else 'an object'}"
+    for key in ("inputSchema", *(["outputSchema"] if "outputSchema" in tool else [])):
+        schema = tool.get(key)
+        if not isinstance(schema, dict):
+            yield "error", f"`{key}` is missing or not an object"
+        elif schema.get("type") != "object" and (key == "inputSchema" or not revision.modern):
+            yield "error", f'`{key}` lacks "type": "object" at its root'
+        elif thorough and (problem := _schema_problem(schema)):
+            yield "error", f"`{key}` is not a valid JSON Schema ({problem})"
+    if revision.modern and thorough:
+        headers = [name for name, _ in parameter_headers(tool.get("inputSchema"))]
+        valid = all(HEADER_NAME.fullmatch(name.removeprefix("Mcp-Param-")) for name in headers)
+        if not valid or len({name.lower() for name in headers}) < len(headers):
+            yield "error", "an `x-mcp-header` is not a header's name, or is used twice"
+
+
+def _schema_problem(schema: dict[str, Any]) -> str | None:
+    from jsonschema import Draft7Validator, Draft202012Validator, SchemaError, validators
+
+    # Older servers write draft 7 without saying so. Patterns are JavaScript's, so go unchecked.
+    kinds: list[Any] = [Draft202012Validator, Draft7Validator]
+    if isinstance(schema.get("$schema"), str):
+        kinds = [validators.validator_for(schema, default=Draft202012Validator)]
+    problems = []
+    for kind in kinds:
+        try:
+            kind.check_schema(schema, format_checker=None)
+        except SchemaError as error:
+            problems.append(f"at /{'/'.join(map(str, error.absolute_path))}: {error.message}")
+        except RecursionError:
+            return None
+        else:
+            return None
+    return problems[0]
+
+
+def _filter(draft: Draft, names: list[str]) -> None:
+    assert draft.offer is not None
+    kept, host = names, draft.host
+    for key in (host.include_key, host.exclude_key):
+        given = draft.fields.get(key or "")
+        if given is None:
+            continue
+        if not isinstance(given, list):
+            draft.find("config", "error", f"`{key}` is not a list.", "Give a list of tool names.")
+            continue
+        # Gemini CLI and Qwen Code also take "name(arguments)".
+        wanted = [str(item).partition("(")[0] for item in given]
+        kept = [name for name in kept if (name in wanted) == (key == host.include_key)]
+        if key == host.include_key and (unknown := [w for w in wanted if w not in names]):
+            close = difflib.get_close_matches(unknown[0], names, n=1)
+            fix = f"Did you mean {_shown(draft, close[0])}?" if close else "Correct or remove it."
+            message = f"`{key}` names {listed(unknown)}, which the server does not offer."
+            draft.find("discovery", "warning", message, fix)
+    if names and not kept:
+        message = "The entry's tool filters leave none of the server's tools."
+        draft.find("discovery", "warning", message, f"It offers {listed(names)}.")
+    if host.most_tools and len(kept) > host.most_tools:
+        message = f"It has {len(kept)} tools; {draft.title} takes {host.most_tools} in all."
+        draft.find("discovery", "warning", message, f"List some in `{host.exclude_key}`.")
+    left = set(kept)
+    draft.offer = replace(
+        draft.offer,
+        tools=tuple(_shown(draft, name) for name in kept),
+        filtered_out=tuple(_shown(draft, name) for name in names if name not in left),
+    )

@@ -1,0 +1,190 @@
+"""Launches or connects as the host would, and goes on to the tool list and an optional call."""
+
+import os
+import time
+from typing import Any
+
+from msgspec import Struct
+
+from mcp_spar.dialer import HttpTarget, StdioTarget, dial, failures
+from mcp_spar.dialer.connection import Connection
+from mcp_spar.doctor import explain, tool_list
+from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.findings import Offer, Stage, listed
+from mcp_spar.errors import InputError
+from mcp_spar.hosts.model import Command
+from mcp_spar.hosts.resolve import startup_limit
+from mcp_spar.protocol.headers import value_at
+
+WAIT_SECONDS = 30.0
+LONGEST_WAIT_SECONDS = 120.0
+# Waiting a little past the host's limit tells a slow server from a silent one.
+OVERTIME_SECONDS = 6.0
+
+
+class Wishes(Struct, frozen=True):
+    """What the command line adds to every visit."""
+
+    timeout: float | None = None
+    bearer: str | None = None
+    headers: dict[str, str] = {}
+    tool: str | None = None
+    arguments: dict[str, Any] = {}
+
+
+async def visit(draft: Draft, wishes: Wishes) -> None:
+    if (target := _dialled(draft, wishes)) is None:
+        return
+    era = "legacy" if _speaks_modern(draft, target) is not True else None
+    failure = await _attempt(draft, target, era, wishes)
+    if failure and isinstance(target, HttpTarget):
+        from mcp_spar.doctor import reroute  # It brings in aiohttp, which stdio does without.
+
+        if better := await reroute.find(draft, target, failure, wishes.timeout):
+            failure = await _attempt(draft, target := better, era, wishes)
+    if failure and era and _may_be_modern_only(failure):
+        if await _attempt(draft, target, "modern", wishes) is None:
+            explain.modern_only(draft, is_sure=_speaks_modern(draft, target) is False)
+            return
+    if isinstance(target, HttpTarget):
+        from mcp_spar.doctor import sign_in
+
+        if isinstance(failure, failures.HttpStatus) and failure.status == 401:
+            await sign_in.explain(draft, target, failure, wishes.timeout)
+            return
+        if failure is None and wishes.bearer:
+            await sign_in.check_without_token(draft, target, wishes.timeout)
+    if failure:
+        explain.failure(draft, failure, "handshake")
+
+
+def _dialled(draft: Draft, wishes: Wishes) -> StdioTarget | HttpTarget | None:
+    found = draft.target()
+    assert found is not None
+    if isinstance(found, Command):
+        return StdioTarget(found.words, found.env, found.cwd)
+    transport = found.transport
+    if transport in ("stdio", "other") or found.url.startswith(("unix:", "pipe:")):
+        draft.skip("Not tried: the doctor speaks only stdio, Streamable HTTP and HTTP+SSE.")
+        return None
+    headers = found.headers | wishes.headers
+    target = HttpTarget(found.url, headers, wishes.bearer, transport, follow_redirects=False)
+    try:
+        target.checked_headers()
+    except InputError as error:
+        if not draft.is_from_file:
+            raise InputError(draft.secrets.hide(str(error))) from None
+        message, _, fix = str(error).rpartition(". ")
+        draft.dead_end("config", f"{message}.", fix)
+        return None
+    return target
+
+
+def _speaks_modern(draft: Draft, target: StdioTarget | HttpTarget) -> bool | None:
+    """None if that is not known of this host."""
+    is_stdio, fields = isinstance(target, StdioTarget), draft.fields
+    opted_in = (
+        value_at(draft.config.document.value, ("features", "mcp_2026_07_28")) is True
+        or (is_stdio and fields.get("versionNegotiation") == "auto")
+        or fields.get("protocol") not in (None, "legacy")
+    )
+    if opted_in or draft.host.name == "unknown":
+        return True
+    if draft.host.modern_over is None or draft.entry.under == ("mcp", "servers"):
+        return None
+    return ("stdio" if is_stdio else "http") in draft.host.modern_over
+
+
+def _may_be_modern_only(failure: failures.DialFailure) -> bool:
+    refused = isinstance(failure, failures.HttpStatus) and failure.status in (400, 404)
+    return refused or isinstance(failure, failures.NoCommonRevision | failures.ErrorReply)
+
+
+def _patience(draft: Draft, wishes: Wishes) -> float:
+    limit = startup_limit(draft.fields, draft.host, os.environ)
+    if wishes.timeout is not None:
+        return wishes.timeout
+    if limit is None or limit > LONGEST_WAIT_SECONDS:
+        return WAIT_SECONDS
+    return limit + OVERTIME_SECONDS
+
+
+async def _attempt(
+    draft: Draft, target: StdioTarget | HttpTarget, era: str | None, wishes: Wishes
+) -> failures.DialFailure | None:
+    """Reports all that follows a handshake. A failure before that is returned instead."""
+    started = time.monotonic()
+    stage: Stage | None = None
+    timeout, startup = wishes.timeout or WAIT_SECONDS, _patience(draft, wishes)
+    try:
+        async with dial(target, revision=era, timeout=timeout, startup=startup) as connection:
+            stage = "discovery"
+            _greeted(draft, connection, time.monotonic() - started)
+            await _discover(draft, connection)
+            if wishes.tool is not None:
+                stage = "call"
+                await _call(draft, connection, wishes.tool, wishes.arguments)
+            evidence = connection.evidence
+    except failures.DialFailure as failure:
+        if stage is None or (isinstance(failure, failures.HttpStatus) and failure.status == 401):
+            return failure
+        explain.failure(draft, failure, stage)
+        return None
+    explain.noise(draft, evidence, "warning")
+    return None
+
+
+def _greeted(draft: Draft, connection: Connection, seconds: float) -> None:
+    greeting = connection.greeting
+    parts = [greeting.server_info.get(key) for key in ("name", "version")]
+    identity = draft.secrets.quote(" ".join(part for part in parts if isinstance(part, str)), 80)
+    draft.offer = Offer(identity, greeting.revision.name, connection.transport, round(seconds, 2))
+    if not greeting.revision.modern and not all(isinstance(part, str) for part in parts):
+        message = "The answer to initialize lacks `serverInfo` with a name and a version."
+        fix = "The server must send both; the official SDKs refuse the handshake otherwise."
+        draft.find("handshake", "error", message, fix)
+    explain.slowness(draft, seconds)
+
+
+async def _discover(draft: Draft, connection: Connection) -> None:
+    capabilities = connection.greeting.capabilities
+    if "tools" in capabilities:
+        tool_list.check(draft, await connection.list_all("tools"), connection.greeting.revision)
+    elif not {"resources", "prompts"} & set(capabilities):
+        message = "The server declares no tools, resources or prompts, so hosts ask for none."
+        draft.find("discovery", "warning", message, "It must declare them in `capabilities`.")
+    for key in ("resources", "prompts"):
+        if key in capabilities:
+            try:
+                await connection.list_all(key)
+            except failures.DialFailure as failure:
+                if connection.is_broken:
+                    raise
+                said = draft.secrets.quote(str(failure))
+                message = f"The server declares {key}, but {key}/list fails. {said}"
+                fix = f"The server must answer {key}/list, or not declare {key}."
+                draft.find("discovery", "warning", message, fix)
+
+
+async def _call(draft: Draft, connection: Connection, tool: str, arguments: dict[str, Any]) -> None:
+    assert draft.offer is not None
+    if tool not in draft.offer.tools:
+        why = "the entry's filters leave it out" if tool in draft.offer.filtered_out else ""
+        message = f"{tool} was not called: {why or 'the server offers no such tool'}."
+        draft.find("call", "error", message, f"Choose from: {listed([*draft.offer.tools], 20)}.")
+        return
+    started = time.monotonic()
+    result = await connection.call_tool(tool, arguments)
+    content = result.get("content")
+    if not isinstance(content, list):
+        message = f"The result of {tool} has no `content` list."
+        draft.find("call", "error", message, "The server must send one, even if it is empty.")
+    elif result.get("isError") is True:
+        said = " ".join(str(value_at(block, ("text",)) or "") for block in content)
+        message = f"{tool} ran and reported an error: {draft.secrets.quote(said)}"
+        fix = explain.withheld_variables(draft, said)
+        draft.find("call", "error", message, fix or "The connection works. Act on that message.")
+    else:
+        draft.notes.append(
+            f"{tool} was called, and answered in {time.monotonic() - started:.1f} s."
+        )
