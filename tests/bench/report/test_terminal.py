@@ -48,6 +48,14 @@ def test_a_quotation_that_differs_does_not_split_a_finding(tmp_path):
     assert "In 2 scenarios: http403, http503" in shown
 
 
+def test_many_reasons_for_na_are_folded_but_can_be_had(tmp_path):
+    reasons = [*(f"fault {n} needs HTTP" for n in range(9)), "it has no OAuth"]
+    records = [record("success", scenario=f"s{n}", skipped=why) for n, why in enumerate(reasons)]
+    shown = report(save(tmp_path, records)).stdout
+    assert "n/a  the scenario needs HTTP: s0 and 8 more\nn/a  it has no OAuth: s9" in shown
+    assert "n/a  fault 4 needs HTTP: s4" in report(tmp_path, "--scenario", "s4").stdout
+
+
 def test_a_client_that_could_not_run_is_one_finding(tmp_path):
     broken = {"problem": "It would not install.", "steps": [], "trace": []}
     records = [record("success", scenario=f"s{number}", **broken) for number in range(12)]

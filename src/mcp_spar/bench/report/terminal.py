@@ -19,6 +19,9 @@ _WIDEST_PROSE = 100
 # In a longer matrix, the rows on which all clients passed are listed below it.
 _MOST_PLAIN_ROWS = 30
 _MOST_LISTED = 6
+# Past this many reasons for n/a, those that only name a transport are said together.
+_MOST_REASONS = 8
+_NEEDS_A_TRANSPORT = re.compile(r" (?:needs|is for) (HTTP|stdio)(?: only)?$")
 _GIVEN_LENGTH = 240
 _SEEN_LENGTH = 1200
 _RUNNER_COMMAND = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
@@ -97,7 +100,13 @@ class _Page:
 
     def not_applicable(self, in_full: bool) -> Iterator[Text]:
         is_cut = False
-        for reason, cells in not_applicable(self._report).items():
+        reasons = not_applicable(self._report)
+        if len(reasons) > _MOST_REASONS and not in_full:
+            for reason in list(reasons):
+                if needed := _NEEDS_A_TRANSPORT.search(reason):
+                    cells = reasons.pop(reason)
+                    reasons.setdefault(f"the scenario needs {needed[1]}", []).extend(cells)
+        for reason, cells in sorted(reasons.items(), key=lambda item: -len(item[1])):
             names = self._report.places(cells)
             listed = _some(names, len(names) if in_full else 1)
             is_cut = is_cut or listed != ", ".join(names)
