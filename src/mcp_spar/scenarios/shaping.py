@@ -118,7 +118,7 @@ def _with_rpc_bodies(scenario: Scenario) -> Scenario:
 
 
 def with_rpc_body(fault: Fault) -> Fault:
-    body, status = getattr(fault, "json", None), getattr(fault, "status", 200)
+    body, status = getattr(fault, "json", None), getattr(fault, "status", None) or 200
     if status < 400 or not isinstance(body, dict) or "jsonrpc" in body:
         return fault
     # The specification wants application codes outside JSON-RPC's range; the status is one.

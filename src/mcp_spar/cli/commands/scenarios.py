@@ -40,7 +40,8 @@ def command(name: str | None, as_json: bool) -> None:
         left = max(len(scenario.name) for scenario, _ in scenarios) + 4
         room, shown = max(shutil.get_terminal_size().columns - left, 30), None
         for scenario, path in scenarios:
-            if (group := groups_of(path, scenario)[0]) != shown:
+            groups = groups_of(path, scenario)
+            if (group := name if name in groups else groups[0]) != shown:
                 click.secho(f"\n{group}" if shown else group, bold=True)
                 shown = group
             summary = textwrap.wrap(scenario.description.split(". ")[0].rstrip(".\n"), room)
