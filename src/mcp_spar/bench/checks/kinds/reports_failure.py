@@ -34,7 +34,7 @@ def judge(step: Evidence) -> Finding | None:
 def told_only_the_user(step: Evidence) -> Finding:
     if step.answer.told_user:
         return Finding("pass", "The host told its user, and told the model nothing.")
-    return Finding("warn", "The host told neither its user nor the model that the server failed.")
+    return Finding("warn", "Run headless, the host told neither user nor model of the failure.")
 
 
 def _really_succeeded(step: Evidence) -> bool:
