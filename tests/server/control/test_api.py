@@ -86,6 +86,15 @@ def test_clients_that_were_promised_list_changes_hear_of_new_tools(api, running)
     assert "tools/list_changed" in next_event(stream)["data"]
 
 
+def test_every_scenario_is_taken_or_refused_as_listed_and_the_session_survives(api, client):
+    for listed in api("GET", "scenarios")["scenarios"]:
+        status = 400 if listed["refusal"] else 200
+        api("PUT", "scenario", {"scenario": listed["name"]}, status=status)
+        assert set(api("GET", "state?refusals")["refusals"]) == {"at", "error_body"}
+    api("PUT", "scenario", {"scenario": None})
+    assert text_of(client.ask(tool_call("hello_read"))) == "Hello."
+
+
 def test_own_rules_and_calls(api, client):
     api("PUT", "rules", [{**RULE, "when": {"tool": "hello_write", "nth": 2}}])
     client.ask(tool_call("hello_write"))

@@ -91,8 +91,9 @@ class Relay:
     def _take_part(self, exchange: Exchange, value: Any) -> Soon[Plan] | None:
         """Our own plan, or None if the request is to pass untouched."""
         server = self._server
-        if isinstance(value, list):
-            http = {"method": "POST", "path": MCP_PATH}
+        if isinstance(value, list) and exchange.http is not None:
+            sent = {name.lower(): text for name, text in exchange.http.headers.items()}
+            http = {"method": "POST", "path": exchange.http.path, "headers": sent}
             entry = {"direction": "in", "payload": value, "http": http}
             if any(selects(r.when, s) for r in server.engine.rules for s in requests_in([entry])):
                 return pipeline.answer(server, exchange, value)
