@@ -42,7 +42,9 @@ class Draft:
     def find(
         self, stage: Stage, severity: Severity, message: str, fix: str, corrects: bool = False
     ) -> None:
-        finding = Finding(stage, severity, message[:1].upper() + message[1:], fix, corrects)
+        if message.startswith(f"{self.title} "):  # An unknown host's title is in lower case.
+            message = message[0].upper() + message[1:]
+        finding = Finding(stage, severity, message, fix, corrects)
         if finding not in self.findings:
             self.findings.append(finding)
         self.is_corrected |= corrects

@@ -4,12 +4,14 @@ import os
 import shlex
 import shutil
 import sys
+import tempfile
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from mcp_spar.cli.commands import serve
+from mcp_spar.cli.options import WithUpstream
 from mcp_spar.errors import InputError
 from mcp_spar.hosts.model import Command, Host, Remote, Target
 from mcp_spar.hosts.render import render, where
@@ -21,7 +23,7 @@ from mcp_spar.toolsets.registry import is_own, pinned_down
 _FILE_ENDINGS = (".json", ".ndjson", ".toml", ".db", ".sqlite", ".sqlite3")
 
 
-@click.command("config", epilog=f"HOST is one of {', '.join(HOSTS)}.")
+@click.command("config", cls=WithUpstream, epilog=f"HOST is one of {', '.join(HOSTS)}.")
 @click.argument("host_name", metavar="HOST")
 @click.option("--name", "entry_name", default="spar", help="The entry's name; spar by default.")
 @click.pass_context
@@ -55,9 +57,13 @@ def _check(given: dict[str, Any], transport: str) -> None:
     if given["port"] == 0:
         raise InputError("--http 0 picks a new port each time. Give a fixed one, such as 8765.")
     for name, flag in serve._HTTP_ONLY.items():
-        if transport == "stdio" and given[name]:
+        if transport == "stdio" and (given[name] or (name == "control" and given[name] == 0)):
             raise InputError(f"{flag} is for HTTP. Add --http PORT.")
-    scenario = serve.launch_from(given).scenario
+    # Building the workbench would create its data file, and this command changes nothing.
+    unbuilt = [word for word in given["toolset_options"] if not word.startswith("data=")]
+    with tempfile.TemporaryDirectory() as folder:
+        data = given["data"] and os.path.join(folder, "tasks.json")
+        scenario = serve.launch_from({**given, "data": data, "toolset_options": unbuilt}).scenario
     if reason := scenario.why_not_served_on(transport):
         advice = "Add --http PORT." if transport == "stdio" else "Leave out --http."
         name = scenario.name or "This scenario"
@@ -90,18 +96,14 @@ def _arguments(context: click.Context) -> list[str]:
     """The arguments as given, in a form that works from any folder."""
     first: list[str] = []
     options: list[str] = []
-    last: list[str] = []
+    last = [_upstream_word(w, not at) for at, w in enumerate(context.params["upstream_command"])]
     for parameter in serve.command.params:
         name = parameter.name or ""
         if context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
             continue
         value = context.params[name]
         if not isinstance(parameter, click.Option):
-            for item in value if isinstance(value, tuple) else [value] if value else []:
-                if name == "scenario":
-                    first.append(item if item in builtin_files() else os.path.abspath(item))
-                else:
-                    last.append(_upstream_word(item, is_program=not last))
+            first.append(value if value in builtin_files() else os.path.abspath(value))
         elif parameter.is_flag:
             options.append(parameter.opts[0] if value else parameter.secondary_opts[0])
         else:

@@ -1,0 +1,114 @@
+"""The doctor against real processes and sockets, most of them from our own catalogue."""
+
+import json
+import sys
+
+import psutil
+import pytest
+
+import mcp_spar
+from mcp_spar.process import is_alive
+from tests.support.command import SPAR
+
+
+def entry(*words, **fields):
+    return {"mcpServers": {"a": {"command": words[0], "args": list(words[1:]), **fields}}}
+
+
+def test_a_healthy_server_shows_the_tools_that_its_filters_leave(doctor):
+    text = entry(*SPAR, "serve", excludeTools=["hello_write"])
+    report = doctor("--call", "hello_read", host="gemini-cli", text=text)
+    assert (report["findings"], report["servers"][0]["tools"]) == ([], ["hello_read"])
+
+
+@pytest.mark.parametrize(
+    ("scenario", "expected"),
+    [
+        ("exit-at-start", "launch error: The server crashed with exit code"),
+        ("stdout-banner", "handshake warning: The server wrote"),
+        ("unknown-revision", "handshake error: No common protocol revision"),
+        ("modern-only", "speaks only 2026-07-28"),
+        ("schema-root-any-of", "discovery error: The tool list is invalid"),
+        ("repeated-cursor", "never ends"),
+        ("tool-error", "call error: hello_read ran and reported an error"),
+    ],
+)
+def test_the_catalogue_over_stdio(doctor, scenario, expected):
+    text = entry(*SPAR, "serve", scenario)
+    assert expected in doctor("--call", "hello_read", host="gemini-cli", text=text)["said"]
+
+
+def test_a_silent_server_is_named_and_ended(doctor, tmp_path):
+    code = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(600)"
+    said = doctor("--timeout", "3", "--", sys.executable, "-S", "-c", code)["said"]
+    assert "handshake error: The server was silent" in said
+    pid = int((tmp_path / "pid").read_text())
+    assert not (psutil.pid_exists(pid) and is_alive(psutil.Process(pid)))
+
+
+def test_a_start_past_the_hosts_limit(doctor):
+    text = f"[mcp_servers.a]\ncommand = '{SPAR[0]}'\nargs = ['-m', 'mcp_spar', 'serve']\n"
+    said = doctor("--timeout", "60", host="codex", text=text + "startup_timeout_ms = 1")["said"]
+    assert "raise `startup_timeout_ms`" in said
+
+
+def test_a_variable_that_the_host_withholds(doctor, monkeypatch):
+    monkeypatch.setenv("NOTES_KEY", "plum-sentinel")
+    args = json.dumps(["-c", "import os; os.environ['NOTES_KEY']"])
+    report = doctor(host="codex", text=f"[mcp_servers.a]\ncommand = '{SPAR[0]}'\nargs = {args}")
+    assert "Add it to `env_vars`" in report["said"]
+    assert "sentinel" not in report["raw"]
+
+
+def test_no_secret_is_printed_even_when_the_server_echoes_it(doctor):
+    code = "import os, sys; sys.exit(str([os.environ['A'], os.environ['B_TOKEN'], *sys.argv]))"
+    args = ["--api-key", "one-sentinel", "--token=two-sentinel", "db://u:three-sentinel@h/x"]
+    text = entry(
+        SPAR[0], "-c", code, *args, env={"A": "four-sentinel", "B_TOKEN": "sentinel", "N": 1}
+    )
+    text["mcpServers"]["b"] = {
+        "url": "http://u:five-sentinel@127.0.0.1:1/mcp?k=six-sentinel",
+        "headers": {"X-Thing": "seven-sentinel"},
+    }
+    report = doctor("--server", "a", host="claude-code", text=text)
+    assert "The end of its stderr:\n['<hidden>', '<hidden>'" in report["said"]
+    assert "sentinel" not in report["raw"]
+    assert "sentinel" not in doctor("--no-launch", host="claude-code", text=text)["raw"]
+
+
+def test_the_wrong_transport_and_the_wrong_path(doctor):
+    with mcp_spar.serve("success") as server:
+        text = {"mcpServers": {"a": {"url": server.url}}}
+        assert 'Set "type": "streamableHttp"' in doctor(host="cline", text=text)["said"]
+        assert f"Use {server.url}," in doctor("--url", server.url.replace("/mcp", "/x"))["said"]
+        assert doctor("--url", server.url)["said"] == ""
+
+
+@pytest.mark.parametrize(
+    ("scenario", "expected"),
+    [
+        ("handshake-html", "not an MCP endpoint"),
+        ("redirect301", "redirects (HTTP 301)"),
+        ("http401-list", "Sign-in is required"),
+        ("http403-list", "discovery error: POST"),
+        ("oauth-sign-in", "chain is in order"),
+        ("oauth-openid-only", "chain is in order"),
+        ("oauth-issuer-openid-appended", "chain is in order"),
+        ("oauth-metadata-elsewhere", "chain is in order"),
+    ],
+)
+def test_the_catalogue_over_http(doctor, scenario, expected):
+    with mcp_spar.serve(scenario) as server:
+        assert expected in doctor("--url", server.url, "--call", "hello_read")["said"]
+
+
+def test_a_refused_token_and_a_broken_chain(doctor, scenario_file):
+    rule = {
+        "when": {"path": "/.well-known/oauth-authorization-server"},
+        "fault": {"type": "http-reply", "status": 200, "json": {"issuer": "other"}},
+    }
+    with mcp_spar.serve(scenario_file(oauth={}, rules=[rule])) as server:
+        report = doctor("--url", server.url, "--bearer", "old-sentinel")
+    assert "refused the token" in report["said"]
+    assert "gives its `issuer` as other" in report["said"]
+    assert "sentinel" not in report["raw"]
