@@ -1,4 +1,8 @@
-"""Replaces credentials by fingerprints, so that "the token changed" can still be checked."""
+"""Replaces credentials by fingerprints, so that "the token changed" can still be checked.
+
+Peers choose the text, so every pattern takes linear time. Checks compare what the server sent with
+what a client passed on, often inside JSON, so a text is masked alike however it is escaped.
+"""
 
 import hashlib
 import re
@@ -10,7 +14,8 @@ _SECRET_KEY = re.compile(
     r"|(api|private|access|secret)[-_]?key)$",
     re.IGNORECASE,
 )
-_HARMLESS_KEYS = frozenset({"progressToken"})
+_HARMLESS_KEY = re.compile(r"(progress|page|next|continuation)[-_]?token$", re.IGNORECASE)
+_KEY_ENDING = 24  # Only this much of a key can decide.
 # Header names are open-ended, so every header that is not known to be harmless is masked.
 _HARMLESS_HEADERS = re.compile(
     r"accept.*|content-.*|host|origin|user-agent|connection|cache-control|transfer-encoding|allow"
@@ -18,10 +23,16 @@ _HARMLESS_HEADERS = re.compile(
     r"|mcp-(protocol-version|method|name|param-.*)"
 )
 _SECRET_TEXT = re.compile(
-    r"(?<=[Bb]earer )(?=[\w.~+/-]*[\d_.-][\w+/-])(?!sha256:)[\w.~+/-]{8,}(?![\w.~+/-]*=\")=*"
-    r"|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
-    r"|\bspar_(?:access|refresh|code|secret)_[\w-]+"
+    # Not a challenge's parameter, and not a plain word.
+    r"(?<=[Bb]earer |BEARER )(?![a-z_]++=)(?=[\w.~+/-]*[\d_.-][\w+/-]|\w{24})[\w.~+/-]{8,}+=*"
+    r"|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*"
+    r"|spar_(?:access|refresh|code|secret)_[\w-]{16,}"
+    # Steps over what only starts like a JWT, or each "eyJ" in it would be tried in turn.
+    r"|(?P<harmless>eyJ[\w-]*)",
+    re.ASCII,
 )
+# The end of a key and its string value, in JSON or Python notation under any layers of escaping.
+_QUOTED_VALUE = re.compile(r"""(["']: ?\\*+["'])([^"'\\\n]++)(?=\\*+["'])""")
 _QUERY_VALUE = re.compile(r"(?<==)[^&#]+")
 _FINGERPRINT = re.compile(r"(\w+ )?sha256:[0-9a-f]{12}")
 
@@ -34,13 +45,16 @@ def fingerprint(secret: str) -> str:
 
 def redact_text(text: str) -> str:
     """Masks bearer tokens, JWTs and our own tokens wherever they stand in a text."""
-    return _SECRET_TEXT.sub(lambda match: fingerprint(match[0]), text)
+    if not any(sign in text for sign in ("earer ", "EARER ", "eyJ", "spar_")):
+        return text
+    return _SECRET_TEXT.sub(lambda match: match["harmless"] or fingerprint(match[0]), text)
 
 
 def redact(value: Any) -> Any:
     """A copy of a JSON value, with the strings under secret-sounding keys masked too."""
     if isinstance(value, str):
-        return redact_text(value)
+        # A tool's text often repeats its structured content as JSON.
+        return redact_text(_QUOTED_VALUE.sub(_quoted_value, value))
     if isinstance(value, dict):
         return {
             key: _credential(item) if isinstance(item, str) and _is_secret(key) else redact(item)
@@ -66,12 +80,19 @@ def redact_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def redact_url(url: str) -> str:
-    path, mark, query = url.partition("?")
-    return path + mark + _QUERY_VALUE.sub(lambda match: fingerprint(match[0]), query)
+    """Masks the values in the query and in the fragment."""
+    start = len(url.partition("?")[0].partition("#")[0])
+    return url[:start] + _QUERY_VALUE.sub(lambda match: fingerprint(match[0]), url[start:])
 
 
 def _is_secret(key: Any) -> bool:
-    return isinstance(key, str) and key not in _HARMLESS_KEYS and bool(_SECRET_KEY.search(key))
+    ending = key[-_KEY_ENDING:] if isinstance(key, str) else ""
+    return bool(_SECRET_KEY.search(ending)) and not _HARMLESS_KEY.search(ending)
+
+
+def _quoted_value(match: re.Match[str]) -> str:
+    key = match.string[max(0, match.start() - 2 * _KEY_ENDING) : match.start()].rstrip("\\")
+    return match[1] + _credential(match[2]) if _is_secret(key) else match[0]
 
 
 def _credential(value: str) -> str:
