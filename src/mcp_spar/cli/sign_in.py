@@ -1,6 +1,7 @@
 """The options of `serve` that turn on sign-in."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from mcp_spar.server.oauth.access import Access
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_PUBLIC_URL = r"https?://[\w.:\[\]-]+(/[\w.~%/-]*)?"
 _NEED_OAUTH = {
     "auto_approve": "--auto-approve",
     "token_seconds": "--token-seconds",
@@ -89,8 +91,13 @@ def with_sign_in(scenario: Scenario, given: dict[str, Any]) -> Scenario:
 
 def access_from(given: dict[str, Any]) -> Access:
     public_url, token = given["public_url"], given["bearer_token"]
-    if public_url is not None and not public_url.startswith(("https://", "http://")):
-        raise InputError("--public-url needs a whole address, such as https://tunnel.example.com.")
+    if public_url is not None and not re.fullmatch(_PUBLIC_URL, public_url):
+        raise InputError("--public-url needs a plain address, such as https://tunnel.example.com.")
+    for host in given["client_hosts"]:
+        if not re.fullmatch(r"[\w.:\[\]-]+", host):
+            raise InputError(
+                f"--allow-client-host {host}: write only the host, as app.example.com."
+            )
     if token is not None and not token.strip():
         raise InputError("--bearer-token is empty. Give the token that clients must send.")
     documents = {}
@@ -109,8 +116,6 @@ def access_from(given: dict[str, Any]) -> Access:
 
 def _clients(words: tuple[str, ...], account: str) -> list[RegisteredClient]:
     """Repeating an ID gives it several redirect addresses."""
-    import re
-
     clients: dict[str, RegisteredClient] = {}
     for word in words:
         # A secret may hold "=", so the redirect starts at the first one that a scheme follows.

@@ -24,6 +24,7 @@ def served(tmp_path_factory):
     (folder / "client.json").write_text(json.dumps(document), encoding="utf-8-sig")
     words = [folder / "mine.toml", "--auto-approve", "--trace", folder / "trace"]
     words += ["--oauth-client", "robot:s3cret=", "--oauth-client", "web=https://app.example/back"]
+    words += ["--oauth-client", "odd:a+b/c="]
     with HttpPeer(*words, "--client-document", f"{DOCUMENT_URL}={folder}/client.json") as peer:
         peer.trace = folder / "trace"
         yield peer
@@ -219,6 +220,28 @@ def test_bad_registrations_are_refused(visitor, metadata):
     assert reply.status == 400 and reply.json["error"].startswith("invalid_")
 
 
+def test_a_verifier_that_is_too_short_is_refused_though_it_matches(visitor):
+    visitor.verifier = "short"
+    reply = visitor.redeem(query_of(visitor.authorize())["code"])
+    assert error_of(reply) == (400, "invalid_grant") and "43" in reply.json["error_description"]
+
+
+@pytest.mark.parametrize("secret", ["a+b/c=", "a%2Bb%2Fc%3D"])
+def test_a_basic_secret_works_bare_and_encoded(visitor, secret):
+    basic = {"Authorization": "Basic " + base64.b64encode(f"odd:{secret}".encode()).decode()}
+    assert visitor.form("/token", basic, grant_type="client_credentials").status == 200
+
+
+def test_refusals_say_why(visitor):
+    assert b"a restart forgets" in visitor.authorize(client_id="from-yesterday").body
+    assert REDIRECT.encode() in visitor.authorize(redirect_uri="https://a.example/back").body
+    assert "mcp:read" in query_of(visitor.authorize(scope="openid"))["error_description"]
+    token = visitor.sign_in()["refresh_token"]
+    assert visitor.refresh(token).status == 200
+    assert "works once" in visitor.refresh(token).json["error_description"]
+    assert "restart" in visitor.refresh(token, client_id="gone").json["error_description"]
+
+
 def test_a_client_id_can_be_a_url_that_is_mapped_to_a_file(visitor):
     visitor.client_id = DOCUMENT_URL
     assert visitor.call_with(visitor.sign_in()["access_token"]).status == 200
@@ -239,6 +262,10 @@ def test_no_token_reaches_the_log_or_the_trace(served, visitor):
     [
         (["--auto-approve"], "Add --oauth"),
         (["--oauth", "--oauth-client", "lonely"], "ID=REDIRECT"),
+        (["--oauth", "--oauth-client", "me=localhost:3000/back"], "http://localhost:3000/back"),
+        (["--oauth", "--public-url", "https://a.example/?key=1"], "a plain address"),
+        (["--oauth", "--allow-client-host", "https://a.example/"], "only the host"),
+        (["--allow-origin", "a.example"], "not an origin"),
         (["--oauth", "--client-document", "https://a.example/c=missing.json"], "Cannot read"),
     ],
 )

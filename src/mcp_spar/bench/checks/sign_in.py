@@ -13,13 +13,17 @@ class SignInEvidence:
         start = own[-1].end_entry if own and step.step.kind != "connect" else step.done.first_entry
         entries = step.record.trace[start : step.done.end_entry]
         events = [entry for entry in entries if entry.get("event") == "oauth"]
+        self.registrations = [event for event in events if event["step"] == "register"]
         self.authorizations = [event for event in events if event["step"] == "authorize"]
         self.token_requests = [event for event in events if event["step"] == "token"]
         self.refreshes = [e for e in self.token_requests if e.get("grant") == "refresh_token"]
         self.refusals = [entry["why"] for entry in entries if entry.get("event") == "refused"]
         # Counted from the requests, since a fault answers before the server can note anything.
-        paths = [entry["http"]["path"] for entry in entries if entry.get("event") == "http"]
-        self.visits = sum(path.endswith(("/authorize", "/token", "/register")) for path in paths)
+        paths = {e.get("exchange"): e["http"]["path"] for e in entries if e.get("event") == "http"}
+        ours = ("/authorize", "/token", "/register")
+        self.visits = sum(path.endswith(ours) for path in paths.values())
+        struck = [paths.get(e.get("exchange"), "") for e in entries if e.get("event") == "fault"]
+        self.token_endpoint_failed = any(path.endswith("/token") for path in struck)
 
     @property
     def issued(self) -> list[Json]:

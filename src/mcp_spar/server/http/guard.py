@@ -17,7 +17,7 @@ class Guard:
         self._hosts = set(LOOPBACK_NAMES)
         for given in hosts:
             self.allow(given)
-        self._origins = {origin.lower().rstrip("/") for origin in origins}
+        self._origins = set(map(_checked_origin, origins))
         self._last_allowed: str | None = None
 
     def allow(self, host_or_url: str) -> None:
@@ -39,6 +39,14 @@ class Guard:
         if scheme in ("http", "https") and _host_name(authority) in self._hosts:
             return None
         return "This Origin is not allowed. The server's operator can add it: --allow-origin."
+
+
+def _checked_origin(given: str) -> str:
+    """What no browser would send could never match, so it is refused."""
+    origin = given.lower().rstrip("/")
+    if origin != "null" and _host_name(origin.partition("://")[2]) is None:
+        raise InputError(f"{given!r} is not an origin. Write it as https://app.example.com.")
+    return origin
 
 
 def _host_name(authority: str) -> str | None:

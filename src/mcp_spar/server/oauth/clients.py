@@ -203,6 +203,8 @@ def _redirect_problem(uri: str) -> str | None:
     parts = split_url(uri)
     if parts is None or parts.scheme in _UNSAFE_SCHEMES:
         return "A redirect URI must be an absolute address with no fragment."
+    if parts.scheme in LOOPBACK_HOSTS:
+        return "A redirect URI must be a whole, valid address, such as http://localhost:3000/back."
     if parts.scheme == "http" and parts.hostname not in LOOPBACK_HOSTS:
         return "A redirect URI must use https://, unless it is on loopback."
     return None

@@ -25,6 +25,7 @@ from mcp_spar.trace.redact import fingerprint
 from mcp_spar.trace.writer import Trace
 
 _FORM_BYTES = 64 * 1024
+_UNKNOWN_CLIENT = "The client is not registered here; a restart forgets all registrations."
 _NO_STORE = {"Cache-Control": "no-store"}
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
 _PAGE_HEADERS = {
@@ -96,7 +97,7 @@ class Endpoints:
         except (BadClient, errors.FatalClientError) as error:
             # Never redirected: nothing says that the address is the client's.
             self._note(wire, "authorize", error=getattr(error, "error", "invalid_client"))
-            return self._page(400, problem=getattr(error, "description", None) or str(error))
+            return self._page(400, problem=_explained(error, request))
         except errors.OAuth2Error as error:
             return self._send_back(wire, request, error)
         if self._settings.auto_approve:
@@ -225,9 +226,20 @@ class Endpoints:
         self._trace.event("oauth", exchange=wire.number, step=step, **given)
 
 
+def _explained(error: Exception, request: Any) -> str:
+    if isinstance(error, errors.InvalidClientIdError):
+        return f"{_UNKNOWN_CLIENT} Clear this server's sign-in in your client, and connect again."
+    if isinstance(error, errors.MismatchingRedirectURIError):
+        registered = ", ".join(request.client.redirect_uris) or "none"
+        return f"The client asks to return to {request.redirect_uri}, but registered {registered}."
+    return getattr(error, "description", None) or str(error)
+
+
 def _client_reply(answer: Json, status: int) -> Plan:
-    challenge = {"WWW-Authenticate": 'Basic realm="mcp-spar"'} if status == 401 else None
-    return json_reply(answer, status, challenge)
+    if status != 401:
+        return json_reply(answer, status)
+    answer = {**answer, "error_description": f"{_UNKNOWN_CLIENT} Or else its secret is wrong."}
+    return json_reply(answer, status, {"WWW-Authenticate": 'Basic realm="mcp-spar"'})
 
 
 async def _small_body(request: web.BaseRequest) -> bytes:

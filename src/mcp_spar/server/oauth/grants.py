@@ -24,6 +24,7 @@ from mcp_spar.server.oauth.tokens import Grant, Token, Tokens
 
 _CODE_SECONDS = 300
 _CHALLENGE = re.compile(r"[\w-]{43}", re.ASCII)
+_VERIFIER = re.compile(r"[\w.~-]{43,128}", re.ASCII)  # RFC 7636, section 4.1.
 
 
 class _Code(msgspec.Struct):
@@ -79,7 +80,9 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
         if client is None or client.secret is None or request.client_id not in (None, client_id):
             return False
         request.client = client
-        return hmac.compare_digest(client.secret.encode(), secret.encode(errors="replace"))
+        # Basic credentials should be form-encoded, but `curl -u` and many clients send them bare.
+        spellings = (text.encode(errors="replace") for text in (secret, unquote_plus(secret)))
+        return any(hmac.compare_digest(client.secret.encode(), text) for text in spellings)
 
     def authenticate_client_id(self, client_id: str | None, request: Any) -> bool:
         return self.validate_client_id(client_id or _credentials(request)[0], request) and (
@@ -107,7 +110,10 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
         return list(self._settings.scopes)
 
     def validate_scopes(self, client_id: str, scopes: list[str], client: Any, request: Any) -> bool:
-        return set(scopes) <= set(KNOWN_SCOPES)
+        if not set(scopes) <= set(KNOWN_SCOPES):
+            problem = f"The scopes here are {', '.join(KNOWN_SCOPES)}."
+            raise errors.InvalidScopeError(problem, request=request)
+        return True
 
     # Authorization codes
 
@@ -123,10 +129,12 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
     def validate_code(self, client_id: str, text: str, client: Client, request: Any) -> bool:
         code = self._codes.get(text)
         if code is None or code.grant.client_id != client.client_id or code.expires < time.time():
-            return False
+            raise _invalid_grant(request, "The code is unknown, too old, or another client's.")
         if code.used:
             code.grant.revoked = True  # The code may have been stolen: RFC 6749, section 4.1.2.
-            return False
+            raise _invalid_grant(request, "The code has been used, so its tokens are now revoked.")
+        if request.code_verifier is not None and not _VERIFIER.fullmatch(request.code_verifier):
+            raise _invalid_grant(request, "code_verifier must be 43 to 128 URL-safe characters.")
         request.grant, request.scopes, request.saved_code = code.grant, code.grant.scopes, code
         return True
 
@@ -141,7 +149,7 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
     ) -> bool:
         if uri != request.saved_code.redirect_uri:
             problem = "redirect_uri differs from the one in the authorization request."
-            raise errors.InvalidGrantError(problem, request=request)
+            raise _invalid_grant(request, problem)
         return True
 
     def invalidate_authorization_code(self, client_id: str, code: str, request: Any) -> None:
@@ -151,10 +159,14 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
 
     def validate_refresh_token(self, text: str, client: Client, request: Any) -> bool:
         token = self._tokens.refresh.get(text)
-        if token is None or token.expired or token.grant.revoked:
-            return False
+        if token is None or token.grant.client_id != client.client_id:
+            problem = "The refresh token is spent, unknown or another client's. Each works once."
+            raise _invalid_grant(request, problem)
+        if token.expired or token.grant.revoked:
+            state = "revoked" if token.grant.revoked else "expired"
+            raise _invalid_grant(request, f"The refresh token is {state}.")
         request.grant = token.grant
-        return token.grant.client_id == client.client_id
+        return True
 
     def get_original_scopes(self, text: str, request: Any) -> list[str]:
         return list(request.grant.scopes)
@@ -213,6 +225,11 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
                 raise _invalid_target(request, "That is not the resource that was approved.")
 
 
+def _invalid_grant(request: Any, description: str) -> Exception:
+    error: Exception = errors.InvalidGrantError(description, request=request)
+    return error
+
+
 def _invalid_target(request: Any, description: str) -> Exception:
     error: Exception = errors.CustomOAuth2Error("invalid_target", description, request=request)
     return error
@@ -227,4 +244,4 @@ def _credentials(request: Any) -> tuple[str, str]:
         client_id, _, secret = base64.b64decode(value).decode().partition(":")
     except ValueError:
         return "", ""
-    return unquote_plus(client_id), unquote_plus(secret)
+    return unquote_plus(client_id), secret
