@@ -16,14 +16,22 @@ from mcp_spar import limits
 from mcp_spar.protocol.jsonrpc import Json, RequestId, decode, encode, readable_id
 from mcp_spar.scenarios.matching import Seen
 from mcp_spar.scenarios.model import as_tuple
+from mcp_spar.trace.masking import masked
 
 JOURNAL_BYTES = 64 * 1024 * 1024
 
+# aiohttp gives header names as a subclass of str, which msgspec does not take by itself.
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+
 
 class Journal:
-    """Entries are numbered from 0. `count` is the next number, and `dropped` the first one held."""
+    """Entries are numbered from 0. `count` is the next number, and `dropped` the first one held.
 
-    def __init__(self) -> None:
+    With `masks`, entries are added as they happened, and are masked each time that they are read.
+    """
+
+    def __init__(self, *, masks: bool = False) -> None:
+        self._masks = masks
         self.count = 0
         self._lines: deque[bytes] = deque()
         self._bytes = 0
@@ -34,7 +42,10 @@ class Journal:
         return self.count - len(self._lines)
 
     def add(self, entry: Json) -> None:
-        line = encode(entry)
+        try:
+            line = _encode(entry)
+        except UnicodeEncodeError:
+            line = encode(msgspec.to_builtins(entry, enc_hook=str))
         with self._lock:
             self._lines.append(line)
             self._bytes += len(line)
@@ -48,7 +59,8 @@ class Journal:
         """The entries that are still held, from number `start` on."""
         with self._lock:
             lines = list(islice(reversed(self._lines), max(0, self.count - start)))
-        return [decode(line, 2 * limits.JSON_DEPTH) for line in reversed(lines)]
+        entries = [decode(line, 2 * limits.JSON_DEPTH) for line in reversed(lines)]
+        return list(map(masked, entries)) if self._masks else entries
 
 
 class Call(msgspec.Struct, kw_only=True):

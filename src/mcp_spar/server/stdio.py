@@ -37,7 +37,7 @@ from mcp_spar.server.log import write_all
 from mcp_spar.server.orders import OrderBook
 from mcp_spar.server.tracing import trace_bytes
 
-_READ_BYTES = 256 * 1024
+_READ_BYTES = 64 * 1024  # From 128 KiB, glibc maps and unmaps memory for every read.
 _SECONDS_TO_FINISH = 2.0
 
 

@@ -24,12 +24,8 @@ def trace_bytes(
 
 def trace_head(trace: Trace, number: int, status: int, headers: Iterable[tuple[str, str]]) -> None:
     if trace.enabled:
-        from mcp_spar.trace.redact import redact_headers
-
-        trace.event("head", exchange=number, status=status, headers=redact_headers(headers))
+        trace.event("head", exchange=number, status=status, headers=list(headers))
 
 
 def describe_http(method: str, path: str, headers: Iterable[tuple[str, str]]) -> Json:
-    from mcp_spar.trace.redact import redact_headers
-
-    return {"method": method, "path": path, "headers": redact_headers(headers)}
+    return {"method": method, "path": path, "headers": list(headers)}

@@ -22,29 +22,37 @@ class Trace:
         self.path = path
         self.enabled = path is not None
         self._listeners: list[Callable[[Json], None]] = []
+        self._unmasked_listeners: list[Callable[[Json], None]] = []
+        self._pid = os.getpid()
         self._file = None if path is None else _open_private(path)
 
-    def listen(self, listener: Callable[[Json], None]) -> None:
-        self._listeners.append(listener)
+    def listen(self, listener: Callable[[Json], None], *, masked: bool = True) -> None:
+        """Masking costs as much as a request, so a listener may put it off until it is read."""
+        (self._listeners if masked else self._unmasked_listeners).append(listener)
         self.enabled = True
 
     def message(self, direction: str, payload: Any, **fields: Any) -> None:
         if self.enabled:
-            self._add({"direction": direction, "payload": payload, **fields})
+            stamp = {"ts": time.time(), "pid": self._pid}
+            self._add({**stamp, "direction": direction, "payload": payload, **fields})
 
     def event(self, event: str, /, **fields: Any) -> None:
         if self.enabled:
-            self._add({"event": event, **fields})
+            self._add({"ts": time.time(), "pid": self._pid, "event": event, **fields})
 
     def close(self) -> None:
         if self._file is not None:
             os.close(self._file)
             self._file = None
 
-    def _add(self, fields: Json) -> None:
-        from mcp_spar.trace.redact import redact
+    def _add(self, entry: Json) -> None:
+        for listener in self._unmasked_listeners:
+            listener(entry)
+        if self._file is None and not self._listeners:
+            return
+        from mcp_spar.trace.masking import masked
 
-        entry = {"ts": round(time.time(), 6), "pid": os.getpid(), **redact(fields)}
+        entry = masked(entry)
         for listener in self._listeners:
             listener(entry)
         if self._file is None:

@@ -38,7 +38,7 @@ class Switchboard:
         shaping: Shaping,
         first: str | None,
     ) -> None:
-        self.journal = Journal()
+        self.journal = Journal(masks=True)
         self.news = asyncio.Event()
         self._listener, self._server = listener, listener.server
         self._launch, self._prepare, self._shaping = launch, prepare, shaping
@@ -50,7 +50,7 @@ class Switchboard:
         self._unshaped: Scenario | None = None if first else Scenario()
         self._calls_start = 0
         self._notes: list[str] = []
-        self._server.trace.listen(self._record)
+        self._server.trace.listen(self._record, masked=False)
 
     def state(self) -> Json:
         server, scenario, upstream = self._server, self._server.scenario, self._launch.upstream
