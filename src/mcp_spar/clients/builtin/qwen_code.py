@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-import socket
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from mcp_spar.clients.base import ClientUnusable
 from mcp_spar.clients.hosts import stream_json
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
+from mcp_spar.clients.hosts.fixed_port import turn_at
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.model.parts import Call, Told, Tool, objects
 from mcp_spar.clients.hosts.naming import SERVER
@@ -48,7 +49,6 @@ class QwenCode(Host):
     def __init__(self, name: str, version: str, path: Path | None) -> None:
         super().__init__(name, version, path)
         self.settings = {"api": "OpenAI Chat Completions", "tools": "tool search"}
-        self._callback_port = asyncio.Lock()
 
     def session(self, setting: Setting) -> Session:
         server = {"httpUrl": setting.url} if setting.url else setting.launch
@@ -64,23 +64,21 @@ class QwenCode(Host):
         session = _Session(setting, stream_json.ARGUMENTS, env)
         session.toolbox = _Search()
         if setting.oauth is not None:
-            session.before = lambda: self._sign_in(AcpSession(setting, ["--acp"], env))
+            agent = AcpSession(setting, ["--acp"], env)
+            session.before = lambda: _sign_in(agent, session.note_queued)
         return session
 
-    async def _sign_in(self, agent: AcpSession) -> str:
-        """It has no sign-in command, so this asks as its own web interface does."""
-        async with self._callback_port:
-            try:
-                socket.create_server(("127.0.0.1", _CALLBACK_PORT)).close()
-            except OSError:
-                raise ClientUnusable(f"Free port {_CALLBACK_PORT}: it signs in there.") from None
-            try:
-                await agent.open()
-                return await _authenticate(agent)
-            finally:
-                agent.kill()
-                if agent.child is not None:
-                    await agent.child.stop()
+
+async def _sign_in(agent: AcpSession, waited: Callable[[float], None]) -> str:
+    """It has no sign-in command, so this asks as its own web interface does."""
+    async with turn_at(_CALLBACK_PORT, waited):
+        try:
+            await agent.open()
+            return await _authenticate(agent)
+        finally:
+            agent.kill()
+            if agent.child is not None:
+                await agent.child.stop()
 
 
 async def _authenticate(agent: AcpSession) -> str:

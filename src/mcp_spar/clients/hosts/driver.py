@@ -52,8 +52,10 @@ class HostDriver(Driver):
 
     @property
     def slack(self) -> float:
+        if self._opening is None:
+            return self._session.seconds_queued if self._started else 0.0
         is_calling = self._awaited > 0 and len(self._session.reports) < self._awaited
-        return 0.0 if is_calling or self._opening is None else self._host.start_seconds
+        return 0.0 if is_calling else self._host.start_seconds
 
     def note_pause(self) -> None:
         self._is_stale = self._has_paused = True

@@ -98,6 +98,7 @@ class Session(ABC):
         self.elicit_answer: Json = {"action": "cancel"}
         self.chatter = Output()
         self.before: Callable[[], Awaitable[str]] | None = None
+        self.seconds_queued = 0.0
         self._replies: dict[Any, Json] = {}
         self._changed = asyncio.Event()
         self._reading: asyncio.Task[None] | None = None
@@ -129,6 +130,9 @@ class Session(ABC):
     def prompt_command(self, name: str, arguments: Json) -> str:
         """The message with which a user runs one of the server's prompts."""
         raise NotImplementedError("a session with the prompt op overrides this")
+
+    def note_queued(self, seconds: float) -> None:
+        self.seconds_queued += seconds
 
     def write(self, message: Json) -> None:
         assert self.child is not None
