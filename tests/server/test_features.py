@@ -77,7 +77,7 @@ def test_lists_come_in_pages_and_hold_only_the_revisions_fields(talk):
     described = tools["test_structured_result"]
     newer = talk.revision >= "2025-06-18"
     assert ("outputSchema" in described, "title" in described) == (newer, newer)
-    assert ("annotations" in described) == (talk.revision >= "2025-03-26")
+    assert "readOnlyHint" in described["annotations"]
     assert "trip" in listed(talk, "prompts/list", "prompts")
     assert "static_binary" in listed(talk, "resources/list", "resources")
     assert "file" in listed(talk, "resources/templates/list", "resourceTemplates")

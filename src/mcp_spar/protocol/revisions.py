@@ -18,7 +18,6 @@ class Revision(msgspec.Struct, frozen=True):
     modern: bool = False
     batches: bool = False
     audio: bool = False
-    tool_annotations: bool = False
     progress_messages: bool = False
     completions_capability: bool = False
     structured_results: bool = False
@@ -44,7 +43,6 @@ _STREAMABLE = replace(
     name="2025-03-26",
     batches=True,
     audio=True,
-    tool_annotations=True,
     progress_messages=True,
     completions_capability=True,
 )

@@ -32,10 +32,8 @@ def shape(method: str, result: Json, revision: Revision) -> Json:
         ]
         return {**result, "messages": messages}
     if key := LIST_KEYS.get(method):
-        newer = ["title", "outputSchema"]
-        if key == "tools" and not revision.tool_annotations:
-            newer.append("annotations")
-        return {**result, key: [_without(item, *newer) for item in result[key]]}
+        # Tool annotations stay: 2024-11-05 does not define them, but allows other fields.
+        return {**result, key: [_without(item, "title", "outputSchema") for item in result[key]]}
     return result
 
 
