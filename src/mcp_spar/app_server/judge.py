@@ -77,7 +77,10 @@ def _of_exit(account: Account) -> Iterator[Problem]:
         return
     code = account.evidence.exit_code
     if code is None:
-        message = "The process did not leave after the result, so it had to be stopped."
+        message = (
+            "After the result, the process did not leave when its stdin closed. "
+            "It had to be stopped, which is not a clean end."
+        )
         yield Problem("stopped", message)
     elif code != 0:
         yield Problem("unclean-exit", f"The process {_how_it_ended(code)} after the result.")
