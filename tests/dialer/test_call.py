@@ -124,6 +124,38 @@ def test_a_script_goes_on_after_errors_and_prints_a_json_line_for_each_step(url)
     ]
 
 
+def outcomes(script, *server):
+    done = call("--script", "-", "--json", *server, input=script)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_a_pasted_conversation_makes_its_own_handshake(url):
+    params = {"protocolVersion": "2025-03-26", "clientInfo": {"name": "mine", "version": "1"}}
+    script = json.dumps({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params})
+    script += '\n{"jsonrpc": "2.0", "method": "notifications/initialized"}\nping'
+    said = call("--script", "-", "--transcript", url, input=script).stdout
+    assert '< {"jsonrpc":"2.0","id":0,"result":{"protocolVersion":"2025-03-26"' in said
+    assert '"clientInfo":{"name":"mine"' in said
+    assert said.count("notifications/initialized") == 1
+    with pytest.raises(InputError, match="has no initialize"):
+        outcomes(script, "--revision", "modern", url)
+
+
+def test_a_script_with_ping_takes_the_legacy_era_if_there_is_one(url):
+    listed, pinged = outcomes("list\nping", url)
+    assert (listed["result"]["revision"], pinged["outcome"]) == ("2025-11-25", "result")
+    listed, pinged = outcomes("list\nping", "--", *SPAR, "serve", "--revision", "2026-07-28")
+    assert (listed["result"]["revision"], pinged["error"]["code"]) == ("2026-07-28", -32601)
+
+
+def test_a_natural_slip_gets_its_next_step(url):
+    assert "name no tool" in call("tools/list", url).stderr
+    assert "--script" in call("ping", url).stderr
+    assert "--resource" in call(url, "workbench://tasks").stderr
+    assert "many end in /mcp" in call(url.removesuffix("/mcp")).stderr
+    assert "leave out the quotes" in call("--", "python server.py").stderr
+
+
 def test_a_script_stops_when_the_server_is_gone():
     done = call("--script", "-", "--", *ODD_SERVER, input="call dies\nping\n")
     assert "nothing from line 2 on was sent" in done.stderr

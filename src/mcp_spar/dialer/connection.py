@@ -199,14 +199,16 @@ async def dial(
     timeout: float = DEFAULT_TIMEOUT,
     startup: float | None = None,
     observer: Observer | None = None,
+    initialize: Json | None = None,
 ) -> AsyncIterator[Connection]:
     """Connects and greets. On the way out the session is ended and the process tree stopped.
 
     `revision` is a revision's name, `legacy`, `modern`, or None for the best common one. `timeout`
     is for each request, and `startup` (by default the same) for the launch and the handshake.
+    `initialize` may hold an `id` and `params` that replace ours in that request.
     """
     ids = itertools.count(1)
-    opening = Opening(offered_revisions(revision), ids, observer)
+    opening = Opening(offered_revisions(revision), ids, observer, initialize)
     gently = False
     try:
         greeting = await opening.run(target, timeout if startup is None else startup)

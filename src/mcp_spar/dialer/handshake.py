@@ -15,7 +15,7 @@ from mcp_spar.dialer.failures import DialFailure
 from mcp_spar.dialer.link import Link
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.headers import value_at
-from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.jsonrpc import Json, RequestId
 from mcp_spar.protocol.revisions import META_SERVER, Revision
 
 PROBE_SECONDS = 3.0
@@ -44,9 +44,19 @@ class Greeting(msgspec.Struct, frozen=True):
 
 
 class Handshake:
-    """One attempt, on one link. `offered` is the revisions we accept, best first."""
+    """One attempt, on one link. `offered` is the revisions we accept, best first.
 
-    def __init__(self, link: Link, offered: Sequence[Revision], ids: Iterator[int]) -> None:
+    `initialize` may hold an `id` and `params` that replace ours in that request.
+    """
+
+    def __init__(
+        self,
+        link: Link,
+        offered: Sequence[Revision],
+        ids: Iterator[int],
+        initialize: Json | None = None,
+    ) -> None:
+        self._own = initialize or {}
         self._link = link
         self._offered = offered
         self._ids = ids
@@ -118,9 +128,10 @@ class Handshake:
             "protocolVersion": self._legacy.name,
             "capabilities": {},
             "clientInfo": messages.CLIENT,
+            **(self._own.get("params") or {}),
         }
         try:
-            result = await self._ask("initialize", params, self._legacy)
+            result = await self._ask("initialize", params, self._legacy, self._own.get("id"))
         except (failures.ErrorReply, failures.HttpStatus) as failure:
             theirs = _names(value_at(failure.error, ("data", "supported")))
             if not theirs or self._legacy.name in theirs:
@@ -146,9 +157,12 @@ class Handshake:
         await self._link.listen()
         return greeting
 
-    async def _ask(self, method: str, params: Json | None, revision: Revision) -> Json:
+    async def _ask(
+        self, method: str, params: Json | None, revision: Revision, own_id: RequestId | None = None
+    ) -> Json:
         self.method = method
-        request = messages.build(next(self._ids), method, params, revision)
+        request_id = next(self._ids) if own_id is None else own_id
+        request = messages.build(request_id, method, params, revision)
         headers = messages.mirrored_headers(request, revision)
         return messages.result_of(await self._link.ask(request, request["id"], headers))
 

@@ -10,6 +10,7 @@ from mcp_spar.dialer.link import Link
 from mcp_spar.dialer.stdio import StdioLink
 from mcp_spar.dialer.target import HttpTarget, StdioTarget, Target
 from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS, Revision
 
 ERAS = ("legacy", "modern")
@@ -27,7 +28,11 @@ class Opening:
     """`link` is the latest link, which the caller closes whether or not `run` succeeds."""
 
     def __init__(
-        self, offered: Sequence[Revision], ids: Iterator[int], observer: Observer | None
+        self,
+        offered: Sequence[Revision],
+        ids: Iterator[int],
+        observer: Observer | None,
+        initialize: Json | None,
     ) -> None:
         self.link: Link | None = None
         self.evidence = Evidence()
@@ -35,6 +40,7 @@ class Opening:
         self._legacy = [r for r in offered if not r.modern]
         self._ids = ids
         self._observer = observer
+        self._initialize = initialize
         self._handshake: Handshake | None = None
         self._seconds = 0.0
 
@@ -107,7 +113,7 @@ class Opening:
         await link.open()
 
     async def _shake(self, link: Link, offered: Sequence[Revision]) -> Greeting:
-        self._handshake = Handshake(link, offered, self._ids)
+        self._handshake = Handshake(link, offered, self._ids, self._initialize)
         greeting = await self._handshake.run(min(PROBE_SECONDS, self._seconds / 2))
         link.revision = greeting.revision
         return greeting

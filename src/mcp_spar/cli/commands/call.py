@@ -23,7 +23,7 @@ _HTTP_ONLY = {"headers": "--header", "bearer": "--bearer", "transport": "--trans
 
 @click.command("call", cls=WithServerCommand)
 @click.argument("positional", nargs=-1, metavar="[TOOL [JSON]]")
-@click.option("--url", metavar="URL", help="The server's HTTP endpoint.")
+@click.option("--url", metavar="URL", help="The server's HTTP endpoint. A bare URL works too.")
 @click.option("--server", metavar="NAME", help="A server from a host's config file.")
 @click.option("--config", metavar="FILE", help="That config file. By default it is looked for.")
 @click.option("--host", metavar="HOST", help="The host that the config file is for.")
@@ -72,6 +72,7 @@ def command(**given: Any) -> int:
       METHOD [JSON]            read URI             wait SECONDS
       {"method": "ping"}       prompt NAME [JSON]   # a comment
     """
+    given = _with_bare_url(given)
     target = _with_http_options(_target(given), given)
     steps = _steps(given)
     screen = Screen(target, as_json=given["as_json"], transcript=given["transcript"])
@@ -81,6 +82,15 @@ def command(**given: Any) -> int:
     except Interrupted as interrupted:
         return interrupted.status
     return 0 if went_well else 1
+
+
+def _with_bare_url(given: dict[str, Any]) -> dict[str, Any]:
+    """As with curl, a URL needs no option."""
+    urls = [word for word in given["positional"] if word.startswith(("http://", "https://"))]
+    if len(urls) != 1 or any(given[key] for key in ("url", "words", "server", "config")):
+        return given
+    rest = [word for word in given["positional"] if word not in urls]
+    return {**given, "url": urls[0], "positional": rest}
 
 
 def _target(given: dict[str, Any]) -> Target:

@@ -2,22 +2,23 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
+from functools import partial
 
 from mcp_spar.dialer import failures
 from mcp_spar.dialer.call import problems
 from mcp_spar.dialer.call.results import CONTENT_KEYS, offer_text, result_text
 from mcp_spar.dialer.call.screen import Screen
-from mcp_spar.dialer.call.script import Step
+from mcp_spar.dialer.call.script import METHOD, Step, legacy_method_in
 from mcp_spar.dialer.connection import LISTS, Connection, dial
 from mcp_spar.dialer.display import json_text
 from mcp_spar.dialer.failures import DialFailure
 from mcp_spar.dialer.target import Target
-from mcp_spar.errors import unknown_name
+from mcp_spar.errors import InputError, unknown_name
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.revisions import LATEST_LEGACY
+from mcp_spar.protocol.revisions import LATEST
 
 _SILENT_OUTCOMES = {
     "notification": "Sent; a notification has no answer.",
@@ -38,9 +39,9 @@ class Caller:
     ) -> bool:
         """Whether every step succeeded."""
         screen = self._screen
-        observer = screen.traffic if screen.transcript else None
         try:
-            async with dial(target, revision=revision, timeout=timeout, observer=observer) as peer:
+            async with AsyncExitStack() as stack:
+                peer = await self._connect(stack, target, steps, revision, timeout)
                 evidence = peer.evidence
                 for taken, step in enumerate(steps, 1):
                     went_well = await self._take(peer, step)
@@ -55,11 +56,42 @@ class Caller:
             screen.note(note)
         return not self._failed
 
+    async def _connect(
+        self,
+        stack: AsyncExitStack,
+        target: Target,
+        steps: Sequence[Step],
+        revision: str | None,
+        timeout: float,
+    ) -> Connection:
+        """With no `revision`, the steps choose the era that has their methods."""
+        screen, first = self._screen, steps[0]
+        observer = screen.traffic if screen.transcript else None
+        dialing = partial(dial, target, timeout=timeout, observer=observer)
+        if first.kind == "handshake":
+            if revision in (LATEST.name, LATEST.era):
+                raise InputError(f"{LATEST.name} has no initialize. Drop that line, or --revision.")
+            own = {"id": first.id, "params": first.params}
+            return await stack.enter_async_context(
+                dialing(revision=revision or "legacy", initialize=own)
+            )
+        if revision is None and (method := legacy_method_in(steps)):
+            try:
+                return await stack.enter_async_context(dialing(revision="legacy"))
+            except DialFailure as failure:
+                is_modern = isinstance(failure, failures.NoCommonRevision)
+                if not is_modern and _code(failure) != jsonrpc.METHOD_NOT_FOUND:
+                    raise
+            screen.note(f"The server refused initialize, and only the legacy era has {method}.")
+        return await stack.enter_async_context(dialing(revision=revision))
+
     async def _take(self, peer: Connection, step: Step) -> bool:
         if self._scripted and not self._screen.as_json:
             self._screen.heading(f"\n[{step.line}] {self._masked_line(step)}")
         try:
-            if step.kind == "list":
+            if step.kind == "handshake":
+                self._show_result(step, peer.greeting.result)
+            elif step.kind == "list":
                 await self._list(peer, step)
             elif step.kind == "wait":
                 await asyncio.sleep(step.seconds)
@@ -154,14 +186,25 @@ class Caller:
     async def _hint(self, peer: Connection, step: Step, failure: DialFailure) -> str | None:
         code, revision = _code(failure), peer.greeting.revision
         if code == jsonrpc.METHOD_NOT_FOUND and step.method == "ping" and revision.modern:
-            return f"{revision.name} has no ping. Try --revision {LATEST_LEGACY.name}."
+            return f"{revision.name} has no ping; only the legacy revisions do."
         if code == jsonrpc.INVALID_PARAMS and step.method == "tools/call" and not self._scripted:
             name = str(value_at(step.params, ("name",)))
             with suppress(DialFailure):
                 names = [str(value_at(tool, ("name",))) for tool in await peer.list_all("tools")]
                 if name not in names:
-                    return "That is an " + unknown_name("tool", name, names)
+                    return _no_such_tool(name, names)
         return None
+
+
+def _no_such_tool(name: str, names: list[str]) -> str:
+    """The first word of the command is always a tool, though it may look like something else."""
+    if "://" in name:
+        return "To read a resource, use --resource URI."
+    if name in ("list", *LISTS, *LISTS.values()):
+        return "To list what the server offers, name no tool."
+    if METHOD.fullmatch(name):
+        return f"To send a method, use a script: echo {name} | mcp-spar call --script - ..."
+    return "That is an " + unknown_name("tool", name, names)
 
 
 def _code(failure: DialFailure) -> object:

@@ -24,18 +24,20 @@ _CODES = {
     -32021: "missing client capability",
     -32022: "unsupported protocol version",
 }
+_CHECK_THE_PATH = "Check that the URL is the MCP endpoint; many end in /mcp."
 _NEXT_STEPS: dict[type[DialFailure], str] = {
     failures.LaunchFailed: "Check the command; `mcp-spar doctor` can look for it.",
     failures.Silence: "If it is only slow, raise --timeout.",
     failures.Unreachable: "Check the URL, and that the server is running.",
     failures.Redirected: "If you trust that address, give it as --url.",
-    failures.WrongContentType: "Check that the URL is the MCP endpoint; many end in /mcp.",
+    failures.WrongContentType: _CHECK_THE_PATH,
     failures.NoCommonRevision: "Check --revision, or update the server.",
     failures.InputRequired: (
         "This client cannot give it. To answer by hand, repeat the request in a --script with "
         '"inputResponses" and the "requestState" that --json shows.'
     ),
 }
+_OPENERS = ("server/discover", "initialize")
 _TELLING_HEADERS = ("www-authenticate", "retry-after")
 
 
@@ -62,6 +64,10 @@ def failure_text(failure: DialFailure, mask: Mask) -> str:
             lines.append(f"  body: {one_line(mask.body(failure.body), 2_000)}")
         if failure.status == 401:
             lines.append("It wants a valid token. Give one with --bearer or MCP_SPAR_BEARER.")
+        elif failure.status in (404, 405) and failure.method in _OPENERS and error is None:
+            lines.append(_CHECK_THE_PATH)
+    elif isinstance(failure, failures.LaunchFailed) and " " in failure.program:
+        lines.append("If that is a command with its arguments, leave out the quotes around it.")
     elif isinstance(failure, failures.InputRequired):
         lines += [f"  {key}: {_asked(request)}" for key, request in failure.requests.items()]
     elif isinstance(failure, failures.BadReply) and not isinstance(failure, failures.EndlessList):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -12,14 +13,17 @@ from mcp_spar.protocol.jsonrpc import Json, RequestId
 
 LONGEST_WAIT_SECONDS = 3600
 
-_METHOD = re.compile(r"ping|initialize|[\w$.-]+(/[\w$.-]+)+")
+_INITIALIZED = "notifications/initialized"
+_LEGACY_ONLY = ("ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe")
+_MODERN_ONLY = ("server/discover", "subscriptions/listen")
+METHOD = re.compile(r"ping|initialize|[\w$.-]+(/[\w$.-]+)+")
 _FORMS = "list, call TOOL, read URI, prompt NAME, a method such as tools/list, raw TEXT or wait N"
 
 
 class Step(msgspec.Struct, frozen=True):
     """`text` is the step as its script has it. A request has `id` only if its author chose one."""
 
-    kind: Literal["list", "request", "notification", "raw", "wait"]
+    kind: Literal["handshake", "list", "request", "notification", "raw", "wait"]
     method: str = ""
     params: Json | None = None
     id: RequestId | None = None
@@ -62,17 +66,32 @@ def json_object(text: str, what: str = "The arguments") -> Json:
 
 
 def parse_script(text: str, source: str) -> list[Step]:
-    steps = []
+    steps: list[Step] = []
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip() and not line.lstrip().startswith("#"):
             try:
                 step = _parse_line(line.lstrip())
+                if step.kind == "handshake" and steps:
+                    raise InputError(
+                        "Only the first step can be initialize. To send a second one, "
+                        "put `raw` before its JSON."
+                    )
             except InputError as error:
                 raise InputError(f"{source}, line {number}: {error}") from None
             steps.append(msgspec.structs.replace(step, text=line.strip(), line=number))
     if not steps:
         raise InputError(f"{source} has nothing to send. Each line is one of: {_FORMS}.")
+    if steps[0].kind == "handshake" and steps[1:] and steps[1].method == _INITIALIZED:
+        del steps[1]  # The handshake sends it.
     return steps
+
+
+def legacy_method_in(steps: Sequence[Step]) -> str | None:
+    """A method that only the legacy era has, unless the steps also need the modern one."""
+    methods = [step.method for step in steps]
+    if any(method in _MODERN_ONLY for method in methods):
+        return None
+    return next((method for method in methods if method in _LEGACY_ONLY), None)
 
 
 def _parse_line(line: str) -> Step:
@@ -92,9 +111,11 @@ def _parse_line(line: str) -> Step:
         if not re.fullmatch(r"[0-9]*\.?[0-9]+", rest) or float(rest) > LONGEST_WAIT_SECONDS:
             raise InputError(f"Give wait a number of seconds, up to {LONGEST_WAIT_SECONDS}.")
         return Step("wait", seconds=float(rest))
-    if _METHOD.fullmatch(word):
+    if METHOD.fullmatch(word):
         return _method_step(word, json_object(rest, "The params") if rest else None)
-    raise InputError(f"Cannot read this line. Write one of: {_FORMS}.")
+    raise InputError(
+        f"Cannot read this line. To send it as it is, put `raw` before it. A step is {_FORMS}."
+    )
 
 
 def _json_line(line: str) -> Step:
@@ -113,10 +134,7 @@ def _json_line(line: str) -> Step:
 
 def _method_step(method: str, params: Json | None, request_id: RequestId | None = None) -> Step:
     if method == "initialize":
-        raise InputError(
-            "The handshake is made for you; --revision chooses its revision. "
-            "Remove this line, or put `raw` before it to send a second initialize."
-        )
+        return Step("handshake", method, params, request_id)
     if method.startswith("notifications/") and request_id is None:
         return Step("notification", method, params)
     return Step("request", method, params, request_id)
