@@ -119,6 +119,16 @@ async def test_each_scenario_brings_about_what_its_steps_expect(simulator, path)
                 assert await call(listener, step.call, step.arguments) == "success"
 
 
+async def test_a_served_scenario_has_its_sick_backend_until_someone_switches_it(simulator):
+    [outage] = [s for s in map(load_file, find_all("ops")) if s.name == "ops-outage"]
+    launch = Launch(scenario=outage, options={"simulator-url": simulator.url})
+    async with launch.listening(Trace()) as served, launch.listening(Trace()) as healed:
+        assert await asyncio.gather(call(served), call(served)) == [UNAVAILABLE] * 2
+        for listener in (served, healed):
+            await listener.server.act("backend-fault", mode="none")
+            assert await call(listener) == "success"
+
+
 @pytest.mark.parametrize("ending", ["stdin closes", "killed"])
 def test_an_embedded_simulator_starts_when_needed_and_ends_with_the_server(ending):
     with StdioPeer("--toolset", "ops") as server:

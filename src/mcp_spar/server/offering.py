@@ -1,6 +1,7 @@
 """All that one server offers: its toolsets merged, with its name and capabilities."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from mcp_spar.errors import InputError
 from mcp_spar.protocol.jsonrpc import Json
@@ -32,6 +33,14 @@ class Offering:
         self.revisions = {name: r for name, r in REVISIONS.items() if name in spoken}
         self.merge()
         self.features = self._features()
+        self.open_with(scenario)
+
+    def open_with(self, scenario: Scenario) -> None:
+        """Tells the toolsets which actions come before the scenario's first other step."""
+        first = takewhile(lambda step: step.action, scenario.steps)
+        opening = {str(step.action): step.arguments for step in first}
+        for toolset in self.toolsets:
+            toolset.opening = dict(opening)
 
     def merge(self) -> None:
         """Brings the tables up to date with the toolsets."""

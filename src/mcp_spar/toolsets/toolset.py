@@ -51,6 +51,9 @@ class Toolset:
         self.templates: dict[str, Resource] = {}
         self.prompts: dict[str, Prompt] = {}
         self.actions: dict[str, Callable[..., Awaitable[None] | None]] = {}
+        # The actions that the scenario's steps open with, and their arguments. Only `run` takes
+        # steps, so a toolset may take one of these itself if nobody has by its first call.
+        self.opening: dict[str, Json] = {}
         self.pages: dict[str, Callable[[], tuple[str, bytes]]] = {}
         # Building a toolset must have no effects; these may, as they run when a server starts.
         self.starters: list[Callable[[], None]] = []
@@ -144,6 +147,8 @@ class Toolset:
         The function returns text, bytes or JSON data, and raises LookupError for "not found".
         A client may keep what it read for `cache_seconds`, and share it unless it is `private`.
         """
+        if not isinstance(uri, str):
+            raise TypeError('a resource needs its URI, as in @toolset.resource("note://all")')
         if cache_seconds < 0:
             raise ValueError(f"{uri}: cache_seconds cannot be negative")
         is_template = "{" in uri

@@ -5,7 +5,7 @@ The parameters' types are the checks, so a tool's body runs only with valid argu
 
 from collections.abc import Mapping
 
-from mcp_spar.toolsets.builtin.ops.boundary import Boundary
+from mcp_spar.toolsets.builtin.ops.boundary import ACTION, Boundary
 from mcp_spar.toolsets.builtin.ops.model import (
     Incident,
     IncidentId,
@@ -30,7 +30,7 @@ _INSTRUCTIONS = (
 
 
 def build(options: Mapping[str, str]) -> Toolset:
-    boundary = Boundary(read_settings(options), lambda words: ops.warn(words))
+    boundary = Boundary(read_settings(options), lambda: ops)
     ops = Toolset(
         "ops",
         server_name="ops-operations-server",
@@ -39,7 +39,7 @@ def build(options: Mapping[str, str]) -> Toolset:
         bad_arguments=boundary.refuse_arguments,
         implied_arguments=_tenant_of_token,
     )
-    ops.actions["backend-fault"] = boundary.switch_fault
+    ops.actions[ACTION] = boundary.switch_fault
     ops.pages["/metrics"] = lambda: boundary.metrics.page()
     ops.closers.append(boundary.close)
 
@@ -48,7 +48,7 @@ def build(options: Mapping[str, str]) -> Toolset:
         serviceId: ServiceId, tenant: Tenant, context: Context
     ) -> ServiceStatus:
         """Gives a service's health and its last deployment, if it has had one."""
-        with boundary.call("get_service_status", tenant, context) as backend:
+        async with boundary.call("get_service_status", tenant, context) as backend:
             return await backend.service_status(tenant, serviceId)
 
     @ops.tool(read_only=True)
@@ -60,16 +60,15 @@ def build(options: Mapping[str, str]) -> Toolset:
         limit: Limit = 20,
     ) -> IncidentList:
         """Lists a tenant's incidents, newest first, for all services or one, without notes."""
-        with boundary.call("list_recent_incidents", tenant, context) as backend:
+        async with boundary.call("list_recent_incidents", tenant, context) as backend:
             return await backend.incidents(tenant, serviceId, severity, limit)
 
     @ops.tool(read_only=True)
     async def get_incident(tenant: Tenant, incidentId: IncidentId, context: Context) -> Incident:
         """Gives one incident with its notes, oldest note first."""
-        with boundary.call("get_incident", tenant, context) as backend:
+        async with boundary.call("get_incident", tenant, context) as backend:
             return await backend.incident(tenant, incidentId)
 
-    boundary.tools = list(ops.tools)
     return ops
 
 

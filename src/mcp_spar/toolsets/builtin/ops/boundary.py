@@ -4,30 +4,34 @@ Nothing is imported or started before a call needs it, so building the toolset h
 """
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from mcp_spar.errors import SparError
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.toolsets.builtin.ops.model import Failure
 from mcp_spar.toolsets.builtin.ops.settings import Settings, seconds_from
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.toolsets.context import Context
+from mcp_spar.toolsets.toolset import Toolset
 
 if TYPE_CHECKING:
     from mcp_spar.toolsets.builtin.ops.client import BackendClient
     from mcp_spar.toolsets.builtin.ops.embedded import EmbeddedSimulator
     from mcp_spar.toolsets.builtin.ops.metrics import Metrics
 
+ACTION = "backend-fault"
+
 
 class Boundary:
-    def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
-        self.tools: list[str] = []
+    def __init__(self, settings: Settings, toolset: Callable[[], Toolset]) -> None:
         self._settings = settings
-        self._warn = warn
+        self._toolset = toolset
+        self._opening = asyncio.Lock()
         self._client: BackendClient | None = None
         self._embedded: EmbeddedSimulator | None = None
 
@@ -35,15 +39,18 @@ class Boundary:
     def metrics(self) -> "Metrics":
         from mcp_spar.toolsets.builtin.ops.metrics import Metrics
 
-        return Metrics(self.tools)
+        return Metrics(self._toolset().tools)
 
-    @contextmanager
-    def call(self, tool: str, tenant: str, context: Context) -> Iterator["BackendClient"]:
+    @asynccontextmanager
+    async def call(
+        self, tool: str, tenant: str, context: Context
+    ) -> AsyncIterator["BackendClient"]:
         """Wraps one tool call. Any failure inside leaves as a tool error with a code."""
         try:
             if context.identity is not None and context.identity.tenant != tenant:
                 problem = "The tenant is not the one that the caller is signed in to."
                 raise Failure("INVALID_ARGUMENT", problem)
+            await self._take_opening_step()
             yield self._backend()
         except Failure as failure:
             raise ToolError(self._reported(tool, failure)) from None
@@ -68,6 +75,7 @@ class Boundary:
         backend.settings = self._settings
         await backend.switch_fault({"mode": mode, "seconds": seconds})
         backend.settings = settings
+        self._toolset().opening.pop(ACTION, None)
 
     async def close(self) -> None:
         client, embedded, self._client, self._embedded = self._client, self._embedded, None, None
@@ -76,10 +84,20 @@ class Boundary:
         if embedded is not None:
             await embedded.close()
 
+    async def _take_opening_step(self) -> None:
+        """So that a served scenario has the backend that its name promises."""
+        toolset = self._toolset()
+        async with self._opening:
+            if ACTION in toolset.opening:
+                try:
+                    await self.switch_fault(**toolset.opening[ACTION])
+                except (SparError, TypeError):
+                    toolset.warn(f"the scenario's first {ACTION} step could not be taken")
+
     def _reported(self, tool: str, failure: Failure) -> str:
         """Counts and logs a failure, and gives the text of its tool error."""
         self.metrics.count(tool, failure.code)
-        self._warn(f"{tool} failed with {failure.code}")
+        self._toolset().warn(f"{tool} failed with {failure.code}")
         return encode({"error": failure.code, "message": failure.message}).decode()
 
     def _backend(self) -> "BackendClient":
