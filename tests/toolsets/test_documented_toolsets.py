@@ -16,7 +16,7 @@ def example_in(page):
 
 def test_the_notes_example(tmp_path):
     (file := tmp_path / "notes.py").write_text(example_in("toolsets.md"))
-    with StdioPeer("--toolset", f"{file}:notes") as server:
+    with StdioPeer("--toolset", str(file)) as server:
         talk, note = OverStdio(server).begin(MODERN), {"uri": "note://milk"}
         assert talk.call("save", name="milk", text="Buy milk.")["structuredContent"]["count"] == 1
         assert talk.result("resources/read", note)["contents"][0]["text"] == "Buy milk."

@@ -98,6 +98,7 @@ def test_it_introduces_itself_and_has_three_read_only_tools(server):
         "get_incident": ["tenant", "incidentId"],
     }
     assert all(tool["annotations"]["readOnlyHint"] for tool in tools)
+    assert "payment-gateway" in tools[1]["inputSchema"]["properties"]["serviceId"]["description"]
 
 
 @each_fixture

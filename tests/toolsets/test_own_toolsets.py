@@ -1,6 +1,7 @@
 """A mistake in a user's toolset is explained when the server starts, not at a client's request."""
 
 import sys
+from typing import Annotated, Literal, TypedDict
 
 import pytest
 
@@ -8,6 +9,7 @@ from mcp_spar.errors import InputError
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.launch import Launch
 from mcp_spar.toolsets.registry import build_toolsets
+from mcp_spar.toolsets.signature import BadArguments
 from mcp_spar.toolsets.toolset import Toolset
 from mcp_spar.trace.writer import Trace
 
@@ -32,6 +34,9 @@ MISTAKES = {
     "@mine.resource('a://{/x*}')\ndef f(x): ...": "write {name}, {+name}",
     "@mine.resource('a://{x}/{x}')\ndef f(x): ...": "only once",
     "@mine.prompt(completions={'b': []})\ndef f(a): ...": "completions for b",
+    "@mine.resource\ndef f(): ...": "line 8: TypeError: a resource needs its URI",
+    "@mine.tool('g')\ndef f(): ...": "as in name='g'",
+    "mien = mine\ndel mine": "Did you mean 'mien'?",
     "mine = 3": "must be a Toolset",
 }
 
@@ -55,6 +60,32 @@ def test_a_file_may_have_any_name_even_a_loaded_modules(tmp_path, monkeypatch):
         file.write_text(HEAD.replace('"mine"', repr(folder)))
         references.append(f"{file}:mine")
     assert [toolset.name for toolset in build_toolsets(references, {})] == ["a", "b", "c"]
+
+
+def test_a_file_with_one_toolset_needs_no_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (one := tmp_path / "just_one.py").write_text(HEAD)
+    assert build_toolsets([str(one)], {})[0].name == "mine"
+    (two := tmp_path / "has_two.py").write_text(HEAD + "other = Toolset('other')")
+    with pytest.raises(InputError, match=":mine, :other"):
+        build_toolsets([str(two)], {})
+
+
+def test_annotations_describe_the_arguments_and_hold_the_result():
+    mine = Toolset("mine")
+
+    class Size(TypedDict):
+        width: int
+
+    @mine.tool
+    def size(of: Annotated[Literal["a", "b"] | None, "Which one."]) -> Size: ...
+
+    tool = mine.tools["size"]
+    assert tool.definition["inputSchema"]["properties"]["of"]["description"] == "Which one."
+    with pytest.raises(BadArguments, match="Use one of: a, b"):
+        tool.signature.bind({"of": "c"})
+    assert tool.to_result({"width": 1})["structuredContent"] == {"width": 1}
+    assert tool.to_result({"width": "1"}).keys() == {"content", "isError"}
 
 
 async def test_hooks_run_once_though_a_live_switch_keeps_the_toolset():

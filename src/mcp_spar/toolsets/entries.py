@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from mcp_spar.protocol.headers import parameter_headers
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.toolsets.content import tool_result
+from mcp_spar.toolsets.content import ToolResult, error_result, tool_result
 from mcp_spar.toolsets.context import Context
 from mcp_spar.toolsets.schemas import header_problem
 from mcp_spar.toolsets.signature import BadArguments, Signature
@@ -67,7 +69,7 @@ class Tool(Entry):
         self.bad_arguments = bad_arguments
         self.implied_arguments = implied_arguments
         self.has_own_schema = "inputSchema" in self.fields
-        self.to_result: Callable[[Any], Json] = tool_result
+        self.to_result: Callable[[Any], Json] = self._checked_result
 
     @classmethod
     def fixed(cls, definition: Json, result: str | Json) -> "Tool":
@@ -113,6 +115,16 @@ class Tool(Entry):
         if (error := best_match(self._validator.iter_errors(arguments))) is not None:
             place = ".".join(map(str, error.absolute_path))
             raise BadArguments(error.message + (f" - at `{place}`" if place else ""))
+
+    def _checked_result(self, value: Any) -> Json:
+        """A result must fit the output schema that the return annotation gave."""
+        kind = self.signature.structured_type
+        if kind is not None and not isinstance(value, ToolResult):
+            try:
+                msgspec.convert(msgspec.to_builtins(value), kind)
+            except msgspec.ValidationError as error:
+                return error_result(f"The result of {self.name} does not fit its type: {error}.")
+        return tool_result(value)
 
     @cached_property
     def _validator(self) -> Any:

@@ -1,4 +1,4 @@
-"""Builds toolsets by name: a built-in one, or a user's as `module:name` or `file.py:name`."""
+"""Builds toolsets by name: a built-in one, or a user's as `module:name` or `file.py[:name]`."""
 
 import os
 import sys
@@ -18,13 +18,13 @@ def toolset_names() -> list[str]:
 
 
 def is_own(name: str) -> bool:
-    return ":" in name
+    return ":" in name or name.endswith(".py")
 
 
 def pinned_down(name: str) -> str:
     """The name in a form that also works from another working folder."""
-    place, _, attribute = name.rpartition(":")
-    return f"{os.path.abspath(place)}:{attribute}" if place.endswith(".py") else name
+    place, _ = _parts_of(name)
+    return os.path.abspath(place) + name[len(place) :] if place.endswith(".py") else name
 
 
 def option_names(names: Sequence[str]) -> set[str]:
@@ -43,19 +43,53 @@ def build_toolsets(names: Sequence[str], options: Mapping[str, str]) -> list[Too
     ]
 
 
-def _import_own(reference: str) -> Toolset:
+def _parts_of(reference: str) -> tuple[str, str]:
+    """The file or module, and the name in it, which a file can do without."""
     place, _, attribute = reference.rpartition(":")
+    return (reference, "") if reference.endswith(".py") else (place, attribute)
+
+
+def _import_own(reference: str) -> Toolset:
+    place, attribute = _parts_of(reference)
+    if place.endswith(".py") and not os.path.isfile(place):
+        raise InputError(f"There is no file {place}. Check the path of the toolset.")
     try:
-        found = getattr(_import_file(place) if place.endswith(".py") else _import(place), attribute)
+        module = _import_file(place) if place.endswith(".py") else _import(place)
+        found = _member(module, attribute)
         toolset = found() if callable(found) else found
         if isinstance(toolset, Toolset):
             toolset.check()
     except Exception as error:
-        problem = f"{type(error).__name__}: {error}"
-        raise InputError(f"Cannot load the toolset {reference}: {problem}") from None
+        raise InputError(f"Cannot load the toolset {reference}: {_why(error, place)}") from None
     if not isinstance(toolset, Toolset):
         raise InputError(f"{reference} must be a Toolset, or a function that returns one.")
     return toolset
+
+
+def _member(module: ModuleType, attribute: str) -> object:
+    """With no `attribute`, the module's only toolset."""
+    if hasattr(module, attribute):
+        return getattr(module, attribute)
+    names = [name for name, value in vars(module).items() if isinstance(value, Toolset)]
+    if not names:
+        lacking = f"nothing named {attribute!r}" if attribute else "no Toolset"
+        raise InputError(f"it has {lacking}. Name a Toolset, or a function that returns one.")
+    if attribute:
+        raise InputError(unknown_name("toolset", attribute, names))
+    if len(names) > 1:
+        raise InputError(f"it has several. Add one of :{', :'.join(names)} to the file's name.")
+    return getattr(module, names[0])
+
+
+def _why(error: Exception, place: str) -> str:
+    """The error, and the line of the user's file that it came through."""
+    from traceback import extract_tb
+
+    if isinstance(error, InputError):
+        return str(error)
+    frames = [f for f in extract_tb(error.__traceback__) if f.filename == os.path.abspath(place)]
+    line = f"line {frames[-1].lineno}: " if frames else ""
+    return f"{line}{type(error).__name__}: {error}"
 
 
 def _import(module: str) -> ModuleType:

@@ -72,8 +72,11 @@ def _tidied(schema: Json) -> Json:
         del schema["required"]
     if "enum" in schema and (kind := _ENUM_TYPES.get(frozenset(map(type, schema["enum"])))):
         schema.setdefault("type", kind)
-    # The header is valid only on a property of one primitive type, never inside `anyOf`.
     choices = [choice for choice in schema.get("anyOf", []) if choice.get("type") != "null"]
+    # Readers look for an optional parameter's description on the property itself.
+    if len(choices) == 1 and "description" in choices[0]:
+        schema.setdefault("description", choices[0].pop("description"))
+    # The header is valid only on a property of one primitive type, never inside `anyOf`.
     if len(choices) == 1 and (_HEADER in schema or _HEADER in choices[0]):
         del schema["anyOf"]
         schema.update(choices[0])

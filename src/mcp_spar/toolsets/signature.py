@@ -34,6 +34,8 @@ class Signature:
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise TypeError(f"give a name by keyword, as in name={function!r}")
         self.function = function
         self.description = inspect.cleandoc(function.__doc__ or "")
         self._hints = get_type_hints(function, include_extras=True)
@@ -46,7 +48,9 @@ class Signature:
 
     @cached_property
     def _arguments(self) -> type[msgspec.Struct]:
-        fields = [(p.name, self._hints.get(p.name, Any), _default(p)) for p in self.parameters]
+        fields = [
+            (p.name, _described(self._hints.get(p.name, Any)), _default(p)) for p in self.parameters
+        ]
         return msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=True)
 
     @cached_property
@@ -64,15 +68,17 @@ class Signature:
             return {"type": "object", "properties": {}}
         return object_schema(self._arguments)
 
-    def output_schema(self) -> Json | None:
-        """The schema of a function that returns a struct, a dataclass or a TypedDict."""
+    @cached_property
+    def structured_type(self) -> type | None:
+        """What the function returns, if that is a struct, a dataclass or a TypedDict."""
         returned = self._hints.get("return")
         if not isinstance(returned, type) or returned in (Content, ToolResult):
             return None
         has_fields = hasattr(returned, "__dataclass_fields__") or is_typeddict(returned)
-        if not has_fields and not issubclass(returned, msgspec.Struct):
-            return None
-        return object_schema(returned)
+        return returned if has_fields or issubclass(returned, msgspec.Struct) else None
+
+    def output_schema(self) -> Json | None:
+        return object_schema(self.structured_type) if self.structured_type else None
 
     def bind(self, arguments: Json, *, strict: bool = True) -> Json:
         """The function's keyword arguments, converted to its types."""
@@ -85,7 +91,7 @@ class Signature:
                 whole = _with_whole_numbers(arguments)
                 bound = msgspec.convert(whole, self._arguments, strict=strict)
         except msgspec.ValidationError as error:
-            raise BadArguments(str(error).replace("`$.", "`")) from None
+            raise BadArguments(self._complaint(error)) from None
         except UnicodeEncodeError:
             raise BadArguments("A string holds half of a surrogate pair") from None
         for name, pattern in self._anchored:
@@ -93,6 +99,23 @@ class Signature:
             if type(value) is str and value[-1:] == "\n" and not re.search(pattern + r"\Z", value):
                 raise BadArguments(f"Expected `str` matching regex {pattern!r} - at `{name}`")
         return msgspec.structs.asdict(bound)
+
+    def _complaint(self, error: msgspec.ValidationError) -> str:
+        """msgspec's words, with the choices that a model needs to correct itself."""
+        words = str(error).replace("`$.", "`")
+        if found := re.fullmatch(r"Invalid enum value .* - at `(\w+)`", words):
+            schema = self.input_schema()["properties"][found[1]]
+            choices = [c for part in schema.get("anyOf", [schema]) for c in part.get("enum", ())]
+            return f"{words}. Use one of: {', '.join(map(str, choices))}"
+        return words
+
+
+def _described(hint: Any) -> Any:
+    """A plain string in `Annotated` is the parameter's description."""
+    if get_origin(hint) is not Annotated:
+        return hint
+    kind, *notes = get_args(hint)
+    return Annotated[kind, *(msgspec.Meta(description=n) if type(n) is str else n for n in notes)]
 
 
 def _default(parameter: inspect.Parameter) -> Any:
