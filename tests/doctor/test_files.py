@@ -65,10 +65,12 @@ def test_a_mistake_is_named_with_its_fix(doctor, host, text, expected):
         ("claude-code", GOOD.encode("utf-8-sig")),
         ("claude-code", servers(command="sh", args=["-c", "cd ~/x && echo $HOME"])),
         ("gemini-cli", servers(command=PYTHON, env={"PASSWORD": "pa$word"})),
+        ("zed", servers("context_servers", command=PYTHON, args=["-c", "print('${x}')"])),
+        ("codex", f"[mcp_servers.a]\ncommand = '{PYTHON}'\nenv = {{ # x\n A = 'b#',\n}}\n"),
         ("zed", servers("context_servers", settings={})),
         ("cline", servers(command="no-such-program", disabled=True)),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_what_the_host_allows_is_no_finding(doctor, host, text):
     assert doctor("--no-launch", host=host, text=text)["said"] == ""

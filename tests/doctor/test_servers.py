@@ -5,8 +5,10 @@ import sys
 
 import psutil
 import pytest
+from yarl import URL
 
 import mcp_spar
+from mcp_spar.doctor.discovery import may_fetch
 from mcp_spar.process import is_alive
 from tests.support.command import SPAR
 
@@ -112,3 +114,11 @@ def test_a_refused_token_and_a_broken_chain(doctor, scenario_file):
     assert "refused the token" in report["said"]
     assert "gives its `issuer` as other" in report["said"]
     assert "sentinel" not in report["raw"]
+
+
+def test_the_rule_on_where_a_server_may_send_the_doctor():
+    """Only the rule is asked. Nothing is fetched."""
+    public = URL("https://mcp.example.com/mcp")
+    assert may_fetch(public, URL("https://auth.example.com/x"))
+    for address in ("http://auth.example.com/x", "https://localhost/x", "https://10.0.0.1/x"):
+        assert not may_fetch(public, URL(address))

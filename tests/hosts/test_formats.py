@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcp_spar.doctor.examination import Examination
@@ -40,6 +40,7 @@ def test_any_bytes_get_a_report(data):
 
 @QUICK
 @given(st.dictionaries(KEYS, VALUES), st.sampled_from(WITH_FILES))
+@example({"args": [None], "url": "x"}, HOSTS["claude-code"])
 def test_any_entry_gets_a_report(fields, host):
     data = json.dumps({host.keys[0][0]: {"a": fields}}).encode()
     exam = Examination(parse_config(data, Path("/none/x"), host), Secrets())

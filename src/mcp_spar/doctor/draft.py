@@ -94,7 +94,8 @@ class Draft:
                         yield f"{key}.{name}", item, _setter(value, name)
             elif key in ("command", "args") and isinstance(value, list):
                 for index, item in enumerate(value):
-                    yield f"{key}[{index}]", item, _setter(value, index)
+                    if isinstance(item, str):
+                        yield f"{key}[{index}]", item, _setter(value, index)
             elif key in ("command", "cwd", "envFile", *URL_KEYS) and isinstance(value, str):
                 yield key, value, _setter(self.fields, key)
 

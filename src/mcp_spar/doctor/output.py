@@ -69,7 +69,8 @@ def _server(server: ServerReport, indent: str, width: int) -> Iterator[str]:
             f"{text}on {offer.revision} over {_TRANSPORTS[offer.transport]}.", indent, width
         )
         if offer.tools or offer.filtered_out:
-            text = f"{counted(len(offer.tools), 'tool')}: {listed([*offer.tools], TOOLS_SHOWN)}"
+            names = listed([*offer.tools], TOOLS_SHOWN) or "none"
+            text = f"{counted(len(offer.tools), 'tool')}: {names}"
             if offer.filtered_out:
                 text += f" ({len(offer.filtered_out)} more left out by the entry's filters)"
             yield from _wrapped(text, indent, width)

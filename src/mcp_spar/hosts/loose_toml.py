@@ -17,7 +17,8 @@ _SLIPS = (
     ("fence", "^```.*", ""),
     ("foreign-comment", r"(?:^|(?<=\s))//.*|^\s*;.*", ""),
     ("foreign-word", r"(?<=[= ])(True|False)\b", lambda match: match[0].lower()),
-    ("trailing-comma", r",(?=\s*(?:\}|$))", ""),
+    ("trailing-comma", r",(?=\s*\})", ""),
+    ("extra-comma", r",(?=\s*$)", ""),
 )
 
 
@@ -33,12 +34,29 @@ def parse(text: str, quirks: list[Quirk]) -> dict[str, Any]:
         if match is None:
             raise Unreadable("it is not valid TOML")
         number, column = int(match[2] or len(lines)), int(match[3] or 1)
+        if _join_inline_table(lines, number - 1):
+            continue
         repair = _repair(lines[number - 1])
         if repair is None:
             raise Unreadable(match[1][:1].lower() + match[1][1:], number, column)
         kind, column, lines[number - 1] = repair
         quirks.append(Quirk(kind, number, column + 1))
     raise Unreadable(f"it has more than {MOST_REPAIRS} mistakes")
+
+
+def _join_inline_table(lines: list[str], at: int) -> bool:
+    """TOML 1.1, which Codex reads, lets an inline table span lines. `tomllib` does not."""
+    parts, depth = [], 0
+    for line in lines[at:]:
+        bare = _STRING.sub(lambda string: "_" * len(string[0]), line).partition("#")[0]
+        parts.append(line[: len(bare)])
+        depth += bare.count("{") - bare.count("}")
+        if depth <= 0:
+            break
+    if depth or len(parts) < 2:
+        return False
+    lines[at : at + len(parts)] = [" ".join(parts), *[""] * (len(parts) - 1)]
+    return True
 
 
 def _repair(line: str) -> tuple[str, int, str] | None:

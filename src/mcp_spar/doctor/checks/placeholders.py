@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from mcp_spar import system
-from mcp_spar.doctor.checks.command_line import runs_a_shell
+from mcp_spar.doctor.checks.command_line import program_name, runs_a_shell
 from mcp_spar.doctor.draft import TABLES, Draft
 from mcp_spar.hosts import variables
 from mcp_spar.hosts.config import URL_KEYS
@@ -21,8 +22,11 @@ def check(draft: Draft) -> None:
     named = draft.fields.get("bearer_token_env_var")
     if isinstance(named, str) and not os.environ.get(named) and not draft.lacks:
         _token_variable(draft, named)
+    code = _inline_code(draft.words)
     for field, text, put in draft.texts():
         for found in variables.placeholders(text):
+            if text == code and found.style not in draft.host.styles:
+                continue
             is_argument = field.startswith(("args[", "command["))
             if not _is_meant(found, text) or (is_argument and expands_itself):
                 continue
@@ -32,6 +36,15 @@ def check(draft: Draft) -> None:
                 _input(draft, field, found)
             elif variables.value_of(found, os.environ, draft.entry.project) is None:
                 _unset(draft, field, found)
+
+
+def _inline_code(words: list[str]) -> str | None:
+    """A program given as an argument, in which ${x} is its own language's."""
+    if words and program_name(words[0]) not in ("docker", "podman", "nerdctl"):
+        return next(
+            (word for flag, word in pairwise(words) if flag in ("-c", "-e", "--eval")), None
+        )
+    return None
 
 
 def _is_meant(found: Placeholder, text: str) -> bool:
