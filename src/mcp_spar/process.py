@@ -10,6 +10,7 @@ import psutil
 
 from mcp_spar import limits, system
 from mcp_spar.errors import WorkError
+from mcp_spar.keeper import Keeper, shared_keeper
 
 # What a program needs to start at all, and nothing that could hold a credential.
 _INHERITED = ("LANG", "LC_ALL", "TZ", "SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT")
@@ -58,6 +59,7 @@ class Child:
         self._family: set[psutil.Process] = set()
         self._own: psutil.Process | None = None
         self._killed = False
+        self._keeper: Keeper | None = None
         with suppress(psutil.Error):
             self._own = psutil.Process(pid)
 
@@ -96,6 +98,11 @@ class Child:
     def is_running(self) -> bool:
         return self.exit_code is None if self._process else is_alive(self._own)
 
+    def keep(self) -> None:
+        """Ends it even if we are killed: for a program that may stay when its stdin closes."""
+        self._keeper = shared_keeper()
+        self._keeper.watch(self.pid)
+
     def note_descendants(self) -> None:
         """Remembers them now, since they cannot be found once their parent has gone."""
         if self._own is not None:
@@ -117,6 +124,8 @@ class Child:
             self.note_descendants()
             system.kill_group(self.pid)
             kill_all([*self._family, *([self._own] if self._own else [])])
+            if self._keeper is not None:
+                self._keeper.forget(self.pid)
 
     async def stop(self, grace: float = 0.0) -> bool:
         """Closes stdin, waits `grace` seconds, and ends what is left. True if it left by itself."""

@@ -29,6 +29,7 @@ class LineDriver(Driver):
     """Lines that are not answers, such as a library's own prints, are kept with stderr."""
 
     def __init__(self, child: Child) -> None:
+        child.keep()
         self._child = child
         self._chatter = Output()
         self._lines: asyncio.Queue[Json | None] = asyncio.Queue(100)

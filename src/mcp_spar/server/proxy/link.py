@@ -7,12 +7,12 @@ from typing import Any
 
 import msgspec
 
+from mcp_spar.keeper import Keeper
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
 from mcp_spar.protocol.revisions import META_SUBSCRIPTION
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, Session, Soon
-from mcp_spar.server.proxy.keeper import Keeper
 from mcp_spar.server.proxy.pipe import Pipe
 from mcp_spar.server.proxy.upstream import Upstream, failure, narrowed
 

@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable
 
 from mcp_spar import limits, system
 from mcp_spar.errors import InputError
+from mcp_spar.keeper import Keeper
 from mcp_spar.process import Child
 from mcp_spar.protocol.framing import LineSplitter
-from mcp_spar.server.proxy.keeper import Keeper
 from mcp_spar.server.proxy.upstream import Upstream
 
 _SECONDS_TO_LEAVE = 1.0

@@ -7,6 +7,7 @@ no session and share one, which is started again if it dies.
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from mcp_spar.keeper import Keeper
 from mcp_spar.protocol import headers
 from mcp_spar.protocol.jsonrpc import (
     HEADER_MISMATCH,
@@ -21,7 +22,6 @@ from mcp_spar.protocol.jsonrpc import (
 from mcp_spar.protocol.revisions import LATEST_LEGACY, META_VERSION, REVISIONS
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, Session, Soon, settled
-from mcp_spar.server.proxy.keeper import Keeper
 from mcp_spar.server.proxy.link import Link
 from mcp_spar.server.proxy.pipe import find_program
 from mcp_spar.server.proxy.upstream import Upstream, is_withheld

@@ -6,7 +6,6 @@ Sending the user to sign in again works, but it interrupts them for nothing, so 
 from mcp_spar.bench.checks.base import Check, Finding
 from mcp_spar.bench.checks.evidence import ANSWERED, Evidence
 from mcp_spar.bench.checks.sign_in import SignInEvidence
-from mcp_spar.bench.text import count_of
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -26,7 +25,7 @@ def judge(step: Evidence) -> Finding | None:
     if errors and len(errors) == count:
         return Finding("warn", f"Its refresh was refused as {errors[-1]}.", facts)
     if errors:
-        sent = f"It sent {count_of(count, 'refresh request')}, {len(errors)} with a spent token"
+        sent = f"It sent {count} refresh requests, {len(errors)} with a token already spent"
         return Finding("warn", f"{sent}. A server may end the sign-in for that.", facts)
     if count > 1:
         return Finding("info", f"It refreshed {count} times, each with a valid token.", facts)

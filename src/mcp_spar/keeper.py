@@ -1,12 +1,14 @@
-"""A small process that ends our upstream processes if we are killed before we can.
+"""A small process that ends our child processes if we are killed before we can.
 
 It reads `+PID` and `-PID` lines from a pipe that only we hold. The pipe closes however we end,
 even by SIGKILL or an `exit` fault, and the keeper then ends each process that is still listed.
 """
 
+import atexit
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cache
 
 import psutil
 
@@ -47,6 +49,14 @@ class Keeper:
         assert self._process.stdin is not None
         with suppress(OSError, ValueError):
             self._process.stdin.write(line.encode())
+
+
+@cache
+def shared_keeper() -> Keeper:
+    """One for all the children of this process, started on first use."""
+    keeper = Keeper()
+    atexit.register(keeper.finish)
+    return keeper
 
 
 def _keep() -> None:
