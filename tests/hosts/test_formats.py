@@ -41,6 +41,9 @@ def test_any_bytes_get_a_report(data):
 @QUICK
 @given(st.dictionaries(KEYS, VALUES), st.sampled_from(WITH_FILES))
 @example({"args": [None], "url": "x"}, HOSTS["claude-code"])
+@example({"command": ["", 1]}, HOSTS["zed"])
+@example({"command": '"" x'}, HOSTS["zed"])
+@example({"command": "~\ud800 x"}, HOSTS["zed"])
 def test_any_entry_gets_a_report(fields, host):
     data = json.dumps({host.keys[0][0]: {"a": fields}}).encode()
     exam = Examination(parse_config(data, Path("/none/x"), host), Secrets())

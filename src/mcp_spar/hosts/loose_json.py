@@ -1,7 +1,7 @@
 """Reads JSON as people write it, and notes each place where a strict parser would stop.
 
 JSON5 parsers accept some of this, but do not say what they forgave or where, and that is the
-diagnosis. Strict JSON gives the same value as `json.loads`, and no quirk but a duplicate key.
+diagnosis. Strict JSON gives no quirk but a duplicate key.
 """
 
 import json
@@ -155,7 +155,8 @@ class _Parser:
             self.note("backslash", start + 1 + bad.start())
             return re.sub(r'(?<!^)\\([\\"])', r"\1", body)
         body = re.sub(r'(\\.)|"', lambda found: found[1] or '\\"', body)
-        return str(json.loads(f'"{body}"', strict=False))
+        # Half a surrogate pair cannot go into a path or a variable.
+        return re.sub(r"[\ud800-\udfff]", "\ufffd", json.loads(f'"{body}"', strict=False))
 
     def peek(self) -> str:
         while match := _SKIPPED.match(self.text, self.at):

@@ -97,7 +97,7 @@ def _whole_line(draft: Draft) -> None:
     while len(words) > 1 and (pair := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0])):
         assigned[pair[1]] = pair[2]
         del words[0]
-    if not words or words == [line] or os.path.isdir(words[0]):
+    if not words or not words[0] or words == [line] or os.path.isdir(words[0]):
         return
     first = words[0]
     if not (_exists(draft, first) or first in _LAUNCHERS or "".join(words[1:2]).startswith("-")):

@@ -129,7 +129,7 @@ def _command(draft: Draft) -> None:
     if host.command_array:
         fields.pop("args", None)
     draft.words = [resolve.text_of(word) for word in words]
-    if not draft.words[0].strip():
+    if not resolve.text_of(words[0]).strip():
         draft.dead_end("config", "The command is empty.", "Name the program that is the server.")
     _drop_strays(draft, (*URL_KEYS, *_FOR_URLS), "`command`")
     _type(draft, "stdio")
