@@ -6,7 +6,7 @@ import msgspec
 
 from mcp_spar.app_server.judge import Problem
 from mcp_spar.app_server.session import Account, Peer
-from mcp_spar.dialer.call.problems import STDERR_LINES
+from mcp_spar.dialer.call.problems import stderr_tail
 from mcp_spar.dialer.call.screen import Screen
 from mcp_spar.dialer.display import indented
 from mcp_spar.protocol.headers import value_at
@@ -51,9 +51,8 @@ def show(screen: Screen, account: Account, problems: list[Problem]) -> None:
     for problem in problems:
         screen.problem(problem.message)
     process_failed = account.failure is not None or account.evidence.exit_code != 0
-    if process_failed and (stderr := screen.mask.text(account.evidence.stderr).strip()):
-        tail = "\n".join(line[:500] for line in stderr.split("\n")[-STDERR_LINES:])
-        screen.note(f"The end of its stderr:\n{indented(tail)}")
+    if process_failed and account.evidence.stderr.strip():
+        screen.note(f"The end of its stderr:\n{stderr_tail(account.evidence, screen.mask)}")
     if not problems:
         screen.result("Success: its output was well formed, and it exited with code 0.")
 

@@ -113,10 +113,13 @@ def evidence_notes(evidence: Evidence, *, failed: bool, mask: Mask) -> list[str]
         asked = ", ".join(dict.fromkeys(evidence.refused))
         notes.append(f"The server asked for {asked}, which this client refused.")
     if evidence.stderr.strip() and failed:
-        tail = mask.text(evidence.stderr).rstrip().split("\n")[-STDERR_LINES:]
-        lines = "\n".join(line[:500] for line in tail)
-        notes.append(f"The end of the server's stderr:\n{indented(lines)}")
+        notes.append(f"The end of the server's stderr:\n{stderr_tail(evidence, mask)}")
     return notes
+
+
+def stderr_tail(evidence: Evidence, mask: Mask) -> str:
+    tail = mask.text(evidence.stderr).rstrip().split("\n")[-STDERR_LINES:]
+    return indented("\n".join(line[:500] for line in tail))
 
 
 def _asked(request: object) -> str:
