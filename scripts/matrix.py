@@ -143,9 +143,7 @@ def take_pictures(contents: Contents, folder: Path) -> None:
         raise click.ClickException("Chromium is not on PATH. Install it, or add --no-pictures.")
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         path = Path(scratch, "report.html")
-        # The evidence of thousands of cells is slow to load, and the first picture shows none.
-        top, _, rest = html.render(contents).partition('<div id="cells">')
-        path.write_text(top + rest[rest.rindex("<script>") :], encoding="utf-8")
+        path.write_text(html.render(contents), encoding="utf-8")
         browser = playwright.chromium.launch(executable_path=chromium)
         tab = browser.new_page(viewport={"width": _WIDTH, "height": 2400}, color_scheme="light")
         tab.goto(path.as_uri(), timeout=300_000)
@@ -154,8 +152,7 @@ def take_pictures(contents: Contents, folder: Path) -> None:
         clip = {"x": 0, "y": 0, "width": _WIDTH, "height": last["y"] + last["height"]}
         tab.screenshot(path=folder / "report.png", clip=clip)
         tab.set_viewport_size({"width": _WIDTH, "height": 860})
-        cell, path = max(contents.report.cells, key=appeal), Path(scratch, "cell.html")
-        path.write_text(html.render(contents_of(Report([cell]))), encoding="utf-8")
+        cell = max(contents.report.cells, key=appeal)
         tab.goto(f"{path.as_uri()}#{html.anchor(cell)}")
         tab.locator("dialog").screenshot(path=folder / "cell.png")
         browser.close()

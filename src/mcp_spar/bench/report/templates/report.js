@@ -1,5 +1,5 @@
 // Adds filters, arrow keys and a dialog to a page that can be read without them.
-// It never turns text into markup: it only shows, hides and copies what the page already holds.
+// The only markup that it parses is a cell's own, in which the template has escaped every value.
 "use strict";
 const root = document.documentElement;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -122,13 +122,24 @@ function copyButton(command) {
   return button;
 }
 
+const sources = new Map(all("#cells > noscript").map((source) => [source.dataset.cell, source]));
+const parsed = (markup) => Object.assign(document.createElement("template"), { innerHTML: markup }).content;
+let sharedMarkup = null;
+
+// A text that recurs is written once, in the first cell that has it.
+function sharedText(id) {
+  sharedMarkup ??= new Map(
+    [...sources.values()].flatMap((source) =>
+      [...source.textContent.matchAll(/<pre id="(t\d+)">[^<]*/g)].map(([markup, id]) => [id, markup]),
+    ),
+  );
+  return parsed(sharedMarkup.get(id)).textContent;
+}
+
 function openCell(id) {
-  const cell = document.getElementById(id);
-  if (!cell?.matches("#cells > .cell")) return false;
-  const copy = cell.cloneNode(true);
-  for (const block of all("[data-copy]", copy)) {
-    block.textContent = document.getElementById(block.dataset.copy).textContent;
-  }
+  if (!sources.has(id)) return false;
+  const copy = parsed(sources.get(id).textContent).firstElementChild;
+  for (const block of all("[data-copy]", copy)) block.textContent = sharedText(block.dataset.copy);
   for (const element of [copy, ...all("[id]", copy)]) element.removeAttribute("id");
   for (const command of all(".command", copy)) command.after(copyButton(command));
   opened.replaceChildren(copy);
