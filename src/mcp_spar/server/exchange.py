@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 import msgspec
 
+from mcp_spar.faults.plan import Plan
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
 from mcp_spar.protocol.revisions import Revision
 from mcp_spar.scenarios.matching import Seen
@@ -54,7 +55,8 @@ class Exchange(msgspec.Struct):
 
     `send` puts a message ahead of the reply. The backend fills in `revision` and, for HTTP,
     `status` and `headers`. `refusal` is what the transport will answer unless a rule or sign-in
-    speaks first, as for a session that has ended.
+    speaks first, as for a session that has ended. Sign-in sets `write_refusal` if the caller may
+    not write, for a backend that alone knows which of its tools do.
     """
 
     number: int
@@ -64,6 +66,7 @@ class Exchange(msgspec.Struct):
     http: HttpRequest | None = None
     refusal: RpcError | None = None
     identity: Identity | None = None
+    write_refusal: Callable[[], Plan] | None = None
     revision: Revision | None = None
     status: int = 200
     headers: dict[str, str] = {}
