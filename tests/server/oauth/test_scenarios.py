@@ -3,10 +3,12 @@
 import json
 import shlex
 import sys
+from unittest.mock import Mock
 
 import aiohttp
 import pytest
 
+from mcp_spar.bench.checks.kinds import refreshes_once
 from mcp_spar.scenarios.library import find_one
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.server.launch import Launch
@@ -17,6 +19,7 @@ RESOURCE = "/.well-known/oauth-protected-resource"
 OAUTH, OPENID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
 PLACES = [RESOURCE, f"{RESOURCE}/mcp", "/metadata/resource.json", OAUTH, OPENID]
 PLACES += [f"{OAUTH}/tenant1", f"{OPENID}/tenant1", f"/tenant1{OPENID}"]
+REFRESH = {"event": "oauth", "step": "token", "grant": "refresh_token"}
 
 
 def run(out, flaw, *scenarios):
@@ -62,6 +65,24 @@ def test_each_flaw_is_caught(tmp_path, flaw, scenario, verdicts):
 
 
 @pytest.mark.parametrize(
+    ("entries", "verdict", "said"),
+    [
+        ([], "warn", "did not use it"),
+        ([{"event": "oauth", "step": "register"}], "warn", "register as a new client"),
+        ([{**REFRESH, "error": "invalid_client"}], "warn", "refused as invalid_client"),
+        ([REFRESH, {**REFRESH, "error": "invalid_grant"}], "warn", "1 with a token already spent"),
+        ([{"event": "http", "http": {"path": "/token"}}, {"event": "fault"}], "info", "a fault"),
+    ],
+)
+def test_a_missed_refresh_is_described_as_it_happened(entries, verdict, said):
+    trace = [{"refresh": "issued"}, {"event": "refused", "why": "expired"}, *entries]
+    step = Mock(outcome="error", earlier=[], record=Mock(trace=trace))
+    step.done = Mock(first_entry=1, end_entry=len(trace))
+    finding = refreshes_once.judge(step)
+    assert finding.verdict == verdict and said in finding.reason
+
+
+@pytest.mark.parametrize(
     ("name", "named", "published"),
     [
         ("openid-only", PLACES[1], [0, 1, 4]),
@@ -74,9 +95,12 @@ def test_each_flaw_is_caught(tmp_path, flaw, scenario, verdicts):
 )
 async def test_each_discovery_variant_publishes_only_where_it_says(name, named, published):
     launch = Launch(scenario=load_file(find_one(f"oauth-{name}")))
-    async with launch.listening(Trace()) as listener, aiohttp.ClientSession() as session:
+    log = Mock(enabled=True)
+    async with launch.listening(Trace(), log=log) as listener, aiohttp.ClientSession() as session:
         origin = listener.port.origin
         statuses = [(await session.get(origin + path)).status for path in PLACES]
         challenge = (await session.get(listener.url)).headers["WWW-Authenticate"]
     assert [index for index, status in enumerate(statuses) if status == 200] == published
     assert f'"{origin}{named}"' in challenge if named else "resource_metadata" not in challenge
+    if launch.scenario.oauth.issuer_path:  # Where a client looked in vain is in the log too.
+        assert set(PLACES[3:]) <= {call.args[0].split()[1] for call in log.line.call_args_list}

@@ -1,7 +1,6 @@
 """Puts a server on a port: the guard, the routes, rules for bare HTTP, and the access log."""
 
 import asyncio
-import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -26,11 +25,7 @@ MCP_PATH = "/mcp"
 
 Route = Callable[[Wire], Awaitable[web.StreamResponse]]
 
-# Worth naming in the log even when they get 404, as they show a client trying to sign in.
-_SIGN_IN_PATHS = re.compile(
-    r"/(register|authorize|token)|(/mcp|/sse)?/\.well-known/"
-    r"(oauth-protected-resource|oauth-authorization-server|openid-configuration)(/mcp|/sse)?"
-)
+_WELL_KNOWN = ("oauth-protected-resource", "oauth-authorization-server", "openid-configuration")
 _MCP_PATHS = frozenset({MCP_PATH, MCP_PATH + "/", STREAM_PATH, MESSAGE_PATH})
 
 
@@ -71,6 +66,7 @@ class HttpListener:
             for toolset in server.offering.toolsets
             for path, render in toolset.pages.items()
         }
+        self.logged_paths = sign_in_paths()
         server.actions["server-down"] = self._go_down
         server.actions["server-up"] = self._come_up
         server.actions["forget-sessions"] = self._forget_sessions
@@ -107,8 +103,7 @@ class HttpListener:
             raise
         finally:
             if self.server.log.enabled:
-                known = path in self.routes or path in self.plan_routes
-                known = known or _SIGN_IN_PATHS.fullmatch(path) is not None
+                known = path in self.routes or path in self.plan_routes or path in self.logged_paths
                 method = request.method if request.method in hdrs.METH_ALL else "<other>"
                 self.server.log.line(
                     f"{method} {path if known else '<other>'} {wire.status or '-'} "
@@ -170,6 +165,13 @@ class HttpListener:
     def _forget_sessions(self) -> None:
         self.endpoint.sessions.end_all()
         self._old_sse.end_all()
+
+
+def sign_in_paths(issuer_path: str = "") -> set[str]:
+    """Worth naming in the log even when they get 404, as they show a client trying to sign in."""
+    parts = ("", MCP_PATH, STREAM_PATH, issuer_path)
+    paths = {f"{a}/.well-known/{name}{b}" for name in _WELL_KNOWN for a in parts for b in parts}
+    return paths | {f"{a}/{name}" for name in ("register", "authorize", "token") for a in parts}
 
 
 def _page(render: Callable[[], tuple[str, bytes]]) -> PlanRoute:

@@ -7,7 +7,7 @@ from mcp_spar.faults.plan import Plan
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.sign_in import OAuthSettings
 from mcp_spar.server.http.documents import PlanRoute
-from mcp_spar.server.http.listener import HttpListener
+from mcp_spar.server.http.listener import HttpListener, sign_in_paths
 from mcp_spar.server.http.wire import Wire
 from mcp_spar.server.oauth.access import Access
 from mcp_spar.server.oauth.clients import Clients
@@ -47,6 +47,7 @@ def _add_routes(
 
         return {"GET": serve}
 
+    listener.logged_paths = sign_in_paths(settings.issuer_path)
     routes = listener.plan_routes
     for path, endpoint in places.resource_documents().items():
         routes[path] = document(partial(places.resource_metadata, endpoint=endpoint))
