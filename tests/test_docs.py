@@ -1,0 +1,43 @@
+"""The manual's links lead somewhere, and the commands that it shows have those flags."""
+
+import re
+
+import pytest
+
+from tests.support.command import ROOT
+from tests.test_commands import surface
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_links(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for file, anchor in re.findall(r"(?<!\\)\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+@each_page
+def test_flags(page):
+    flags = {name: {words.split()[0] for words in taken} for name, taken in surface().items()}
+    flags["config"] |= flags["serve"]
+    for name, rest in re.findall(
+        r"mcp-spar ([a-z-]+) ([^`#|\n]*)", page.read_text(encoding="utf-8")
+    ):
+        used = set(re.findall(r"(?<= )--[a-z-]+", " " + re.split(r"(?:^| )-- |&&|\"", rest)[0]))
+        assert name not in flags or used <= {*flags[name], "--help"}, f"mcp-spar {name} {rest}"
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [
+        page for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme
+    ] == []
