@@ -4,6 +4,7 @@ A missing scope gets a challenge, as a new sign-in can mend it. A missing permis
 """
 
 import hmac
+from functools import partial
 
 from mcp_spar.faults.base import Cue
 from mcp_spar.faults.kinds.http_reply import HttpReply
@@ -88,6 +89,10 @@ class Gate:
         except _Refused as refused:
             return self._refusal(exchange, exchange.http, refused)
         exchange.identity = Identity(account.name, account.tenant, account.can_write)
+        try:
+            self._authorize(account, scopes, writes=True)
+        except _Refused as refused:  # Only the proxy knows which of an upstream's tools write.
+            exchange.write_refusal = partial(self._refusal, exchange, exchange.http, refused)
         return None
 
     def _authenticate(self, http: HttpRequest) -> tuple[Account, list[str]]:
