@@ -103,6 +103,7 @@ def test_filters(visit, mixed):
 
 def test_a_cell_opens_to_its_evidence(visit, mixed):
     page = visit(mixed)
+    expect(page.locator(".cell")).to_have_count(0)  # Thousands of them would be slow to load.
     link(page, "host@1.0.http403.http").click()
     dialog = page.locator("dialog")
     step = dialog.locator(".step", has_text="Step 1")
@@ -150,7 +151,7 @@ CONTRASTS = """() => {
     const colour = channels(getComputedStyle(element).backgroundColor);
     return colour[3] === 0 ? behind(element.parentElement) : colour;
   };
-  const ratios = [...document.querySelectorAll(".v, .meta, a, pre, th")].map((element) => {
+  const ratios = [...document.querySelectorAll(".v, .meta, a, pre, mark, th")].map((element) => {
     const ratio = light(channels(getComputedStyle(element).color)) / light(behind(element));
     return Math.max(ratio, 1 / ratio);
   });
@@ -160,8 +161,9 @@ CONTRASTS = """() => {
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_both_themes_can_be_read_and_every_verdict_is_a_word(visit, mixed, scheme):
-    page = visit(mixed, color_scheme=scheme)
+    page = visit(mixed, "#host@1.0.http403.http", color_scheme=scheme)
     found = page.evaluate(CONTRASTS)
+    page.keyboard.press("Escape")
     assert found["least"] >= 4.5
     assert (found["page"] > 0.5) == (scheme == "light")
     page.click("#theme")
@@ -188,8 +190,8 @@ def test_hostile_text_does_nothing_even_without_the_content_policy(visit, tmp_pa
     for cell in page.locator("#matrix td a").all():
         cell.press("Enter")
         expect(page.locator("dialog")).to_contain_text("<script>window.hit=1</script>")
+        assert page.locator("img, textarea, a[href^=javascript]").count() == 0
         page.keyboard.press("Escape")
-    assert page.locator("img, textarea, a[href^=javascript]").count() == 0
     assert page.evaluate("window.hit") is None
 
 

@@ -103,6 +103,12 @@ def test_a_foreign_trace_becomes_a_result_file(tmp_path):
     assert json.loads(page.with_suffix(".json").read_text()) == report
 
 
+def test_a_file_without_messages_is_pointed_out(tmp_path):
+    (tmp_path / "t").write_text('{"ts": 1, "pi')
+    done = spar_command("probe", "--trace", tmp_path / "t")
+    assert (done.returncode, "holds no message" in done.stderr) == (0, True)
+
+
 def test_one_client_is_picked_from_a_shared_trace(tmp_path):
     talk = Dialogue().handshake().ask("tools/list")
     talk.pid = 2

@@ -39,6 +39,7 @@ from mcp_spar.trace.writer import Trace
 USUAL_PORT = 8765
 
 _TICK = 0.2
+_EXPIRE_HINT = '\nBefore that, type "expire" to expire the tokens and see whether it refreshes.'
 
 
 class Visit(Struct, frozen=True, kw_only=True):
@@ -113,8 +114,8 @@ class Guide:
         entries = {"Over HTTP": render(host, "probe", Remote(public or url, headers))}
         if not has_oauth and not headers and not public:
             revisions = visit.launch.scenario.server.revisions
-            words = ("serve", "probe", "--trace", visit.trace)
-            words += tuple(word for name in revisions for word in ("--revision", name))
+            words = ["serve", "probe", "--trace", visit.trace]
+            words += [word for name in revisions for word in ("--revision", name)]
             entries["Or over stdio"] = render(host, "probe", Command((*SPAR, *words)))
         again = ["--trace", visit.trace, "--client", visit.client, "--tester", visit.tester]
         parts = [
@@ -175,9 +176,6 @@ class Guide:
                 # A count in the evidence would soon be stale, so a `yes` shows only the title.
                 ticked = replace(row, evidence=FEATURES[id].title) if row.result == "yes" else row
                 self._say(row_line(id, ticked))
-
-
-_EXPIRE_HINT = '\nBefore that, type "expire" to expire the tokens and see whether it refreshes.'
 
 
 def with_read_scope(scenario: Scenario) -> Scenario:

@@ -36,6 +36,6 @@ def report_text(found: Capabilities) -> str:
 
 
 def tally(found: Capabilities) -> str:
-    results = [row.result for row in found.features.values()]
+    results: list[str] = [row.result for row in found.features.values()]
     counts = ", ".join(f"{results.count(word)} {word}" for word in _COLOURS)
     return f"{counts} (tried and failed), {results.count('unknown')} unknown (not tried)."

@@ -84,6 +84,12 @@ def test_differently_shaped_cells_are_both_kept(tmp_path):
     assert len(results(tmp_path / "out")["cells"]) == 2
 
 
+def test_out_is_not_taken_for_a_file(tmp_path):
+    done = report(real_run(), "--format", "html", "--out", tmp_path / "page.html", status=2)
+    assert "--out names a folder" in done.stderr
+    assert not (tmp_path / "page.html").exists()
+
+
 def test_out_refuses_a_run_that_is_being_read(tmp_path):
     save(tmp_path / "a", [record("http403"), record("success")])
     done = report(tmp_path, "--scenario", "success", "--out", tmp_path / "a", status=2)

@@ -46,7 +46,7 @@ def test_the_channel_table_follows_the_evidence(tmp_path):
 @pytest.mark.parametrize(
     ("lost", "sentence"),
     [
-        (["rpc-error-data"], "isError text and JSON-RPC error message (1 of 1 each)."),
+        (["rpc-error-data"], "the model of a@1.0: isError text and JSON-RPC error message."),
         (["rpc-error-data", "rpc-error-message", "tool-error"], "reached any model every time."),
     ],
 )
@@ -55,8 +55,14 @@ def test_a_tie_and_a_total_loss_are_said_as_such(tmp_path, lost, sentence):
     assert results(folder)["channels"]["summary"].endswith(sentence)
 
 
+def test_a_tie_among_several_models_is_counted(tmp_path):
+    records = [r for name in "ab" for r in host(name, "rpc-error-data", scenarios=FAILING[:1])]
+    summary = results(save(tmp_path, records))["channels"]["summary"]
+    assert summary.endswith("most models: isError text and JSON-RPC error message (2 of 2 each).")
+
+
 def test_a_run_without_hosts_does_not_speak_of_models():
-    assert "the most applications" in results(real_run())["channels"]["summary"]
+    assert "the application of python_client" in results(real_run())["channels"]["summary"]
 
 
 def test_what_a_real_model_reported_joins_the_channel_table(tmp_path):

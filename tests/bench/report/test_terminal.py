@@ -41,6 +41,16 @@ def test_nine_clients_fit_one_table_of_80_columns(large):
     assert "In 4 scenarios: " in shown
 
 
+def test_a_whole_catalogue_keeps_the_findings_near_the_matrix(tmp_path):
+    records = [record("success", scenario=f"s{number}") for number in range(61)]
+    save(tmp_path, [*records, record("success", groups=["probe"])])
+    shown = report(tmp_path).stdout
+    assert "Every client passed: 61 in core, 1 in probe" in shown
+    assert "What each client supports: mcp-spar report DIR --scenario probe" in shown
+    assert "Lists tools" not in shown
+    assert "Lists tools" in report(tmp_path, "--scenario", "probe").stdout
+
+
 def test_a_quotation_that_differs_does_not_split_a_finding(tmp_path):
     shown = flat(report(save(tmp_path, [record(s, "warn") for s in ("http403", "http503")])).stdout)
     assert shown.count("WARN") == 1

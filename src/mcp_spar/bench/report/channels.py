@@ -124,11 +124,9 @@ def _best_way_to_fail(columns: list[Column], rows: list[Row], audience: str) -> 
         return f"No way of failing reached any {audience} every time."
     best = [label for label, count in reached.items() if count == most]
     tried = sum(any(words[label][i] != "unknown" for label in best) for i in range(len(counted)))
-    if len(best) == 1:
-        return (
-            f"The way of failing that reached the most {audience}s: {best[0]} ({most} of {tried})."
-        )
-    names = f"{', '.join(best[:-1])} and {best[-1]}"
-    return (
-        f"The ways of failing that reached the most {audience}s: {names} ({most} of {tried} each)."
-    )
+    is_tie = len(best) > 1
+    names = f"{', '.join(best[:-1])} and {best[-1]}" if is_tie else best[0]
+    opening = f"The {'ways' if is_tie else 'way'} of failing that reached the"
+    if len(counted) == 1:
+        return f"{opening} {audience} of {columns[counted[0]].client}: {names}."
+    return f"{opening} most {audience}s: {names} ({most} of {tried}{' each' * is_tie})."

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
@@ -11,13 +12,15 @@ from mcp_spar.bench.report.compare import Change, Comparison
 from mcp_spar.bench.report.contents import Contents
 from mcp_spar.bench.report.findings import ClientFinding, findings_by_client, not_applicable
 from mcp_spar.bench.report.grid import STYLES, Line, grid
-from mcp_spar.bench.report.model import Report, Table, audience_of, printable
+from mcp_spar.bench.report.model import AUTOMATIC, Report, Table, audience_of, printable
 from mcp_spar.bench.report.steps import alike_cells, told_in
 from mcp_spar.bench.text import count_of, excerpt
 
 _WIDEST_PROSE = 100
 # In a longer matrix, the rows on which all clients passed are listed below it.
 _MOST_PLAIN_ROWS = 30
+# Past this many, they are counted by group.
+_MOST_NAMED = 60
 _MOST_LISTED = 6
 # Past this many reasons for n/a, those that only name a transport are said together.
 _MOST_REASONS = 8
@@ -37,7 +40,10 @@ def render(contents: Contents, width: int = 80) -> list[Text]:
         sections += [page.matrix(), page.not_applicable(contents.with_steps)]
         sections += [page.steps(cells) for cells in alike_cells(report) if contents.with_steps]
     if not contents.comparison:
-        sections += map(page.table, contents.tables)
+        if contents.channels:
+            sections.append(page.table(contents.channels))
+        if contents.features:
+            sections.append(page.features(contents.features))
         sections += [page.findings(found) for found in findings_by_client(report).values() if found]
     closing = list(report.notes)
     if contents.comparison:
@@ -62,6 +68,7 @@ class _Page:
     def __init__(self, report: Report, width: int) -> None:
         self._report = report
         self._width = width
+        self._is_long = len(report.scenarios) > _MOST_PLAIN_ROWS
 
     def prose(self, words: str, indent: int = 0, style: str = "", lead: Text | None = None) -> Text:
         """Wrapped and indented on every line, so that no text can pose as a line of the report."""
@@ -78,16 +85,15 @@ class _Page:
 
     def matrix(self) -> Iterator[Text]:
         report, lines, passed, group = self._report, [], [], None
-        is_long = len(report.scenarios) > _MOST_PLAIN_ROWS
         for scenario in report.scenarios:
             cells = [
                 [report.cell(scenario, c, t) for t in report.transports] for c in report.clients
             ]
             entries = [[cell.verdict if cell else "" for cell in entry] for entry in cells]
-            if is_long and all({*entry} - {"n/a"} == {"pass"} for entry in entries):
-                passed.append(report.name(scenario))
+            if self._is_long and all({*entry} - {"n/a"} == {"pass"} for entry in entries):
+                passed.append(scenario)
                 continue
-            if is_long and group != report.groups[scenario]:
+            if self._is_long and group != report.groups[scenario]:
                 group = report.groups[scenario]
                 lines.append(Line(group or "no group"))
             lines.append(Line(report.name(scenario), entries))
@@ -96,7 +102,11 @@ class _Page:
         if lines:
             yield from grid("scenario", report.clients, report.transports, lines, self._width)
         if passed:
-            yield self.prose(", ".join(passed), lead=Text("Every client passed: ", STYLES["pass"]))
+            names = [report.name(scenario) for scenario in passed]
+            if len(passed) > _MOST_NAMED:
+                groups = Counter(report.groups[scenario] or "no group" for scenario in passed)
+                names = [f"{count} in {group}" for group, count in groups.items()]
+            yield self.prose(", ".join(names), lead=Text("Every client passed: ", STYLES["pass"]))
 
     def not_applicable(self, in_full: bool) -> Iterator[Text]:
         is_cut = False
@@ -129,6 +139,13 @@ class _Page:
         yield from grid(table.corner.lower(), heads, [""], lines, self._width)
         if table.sentence:
             yield self.prose(table.sentence)
+
+    def features(self, table: Table) -> Iterator[Text]:
+        """In a long run, its many rows would push the matrix far from the findings."""
+        if self._is_long and all(column.how == AUTOMATIC for column in table.columns):
+            yield self.prose(f"{table.title}: mcp-spar report DIR --scenario probe", 0, "dim")
+        else:
+            yield from self.table(table)
 
     def steps(self, cells: Sequence[Judged]) -> Iterator[Text]:
         record = cells[0].record

@@ -135,6 +135,12 @@ def _report_on_file(given: dict[str, Any]) -> int:
         raise InputError(f"No client's name contains {given['only']!r}. The trace has: {names}.")
     if not given["as_json"]:
         click.echo(report_text(found))
+    if not any("direction" in entry for entry in entries):
+        click.echo(
+            f"{given['trace']} holds no message. Check that it is the server's trace, and that "
+            "the client has connected.",
+            err=True,
+        )
     _deliver(found if missing else _saved(found, given), given)
     return 0
 

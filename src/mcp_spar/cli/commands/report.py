@@ -17,6 +17,7 @@ _RENDERERS = {
     "junit": junit.render,
     "json": results.render,
 }
+_FILE_ENDINGS = (".html", ".md", ".xml", ".json", ".txt")
 
 
 @click.command("report")
@@ -69,6 +70,8 @@ def command(**given: Any) -> int:
     """
     if given["against"] and given["baseline"]:
         raise InputError("--against and --baseline both say what to compare with. Give one.")
+    if (out := given["out"]) and out.suffix in _FILE_ENDINGS and not out.is_dir():
+        raise InputError(f"--out names a folder. For one file, use --format FORMAT > {out}")
     known = gate.known_findings(given["baseline"], given["write_baseline"])
     sources = read_sources(given["paths"])
     report, earlier = two_sides(sources.report, given["against"])
