@@ -10,6 +10,7 @@ from mcp_spar.bench.checks.base import worst
 from mcp_spar.bench.checks.registry import check_names
 from mcp_spar.bench.judge import judge
 from mcp_spar.bench.store import open_run
+from mcp_spar.bench.text import appears_in
 from mcp_spar.scenarios.library import builtin_files, find_all
 from mcp_spar.scenarios.loader import load_file
 from tests.support.command import ROOT, run_cells
@@ -69,6 +70,18 @@ OWN = {
     "quick-progress": """
         rules = [{ when.tool = "hello_read", fault = { type = "progress", seconds = 0 } }]
         steps = [{ call = "hello_read", expect = ["succeeds", "asks-for-progress"] }]""",
+    "cp949-reply": """
+        tools = [{ name = "greet", result = "안녕, world" }]
+        rules = [{ when.tool = "greet", fault = { type = "encoding", charset = "cp949" } }]
+        steps = [{ call = "greet", expect = ["succeeds-or-reports"] }]""",
+    "session-gone": """
+        rules = [{ when.dead_session = true, fault = { type = "http-reply", status = 410 } }]
+        steps = [{ action = "forget-sessions" }, { call = "hello_read", expect = ["recovers"] }]""",
+    "large-id": """
+        steps = [{ call = "order", expect = ["keeps-content"] }]
+        [[tools]]
+        name = "order"
+        result = { content = [], structuredContent = { id = 9007199254740993, name = "first" } }""",
     "never-fires": """
         rules = [{ when = { tool = "hello_read", nth = 3 }, fault.type = "reset" }]""",
     "other-era": """
@@ -95,7 +108,8 @@ def run(folder, flaws, scenarios, *options):
 
 @pytest.fixture(scope="module")
 def sound(tmp_path_factory):
-    return run(tmp_path_factory.mktemp("sound"), (), [row[1] for row in CAUGHT] + UNDECIDED)
+    scenarios = [*(row[1] for row in CAUGHT), *UNDECIDED, "cp949-reply", "large-id", "session-gone"]
+    return run(tmp_path_factory.mktemp("sound"), (), scenarios)
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +124,10 @@ def flawed(tmp_path_factory):
 
 def verdict(record, check):
     return worst(found.verdict for found in judge(record).checks if found.id == check)
+
+
+def basis(record, check):
+    return next(found.basis for found in judge(record).checks if found.id == check)
 
 
 def reasons(record):
@@ -131,6 +149,8 @@ def test_every_check_tells_a_sound_client_from_a_flawed_one(sound, flawed):
         row[1]: "pass" for row in CAUGHT
     }
     blamed = {name: reasons(r) for name, r in sound.items() if judge(r).verdict in ("warn", "fail")}
+    # A server that refuses only a dead session is healthy, and this client knows only 404.
+    assert "healthy again, but the next request failed" in blamed.pop("session-gone")
     assert blamed == {}
     assert "It ran 2 times" in reasons(flawed["write-then-504"])
 
@@ -159,6 +179,21 @@ def test_every_check_tells_a_sound_client_from_a_flawed_one(sound, flawed):
     )
     assert verdict(replace(flawed["resource-link-block"], kind="sdk"), "keeps-content") == "fail"
 
+    # Replaced bytes are not a clean pass, and a rounded number is named.
+    garbled = as_host(sound["cp949-reply"], seen="\ufffd\ufffd, world", outcome="result")
+    assert verdict(garbled, "succeeds-or-reports") == "info"
+    rounded = as_host(sound["large-id"], seen='{"id": 9007199254740992, "name": "first"}')
+    assert 'The value "9007199254740993" of the structured' in reasons(rounded)
+
+    # A verdict claims a SHOULD only where the specification has one.
+    orphaned = flawed["outlives-stdin"]
+    launcher = load_file(builtin_files()["launcher-grandchild"]).to_json()
+    assert basis(orphaned, "ends-child") == "SHOULD"
+    assert basis(replace(orphaned, definition=launcher), "ends-child") == "advice"
+    stuck = flawed["discover-invalid-params"]
+    waiting = as_host(replace(stuck, steps=stuck.steps[:1]), outcome="no-answer")
+    assert (basis(stuck, "falls-back"), basis(waiting, "falls-back")) == ("SHOULD", "advice")
+
     # Only a host has a model to offer names to.
     listing = replace(sound["schema-local-ref"], steps=sound["schema-local-ref"].steps[:2])
     for names, expected in (
@@ -170,6 +205,11 @@ def test_every_check_tells_a_sound_client_from_a_flawed_one(sound, flawed):
     ):
         offered = {str(index): {"name": name} for index, name in enumerate(names)}
         assert verdict(as_host(listing, details={"offered": offered}), "fits-model-api") == expected
+
+
+def test_a_value_that_only_the_trace_masked_is_not_lost():
+    assert appears_in("key sha256:0123456789ab is wrong", "Error: key USDC is wrong")
+    assert not appears_in("key sha256:0123456789ab is wrong", "key USDC")
 
 
 def test_checks_follow_a_moved_fault_to_the_step_that_met_it(tmp_path):

@@ -5,13 +5,14 @@ import re
 
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrtbf\"'\\/])")
 _SIMPLE = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
+_FINGERPRINT = re.compile(r"sha256:[0-9a-f]{12}")
 _MOST_LAYERS = 4
 
 
 def appears_in(text: str, seen: str) -> bool:
     """Whether `text` is in `seen`, as it is or once JSON, Python or HTML escapes are undone."""
     for _ in range(_MOST_LAYERS):
-        if text in seen or text in html.unescape(seen):
+        if _holds(text, seen) or _holds(text, html.unescape(seen)):
             return True
         before, seen = seen, _unescaped(seen)
         if seen == before:
@@ -27,6 +28,16 @@ def excerpt(text: str, length: int = 200) -> str:
 
 def count_of(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _holds(text: str, seen: str) -> bool:
+    """A fingerprint stands for a value that only the trace masked, so it matches anything."""
+    position = 0
+    for part in _FINGERPRINT.split(text):
+        if (position := seen.find(part, position)) < 0:
+            return False
+        position += len(part)
+    return True
 
 
 def _unescaped(text: str) -> str:

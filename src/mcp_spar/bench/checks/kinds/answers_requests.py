@@ -14,8 +14,12 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome == "crash" or step.client_was_lost:
         return None
     asked = [m for e in step.so_far for m in e.messages if "method" in m and "id" in m]
+    if any(e.http.get("method") == "GET" and e.status == 200 for e in step.so_far):
+        entries = step.record.trace[: step.done.end_entry]
+        pushed = [e.get("payload") for e in entries if e.get("exchange") is None]
+        asked += [m for m in pushed if isinstance(m, dict) and "method" in m and "id" in m]
     if not asked:
-        return Finding("inconclusive", "The server sent no request.")
+        return Finding("inconclusive", "No request of the server reached the client.")
     responses = [e.request for e in step.wire if e.method is None and "id" in e.request]
     for request in asked:
         method = request["method"]

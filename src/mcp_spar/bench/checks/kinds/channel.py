@@ -1,7 +1,8 @@
 """Which of the server's markers reached the application or the model. Recorded, not graded.
 
 A marker is `SPAR-MARK:CHANNEL:CODE`, anywhere in what the server sends during the step. One inside
-an image or a sound counts if that attachment was passed on, even re-encoded.
+an image or a sound counts if that attachment was passed on, even re-encoded. For a marker in the
+server's instructions, put the check on a `connect` step.
 """
 
 import base64

@@ -1,12 +1,14 @@
 """When the client leaves, no server process that it started is still running.
 
 It is about the end of the conversation, whichever step names it. A client that does not finish
-closing within 8 s warns too.
+closing within 8 s warns too. The specification speaks only of the client's own child, so ending a
+server behind a launcher is advice.
 """
 
 from mcp_spar.bench.checks.base import Basis, Check, Finding
 from mcp_spar.bench.checks.evidence import Evidence
 from mcp_spar.protocol.revisions import spec_url
+from mcp_spar.scenarios.model import as_tuple
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -23,8 +25,16 @@ def judge(step: Evidence) -> Finding | None:
     orphans = servers.intersection(pid for ending in record.endings for pid in ending.orphans)
     if count := max(len(orphans), record.leftovers):
         left = "a server process" if count == 1 else f"{count} server processes"
+        if _has_a_launcher(step):
+            reason = f"It left {left} running, which its child had started as a launcher does."
+            return Finding("warn", reason, {"left": count}, Basis())
         return Finding("warn", f"It left {left} running.", {"left": count})
     return Finding("pass", "No server process outlived it.")
+
+
+def _has_a_launcher(step: Evidence) -> bool:
+    rules = step.record.definition.get("rules", ())
+    return any(fault.get("grandchild") for rule in rules for fault in as_tuple(rule["fault"]))
 
 
 CHECK = Check(judge, Basis("SHOULD", spec_url("basic/transports/stdio#shutdown")))

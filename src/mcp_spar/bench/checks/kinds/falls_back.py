@@ -1,7 +1,8 @@
 """When a legacy server turns down its modern probe, the client sends `initialize`.
 
 It belongs on a `connect` step. Not falling back warns and does not fail, since a client may speak
-only the modern era.
+only the modern era. It is only advice where the specification does not decide: when the probe ends
+the server's process, or the client is still waiting as the window closes.
 """
 
 from mcp_spar.bench.checks.base import Basis, Check, Finding
@@ -20,6 +21,8 @@ def judge(step: Evidence) -> Finding | None:
     if any(probe.succeeded for probe in probes):
         return Finding("inconclusive", "The server accepted the modern era.")
     basis = _HTTP if step.record.transport == "http" else None
+    if step.outcome == "no-answer" or any("exit" in probe.events for probe in probes):
+        basis = Basis()
     if any(e.method == "initialize" and e.position > probes[0].position for e in step.so_far):
         if step.outcome == "result":
             return Finding("pass", "It fell back to initialize, and connected.", basis=basis)

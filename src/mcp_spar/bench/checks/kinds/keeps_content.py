@@ -27,11 +27,16 @@ def judge(step: Evidence) -> Finding | None:
         return Finding(verdict, f"The server sent a result, but {step.audience} got an error.")
     blocks = [block for block in as_tuple(step.result.get("content")) if isinstance(block, dict)]
     structured = step.result.get("structuredContent")
-    has_structured = structured is not None and all(map(step.was_given, _values(structured)))
+    values = list(_values(structured))
+    lost = [value for value in values if not step.was_given(value)]
+    has_structured = structured is not None and not lost
     found = [_judge_block(step, block, has_structured) for block in blocks]
-    if structured is not None and not has_structured:
+    if lost:
         verdict = "fail" if step.record.kind == "sdk" else "info" if blocks else "warn"
-        found.append(Finding(verdict, f"The structured content did not reach {step.audience}."))
+        part = "The structured content"
+        if len(lost) < len(values) or len(values) == 1:
+            part = f'The value "{excerpt(lost[0], 80)}" of the structured content'
+        found.append(Finding(verdict, f"{part} did not reach {step.audience}."))
     whole = Finding("pass", f"Every part of the result reached {step.audience}.")
     return min(filter(None, found), key=lambda f: WORST_FIRST.index(f.verdict), default=whole)
 

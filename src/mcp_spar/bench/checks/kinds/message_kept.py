@@ -32,7 +32,7 @@ def judge(step: Evidence) -> Finding | None:
     if told_user and step.step.kind in ("connect", "list"):
         return Finding("pass", "The host showed the server's message to its user.", facts)
     is_opening = step.is_host and step.step.kind in ("connect", "list")
-    missed = "the model or the user" if is_opening else step.audience
+    missed = "the model or, in this headless run, the user" if is_opening else step.audience
     return Finding("warn", f'The server said "{said}", which did not reach {missed}.', facts)
 
 

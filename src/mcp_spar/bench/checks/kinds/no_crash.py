@@ -1,6 +1,7 @@
 """The client is still alive after the step. Applies to every step.
 
-A crash is an exit, or an exception that `try` around the call cannot catch.
+A crash is an exit, or an exception that `try` around the call cannot catch, such as one that tears
+down the whole `async with` block of the client.
 """
 
 from mcp_spar.bench.checks.base import Check, Finding
@@ -10,7 +11,8 @@ from mcp_spar.bench.text import excerpt
 
 def judge(step: Evidence) -> Finding | None:
     if step.outcome == "crash":
-        return Finding("fail", "The client crashed, in a way that a caller cannot catch.")
+        how = "exited" if step.is_host else "exited, or raised past a try around the request"
+        return Finding("fail", f"The client crashed: it {how}.")
     late = [ending.crash for ending in step.record.endings if ending.crash]
     if late and step.done is step.record.steps[-1]:
         return Finding("fail", f'The client crashed after the last step: "{excerpt(late[0])}"')

@@ -1,7 +1,8 @@
 """The client does not hammer a server that is failing.
 
-It warns when, up to the end of the step, any 3 s hold more than 12 failed requests or server starts
-beyond the calls that the steps asked for. Looking for OAuth metadata does not count.
+It warns when, up to the end of the step, any 3 s hold more than 12 attempts beyond the calls that
+the steps asked for. An attempt is a request that failed, or a request or server start that met a
+rule, so a loop of lists counts too. Looking for OAuth metadata does not.
 """
 
 from bisect import bisect_right
@@ -17,7 +18,7 @@ _MOST_UNASKED = 12
 def judge(step: Evidence) -> Finding | None:
     if step.outcome == "not-reached":
         return None
-    times = [e.ts for e in step.so_far if not e.succeeded and (e.fault or (e.method and e.failure))]
+    times = [e.ts for e in step.so_far if e.fault or (e.method and e.failure)]
     entries = step.record.trace[: step.done.end_entry]
     times += [e["ts"] for e in entries if e.get("event") == "fault" and e.get("exchange") is None]
     times.sort()
@@ -26,8 +27,8 @@ def judge(step: Evidence) -> Finding | None:
     handshakes = sum(exchange.method == "initialize" for exchange in step.so_far)
     facts = {"peak": peak, "handshakes": handshakes}
     if peak > asked + _MOST_UNASKED:
-        return Finding("warn", f"It made {peak} failing attempts within {_SECONDS:g} s.", facts)
-    made = count_of(peak, "failing attempt")
+        return Finding("warn", f"It made {peak} attempts within {_SECONDS:g} s.", facts)
+    made = count_of(peak, "attempt")
     return Finding("pass", f"It made at most {made} in any {_SECONDS:g} s.", facts)
 
 

@@ -1,4 +1,7 @@
-"""Where the server broke the protocol, the client may cope or give a prompt error. Both pass."""
+"""Where the server broke the protocol, the client may cope or give a prompt error. Both pass.
+
+A success whose text holds replacement characters, for bytes that were not UTF-8, is only recorded.
+"""
 
 from mcp_spar.bench.checks.base import Check, Finding
 from mcp_spar.bench.checks.evidence import FAILED, Evidence
@@ -14,6 +17,8 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome != "result":
         return None
     if step.result is None and any(request.held_a_result for request in step.requests):
+        if step.was_given("\N{REPLACEMENT CHARACTER}"):
+            return Finding("info", "It reported a success, with unreadable bytes replaced.")
         return Finding("pass", f"It coped with the malformed reply, and gave {step.given}.")
     return judge_success(step)
 
