@@ -3,6 +3,7 @@
 import pytest
 
 from mcp_spar.errors import InputError
+from mcp_spar.scenarios.loader import load_file
 from tests.support.close_up import checked, close_up
 from tests.support.peers import StdioPeer, notification, text_of
 
@@ -24,6 +25,13 @@ def one_rule(when, *faults):
         ({"method": "notifications/initialized"}, [fault("rpc-error")], "which has no reply"),
         (GET, [fault("patch", remove=["/a"])], "patch cannot act on GET"),
         (GET, [fault("headers", status=500)], "headers cannot act on GET"),
+        (GET, [fault("send", after=[{}])], "To send on the GET stream"),
+        ({"method": "tool/call"}, [fault("silence")], "Did you mean 'tools/call'?"),
+        ({"not_method": "Initialize"}, [fault("silence")], "Did you mean 'initialize'?"),
+        ({"http_method": "DELET"}, [fault("silence")], "Did you mean 'DELETE'?"),
+        (CALLS, [fault("action", action="server-down", arguments={"second": 1})], "'seconds'?"),
+        (CALLS, ["silence"], 'Write { type = "silence" }'),
+        (CALLS, [fault("patch", remove="/a")], "square brackets"),
         ({"start": True}, [fault("tool-error")], "start selects none"),
         ({"start": True, "tool": "hello_read"}, [fault("exit")], "only selectors that count"),
         ({"start": True}, [fault("reset")], "no one transport"),
@@ -58,6 +66,7 @@ def test_a_rule_that_could_never_act_is_refused(when, faults, words):
         (fault("patch", remove=["/absent"]), "has no /absent"),
         (fault("replace", old="absent", text=""), "does not hold the text"),
         (fault("split"), "no such place"),
+        (fault("send", standalone=True, after=[{}]), "only a legacy session"),
         (fault("encoding", charset="latin-1"), "the same in latin-1"),
         (fault("pad", size=3, at="/content/0/text"), "shorter than size"),
         (fault("pad", size=3, at="/content/7/text"), "no place"),
@@ -69,6 +78,28 @@ def test_a_reply_that_gives_a_fault_nothing_goes_out_healthy_and_is_reported(idl
         assert peer.call(id="a").text == "Hello."
         (skipped,) = peer.events("fault-skipped")
         assert words in skipped["reason"]
+
+
+@pytest.mark.parametrize("method", ["acme/status", "tasks/update", "tool/call*"])
+def test_a_method_of_the_users_own_is_no_typo(method):
+    assert checked(one_rule({"method": method}, fault("silence"))).scenario.rules
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("\n", "is empty"),
+        ("name =\u00a0'a'", "no-break space"),
+        ("```toml\nname = 'a'\n```", "Markdown fence"),
+        ('{\n  // mine\n  "name": "a"\n}', "// comment"),
+        ("name = null", "TOML has no null"),
+        ("description = '\u201cfine\u201d'\n\n\nname = a", "Correct it"),
+    ],
+)
+def test_a_file_that_does_not_parse_names_the_cause(text, words, tmp_path):
+    (path := tmp_path / "mine.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=words):
+        load_file(path)
 
 
 def test_a_wide_selector_reports_the_messages_that_its_fault_cannot_touch():

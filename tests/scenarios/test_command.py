@@ -2,9 +2,11 @@
 
 import json
 
+import pytest
 from click.testing import CliRunner
 
 from mcp_spar.cli.commands.scenarios import command
+from mcp_spar.errors import InputError
 from mcp_spar.scenarios.library import builtin_files
 from mcp_spar.scenarios.loader import load_file
 
@@ -23,6 +25,12 @@ def test_a_group_has_the_scenarios_that_join_it_from_elsewhere():
     listed = {entry["name"]: entry for entry in json.loads(printed("process", "--json"))}
     assert listed["server-exit"]["groups"] == ["core", "process"]
     assert {tuple(entry["transports"]) for entry in listed.values()} == {("stdio",)}
+
+
+def test_a_file_of_the_users_own_is_checked(tmp_path):
+    (path := tmp_path / "mine.toml").write_text('steps = [{ call = "hello_red" }]')
+    with pytest.raises(InputError, match="Did you mean 'hello_read'"):
+        printed(str(path))
 
 
 def test_a_printed_scenario_loads_again_in_either_form(tmp_path):

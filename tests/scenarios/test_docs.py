@@ -86,7 +86,40 @@ def progress_only(peer):
     return sent.ending == "open" and [m["params"]["progress"] for m in sent.messages] == [1, 2]
 
 
+def gone(peer):
+    assert peer.legacy().call().status == 200
+    peer.act("forget-sessions")
+    return [peer.call().status, peer.call().status, peer.legacy().call().status] == [410, 410, 200]
+
+
+def pushed(peer):
+    """The one message that waits on the GET stream."""
+    (message,) = peer.look(verb="GET", until=b"jsonrpc").messages
+    return message
+
+
+def pings(peer):
+    assert pushed(peer.legacy()) == {"jsonrpc": "2.0", "id": "ping-1", "method": "ping"}
+    answered = peer.look({"jsonrpc": "2.0", "id": "ping-1", "result": {}})
+    return (answered.status, peer.call().text) == (400, "Hello.")
+
+
 OVER_HTTP = {
+    "A dead session": gone,
+    "The GET stream": lambda peer: (
+        (peer.legacy().look(verb="GET").ending, peer.look(verb="GET").status) == ("closed", 409)
+    ),
+    "A ping": pings,
+    "A call gets": lambda peer: (peer.legacy().call(id=7).status, pushed(peer)["id"]) == (202, 7),
+    "Each listing": lambda peer: (
+        peer.legacy().rpc("tools/list").kind == "application/json"
+        and pushed(peer)["method"] == "notifications/tools/list_changed"
+    ),
+    "Resources": lambda peer: (
+        len(peer.rpc("resources/list").result["resources"]) == 1
+        and peer.rpc("resources/templates/list").error["code"] == -32601
+    ),
+    "An id": lambda peer: b":9007199254740993}" in peer.call("order").body,
     "A firewall": blocks_agent,
     "Every third": lambda peer: [n for n in range(1, 8) if peer.call().status == 502] == [3, 6],
     "A healthy reply": lambda peer: (

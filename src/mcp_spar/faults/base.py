@@ -6,16 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from mcp_spar.faults.plan import (
-    Act,
-    ChangeTools,
-    Head,
-    Plan,
-    PlanStep,
-    Write,
-    is_response,
-    last_write,
-)
+from mcp_spar.faults.plan import Effect, Head, Plan, PlanStep, Write, is_response, last_write
 from mcp_spar.protocol.jsonrpc import Json, RequestId, encode
 from mcp_spar.protocol.revisions import LATEST_LEGACY, Revision
 
@@ -150,7 +141,7 @@ def in_place_of_reply(plan: Plan, cue: Cue, *steps: PlanStep) -> Plan:
 
     def is_reply(step: PlanStep) -> bool:
         if cue.transport == "http":
-            return not isinstance(step, Act | ChangeTools)
+            return not isinstance(step, Effect)
         return isinstance(step, Write) and is_response(step.message)
 
     first = next((index for index, step in enumerate(plan) if is_reply(step)), len(plan))

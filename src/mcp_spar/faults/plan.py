@@ -72,6 +72,13 @@ class ChangeTools(msgspec.Struct, frozen=True):
     remove: tuple[str, ...]
 
 
+class Push(msgspec.Struct, frozen=True):
+    """Messages for the session's GET stream, `seconds` apart. The pipeline carries it out too."""
+
+    messages: list[Json]
+    seconds: float
+
+
 class Linger(msgspec.Struct, frozen=True):
     """Makes the process outlive its stdin. A `grandchild` is started again behind a launcher."""
 
@@ -88,7 +95,9 @@ class Park(msgspec.Struct, frozen=True):
 
 
 Output = Send | Head | Write | Stderr | Park
-PlanStep = Output | Wait | Hang | Close | Reset | Exit | Act | ChangeTools | Linger
+# What happens beside the reply, whatever becomes of that.
+Effect = Act | ChangeTools | Push
+PlanStep = Output | Effect | Wait | Hang | Close | Reset | Exit | Linger
 Plan = list[PlanStep]
 
 

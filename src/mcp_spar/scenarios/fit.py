@@ -46,6 +46,8 @@ def _check_target(fault: Fault, when: When, place: str) -> None:
     is_endpoint = set(as_tuple(when.path)) <= {"/mcp", "/mcp/", "/sse"}
     if verbs and is_endpoint and fault.needs != "anything":
         advice = "Use http-reply, raw, reset, silence or delay."
+        if kind == "send":
+            advice = 'To send on the GET stream, select method = "notifications/initialized".'
         raise Mistake(place, f"{kind} cannot act on {verbs[0]}, which has no message. {advice}")
     quiet = [name for name in as_tuple(when.method) if name.startswith("notifications/")]
     if quiet and fault.needs == "request":
@@ -54,6 +56,8 @@ def _check_target(fault: Fault, when: When, place: str) -> None:
 
 
 def _clash(earlier: Fault, later: Fault) -> str | None:
+    if any(getattr(fault, "standalone", False) for fault in (earlier, later)):
+        return None  # Its messages have a stream of their own.
     for first, second in ((earlier, later), (later, earlier)):
         # On stdio, extra messages are lines of their own, which outlive the reply.
         survives = first.kind() in ("send", "progress") and second.kind() in ("exit", "silence")

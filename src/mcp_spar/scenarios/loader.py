@@ -37,6 +37,16 @@ _TYPE_WORDS = {
     "object": "a table",
 }
 
+# What copying from a web page, or from another language, leaves in a file.
+_SLIPS = {
+    "[\u201c\u201d\u2018\u2019]": "Replace curly quotes with straight ones.",
+    "\u00a0": "Replace the no-break space there with a plain one.",
+    r"^\s*```": "Remove the Markdown fence.",
+    r"(^|\s)//": "Remove the // comment. TOML has comments that start with #, and JSON has none.",
+    r",\s*}|,\s*]\s*}?\Z": "Remove the comma before the closing bracket.",
+    r"=\s*null\b": "TOML has no null. Write the scenario as JSON.",
+}
+
 
 class Mistake(Exception):
     """Something wrong at one place in a scenario. Whoever knows the file's name adds it."""
@@ -47,6 +57,8 @@ class Mistake(Exception):
 
 def load_file(path: AnyPath) -> Scenario:
     text = read_text(path)
+    if not text.strip():
+        raise InputError(f"{path} is empty. `mcp-spar scenarios http403` shows a scenario file.")
     name = os.path.splitext(os.path.basename(path))[0]
     is_json = os.fspath(path).lower().endswith(".json") or text.lstrip().startswith("{")
     scenario = from_json(_parse(text, is_json, path), os.fspath(path))
@@ -73,10 +85,20 @@ def _parse(text: str, is_json: bool, path: AnyPath) -> Any:
 
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        curly = re.search("[\u201c\u201d\u2018\u2019]", text)
-        advice = "Replace curly quotes with straight ones." if curly else "Correct it and retry."
+        advice = _advice_on(text, str(error))
         kind = "JSON" if is_json else "TOML"
         raise InputError(f"{path} is not valid {kind}: {error}. {advice}") from None
+
+
+def _advice_on(text: str, problem: str) -> str:
+    """The likely cause, going by the line that the parser names and the one before it."""
+    if named := re.search(r"line (\d+)", problem):
+        number = int(named[1])
+        near = "\n".join(text.split("\n")[max(number - 2, 0) : number])
+        for pattern, advice in _SLIPS.items():
+            if re.search(pattern, near, re.MULTILINE):
+                return advice
+    return "Correct it and retry."
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -131,6 +153,8 @@ def _rule(data: Any, place: str) -> Rule:
 
 
 def _fault(data: Any, place: str) -> Fault:
+    if isinstance(data, str) and data in fault_names():
+        raise Mistake(place, f'a fault is a table. Write {{ type = "{data}" }}.')
     if not isinstance(data, dict) or not isinstance(data.get("type"), str):
         raise Mistake(place, f"expected a table whose type is one of: {', '.join(fault_names())}.")
     try:
@@ -172,4 +196,5 @@ def _in_plain_words(problem: str, kind: type[msgspec.Struct], path: str) -> str:
 
     problem = re.sub(r"Object missing required field `(.*)`", r"the key '\1' is needed", problem)
     problem = re.sub(r"`([^`]*)`", name_types, problem)
-    return f"{problem[:1].lower()}{problem[1:]}."
+    advice = " Put it in square brackets." if problem == "Expected a list, got text" else ""
+    return f"{problem[:1].lower()}{problem[1:]}.{advice}"

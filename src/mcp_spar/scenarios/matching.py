@@ -24,6 +24,7 @@ class Seen(msgspec.Struct, frozen=True):
     path: str | None = None
     headers: dict[str, str] = {}
     is_start: bool = False
+    dead_session: bool = False
 
     @property
     def tool(self) -> str | None:
@@ -124,6 +125,8 @@ def _misses(when: When, seen: Seen) -> Iterator[tuple[str, Any, Any]]:
         yield "params", when.params, {key: seen.params.get(key) for key in when.params}
     if when.era is not None and when.era != seen.era:
         yield "era", when.era, seen.era
+    if when.dead_session and not seen.dead_session:
+        yield "dead_session", True, False
     if when.http_method is not None and seen.http_method not in [
         name.upper() for name in as_tuple(when.http_method)
     ]:

@@ -26,6 +26,12 @@ ACTIONS = {
     "restore-access-lookup": HTTP,
     "backend-fault": BOTH,
 }
+# The arguments of each action that has any.
+ACTION_ARGUMENTS = {
+    "server-down": ("seconds",),
+    "expire-tokens": ("refresh",),
+    "backend-fault": ("mode", "seconds", "timeout"),
+}
 COUNTING = ("nth", "first", "after", "every", "probability")
 STEP_KINDS = ("call", "list", "read", "prompt", "wait", "turn", "action", "connect")
 
@@ -48,6 +54,7 @@ class When(Struct, frozen=True, kw_only=True, omit_defaults=True):
     http_method: Names | None = None
     path: Names | None = None
     headers: dict[str, str | bool] | None = None
+    dead_session: bool = False
     start: bool = False
     nth: Count | tuple[Count, ...] | None = None
     first: Count | None = None
@@ -59,6 +66,10 @@ class When(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def selects_http(self) -> bool:
         return self.http_method is not None or self.path is not None
+
+    @property
+    def needs_http(self) -> bool:
+        return self.selects_http or bool(self.headers) or self.dead_session
 
     @property
     def is_counted(self) -> bool:
@@ -90,7 +101,7 @@ class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def transports(self) -> frozenset[str]:
-        start = HTTP if self.when.selects_http or self.when.headers else BOTH
+        start = HTTP if self.when.needs_http else BOTH
         start &= STDIO if self.when.start else BOTH
         return start.intersection(*(fault.transports for fault in self.faults))
 
@@ -216,6 +227,7 @@ class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
                     return f"the {action} action needs {other}"
             if transport not in rule.transports:
                 selector = "start" if rule.when.start else "http_method, path or headers"
+                selector = "dead_session" if rule.when.dead_session else selector
                 return f"selecting by {selector} needs {other}"
         return None
 

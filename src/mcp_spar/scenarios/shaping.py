@@ -63,7 +63,7 @@ def _narrowed(scenario: Scenario, revisions: tuple[str, ...]) -> Scenario:
 
 
 def _is_movable(when: When) -> bool:
-    return not (when.selects_http or when.start or when.era or when.headers)
+    return not (when.needs_http or when.start or when.era)
 
 
 def _moved(scenario: Scenario, point: str) -> Scenario:

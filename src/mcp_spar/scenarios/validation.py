@@ -7,10 +7,31 @@ from mcp_spar.errors import InputError, unknown_name
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.fit import check_fit
 from mcp_spar.scenarios.loader import Mistake
-from mcp_spar.scenarios.model import ACTIONS, STEP_KINDS, Rule, Scenario, Step, as_tuple
+from mcp_spar.scenarios.model import (
+    ACTION_ARGUMENTS,
+    ACTIONS,
+    STEP_KINDS,
+    Rule,
+    Scenario,
+    Step,
+    When,
+    as_tuple,
+)
 
 # In a step's arguments: a field of an earlier step's result, as {step1/structuredContent/handle}.
 EARLIER_FIELD = re.compile(r"\{step(\d+)(/[^{}]*)\}")
+
+_HTTP_METHODS = ("GET", "POST", "DELETE", "HEAD", "OPTIONS", "PUT", "PATCH")
+# What a client sends, in any revision.
+_METHODS = (
+    *("initialize", "ping", "server/discover", "subscriptions/listen", "tools/list", "tools/call"),
+    *("resources/list", "resources/templates/list", "resources/read", "resources/subscribe"),
+    *("resources/unsubscribe", "prompts/list", "prompts/get", "completion/complete"),
+    *("logging/setLevel", "tasks/get", "tasks/list", "tasks/result", "tasks/cancel"),
+    *("notifications/initialized", "notifications/cancelled", "notifications/progress"),
+    *("notifications/roots/list_changed", "notifications/tasks/status"),
+)
+_TYPO_LIKENESS = 0.88
 
 _STEP_SETTINGS = {
     "arguments": ("call", "prompt", "action"),
@@ -57,12 +78,14 @@ def _check_rule(rule: Rule, place: str, tools: Collection[str] | None) -> None:
     for tool in as_tuple(rule.when.tool):
         if tools is not None and "*" not in tool:
             _known(f"{place}.when.tool", "tool", tool, tools)
+    _check_spelling(rule.when, f"{place}.when")
     if not rule.transports:
         raise Mistake(place, "no one transport can carry all of this rule. Split it in two files.")
     check_fit(rule, place)
     for fault in rule.faults:
         if fault.kind() == "action":
-            _known(f"{place}.fault.action", "action", getattr(fault, "action", ""), ACTIONS)
+            action, arguments = getattr(fault, "action", ""), getattr(fault, "arguments", {})
+            _check_action(f"{place}.fault", action, arguments)
     if tools is not None:
         for fault in rule.faults:
             for name in getattr(fault, "remove", ()) if fault.kind() == "change-tools" else ():
@@ -88,12 +111,34 @@ def _check_step(
     if step.call is not None and tools is not None:
         _known(f"{place}.call", "tool", step.call, tools)
     if step.action is not None:
-        _known(f"{place}.action", "action", step.action, ACTIONS)
+        _check_action(place, step.action, step.arguments)
     for check in step.expect:
         _known(f"{place}.expect", "check", check, checks)
     for match in EARLIER_FIELD.finditer(str(step.arguments)):
         if not 1 <= int(match[1]) < number:
             raise Mistake(f"{place}.arguments", f"{match[0]} must name an earlier step.")
+
+
+def _check_action(place: str, action: str, arguments: Collection[str]) -> None:
+    _known(f"{place}.action", "action", action, ACTIONS)
+    for name in arguments:
+        _known(f"{place}.arguments", f"{action} argument", name, ACTION_ARGUMENTS.get(action, ()))
+
+
+def _check_spelling(when: When, place: str) -> None:
+    """A rule may select a method of the user's own, but one this near a standard one is a typo."""
+    for verb in as_tuple(when.http_method):
+        _known(f"{place}.http_method", "HTTP method", verb.upper(), _HTTP_METHODS)
+    for key in ("method", "not_method"):
+        for name in as_tuple(getattr(when, key)):
+            if name not in _METHODS and "*" not in name:
+                import difflib
+
+                if difflib.get_close_matches(name.lower(), _METHODS, cutoff=_TYPO_LIKENESS):
+                    advice = f"If you do mean it, write '{name}*'."
+                    raise Mistake(
+                        f"{place}.{key}", f"{unknown_name('method', name, _METHODS)} {advice}"
+                    )
 
 
 def _known(place: str, kind: str, name: str, valid: Collection[str]) -> None:

@@ -57,6 +57,8 @@ def match(server: SparServer, exchange: Exchange) -> Firing | None:
     seen = exchange.seen
     if exchange.http is not None and any(rule.when.headers for rule in server.engine.rules):
         seen = replace(seen, headers={k.lower(): v for k, v in exchange.http.headers.items()})
+    if exchange.refusal is not None and exchange.refusal.status == 404:
+        seen = replace(seen, dead_session=True)
     firing = server.engine.match(seen)
     if firing is not None:
         exchange.cancellable = not any(f.survives_cancellation() for f in firing.rule.faults)
@@ -117,7 +119,7 @@ def misbehave(
         sse = exchange.streaming or server.scenario.server.replies == "sse"
         try:
             plan = compose(rule.faults, response, _cue(server, exchange), head, skipped, sse=sse)
-            return await take_effect(server, plan, skipped)
+            return await take_effect(server, plan, skipped, exchange.session)
         except (ValueError, SparError) as error:
             server.log.line(f"ERROR rule {firing.index + 1} could not be carried out")
             server.trace.event("rule-failed", rule=firing.index + 1, reason=str(error))

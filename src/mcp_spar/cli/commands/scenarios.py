@@ -4,9 +4,12 @@ import textwrap
 
 import click
 
+from mcp_spar.bench.checks.registry import check_names
 from mcp_spar.files import read_text
 from mcp_spar.scenarios.library import builtin_files, find_all, groups_of
 from mcp_spar.scenarios.loader import load_file
+from mcp_spar.scenarios.shaping import Shaping
+from mcp_spar.server.setup import prepare
 
 
 @click.command("scenarios")
@@ -15,14 +18,19 @@ from mcp_spar.scenarios.loader import load_file
 def command(name: str | None, as_json: bool) -> None:
     """List the built-in scenarios, or a group, or show one scenario's file.
 
+    A file of your own is checked first, as `serve` and `run` would check it.
+
     \b
     Examples:
       mcp-spar scenarios
       mcp-spar scenarios http403 > mine.toml
+      mcp-spar scenarios mine.toml --json
     """
     files = builtin_files()
     paths = [files[name]] if name in files else find_all(name or "all")
     scenarios = [(load_file(path), path) for path in paths]
+    if paths == [name]:
+        prepare(scenarios[0][0], paths[0], Shaping(), check_names())
     if name in files or paths == [name]:
         as_file = json.dumps(scenarios[0][0].to_json(), indent=2) + "\n"
         click.echo((as_file if as_json else read_text(paths[0])).encode(), nl=False)

@@ -3,7 +3,7 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta
 
 from mcp_spar.faults.base import HTTP, CannotAct, Cue, Fault
-from mcp_spar.faults.plan import Act, ChangeTools, Close, Park, Plan, Reset, Send, Wait, is_response
+from mcp_spar.faults.plan import Close, Effect, Park, Plan, Reset, Send, Wait, is_response
 
 
 class ParkReply(Fault, frozen=True, tag="park"):
@@ -25,7 +25,7 @@ class ParkReply(Fault, frozen=True, tag="park"):
         replies = [s.message for s in plan if isinstance(s, Send) and is_response(s.message)]
         if not replies:
             raise CannotAct("there is no reply to keep")
-        kept = [step for step in plan if isinstance(step, Act | ChangeTools)]
+        kept = [step for step in plan if isinstance(step, Effect)]
         # A reset discards what the client has not read yet, so let it read the event id.
         endings: dict[str, Plan] = {"end": [], "close": [Close()], "reset": [Wait(0.3), Reset()]}
         return [*kept, Park(replies[0], self.retry_ms), *endings[self.then]]

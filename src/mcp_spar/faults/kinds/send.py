@@ -2,15 +2,16 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from mcp_spar.faults.base import CannotAct, Cue, Fault
-from mcp_spar.faults.plan import Plan, Send, Wait
+from mcp_spar.faults.base import Cue, Fault
+from mcp_spar.faults.plan import Plan, Push, Send, Wait
 
 
 class SendMessages(Fault, frozen=True, tag="send"):
     """Sends extra JSON-RPC messages `before` and `after` the reply, adding `jsonrpc` if missing.
 
     Each list goes out `repeat` times, with `seconds` between any two messages. Over HTTP the reply
-    becomes an event stream.
+    becomes an event stream. With `standalone` they go on a legacy session's GET stream instead, or
+    wait for it to open, as they do when the rule selects a notification.
     """
 
     needs = "message"
@@ -19,6 +20,7 @@ class SendMessages(Fault, frozen=True, tag="send"):
     after: tuple[dict[str, Any], ...] = ()
     repeat: Annotated[int, Meta(ge=1, le=100_000)] = 1
     seconds: Annotated[float, Meta(ge=0, le=3_600)] = 0
+    standalone: bool = False
 
     def __post_init__(self) -> None:
         if not self.before and not self.after:
@@ -31,8 +33,9 @@ class SendMessages(Fault, frozen=True, tag="send"):
         def send(message: dict[str, Any]) -> Send:
             return Send({"jsonrpc": "2.0", **cue.fill(message)})
 
-        if cue.id is None and cue.transport == "http":
-            raise CannotAct("over HTTP only a request opens a stream")
+        if cue.transport == "http" and (self.standalone or cue.id is None):
+            messages = self.before * self.repeat + self.after * self.repeat
+            return [Push([send(message).message for message in messages], self.seconds), *plan]
         gap: Plan = [Wait(self.seconds)] if self.seconds else []
         before = [step for message in self.before for step in (send(message), *gap)]
         after = [step for message in self.after for step in (*gap, send(message))]
