@@ -128,6 +128,7 @@ async def run_to_end(
 ) -> str:
     """A command's stdout. If it fails, the error says what it was `doing` and its last words."""
     child, output = await Child.start(command, env, cwd), Output()
+    child.keep()
     child.stdin.close()
     try:
         await asyncio.wait_for(output.drain(child.stdout), seconds)

@@ -9,6 +9,7 @@ from mcp_spar.bench.report.contents import Contents, contents_of
 from mcp_spar.bench.report.publish import print_contents, write_contents
 from mcp_spar.bench.report.sources import chosen, read_sources, two_sides
 from mcp_spar.bench.store import RunFolder
+from mcp_spar.bench.text import count_of
 from mcp_spar.errors import InputError
 
 _RENDERERS = {
@@ -91,7 +92,7 @@ def command(**given: Any) -> int:
         return 0
     if given["write_baseline"]:
         count = gate.write_baseline(given["baseline"], known or set(), report.cells)
-        click.echo(f"{given['baseline']} now lists {count} known findings.", err=True)
+        click.echo(f"{given['baseline']} now lists {count_of(count, 'known finding')}.", err=True)
         known = gate.read_baseline(given["baseline"])
     ruling = gate.rule_on_contents(contents, known)
     for line in ruling.lines:

@@ -83,6 +83,7 @@ async def visit(url: str) -> tuple[int, str | None, str]:
 async def sign_in_by(command: Sequence[str], env: Mapping[str, str], cwd: Path) -> str:
     """Runs a host's sign-in command to its end, agreeing to what it asks. Returns its output."""
     child, output = await Child.start(command, env, cwd), Output()
+    child.keep()
     reading = asyncio.create_task(output.drain(child.stdout))
     followed: set[str] = set()
     agreed = 0

@@ -112,6 +112,7 @@ class Session(ABC):
             except SignInFailed as problem:
                 self.notice(str(problem))
         self.child = await Child.start(self.command, self.env, self.setting.work)
+        self.child.keep()
         self._reading = asyncio.create_task(self._read(self.child))
 
     @abstractmethod
