@@ -18,7 +18,7 @@ GUIDE = (ROOT / "docs/scenarios.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"```toml\n(.*?)```", GUIDE, re.DOTALL)
 RECIPES = dict(
     re.findall(
-        r"### (.*?)\n\n```toml\n(.*?)```",
+        r"### ([^\n]*)\n.*?```toml\n(.*?)```",
         (ROOT / "docs/scenario-recipes.md").read_text(encoding="utf-8"),
         re.DOTALL,
     )
@@ -110,6 +110,15 @@ OVER_HTTP = {
         (peer.legacy().look(verb="GET").ending, peer.look(verb="GET").status) == ("closed", 409)
     ),
     "A ping": pings,
+    "The old SSE": lambda peer: (
+        ((s := peer.look(verb="GET", path="/sse", until=b"ping")).body, s.ending)
+        == (b": ping\n\n", "open")
+    ),
+    "A tool asks": lambda peer: (
+        peer.call("hello_write").result["resultType"] == "input_required"
+        and peer.rpc("tools/call", {"name": "hello_write", "requestState": "asked"}).text
+        == "Confirmed."
+    ),
     "A call gets": lambda peer: (peer.legacy().call(id=7).status, pushed(peer)["id"]) == (202, 7),
     "Each listing": lambda peer: (
         peer.legacy().rpc("tools/list").kind == "application/json"

@@ -13,7 +13,10 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome != "no-answer":
         return None
     if step.step.kind == "connect" and not step.during and not step.server_is_down:
-        return Finding("inconclusive", "The client neither contacted the server nor answered.")
+        reason = "The client neither contacted the server nor answered."
+        if step.record.kind not in ("host", "sdk"):
+            reason += ' Each answer is one flushed JSON line with "outcome".'
+        return Finding("inconclusive", reason)
     waited = f"No answer reached {step.audience} in {step.done.window:.0f} s"
     return Finding("warn", f"{waited}. The client may have a longer timeout of its own.")
 

@@ -12,7 +12,10 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome in ("crash", "no-answer", "not-reached"):
         return None
     if step.outcome == "not-offered":
-        return Finding("info", "The host had withdrawn the tool, so the model could not call it.")
+        why = "The host had withdrawn"
+        if step.pages and step.step.call not in step.tools_sent:
+            why = "The server did not list"
+        return Finding("info", f"{why} the tool, so the model could not call it.")
     if not step.met_trouble and not (step.outcome in FAILED and step.trouble_came_earlier):
         return Finding("inconclusive", "The server did not fail during this step.")
     flag = step.answer.error_flag
