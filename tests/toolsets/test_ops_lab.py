@@ -120,13 +120,15 @@ async def test_each_scenario_brings_about_what_its_steps_expect(simulator, path)
 
 
 async def test_a_served_scenario_has_its_sick_backend_until_someone_switches_it(simulator):
-    [outage] = [s for s in map(load_file, find_all("ops")) if s.name == "ops-outage"]
-    launch = Launch(scenario=outage, options={"simulator-url": simulator.url})
+    group = {scenario.name: scenario for scenario in map(load_file, find_all("ops"))}
+    launch = Launch(scenario=group["ops-outage"], options={"simulator-url": simulator.url})
     async with launch.listening(Trace()) as served, launch.listening(Trace()) as healed:
         assert await asyncio.gather(call(served), call(served)) == [UNAVAILABLE] * 2
         for listener in (served, healed):
             await listener.server.act("backend-fault", mode="none")
             assert await call(listener) == "success"
+        served.server.switch(group["ops-empty"], [])
+        assert await call(served) == ERROR
 
 
 @pytest.mark.parametrize("ending", ["stdin closes", "killed"])

@@ -76,6 +76,8 @@ class SparServer:
                 changed = True
         if changed:
             self._offer(scenario)
+        elif scenario.steps != self.scenario.steps:
+            self.offering.open_with(scenario)
         self.scenario = scenario
         self.engine = RuleEngine(scenario.rules, self.state, rule_ids)
         self.engine.forget_other_counts()
