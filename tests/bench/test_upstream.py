@@ -8,6 +8,7 @@ import pytest
 
 import mcp_spar
 from mcp_spar.bench.plan import load_cases
+from mcp_spar.bench.upstream import upstream_cases
 from mcp_spar.scenarios.shaping import CannotShape, Shaping
 from mcp_spar.server.proxy.upstream import Upstream
 from tests.support.command import ROOT, SPAR, run_cells, spar_command, verdicts_of
@@ -93,3 +94,15 @@ def test_so_is_an_upstream_that_is_down(real, tmp_path):
     real.act("server-down")
     done = spar_command("run", "--tool", "save", "--upstream", real.url, cwd=tmp_path)
     assert done.returncode == 3 and f"{real.url} cannot be reached" in done.stderr
+
+
+@pytest.mark.parametrize(("arguments", "count"), [({}, 1), ({"query": "x"}, 0)])
+async def test_a_missing_argument_is_noted(real, arguments, count):
+    notes, upstream = [], Upstream(url=real.url, tool="find", tool_arguments=arguments)
+    await upstream_cases([], Shaping(), {}, upstream, None, notes.append)
+    assert [note.partition(",")[0] for note in notes] == ["find requires query"] * count
+
+
+def test_a_command_without_the_dashes_is_told_of_them():
+    done = spar_command("serve", "tool-error", "python", "app.py")
+    assert done.returncode == 2 and "goes after --" in done.stderr

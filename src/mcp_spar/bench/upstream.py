@@ -2,13 +2,15 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from mcp_spar.bench.checks.registry import check_names
 from mcp_spar.bench.plan import DEFAULT_WINDOW, Case, load_cases
 from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scenarios.model import as_tuple
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.proxy.fitting import as_it_is
 from mcp_spar.server.proxy.survey import survey
@@ -26,6 +28,7 @@ async def upstream_cases(
     options: Mapping[str, str],
     upstream: Upstream,
     window: float | None,
+    say: Callable[[str], None],
 ) -> tuple[list[Case], float]:
     """The cases and their window, which by default allows for the time the upstream takes to start.
 
@@ -44,11 +47,14 @@ async def upstream_cases(
     cases = [replace(case, launch=replace(case.launch, upstream=upstream)) for case in cases]
     if tools is not None and upstream.tool is not None and upstream.tool not in tools:
         raise InputError(f"For the upstream server: {unknown_name('tool', upstream.tool, tools)}")
-    choice = f" It has: {', '.join(tools[:_NAMES_SHOWN])}." if tools else ""
+    choice = f" It has: {', '.join([*tools][:_NAMES_SHOWN])}." if tools else ""
     if not cases:
         raise InputError(f"Name the upstream's tool to call with --tool NAME.{choice}")
     if tools is None:
         return cases, window
+    if upstream.tool and (missing := _missing(tools[upstream.tool], upstream.tool_arguments)):
+        # Only a note: how a client passes on the refusal is worth seeing too.
+        say(f"{upstream.tool} requires {', '.join(missing)}, so expect an error. See --arguments.")
     cases = [replace(case, skipped=case.skipped or _lack(case, tools)) for case in cases]
     if upstream.tool is None and any(_lack(case, tools) for case in cases):
         reason = next(filter(None, (_lack(case, tools) for case in cases)))
@@ -56,7 +62,13 @@ async def upstream_cases(
     return cases, window
 
 
-def _lack(case: Case, tools: Sequence[str]) -> str | None:
+def _missing(tool: Json, arguments: Json) -> list[str]:
+    schema = tool.get("inputSchema")
+    required = as_tuple(schema.get("required")) if isinstance(schema, dict) else ()
+    return [name for name in required if isinstance(name, str) and name not in arguments]
+
+
+def _lack(case: Case, tools: Collection[str]) -> str | None:
     if case.launch.scenario.toolsets != ():
         return None  # It was not fitted to the upstream, and is skipped for that.
     lacking = [s.call for s in case.launch.scenario.steps if s.call and s.call not in tools]

@@ -67,7 +67,13 @@ class WithUpstream(click.Command):
         end = args.index("--") if "--" in args else len(args)
         if end == len(args) - 1 and not ctx.resilient_parsing:
             raise click.UsageError("Give the upstream server's command after --.", ctx)
-        rest = super().parse_args(ctx, args[:end])
+        try:
+            rest = super().parse_args(ctx, args[:end])
+        except click.UsageError as error:
+            if "extra argument" in error.message and end == len(args):
+                advice = "An upstream server's command goes after --."
+                raise click.UsageError(f"{error.message}. {advice}", ctx) from None
+            raise
         ctx.params["upstream_command"] = tuple(args[end + 1 :])
         return rest
 

@@ -103,8 +103,8 @@ class Exchange(msgspec.Struct):
 class Backend(Protocol):
     """What answers a message when no fault does: our toolsets, or an upstream server."""
 
-    def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
-        """The JSON-RPC response, or None for a notification or a response."""
+    def handle(self, exchange: Exchange, message: Message) -> Soon[Json | Plan | None]:
+        """The JSON-RPC response, a plan that must stand as it is, or None if no reply is due."""
 
     async def close(self) -> None: ...
 

@@ -86,10 +86,10 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
                     from mcp_spar.server.oauth.protect import protect
 
                     protect(listener, self.scenario.oauth, self.access)
-                if self.upstream is not None and self.upstream.url:
+                if self.upstream is not None:
                     from mcp_spar.server.proxy.front import attach_http
 
-                    attach_http(listener)
+                    attach_http(listener, self.upstream)
                 await listener.start()
                 yield listener
             finally:

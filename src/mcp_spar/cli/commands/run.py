@@ -103,7 +103,7 @@ def command(**given: Any) -> int:
         asked = None if source is ParameterSource.DEFAULT else window
         try:
             cases, window = run_until_signal(
-                upstream_cases(given["scenarios"], shaping, options, upstream, asked)
+                upstream_cases(given["scenarios"], shaping, options, upstream, asked, _say)
             )
         except Interrupted as interruption:
             return interruption.status

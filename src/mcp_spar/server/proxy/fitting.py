@@ -77,7 +77,7 @@ def _retargeted(scenario: Scenario, own_tools: set[str], tool: str, arguments: J
 
     if (oauth := scenario.oauth) and scenario.steps != Scenario().planned_steps:
         if WRITE_SCOPE not in oauth.scopes or not ACCOUNTS[oauth.account].can_write:
-            raise CannotShape(f"{scenario.name} must know which tools write, as only ours tell it.")
+            raise CannotShape(f"{scenario.name} needs one tool that reads and one that writes.")
 
     def fit_rule(rule: Rule) -> Rule:
         if named := [name for name in own_tools if f'"{name}"' in encode(rule.fault).decode()]:

@@ -28,13 +28,19 @@ def attach(server: SparServer, upstream: Upstream) -> None:
         server.backend = PipedBackend(server, upstream)
 
 
-def attach_http(listener: "HttpListener") -> None:
-    """Between HTTP and HTTP, traffic can pass without being taken apart."""
-    from mcp_spar.server.proxy.relay import Relay
-    from mcp_spar.server.proxy.remote import RemoteBackend
+def attach_http(listener: "HttpListener", upstream: Upstream) -> None:
+    """Adds what only an HTTP front has: traffic that is not taken apart, and sign-in."""
+    server = listener.server
+    if upstream.url:
+        from mcp_spar.server.proxy.relay import Relay
+        from mcp_spar.server.proxy.remote import RemoteBackend
 
-    if isinstance(listener.server.backend, RemoteBackend):
-        Relay(listener, listener.server.backend)
+        assert isinstance(server.backend, RemoteBackend)
+        Relay(listener, server.backend)
+    if server.gate is not None:
+        from mcp_spar.server.proxy.permissions import Permissions
+
+        server.backend = Permissions(server, upstream)
 
 
 async def serve_stdio(server: SparServer, transport: StdioTransport) -> str | None:

@@ -24,7 +24,9 @@ def find_program(upstream: Upstream) -> str:
     if found := shutil.which(place, path=environment.get("PATH")):
         return found
     problem = "it is not executable" if os.path.isfile(place) else "there is no such program"
-    raise InputError(f"Cannot start the upstream server {name}: {problem}. Check the command.")
+    is_line = " " in name and not os.path.isfile(place)
+    advice = "Give the program and each argument apart." if is_line else "Check the command."
+    raise InputError(f"Cannot start the upstream server {name}: {problem}. {advice}")
 
 
 class Pipe:

@@ -36,6 +36,7 @@ from mcp_spar.server.proxy.caller import (
     is_stream,
     read_whole,
 )
+from mcp_spar.server.proxy.permissions import needs_permission
 from mcp_spar.server.proxy.remote import RemoteBackend
 from mcp_spar.server.proxy.upstream import failure, is_withheld, narrowed
 from mcp_spar.server.tracing import describe_http, trace_bytes
@@ -100,7 +101,10 @@ class Relay:
         try:
             exchange.message = message = jsonrpc.parse(value)
         except RpcError:
-            return self._refusal(exchange, value)
+            refusal = self._refusal(exchange, value)
+            if refusal is None and exchange.write_refusal is not None:
+                return pipeline.answer(server, exchange, value)  # A batch may hold a write.
+            return refusal
         if message.method == "notifications/cancelled" and exchange.session is not None:
             held_id = jsonrpc.readable_id({"id": message.params.get("requestId")})
             if held_id is not None and (held := exchange.session.in_flight.get(held_id)):
@@ -109,13 +113,16 @@ class Relay:
 
         def consult() -> Any:
             refusal = self._refusal(exchange, value)
-            return self.handle(exchange, message) if refusal is None else refusal
+            return server.backend.handle(exchange, message) if refusal is None else refusal
 
         if firing := pipeline.match(server, exchange):
             return pipeline.misbehave(server, exchange, firing, consult)
         if is_withheld(server, exchange, message) or narrowed(server, message) is not message.raw:
             return _as_plan(consult())
-        return self._refusal(exchange, value)
+        refusal = self._refusal(exchange, value)
+        if refusal is None and needs_permission(exchange, message):
+            return _as_plan(server.backend.handle(exchange, message))
+        return refusal
 
     def _refusal(self, exchange: Exchange, value: Any) -> Plan | None:
         if self._server.gate is not None and (plan := self._server.gate(exchange)) is not None:

@@ -1,4 +1,4 @@
-"""Asks an upstream for its tools, so that a run can refuse a dead one or a wrong name at once."""
+"""Asks an upstream for its tools, in a connection of our own."""
 
 import asyncio
 import itertools
@@ -26,8 +26,8 @@ _MOST_PAGES = 100
 _CLIENT = {"name": "mcp-spar", "version": VERSION}
 
 
-async def survey(upstream: Upstream) -> list[str] | None:
-    """The names of its tools, or None if it is up but will not list them, as after a 401."""
+async def survey(upstream: Upstream) -> dict[str, Json] | None:
+    """Its tools by name, or None if it is up but will not list them, as after a 401."""
     server = SparServer(Scenario(toolsets=()), [])
     attach(server, upstream)
     try:
@@ -42,13 +42,15 @@ async def survey(upstream: Upstream) -> list[str] | None:
         await server.close()
 
 
-async def _list_tools(server: SparServer) -> list[str] | None:
+async def _list_tools(server: SparServer) -> dict[str, Json] | None:
     session, ids = Session(lambda _: None), itertools.count(1)
 
     async def send(raw: Json) -> Json | None:
         message = jsonrpc.parse(raw)
         exchange = Exchange(0, message, session.push, session)
-        response = await settled(server.backend.handle(exchange, message)) or {}
+        response = await settled(server.backend.handle(exchange, message))
+        if not isinstance(response, dict):
+            return None
         if exchange.status == 502:
             reason = response["error"]["message"].removeprefix("mcp-spar: ")
             raise WorkError(reason[0].upper() + reason[1:])
@@ -60,12 +62,12 @@ async def _list_tools(server: SparServer) -> list[str] | None:
         await send(jsonrpc.notification("notifications/initialized"))
     else:
         params["_meta"] = {META_VERSION: LATEST.name, META_CAPABILITIES: {}, META_CLIENT: _CLIENT}
-    names: list[str] = []
+    tools: dict[str, Json] = {}
     for _ in range(_MOST_PAGES):
         if (page := await send(jsonrpc.request(next(ids), "tools/list", params))) is None:
             break
-        names += [str(t.get("name")) for t in as_tuple(page.get("tools")) if isinstance(t, dict)]
+        tools |= {str(t.get("name")): t for t in as_tuple(page.get("tools")) if isinstance(t, dict)}
         if not page.get("nextCursor"):
-            return names
+            return tools
         params = {**params, "cursor": page["nextCursor"]}
     return None

@@ -1,0 +1,84 @@
+"""Holds a caller who may not write to the upstream's tools that are annotated as read-only.
+
+Any other tool counts as a write, which is the specification's default. A caller who may write
+costs nothing here.
+"""
+
+import asyncio
+import time
+
+from mcp_spar.errors import WorkError
+from mcp_spar.faults.plan import Plan
+from mcp_spar.protocol.jsonrpc import Json, Message
+from mcp_spar.server.core import SparServer
+from mcp_spar.server.exchange import Exchange, Soon, settled
+from mcp_spar.server.proxy.survey import survey
+from mcp_spar.server.proxy.upstream import Upstream, failure
+
+# How long what a tool list said is relied on.
+_SECONDS_FRESH = 60
+_MOST_TOOLS = 10_000
+
+
+def needs_permission(exchange: Exchange, message: Message) -> bool:
+    return exchange.write_refusal is not None and message.method in ("tools/call", "tools/list")
+
+
+class Permissions:
+    """A backend in front of the one that the server has."""
+
+    def __init__(self, server: SparServer, upstream: Upstream) -> None:
+        self._server, self._upstream, self._inner = server, upstream, server.backend
+        self._reads: dict[str, bool] = {}
+        self._stale_at = 0.0
+        self._surveying = asyncio.Lock()
+
+    def handle(self, exchange: Exchange, message: Message) -> Soon[Json | Plan | None]:
+        if not needs_permission(exchange, message):
+            return self._inner.handle(exchange, message)
+        checked = self._call if message.method == "tools/call" else self._list
+        return asyncio.create_task(checked(exchange, message))
+
+    async def close(self) -> None:
+        await self._inner.close()
+
+    async def _call(self, exchange: Exchange, message: Message) -> Json | Plan | None:
+        assert exchange.write_refusal is not None
+        name = exchange.seen.tool or ""
+        async with self._surveying:
+            self._forget_if_stale()
+            if name not in self._reads:  # A client need not list the tools before it calls one.
+                try:
+                    tools = await survey(self._upstream)
+                except WorkError as error:
+                    return failure(self._server, exchange, str(error))
+                self._reads[name] = False
+                self._learn(list((tools or {}).values()))
+        if not self._reads.get(name):
+            return exchange.write_refusal()
+        return await settled(self._inner.handle(exchange, message))
+
+    async def _list(self, exchange: Exchange, message: Message) -> Json | Plan | None:
+        response = await settled(self._inner.handle(exchange, message))
+        result = response.get("result") if isinstance(response, dict) else None
+        if isinstance(result, dict) and isinstance(tools := result.get("tools"), list):
+            self._forget_if_stale()
+            self._learn([tool for tool in tools if isinstance(tool, dict)])
+            # One who lacks only the scope sees them all, and is asked to step up at a write.
+            if exchange.identity is not None and not exchange.identity.can_write:
+                result["tools"] = list(filter(_is_read_only, tools))
+                if "cacheScope" in result:
+                    result["cacheScope"] = "private"
+        return response
+
+    def _learn(self, tools: list[Json]) -> None:
+        self._reads.update((str(tool.get("name")), _is_read_only(tool)) for tool in tools)
+
+    def _forget_if_stale(self) -> None:
+        if time.monotonic() > self._stale_at or len(self._reads) > _MOST_TOOLS:
+            self._reads, self._stale_at = {}, time.monotonic() + _SECONDS_FRESH
+
+
+def _is_read_only(tool: object) -> bool:
+    hints = tool.get("annotations") if isinstance(tool, dict) else None
+    return isinstance(hints, dict) and hints.get("readOnlyHint") is True
