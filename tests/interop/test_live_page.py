@@ -6,7 +6,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from mcp_spar.simulator.modes import MODES
 from tests.support.peers import HttpPeer, request, text_of, tool_call
+from tests.support.sign_in import Visitor
 
 expect.set_options(timeout=30_000)
 
@@ -84,6 +86,27 @@ def test_a_trial_from_start_to_end(browser, server):
     server.stop()
     expect(page.locator("#status")).to_have_text("The server has stopped")
     assert errors == []
+
+
+def test_tokens_and_the_backend_are_switched_with_a_click(browser):
+    with HttpPeer("--oauth", "--auto-approve", "--toolset", "ops") as server:
+        page, visitor = browser.new_page(), Visitor(server.url)
+        page.goto(re.search(r"controls: (\S+)", server.stderr)[1])
+        token = visitor.sign_in()["access_token"]
+
+        def status_after(name):
+            with page.expect_response("**/api/actions/*") as answered:
+                page.get_by_role("button", name=name, exact=True).last.click()
+            assert answered.value.ok
+            asked = {"serviceId": "payment-gateway", "tenant": "acme"}
+            return visitor.call_with(token, "get_service_status", asked)
+
+        assert set(page.locator("#modes button").all_text_contents()) == set(MODES)
+        assert "UPSTREAM_UNAVAILABLE" in text_of(status_after("outage").json)
+        page.get_by_label("Seconds of latency").fill("0.01")
+        assert "lastDeployment" in text_of(status_after("latency").json)
+        assert status_after("expire-tokens").status == 401
+        expect(page.locator("#rows .row").first).to_contain_text("HTTP 401")
 
 
 def test_a_page_of_another_origin_cannot_use_the_controls(browser, server):

@@ -184,3 +184,16 @@ def test_the_options(api):
     taken = spar_command("serve", "--http", 0, "--control", api.port)
     assert (taken.returncode, taken.stdout) == (3, "") and "already in use" in taken.stderr
     assert "is for HTTP" in spar_command("serve", "--control", 0).stderr
+
+
+def test_the_backend_is_switched_by_an_action_and_by_a_scenario():
+    asked = {"serviceId": "payment-gateway", "tenant": "acme"}
+    with HttpPeer("--toolset", "ops", "--toolset", "hello") as server:
+        api = Controls(server)
+        server.handshake()
+        api("POST", "actions/backend-fault", {"mode": "outage"})
+        assert "UPSTREAM_UNAVAILABLE" in text_of(server.call("get_service_status", asked))
+        assert "outage" in api("POST", "actions/backend-fault", {"mode": "outgae"}, 400)["error"]
+        api("PUT", "scenario", {"scenario": "ops-empty"})
+        assert "UPSTREAM_ERROR" in text_of(server.call("get_service_status", asked))
+        assert api("PUT", "scenario", {"scenario": "http403-write"})["notes"] == []

@@ -92,7 +92,7 @@ class _Api:
         )
 
     async def _scenarios(self, request: web.BaseRequest) -> Json:
-        return {"scenarios": self._board.scenarios()}
+        return {"scenarios": await self._board.scenarios()}
 
     async def _switch(self, request: web.BaseRequest) -> Json:
         body = _fields(await _json(request), scenario=str | dict, at=str, error_body=str)

@@ -19,6 +19,7 @@ from mcp_spar.scenarios.validation import validate
 from mcp_spar.server.http.listener import HttpListener
 from mcp_spar.server.journal import Call, Journal, calls_in
 from mcp_spar.server.launch import Launch
+from mcp_spar.server.offering import Offering
 from mcp_spar.trace.redact import redact
 
 # Checks and shapes a scenario as the command line that started the server would.
@@ -82,9 +83,10 @@ class Switchboard:
                 found[key][value] = str(error).partition(" Leave out --")[0]
         return found
 
-    def scenarios(self) -> list[Json]:
+    async def scenarios(self) -> list[Json]:
         listed = []
         for name, path in {**self._files, **self._own_files}.items():
+            await asyncio.sleep(0)  # There are hundreds, and a client's trial must not wait.
             entry: Json = {"name": name, "group": "yours", "description": "", "refusal": None}
             try:
                 scenario = load_file(path)
@@ -155,7 +157,8 @@ class Switchboard:
     def _shaped(self, scenario: Scenario, wanted: Shaping) -> Scenario:
         shaping = replace(self._shaping, at=wanted.at, error_body=wanted.error_body)
         named = [tool for rule in scenario.rules for tool in as_tuple(rule.when.tool)]
-        if shaping.toolsets and scenario.toolsets is None and "hello_" in "".join(named):
+        lacks_hello = shaping.toolsets and "hello" not in shaping.toolsets
+        if lacks_hello and scenario.toolsets is None and "hello_" in "".join(named):
             scenario = replace(scenario, toolsets=("hello",))  # Beside those of --toolset.
         launch = self._prepare(scenario, scenario.name or "The scenario", shaping)
         return _over_http(self._launch.followed_by(launch).scenario)
@@ -171,9 +174,7 @@ class Switchboard:
         self._server.switch(scenario, ids)
         self._ids, self._fired = ids, {key: n for key, n in self._fired.items() if key in ids}
         after, self._notes = self._server.offering, []
-        if [t.definition for t in before.tools.values()] != [
-            t.definition for t in after.tools.values()
-        ]:
+        if _definitions(before) != _definitions(after):
             self._notes.append("The tools changed. A client sees that when it next lists them.")
         if before.revisions != after.revisions:
             spoken = ", ".join(after.revisions)
@@ -185,6 +186,10 @@ class Switchboard:
             for rule_id in self._ids[entry["rule"] - 1 : entry["rule"]]:
                 self._fired[rule_id] = self._fired.get(rule_id, 0) + 1
         self.news.set()
+
+
+def _definitions(offering: Offering) -> Json:
+    return {name: tool.definition for name, tool in offering.tools.items()}
 
 
 def _new_ids(rules: Sequence[Rule]) -> list[str]:

@@ -6,8 +6,8 @@ const $ = (id) => document.getElementById(id);
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const traffic = new Traffic($("rows"));
 const HEALTHY = { name: null, group: "", description: "Every request gets its normal answer." };
-// Such an action needs settings, so its button asks for them.
-const SETTINGS = { "backend-fault": '{"mode": "outage"}' };
+// This action takes a mode, so it has a row of buttons to itself.
+const BACKEND = "backend-fault";
 
 let state = null;
 let scenarios = [];
@@ -64,7 +64,9 @@ function draw() {
       Object.assign(button, { disabled: Boolean(refusal), title: refusal ?? "" });
     }
   }
-  whenChanged("actions", state.actions, () => $("actions").replaceChildren(...state.actions.map(actionButton)));
+  const actions = state.actions.filter((action) => action !== BACKEND);
+  whenChanged("actions", actions, () => $("actions").replaceChildren(...actions.map(actionButton)));
+  $("backend").hidden = !state.actions.includes(BACKEND);
   whenChanged("editor", state.rules, () => {
     const example = [{ when: { method: "tools/call" }, fault: { type: "tool-error", message: "Not today." } }];
     $("editor").value = JSON.stringify(state.rules.length ? state.rules : example, null, 2);
@@ -81,11 +83,7 @@ function ruleBadge(rule, index) {
 }
 
 function actionButton(action) {
-  const onclick = () => {
-    const settings = action in SETTINGS ? prompt(`Settings for ${action}, as JSON`, SETTINGS[action]) : "{}";
-    if (settings !== null) change("POST", `actions/${action}`, settings);
-  };
-  return element("button", { textContent: action, onclick });
+  return element("button", { textContent: action, onclick: () => change("POST", `actions/${action}`, {}) });
 }
 
 function drawScenarios() {
@@ -119,8 +117,8 @@ async function follow() {
         // The first answer, or one from a new server on the same port.
         [pid, since] = [news.pid, 0];
         traffic.clear();
-        scenarios = (await api("GET", "scenarios")).scenarios;
         await refresh(true);
+        scenarios = (await api("GET", "scenarios")).scenarios;
         drawScenarios();
         continue;
       }
@@ -140,6 +138,11 @@ for (const key of ["at", "error_body"]) {
   for (const button of $(key).children) {
     button.onclick = () => change("PATCH", "scenario", { [key]: button.value || null });
   }
+}
+for (const button of $("modes").querySelectorAll("button")) {
+  const mode = button.textContent;
+  const seconds = () => (mode === "latency" ? $("seconds").valueAsNumber : undefined);
+  button.onclick = () => change("POST", `actions/${BACKEND}`, { mode, seconds: seconds() });
 }
 $("filter").oninput = $("show-all").onchange = drawScenarios;
 $("calls-only").onchange = (event) => $("rows").classList.toggle("calls-only", event.target.checked);
