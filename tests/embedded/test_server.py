@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import threading
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -11,8 +12,10 @@ import pytest
 import mcp_spar
 from mcp_spar import Delay, HttpReply, InputError, Rule, ToolErrorResult, Toolset, When, limits
 from tests.support.command import eventually
+from tests.support.fronts import OverHttp, OverStdio
 from tests.support.launched import Launched
 from tests.support.peers import HttpCaller, text_of, tool_call
+from tests.support.sign_in import Visitor
 
 REFUSED = ToolErrorResult(message="Refused.")
 
@@ -135,6 +138,68 @@ def test_actions():
             server.act("server-dwon")
         with pytest.raises(InputError, match="needs OAuth"):
             server.act("expire-tokens")
+
+
+@pytest.mark.parametrize("front", [OverHttp, OverStdio])
+def test_the_backend_of_the_ops_toolset_is_switched(front):
+    asked = {"serviceId": "payment-gateway", "tenant": "acme"}
+    with mcp_spar.serve(toolsets=["ops"]) as server, ExitStack() as stack:
+        client = front(server, stack)
+        for mode, told in (("outage", "UPSTREAM_UNAVAILABLE"), ("none", "lastDeployment")):
+            server.act("backend-fault", mode=mode)
+            assert told in text_of(client.ask(tool_call("get_service_status", asked, modern=True)))
+        with pytest.raises(InputError, match="outage"):
+            server.act("backend-fault", mode="outgae")
+
+
+def test_tokens_expire_on_cue_for_the_account_that_a_dict_names():
+    with mcp_spar.serve(oauth={"account": "acme-reader", "auto_approve": True}) as server:
+        visitor = Visitor(server.url)
+        tokens = visitor.sign_in()
+        assert visitor.call_with(tokens["access_token"], "hello_write").status == 403
+        server.act("expire-tokens")
+        assert visitor.call_with(tokens["access_token"]).status == 401
+        renewed = visitor.refresh(tokens["refresh_token"]).json
+        assert visitor.call_with(renewed["access_token"]).status == 200
+
+
+def test_the_rules_of_a_built_in_scenario_can_be_made_optional():
+    with mcp_spar.serve("http403-write", optional=True) as server:
+        server.switch("http503", at="discovery", optional=True)
+        server.verify()
+        server.switch("http503")
+        with pytest.raises(AssertionError, match="never fired"):
+            server.verify()
+
+
+def test_an_upstream_takes_headers_and_a_tool_that_stands_in_for_ours():
+    with mcp_spar.serve() as real:
+        more = {"tool": "hello_read", "upstream_headers": {"X-Key": "hush"}}
+        with mcp_spar.serve("http403-write", upstream=real.url, **more) as proxy:
+            client = HttpCaller(proxy.url)
+            assert client.post(tool_call("hello_read", modern=True)).status == 403
+            assert client.post(tool_call("hello_write", modern=True)).status == 200
+    assert real.calls()[0].headers["x-key"] == mcp_spar.fingerprint("hush")
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ({"port": 99999}, "from 0 to 65535"),
+        ({"port": "80"}, "whole number"),
+        ({"oauth": {"acount": "acme-reader"}}, "Did you mean 'account'"),
+        ({"oauth": "yes"}, "oauth: expected a table"),
+        ({"upstream": "python app.py"}, "a command as a list"),
+        ({"upstream": ["no-such-program app.py"]}, "each argument apart"),
+        ({"tool": "search"}, "is for an upstream"),
+        ({"upstream_headers": {"A": "b"}}, "with a URL"),
+        ({"rules": "http403"}, "is not a rule"),
+        ({"at": "call"}, "Leave out `at`"),
+    ],
+)
+def test_a_bad_keyword_is_refused_at_once_in_the_words_of_python(settings, complaint):
+    with pytest.raises(InputError, match=complaint):
+        mcp_spar.serve(**settings)
 
 
 def test_sign_in():

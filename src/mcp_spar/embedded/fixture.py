@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import wraps
 from typing import ParamSpec
 
 from mcp_spar.embedded.server import Server, serve
+from mcp_spar.errors import InputError
 
 P = ParamSpec("P")
 
@@ -22,8 +24,13 @@ class Spar:
                 stack.callback(server.close)
 
     def _keeping(self, start: Callable[P, Server]) -> Callable[P, Server]:
+        @wraps(start)
         def serve_and_keep(*arguments: P.args, **settings: P.kwargs) -> Server:
-            self.servers.append(server := start(*arguments, **settings))
+            __tracebackhide__ = True
+            try:
+                self.servers.append(server := start(*arguments, **settings))
+            except InputError as error:
+                raise error.with_traceback(None) from None  # The mistake is in the test's line.
             return server
 
         return serve_and_keep

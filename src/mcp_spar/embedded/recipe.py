@@ -1,6 +1,7 @@
 """From the arguments of `serve()` to a `Launch`. Typed objects get the same checks as a file."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -13,7 +14,7 @@ from mcp_spar.faults.base import Fault
 from mcp_spar.scenarios.library import find_one
 from mcp_spar.scenarios.loader import from_json, load_file
 from mcp_spar.scenarios.model import Rule, Scenario
-from mcp_spar.scenarios.shaping import Shaping
+from mcp_spar.scenarios.shaping import CannotShape, Shaping
 from mcp_spar.scenarios.sign_in import OAuthSettings
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.oauth.access import Access
@@ -24,6 +25,10 @@ from mcp_spar.toolsets.toolset import Toolset
 # A table has the shape of a [[rules]] entry. A bare fault meets every tool call.
 RuleLike: TypeAlias = Rule | Fault | Mapping[str, Any]
 ScenarioLike: TypeAlias = "str | os.PathLike[str] | Scenario | RuleLike | Sequence[RuleLike] | None"
+
+# A scenario's refusals are worded for the command line.
+_KEYWORDS = {"--at": "`at`", "--error-body": "`error_body`", "--revision": "`revisions`"}
+_FLAG = re.compile("|".join(_KEYWORDS))
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,6 +46,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
         more_rules: Sequence[RuleLike] = (),
         at: str | None = None,
         error_body: str | None = None,
+        optional: bool = False,
     ) -> Launch:
         scenario, source = _scenario_from(given)
         scenario = replace(scenario, rules=scenario.rules + checked_rules(more_rules))
@@ -49,15 +55,50 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
             scenario = replace(scenario, server=replace(scenario.server, replies=replies))
         shaping = replace(self.shaping, at=at, error_body=error_body)
         shaping.__post_init__()
-        return prepare(
-            scenario, source, shaping, check_names(), self.options, self.own_toolsets, self.upstream
+        own, real = self.own_toolsets, self.upstream
+        try:
+            launch = prepare(scenario, source, shaping, check_names(), self.options, own, real)
+        except CannotShape as error:
+            problem = _FLAG.sub(lambda flag: _KEYWORDS[flag[0]], str(error))
+            raise InputError(problem) from None
+        if optional:
+            rules = tuple(replace(rule, optional=True) for rule in launch.scenario.rules)
+            launch = replace(launch, scenario=replace(launch.scenario, rules=rules))
+        return launch
+
+
+def upstream_from(
+    given: str | Sequence[str | os.PathLike[str]] | None,
+    headers: Mapping[str, str] | None,
+    tool: str | None,
+) -> Upstream | None:
+    is_url = isinstance(given, str) and "://" in given
+    if headers and not is_url:
+        raise InputError("upstream_headers is for an upstream with a URL. Add upstream=URL.")
+    if given is None:
+        if tool is not None:
+            raise InputError("tool is for an upstream. Add upstream=URL, or a command as a list.")
+        return None
+    if is_url:
+        lines = tuple(f"{name}: {value}" for name, value in (headers or {}).items())
+        return Upstream(url=str(given), headers=lines, tool=tool)
+    if not given or not isinstance(given, list | tuple):
+        raise InputError(
+            'upstream is an http:// or https:// URL, or a command as a list: ["python", "app.py"].'
         )
+    from mcp_spar.server.proxy.pipe import find_program
+
+    upstream = Upstream(command=tuple(map(str, given)), tool=tool)
+    find_program(upstream)
+    return upstream
 
 
-def with_sign_in(launch: Launch, oauth: bool | OAuthSettings, bearer_token: str | None) -> Launch:
+def with_sign_in(
+    launch: Launch, oauth: bool | OAuthSettings | Mapping[str, Any], bearer_token: str | None
+) -> Launch:
     """Consent is given without a page, unless the caller's own settings say otherwise."""
     settings = launch.scenario.oauth or (OAuthSettings() if oauth else None)
-    if isinstance(oauth, OAuthSettings):
+    if oauth not in (True, False, None):
         settings = from_json({"oauth": _as_data(oauth)}, "serve()").oauth
     elif settings is not None:
         settings = replace(settings, auto_approve=True)
@@ -69,6 +110,11 @@ def with_sign_in(launch: Launch, oauth: bool | OAuthSettings, bearer_token: str 
 def checked_rules(rules: Sequence[RuleLike]) -> tuple[Rule, ...]:
     if isinstance(rules, Rule | Fault | Mapping):
         rules = [rules]
+    if names := [rule for rule in rules if isinstance(rule, str)]:
+        raise InputError(
+            f"{names[0]!r} is not a rule. A scenario's name is the first argument of serve() or "
+            "switch(), and a server has one scenario at a time."
+        )
     tables = [
         {"when": {"method": "tools/call"}, "fault": rule} if isinstance(rule, Fault) else rule
         for rule in rules

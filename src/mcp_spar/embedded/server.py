@@ -13,7 +13,14 @@ from typing import Any, Literal, Self
 from msgspec.structs import replace
 
 from mcp_spar.embedded.evidence import Evidence
-from mcp_spar.embedded.recipe import Recipe, RuleLike, ScenarioLike, checked_rules, with_sign_in
+from mcp_spar.embedded.recipe import (
+    Recipe,
+    RuleLike,
+    ScenarioLike,
+    checked_rules,
+    upstream_from,
+    with_sign_in,
+)
 from mcp_spar.embedded.sides import HttpSide, StdioSide
 from mcp_spar.embedded.transcript import transcript
 from mcp_spar.embedded.worker import Worker
@@ -26,7 +33,6 @@ from mcp_spar.scenarios.validation import validate
 from mcp_spar.server.journal import Call, calls_in
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.orders import place_order
-from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.server.state import State
 from mcp_spar.toolsets.toolset import Toolset
 from mcp_spar.trace.writer import Trace
@@ -34,42 +40,46 @@ from mcp_spar.trace.writer import Trace
 FailurePoint = Literal["connection", "discovery", "call"]
 ErrorBody = Literal["plain", "jsonrpc"]
 
+_LAST_PORT = 65535
+
 
 def serve(
     scenario: ScenarioLike = None,
     *more_rules: RuleLike,
     rules: Sequence[RuleLike] = (),
+    optional: bool = False,
     toolsets: Sequence[Toolset | str] = (),
     revisions: Sequence[str] = (),
     at: FailurePoint | None = None,
     error_body: ErrorBody | None = None,
     replies: Literal["json", "sse"] | None = None,
-    options: Mapping[str, str] | None = None,
-    upstream: str | Sequence[str] | None = None,
-    oauth: bool | OAuthSettings = False,
+    options: Mapping[str, object] | None = None,
+    upstream: str | Sequence[str | os.PathLike[str]] | None = None,
+    upstream_headers: Mapping[str, str] | None = None,
+    tool: str | None = None,
+    oauth: bool | OAuthSettings | Mapping[str, Any] = False,
     bearer_token: str | None = None,
     port: int = 0,
 ) -> "Server":
     """A server for `scenario`: a built-in name, a file, or rules. Use it in a `with` block.
 
     The keywords are those of `mcp-spar serve`. `upstream` is a URL, or a command as a list.
+    With `optional`, no rule of the scenario need fire.
     """
+    if not isinstance(port, int) or not 0 <= port <= _LAST_PORT:
+        raise InputError(f"port must be a whole number from 0 to {_LAST_PORT}, not {port!r}.")
     chosen = as_tuple(toolsets)
     if not all(isinstance(toolset, Toolset | str) for toolset in chosen):
         raise InputError("Each of toolsets must be a Toolset, or the name of a built-in one.")
-    real = None
-    if upstream is not None:
-        is_url = isinstance(upstream, str)
-        real = Upstream(url=str(upstream)) if is_url else Upstream(command=(*map(str, upstream),))
     names = tuple(toolset for toolset in chosen if isinstance(toolset, str))
     recipe = Recipe(
         shaping=Shaping(revisions=as_tuple(revisions), toolsets=names),
         own_toolsets=tuple(toolset for toolset in chosen if isinstance(toolset, Toolset)),
-        options=options or {},
-        upstream=real,
+        options={key: str(value) for key, value in (options or {}).items()},
+        upstream=upstream_from(upstream, upstream_headers, tool),
         replies=replies,
     )
-    launch = recipe.launch(scenario, [*more_rules, *as_tuple(rules)], at, error_body)
+    launch = recipe.launch(scenario, [*more_rules, *as_tuple(rules)], at, error_body, optional)
     return Server(recipe, with_sign_in(launch, oauth, bearer_token), port)
 
 
@@ -153,9 +163,10 @@ class Server:
         *,
         at: FailurePoint | None = None,
         error_body: ErrorBody | None = None,
+        optional: bool = False,
     ) -> None:
         """Serves another scenario, with its rules and tools. Sessions go on."""
-        launch = self._recipe.launch(scenario, (), at, error_body)
+        launch = self._recipe.launch(scenario, (), at, error_body, optional)
         self._put(self._launch.followed_by(launch), [self._new_id() for _ in launch.scenario.rules])
 
     def act(self, action: str, /, **settings: Any) -> None:
@@ -193,7 +204,7 @@ class Server:
     def verify(self) -> None:
         """Raises AssertionError if a rule that is not optional never fired, or could not apply."""
         if problems := self._evidence.problems():
-            advice = "If a rule need not fire, give it optional=True."
+            advice = "If a rule need not fire, give optional=True to it, or to serve() for all."
             raise AssertionError("\n".join([*problems, advice]))
 
     def close(self) -> None:
