@@ -7,19 +7,19 @@ import pytest
 
 import mcp_spar
 from mcp_spar.faults.registry import fault_class, fault_names
-
-FAULTS = [fault_class(name) for name in fault_names()]
-OTHERS = {
-    *("serve", "Server", "Spar", "Call", "Rule", "When", "Fault", "OAuthSettings", "fingerprint"),
-    *("Toolset", "Context", "Identity", "InputRequest"),
-    *("Content", "PromptMessage", "ToolError", "ToolResult"),
-    *("SparError", "InputError", "WorkError", "__version__"),
-}
+from tests.support.public_api import PINNED, describe
 
 
-def test_the_api_is_these_names_and_every_fault():
-    assert sorted(mcp_spar.__all__) == sorted([*OTHERS, *(fault.__name__ for fault in FAULTS)])
-    assert all(getattr(mcp_spar, fault.__name__) is fault for fault in FAULTS)
+def test_names_signatures_and_fields_are_as_pinned():
+    assert describe() == PINNED.read_text().splitlines(), (
+        "The public API has changed. If no user's program can break, as with a new name or a new "
+        "last field with a default, pin it: python -m tests.support.public_api"
+    )
+
+
+def test_every_fault_is_a_name_of_the_package():
+    faults = map(fault_class, fault_names())
+    assert all(getattr(mcp_spar, fault.__name__) is fault for fault in faults)
     with pytest.raises(AttributeError, match="Servre"):
         _ = mcp_spar.Servre
 
