@@ -185,6 +185,9 @@ def test_every_check_tells_a_sound_client_from_a_flawed_one(sound, flawed):
     rounded = as_host(sound["large-id"], seen='{"id": 9007199254740992, "name": "first"}')
     assert 'The value "9007199254740993" of the structured' in reasons(rounded)
 
+    # A step that never happened does not pass for want of a finding.
+    assert judge(as_host(sound["large-id"], outcome="not-offered")).verdict == "inconclusive"
+
     # A verdict claims a SHOULD only where the specification has one.
     orphaned = flawed["outlives-stdin"]
     launcher = load_file(builtin_files()["launcher-grandchild"]).to_json()

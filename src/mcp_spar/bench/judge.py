@@ -55,6 +55,8 @@ def judge(record: Record) -> Judged:
     if record.problem:
         return msgspec.structs.replace(cell, verdict="inconclusive", reason=record.problem)
     checks = [*_step_checks(cell), *_rule_checks(cell)]
+    if worst(check.verdict for check in checks) in ("pass", "info"):
+        checks += _unjudged_steps(cell, checks)
     verdict = worst(check.verdict for check in checks) if checks else "inconclusive"
     return msgspec.structs.replace(cell, verdict=verdict, checks=checks)
 
@@ -130,6 +132,19 @@ def _step_checks(cell: Judged) -> Iterator[CheckResult]:
             if finding is not None and (name, place) not in applied:
                 applied.add((name, place))
                 yield _result(name, finding, place)
+
+
+def _unjudged_steps(cell: Judged, checks: list[CheckResult]) -> list[CheckResult]:
+    """A step that was never sent cannot pass by default, unless a judged failure explains it."""
+    steps = cell.record.steps
+    judged = {c.position for c in checks if c.id not in ON_EVERY_STEP and c.position is not None}
+    for position, done in enumerate(steps):
+        if position in judged and done.outcome != "result":
+            break
+        if done.step.expect and done.outcome in ("not-reached", "not-offered"):
+            reason = f"The step was not carried out ({done.outcome}), so this could not be checked."
+            return [_result(done.step.expect[0], Finding("inconclusive", reason), position)]
+    return []
 
 
 def _result(name: str, finding: Finding, position: int) -> CheckResult:

@@ -115,9 +115,9 @@ class Evidence:
 
     @property
     def connect_failed(self) -> bool:
-        """Whether the last connect was a step of the scenario, and failed."""
+        """Whether the last connect failed, and has checks of its own."""
         connects = [done for done in self.earlier if done.step.kind == "connect"]
-        return bool(connects) and connects[-1].number > 0 and connects[-1].outcome != "result"
+        return any(done.step.expect and done.outcome != "result" for done in connects[-1:])
 
     @cached_property
     def result(self) -> Json | None:

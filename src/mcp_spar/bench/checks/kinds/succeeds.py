@@ -8,7 +8,7 @@ from mcp_spar.bench.text import excerpt
 def judge(step: Evidence) -> Finding | None:
     if step.outcome in ("crash", "no-answer") or step.client_was_lost:
         return None
-    if step.outcome == "not-reached" and step.connect_failed:
+    if step.outcome in ("not-reached", "not-offered") and step.connect_failed:
         return None  # That step has the finding.
     if step.outcome == "result":
         return judge_success(step)
