@@ -29,6 +29,13 @@ MISTAKES = [
     ),
     ("codex", '[mcp_servers.a]\ncommand = "C:\\Users\\x.exe"', "single quotes"),
     ("cursor", '{"mcpServers": ?}', "not valid JSON at line 1, column 16"),
+    ("cline", "// x\n" + GOOD, "makes Cline refuse the file"),
+    ("cursor", servers(command=PYTHON, env={"K": "${K}"}), "is not known to expand"),
+    ("zed", servers("context_servers", command=f"{PYTHON} -m x"), "warning: No program"),
+    ("claude-code", servers(command="cd /tmp && notes"), "has `&&`, but no shell"),
+    ("claude-code", servers(command=f"K=v {PYTHON}"), "put K in `env`"),
+    ("claude-code", servers(command=PYTHON, env={"K": "<your-api-key>"}), "sample text"),
+    ("claude-code", servers(command=PYTHON, env={"K": "Bearer <hidden>"}), "sample text"),
     ("vscode", GOOD, "directly under `servers`"),
     ("cursor", {"a": {"command": PYTHON}}, "no key around it"),
     ("cursor", {"mcpServers": json.loads(GOOD)}, "nested in another"),
@@ -69,8 +76,9 @@ def test_a_mistake_is_named_with_its_fix(doctor, host, text, expected):
         ("codex", f"[mcp_servers.a]\ncommand = '{PYTHON}'\nenv = {{ # x\n A = 'b#',\n}}\n"),
         ("zed", servers("context_servers", settings={})),
         ("cline", servers(command="no-such-program", disabled=True)),
+        ("vscode", servers("servers", command="sh", env={"PATH": "/added"})),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_the_host_allows_is_no_finding(doctor, host, text):
     assert doctor("--no-launch", host=host, text=text)["said"] == ""
@@ -86,6 +94,30 @@ def test_a_program_that_only_the_shell_finds(doctor, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(program.parent))
     assert doctor("--no-launch", host="claude-code", text=text)["said"] == ""
     assert f"is at {program}" in doctor("--no-launch", host="claude-desktop", text=text)["said"]
+
+
+def test_a_system_copy_is_taken_only_if_the_shell_could_reach_it(doctor, tmp_path, monkeypatch):
+    for folder in ("system", "own"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "notes").touch(0o755)
+    monkeypatch.setattr("mcp_spar.hosts.resolve.DESKTOP_PATH", str(tmp_path / "system"))
+    text = servers(command="notes")
+    monkeypatch.setenv("PATH", str(tmp_path / "own"))
+    said = doctor("--no-launch", host="cursor", text=text)["said"]
+    assert f"absolute path, {tmp_path}/own/notes" in said
+    monkeypatch.setenv("PATH", f"{tmp_path}/own:{tmp_path}/system")
+    report = doctor("--no-launch", host="cursor", text=text)
+    assert report["said"] == ""
+    assert f"may find {tmp_path}/system/notes" in report["raw"]
+
+
+@pytest.mark.parametrize("name", ["settings.json", "app/.claude/settings.local.json"])
+def test_a_settings_file_is_pointed_to_its_own_projects_file(doctor, tmp_path, name):
+    file = tmp_path / name
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(GOOD)
+    right = file.parent.parent if "/" in name else tmp_path
+    assert f"to {right}/.mcp.json" in doctor(name, "--no-launch", "--host", "claude-code")["said"]
 
 
 def test_a_relative_script_is_looked_for_where_the_host_starts(doctor, tmp_path):

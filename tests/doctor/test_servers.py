@@ -9,6 +9,12 @@ from yarl import URL
 
 import mcp_spar
 from mcp_spar.doctor.discovery import may_fetch
+from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.examination import config_of
+from mcp_spar.doctor.explain import slowness
+from mcp_spar.doctor.secrets import Secrets
+from mcp_spar.hosts.model import Command
+from mcp_spar.hosts.table import HOSTS
 from mcp_spar.process import is_alive
 from tests.support.command import SPAR
 
@@ -31,6 +37,10 @@ def test_a_healthy_server_shows_the_tools_that_its_filters_leave(doctor):
         ("unknown-revision", "handshake error: No common protocol revision"),
         ("modern-only", "speaks only 2026-07-28"),
         ("schema-root-any-of", "discovery error: The tool list is invalid"),
+        ("output-schema-broken-ref", "leads nowhere (#/$defs/Missing)"),
+        ("schema-boolean-legacy", "true or false for a property's schema"),
+        ("null-cursor", "`nextCursor` is null"),
+        ("no-cache-hints", "requires ttlMs and cacheScope"),
         ("repeated-cursor", "never ends"),
         ("tool-error", "call error: hello_read ran and reported an error"),
     ],
@@ -38,6 +48,11 @@ def test_a_healthy_server_shows_the_tools_that_its_filters_leave(doctor):
 def test_the_catalogue_over_stdio(doctor, scenario, expected):
     text = entry(*SPAR, "serve", scenario)
     assert expected in doctor("--call", "hello_read", host="gemini-cli", text=text)["said"]
+
+
+@pytest.mark.parametrize("scenario", ["schema-recursive", "schema-ref-in-any-of", "schema-boolean"])
+def test_an_odd_but_legal_schema_is_no_finding(doctor, scenario):
+    assert doctor("--", *SPAR, "serve", scenario)["said"] == ""
 
 
 def test_a_silent_server_is_named_and_ended(doctor, tmp_path):
@@ -52,6 +67,23 @@ def test_a_start_past_the_hosts_limit(doctor):
     text = f"[mcp_servers.a]\ncommand = '{SPAR[0]}'\nargs = ['-m', 'mcp_spar', 'serve']\n"
     said = doctor("--timeout", "60", host="codex", text=text + "startup_timeout_ms = 1")["said"]
     assert "raise `startup_timeout_ms`" in said
+
+
+@pytest.mark.parametrize(
+    ("fields", "seconds", "expected"),
+    [
+        ({}, 9, []),
+        ({}, 11, ["warning"]),
+        ({}, 31, ["error"]),
+        ({"startup_timeout_sec": 20}, 11, []),
+    ],
+)
+def test_a_limit_that_only_older_versions_have_is_a_doubt(fields, seconds, expected):
+    config = config_of(Command(("server",)), HOSTS["codex"])
+    draft = Draft(config.entries[0], config, Secrets())
+    draft.fields |= fields
+    slowness(draft, seconds)
+    assert [finding.severity for finding in draft.findings] == expected
 
 
 def test_a_variable_that_the_host_withholds(doctor, monkeypatch):
@@ -91,6 +123,7 @@ def test_the_wrong_transport_and_the_wrong_path(doctor):
     [
         ("handshake-html", "not an MCP endpoint"),
         ("redirect301", "redirects (HTTP 301)"),
+        ("redirect307", "/mcp/, which answers"),
         ("http401-list", "Sign-in is required"),
         ("http403-list", "discovery error: POST"),
         ("oauth-sign-in", "chain is in order"),
@@ -110,7 +143,7 @@ def test_a_refused_token_and_a_broken_chain(doctor, scenario_file):
         "fault": {"type": "http-reply", "status": 200, "json": {"issuer": "other"}},
     }
     with mcp_spar.serve(scenario_file(oauth={}, rules=[rule])) as server:
-        report = doctor("--url", server.url, "--bearer", "old-sentinel")
+        report = doctor("--url", server.url, "--bearer-token", "old-sentinel")
     assert "refused the token" in report["said"]
     assert "gives its `issuer` as other" in report["said"]
     assert "sentinel" not in report["raw"]

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from mcp_spar.clients.registry import make_client
-from tests.interop.servers import COMMANDS
+from tests.interop.servers import COMMANDS, listening
 from tests.support.command import spar_command
 
 # Where each host reads its servers, under a home that is also the working folder.
@@ -57,3 +57,14 @@ def test_a_healthy_server_gets_no_finding(name):
     report = json.loads(spar_command("doctor", "--json", *call, "--", *COMMANDS[name]).stdout)
     assert report["findings"] == []
     assert "echo" in report["servers"][0]["tools"]
+
+
+@pytest.mark.parametrize(
+    ("name", "transport"), [*((name, "http") for name in COMMANDS), ("everything", "sse")]
+)
+def test_a_healthy_server_gets_no_finding_over_http(name, transport):
+    call = ("--call", "echo", "--arguments", '{"message": "hi"}', "--timeout", "120")
+    with listening(name, transport) as url:
+        report = json.loads(spar_command("doctor", "--json", *call, "--url", url).stdout)
+    assert report["findings"] == []
+    assert report["servers"][0]["transport"] == transport

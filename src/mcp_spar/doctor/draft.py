@@ -53,6 +53,13 @@ class Draft:
         """A mistake in the entry that the caller has put right in `fields`."""
         self.find("config", severity, message, fix, corrects=True)
 
+    def needs_a_shell(self, message: str, fix: str, severity: Severity = "error") -> None:
+        """Like `corrected`, for what only a shell would make sense of."""
+        if self.host.may_use_shell:
+            message += f" Some versions of {self.title} do use a shell, so it may work there."
+            severity = "warning"
+        self.corrected(message, fix, severity)
+
     def dead_end(self, stage: Stage, message: str, fix: str) -> None:
         self.find(stage, "error", message, fix)
         self.can_visit = False

@@ -6,6 +6,8 @@ import re
 import signal
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from mcp_spar.dialer import failures
 from mcp_spar.dialer.evidence import Evidence
 from mcp_spar.doctor import explain_http
@@ -96,23 +98,32 @@ def noise(draft: Draft, evidence: Evidence, severity: Severity) -> None:
         fix = "The server frames messages as a language server does. MCP wants one JSON a line."
     elif line in ("{", "["):
         fix = "The server spreads its JSON over several lines. Each message must be one line."
+    elif '"jsonrpc"' in evidence.noise[0] and not line.startswith("{"):
+        severity = "error"
+        fix = f"Text with no newline ran into a message, which a host then loses. {fix}"
     draft.find("handshake", severity, message, "It must send only JSON." if is_remote else fix)
 
 
 def slowness(draft: Draft, seconds: float) -> None:
     limit = startup_limit(draft.fields, draft.host, os.environ)
-    if limit is None or seconds <= limit:
+    older = replace(draft.host, startup_seconds=draft.host.older_startup_seconds)
+    earlier = startup_limit(draft.fields, older, os.environ)
+    message = f"The server took {seconds:.1f} s to start, over "
+    severity: Severity
+    if limit is not None and seconds > limit:
+        severity, message = "error", f"{message}{draft.title}'s limit of {limit:g} s."
+    elif earlier is not None and seconds > earlier:
+        severity = "warning"
+        message += f"the {earlier:g} s start-up limit of older versions of {draft.title}."
+    else:
         return
-    message = (
-        f"The server took {seconds:.1f} s to start, over {draft.title}'s limit of {limit:g} s."
-    )
     fix, corrects = _more_time(draft), bool(draft.host.startup_keys)
     if corrects:
         key = _limit_key(draft)
         value = round(max(30, 2 * seconds) / draft.host.startup_keys[key])
         outer, _, inner = key.partition(".")
         draft.fields[outer] = {**draft.fields[outer], inner: value} if inner else value
-    draft.find("handshake", "error", message, fix, corrects)
+    draft.find("handshake", severity, message, fix, corrects)
 
 
 def modern_only(draft: Draft, is_sure: bool) -> None:
@@ -202,6 +213,8 @@ def _silence(draft: Draft, failed: failures.Silence, stage: Stage) -> tuple[str,
         fix = "It seems to serve HTTP, not stdio. Choose its stdio mode, or give the host its URL."
         return message, fix
     fix = "Check that the command starts an MCP server on stdio, and that it flushes stdout."
+    if limit is None or limit > failed.seconds:
+        fix += " A host may wait longer than the doctor did; try a higher --timeout."
     return message, f"{fix} If it is only slow: {_more_time(draft)}"
 
 

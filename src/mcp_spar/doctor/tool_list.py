@@ -7,6 +7,7 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from msgspec.structs import replace
 from mcp_spar.dialer.target import HEADER_NAME
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import Severity, listed
-from mcp_spar.protocol.headers import parameter_headers
+from mcp_spar.protocol.headers import parameter_headers, value_at
 from mcp_spar.protocol.revisions import Revision
 
 # Checking a schema against its metaschema takes some milliseconds.
@@ -42,6 +43,16 @@ def check(draft: Draft, tools: list[Any], revision: Revision) -> None:
     _filter(draft, list(dict.fromkeys(names)))
 
 
+def check_page(draft: Draft, page: dict[str, Any], revision: Revision) -> None:
+    """What our own client overlooks in a page of the list, and strict hosts do not."""
+    if "nextCursor" in page and page["nextCursor"] is None:
+        message = "The tool list is risky: `nextCursor` is null; a last page must leave it out."
+        draft.find("discovery", "warning", message, _COSTS_ALL)
+    if revision.modern and (lacking := [k for k in ("ttlMs", "cacheScope") if k not in page]):
+        message = f"The tool list is risky: {revision.name} requires {' and '.join(lacking)} in it."
+        draft.find("discovery", "warning", message, _COSTS_ALL)
+
+
 def _shown(draft: Draft, name: str) -> str:
     return draft.secrets.hide(name[:10_000]).replace("\n", "\\n")[:140]
 
@@ -65,11 +76,42 @@ def _problems(tool: Any, revision: Revision, thorough: bool) -> Iterator[tuple[S
             yield "error", f'`{key}` lacks "type": "object" at its root'
         elif thorough and (problem := _schema_problem(schema)):
             yield "error", f"`{key}` is not a valid JSON Schema ({problem})"
+        elif thorough and (ref := next(_loose_refs(schema), None)):
+            yield "error", f"`{key}` has a `$ref` that leads nowhere ({ref})"
+        elif not revision.modern and bool in map(type, _properties(schema)):
+            yield "warning", f"`{key}` has true or false for a property's schema, not an object"
     if revision.modern and thorough:
         headers = [name for name, _ in parameter_headers(tool.get("inputSchema"))]
         valid = all(HEADER_NAME.fullmatch(name.removeprefix("Mcp-Param-")) for name in headers)
         if not valid or len({name.lower() for name in headers}) < len(headers):
             yield "error", "an `x-mcp-header` is not a header's name, or is used twice"
+
+
+def _properties(schema: dict[str, Any]) -> list[Any]:
+    properties = schema.get("properties")
+    return list(properties.values()) if isinstance(properties, dict) else []
+
+
+def _loose_refs(schema: dict[str, Any]) -> Iterator[str]:
+    """Only references into the schema itself are followed; nothing is fetched."""
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT7, DRAFT202012
+
+    is_old = "draft-0" in str(schema.get("$schema"))
+    root = (DRAFT7 if is_old else DRAFT202012).create_resource(schema)
+    # A schema of another draft than it seems can have anything where a subschema is expected.
+    with suppress(AttributeError, TypeError, ValueError):
+        pending = [(root, Registry().resolver_with_root(root))]
+        while pending:
+            resource, resolver = pending.pop()
+            ref = value_at(resource.contents, ("$ref",))
+            if isinstance(ref, str) and ref.startswith("#"):
+                try:
+                    resolver.lookup(ref)
+                except Unresolvable:
+                    yield ref
+            pending += [(part, resolver.in_subresource(part)) for part in resource.subresources()]
 
 
 def _schema_problem(schema: dict[str, Any]) -> str | None:

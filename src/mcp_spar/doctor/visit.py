@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from mcp_spar.dialer import HttpTarget, StdioTarget, dial, failures
 from mcp_spar.dialer.connection import Connection
+from mcp_spar.dialer.evidence import Traffic
 from mcp_spar.doctor import explain, tool_list
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import Offer, Stage, listed
@@ -116,11 +117,22 @@ async def _attempt(
     started = time.monotonic()
     stage: Stage | None = None
     timeout, startup = wishes.timeout or WAIT_SECONDS, _patience(draft, wishes)
+    last_page: dict[str, Any] = {}
+
+    def note_page(traffic: Traffic) -> None:
+        nonlocal last_page
+        if isinstance(value_at(traffic.payload, ("result", "tools")), list):
+            last_page = traffic.payload["result"]
+
     try:
-        async with dial(target, revision=era, timeout=timeout, startup=startup) as connection:
+        async with dial(
+            target, revision=era, timeout=timeout, startup=startup, observer=note_page
+        ) as connection:
             stage = "discovery"
             _greeted(draft, connection, time.monotonic() - started)
             await _discover(draft, connection)
+            if last_page:
+                tool_list.check_page(draft, last_page, connection.greeting.revision)
             if wishes.tool is not None:
                 stage = "call"
                 await _call(draft, connection, wishes.tool, wishes.arguments)

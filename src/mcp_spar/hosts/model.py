@@ -61,6 +61,7 @@ class Host(Struct, frozen=True, kw_only=True):
 
     # Variables: the styles of `variables.py`, the first being the one to write.
     styles: tuple[str, ...] = ()
+    styles_verified: bool = True  # That it expands no other style.
     unset: Literal["literal", "empty"] = "empty"
 
     # The launch. `inherits` is None where the child gets the whole environment. A `desktop`
@@ -70,8 +71,11 @@ class Host(Struct, frozen=True, kw_only=True):
     desktop: bool = False
     starts_in_root: bool = False
     expands_tilde: bool = False
+    appends_path: bool = False  # The entry's PATH goes after the host's, not in its place.
+    may_use_shell: bool = False  # Some versions start the command through the user's shell.
     runs_cmd_scripts: bool = True
     startup_seconds: float | None = None
+    older_startup_seconds: float | None = None  # The default of earlier versions.
     startup_keys: dict[str, float] = {}  # Dotted key of the entry -> seconds in its unit.
     startup_variable: str | None = None  # In milliseconds.
     modern_over: tuple[str, ...] | None = None  # Where it speaks the modern era by default.

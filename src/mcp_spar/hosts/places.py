@@ -76,12 +76,15 @@ def _place_at(path: Path, places: tuple[str, ...]) -> str | None:
 
 
 def is_unread(path: Path, host: Host) -> bool:
-    return _place_at(path, host.unread_places) is not None
+    # A copy of a settings file is known by its name. `mcp.json` is too common a name for that.
+    names = {place.rpartition("/")[2] for place in host.unread_places if "settings" in place}
+    return path.name in names or _place_at(path, host.unread_places) is not None
 
 
 def project_of(path: Path, host: Host) -> Path | None:
     """The project that a file is in, if it lies where the host keeps a project's servers."""
-    place = _place_at(path, tuple(p for p in host.places if p.startswith("{project}")))
+    known = host.places + host.unread_places
+    place = _place_at(path, tuple(p for p in known if p.startswith("{project}")))
     project = path.parents[place.count("/") - 1] if place else None
     return None if project == Path.home() else project
 

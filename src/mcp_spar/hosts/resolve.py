@@ -86,7 +86,10 @@ def resolve(entry: Entry, host: Host, environ: Mapping[str, str] = os.environ) -
             env.update({name: environ[name]} if name in environ else {})
         if fields.get("envFile") and "envFile" in host.entry_keys:
             env.update(_env_file(entry.project / filled(fields["envFile"])))
-        return Command(tuple(words), env | table("env", "environment"), str(folder))
+        own = table("env", "environment")
+        if host.appends_path and "PATH" in own and env.get("PATH"):
+            own["PATH"] = os.pathsep.join([env["PATH"], own["PATH"]])
+        return Command(tuple(words), env | own, str(folder))
     key = next((key for key in (*host.url_keys, *URL_KEYS) if fields.get(key)), None)
     if key is None:
         return None

@@ -52,7 +52,8 @@ _CODEX = Host(
     include_key="enabled_tools",
     exclude_key="disabled_tools",
     inherits=(*_FEW, "LANG", "LC_ALL", "TMPDIR", "TZ", "__CF_USER_TEXT_ENCODING"),
-    startup_seconds=10,
+    startup_seconds=30,
+    older_startup_seconds=10,
     startup_keys={"startup_timeout_sec": 1, "startup_timeout_ms": 0.001},
     modern_over=("stdio",),
     modern_switch="Or set mcp_2026_07_28 = true under [features].",
@@ -71,6 +72,7 @@ _ROWS = (
         refuses=("bom", "utf-16", *_LAX),
         url_keys={},
         only_strings=True,
+        styles_verified=False,
         inherits=_FEW,
         desktop=True,
         starts_in_root=True,
@@ -82,6 +84,7 @@ _ROWS = (
         places=("{project}/.mcp.json", "$CLAUDE_CONFIG_DIR/.claude.json|{home}/.claude.json"),
         unread_places=(
             "{home}/.claude/settings.json",
+            "{home}/.claude/settings.local.json",
             "{home}/.claude/mcp.json",
             "{home}/.claude/.mcp.json",
             "{project}/.claude/settings.json",
@@ -115,7 +118,7 @@ _ROWS = (
         name="vscode",
         title="VS Code",
         places=("{project}/.vscode/mcp.json", "{config}/Code/User/mcp.json"),
-        accepts=(*_LAX, "bom"),
+        accepts=(*_LAX, "bom", "odd-space"),
         keys=(("servers",),),
         by_file_name={
             **{
@@ -125,9 +128,13 @@ _ROWS = (
             "settings.json": {"keys": (("mcp", "servers"),)},
         },
         types={"stdio": "stdio", "http": "auto", "sse": "auto"},
-        other_keys=("cwd", "envFile", "dev", "sandboxEnabled", "oauth", "gallery", "version"),
+        other_keys=(
+            *("cwd", "envFile", "dev", "sandboxEnabled", "oauth", "gallery", "version"),
+            "protocolVersion",
+        ),
         styles=("env", "editor", "input"),
         expands_tilde=True,
+        appends_path=True,
         then='Start it with the command "MCP: List Servers".',
     ),
     Host(
@@ -138,6 +145,7 @@ _ROWS = (
         types={"stdio": "stdio", "http": "auto", "streamable-http": "auto", "sse": "auto"},
         strict_types=False,
         other_keys=("envFile", "auth"),
+        styles_verified=False,
         styles=("env", "editor"),
         desktop=True,
     ),
@@ -192,6 +200,7 @@ _ROWS = (
         exclude_key="disabledTools",
         most_tools=100,
         styles=("env", "file"),
+        styles_verified=False,
         desktop=True,
     ),
     Host(
@@ -206,6 +215,8 @@ _ROWS = (
         url_keys={"url": "http"},
         only_strings=True,
         other_keys=("settings", "source", "enabled", "timeout", "remote", "oauth"),
+        styles_verified=False,
+        may_use_shell=True,
         then="Zed starts it when the file is saved.",
     ),
     Host(
@@ -216,10 +227,14 @@ _ROWS = (
             "{config}/Code/User/globalStorage/saoudrizwan.claude-dev/settings"
             "/cline_mcp_settings.json",
         ),
+        refuses=("bom", "utf-16", *_LAX),
         url_keys={"url": "sse"},
         types={"stdio": "stdio", "streamableHttp": "http", "sse": "sse"},
         only_strings=True,
-        other_keys=("cwd", "disabled", "autoApprove", "timeout", "transport", "transportType"),
+        other_keys=(
+            *("cwd", "disabled", "autoApprove", "timeout", "transport", "transportType"),
+            *("oauth", "metadata", "remoteConfigured"),
+        ),
         styles=("env",),
         unset="literal",
         desktop=True,
@@ -247,6 +262,7 @@ ANY_HOST = Host(
     include_key="includeTools",
     exclude_key="excludeTools",
     styles=("braces", "default", "env", "editor"),
+    styles_verified=False,
     unset="literal",
 )
 

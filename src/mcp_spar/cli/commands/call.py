@@ -47,7 +47,13 @@ _HTTP_ONLY = {"headers": "--header", "bearer": "--bearer", "transport": "--trans
     metavar="'NAME: VALUE'",
     help="Add an HTTP header; repeatable.",
 )
-@click.option("--bearer", metavar="TOKEN", help=f"A bearer token; or set {BEARER_VARIABLE}.")
+@click.option(
+    "--bearer",
+    "--bearer-token",
+    "bearer",
+    metavar="TOKEN",
+    help=f"A bearer token; or set {BEARER_VARIABLE}.",
+)
 @click.option(
     "--transport",
     type=click.Choice(["http", "sse"]),

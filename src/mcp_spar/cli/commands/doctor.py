@@ -44,7 +44,13 @@ class _WithCommand(click.Command):
 @click.option("--server", "only", multiple=True, metavar="NAME", help="Only this one; repeatable.")
 @click.option("--call", "tool", metavar="TOOL", help="Also call this tool.")
 @click.option("--arguments", metavar="JSON", help="The arguments for --call.")
-@click.option("--bearer", metavar="TOKEN", help=f"A bearer token; or set {BEARER_VARIABLE}.")
+@click.option(
+    "--bearer",
+    "--bearer-token",
+    "bearer",
+    metavar="TOKEN",
+    help=f"A bearer token; or set {BEARER_VARIABLE}.",
+)
 @click.option(
     "-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Repeatable."
 )

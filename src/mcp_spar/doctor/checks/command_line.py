@@ -27,7 +27,7 @@ def check(draft: Draft) -> None:
     if draft.words:
         _whole_line(draft)
         _joined_arguments(draft)
-        _shell_operators(draft)
+        _shell_operators(draft, draft.words)
         _cmd(draft)
         _docker(draft)
 
@@ -100,6 +100,9 @@ def _whole_line(draft: Draft) -> None:
     if not words or not words[0] or words == [line] or os.path.isdir(words[0]):
         return
     first = words[0]
+    if set(words) & set(_OPERATORS) and not runs_a_shell(words):
+        _shell_operators(draft, words)
+        return
     if not (_exists(draft, first) or first in _LAUNCHERS or "".join(words[1:2]).startswith("-")):
         return
     draft.words = words + rest
@@ -107,8 +110,12 @@ def _whole_line(draft: Draft) -> None:
         draft.fields[draft.host.env_key] = assigned | draft.fields.get(draft.host.env_key, {})
     draft.target()
     what = "the arguments are inside `command`" if words[1:] else "`command` has quotes or spaces"
+    fix = f"Split it into {_as_written(draft)}"
+    if assigned:
+        what = "`command` sets variables"
+        fix += f", and put {', '.join(assigned)} in `{draft.host.env_key}`"
     message = f"No program has that whole name: {what}, and no shell is there to split it."
-    draft.corrected(message, f"Split it into {_as_written(draft)}.")
+    draft.needs_a_shell(message, f"{fix}.")
 
 
 def _joined_arguments(draft: Draft) -> None:
@@ -139,8 +146,7 @@ def _joined_arguments(draft: Draft) -> None:
         draft.corrected(message, f"Give each its own item: {_as_written(draft)}.")
 
 
-def _shell_operators(draft: Draft) -> None:
-    words = draft.words
+def _shell_operators(draft: Draft, words: list[str]) -> None:
     operator = next((word for word in words if word in _OPERATORS), None)
     if operator and not runs_a_shell(words):
         message = f"The command line has `{operator}`, but no shell is there to act on it."

@@ -69,7 +69,7 @@ def _tildes(draft: Draft) -> None:
         fix = f"Write the absolute path{'' if is_env else ', ' + absolute}."
         # A server may expand its own arguments, but nothing expands a program's or a script's.
         sure = field in ("command", "command[0]", "cwd") or _SCRIPT.fullmatch(text)
-        draft.corrected(message, fix, "error" if sure else "warning")
+        draft.needs_a_shell(message, fix, "error" if sure else "warning")
 
 
 def _working_folder(draft: Draft) -> None:

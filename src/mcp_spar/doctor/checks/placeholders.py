@@ -14,6 +14,8 @@ from mcp_spar.hosts.variables import VARIABLE_STYLES, Placeholder
 
 # Their values are folders, which can be shown and written out.
 _FOLDERS = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "PWD")
+# What instructions, and our own corrected entries, leave for the reader to fill in.
+_SAMPLE = re.compile(r"(?i)(^|[ =])(<hidden>|<your[-_ ][\w -]+>|your[-_][\w-]+[-_]here)$")
 
 
 def check(draft: Draft) -> None:
@@ -24,6 +26,9 @@ def check(draft: Draft) -> None:
         _token_variable(draft, named)
     code = _inline_code(draft.words)
     for field, text, put in draft.texts():
+        if _SAMPLE.search(text):
+            message = f"`{field}` still holds sample text, where a value of yours belongs."
+            draft.find("config", "warning", message, "Put your own value there.")
         for found in variables.placeholders(text):
             if text == code and found.style not in draft.host.styles:
                 continue
@@ -64,13 +69,13 @@ def _foreign(
 ) -> str:
     if found.style == "percent" and system.WINDOWS and draft.host.name == "gemini-cli":
         return text
+    verb, so = "does not expand", ", so"
+    if not draft.host.styles_verified:
+        verb, so = "is not known to expand", "; expect that"
     message = (
-        f"{draft.title} does not expand {_shown(found)} in `{field}`, so the placeholder is "
-        "passed on literally in place of the value."
+        f"{draft.title} {verb} {_shown(found)} in `{field}`{so} the placeholder is passed on "
+        "literally in place of the value."
     )
-    if draft.host.name in ("claude-desktop", "zed", "unknown"):
-        message = message.replace("does not expand", "is not known to expand")
-        message = message.replace(", so the", "; expect that the")
     is_variable = found.style in VARIABLE_STYLES
     new = variables.reference(draft.host, found.name) if is_variable else None
     if new is None and (found.style == "editor" or (is_variable and found.name in _FOLDERS)):

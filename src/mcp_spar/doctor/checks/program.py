@@ -57,9 +57,18 @@ def _search(draft: Draft, name: str) -> str | None:
 
 
 def _by_name(draft: Draft, target: Command, name: str) -> str | None:
+    in_shell, sets_path = _which(name, None), "PATH" in draft.fields.get(draft.host.env_key, {})
     if found := _which(name, target.env.get("PATH", os.defpath)):
-        return found
-    found, in_shell = _search(draft, name), _which(name, None)
+        if sets_path or not in_shell or os.path.samefile(found, in_shell):
+            return found
+        # A desktop host's PATH is our guess. It must not start a copy that the user has shut out.
+        if os.path.dirname(found) in map(os.path.abspath, os.get_exec_path()):
+            draft.notes.append(
+                f"Your shell runs {in_shell}, but {draft.title} may find {found}, so that one is "
+                "examined. An absolute path settles which."
+            )
+            return found
+    found = _search(draft, name)
     if found is None:
         message = f"The program {name} was not found, on the PATH or in the usual folders."
         fix = f"Install {_COMES_WITH.get(name, 'it')}, or give its absolute path as the command."
@@ -67,7 +76,7 @@ def _by_name(draft: Draft, target: Command, name: str) -> str | None:
         return None
     draft.set_word(0, found)
     fix = f"Give the absolute path, {found}."
-    if in_shell and "PATH" in draft.fields.get(draft.host.env_key, {}):
+    if in_shell and sets_path:
         message = f"The program {name} is not on the PATH that the entry sets. It is at {found}."
         draft.find("launch", "error", message, fix, corrects=True)
     elif in_shell:
