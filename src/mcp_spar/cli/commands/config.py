@@ -56,9 +56,8 @@ command.params += serve.command.params
 def _check(given: dict[str, Any], transport: str) -> None:
     if given["port"] == 0:
         raise InputError("--http 0 picks a new port each time. Give a fixed one, such as 8765.")
-    for name, flag in serve._HTTP_ONLY.items():
-        if transport == "stdio" and (given[name] or (name == "control" and given[name] == 0)):
-            raise InputError(f"{flag} is for HTTP. Add --http PORT.")
+    if transport == "stdio":
+        serve.check_stdio_options(given)
     # Building the workbench would create its data file, and this command changes nothing.
     unbuilt = [word for word in given["toolset_options"] if not word.startswith("data=")]
     with tempfile.TemporaryDirectory() as folder:

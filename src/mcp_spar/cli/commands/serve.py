@@ -105,13 +105,17 @@ def command(**given: Any) -> None:
         with suppress(Interrupted):
             run_until_signal(_serve_http(launch, given))
         return
-    for name, flag in _HTTP_ONLY.items():
-        if given[name] or (name == "control" and given[name] is not None):
-            raise InputError(f"{flag} is for HTTP. Add --http PORT.")
+    check_stdio_options(given)
     stdout = claim_stdout()
     # Writes block, so only the default action ends a server that is stuck in one.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(_serve_stdio(launch_from(given), given, stdout))
+
+
+def check_stdio_options(given: dict[str, Any]) -> None:
+    for name, flag in _HTTP_ONLY.items():
+        if given[name] or (name == "control" and given[name] is not None):
+            raise InputError(f"{flag} is for HTTP. Add --http PORT.")
 
 
 def launch_from(given: dict[str, Any]) -> Launch:
