@@ -21,6 +21,7 @@ from mcp_spar.trace.reader import TraceFollower
 from mcp_spar.trace.writer import Trace
 
 _SECONDS_TO_LEAVE = 3.0
+_BLOCK_BYTES = 4096
 
 
 class Venue(msgspec.Struct, frozen=True):
@@ -77,7 +78,21 @@ async def over_stdio(launch: Launch, folder: Path) -> AsyncIterator[Venue]:
         yield Venue(target, follower.refresh, act, leftovers)
     finally:
         kill_all(servers())
-    _check_upstream(launch, follower.refresh())
+    entries = follower.refresh()
+    _check_room(trace)
+    _check_upstream(launch, entries)
+
+
+def _check_room(trace: Path) -> None:
+    """A server that cannot write its trace goes on serving, and half a trace must not be judged."""
+    try:
+        with trace.open("ab") as file:
+            file.write(b"\n" * _BLOCK_BYTES)
+    except OSError as error:
+        raise WorkError(
+            f"The server's trace may be cut short: {error.strerror}. Free some space in "
+            f"{trace.parent.parent}, or set TMPDIR."
+        ) from None
 
 
 def _check_upstream(launch: Launch, entries: list[Json]) -> None:

@@ -27,6 +27,7 @@ from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
 from mcp_spar.clients.lines import CommandClient
 from mcp_spar.clients.registry import make_client
+from mcp_spar.errors import WorkError
 
 _TRANSPORTS = ("http", "stdio")
 
@@ -123,13 +124,22 @@ def command(**given: Any) -> int:
         for cell in every_cell
     ]
     folder = RunFolder(given["out"], len(cells), given["shard"], whole)
-    records, stopped_with = list[Record](), None
+    records, stopped_with, failure = list[Record](), None, None
     try:
         run_until_signal(_run(cells, folder, records, given["jobs"]))
     except Interrupted as interruption:
         stopped_with = interruption.status
+    except WorkError as error:
+        failure = error
     report = Report(judge_all(records), missing=len(cells) - len(records))
-    write_reports(report, folder)  # First, so that `run | head` loses no file.
+    try:
+        if failure is not None:
+            raise failure
+        write_reports(report, folder)  # First, so that `run | head` loses no file.
+    except WorkError:
+        if records:
+            print_report(report)  # On a full disk the terminal is all that is left.
+        raise
     print_report(report)
     click.echo(f"Saved in {folder.path}. Open {folder.path / 'report.html'}")
     if stopped_with is not None:
@@ -173,8 +183,8 @@ async def _run(
         def finished(record: Record) -> None:
             if cells[0].case.launch.upstream is not None:
                 mask_arguments(record)
-            folder.save(record)
             records.append(record)
+            folder.save(record)
             bar.advance(task)
 
         await run_cells(cells, problems, finished, jobs)
