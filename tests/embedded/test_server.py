@@ -143,11 +143,19 @@ def test_actions():
 @pytest.mark.parametrize("front", [OverHttp, OverStdio])
 def test_the_backend_of_the_ops_toolset_is_switched(front):
     asked = {"serviceId": "payment-gateway", "tenant": "acme"}
-    with mcp_spar.serve(toolsets=["ops"]) as server, ExitStack() as stack:
+    with mcp_spar.serve("ops-empty", toolsets=["ops"]) as server, ExitStack() as stack:
+        server.clear_rules()  # The backend's fault is no rule, and stays.
         client = front(server, stack)
+
+        def status():
+            return text_of(client.ask(tool_call("get_service_status", asked, modern=True)))
+
+        assert "UPSTREAM_ERROR" in status()
+        server.switch(None)
+        assert "lastDeployment" in status()
         for mode, told in (("outage", "UPSTREAM_UNAVAILABLE"), ("none", "lastDeployment")):
             server.act("backend-fault", mode=mode)
-            assert told in text_of(client.ask(tool_call("get_service_status", asked, modern=True)))
+            assert told in status()
         with pytest.raises(InputError, match="outage"):
             server.act("backend-fault", mode="outgae")
 

@@ -105,6 +105,7 @@ def test_tokens_and_the_backend_are_switched_with_a_click(browser):
         assert "UPSTREAM_UNAVAILABLE" in text_of(status_after("outage").json)
         page.get_by_label("Seconds of latency").fill("0.01")
         assert "lastDeployment" in text_of(status_after("latency").json)
+        expect(page.locator("#rows")).to_contain_text("backend-fault, mode latency, seconds 0.01")
         assert status_after("expire-tokens").status == 401
         expect(page.locator("#rows .row").first).to_contain_text("HTTP 401")
 

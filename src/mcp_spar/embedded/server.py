@@ -266,11 +266,11 @@ class Server:
 
     def _put_rules(self, pairs: Sequence[tuple[Rule, str]]) -> None:
         launch = self._launch
-        scenario = replace(launch.scenario, rules=tuple(rule for rule, _ in pairs), steps=())
+        scenario = replace(launch.scenario, rules=tuple(rule for rule, _ in pairs))
         if len(pairs) < len(self.rules) or not set(self._ids) <= {i for _, i in pairs}:
             scenario = replace(scenario, transports=())  # It held for the rules that have gone.
         tools = None if launch.upstream else [name for t in launch.toolsets() for name in t.tools]
-        validate(scenario, "The rules", tools, ())
+        validate(replace(scenario, steps=()), "The rules", tools, ())
         self._put(replace(launch, scenario=scenario), [rule_id for _, rule_id in pairs])
 
     def _put(self, launch: Launch, ids: list[str]) -> None:

@@ -22,12 +22,13 @@ Action = Callable[..., Awaitable[None] | None]
 # Sees each request to the MCP endpoint before the backend, and may refuse it with a plan.
 Gate = Callable[[Exchange], Plan | None]
 
+_BACKEND_FAULT = "backend-fault"
 _ACTION_NEEDS = {
     "expire-tokens": "OAuth",
     "revoke-tokens": "OAuth",
     "fail-access-lookup": "sign-in",
     "restore-access-lookup": "sign-in",
-    "backend-fault": "the ops toolset",
+    _BACKEND_FAULT: "the ops toolset",
 }
 
 
@@ -58,6 +59,7 @@ class SparServer:
         self.next_exchange = itertools.count(1).__next__
         self.last_order: object = None  # The switch from the state file that is in force.
         self._options = options or {}
+        self._has_hurt_backend = False
         self._named = dict(zip(scenario.toolset_names, toolsets, strict=False))
         self._others = toolsets[len(self._named) :]
 
@@ -78,6 +80,10 @@ class SparServer:
             self._offer(scenario)
         elif scenario.steps != self.scenario.steps:
             self.offering.open_with(scenario)
+        self._has_hurt_backend |= any(s.action == _BACKEND_FAULT for s in self.scenario.steps)
+        if self._has_hurt_backend and (changed or scenario.steps != self.scenario.steps):
+            for toolset in self.offering.toolsets:  # A scenario's fault ends with the scenario.
+                toolset.opening.setdefault(_BACKEND_FAULT, {"mode": "none"})
         self.scenario = scenario
         self.engine = RuleEngine(scenario.rules, self.state, rule_ids)
         self.engine.forget_other_counts()

@@ -196,4 +196,7 @@ def test_the_backend_is_switched_by_an_action_and_by_a_scenario():
         assert "outage" in api("POST", "actions/backend-fault", {"mode": "outgae"}, 400)["error"]
         api("PUT", "scenario", {"scenario": "ops-empty"})
         assert "UPSTREAM_ERROR" in text_of(server.call("get_service_status", asked))
+        api("POST", "rules", RULE)
+        assert "UPSTREAM_ERROR" in text_of(server.call("get_service_status", asked))
         assert api("PUT", "scenario", {"scenario": "http403-write"})["notes"] == []
+        assert "lastDeployment" in text_of(server.call("get_service_status", asked))

@@ -120,6 +120,8 @@ class Switchboard:
         scenario = Scenario(rules=kept + new, **offer)
         tools = None if self._launch.upstream else self._server.offering.tools
         validate(scenario, "The rules", tools, ())
+        if keep:  # Its steps may have set the backend's fault, which is to stay.
+            scenario = replace(scenario, steps=present.steps)
         self._put(_over_http(scenario), [*ids, *_new_ids(new)])
         self._unshaped = Scenario(rules=scenario.rules, tools=present.tools, server=present.server)
         # Toolsets from the command line are added again whenever a scenario is shaped.

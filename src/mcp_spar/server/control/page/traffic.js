@@ -40,7 +40,7 @@ export class Traffic {
         if (row.entries.push(entry) > MOST_ENTRIES_A_ROW) row.entries.splice(MOST_ENTRIES_A_ROW / 2, 1);
         changed.add(row);
       } else if (entry.event === "switch" || entry.event === "action") {
-        const words = span("", entry.action ? `Action: ${entry.action}` : switchWords(entry));
+        const words = span("", entry.action ? actionWords(entry) : switchWords(entry));
         this.list.prepend(element("div", { className: "marker" }, clock(entry), words));
       }
     }
@@ -119,4 +119,9 @@ function describe({ ts, pid, exchange, event, direction, payload, http, ...rest 
   if (event === "fault") return `Rule ${rest.rule} fired: ${rest.faults.join(" + ")}`;
   if (event) return `${ENDINGS[event] ?? event} ${Object.keys(rest).length ? text(rest) : ""}`;
   return `${direction === "in" ? "→" : "←"} ${body}`;
+}
+
+function actionWords({ action, settings }) {
+  const given = Object.entries(settings ?? {}).map(([key, value]) => `, ${key} ${value}`);
+  return `Action: ${action}${given.join("")}`;
 }
