@@ -13,8 +13,10 @@ import mcp_spar
 PINNED = Path(__file__).parents[1] / "fixtures" / "public_api.txt"
 # Members that the package's own modules call, and no page documents.
 _INTERNAL = {
-    *("InputRequest.flaw_in", "InputRequest.missing_from", "Rule.faults", "Rule.transports"),
-    *("Toolset.add_tool", "Toolset.check", "When.counting", "When.is_counted", "When.selects_http"),
+    "InputRequest.flaw_in",
+    "InputRequest.missing_from",
+    "Toolset.add_tool",
+    "Toolset.check",
 }
 
 
@@ -37,6 +39,8 @@ def _class(name, cls):
         return [name]
     if issubclass(cls, mcp_spar.Fault):  # Its methods are for the server.
         return [f"{name}{_signature(cls)}: {cls.kind()}"]
+    if cls in (mcp_spar.Rule, mcp_spar.When):  # So are theirs.
+        return [name + _signature(cls)]
     if cls is mcp_spar.Spar:
         return [name, f"{name}.serve{_signature(cls().serve)}"]
     is_made_by_us = cls is mcp_spar.Server
