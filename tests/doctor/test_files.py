@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from mcp_spar.errors import InputError
+
 PYTHON = sys.executable
 GOOD = json.dumps({"mcpServers": {"a": {"command": PYTHON}}}, indent=1)
 
@@ -36,6 +38,7 @@ MISTAKES = [
     ("claude-code", servers(command=f"K=v {PYTHON}"), "put K in `env`"),
     ("claude-code", servers(command=PYTHON, env={"K": "<your-api-key>"}), "sample text"),
     ("claude-code", servers(command=PYTHON, env={"K": "Bearer <hidden>"}), "sample text"),
+    ("codex", f"[mcp_servers.'a b']\ncommand = '{PYTHON}'", "may refuse a name"),
     ("vscode", GOOD, "directly under `servers`"),
     ("cursor", {"a": {"command": PYTHON}}, "no key around it"),
     ("cursor", {"mcpServers": json.loads(GOOD)}, "nested in another"),
@@ -91,6 +94,8 @@ def test_a_program_that_only_the_shell_finds(doctor, tmp_path, monkeypatch):
     program.chmod(0o755)
     text = servers(command="notes-server")
     assert f"There is one at {program}" in doctor("--no-launch", host="zed", text=text)["said"]
+    whole = doctor("--no-launch", host="cursor", text=servers(command="notes-server stdio"))
+    assert 'with `args` ["stdio"]' in whole["said"]
     monkeypatch.setenv("PATH", str(program.parent))
     assert doctor("--no-launch", host="claude-code", text=text)["said"] == ""
     assert f"is at {program}" in doctor("--no-launch", host="claude-desktop", text=text)["said"]
@@ -126,6 +131,11 @@ def test_a_relative_script_is_looked_for_where_the_host_starts(doctor, tmp_path)
     assert doctor("--no-launch", host="claude-code", text=text)["said"] == ""
     said = doctor("--no-launch", host="claude-desktop", text=text)["said"]
     assert f"absolute path, {tmp_path / 's.py'}" in said
+
+
+def test_a_host_given_as_the_file(doctor):
+    with pytest.raises(InputError, match="give --host codex"):
+        doctor("codex")
 
 
 def test_found_files_are_launched_only_after_a_yes(doctor, tmp_path):

@@ -1,6 +1,7 @@
 """The doctor against real processes and sockets, most of them from our own catalogue."""
 
 import json
+import socket
 import sys
 
 import psutil
@@ -53,6 +54,19 @@ def test_the_catalogue_over_stdio(doctor, scenario, expected):
 @pytest.mark.parametrize("scenario", ["schema-recursive", "schema-ref-in-any-of", "schema-boolean"])
 def test_an_odd_but_legal_schema_is_no_finding(doctor, scenario):
     assert doctor("--", *SPAR, "serve", scenario)["said"] == ""
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        (b'\xef\xbb\xbf{"jsonrpc":"2.0"}', "byte-order mark"),
+        (b'{"jsonrpc":"2.0","method":"\xb3"}', "is not UTF-8"),
+        (b'ready{"jsonrpc":"2.0"}', "ran into a message"),
+    ],
+)
+def test_a_spoilt_message_is_told_from_a_log_line(doctor, line, expected):
+    code = f"import os; os.write(1, {line!r} + bytes([10]))"
+    assert expected in doctor("--", sys.executable, "-S", "-c", code)["said"]
 
 
 def test_a_silent_server_is_named_and_ended(doctor, tmp_path):
@@ -124,6 +138,8 @@ def test_the_wrong_transport_and_the_wrong_path(doctor):
         ("handshake-html", "not an MCP endpoint"),
         ("redirect301", "redirects (HTTP 301)"),
         ("redirect307", "/mcp/, which answers"),
+        ("no-content-type", "The handshake worked, so the URL is right"),
+        ("connection-closed", "The handshake worked, so the URL is right"),
         ("http401-list", "Sign-in is required"),
         ("http403-list", "discovery error: POST"),
         ("oauth-sign-in", "chain is in order"),
@@ -135,6 +151,17 @@ def test_the_wrong_transport_and_the_wrong_path(doctor):
 def test_the_catalogue_over_http(doctor, scenario, expected):
     with mcp_spar.serve(scenario) as server:
         assert expected in doctor("--url", server.url, "--call", "hello_read")["said"]
+
+
+def test_a_redirect_that_adds_a_slash_and_leaves_the_origin(doctor, scenario_file):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        headers = {"Location": f"http://127.0.0.1:{closed.getsockname()[1]}/mcp/"}
+        fault = {"type": "http-reply", "status": 307, "headers": headers}
+        with mcp_spar.serve(scenario_file(rules=[{"when": {}, "fault": fault}])) as server:
+            said = doctor("--url", server.url)["said"]
+    assert "did not follow it" in said
+    assert "try /mcp/ in the entry" in said
 
 
 def test_a_refused_token_and_a_broken_chain(doctor, scenario_file):

@@ -71,3 +71,10 @@ def test_config_keeps_an_upstream_command(tmp_path):
     done = spar_command("config", "zed", "tool-error", "--", sys.executable, "s.py", cwd=tmp_path)
     args = json.loads(done.stdout)["context_servers"]["spar"]["args"]
     assert args[3:] == ["tool-error", "--", sys.executable, str(tmp_path / "s.py")]
+
+
+def test_config_takes_a_pasted_serve_line_and_refuses_a_scenario_as_the_upstream():
+    assert '"serve", "tool-error"]' in spar_command("config", "codex", "serve", "tool-error").stdout
+    refused = spar_command("config", "codex", "--", "tool-error")
+    assert refused.returncode == 2
+    assert "a scenario and options go before it" in refused.stderr

@@ -66,7 +66,7 @@ def failure(draft: Draft, failed: failures.DialFailure, stage: Stage) -> None:
         )
         return
     else:
-        message, fix = explain_http.cause_and_fix(draft, failed)
+        message, fix = explain_http.cause_and_fix(draft, failed, stage == "handshake")
         stage = "launch" if isinstance(failed, failures.Unreachable) else stage
     if evidence.stderr.strip():
         message += f"\nThe end of its stderr:\n{draft.secrets.tail(evidence.stderr)}"
@@ -79,10 +79,10 @@ def failure(draft: Draft, failed: failures.DialFailure, stage: Stage) -> None:
         draft.notes.append(f"It was tried without {draft.lacks[0]}, which may explain: {message}")
         return
     draft.find(stage, "error", message, fix)
-    noise(draft, evidence, "error")
+    noise(draft, evidence, "error", "handshake" if stage == "launch" else stage)
 
 
-def noise(draft: Draft, evidence: Evidence, severity: Severity) -> None:
+def noise(draft: Draft, evidence: Evidence, severity: Severity, stage: Stage = "handshake") -> None:
     if not evidence.noise:
         return
     is_remote = not draft.words
@@ -98,10 +98,14 @@ def noise(draft: Draft, evidence: Evidence, severity: Severity) -> None:
         fix = "The server frames messages as a language server does. MCP wants one JSON a line."
     elif line in ("{", "["):
         fix = "The server spreads its JSON over several lines. Each message must be one line."
+    elif line.startswith("\ufeff"):
+        fix = "The line starts with a byte-order mark. The server must write UTF-8 without one."
+    elif line.startswith("{") and "\ufffd" in evidence.noise[0]:
+        fix = "The message is not UTF-8. Set the server's stdout to that; for Python, PYTHONUTF8=1."
     elif '"jsonrpc"' in evidence.noise[0] and not line.startswith("{"):
         severity = "error"
         fix = f"Text with no newline ran into a message, which a host then loses. {fix}"
-    draft.find("handshake", severity, message, "It must send only JSON." if is_remote else fix)
+    draft.find(stage, severity, message, "It must send only JSON." if is_remote else fix)
 
 
 def slowness(draft: Draft, seconds: float) -> None:
@@ -179,7 +183,7 @@ def _exit(draft: Draft, failed: failures.Exited, stage: Stage) -> tuple[str, str
         how = f"{'crashed' if code else 'ended'} with exit code {code}"
     known = (fix for words, fix in _LAST_WORDS.items() if re.search(words, stderr))
     fix = withheld_variables(draft, stderr) if not (advice := next(known, None)) else advice
-    if fix is None and code == 0:
+    if fix is None and code == 0 and stage == "handshake":
         fix = "It must keep reading stdin. Check that the arguments start its MCP stdio mode."
     elif fix is None:
         fix = (

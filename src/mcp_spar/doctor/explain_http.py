@@ -1,5 +1,7 @@
 """Causes and fixes for a URL, once no other transport or address has been found to work."""
 
+from yarl import URL
+
 from mcp_spar.dialer import failures
 from mcp_spar.doctor.draft import Draft
 
@@ -10,6 +12,9 @@ _UNREACHABLE = {
     "other": "Check the address, your network and any proxy.",
 }
 _WRONG_URL = "Check the URL's path against the server's documentation; it often ends in /mcp."
+_PAST_HANDSHAKE = (
+    "The handshake worked, so the URL is right. See the log of the server or its proxy."
+)
 _BY_STATUS = {
     403: "The server refuses this caller. Check the account's permissions and the token's scopes.",
     404: _WRONG_URL,
@@ -20,7 +25,8 @@ _BY_STATUS = {
 }
 
 
-def cause_and_fix(draft: Draft, failed: failures.DialFailure) -> tuple[str, str]:
+def cause_and_fix(draft: Draft, failed: failures.DialFailure, is_opening: bool) -> tuple[str, str]:
+    """Once a handshake has worked, the address is right and is not to be blamed."""
     quote = draft.secrets.quote
     if isinstance(failed, failures.Unreachable):
         return f"Cannot connect to {failed.url}: {failed.detail}.", _UNREACHABLE[failed.cause]
@@ -28,9 +34,18 @@ def cause_and_fix(draft: Draft, failed: failures.DialFailure) -> tuple[str, str]
         fix = "If that is the server's real address, give it in the entry."
         if failed.url.startswith("https:") and failed.location.startswith("http:"):
             fix = "It drops to plain HTTP: the server does not know of its proxy. Correct that."
+        elif not is_opening:
+            fix = _PAST_HANDSHAKE
+        path = URL(failed.url).raw_path
+        other = path.removesuffix("/") if path.endswith("/") else f"{path}/"
+        if other and failed.location.partition("?")[0].endswith(other):
+            fix += f" Only a trailing slash differs in the path, so try {other} in the entry."
         return f"{redirect(draft, failed)} The doctor did not follow it.", fix
     if isinstance(failed, failures.WrongContentType):
         kind = quote(failed.content_type, 60) or "no content type"
+        if not is_opening:
+            message = f"The answer to {failed.method} has {kind}, not JSON or an event stream."
+            return message + _body(draft, failed), _PAST_HANDSHAKE
         message = f"{failed.url} answers with {kind}, so it is not an MCP endpoint."
         return message + _body(draft, failed), f"{_WRONG_URL} A proxy may be answering instead."
     if isinstance(failed, failures.HttpStatus):
@@ -38,10 +53,13 @@ def cause_and_fix(draft: Draft, failed: failures.DialFailure) -> tuple[str, str]
         message += f" for {failed.method}." if failed.http_method == "POST" else "."
         broken = "The server, or a proxy before it, is failing. Look at its log."
         fix = _BY_STATUS.get(failed.status, broken if failed.status >= 500 else "Act on its reply.")
+        if fix == _WRONG_URL and not is_opening:
+            fix = _PAST_HANDSHAKE
         return message + _body(draft, failed), fix
     if isinstance(failed, failures.WrongTransport):
         return quote(str(failed)), "Select the other transport in the entry."
-    return quote(str(failed)), "Check the port, and http:// against https://. See the server's log."
+    fix = "Check the port, and http:// against https://. See the server's log."
+    return quote(str(failed)), fix if is_opening else _PAST_HANDSHAKE
 
 
 def redirect(draft: Draft, failed: failures.Redirected) -> str:

@@ -1,5 +1,6 @@
 """What a row says about a host, and the two kinds of target that an entry can name."""
 
+import re
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -55,6 +56,7 @@ class Host(Struct, frozen=True, kw_only=True):
     only_strings: bool = False
     other_keys: tuple[str, ...] = ()
     reserved_names: tuple[str, ...] = ()
+    name_characters: str | None = None  # As in a regular expression's [...].
     include_key: str | None = None
     exclude_key: str | None = None
     most_tools: int | None = None
@@ -88,6 +90,14 @@ class Host(Struct, frozen=True, kw_only=True):
 
     def speaks(self, transport: Transport) -> bool:
         return bool({transport, "auto"} & {*self.types.values(), *self.url_keys.values()})
+
+    def name_doubt(self, name: str) -> str | None:
+        """Why the host may not take a server of this name."""
+        if name in self.reserved_names:
+            return f"{self.title} keeps the name {name} for itself and skips the entry."
+        if self.name_characters and not re.fullmatch(f"[{self.name_characters}]+", name):
+            return f"{self.title} may refuse a name with anything but [{self.name_characters}]."
+        return None
 
     @property
     def entry_keys(self) -> set[str]:

@@ -49,6 +49,7 @@ _CODEX = Host(
         *("cwd", "env_vars", "env_http_headers", "bearer_token_env_var", "enabled", "required"),
         *("scopes", "oauth", "oauth_resource", "tool_timeout_sec", "tools"),
     ),
+    name_characters="a-zA-Z0-9_:@/.-",
     include_key="enabled_tools",
     exclude_key="disabled_tools",
     inherits=(*_FEW, "LANG", "LC_ALL", "TMPDIR", "TZ", "__CF_USER_TEXT_ENCODING"),

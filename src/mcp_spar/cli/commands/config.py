@@ -23,7 +23,16 @@ from mcp_spar.toolsets.registry import is_own, pinned_down
 _FILE_ENDINGS = (".json", ".ndjson", ".toml", ".db", ".sqlite", ".sqlite3")
 
 
-@click.command("config", cls=WithUpstream, epilog=f"HOST is one of {', '.join(HOSTS)}.")
+class _AfterHost(WithUpstream):
+    """Lets a whole `serve ...` line be pasted after HOST."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args[1:2] == ["serve"] and not args[0].startswith("-"):
+            args = [args[0], *args[2:]]
+        return super().parse_args(ctx, args)
+
+
+@click.command("config", cls=_AfterHost, epilog=f"HOST is one of {', '.join(HOSTS)}.")
 @click.argument("host_name", metavar="HOST")
 @click.option("--name", "entry_name", default="spar", help="The entry's name; spar by default.")
 @click.pass_context
@@ -46,6 +55,8 @@ def command(context: click.Context, /, host_name: str, entry_name: str, **given:
     target: Target = Command(words) if transport == "stdio" else _remote(given)
     click.echo(render(host, entry_name, target))
     click.echo(where(host), err=True)
+    if doubt := host.name_doubt(entry_name):
+        click.echo(f"{doubt} Give another --name.", err=True)
     for remark in _remarks(host, transport, given["revisions"], words):
         click.echo(remark, err=True)
 
@@ -127,7 +138,12 @@ def _option_value(option: click.Option, value: str) -> str:
 
 def _upstream_word(word: str, is_program: bool) -> str:
     if is_program:
-        return os.path.abspath(found) if (found := shutil.which(word)) else word
+        if found := shutil.which(word):
+            return os.path.abspath(found)
+        raise InputError(
+            f"The program {word} was not found. Only a real server's command goes after --; "
+            "a scenario and options go before it."
+        )
     # A bare folder name is more likely a module or a subcommand.
     is_path = os.path.isfile(word) or (os.path.isdir(word) and (word[0] == "." or os.sep in word))
     return os.path.abspath(word) if is_path else word

@@ -19,7 +19,7 @@ from mcp_spar.errors import InputError, unknown_name
 from mcp_spar.hosts.config import Config, read_config
 from mcp_spar.hosts.model import Command, Remote
 from mcp_spar.hosts.resolve import BEARER_VARIABLE
-from mcp_spar.hosts.table import HOSTS, host_named
+from mcp_spar.hosts.table import ALIASES, HOSTS, host_named
 
 _WITH_FILES = [name for name, host in HOSTS.items() if host.places]
 
@@ -122,6 +122,8 @@ def _configs(given: dict[str, Any]) -> tuple[list[Config], bool]:
     if file is not None:
         if file.startswith(("http://", "https://")):
             raise InputError("FILE is a URL. Give it with --url.")
+        if ALIASES.get(file, file) in HOSTS and not os.path.exists(file):
+            raise InputError(f"There is no file {file}. For that host's files, give --host {file}.")
         return [read_config(file, host)], False
     if configs := found_configs(host):
         return configs, True

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from mcp_spar import system
 from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.whereabouts import search
 from mcp_spar.hosts.model import Command
 
 _SHELLS = ("sh", "bash", "zsh", "fish", "dash", "cmd", "powershell", "pwsh", "wsl", "ssh")
@@ -103,7 +104,10 @@ def _whole_line(draft: Draft) -> None:
     if set(words) & set(_OPERATORS) and not runs_a_shell(words):
         _shell_operators(draft, words)
         return
-    if not (_exists(draft, first) or first in _LAUNCHERS or "".join(words[1:2]).startswith("-")):
+    is_program = (
+        first in _LAUNCHERS or _exists(draft, first) or ("\0" not in first and search(draft, first))
+    )
+    if not (is_program or "".join(words[1:2]).startswith("-")):
         return
     draft.words = words + rest
     if assigned:

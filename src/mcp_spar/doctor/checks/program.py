@@ -1,30 +1,15 @@
 """Whether the host can find and run the program, and where it really is if not."""
 
-import glob
 import os
-import re
-import shutil
-import sys
 from pathlib import Path
 
 from mcp_spar import system
 from mcp_spar.doctor.checks.paths import elsewhere, is_windows_path, near_miss
 from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.whereabouts import OWN_FOLDER, search, which
 from mcp_spar.hosts.model import Command
 
-# Where installers and version managers put programs, counting on a shell profile to add them.
-_USUAL_FOLDERS = (
-    *("~/.local/bin", "~/bin", "~/.cargo/bin", "~/go/bin", "~/.bun/bin", "~/.deno/bin"),
-    *("~/.nvm/versions/node/*/bin", "~/.volta/bin", "~/.npm-global/bin", "~/.local/share/pnpm"),
-    *("~/.local/share/fnm/node-versions/*/installation/bin", "~/.local/share/mise/shims"),
-    *("~/.local/share/mise/installs/*/*/bin", "~/.asdf/shims", "~/.pyenv/shims", "~/.docker/bin"),
-    *("~/miniconda3/bin", "~/.nix-profile/bin", "~/AppData/Roaming/npm", "~/scoop/shims"),
-    *("/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin", "/usr/local/bin", "/snap/bin"),
-)
-_IN_PROJECT = (".venv/bin", ".venv/Scripts", "node_modules/.bin", ".")
 _COMES_WITH = {"npx": "Node.js", "node": "Node.js", "uvx": "uv", "bunx": "Bun", "docker": "Docker"}
-_OTHER_NAMES = {"python": "python3", "python3": "python", "py": "python3", "node": "nodejs"}
-_OWN_FOLDER = os.path.dirname(os.path.abspath(sys.executable))
 
 
 def check(draft: Draft) -> None:
@@ -41,24 +26,9 @@ def check(draft: Draft) -> None:
         _interpreter(draft, found)
 
 
-def _which(name: str, path: str | None) -> str | None:
-    found = shutil.which(name, path=path)
-    return os.path.abspath(found) if found else None
-
-
-def _search(draft: Draft, name: str) -> str | None:
-    folders = [os.environ.get("PATH", ""), _OWN_FOLDER]
-    for pattern in _USUAL_FOLDERS:
-        matches = glob.glob(os.path.expanduser(pattern))
-        folders += sorted(matches, key=lambda f: [*map(int, re.findall(r"\d+", f))], reverse=True)
-    folders += [str(draft.entry.project / folder) for folder in _IN_PROJECT]
-    names = (name, *([_OTHER_NAMES[name]] if name in _OTHER_NAMES else []))
-    return next(filter(None, (_which(n, os.pathsep.join(folders)) for n in names)), None)
-
-
 def _by_name(draft: Draft, target: Command, name: str) -> str | None:
-    in_shell, sets_path = _which(name, None), "PATH" in draft.fields.get(draft.host.env_key, {})
-    if found := _which(name, target.env.get("PATH", os.defpath)):
+    in_shell, sets_path = which(name, None), "PATH" in draft.fields.get(draft.host.env_key, {})
+    if found := which(name, target.env.get("PATH", os.defpath)):
         if sets_path or not in_shell or os.path.samefile(found, in_shell):
             return found
         # A desktop host's PATH is our guess. It must not start a copy that the user has shut out.
@@ -68,7 +38,7 @@ def _by_name(draft: Draft, target: Command, name: str) -> str | None:
                 "examined. An absolute path settles which."
             )
             return found
-    found = _search(draft, name)
+    found = search(draft, name)
     if found is None:
         message = f"The program {name} was not found, on the PATH or in the usual folders."
         fix = f"Install {_COMES_WITH.get(name, 'it')}, or give its absolute path as the command."
@@ -85,7 +55,7 @@ def _by_name(draft: Draft, target: Command, name: str) -> str | None:
             "shell, so its own PATH may lack that folder"
         )
         # Trying the doctor out with its own server should not end in a complaint about us.
-        if name == "mcp-spar" or os.path.dirname(found) == _OWN_FOLDER:
+        if name == "mcp-spar" or os.path.dirname(found) == OWN_FOLDER:
             draft.notes.append(f"{message}; the absolute path is safer.")
         else:
             draft.find("launch", "warning", f"{message} (ENOENT).", fix, corrects=True)
@@ -99,7 +69,7 @@ def _by_path(draft: Draft, target: Command, program: str) -> str | None:
     path = os.path.normpath(os.path.join(target.cwd or "", program))
     if os.path.isdir(path):
         draft.dead_end("launch", f"{path} is a folder.", "Name the program or script inside it.")
-    elif found := _which(path, None):
+    elif found := which(path, None):
         return found
     elif os.path.exists(path):
         fix = f"Run `chmod +x {path}`, or name its interpreter as the command."
@@ -109,7 +79,7 @@ def _by_path(draft: Draft, target: Command, program: str) -> str | None:
         if not os.path.isabs(program):
             message += f" {program} is relative, and {draft.title} starts it in {target.cwd}."
         name = os.path.basename(program)
-        if found := elsewhere(draft, program) or _search(draft, name):
+        if found := elsewhere(draft, program) or search(draft, name):
             fix = f"There is one at {found}. If that is the right one, give that path."
             draft.set_word(0, found)
             draft.find("launch", "error", message, fix, corrects=True)
@@ -140,10 +110,10 @@ def _interpreter(draft: Draft, program: str) -> None:
     elif Path(words[0]).name == "env":
         name = next((word for word in words[1:] if word[0] != "-" and "=" not in word), "env")
         path = target.env.get("PATH", os.defpath)
-        if _which(name, path):
+        if which(name, path):
             return
         message = f"{program} runs with {name}, which is not on the PATH that the server gets."
-        if found := _which(name, os.path.dirname(program)) or _search(draft, name):
+        if found := which(name, os.path.dirname(program)) or search(draft, name):
             path = os.pathsep.join([os.path.dirname(found), path])
             draft.fields.setdefault(draft.host.env_key, {})["PATH"] = path
             fix = f"{name} is at {found}. Set PATH to {path} in the entry."

@@ -30,9 +30,9 @@ def check(draft: Draft) -> None:
         fix = "Put the server's fields under a name; `mcp-spar config HOST` prints a sample."
         draft.dead_end("config", message, fix)
         return
-    if draft.entry.name in draft.host.reserved_names:
-        message = f"{draft.title} keeps the name {draft.entry.name} for itself and skips the entry."
-        draft.find("config", "error", message, "Give the server another name.")
+    if doubt := draft.host.name_doubt(draft.entry.name):
+        is_sure = draft.entry.name in draft.host.reserved_names
+        draft.find("config", "error" if is_sure else "warning", doubt, "Give it another name.")
     _nesting(draft)
     _keys(draft)
     _tables(draft)
