@@ -86,6 +86,17 @@ def test_a_rule_that_never_fired_makes_its_cell_inconclusive(tmp_path, scenario_
     run_cells(tmp_path / "out", *words, "--fail-on", "fail", status=3)
 
 
+@pytest.mark.parametrize("key", ["handle", "approval_token"])
+def test_a_step_can_use_an_earlier_field_even_if_the_trace_masks_it(tmp_path, scenario_file, key):
+    tools = [{"name": "mint", "result": {"content": [], "structuredContent": {key: "abc-123"}}}]
+    passed_on = {"given": f"{{step1/structuredContent/{key}}}"}
+    steps = [{"call": "mint"}, {"call": "hello_read", "arguments": passed_on}]
+    rule = {"when": {"arguments": {"given": "abc-123"}}, "fault": {"type": "delay", "seconds": 0}}
+    file = scenario_file(tools=tools, steps=steps, rules=[rule])
+    (cell,) = run_cells(tmp_path / "out", file, *client(), *HTTP)
+    assert cell["verdict"] == "pass"
+
+
 @pytest.mark.parametrize(
     ("command", "said"),
     [("no-such-program-here", "is not a program"), (f"{sys.executable} -c 'exit(4)'", "code 4")],

@@ -11,10 +11,9 @@ from typing import Any
 import msgspec
 
 from mcp_spar.bench.heard import heard_in
-from mcp_spar.bench.operations import op_name, operation
+from mcp_spar.bench.operations import as_given, op_name, operation
 from mcp_spar.bench.plan import Cell
 from mcp_spar.bench.record import Record, StepRecord
-from mcp_spar.bench.text import appears_in
 from mcp_spar.bench.venue import VENUES, Venue
 from mcp_spar.bench.window import deadline
 from mcp_spar.bench.wire import exchanges_in
@@ -138,7 +137,7 @@ class _Bout:
         if done.outcome == "result" and done.step.method and "{step" in str(self._steps):
             wire = exchanges_in(self._venue.entries()[done.first_entry :])
             results = [e.result for e in wire if e.belongs_to(done.step) and e.succeeded]
-            self._results[done.number] = _as_given(results[-1], done.answer.seen) if results else {}
+            self._results[done.number] = as_given(results[-1], done.answer.seen) if results else {}
 
     async def _connect(self, done: StepRecord) -> Answer:
         launch, client = self._cell.case.launch, self._cell.client
@@ -230,16 +229,6 @@ def _combined(answer: Answer) -> Answer:
         answer.outcome = next((o for o in _WORST_FIRST if o in outcomes), "error")
         answer.seen = answer.seen or "\n".join(part.seen for part in answer.answers)
     return answer
-
-
-def _as_given(value: Any, seen: str) -> Any:
-    """A result without the texts that never reached the client, which it could not pass on."""
-    if isinstance(value, dict):
-        kept = {key: _as_given(item, seen) for key, item in value.items()}
-        return {key: item for key, item in kept.items() if item is not None}
-    if isinstance(value, list):
-        return [_as_given(item, seen) for item in value]
-    return None if isinstance(value, str) and seen and not appears_in(value, seen) else value
 
 
 def _without_credentials(record: Record) -> Record:

@@ -4,10 +4,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from mcp_spar.bench.text import appears_in
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.scenarios.model import Step
 from mcp_spar.scenarios.validation import EARLIER_FIELD
+from mcp_spar.trace.redact import fingerprint
+
+_QUOTED = re.compile(r'(?<=")[^"\\]+(?=\\*")')
 
 
 def op_name(step: Step) -> str:
@@ -37,6 +41,20 @@ def operation(step: Step, results: Mapping[int, Any]) -> Json:
         "turn": {"text": step.turn if isinstance(step.turn, str) else "Please go on."},
     }
     return {"op": name, **fields[name]}
+
+
+def as_given(value: Any, seen: str) -> Any:
+    """A traced result as the client has it, since it can only pass on what it was given."""
+    if isinstance(value, dict):
+        kept = {key: as_given(item, seen) for key, item in value.items()}
+        return {key: item for key, item in kept.items() if item is not None}
+    if isinstance(value, list):
+        return [as_given(item, seen) for item in value]
+    if not isinstance(value, str):
+        return value
+    if fingerprint(value) == value:  # The trace masked it, but `seen` is still whole.
+        return next((s for s in _QUOTED.findall(seen) if value in (s, fingerprint(s))), None)
+    return value if not seen or appears_in(value, seen) else None
 
 
 def _filled(value: Any, results: Mapping[int, Any]) -> Any:

@@ -15,6 +15,7 @@ from mcp_spar.bench.report.model import Report
 from mcp_spar.bench.report.publish import print_report, write_reports
 from mcp_spar.bench.runner import prepare_clients, run_cells
 from mcp_spar.bench.store import RunFolder
+from mcp_spar.bench.text import count_of
 from mcp_spar.cli.options import (
     WithUpstream,
     shaping_from,
@@ -141,12 +142,12 @@ def command(**given: Any) -> int:
             print_report(report)  # On a full disk the terminal is all that is left.
         raise
     print_report(report)
-    click.echo(f"Saved in {folder.path}. Open {folder.path / 'report.html'}")
+    click.echo(f"Saved in {folder.path}\nOpen {folder.path / 'report.html'}")
     if stopped_with is not None:
         return stopped_with
     if given["write_baseline"]:
         count = gate.write_baseline(given["baseline"], known or set(), report.cells)
-        _say(f"{given['baseline']} now lists {count} known findings.")
+        _say(f"{given['baseline']} now lists {count_of(count, 'known finding')}.")
         known = gate.read_baseline(given["baseline"])
     ruling = gate.rule_on(report.cells, given["fail_on"], known)
     for line in ruling.lines:

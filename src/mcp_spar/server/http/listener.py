@@ -146,8 +146,8 @@ class HttpListener:
             self._reopening = None
             await self.server.act("server-up")
 
-        if seconds is not None and not isinstance(seconds, int | float):
-            raise InputError("For server-down, seconds must be a number.")
+        if seconds is not None and (type(seconds) not in (int, float) or not seconds > 0):
+            raise InputError("For server-down, seconds must be a number above 0.")
         self._cancel_reopening()
         self.port.close(keep_number=True)
         if seconds is not None:

@@ -17,6 +17,8 @@ def judge(step: Evidence) -> Finding | None:
     wire = SignInEvidence(step)
     basis = _STEP_UP if "insufficient_scope" in wire.refusals else None
     if not wire.refusals and not wire.refreshes:
+        if step.result is not None and not step.trouble_came_earlier:
+            return Finding("info", "Its first sign-in already covered this request.")
         return Finding("inconclusive", "The server did not refuse a token during this step.")
     if step.outcome == "result":
         if step.result is None:
