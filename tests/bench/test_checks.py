@@ -188,6 +188,12 @@ def test_every_check_tells_a_sound_client_from_a_flawed_one(sound, flawed):
     # A step that never happened does not pass for want of a finding.
     assert judge(as_host(sound["large-id"], outcome="not-offered")).verdict == "inconclusive"
 
+    # A host that starts its server, and then falls silent, has met the fault all the same.
+    opening = replace(sound["large-id"].steps[0], first_entry=0, end_entry=1)
+    silent = as_host(replace(sound["large-id"], steps=[opening]), outcome="no-answer")
+    for event, expected in (("start", "inconclusive"), ("fault", "warn")):
+        assert verdict(replace(silent, trace=[{"event": event, "rule": 1}]), "answers") == expected
+
     # A verdict claims a SHOULD only where the specification has one.
     orphaned = flawed["outlives-stdin"]
     launcher = load_file(builtin_files()["launcher-grandchild"]).to_json()

@@ -12,7 +12,7 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("pass", "It answered within the window.")
     if step.outcome != "no-answer":
         return None
-    if step.step.kind == "connect" and not step.during and not step.server_is_down:
+    if step.step.kind == "connect" and not step.during and not step.met_trouble:
         reason = "The client neither contacted the server nor answered."
         if step.record.kind not in ("host", "sdk"):
             reason += ' Each answer is one flushed JSON line with "outcome".'

@@ -6,6 +6,7 @@ an error flag passes too; the missing flag is recorded.
 
 from mcp_spar.bench.checks.base import Check, Finding
 from mcp_spar.bench.checks.evidence import FAILED, Evidence
+from mcp_spar.bench.text import excerpt
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -36,7 +37,8 @@ def judge(step: Evidence) -> Finding | None:
 
 def told_only_the_user(step: Evidence) -> Finding:
     if step.answer.told_user:
-        return Finding("pass", "The host told its user, and told the model nothing.")
+        said = excerpt(step.answer.told_user, 120)
+        return Finding("pass", f'The host told the model nothing, and its user: "{said}"')
     return Finding("warn", "Run headless, the host told neither user nor model of the failure.")
 
 
