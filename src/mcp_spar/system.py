@@ -1,4 +1,7 @@
-"""The only place with calls that differ between POSIX and Windows."""
+"""The seam for calls that differ between POSIX and Windows.
+
+Only the Python SDK adapter has its own, since it runs in an environment without mcp-spar.
+"""
 
 import os
 import signal
@@ -12,6 +15,8 @@ WINDOWS = sys.platform == "win32"
 # Forking after imports is safe on Linux; macOS's system frameworks abort in the child.
 CAN_FORK = sys.platform == "linux"
 BINARY: int = getattr(os, "O_BINARY", 0)
+# Windows writes redirected output in a code page, though JSON and TOML must be UTF-8.
+OUTPUT_ENCODING = "utf-8" if WINDOWS else None
 
 
 def try_lock(descriptor: int) -> bool:
@@ -52,6 +57,18 @@ def kill_group(leader: int) -> None:
             os.killpg(leader, signal.SIGKILL)
         except (ProcessLookupError, PermissionError):
             return
+
+
+def descriptor_channel() -> tuple[socket.socket, socket.socket]:
+    """Both ends of a channel for `send_descriptors`. Only for where `CAN_FORK` holds."""
+    if sys.platform == "win32":
+        raise NotImplementedError("Windows cannot pass descriptors; spawn the process instead")
+    return socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+
+
+def send_descriptors(channel: socket.socket, message: bytes, descriptors: list[int]) -> None:
+    if sys.platform != "win32":
+        socket.send_fds(channel, [message], descriptors)
 
 
 def allow_quick_rebind(listener: socket.socket) -> None:

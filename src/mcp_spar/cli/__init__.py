@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from mcp_spar import system
 from mcp_spar.errors import InputError, SparError
 from mcp_spar.plugins import load_part, part_names
 from mcp_spar.version import VERSION
@@ -43,7 +44,7 @@ def cli() -> None:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding=system.OUTPUT_ENCODING, errors="backslashreplace")
     try:
         status = cli.main(prog_name="mcp-spar", standalone_mode=False)
         sys.stdout.flush()

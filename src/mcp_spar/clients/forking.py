@@ -1,7 +1,7 @@
 """Forks each cell's Python adapter from one process that has imported the SDK already.
 
 The import is nine tenths of a cold start. The parent never connects to anything, so each fork
-starts as clean as a new process would.
+starts as clean as a new process would. Unless `system.CAN_FORK`, each adapter is spawned instead.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ import socket
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from mcp_spar import limits
+from mcp_spar import limits, system
 from mcp_spar.clients.base import ClientUnusable
 from mcp_spar.process import Child
 from mcp_spar.protocol.jsonrpc import encode
@@ -30,7 +30,8 @@ class Forker:
             parent = await self._running_parent()
             stdin, stdout, stderr = os.pipe(), os.pipe(), os.pipe()
             theirs = [stdin[0], stdout[1], stderr[1]]
-            socket.send_fds(self._channel, [encode({"env": dict(env), "cwd": str(cwd)})], theirs)
+            order = encode({"env": dict(env), "cwd": str(cwd)})
+            system.send_descriptors(self._channel, order, theirs)
             for descriptor in theirs:
                 os.close(descriptor)
             pid = await self._line_from(parent)
@@ -44,7 +45,7 @@ class Forker:
 
     async def _running_parent(self) -> Child:
         if self._parent is None or not self._parent.is_running:
-            self._channel, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+            self._channel, theirs = system.descriptor_channel()
             with theirs:
                 command = [*self._command, str(theirs.fileno())]
                 self._parent = await Child.start(

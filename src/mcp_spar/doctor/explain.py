@@ -155,7 +155,7 @@ def withheld_variables(draft: Draft, said: str) -> str | None:
     names = sorted(withheld & set(re.findall(r"\w+", said)))
     for word in target.words[1:] if withheld and not names else ():
         if os.path.isfile(path := os.path.join(target.cwd or "", word)):
-            with suppress(OSError), open(path, errors="replace") as script:
+            with suppress(OSError), open(path, encoding="utf-8", errors="replace") as script:
                 names += sorted(withheld & set(re.findall(r"\w+", script.read(SCRIPT_BYTES))))
         else:
             names += sorted(withheld & set(re.findall(r"\w+", word)))

@@ -242,6 +242,8 @@ def run() -> None:
 
 
 def serve_forks(channel: socket.socket) -> None:
+    if sys.platform == "win32":
+        sys.exit("Windows cannot fork. Start an adapter for each cell.")
     for module in ("anyio._backends._asyncio", "jsonschema", "httpcore", "httpcore2", "h11"):
         with suppress(ImportError):
             __import__(module)  # The SDK loads these on first use.

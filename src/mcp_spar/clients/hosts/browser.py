@@ -94,7 +94,7 @@ async def sign_in_by(command: Sequence[str], env: Mapping[str, str], cwd: Path) 
                 agreed += 1
                 child.stdin.write(b"y\n")
             with suppress(OSError):
-                said += (Path(env["HOME"]) / _OPENED).read_text()
+                said += (Path(env["HOME"]) / _OPENED).read_text("utf-8", "replace")
             for url in set(_AUTHORIZATION_URL.findall(said)) - followed:
                 if len(followed) < _MOST_REDIRECTS:
                     followed.add(url)
