@@ -94,11 +94,11 @@ def test_a_foreign_trace_becomes_a_result_file(tmp_path):
     talk = Dialogue().ask("server/discover")
     talk.pid = 2
     (tmp_path / "t").write_text(foreign_trace(talk.ask("tools/list").ask("ping"))[:-9])
-    words = ("--trace", "t", "--client", "My App", "--tester", "sam", "--json")
+    words = ("--trace", "t", "--client", "My App", "--tester", "qa", "--json")
     report = json.loads(spar_command("probe", *words, cwd=tmp_path).stdout)
     found = results_of(report)
     assert (found["tools/list"], found["header-mcp-method"]) == ("yes", "unknown")
-    page = tmp_path / "results" / f"my-app-sam-{date.today()}.md"
+    page = tmp_path / "results" / f"my-app-qa-{date.today()}.md"
     assert "| `tools/list` | Lists tools | yes |" in page.read_text()
     assert json.loads(page.with_suffix(".json").read_text()) == report
 
@@ -156,7 +156,7 @@ def test_the_guide_follows_its_own_server_and_one_that_the_client_launches(tmp_p
 
 
 def test_a_killed_test_goes_on_and_a_finished_one_does_not(tmp_path):
-    names = ("--client", "app", "--tester", "sam")
+    names = ("--client", "app", "--tester", "qa")
     with Guided(tmp_path, *names) as guide:
         guide.rpc("tools/list")
     with Guided(tmp_path, *names, stdin=subprocess.DEVNULL) as guide:
@@ -174,7 +174,7 @@ def test_a_killed_test_goes_on_and_a_finished_one_does_not(tmp_path):
 
 def test_the_guide_serves_behind_sign_in_and_keeps_the_token_out(tmp_path, own_cache):
     token = "plain-words-token"
-    words = ("--client", "app", "--tester", "sam", "--oauth", "--bearer-token", token)
+    words = ("--client", "app", "--tester", "qa", "--oauth", "--bearer-token", token)
     with Guided(tmp_path, *words) as guide:
         assert guide.http.post(tool_call("echo_meta", modern=True)).status == 401
         guide.http.fetch("GET", "/.well-known/oauth-protected-resource/mcp")

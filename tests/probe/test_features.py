@@ -277,16 +277,21 @@ def test_only_the_last_guided_test_counts(talk):
 
 
 def test_no_value_of_a_clients_reaches_the_result(talk):
-    private = ["/home/grace/notes", r"C:\Users\grace", "sk-live-abcdef123456", "grace@example.com"]
+    private = [
+        "/home/someone/notes",
+        r"C:\Users\someone",
+        "sk-live-abcdef123456",
+        "someone@example.com",
+    ]
     for text in private:
         info = {"name": f"app {text}", "version": "<b>|"}
         params = {"protocolVersion": text, "clientInfo": info, "capabilities": {text: {}}}
         talk.modern = False
         talk.ask("initialize", params).ask("resources/read", {"uri": text, text: 1}, error=-1)
         talk.call("use_handle", {"handle": text, "query": "x" * 10**5}, FAILED).call(text)
-    result = hand_result(talk.report, "app", "sam")
+    result = hand_result(talk.report, "app", "qa")
     written = as_markdown(result) + as_json(result).decode()
-    assert not [word for word in ("grace", "sk-live", "xxxx") if word in written]
+    assert not [word for word in ("someone", "sk-live", "xxxx") if word in written]
     assert len(written) < 25_000
 
 

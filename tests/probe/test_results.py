@@ -7,16 +7,16 @@ from mcp_spar.probe.results import hand_result, read_result, results_in, write_r
 from tests.probe.dialogue import Dialogue
 
 
-def result_of(method="tools/list", client="cursor", tester="sam"):
+def result_of(method="tools/list", client="cursor", tester="qa"):
     return hand_result(Dialogue().ask(method).report, client, tester)
 
 
 @pytest.mark.parametrize(
     ("client", "tester", "stem"),
     [
-        ("VS Code 1.99", "Sam O'Neil", "vs-code-1.99-sam-o-neil"),
-        ("../../etc", "/home/ada/bin/me", "etc-me"),
-        ("a/b\\c:*?", "sam@example.com", "a-b-c-sam"),
+        ("VS Code 1.99", "QA's Desk", "vs-code-1.99-qa-s-desk"),
+        ("../../etc", "/home/you/bin/me", "etc-me"),
+        ("a/b\\c:*?", "qa@example.com", "a-b-c-qa"),
         ("..", "\n", "unnamed-unnamed"),
         ("通义", "Zoë", "通义-zoë"),
         ("x" * 500, "-rf", "x" * 57 + "-rf"),
