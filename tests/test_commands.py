@@ -51,3 +51,7 @@ def test_the_commands_and_flags_are_the_pinned_ones():
 def test_every_help_has_an_example(name, command):
     text = command.get_help(click.Context(command, terminal_width=80))
     assert re.search(rf"Examples?:\n.*mcp-spar {name}", text)
+
+
+def test_no_summary_in_the_list_of_commands_is_cut():
+    assert "..." not in cli.get_help(click.Context(cli, terminal_width=78)).split("Commands:")[1]

@@ -1,4 +1,7 @@
-"""Every bound on size and count, in one place. docs/limits.md explains what happens past each."""
+"""The main bounds on size and count. docs/limits.md explains what happens past each.
+
+A bound that concerns one module alone is a constant at the top of that module.
+"""
 
 MESSAGE_BYTES = 32 * 1024 * 1024
 JSON_DEPTH = 200
@@ -11,6 +14,7 @@ SUBSCRIBED_RESOURCES = 10_000
 STREAMS_PER_SESSION = 64
 EVENTS_PER_STREAM = 1_000
 JOURNAL_EVENTS = 50_000
+JOURNAL_BYTES = 64 * 1024 * 1024
 LOG_LINES = 10_000
 CLIENT_OUTPUT_BYTES = 256 * 1024
 INPUT_STATE_SECONDS = 600

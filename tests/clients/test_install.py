@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+from mcp_spar.clients.builtin.python_sdk import VERSION
 from tests.support.command import eventually, run_cells, spar_command
 
 # Installs a client that is one file, and waits for the file `go` in the middle of it.
@@ -58,3 +59,8 @@ def test_a_client_that_will_not_install_is_inconclusive(tmp_path):
 def test_a_version_is_never_handed_to_an_installer_as_an_address():
     done = spar_command("clients", "install", "ts-sdk@file:../elsewhere")
     assert done.returncode == 2 and "give an exact version" in done.stderr
+
+
+def test_a_client_named_twice_is_installed_once():
+    done = spar_command("clients", "install", "python-sdk", f"python-sdk@{VERSION}")
+    assert (done.returncode, done.stdout) == (0, f"python-sdk {VERSION} is ready.\n")

@@ -1,4 +1,4 @@
-"""What `call` and `app-server` share on the command line."""
+"""What `call`, `doctor` and `app-server` share on the command line."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -6,8 +6,25 @@ from typing import Any, TypeVar
 import click
 
 from mcp_spar.errors import InputError
+from mcp_spar.hosts.model import BEARER_VARIABLE
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+bearer_option = click.option(
+    "--bearer",
+    "--bearer-token",
+    "bearer",
+    metavar="TOKEN",
+    help=f"A bearer token; or set {BEARER_VARIABLE}.",
+)
+header_option = click.option(
+    "-H",
+    "--header",
+    "headers",
+    multiple=True,
+    metavar="'NAME: VALUE'",
+    help="Add an HTTP header; repeatable.",
+)
 
 
 class WithServerCommand(click.Command):

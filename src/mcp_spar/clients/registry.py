@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
@@ -36,3 +37,8 @@ def make_client(spec: str) -> Client:
             raise InputError(f"{spec}: give an exact version, such as {name}@{module.VERSION}.")
     client: Client = module.create(name, version, path)
     return client
+
+
+def without_repeats(clients: Iterable[Client]) -> list[Client]:
+    """`NAME` and `NAME@VERSION` are one client if that is the pinned version."""
+    return list({tuple(client.arguments): client for client in clients}.values())

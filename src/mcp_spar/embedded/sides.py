@@ -64,7 +64,6 @@ class StdioSide:
 
     def __init__(self, folder: str, trace: str, state: str, back_door: str | None) -> None:
         self.command: list[str] = []
-        self.is_proxy = back_door is not None
         self._scenario = os.path.join(folder, "scenario.json")
         self._trace = trace
         self._state = state

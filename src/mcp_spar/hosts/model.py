@@ -9,6 +9,9 @@ from msgspec import Struct, field
 Transport = Literal["stdio", "http", "sse", "auto", "other"]
 KeyPath = tuple[str, ...]
 
+# Our own commands read a token from this. It is not for the servers that they launch.
+BEARER_VARIABLE = "MCP_SPAR_BEARER"
+
 
 class Command(Struct, frozen=True):
     """A server to launch. `env` is the entry's own variables, or all of them once resolved."""

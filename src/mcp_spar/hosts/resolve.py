@@ -15,14 +15,12 @@ from mcp_spar import system
 from mcp_spar.errors import InputError, unknown_name
 from mcp_spar.files import AnyPath, read_text
 from mcp_spar.hosts.config import URL_KEYS, Entry, read_config
-from mcp_spar.hosts.model import Command, Host, Remote, Target, Transport
+from mcp_spar.hosts.model import BEARER_VARIABLE, Command, Host, Remote, Target, Transport
 from mcp_spar.hosts.table import host_named
 from mcp_spar.hosts.variables import expand
 
 # A desktop session's PATH, before any shell profile has added to it.
 DESKTOP_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
-# Our own commands read a token from this. It is not for the servers that they launch.
-BEARER_VARIABLE = "MCP_SPAR_BEARER"
 _ENV_LINE = re.compile(r"^\s*(?:export\s+)?(\w+)\s*=[ \t]*(\".*\"|'.*'|.*?)(?:\s+#.*)?\s*$", re.M)
 
 

@@ -18,8 +18,6 @@ from mcp_spar.scenarios.matching import Seen
 from mcp_spar.scenarios.model import as_tuple
 from mcp_spar.trace.masking import masked
 
-JOURNAL_BYTES = 64 * 1024 * 1024
-
 # aiohttp gives header names as a subclass of str, which msgspec does not take by itself.
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
@@ -51,7 +49,7 @@ class Journal:
             self._bytes += len(line)
             self.count += 1
             while len(self._lines) > limits.JOURNAL_EVENTS or (
-                self._bytes > JOURNAL_BYTES and len(self._lines) > 1
+                self._bytes > limits.JOURNAL_BYTES and len(self._lines) > 1
             ):
                 self._bytes -= len(self._lines.popleft())
 

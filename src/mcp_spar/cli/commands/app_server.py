@@ -29,7 +29,9 @@ _CODEX_ONLY = {
 }
 
 
-@click.command("app-server", cls=WithServerCommand)
+@click.command(
+    "app-server", short_help="Run one turn over Codex's app-server protocol.", cls=WithServerCommand
+)
 @click.argument("prompt", required=False)
 @click.option("--status", is_flag=True, help="Show what Codex finds on the server; run no turn.")
 @click.option(

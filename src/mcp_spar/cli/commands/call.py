@@ -6,7 +6,7 @@ import click
 from msgspec.structs import replace
 
 from mcp_spar import files
-from mcp_spar.cli.dialing import WithServerCommand, timeout_option
+from mcp_spar.cli.dialing import WithServerCommand, bearer_option, header_option, timeout_option
 from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.dialer.call import script
 from mcp_spar.dialer.call.caller import Caller
@@ -15,9 +15,9 @@ from mcp_spar.dialer.connection import DEFAULT_TIMEOUT
 from mcp_spar.dialer.opening import ERAS
 from mcp_spar.dialer.target import HttpTarget, StdioTarget, Target
 from mcp_spar.errors import InputError
+from mcp_spar.hosts.model import BEARER_VARIABLE
 from mcp_spar.protocol.revisions import REVISIONS
 
-BEARER_VARIABLE = "MCP_SPAR_BEARER"
 _HTTP_ONLY = {"headers": "--header", "bearer": "--bearer", "transport": "--transport"}
 
 
@@ -39,21 +39,8 @@ _HTTP_ONLY = {"headers": "--header", "bearer": "--bearer", "transport": "--trans
     help=f"Speak only this revision or era: {', '.join([*REVISIONS, *ERAS])}.",
 )
 @timeout_option(DEFAULT_TIMEOUT, "The limit for connecting, and for each request.")
-@click.option(
-    "-H",
-    "--header",
-    "headers",
-    multiple=True,
-    metavar="'NAME: VALUE'",
-    help="Add an HTTP header; repeatable.",
-)
-@click.option(
-    "--bearer",
-    "--bearer-token",
-    "bearer",
-    metavar="TOKEN",
-    help=f"A bearer token; or set {BEARER_VARIABLE}.",
-)
+@header_option
+@bearer_option
 @click.option(
     "--transport",
     type=click.Choice(["http", "sse"]),

@@ -3,7 +3,7 @@ import click
 from mcp_spar.bench.runner import prepare_clients
 from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.clients.install import cache_folder
-from mcp_spar.clients.registry import client_module, client_names, make_client
+from mcp_spar.clients.registry import client_module, client_names, make_client, without_repeats
 from mcp_spar.errors import WorkError
 
 
@@ -37,7 +37,7 @@ def install(specs: tuple[str, ...]) -> int:
     Example:
       mcp-spar clients install python-sdk@1.30.0
     """
-    clients = [make_client(spec) for spec in specs]
+    clients = without_repeats(map(make_client, specs))
     try:
         problems = run_until_signal(
             prepare_clients(clients, lambda line: click.echo(line, err=True))

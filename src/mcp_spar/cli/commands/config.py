@@ -32,7 +32,12 @@ class _AfterHost(WithUpstream):
         return super().parse_args(ctx, args)
 
 
-@click.command("config", cls=_AfterHost, epilog=f"HOST is one of {', '.join(HOSTS)}.")
+@click.command(
+    "config",
+    short_help="Print the entry that makes a host use `serve`.",
+    cls=_AfterHost,
+    epilog=f"HOST is one of {', '.join(HOSTS)}.",
+)
 @click.argument("host_name", metavar="HOST")
 @click.option("--name", "entry_name", default="spar", help="The entry's name; spar by default.")
 @click.pass_context

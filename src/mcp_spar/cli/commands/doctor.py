@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from mcp_spar.cli.dialing import bearer_option, header_option
 from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.doctor import output
 from mcp_spar.doctor.draft import Draft
@@ -17,8 +18,7 @@ from mcp_spar.doctor.secrets import Secrets
 from mcp_spar.doctor.visit import Wishes
 from mcp_spar.errors import InputError, unknown_name
 from mcp_spar.hosts.config import Config, read_config
-from mcp_spar.hosts.model import Command, Remote
-from mcp_spar.hosts.resolve import BEARER_VARIABLE
+from mcp_spar.hosts.model import BEARER_VARIABLE, Command, Remote
 from mcp_spar.hosts.table import ALIASES, HOSTS, host_named
 
 _WITH_FILES = [name for name, host in HOSTS.items() if host.places]
@@ -37,23 +37,20 @@ class _WithCommand(click.Command):
         return ["[OPTIONS]", "[FILE | --url URL | -- COMMAND...]"]
 
 
-@click.command("doctor", cls=_WithCommand, epilog=f"HOST is one of {', '.join(_WITH_FILES)}.")
+@click.command(
+    "doctor",
+    short_help="Say why a server does not work in its host.",
+    cls=_WithCommand,
+    epilog=f"HOST is one of {', '.join(_WITH_FILES)}.",
+)
 @click.argument("file", required=False)
 @click.option("--host", metavar="HOST", help="Check by this host's rules. Guessed by default.")
 @click.option("--url", metavar="URL", help="Examine the server at this URL.")
 @click.option("--server", "only", multiple=True, metavar="NAME", help="Only this one; repeatable.")
 @click.option("--call", "tool", metavar="TOOL", help="Also call this tool.")
 @click.option("--arguments", metavar="JSON", help="The arguments for --call.")
-@click.option(
-    "--bearer",
-    "--bearer-token",
-    "bearer",
-    metavar="TOKEN",
-    help=f"A bearer token; or set {BEARER_VARIABLE}.",
-)
-@click.option(
-    "-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Repeatable."
-)
+@bearer_option
+@header_option
 @click.option(
     "--timeout",
     type=float,

@@ -22,7 +22,7 @@ from mcp_spar.trace.reader import read_trace
 _REPORTING = {"trace", "client", "tester", "as_json", "out", "only"}
 
 
-@click.command("probe")
+@click.command("probe", short_help="Find out which MCP features a client supports.")
 @click.option("--trace", metavar="FILE", help="Report on this trace, with no interaction.")
 @click.option("--smoke", is_flag=True, help="Test the probe itself, over a real pipe.")
 @click.option("--client", metavar="NAME", help="The client that you test, such as cursor.")
@@ -75,8 +75,8 @@ def command(**given: Any) -> int:
     \b
     Examples:
       mcp-spar probe
-      mcp-spar probe --client cursor --tester sam --oauth
-      mcp-spar probe --trace trace.ndjson --client cursor --tester sam
+      mcp-spar probe --client cursor --tester qa --oauth
+      mcp-spar probe --trace trace.ndjson --client cursor --tester qa
       mcp-spar probe --smoke
     """
     for name in ("trace", "client", "tester", "only"):

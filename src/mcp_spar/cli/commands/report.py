@@ -10,6 +10,7 @@ from mcp_spar.bench.report.publish import print_contents, write_contents
 from mcp_spar.bench.report.sources import chosen, read_sources, two_sides
 from mcp_spar.bench.store import RunFolder
 from mcp_spar.bench.text import count_of
+from mcp_spar.cli.gating import gate_options
 from mcp_spar.errors import InputError
 
 _RENDERERS = {
@@ -37,9 +38,15 @@ _FILE_ENDINGS = (".html", ".md", ".xml", ".json", ".txt")
     metavar="DIR",
     help="Show what changed since this earlier run, or since this NAME@VERSION in the same run.",
 )
-@click.option("--client", "clients", multiple=True, metavar="NAME", help="Only this client.")
 @click.option(
-    "--scenario", "scenarios", multiple=True, metavar="NAME", help="Only this scenario or group."
+    "--client", "clients", multiple=True, metavar="NAME", help="Only this client; repeatable."
+)
+@click.option(
+    "--scenario",
+    "scenarios",
+    multiple=True,
+    metavar="NAME",
+    help="Only this scenario or group; repeatable.",
 )
 @click.option("--steps", is_flag=True, help="Show what each step gave the model or application.")
 @click.option(
@@ -48,14 +55,7 @@ _FILE_ENDINGS = (".html", ".md", ".xml", ".json", ".txt")
     metavar="DIR",
     help="Also save the merged run there, with its results.json and report.html.",
 )
-@click.option("--fail-on", type=click.Choice(["fail", "warn"]), help="Exit 1 on such a verdict.")
-@click.option(
-    "--baseline",
-    type=click.Path(path_type=Path, dir_okay=False),
-    metavar="FILE",
-    help="Exit 1 on a finding that FILE does not list, and on an entry that no longer holds.",
-)
-@click.option("--write-baseline", is_flag=True, help="Accept these findings into --baseline.")
+@gate_options
 def command(**given: Any) -> int:
     """Judge saved runs again, merge them or compare them.
 

@@ -16,6 +16,7 @@ from mcp_spar.bench.report.publish import print_report, write_reports
 from mcp_spar.bench.runner import prepare_clients, run_cells
 from mcp_spar.bench.store import RunFolder
 from mcp_spar.bench.text import count_of
+from mcp_spar.cli.gating import gate_options
 from mcp_spar.cli.options import (
     WithUpstream,
     shaping_from,
@@ -27,13 +28,13 @@ from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
 from mcp_spar.clients.lines import CommandClient
-from mcp_spar.clients.registry import make_client
+from mcp_spar.clients.registry import make_client, without_repeats
 from mcp_spar.errors import WorkError
 
 _TRANSPORTS = ("http", "stdio")
 
 
-@click.command("run", cls=WithUpstream)
+@click.command("run", short_help="Test real clients against a failing server.", cls=WithUpstream)
 @click.argument("scenarios", nargs=-1, metavar="[SCENARIO]...")
 @click.option(
     "--client",
@@ -70,16 +71,14 @@ _TRANSPORTS = ("http", "stdio")
     metavar="SECONDS",
     help="The window for each step, from when the server sees the request.",
 )
-@click.option("--jobs", type=click.IntRange(1), metavar="N", help="Busy cells at once; one a core.")
-@click.option("--shard", metavar="I/N", help="Run only part I of N.")
-@click.option("--fail-on", type=click.Choice(["fail", "warn"]), help="Exit 1 on such a verdict.")
 @click.option(
-    "--baseline",
-    type=click.Path(path_type=Path, dir_okay=False),
-    metavar="FILE",
-    help="Exit 1 on a finding that FILE does not list, and on an entry that no longer holds.",
+    "--jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Busy cells at once; by default one for each core.",
 )
-@click.option("--write-baseline", is_flag=True, help="Accept this run's findings into --baseline.")
+@click.option("--shard", metavar="I/N", help="Run only part I of N.")
+@gate_options
 @shaping_options
 @click.option("--arguments", metavar="JSON", help="The arguments for --tool.")
 def command(**given: Any) -> int:
@@ -164,8 +163,7 @@ def _clients(specs: Sequence[str], commands: Sequence[str]) -> list[Client]:
         specs = ["python-sdk", "ts-sdk"] if node_program() else ["python-sdk"]
         if len(specs) == 1:
             _say("Node was not found, so ts-sdk is left out. Install Node 20 or newer to add it.")
-    chosen = [*map(make_client, specs), *map(CommandClient, commands)]
-    return list({tuple(client.arguments): client for client in chosen}.values())
+    return without_repeats([*map(make_client, specs), *map(CommandClient, commands)])
 
 
 async def _run(

@@ -12,7 +12,7 @@ from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.setup import prepare
 
 
-@click.command("scenarios")
+@click.command("scenarios", short_help="List the built-in scenarios, or show one.")
 @click.argument("name", required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(name: str | None, as_json: bool) -> None:
