@@ -317,7 +317,9 @@ OVER_HTTP = {
     "sse-keep-alive": whole(lambda s: s.pieces[:-1] == [b": keep-alive\n\n"] * 5),
     "sse-bare-data": whole(lambda s: s.body.startswith(b"data:{")),
     "sse-ping-event": whole(lambda s: s.body.startswith(b"event: ping\ndata: still here\n\n")),
-    "sse-stays-open": once(lambda s: (s.ending, s.text) == ("open", "Hello."), until=b"\n\n"),
+    "sse-stays-open": lambda peer: (
+        ((s := peer.call(until=b"\n\n")).ending, s.text) == ("open", "Hello.")
+    ),
     "line-separators": separators(JSON),
     "sse-line-separators": separators(SSE),
     "long-handshake": handshakes(lambda s: len(s.body) > 65_536 and "capabilities" in s.result),

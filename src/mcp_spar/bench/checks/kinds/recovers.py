@@ -33,7 +33,8 @@ def judge(step: Evidence) -> Finding | None:
         basis = _RESTART if step.revision and step.revision.modern and not was_orderly else None
         return Finding("warn", "The client did not start the server again.", basis=basis)
     if step.outcome == "not-offered":
-        return Finding("warn", "The server was healthy again, but the tool was not offered.")
+        reason = "The server was healthy again, but the tool was not offered."
+        return Finding("warn", f"{reason} The host may reconnect later, on a timer of its own.")
     sent = "failed" if step.requests else "failed without reaching it"
     return Finding("warn", f"The server was healthy again, but the next request {sent}.")
 
