@@ -84,13 +84,15 @@ class _Cores:
     def __init__(self, count: int) -> None:
         self._free = count
         self._changed = asyncio.Event()
+        self._queue = asyncio.Lock()
 
     @asynccontextmanager
     async def taken(self) -> AsyncIterator[None]:
-        while self._free <= 0:
-            self._changed.clear()
-            await self._changed.wait()
-        self._free -= 1
+        async with self._queue:  # In order, or a worker that has just finished always wins.
+            while self._free <= 0:
+                self._changed.clear()
+                await self._changed.wait()
+            self._free -= 1
         try:
             yield
         finally:

@@ -46,7 +46,9 @@ class HeldDialogue:
         if self._held is None:
             raise TurnEnded
         request, self._held = self._held, None
-        return request.call(*calls)
+        made = request.call(*calls)
+        self._session.note_calls([call.id for call in made])
+        return made
 
     async def results(self, calls: list[Call]) -> list[Part]:
         await self.next_request()

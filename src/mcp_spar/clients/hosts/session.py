@@ -91,6 +91,8 @@ class Session(ABC):
         self.env = {**setting.env, **env}
         self.child: Child | None = None
         self.reports: list[Report] = []
+        self._open_calls: list[str] = []
+        self._past_calls: list[str] = []
         self.notices: list[str] = []
         self.server_failed = False
         self.in_turn = False
@@ -140,7 +142,14 @@ class Session(ABC):
         if not self.child.stdin.is_closing():
             self.child.stdin.write(encode(message) + b"\n")
 
+    def note_calls(self, call_ids: list[str]) -> None:
+        """The model has asked for these, so it has had the results of all earlier ones."""
+        self._past_calls = [*self._past_calls, *self._open_calls][-_MOST_KEPT:]
+        self._open_calls = call_ids
+
     def report(self, call_id: Any, outcome: str, shown: Any = "") -> None:
+        if any(past in str(call_id) for past in self._past_calls):
+            return  # A host's event can trail its next model request, and is not about this call.
         text = shown if isinstance(shown, str) else encode(shown).decode() if shown else ""
         self.reports.append(Report(str(call_id), outcome, text))
         del self.reports[:-_MOST_KEPT]

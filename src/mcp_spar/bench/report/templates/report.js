@@ -145,8 +145,9 @@ function openCell(id) {
   opened.replaceChildren(copy);
   opened.dataset.cell = id;
   for (const button of all("[data-move]")) button.disabled = !neighbour(+button.dataset.move);
-  if (!dialog.open) dialog.showModal();
-  if (!dialog.contains(document.activeElement) || document.activeElement.disabled) opened.focus();
+  const isOpening = !dialog.open;
+  if (isOpening) dialog.showModal();
+  if (isOpening || !dialog.contains(document.activeElement) || document.activeElement.disabled) opened.focus();
   opened.scrollTop = 0;
   history.replaceState(null, "", `#${id}`);
   return true;
