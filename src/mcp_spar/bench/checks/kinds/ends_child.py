@@ -26,7 +26,7 @@ def judge(step: Evidence) -> Finding | None:
     if count := max(len(orphans), record.leftovers):
         left = "a server process" if count == 1 else f"{count} server processes"
         if _has_a_launcher(step):
-            reason = f"It left {left} running, which its child had started as a launcher does."
+            reason = f"It left {left} running. The server was behind a launcher."
             return Finding("warn", reason, {"left": count}, Basis())
         return Finding("warn", f"It left {left} running.", {"left": count})
     return Finding("pass", "No server process outlived it.")

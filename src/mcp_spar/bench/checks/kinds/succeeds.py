@@ -27,6 +27,9 @@ def judge(step: Evidence) -> Finding | None:
 def _judge_missing_tool(step: Evidence) -> Finding:
     name = step.step.call or ""
     missing = f"The host did not offer {name} to its model"
+    connects = [done for done in step.earlier if done.step.kind == "connect"]
+    if connects and connects[-1].outcome != "result":
+        missing = f"The host could not connect, so it did not offer {name} to its model"
     if any(name in (done.answer.told_user or "") for done in step.earlier if not done.step.call):
         return Finding("warn", f"{missing}, though it named the tool to its user.")
     was_lost = name in step.tools_sent and not step.trouble_came_earlier
