@@ -1,8 +1,10 @@
+from types import SimpleNamespace
+
 from mcp_spar.clients.hosts.acp import AcpSession
 
 
 def test_an_event_about_an_earlier_call_is_not_taken_for_the_current_one():
-    session = AcpSession(None)
+    session = AcpSession(SimpleNamespace(env={}, command=[]), [], {})
     session.note_calls(["call_00004"])
     session.note_calls(["call_00006"])
     for call_id, status in (("call_00004", "completed"), ("call_00006", "failed")):
