@@ -13,6 +13,7 @@ from mcp_spar.bench.store import open_run
 from mcp_spar.bench.text import appears_in
 from mcp_spar.scenarios.library import builtin_files, find_all
 from mcp_spar.scenarios.loader import load_file
+from mcp_spar.scenarios.model import Step
 from tests.support.command import ROOT, run_cells
 
 # The flaw, the scenario that brings it out, and the check that catches it with this verdict.
@@ -193,6 +194,19 @@ def test_every_check_tells_a_sound_client_from_a_flawed_one(sound, flawed):
     silent = as_host(replace(sound["large-id"], steps=[opening]), outcome="no-answer")
     for event, expected in (("start", "inconclusive"), ("fault", "warn")):
         assert verdict(replace(silent, trace=[{"event": event, "rule": 1}]), "answers") == expected
+
+    # Only a host is graded on turns, even where a client stops short of one.
+    turn = replace(
+        opening, step=Step(turn=True), answer=replace(opening.answer, outcome="not-reached")
+    )
+    short = replace(sound["large-id"], steps=[*sound["large-id"].steps, turn])
+    assert [judge(replace(short, kind=k)).verdict for k in ("sdk", "host")] == ["n/a", "pass"]
+
+    # A client that has found its session dead before the call has got past the failure.
+    renewed = sound["session-lost"]
+    *earlier, last = renewed.steps
+    spared = replace(last, step=replace(last.step, expect=("reports-failure",)))
+    assert verdict(replace(renewed, steps=[*earlier, spared]), "reports-failure") == "pass"
 
     # A verdict claims a SHOULD only where the specification has one.
     orphaned = flawed["outlives-stdin"]

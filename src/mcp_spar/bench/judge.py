@@ -67,6 +67,9 @@ def judge_all(records: Iterable[Record]) -> list[Judged]:
 
 def _why_not_applicable(cell: Judged) -> str | None:
     """A client is not graded on an era, or an optional feature, that it never tried to use."""
+    turns = [done for done in cell.record.steps if done.step.kind == "turn"]
+    if cell.record.kind != "host" and any(done.outcome == "not-reached" for done in turns):
+        return "turns are for hosts"
     if cell.wire and cell.scenario.oauth is not None and not any(map(_is_sign_in, cell.wire)):
         if not any(done.outcome == "crash" for done in cell.record.steps):
             return "the client does not sign in with OAuth"

@@ -17,7 +17,10 @@ def judge(step: Evidence) -> Finding | None:
         if step.pages and step.step.call not in step.tools_sent:
             why = "The server did not list"
         return Finding("info", f"{why} the tool, so the model could not call it.")
-    if not step.met_trouble and not (step.outcome in FAILED and step.trouble_came_earlier):
+    # A notification or the GET stream may find a session dead, and so spare the call.
+    was_warned = any(e.status == 404 and "mcp-session-id" in e.headers for e in step.so_far)
+    felt_it = step.trouble_came_earlier and (step.outcome in FAILED or was_warned)
+    if not step.met_trouble and not felt_it:
         return Finding("inconclusive", "The server did not fail during this step.")
     flag = step.answer.error_flag
     facts = {} if flag is None else {"error_flag": flag}
