@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from collections.abc import Sequence
 
 from mcp_spar import system
 from mcp_spar.dialer.evidence import KEPT_CHARACTERS, Evidence, Observer
@@ -70,7 +71,7 @@ class StdioLink(Link):
             self._unfinished = b""
             self._take(lines.finish())
 
-    def _take(self, lines: list[bytes | None]) -> None:
+    def _take(self, lines: Sequence[bytes | None]) -> None:
         for line in lines:
             if line is None:
                 self._note_oversized()

@@ -4,6 +4,7 @@ Any split of the input bytes gives the same output.
 """
 
 import re
+from collections.abc import Sequence
 
 import msgspec
 
@@ -20,8 +21,11 @@ class LineSplitter:
         self._parts: list[bytes] = []
         self._size = 0
 
-    def feed(self, data: bytes) -> list[bytes | None]:
-        *whole, rest = data.split(b"\n")
+    def feed(self, data: bytes) -> Sequence[bytes | None]:
+        whole = data.split(b"\n")
+        rest = whole.pop()
+        if not rest and not self._size and len(data) <= self._limit:
+            return whole  # The usual case: nothing is left over from before, or for later.
         lines: list[bytes | None] = []
         for line in whole:
             if self._size + len(line) > self._limit:
@@ -36,7 +40,7 @@ class LineSplitter:
                 self._parts.append(rest)
         return lines
 
-    def finish(self) -> list[bytes | None]:
+    def finish(self) -> Sequence[bytes | None]:
         """The last line, if the input ended without a newline."""
         return self.feed(b"\n") if self._size else []
 

@@ -31,13 +31,10 @@ class Journal:
     def __init__(self, *, masks: bool = False) -> None:
         self._masks = masks
         self.count = 0
+        self.dropped = 0
         self._lines: deque[bytes] = deque()
         self._bytes = 0
         self._lock = threading.Lock()
-
-    @property
-    def dropped(self) -> int:
-        return self.count - len(self._lines)
 
     def add(self, entry: Json) -> None:
         try:
@@ -48,10 +45,11 @@ class Journal:
             self._lines.append(line)
             self._bytes += len(line)
             self.count += 1
-            while len(self._lines) > limits.JOURNAL_EVENTS or (
+            while self.count - self.dropped > limits.JOURNAL_EVENTS or (
                 self._bytes > limits.JOURNAL_BYTES and len(self._lines) > 1
             ):
                 self._bytes -= len(self._lines.popleft())
+                self.dropped += 1
 
     def entries(self, start: int = 0) -> list[Json]:
         """The entries that are still held, from number `start` on."""

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
+from functools import lru_cache
 
 from mcp_spar import limits
 
@@ -17,7 +18,7 @@ class Log:
 
     def __init__(self, enabled: bool = True) -> None:
         self.enabled = enabled
-        self._lines: deque[tuple[float, str]] = deque(maxlen=limits.LOG_LINES)
+        self._lines: deque[str] = deque(maxlen=limits.LOG_LINES)
         self._waiting = threading.Event()
         self._closed = False
         self._thread: threading.Thread | None = None
@@ -25,7 +26,7 @@ class Log:
     def line(self, text: str) -> None:
         if not self.enabled:
             return
-        self._lines.append((time.time(), text))
+        self._lines.append(f"{_stamp(int(time.time()))} {text}\n")
         if self._thread is None:
             self._thread = threading.Thread(target=self._write_until_closed, daemon=True)
             self._thread.start()
@@ -52,15 +53,16 @@ class Log:
             self._waiting.clear()
             last_round = self._closed
             batch = [self._lines.popleft() for _ in range(len(self._lines))]
-            stamps = {
-                second: time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
-                for second in {int(moment) for moment, _ in batch}
-            }
             with suppress(OSError):
-                write_all(2, "".join(f"{stamps[int(t)]} {text}\n" for t, text in batch).encode())
+                write_all(2, "".join(batch).encode())
             if last_round:
                 return
             time.sleep(0.02)  # One write for many lines under load.
+
+
+@lru_cache(maxsize=1)
+def _stamp(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
 
 
 def write_all(descriptor: int, data: bytes) -> None:

@@ -33,8 +33,14 @@ class Trace:
 
     def message(self, direction: str, payload: Any, **fields: Any) -> None:
         if self.enabled:
-            stamp = {"ts": time.time(), "pid": self._pid}
-            self._add({**stamp, "direction": direction, "payload": payload, **fields})
+            entry = {
+                "ts": time.time(),
+                "pid": self._pid,
+                "direction": direction,
+                "payload": payload,
+            }
+            entry.update(fields)
+            self._add(entry)
 
     def event(self, event: str, /, **fields: Any) -> None:
         if self.enabled:

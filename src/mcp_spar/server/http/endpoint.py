@@ -16,6 +16,7 @@ from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, HttpRequest, Soon
 from mcp_spar.server.http.streams import HttpSession, Sessions, Stream
+from mcp_spar.server.http.usual import UsualReply
 from mcp_spar.server.http.wire import Wire
 from mcp_spar.server.legacy import RELEASE
 from mcp_spar.server.tracing import describe_http, trace_bytes
@@ -107,10 +108,12 @@ class Reply:
         self._server = server
         self._wire = wire
 
-    def as_json(self, message: Any) -> web.Response:
-        exchange = self.exchange
-        sent = {**JSON_HEADERS, **exchange.headers} if exchange.headers else JSON_HEADERS
-        return self._wire.whole(exchange.status, sent, jsonrpc.encode(message), message)
+    def as_json(self, message: Any) -> web.StreamResponse:
+        exchange, wire = self.exchange, self._wire
+        if exchange.status == 200 and not exchange.headers and UsualReply.fits(wire.request):
+            return wire.usual(message)
+        sent = {**JSON_HEADERS, **exchange.headers}
+        return wire.whole(exchange.status, sent, jsonrpc.encode(message), message)
 
     async def deliver(self, planning: Soon[Plan]) -> web.StreamResponse:
         exchange, wire, stream = self.exchange, self._wire, self._open_stream()

@@ -14,9 +14,11 @@ from mcp_spar.protocol.jsonrpc import RpcError, encode
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.effects import act_or_report
 from mcp_spar.server.http.streams import HttpSession, Stream
+from mcp_spar.server.http.usual import UsualReply
 from mcp_spar.server.tracing import trace_bytes, trace_head
 
 _RETRY_MS = 1000
+_JSON_PAIRS = tuple(JSON_HEADERS.items())
 
 
 class _Response(web.StreamResponse):
@@ -55,6 +57,13 @@ class Wire:
             trace_head(self._server.trace, self.number, status, headers.items())
             trace_bytes(self._server.trace, "out", body, message, exchange=self.number)
         return web.Response(status=status, headers=headers, body=body or None)
+
+    def usual(self, message: object) -> UsualReply:
+        self.status, trace = 200, self._server.trace
+        if trace.enabled:
+            trace.event("head", exchange=self.number, status=200, headers=_JSON_PAIRS)
+            trace.message("out", message, exchange=self.number)
+        return UsualReply(encode(message))
 
     def refusal(self, error: RpcError, headers: Mapping[str, str] | None = None) -> web.Response:
         """Refuses the HTTP request as a whole, so the JSON-RPC error has no id."""
