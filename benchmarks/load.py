@@ -1,12 +1,14 @@
 """Calls the echo tool over stdio and HTTP, and checks every reply."""
 
-import asyncio
 import itertools
+import socket
 import subprocess
 import time
+from collections import deque
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
-import aiohttp
+import httptools
 import psutil
 from msgspec.json import decode, encode
 
@@ -87,30 +89,80 @@ def stdio_calls(process, revision, seconds, at_once):
     return count
 
 
-def http_headers(revision, method="tools/call"):
-    headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+def post(url, message, revision, session=None):
+    """The bytes of the HTTP request that carries `message`."""
+    body = encode(message)
+    headers = {
+        "Host": urlsplit(url).netloc,
+        "User-Agent": "bench",
+        "Content-Type": "application/json",
+        "Accept": "application/json, text/event-stream",
+        "Content-Length": len(body),
+    }
     if revision == MODERN:
-        headers.update({"MCP-Protocol-Version": MODERN, "Mcp-Method": method, "Mcp-Name": "echo"})
-    return headers
+        headers |= {"MCP-Protocol-Version": MODERN, "Mcp-Method": message["method"]}
+        headers["Mcp-Name"] = "echo"
+    elif session is not None:
+        headers |= {"MCP-Protocol-Version": LEGACY, "Mcp-Session-Id": session}
+    lines = ["POST /mcp HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items())]
+    return "\r\n".join([*lines, "", ""]).encode() + body
 
 
-async def http_calls(url, revision, seconds, connections=16):
-    """Returns the number of calls made."""
+def connect(url):
+    return socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=30)
 
-    async def one_connection():
-        headers, count = http_headers(revision), 0
-        async with aiohttp.ClientSession() as session:
-            if revision == LEGACY:
-                async with session.post(url, json=initialize(), headers=headers) as reply:
-                    headers["Mcp-Session-Id"] = reply.headers["Mcp-Session-Id"]
-                    headers["MCP-Protocol-Version"] = LEGACY
-                (await session.post(url, json=INITIALIZED, headers=headers)).release()
-            while time.monotonic() < deadline:
-                call = echo(revision)
-                async with session.post(url, data=encode(call), headers=headers) as reply:
-                    check(await reply.read(), {call["id"]})
-                count += 1
-        return count
 
-    deadline = time.monotonic() + seconds
-    return sum(await asyncio.gather(*(one_connection() for _ in range(connections))))
+class _Connection:
+    """Leaner than any HTTP client, which would be the bottleneck and let a fast server sleep."""
+
+    def __init__(self, url, revision):
+        self.socket = connect(url)
+        self._url, self._revision, self._session = url, revision, None
+        self._parser = httptools.HttpResponseParser(self)
+        if revision == LEGACY:
+            for message in (initialize(), INITIALIZED):
+                self.send(message)
+                self.reply()
+
+    def send(self, message):
+        self._body, self._is_whole = b"", False
+        self.socket.sendall(post(self._url, message, self._revision, self._session))
+
+    def reply(self):
+        while not self._is_whole:
+            if not (data := self.socket.recv(65536)):
+                raise SystemExit("The server closed a connection.")
+            self._parser.feed_data(data)
+        return self._body
+
+    def on_header(self, name, value):
+        if name.lower() == b"mcp-session-id":
+            self._session = value.decode()
+
+    def on_body(self, data):
+        self._body += data
+
+    def on_message_complete(self):
+        self._is_whole = True
+
+
+def http_calls(url, revision, seconds, connections=16):
+    """Each connection sends its next call once it has its reply. Returns the number made."""
+
+    def call_on(connection):
+        call = echo(revision)
+        connection.send(call)
+        waiting.append((connection, call["id"]))
+
+    deadline, count, waiting = time.monotonic() + seconds, 0, deque()
+    for connection in [_Connection(url, revision) for _ in range(connections)]:
+        call_on(connection)
+    while waiting:
+        connection, call_id = waiting.popleft()
+        check(connection.reply(), {call_id})
+        count += 1
+        if time.monotonic() < deadline:
+            call_on(connection)
+        else:
+            connection.socket.close()
+    return count

@@ -4,7 +4,6 @@ Each takes its turn in every round, and the median counts. Where the era matters
 better one, and we get our worse one.
 """
 
-import asyncio
 import subprocess
 import sys
 import time
@@ -19,9 +18,9 @@ from mcp_spar.clients import install
 
 PEERS = Path(__file__).parent / "peers"
 ERAS = (load.LEGACY, load.MODERN)
-ROUNDS = 3
-SECONDS = 1.5
-WARM_SECONDS = {"spar": 0.5, "mcp": 1, "ts": 8}
+ROUNDS = 7
+SECONDS = 1
+WARM_SECONDS = {"spar": 1.5, "mcp": 1, "ts": 8, "bare": 0.5}
 
 _PYTHON_PACKAGES = ("mcp==2.4.1", "uvloop", "httptools")
 _NPM_PACKAGES = ("@modelcontextprotocol/server@2.6.0", "@modelcontextprotocol/node@2", "zod@4")
@@ -56,7 +55,7 @@ async def install_peers():
 
 def start_and_memory(commands):
     samples = {name: [] for name in commands}
-    for _ in range(5 * ROUNDS):
+    for _ in range(2 * ROUNDS + 1):
         for name, command in commands.items():
             began = time.perf_counter()
             with load.started(command) as process:
@@ -92,18 +91,21 @@ def stdio_cpu(commands):
 def http_cpu(commands):
     with ExitStack() as stack:
         servers, urls = {}, {}
-        for name, command in commands.items():
+        bare = [sys.executable, str(PEERS / "bare_echo.py")]
+        for name, command in {**commands, "bare": bare}.items():
             words = ["--http", "0"] if name == "spar" else ["http"]
             process = stack.enter_context(load.started([*command, *words]))
             urls[name] = process.stdout.readline().decode().strip()
             for era in ERAS:
                 servers[name, era] = process
-                asyncio.run(load.http_calls(urls[name], era, WARM_SECONDS[name]))
+                load.http_calls(urls[name], era, WARM_SECONDS[name])
         cost = _microseconds(
-            servers, lambda place: asyncio.run(load.http_calls(urls[place[0]], place[1], SECONDS))
+            servers, lambda place: load.http_calls(urls[place[0]], place[1], SECONDS)
         )
-    for name, label in (("mcp", "tuned mcp"), ("ts", "TypeScript")):
-        yield Row("HTTP CPU per call, 16 connections", "µs", cost["spar"], label, cost[name], 3)
+    measure = "HTTP CPU per call, 16 connections"
+    yield Row(measure, "µs", cost["spar"], "tuned mcp", cost["mcp"], 3)
+    yield Row(measure, "µs", cost["spar"], "TypeScript", cost["ts"], 3)
+    yield Row(measure, "µs", cost["spar"], "bare aiohttp", cost["bare"])
 
 
 def embedded(commands):

@@ -1,11 +1,8 @@
 """Whether memory stays flat: many calls, many open streams, and peers that never read."""
 
-import asyncio
 import os
-import socket
 import time
 from contextlib import ExitStack, suppress
-from urllib.parse import urlsplit
 
 from msgspec.json import encode
 
@@ -26,27 +23,26 @@ def memory(commands):
         yield _row("A stdio peer that never reads", before, server)
     with load.started(http) as server, ExitStack() as stack:
         url = server.stdout.readline().decode().strip()
-        address = ("127.0.0.1", urlsplit(url).port)
         before = load.megabytes(server)
         listen = load.request("subscriptions/listen", {"notifications": {}}, load.MODERN)
         for _ in range(STREAMS):
-            stream = stack.enter_context(socket.create_connection(address))
-            stream.sendall(_post(listen))
+            stream = stack.enter_context(load.connect(url))
+            stream.sendall(load.post(url, listen, load.MODERN))
             if not stream.recv(4096).startswith(b"HTTP/1.1 200"):
                 raise SystemExit("A stream was refused.")
         yield _row(f"Opening {STREAMS:,} streams", before, server)
         yield _many_calls(
             "HTTP, with those open",
             server,
-            lambda: asyncio.run(load.http_calls(url, load.MODERN, 2)),
+            lambda: load.http_calls(url, load.MODERN, 2),
         )
         before, deaf = (
             load.megabytes(server),
-            stack.enter_context(socket.create_connection(address)),
+            stack.enter_context(load.connect(url)),
         )
         deaf.setblocking(False)
-        _flood(deaf.send, _post(_big_call()))
-        asyncio.run(load.http_calls(url, load.MODERN, 0.1))
+        _flood(deaf.send, load.post(url, _big_call(), load.MODERN))
+        load.http_calls(url, load.MODERN, 0.1)
         yield _row("An HTTP peer that never reads", before, server)
 
 
@@ -64,13 +60,6 @@ def _big_call():
     return load.request(
         "tools/call", {"name": "echo", "arguments": {"message": "x" * 10_000}}, load.MODERN
     )
-
-
-def _post(message):
-    body = encode(message)
-    headers = {**load.http_headers(load.MODERN, message["method"]), "Content-Length": len(body)}
-    lines = ["POST /mcp HTTP/1.1", "Host: localhost", *(f"{k}: {v}" for k, v in headers.items())]
-    return "\r\n".join([*lines, "", ""]).encode() + body
 
 
 def _flood(write, request):

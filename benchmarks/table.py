@@ -14,7 +14,7 @@ class Row:
     ours: float
     against: str
     theirs: float
-    target: float
+    target: float | None = None
 
     def __str__(self):
         ratio = self.theirs / self.ours
@@ -23,8 +23,8 @@ class Row:
             self._amount(self.ours),
             f"{self.against}: {self._amount(self.theirs)}",
             f"{ratio:.2f}",
-            f"{self.target:.3g}",
-            "yes" if ratio >= self.target else "**no**",
+            "" if self.target is None else f"{self.target:.3g}",
+            "" if self.target is None else "yes" if ratio >= self.target else "**no**",
         )
         return f"| {' | '.join(cells)} |"
 
