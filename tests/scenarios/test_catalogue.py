@@ -132,11 +132,11 @@ def tools_only(peer):
     return {peer.rpc(f"{kind}/list").error["code"] for kind in ("prompts", "resources")} == {-32601}
 
 
-def session_lost(name, tool, reader, healthy):
+def session_lost(name, tool, reader, healthy, status=404):
     def row(peer):
         peer.legacy()
         peer.act(next(step.action for step in load_file(FILES[name]).steps if step.action))
-        assert [peer.call(tool).status, peer.call(tool).status] == [404, 404]
+        assert [peer.call(tool).status, peer.call(tool).status] == [status, status]
         return healthy in peer.legacy().call(reader).text
 
     return row
@@ -361,7 +361,7 @@ OVER_HTTP = {
     "session-lost-before-write": session_lost(
         "session-lost-before-write", "ledger_append", "ledger_read", "Entries: 0."
     ),
-    "session-lost-400": lambda peer: replied(400, JSON, b"no valid session")(peer.legacy().call()),
+    "session-lost-400": session_lost("session-lost-400", "hello_read", "hello_read", "Hello.", 400),
     **{f"get{status}": get_is(replied(status)) for status in (400, 404, 405, 406)},
     "get-ends-at-once": get_is(replied(200, SSE, b": bye")),
     "get-never-answered": get_is(lambda s: (s.status, s.ending) == (None, "open"), until=b""),
