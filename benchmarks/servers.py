@@ -18,9 +18,9 @@ from mcp_spar.clients import install
 
 PEERS = Path(__file__).parent / "peers"
 ERAS = (load.LEGACY, load.MODERN)
-ROUNDS = 7
-SECONDS = 1
-WARM_SECONDS = {"spar": 1.5, "mcp": 1, "ts": 8, "bare": 0.5}
+ROUNDS = 15
+SECONDS = 0.5
+WARM_SECONDS = {"spar": 1.5, "spar-plain": 0.5, "mcp": 1, "ts": 8, "bare": 0.5}
 
 _PYTHON_PACKAGES = ("mcp==2.4.1", "uvloop", "httptools")
 _NPM_PACKAGES = ("@modelcontextprotocol/server@2.6.0", "@modelcontextprotocol/node@2", "zod@4")
@@ -55,7 +55,7 @@ async def install_peers():
 
 def start_and_memory(commands):
     samples = {name: [] for name in commands}
-    for _ in range(2 * ROUNDS + 1):
+    for _ in range(ROUNDS):
         for name, command in commands.items():
             began = time.perf_counter()
             with load.started(command) as process:
@@ -89,12 +89,17 @@ def stdio_cpu(commands):
 
 
 def http_cpu(commands):
+    over_http = {
+        "spar": [*commands["spar"], "--http", "0"],
+        "spar-plain": [*commands["spar"], "--http", "0", "--no-control"],
+        "mcp": [*commands["mcp"], "http"],
+        "ts": [*commands["ts"], "http"],
+        "bare": [sys.executable, str(PEERS / "bare_echo.py")],
+    }
     with ExitStack() as stack:
         servers, urls = {}, {}
-        bare = [sys.executable, str(PEERS / "bare_echo.py")]
-        for name, command in {**commands, "bare": bare}.items():
-            words = ["--http", "0"] if name == "spar" else ["http"]
-            process = stack.enter_context(load.started([*command, *words]))
+        for name, command in over_http.items():
+            process = stack.enter_context(load.started(command))
             urls[name] = process.stdout.readline().decode().strip()
             for era in ERAS:
                 servers[name, era] = process
@@ -106,11 +111,12 @@ def http_cpu(commands):
     yield Row(measure, "µs", cost["spar"], "tuned mcp", cost["mcp"], 3)
     yield Row(measure, "µs", cost["spar"], "TypeScript", cost["ts"], 3)
     yield Row(measure, "µs", cost["spar"], "bare aiohttp", cost["bare"])
+    yield Row("The same with `--no-control`", "µs", cost["spar-plain"], "TypeScript", cost["ts"], 3)
 
 
 def embedded(commands):
     both = ([sys.executable, PEERS / "spar_embedded.py"], [*commands["mcp"], "embedded"])
-    rounds = [[float(subprocess.check_output(c)) for c in both] for _ in range(ROUNDS)]
+    rounds = [[float(subprocess.check_output(c)) for c in both] for _ in range(3)]
     ours, theirs = (1000 * median(column) for column in zip(*rounds, strict=True))
     yield Row("Embedded start and stop, a call in flight", "ms", ours, "mcp", theirs, 10)
 
@@ -123,4 +129,4 @@ def _microseconds(servers, make_calls):
             count = make_calls(place)
             samples[place].append(1e6 * (load.cpu_seconds(process) - before) / count)
     by_era = {name: [median(samples[name, era]) for era in ERAS] for name, _ in servers}
-    return {name: (max if name == "spar" else min)(costs) for name, costs in by_era.items()}
+    return {name: (max if "spar" in name else min)(costs) for name, costs in by_era.items()}
