@@ -1,14 +1,20 @@
-"""A small process that ends our child processes if we are killed before we can.
+"""A small process that cleans up after us if we are killed before we can.
 
-It reads `+PID` and `-PID` lines from a pipe that only we hold. The pipe closes however we end,
-even by SIGKILL or an `exit` fault, and the keeper then ends each process that is still listed.
+Over a pipe that only we hold, it is told to watch or forget a process id or a scratch folder. The
+pipe closes however we end, even by SIGKILL or an `exit` fault. The keeper then ends each process
+that is still listed, and removes each folder.
 """
 
 import atexit
+import json
+import shutil
 import subprocess
 import sys
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 
 import psutil
 
@@ -27,28 +33,28 @@ class Keeper:
             bufsize=0,
             **system.own_group(),
         )
+        self._watched: set[int | str] = set()
 
-    def watch(self, pid: int) -> None:
-        self._say(f"+{pid}\n")
+    def watch(self, item: int | str) -> None:
+        self._watched.add(item)
+        self._say("+", item)
 
-    def forget(self, pid: int) -> None:
-        self._say(f"-{pid}\n")
-
-    def dismiss(self) -> None:
-        """For when all of the processes have ended."""
-        self._process.kill()
-        self.finish()
+    def forget(self, item: int | str) -> None:
+        self._watched.discard(item)
+        self._say("-", item)
 
     def finish(self) -> None:
-        """Has it end the processes now, and waits for that."""
+        """Has it clean up now, and waits for that."""
         assert self._process.stdin is not None
+        if not self._watched:
+            self._process.kill()  # It may still be starting, and would find nothing to do.
         self._process.stdin.close()
         self._process.wait()
 
-    def _say(self, line: str) -> None:
+    def _say(self, sign: str, item: int | str) -> None:
         assert self._process.stdin is not None
         with suppress(OSError, ValueError):
-            self._process.stdin.write(line.encode())
+            self._process.stdin.write(f"{sign}{json.dumps(item)}\n".encode())
 
 
 @cache
@@ -59,15 +65,36 @@ def shared_keeper() -> Keeper:
     return keeper
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A new temporary folder, which goes after the block even if we are killed in it."""
+    folder = tempfile.TemporaryDirectory(prefix="mcp-spar-", ignore_cleanup_errors=True)
+    shared_keeper().watch(folder.name)
+    try:
+        yield Path(folder.name)
+    finally:
+        folder.cleanup()
+        shared_keeper().forget(folder.name)
+
+
 def _keep() -> None:
-    watched: dict[int, psutil.Process | None] = {}
+    watched: dict[int | str, psutil.Process | None] = {}
     for line in sys.stdin:
-        if (pid := int(line)) < 0:
-            watched.pop(-pid, None)
+        item = json.loads(line[1:])
+        if line[0] == "-":
+            watched.pop(item, None)
             continue
-        watched[pid] = None  # Its group may outlive it.
-        with suppress(psutil.Error):
-            watched[pid] = psutil.Process(pid)
+        watched[item] = None  # A process's group may outlive it.
+        if isinstance(item, int):
+            with suppress(psutil.Error):
+                watched[item] = psutil.Process(item)
+    _end({item: process for item, process in watched.items() if isinstance(item, int)})
+    for item in watched:
+        if isinstance(item, str):
+            shutil.rmtree(item, ignore_errors=True)
+
+
+def _end(watched: dict[int, psutil.Process | None]) -> None:
     family = [process for process in watched.values() if process is not None]
     for process in list(family):
         with suppress(psutil.Error):

@@ -213,10 +213,11 @@ def test_a_signal_leaves_no_server_behind():
     ]
     with subprocess.Popen(words, stdout=subprocess.PIPE) as caller:
         caller.stdout.readline()
-        [server] = psutil.Process(caller.pid).children()
+        children = psutil.Process(caller.pid).children()
         caller.terminate()
         assert caller.wait(30) == 128 + signal.SIGTERM
-    eventually(lambda: not is_alive(server))
+    assert children
+    eventually(lambda: not any(map(is_alive, children)))
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,8 @@ Codex is given nothing of the user's: no config, no sign-in, no environment.
 
 import asyncio
 import re
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 from mcp_spar.app_server.session import Peer
 from mcp_spar.clients.hosts.codex import Codex, isolated_config, write_config
@@ -17,6 +15,7 @@ from mcp_spar.clients.hosts.model.server import ModelRequest, ScriptedModel
 from mcp_spar.clients.registry import make_client
 from mcp_spar.dialer.target import StdioTarget
 from mcp_spar.errors import InputError
+from mcp_spar.keeper import scratch_folder
 from mcp_spar.protocol.jsonrpc import Json
 
 
@@ -33,8 +32,8 @@ async def codex_peer(
 ) -> AsyncIterator[Peer]:
     """`entry` is the server's table in config.toml. The model calls `tool`, if one is given."""
     await codex.prepare()
-    with tempfile.TemporaryDirectory(prefix="mcp-spar-", ignore_cleanup_errors=True) as folder:
-        home, work = Path(folder, "home"), Path(folder, "work")
+    with scratch_folder() as folder:
+        home, work = folder / "home", folder / "work"
         (work / ".git").mkdir(parents=True)  # Ends Codex's search upwards for a project.
         async with ScriptedModel() as model:
             config = {**isolated_config(model.url), "mcp_servers": {name: entry}}

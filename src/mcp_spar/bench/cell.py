@@ -1,7 +1,6 @@
 """Takes one client through one scenario and records what happened. Nothing is judged here."""
 
 import asyncio
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
@@ -19,6 +18,7 @@ from mcp_spar.bench.window import deadline
 from mcp_spar.bench.wire import exchanges_in
 from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, Driver, Stage
 from mcp_spar.errors import SparError
+from mcp_spar.keeper import scratch_folder
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.model import Step
 from mcp_spar.trace.redact import redact
@@ -36,8 +36,7 @@ _WORST_FIRST = ("crash", "no-answer", "not-offered", "error", "tool-error", "res
 async def run_cell(cell: Cell, idle: Idle) -> Record:
     record = cell.blank_record()
     record.started = time.time()
-    with tempfile.TemporaryDirectory(prefix="mcp-spar-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         try:
             async with VENUES[cell.transport](cell.case.launch, folder) as venue:
                 try:

@@ -39,6 +39,7 @@ class StdioLink(Link):
             self._child = await Child.start([program, *arguments], env, self._target.cwd)
         except WorkError as error:
             raise LaunchFailed(program, error.__cause__ or error) from None
+        self._child.keep()
         self._reading = asyncio.create_task(self._read(self._child))
         self._spawn(self._watch(self._child, self._reading))
 

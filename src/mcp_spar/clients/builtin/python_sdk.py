@@ -1,6 +1,6 @@
 """The official Python SDK (PyPI `mcp`), 1.x or 2.x."""
 
-import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from mcp_spar import system
@@ -8,6 +8,7 @@ from mcp_spar.clients import install
 from mcp_spar.clients.base import Client, Driver, Stage
 from mcp_spar.clients.forking import Forker
 from mcp_spar.clients.lines import LineDriver
+from mcp_spar.keeper import scratch_folder
 from mcp_spar.process import Child, isolated_environment
 
 LINES = {"1": "1.30.0", "2": "2.4.1"}
@@ -29,7 +30,7 @@ class PythonSdk(Client):
         self._python = str(home) if home.is_file() else system.venv_python(str(home))
         self._command = [self._python, "-I", str(_ADAPTER)]
         self._forker: Forker | None = None
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._scratch = ExitStack()
 
     def is_installed(self) -> bool:
         # The link to the interpreter dangles once that Python has been removed.
@@ -52,15 +53,14 @@ class PythonSdk(Client):
         if not system.CAN_FORK:
             return LineDriver(await Child.start(self._command, env, stage.folder))
         if self._forker is None:
-            self._scratch = tempfile.TemporaryDirectory(prefix="mcp-spar-")
-            home = Path(self._scratch.name)
+            home = self._scratch.enter_context(scratch_folder())
             self._forker = Forker(self._command, isolated_environment(home), home)
         return LineDriver(await self._forker.fork(env, stage.folder))
 
     async def close(self) -> None:
-        if self._forker is not None and self._scratch is not None:
+        if self._forker is not None:
             await self._forker.close()
-            self._scratch.cleanup()
+            self._scratch.close()
 
 
 create = PythonSdk

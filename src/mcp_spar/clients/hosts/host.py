@@ -1,7 +1,6 @@
 """A host as a client: where its program comes from, and how a conversation with it starts."""
 
 import re
-import tempfile
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from mcp_spar.clients import install
 from mcp_spar.clients.base import Client, Driver, Stage
 from mcp_spar.errors import WorkError
+from mcp_spar.keeper import scratch_folder
 from mcp_spar.process import isolated_environment
 
 if TYPE_CHECKING:
@@ -99,12 +99,12 @@ class Host(Client):
         raise WorkError(f"{folder} has no {self.package} program for this system. {advice}.")
 
     async def _own_version(self) -> str:
-        with tempfile.TemporaryDirectory(prefix="mcp-spar-", ignore_cleanup_errors=True) as name:
+        with scratch_folder() as home:
             said = await install.run_to_end(
                 [*self.command, "--version"],
                 f"run {self.path} --version",
-                self.environment(Path(name)),
-                Path(name),
+                self.environment(home),
+                home,
                 advice=f"Check that it is {self.package}.",
                 seconds=_SECONDS_FOR_VERSION,
             )

@@ -92,7 +92,7 @@ class PipedBackend:
         if self._running:
             await asyncio.wait(self._running)
         if self._keeper is not None:
-            self._keeper.dismiss()
+            self._keeper.finish()
 
     def _drop(self, session: Session | None) -> None:
         if (link := self._links.pop(session, None)) is not None:
