@@ -10,10 +10,10 @@ from mcp_spar.doctor.examination import Examination
 from mcp_spar.doctor.secrets import Secrets
 from mcp_spar.hosts import loose_json
 from mcp_spar.hosts.config import parse_config
-from mcp_spar.hosts.model import Command
-from mcp_spar.hosts.render import render
+from mcp_spar.hosts.model import Command, Remote
+from mcp_spar.hosts.render import fields_for, render
 from mcp_spar.hosts.resolve import resolve
-from mcp_spar.hosts.table import HOSTS
+from mcp_spar.hosts.table import ANY_HOST, HOSTS
 from tests.support.command import spar_command
 
 QUICK = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -78,3 +78,9 @@ def test_config_takes_a_pasted_serve_line_and_refuses_a_scenario_as_the_upstream
     refused = spar_command("config", "codex", "--", "tool-error")
     assert refused.returncode == 2
     assert "a scenario and options go before it" in refused.stderr
+
+
+def test_an_unknown_host_is_given_the_common_key_for_a_url():
+    url = "http://127.0.0.1:1/mcp"
+    assert fields_for(ANY_HOST, Remote(url)) == {"type": "http", "url": url}
+    assert fields_for(HOSTS["gemini-cli"], Remote(url)) == {"httpUrl": url}

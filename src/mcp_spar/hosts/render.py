@@ -51,9 +51,10 @@ def fields_for(host: Host, target: Target) -> dict[str, Any]:
 def selecting(host: Host, transport: Transport, url: str) -> dict[str, Any]:
     """The fields that make this host use `transport` at `url`."""
     transport = "http" if transport == "auto" else transport
-    if key := next((key for key, its in host.url_keys.items() if its == transport), None):
+    # The first key that will do: an unknown host's later ones are particular to some other host.
+    key = next((key for key, its in host.url_keys.items() if its in (transport, "auto")), "url")
+    if host.url_keys.get(key) == transport:
         return {key: url}
-    key = next((key for key, its in host.url_keys.items() if its == "auto"), "url")
     kind = "sse" if transport == "sse" and "sse" in host.types else host.type_for(transport)
     return {"type": kind, key: url} if kind else {key: url}
 
