@@ -60,6 +60,9 @@ MISTAKES = [
     ("claude-desktop", servers(url="http://127.0.0.1:1/mcp"), "Connectors"),
     ("claude-code", servers(url="http://127.0.0.1:1/mcp"), 'Set "type": "http"'),
     ("cline", servers(type="http", url="http://127.0.0.1:1/mcp"), '"streamableHttp"'),
+    ("gemini-cli", servers(command="http://127.0.0.1:1/mcp"), "launched. Give it as `httpUrl`."),
+    ("opencode", servers("mcp", command=["http://127.0.0.1:1/mcp"]), "launched. Give it as `url`."),
+    ("claude-desktop", servers(command="http://127.0.0.1:1/mcp"), "Connectors"),
 ]
 
 

@@ -36,6 +36,7 @@ def check(draft: Draft) -> None:
     _nesting(draft)
     _keys(draft)
     _tables(draft)
+    _url_as_command(draft)
     if draft.fields.get("command"):
         _command(draft)
     elif (key := draft.url_key) and isinstance(draft.fields[key], str) and draft.fields[key]:
@@ -105,6 +106,21 @@ def _tables(draft: Draft) -> None:
                 table[name] = "" if table[name] is None else resolve.text_of(table[name])
                 message = f"`{key}.{name}` is not a string, which {draft.title} requires."
                 draft.corrected(message, "Put the value in quotes.")
+
+
+def _url_as_command(draft: Draft) -> None:
+    command = draft.fields.get("command")
+    url = command[0] if isinstance(command, list) and len(command) == 1 else command
+    is_url = isinstance(url, str) and re.fullmatch(r"https?://\S+", url)
+    if not is_url or draft.fields.get("args"):
+        return
+    chosen = render.selecting(draft.host, "sse" if str(url).endswith("/sse") else "http", str(url))
+    dropped = ("command", "args", "type", *URL_KEYS)
+    draft.fields = chosen | {k: v for k, v in draft.fields.items() if k not in dropped}
+    draft.target()
+    if draft.host.url_keys:  # Any other host is told of a bridge, as for any URL.
+        fix = f"Give it as `{draft.url_key}`." if draft.is_from_file else "Give it with --url."
+        draft.corrected("The command is a URL, which cannot be launched.", fix)
 
 
 def _command(draft: Draft) -> None:
