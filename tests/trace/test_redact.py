@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mcp_spar.bench.text import appears_in
-from mcp_spar.trace.redact import fingerprint, redact, redact_url
+from mcp_spar.trace.redact import fingerprint, redact, redact_headers, redact_url
 
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtZSJ9.c2ln"
 OURS = "spar_refresh_" + "k" * 43
@@ -63,3 +63,9 @@ def test_a_megabyte_of_near_misses_is_kept(start, piece):
     """A pattern that backtracks would take an hour over these."""
     text = start + piece * 250_000 + '="'
     assert redact(text) == text
+
+
+def test_the_headers_of_every_reply_stay_readable():
+    usual = {"date": "Tue, 28 Jul 2026 12:00:00 GMT", "server": "uvicorn", "vary": "Origin"}
+    assert redact_headers(usual.items()) == usual
+    assert redact_headers([("Server-Key", "k")]) == {"server-key": fingerprint("k")}

@@ -20,6 +20,7 @@ _KEY_ENDING = 24  # Only this much of a key can decide.
 _HARMLESS_HEADERS = re.compile(
     r"accept.*|content-.*|host|origin|user-agent|connection|cache-control|transfer-encoding|allow"
     r"|retry-after|www-authenticate|last-event-id|sec-fetch-.*|x-accel-buffering|traceparent"
+    r"|date|server|vary|keep-alive"
     r"|mcp-(protocol-version|method|name|param-.*)"
 )
 _SECRET_TEXT = re.compile(
