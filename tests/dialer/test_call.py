@@ -241,3 +241,9 @@ def test_says_what_the_catalogue_s_broken_servers_did(scenario, transport, statu
         with HttpPeer(scenario) as server:
             done = call("hello_read", "--url", server.url)
     assert (done.return_value, words in done.stderr) == (status, True), done.output
+
+
+def test_a_list_that_failed_is_not_called_empty():
+    done = call("--", *SPAR, "serve", "always-error", "--init-ok")
+    assert done.stdout == "Error-Test-Server 1.0 (2024-11-05, stdio)\n"
+    assert done.stderr.startswith("tools/list failed.")

@@ -138,7 +138,7 @@ class Caller:
             offer |= {"errors": errors} if errors else {}
             self._emit(step, "failure" if failed else "result", offer, wrap=True)
             return
-        self._screen.result(offer_text(offer))
+        self._screen.result(offer_text(offer, is_whole=not failed))
         for problem in failed:
             text = f"{problem.method} failed. {problems.failure_text(problem, mask)}"
             self._screen.problem(text, inline=self._scripted)

@@ -35,8 +35,8 @@ def result_text(method: str, result: Json) -> str:
     return "\n".join(part for part in parts if part)
 
 
-def offer_text(offer: Json) -> str:
-    """What a server says of itself, and its lists."""
+def offer_text(offer: Json, is_whole: bool) -> str:
+    """What a server says of itself, and its lists. Unless `is_whole`, some list failed."""
     name = " ".join(filter(None, (_field(offer["server"], key) for key in ("name", "version"))))
     lines = [f"{name or 'A server with no name'} ({offer['revision']}, {offer['transport']})"]
     if offer["instructions"]:
@@ -48,7 +48,7 @@ def offer_text(offer: Json) -> str:
                 lines.append("  " + _signature(key, item))
                 if about := _field(item, "description") or _field(item, "title"):
                     lines.append("      " + one_line(about))
-    if not offer.keys() & _HEADINGS:
+    if is_whole and not offer.keys() & _HEADINGS:
         lines += ["", "It listed no tools, resources or prompts."]
     return "\n".join(lines)
 
