@@ -119,3 +119,8 @@ def test_scenarios_and_clients_list_what_there_is():
     assert "mcp_read_required" in spar_command("scenarios", "http403").stdout
     listed = spar_command("clients").stdout
     assert "python-sdk 2.4.1" in listed and "ts-sdk 2.6.0" in listed
+
+
+def test_a_window_that_is_no_number_is_refused(tmp_path):
+    done = spar_command("run", "success", "--timeout", "nan", cwd=tmp_path)
+    assert done.returncode == 2 and "a number of seconds above 0" in done.stderr

@@ -1,4 +1,4 @@
-"""What `call`, `doctor` and `app-server` share on the command line."""
+"""What the commands that wait on a server share on the command line."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -42,13 +42,18 @@ class WithServerCommand(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
 
 
-def timeout_option(default: float, meaning: str) -> Callable[[F], F]:
-    def checked(ctx: click.Context, option: click.Parameter, seconds: float) -> float:
-        if not 0 < seconds < float("inf"):  # Click's own range lets `nan` through.
-            raise click.BadParameter("give a number of seconds above 0.")
-        return seconds
+def positive_seconds(ctx: click.Context, option: click.Parameter, seconds: float) -> float:
+    if not 0 < seconds < float("inf"):  # Click's own range lets `nan` through.
+        raise click.BadParameter("give a number of seconds above 0.")
+    return seconds
 
-    text = f"{meaning} {default:g} by default."
+
+def timeout_option(default: float, meaning: str) -> Callable[[F], F]:
     return click.option(
-        "--timeout", type=float, default=default, callback=checked, metavar="SECONDS", help=text
+        "--timeout",
+        type=float,
+        default=default,
+        callback=positive_seconds,
+        metavar="SECONDS",
+        help=f"{meaning} {default:g} by default.",
     )

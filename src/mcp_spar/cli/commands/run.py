@@ -16,6 +16,7 @@ from mcp_spar.bench.report.publish import print_report, write_reports
 from mcp_spar.bench.runner import prepare_clients, run_cells
 from mcp_spar.bench.store import RunFolder
 from mcp_spar.bench.text import count_of
+from mcp_spar.cli.dialing import positive_seconds
 from mcp_spar.cli.gating import gate_options
 from mcp_spar.cli.options import (
     WithUpstream,
@@ -67,6 +68,7 @@ _TRANSPORTS = ("http", "stdio")
     "--timeout",
     type=click.FloatRange(0, 3600, min_open=True),
     default=DEFAULT_WINDOW,
+    callback=positive_seconds,
     show_default=True,
     metavar="SECONDS",
     help="The window for each step, from when the server sees the request.",
