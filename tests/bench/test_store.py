@@ -134,3 +134,12 @@ def test_a_field_from_a_later_release_is_ignored(tmp_path):
 def test_a_folder_that_is_no_run_is_refused(tmp_path):
     assert "is not a saved run" in report(tmp_path, status=2).stderr
     assert "There is no" in report(tmp_path / "absent", status=2).stderr
+
+
+def test_a_run_of_a_newer_format_is_not_replaced(tmp_path):
+    manifest = save(tmp_path, [record("success")]) / "run.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
+    before = files_in(tmp_path)
+    with pytest.raises(InputError, match=r"format 2, newer than 1\. Choose another --out"):
+        RunFolder(tmp_path, 1)
+    assert files_in(tmp_path) == before

@@ -152,10 +152,10 @@ def _read_record(path: Path) -> Record:
     return record
 
 
-def _refuse_newer(data: object, path: Path) -> None:
+def _refuse_newer(data: object, path: Path, advice: str = "Upgrade mcp-spar.") -> None:
     version = data.get("format") if isinstance(data, dict) else None
     if isinstance(version, int) and version > FORMAT:
-        raise InputError(f"{path} has format {version}, newer than {FORMAT}. Upgrade mcp-spar.")
+        raise InputError(f"{path} has format {version}, newer than {FORMAT}. {advice}")
 
 
 def _manifest(folder: Path) -> Json | None:
@@ -170,7 +170,9 @@ def _cleared(path: Path) -> Path:
     if path.exists() and not path.is_dir():
         raise InputError(f"--out {path} is a file. Name a folder.")
     path.mkdir(parents=True, exist_ok=True)
-    is_a_run = _manifest(path) is not None
+    manifest = _manifest(path)
+    _refuse_newer(manifest, path, "Choose another --out, or upgrade mcp-spar.")
+    is_a_run = manifest is not None
     for name in (_MANIFEST, "records", *_REPORT_STARTS):
         start = _REPORT_STARTS.get(name)
         is_ours = is_a_run and (start is None or _starts(path / name, start))
