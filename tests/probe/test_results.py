@@ -61,3 +61,9 @@ def test_a_folder_that_cannot_be_made_is_explained(tmp_path):
     (tmp_path / "results").touch()
     with pytest.raises(WorkError, match="--out"):
         write_result(result_of(), tmp_path / "results")
+
+
+def test_a_newer_result_of_another_shape_is_called_newer(tmp_path):
+    (tmp_path / "a.json").write_text('{"format": 2, "driven": "hand", "features": []}')
+    with pytest.raises(InputError, match="written by a newer mcp-spar"):
+        results_in(tmp_path)

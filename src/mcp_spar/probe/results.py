@@ -33,6 +33,12 @@ _SLUG_BYTES = 60
 _TWIN_BYTES = 1024 * 1024
 
 
+class _Versioned(msgspec.Struct, frozen=True):
+    """Read first, as a newer format may have any other shape."""
+
+    format: int = FORMAT
+
+
 def hand_result(found: Capabilities, client: str, tester: str) -> HandResult:
     return HandResult(
         client=label(client),
@@ -70,8 +76,12 @@ def write_result(result: HandResult, folder: Path) -> Path:
                 continue
             with suppress(FileExistsError):
                 page_file.touch(exist_ok=False)  # Claims the name against another writer.
-                write_whole(page_file, page)
-                write_whole(twin_file, twin)
+                try:
+                    write_whole(page_file, page)
+                    write_whole(twin_file, twin)
+                except WorkError:
+                    page_file.unlink()  # Empty, or with no twin, it would pass for a result.
+                    raise
                 return page_file
     except OSError as error:
         raise WorkError(
@@ -83,14 +93,14 @@ def read_result(path: Path) -> HandResult:
     """Reads a JSON twin, given either file of the pair."""
     twin = path.with_suffix(".json") if path.suffix == ".md" else path
     try:
-        result = msgspec.json.decode(read_text(twin), type=HandResult)
+        text = read_text(twin)
+        if msgspec.json.decode(text, type=_Versioned).format > FORMAT:
+            raise InputError(f"{twin} was written by a newer mcp-spar. Upgrade to read it.")
+        return msgspec.json.decode(text, type=HandResult)
     except (msgspec.MsgspecError, RecursionError) as error:
         raise InputError(
             f"{twin} is not a result of `mcp-spar probe`: {error}. Write it again from its trace."
         ) from None
-    if result.format > FORMAT:
-        raise InputError(f"{twin} was written by a newer mcp-spar. Upgrade to read it.")
-    return result
 
 
 def results_in(folder: Path) -> list[HandResult]:

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import FileIO
 
 from mcp_spar import system
-from mcp_spar.errors import InputError
+from mcp_spar.errors import InputError, WorkError
 from mcp_spar.files import AnyPath
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 
@@ -35,7 +36,7 @@ class State:
             raise InputError(
                 f"Cannot open the state file {self._path}: {error.strerror}. Choose another file."
             ) from None
-        with open(descriptor, "r+b") as file:
+        with open(descriptor, "r+b", buffering=0) as file:
             system.lock(descriptor)
             before = file.read()
             values = self._parse(before)
@@ -43,8 +44,20 @@ class State:
             # Padded in place of truncating, so that a kill leaves a file that still parses.
             after = encode(values).ljust(len(before))
             if after != before:
-                file.seek(0)
-                file.write(after)
+                self._write(file, after, before)
+
+    def _write(self, file: FileIO, after: bytes, before: bytes) -> None:
+        """Grows the file first, so that a full disk leaves the old values whole."""
+        try:
+            for start, data in ((len(before), b" " * (len(after) - len(before))), (0, after)):
+                file.seek(start)
+                while data:
+                    data = data[file.write(data) :]
+        except OSError as error:
+            raise WorkError(
+                f"Cannot write the state file {self._path}: {error.strerror}. "
+                "Free some space or choose another file."
+            ) from None
 
     def _parse(self, data: bytes) -> Json:
         try:
