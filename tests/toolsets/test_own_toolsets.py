@@ -97,3 +97,9 @@ async def test_hooks_run_once_though_a_live_switch_keeps_the_toolset():
         listener.server.switch(Scenario(toolsets=("conformance",)), [])
         assert len(mine.loggers) == 1
     assert (happened, mine.loggers) == (["start", "close"], [])
+
+
+def test_a_file_saved_as_utf_16_is_named(tmp_path):
+    (tmp_path / "wide.py").write_text(HEAD, encoding="utf-16")
+    with pytest.raises(InputError, match="saved as UTF-16, which Python cannot read"):
+        build_toolsets([str(tmp_path / "wide.py")], {})

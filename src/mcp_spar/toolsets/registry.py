@@ -7,6 +7,7 @@ from importlib import import_module
 from types import ModuleType
 
 from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.files import detect_encoding
 from mcp_spar.plugins import load_part, part_names
 from mcp_spar.toolsets.toolset import Toolset
 
@@ -108,6 +109,11 @@ def _import_file(place: str) -> ModuleType:
         if getattr(sys.modules.get(name), "__file__", None) == path:
             return sys.modules[name]
         name += "_"
+    with open(path, "rb") as source:
+        encoding = detect_encoding(source.read(4))
+    if not encoding.startswith("utf-8"):
+        wide = encoding[:6].upper()
+        raise InputError(f"it is saved as {wide}, which Python cannot read. Save it as UTF-8.")
     _look_in(folder)
     spec = spec_from_file_location(name, path)
     assert spec is not None and spec.loader is not None
