@@ -49,7 +49,7 @@ def command(context: click.Context, /, host_name: str, entry_name: str, **given:
     \b
     Examples:
       mcp-spar config codex tool-error
-      mcp-spar config claude-code http403 --http 8765 > .mcp.json
+      mcp-spar config claude-code http403 --http 8765
     """
     host = host_named(host_name)
     if not entry_name.strip():
