@@ -93,6 +93,8 @@ def test_a_method_of_the_users_own_is_no_typo(method):
         ("```toml\nname = 'a'\n```", "Markdown fence"),
         ('{\n  // mine\n  "name": "a"\n}', "// comment"),
         ("name = null", "TOML has no null"),
+        ("[[rules]]\nfault = { type = 'result', value.a = [nan] }", "JSON has no nan"),
+        ('{"steps": [{"call": "a", "arguments": {"b": 1e999}}]}', "arguments.b: JSON has no inf"),
         ("description = '\u201cfine\u201d'\n\n\nname = a", "Correct it"),
     ],
 )

@@ -3,6 +3,7 @@
 Every error names the file, the place (entries count from 1) and, for a typo, the nearest name.
 """
 
+import math
 import os
 import re
 from typing import Any, TypeVar
@@ -121,7 +122,22 @@ def _scenario(data: Any) -> Scenario:
         "rules": tuple(_rule(value, place) for value, place in _entries(table, "rules")),
         "steps": tuple(_struct(value, Step, place) for value, place in _entries(table, "steps")),
     }
-    return replace(_struct(table, Scenario, ""), **parts)
+    scenario = replace(_struct(table, Scenario, ""), **parts)
+    _refuse_non_numbers(data, "")
+    return scenario
+
+
+def _refuse_non_numbers(value: Any, place: str) -> None:
+    """TOML and Python have nan and inf, which would go out as null."""
+    if isinstance(value, float) and not math.isfinite(value):
+        advice = "Give a number. To send this on purpose, use a raw or replace fault."
+        raise Mistake(place.lstrip("."), f"JSON has no {value}. {advice}")
+    if isinstance(value, dict):
+        for key, item in value.items():
+            _refuse_non_numbers(item, f"{place}.{key}")
+    elif isinstance(value, list | tuple):
+        for number, item in enumerate(value, 1):
+            _refuse_non_numbers(item, f"{place}[{number}]")
 
 
 def _entries(table: dict[str, Any], key: str) -> list[tuple[Any, str]]:

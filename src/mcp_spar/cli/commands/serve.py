@@ -47,7 +47,7 @@ _HTTP_ONLY = {
     "port",
     type=click.IntRange(0, 65535),
     metavar="PORT",
-    help="Serve Streamable HTTP, not stdio. 0 picks a free port.",
+    help="Serve Streamable HTTP, not stdio. For `serve`, 0 picks a free port.",
 )
 @click.option("--host", metavar="ADDRESS", help="Listen here, not on 127.0.0.1.")
 @click.option(
