@@ -130,6 +130,7 @@ def test_the_wrong_transport_and_the_wrong_path(doctor):
         assert 'Set "type": "streamableHttp"' in doctor(host="cline", text=text)["said"]
         assert f"Use {server.url}," in doctor("--url", server.url.replace("/mcp", "/x"))["said"]
         assert doctor("--url", server.url)["said"] == ""
+        assert doctor("--url", server.url.replace("/mcp", "/sse"))["said"] == ""
 
 
 @pytest.mark.parametrize(

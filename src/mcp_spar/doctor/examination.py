@@ -63,8 +63,8 @@ def config_of(target: Target, host: Host | None) -> Config:
     # The shell has expanded what it would, and a bare command is used just as it is.
     row = host or replace(ANY_HOST, title="a host", styles=())
     fields: dict[str, Any] = fields_for(row, target)
-    if host is None and "httpUrl" in fields:
-        fields = {"url": fields["httpUrl"]}
+    if host is None and "url" in fields:
+        del fields["type"]  # A bare URL selects no transport, so either is right.
     entry = Entry("server", fields, row.keys[0], Path.cwd())
     return Config(Path(), row, Document({}, None), (entry,))
 
