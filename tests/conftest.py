@@ -4,6 +4,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.simulator import SimulatorProcess
+
 # Seeded and quick. To fuzz: pytest tests/properties --hypothesis-profile fuzz
 _untimed = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", derandomize=True, max_examples=150, **_untimed)
@@ -26,3 +28,15 @@ def scenario_file(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture(scope="module")
+def running_simulator():
+    with SimulatorProcess() as process:
+        yield process
+
+
+@pytest.fixture
+def simulator(running_simulator):
+    running_simulator.switch("none")
+    return running_simulator

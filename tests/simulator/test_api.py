@@ -10,18 +10,6 @@ from tests.support.simulator import SimulatorProcess, each_fixture
 HEALTH = "/sim/v1/services/payment-gateway/health"
 
 
-@pytest.fixture(scope="module")
-def running():
-    with SimulatorProcess() as process:
-        yield process
-
-
-@pytest.fixture
-def simulator(running):
-    running.switch("none")
-    return running
-
-
 @each_fixture
 def test_it_answers_as_the_fixture_says(simulator, fixture):
     began = datetime.now(UTC).replace(microsecond=0)

@@ -27,20 +27,8 @@ ERROR, UNAVAILABLE = "UPSTREAM_ERROR", "UPSTREAM_UNAVAILABLE"
 
 
 @pytest.fixture(scope="module")
-def running():
-    with SimulatorProcess() as process:
-        yield process
-
-
-@pytest.fixture
-def simulator(running):
-    running.switch("none")
-    return running
-
-
-@pytest.fixture(scope="module")
-def server(running):
-    with StdioPeer("--toolset", "ops", env={"SIMULATOR_URL": running.url}) as peer:
+def server(running_simulator):
+    with StdioPeer("--toolset", "ops", env={"SIMULATOR_URL": running_simulator.url}) as peer:
         yield peer
 
 

@@ -1,4 +1,4 @@
-"""Options that `serve` and `run` share."""
+"""Options that `serve` shares with `run` and `probe`."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -13,15 +13,24 @@ from mcp_spar.server.proxy.upstream import Upstream
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+revision_option = click.option(
+    "--revision",
+    "revisions",
+    multiple=True,
+    type=click.Choice(list(REVISIONS)),
+    metavar="REV",
+    help=f"Speak only this revision; repeatable. One of {', '.join(REVISIONS)}.",
+)
+origin_option = click.option(
+    "--allow-origin",
+    "allow_origins",
+    multiple=True,
+    metavar="ORIGIN",
+    help="Accept this Origin too; repeatable.",
+)
+
 _SHAPING = (
-    click.option(
-        "--revision",
-        "revisions",
-        multiple=True,
-        type=click.Choice(list(REVISIONS)),
-        metavar="REV",
-        help=f"Speak only this revision; repeatable. One of {', '.join(REVISIONS)}.",
-    ),
+    revision_option,
     click.option("--at", type=click.Choice(FAILURE_POINTS), help="Move the failure point."),
     click.option("--init-ok", is_flag=True, help="The same as --at discovery."),
     click.option(

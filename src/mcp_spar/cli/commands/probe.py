@@ -8,6 +8,7 @@ import click
 from click.core import ParameterSource
 
 from mcp_spar.cli import INTERRUPTED
+from mcp_spar.cli.options import origin_option, revision_option
 from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
 from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.errors import InputError, WorkError
@@ -16,7 +17,6 @@ from mcp_spar.probe.features import capabilities_in
 from mcp_spar.probe.keyboard import read_line
 from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.terminal import report_text, row_line, tally
-from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.trace.reader import read_trace
 
 _REPORTING = {"trace", "client", "tester", "as_json", "out", "only"}
@@ -50,21 +50,8 @@ _REPORTING = {"trace", "client", "tester", "as_json", "out", "only"}
     metavar="PORT",
     help="Serve here; by default on 8765, or on any free port.",
 )
-@click.option(
-    "--revision",
-    "revisions",
-    multiple=True,
-    type=click.Choice(list(REVISIONS)),
-    metavar="REV",
-    help="Speak only this revision; repeatable.",
-)
-@click.option(
-    "--allow-origin",
-    "allow_origins",
-    multiple=True,
-    metavar="ORIGIN",
-    help="Accept this Origin too; repeatable.",
-)
+@revision_option
+@origin_option
 @sign_in_options
 def command(**given: Any) -> int:
     """Find out which MCP features a client supports, from what it really sends.

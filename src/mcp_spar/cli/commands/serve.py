@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from mcp_spar.bench.checks.registry import check_names
 from mcp_spar.cli.options import (
     WithUpstream,
+    origin_option,
     shaping_from,
     shaping_options,
     toolset_options_from,
@@ -57,13 +58,7 @@ _HTTP_ONLY = {
     metavar="NAME",
     help="Accept this Host name too, such as a tunnel's; repeatable.",
 )
-@click.option(
-    "--allow-origin",
-    "allow_origins",
-    multiple=True,
-    metavar="ORIGIN",
-    help="Accept this Origin too; repeatable.",
-)
+@origin_option
 @click.option("--replies", type=click.Choice(["json", "sse"]), help="The form of HTTP replies.")
 @click.option(
     "--trace",
