@@ -5,11 +5,11 @@ import json
 import sys
 import time
 
-from mcp_spar.bench.judge import judge
-from mcp_spar.bench.plan import Cell, load_cases
-from mcp_spar.bench.runner import prepare_clients, run_cells
 from mcp_spar.clients.registry import make_client
-from mcp_spar.process import Child
+from mcp_spar.judge.verdicts import judge
+from mcp_spar.process.child import Child
+from mcp_spar.runner.plan import Cell, load_cases
+from mcp_spar.runner.pool import prepare_clients, run_cells
 from mcp_spar.scenarios.shaping import Shaping
 
 CELLS = 4

@@ -11,10 +11,10 @@ from statistics import median
 
 from benchmarks import load
 from benchmarks.table import Row
-from mcp_spar import system
-from mcp_spar.bench.runner import core_count
+from mcp_spar.base import system
 from mcp_spar.clients.builtin import python_sdk
 from mcp_spar.clients.install import install_folder
+from mcp_spar.runner.pool import core_count
 
 ROOT = Path(__file__).parent.parent
 SPAR = [sys.executable, "-m", "mcp_spar"]

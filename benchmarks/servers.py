@@ -13,7 +13,7 @@ from statistics import median
 
 from benchmarks import load
 from benchmarks.table import Row
-from mcp_spar import system
+from mcp_spar.base import system
 from mcp_spar.clients import install
 
 PEERS = Path(__file__).parent / "peers"

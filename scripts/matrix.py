@@ -18,15 +18,15 @@ from pathlib import Path
 import click
 import psutil
 
-from mcp_spar.bench.judge import Judged
-from mcp_spar.bench.record import Record
-from mcp_spar.bench.report import html, markdown
-from mcp_spar.bench.report.contents import Contents, contents_of
-from mcp_spar.bench.report.model import MEANINGS, Report
-from mcp_spar.bench.report.sources import read_sources
-from mcp_spar.errors import SparError
+from mcp_spar.base.errors import SparError
+from mcp_spar.base.version import VERSION
+from mcp_spar.judge.verdicts import Judged
+from mcp_spar.records.record import Record
+from mcp_spar.report import html, markdown
+from mcp_spar.report.contents import Contents, contents_of
+from mcp_spar.report.model import MEANINGS, Report
+from mcp_spar.report.sources import read_sources
 from mcp_spar.scenarios.library import builtin_files, find_all
-from mcp_spar.version import VERSION
 
 _ROWS_IN_PICTURE = 12
 _WIDTH = 1360

@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 import msgspec
 import msgspec.inspect as types
 
-from mcp_spar.bench.checks.registry import ON_EVERY_STEP, check_module, check_names, find_check
 from mcp_spar.faults.registry import fault_class, fault_names
+from mcp_spar.judge.checks.registry import ON_EVERY_STEP, check_module, check_names, find_check
 from mcp_spar.scenarios.library import builtin_files, groups_of
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.scenarios.model import Rule, Scenario

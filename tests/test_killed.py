@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from mcp_spar.process import is_alive, kill_all
+from mcp_spar.process.child import is_alive, kill_all
 from tests.support.command import SPAR, eventually
 
 STUCK = """

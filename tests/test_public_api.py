@@ -39,4 +39,9 @@ def test_importing_the_package_and_the_plugin_loads_nothing_else():
         "print(*sorted(set(sys.modules) - before))"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert loaded == ["mcp_spar", "mcp_spar.pytest_plugin", "mcp_spar.version"]
+    assert loaded == [
+        "mcp_spar",
+        "mcp_spar.base",
+        "mcp_spar.base.version",
+        "mcp_spar.pytest_plugin",
+    ]

@@ -5,7 +5,7 @@ first use, since every command and every pytest run imports this module. Type ch
 `__init__.pyi`, which a test holds to the same names.
 """
 
-from mcp_spar.version import VERSION as __version__  # noqa: F401
+from mcp_spar.base.version import VERSION as __version__  # noqa: F401
 
 _HOMES = {
     "serve": "embedded.server",
@@ -24,9 +24,9 @@ _HOMES = {
     "PromptMessage": "toolsets.content",
     "ToolError": "toolsets.content",
     "ToolResult": "toolsets.content",
-    "SparError": "errors",
-    "InputError": "errors",
-    "WorkError": "errors",
+    "SparError": "base.errors",
+    "InputError": "base.errors",
+    "WorkError": "base.errors",
     "fingerprint": "trace.redact",
 }
 
@@ -44,7 +44,7 @@ def __getattr__(name: str) -> object:
         from importlib import import_module
 
         globals()[name] = getattr(import_module(f"mcp_spar.{_HOMES[name]}"), name)
-    elif name[:1].isupper():  # `from mcp_spar import limits` comes here too, and must stay cheap.
+    elif name[:1].isupper():  # `from mcp_spar import base` comes here too, and must stay cheap.
         globals().update(_faults())
     if name not in globals():
         raise AttributeError(f"module 'mcp_spar' has no attribute {name!r}")

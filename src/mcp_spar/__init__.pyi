@@ -1,9 +1,9 @@
+from mcp_spar.base.errors import InputError as InputError
+from mcp_spar.base.errors import SparError as SparError
+from mcp_spar.base.errors import WorkError as WorkError
 from mcp_spar.embedded.fixture import Spar as Spar
 from mcp_spar.embedded.server import Server as Server
 from mcp_spar.embedded.server import serve as serve
-from mcp_spar.errors import InputError as InputError
-from mcp_spar.errors import SparError as SparError
-from mcp_spar.errors import WorkError as WorkError
 from mcp_spar.faults.base import Fault as Fault
 from mcp_spar.faults.kinds.action import Action as Action
 from mcp_spar.faults.kinds.after_reply import AfterReply as AfterReply

@@ -14,9 +14,9 @@ from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.examination import config_of
 from mcp_spar.doctor.explain import slowness
 from mcp_spar.doctor.secrets import Secrets
-from mcp_spar.hosts.model import Command
-from mcp_spar.hosts.table import HOSTS
-from mcp_spar.process import is_alive
+from mcp_spar.host_configs.model import Command
+from mcp_spar.host_configs.table import HOSTS
+from mcp_spar.process.child import is_alive
 from tests.support.command import SPAR
 
 

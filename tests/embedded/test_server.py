@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 import mcp_spar
-from mcp_spar import Delay, HttpReply, InputError, Rule, ToolErrorResult, Toolset, When, limits
+from mcp_spar import Delay, HttpReply, InputError, Rule, ToolErrorResult, Toolset, When
+from mcp_spar.base import limits
 from tests.support.command import eventually
 from tests.support.fronts import OverHttp, OverStdio
 from tests.support.launched import Launched

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
 from mcp_spar.scenarios.loader import load_file
 from tests.support.close_up import checked, close_up
 from tests.support.peers import StdioPeer, notification, text_of

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from mcp_spar import system
+from mcp_spar.base import system
 from mcp_spar.clients.install import install_folder
 from mcp_spar.toolsets.builtin import conformance
 from tests.support.command import ROOT, SPAR

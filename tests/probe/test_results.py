@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from mcp_spar.errors import InputError, WorkError
+from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.probe.results import hand_result, read_result, results_in, write_result
 from tests.probe.dialogue import Dialogue
 

@@ -6,7 +6,7 @@ import zlib
 import jsonschema
 import pytest
 
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
 from mcp_spar.probe.features import capabilities_in
 from mcp_spar.toolsets import probe_files
 from mcp_spar.toolsets.builtin.probe import build

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcp_spar.bench.checks.registry import check_names
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
+from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.scenarios.library import builtin_files
 from mcp_spar.scenarios.loader import load_file

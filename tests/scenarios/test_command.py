@@ -5,8 +5,8 @@ import json
 import pytest
 from click.testing import CliRunner
 
+from mcp_spar.base.errors import InputError
 from mcp_spar.cli.commands.scenarios import command
-from mcp_spar.errors import InputError
 from mcp_spar.scenarios.library import builtin_files
 from mcp_spar.scenarios.loader import load_file
 

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.http import streams
 from mcp_spar.server.launch import Launch

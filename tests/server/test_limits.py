@@ -6,10 +6,10 @@ import socket
 import aiohttp
 import pytest
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.launch import Launch
-from mcp_spar.server.oauth.shelf import Shelf
+from mcp_spar.server.oauth.lru_cache import LruCache
 from mcp_spar.trace.writer import Trace
 from tests.support.peers import HttpPeer, StdioPeer, initialize, request, text_of, tool_call
 
@@ -99,7 +99,7 @@ async def test_the_session_idle_longest_makes_room(monkeypatch):
 
 
 def test_the_token_unused_longest_makes_room():
-    shelf = Shelf(2)
+    shelf = LruCache(2)
     for key in ("busy", "idle", "busy", "newest"):
         shelf.get(key) or shelf.put(key, key)
     assert list(shelf.values()) == ["busy", "newest"]

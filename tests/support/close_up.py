@@ -7,7 +7,7 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from mcp_spar.bench.checks.registry import check_names
+from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.scenarios.library import find_one
 from mcp_spar.scenarios.loader import from_json, load_file
 from mcp_spar.scenarios.shaping import Shaping

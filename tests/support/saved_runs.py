@@ -16,9 +16,9 @@ from unittest import mock
 
 import pytest
 
-from mcp_spar.bench.store import RunFolder, open_run
 from mcp_spar.cli import main
 from mcp_spar.clients.base import Answer
+from mcp_spar.records.run_folder import RunFolder, open_run
 from tests.support.command import ROOT, run_cells
 
 EXAMPLE = shlex.join([sys.executable, str(ROOT / "examples/clients/python_client.py")])

@@ -6,8 +6,8 @@ import json
 import psutil
 import pytest
 
-from mcp_spar.errors import InputError
-from mcp_spar.process import is_alive
+from mcp_spar.base.errors import InputError
+from mcp_spar.process.child import is_alive
 from mcp_spar.scenarios.library import find_all
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.scenarios.model import Scenario

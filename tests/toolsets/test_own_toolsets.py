@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypedDict
 
 import pytest
 
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.launch import Launch
 from mcp_spar.toolsets.registry import build_toolsets

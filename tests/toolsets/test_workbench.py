@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from mcp_spar.base.version import VERSION
 from mcp_spar.toolsets.builtin import workbench
-from mcp_spar.version import VERSION
 from tests.support.command import ROOT
 from tests.support.peers import StdioPeer, text_of
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from mcp_spar.bench.text import appears_in
+from mcp_spar.judge.text import appears_in
 from mcp_spar.trace.redact import fingerprint, redact, redact_headers, redact_url
 
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtZSJ9.c2ln"

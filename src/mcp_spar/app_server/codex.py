@@ -9,14 +9,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from mcp_spar.app_server.session import Peer
+from mcp_spar.base.errors import InputError
 from mcp_spar.clients.hosts.codex import Codex, isolated_config, write_config
-from mcp_spar.clients.hosts.model.parts import Call
-from mcp_spar.clients.hosts.model.server import ModelRequest, ScriptedModel
 from mcp_spar.clients.registry import make_client
-from mcp_spar.dialer.target import StdioTarget
-from mcp_spar.errors import InputError
-from mcp_spar.keeper import scratch_folder
+from mcp_spar.mcp_client.target import StdioTarget
+from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scripted_model.parts import ToolCall
+from mcp_spar.scripted_model.server import HeldRequest, ScriptedModel
 
 
 def find_codex(spec: str) -> Codex:
@@ -57,7 +57,7 @@ async def _play(model: ScriptedModel, namespace: str, tool: str | None, argument
         # Codex respells a name that a model's API would refuse.
         name = tool if tool in offered else re.sub(r"[^A-Za-z0-9_]", "_", tool)
         if name in offered:
-            request.call(Call(name, arguments, namespace))
+            request.call(ToolCall(name, arguments, namespace))
             request = await model.requests.get()
             words += f" I called {name}, and was told:\n{_results(request)}"
         else:
@@ -65,5 +65,5 @@ async def _play(model: ScriptedModel, namespace: str, tool: str | None, argument
     model.wind_up(words)
 
 
-def _results(request: ModelRequest) -> str:
+def _results(request: HeldRequest) -> str:
     return "\n".join(part.text for part in request.told.fresh if part.answers is not None)

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from mcp_spar import limits
-from mcp_spar.dialer.evidence import keep
+from mcp_spar.base import limits
+from mcp_spar.mcp_client.evidence import keep
 from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from mcp_spar.app_server.session import Account
-from mcp_spar.dialer import failures
-from mcp_spar.dialer.display import one_line
+from mcp_spar.app_server.session import Conversation
+from mcp_spar.mcp_client import failures
+from mcp_spar.mcp_client.display import one_line
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -14,12 +14,12 @@ class Problem(msgspec.Struct, frozen=True):
     message: str
 
 
-def problems_in(account: Account) -> list[Problem]:
+def problems_in(account: Conversation) -> list[Problem]:
     """None at all is a success."""
     return [*_of_result(account), *_of_stdout(account), *_of_exit(account)]
 
 
-def _of_result(account: Account) -> Iterator[Problem]:
+def _of_result(account: Conversation) -> Iterator[Problem]:
     turn = account.turn
     others = {key: t for key, t in account.events.turns.items() if key != account.requested}
     if account.failure is not None:
@@ -48,7 +48,7 @@ def _of_result(account: Account) -> Iterator[Problem]:
 
 
 def _cut_short(failure: failures.DialFailure, awaited: str) -> Problem:
-    if isinstance(failure, failures.Silence):
+    if isinstance(failure, failures.NoAnswer):
         message = f"Gave up on {awaited} after {failure.seconds:g} s, and stopped the process."
         return Problem("timeout", message)
     if isinstance(failure, failures.Exited):
@@ -58,7 +58,7 @@ def _cut_short(failure: failures.DialFailure, awaited: str) -> Problem:
     return Problem("bad-answer", f"In place of {awaited} came this. {failure}")
 
 
-def _of_stdout(account: Account) -> Iterator[Problem]:
+def _of_stdout(account: Conversation) -> Iterator[Problem]:
     evidence = account.evidence
     if evidence.noise:
         more = f" (and {evidence.noise_count - 1} more)" if evidence.noise_count > 1 else ""
@@ -72,7 +72,7 @@ def _of_stdout(account: Account) -> Iterator[Problem]:
         yield Problem("malformed", f"Its stdout had an answer to no request: {line}")
 
 
-def _of_exit(account: Account) -> Iterator[Problem]:
+def _of_exit(account: Conversation) -> Iterator[Problem]:
     if account.failure is not None:
         return
     code = account.evidence.exit_code

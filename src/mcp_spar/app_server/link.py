@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mcp_spar.dialer import messages
-from mcp_spar.dialer.evidence import Evidence, Observer, keep
-from mcp_spar.dialer.failures import DialFailure
-from mcp_spar.dialer.stdio import StdioLink
-from mcp_spar.dialer.target import StdioTarget
+from mcp_spar.mcp_client import messages
+from mcp_spar.mcp_client.evidence import ConnectionLog, Observer, keep
+from mcp_spar.mcp_client.failures import DialFailure
+from mcp_spar.mcp_client.stdio import StdioLink
+from mcp_spar.mcp_client.target import StdioTarget
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message
 
@@ -36,7 +36,7 @@ class AppServerLink(StdioLink):
         on_notification: Callable[[str, Json], None],
         observer: Observer | None,
     ) -> None:
-        super().__init__(target, Evidence(), observer)
+        super().__init__(target, ConnectionLog(), observer)
         self.declined: list[str] = []
         # The latest failure, also one that came when no request was waiting.
         self._failure: DialFailure | None = None

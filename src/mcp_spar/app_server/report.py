@@ -5,15 +5,15 @@ from typing import Any
 import msgspec
 
 from mcp_spar.app_server.judge import Problem
-from mcp_spar.app_server.session import Account, Peer
-from mcp_spar.dialer.call.problems import stderr_tail
-from mcp_spar.dialer.call.screen import Screen
-from mcp_spar.dialer.display import indented
+from mcp_spar.app_server.session import Conversation, Peer
+from mcp_spar.call.problems import stderr_tail
+from mcp_spar.call.screen import Screen
+from mcp_spar.mcp_client.display import indented
 from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json
 
 
-def as_json(peer: Peer, account: Account, problems: list[Problem]) -> Json:
+def as_json(peer: Peer, account: Conversation, problems: list[Problem]) -> Json:
     turn = account.turn
     about: Json = {"servers": account.servers}
     if account.requested is not None:
@@ -33,7 +33,7 @@ def as_json(peer: Peer, account: Account, problems: list[Problem]) -> Json:
     }
 
 
-def show(screen: Screen, account: Account, problems: list[Problem]) -> None:
+def show(screen: Screen, account: Conversation, problems: list[Problem]) -> None:
     turn = account.turn
     lines = [line for server in account.servers or () for line in _server_lines(server)]
     for name, notice in account.events.servers.items():

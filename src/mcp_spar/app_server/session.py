@@ -7,11 +7,11 @@ import msgspec
 
 from mcp_spar.app_server.events import Events, Turn, TurnKey
 from mcp_spar.app_server.link import AppServerLink
-from mcp_spar.dialer import failures, messages
-from mcp_spar.dialer.connection import MOST_PAGES
-from mcp_spar.dialer.evidence import Evidence, Observer
-from mcp_spar.dialer.target import StdioTarget
-from mcp_spar.errors import WorkError
+from mcp_spar.base.errors import WorkError
+from mcp_spar.mcp_client import failures, messages
+from mcp_spar.mcp_client.connection import MOST_PAGES
+from mcp_spar.mcp_client.evidence import ConnectionLog, Observer
+from mcp_spar.mcp_client.target import StdioTarget
 from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json
 
@@ -27,11 +27,11 @@ class Peer(msgspec.Struct, frozen=True):
     is_fixture: bool = False
 
 
-class Account(msgspec.Struct, kw_only=True):
+class Conversation(msgspec.Struct, kw_only=True):
     """All that happened. `failure` is what cut the conversation short while `awaited` was due."""
 
     events: Events
-    evidence: Evidence
+    evidence: ConnectionLog
     declined: list[str]
     requested: TurnKey | None = None
     servers: list[Json] | None = None
@@ -45,12 +45,12 @@ class Account(msgspec.Struct, kw_only=True):
 
 async def converse(
     peer: Peer, prompt: str | None, timeout: float, observer: Observer | None = None
-) -> Account:
+) -> Conversation:
     """Runs one turn, or with no prompt lists the MCP servers. `timeout` is for all of that."""
     events = Events()
     link = AppServerLink(peer.target, events.take, observer)
     link.exit_grace = min(timeout, EXIT_GRACE_SECONDS)
-    account = Account(events=events, evidence=link.evidence, declined=link.declined)
+    account = Conversation(events=events, evidence=link.evidence, declined=link.declined)
     gently = False
     try:
         async with asyncio.timeout(timeout):
@@ -63,7 +63,7 @@ async def converse(
                 await _run_turn(link, account, peer, prompt)
         gently = True
     except TimeoutError:
-        account.failure = failures.Silence(account.awaited, timeout)
+        account.failure = failures.NoAnswer(account.awaited, timeout)
     except failures.LaunchFailed as failure:
         raise WorkError(f"{failure} Check that it is a Codex program.") from None
     except failures.DialFailure as failure:
@@ -73,7 +73,7 @@ async def converse(
     return account
 
 
-async def _run_turn(link: AppServerLink, account: Account, peer: Peer, prompt: str) -> None:
+async def _run_turn(link: AppServerLink, account: Conversation, peer: Peer, prompt: str) -> None:
     events = account.events
     thread = await _ask(link, account, "thread/start", {"cwd": peer.target.cwd, "ephemeral": True})
     thread_id = _id_in(thread, "thread")
@@ -86,7 +86,7 @@ async def _run_turn(link: AppServerLink, account: Account, peer: Peer, prompt: s
     await link.until(lambda: account.turn.status is not None)
 
 
-async def _list_servers(link: AppServerLink, account: Account) -> list[Json]:
+async def _list_servers(link: AppServerLink, account: Conversation) -> list[Json]:
     servers: list[Json] = []
     params: Json = {}
     for _ in range(MOST_PAGES):
@@ -101,7 +101,7 @@ async def _list_servers(link: AppServerLink, account: Account) -> list[Json]:
     raise failures.EndlessList(f"the list goes on after {MOST_PAGES} pages")
 
 
-async def _ask(link: AppServerLink, account: Account, method: str, params: Json) -> Json:
+async def _ask(link: AppServerLink, account: Conversation, method: str, params: Json) -> Json:
     account.awaited = f"an answer to {method}"
     return await link.request(method, params)
 

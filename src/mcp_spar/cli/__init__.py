@@ -5,10 +5,10 @@ import sys
 
 import click
 
-from mcp_spar import system
-from mcp_spar.errors import InputError, SparError
-from mcp_spar.plugins import load_part, part_names
-from mcp_spar.version import VERSION
+from mcp_spar.base import system
+from mcp_spar.base.errors import InputError, SparError
+from mcp_spar.base.plugins import load_part, part_names
+from mcp_spar.base.version import VERSION
 
 _PACKAGE = "mcp_spar.cli.commands"
 INTERRUPTED = 130

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 from msgspec.structs import replace
 
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.scenarios.sign_in import ACCOUNTS, OAuthSettings, RegisteredClient
 from mcp_spar.server.oauth.access import Access

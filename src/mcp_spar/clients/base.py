@@ -48,7 +48,7 @@ class Ending(msgspec.Struct, kw_only=True, omit_defaults=True):
     details: Json = {}
 
 
-class Heard(msgspec.Struct, kw_only=True):
+class ServerOffer(msgspec.Struct, kw_only=True):
     """What the server has said so far. `tools` has descriptions by name, once it has listed any."""
 
     tools: dict[str, str] | None = None
@@ -57,19 +57,20 @@ class Heard(msgspec.Struct, kw_only=True):
     prompts_given: int = 0
 
 
-class Stage(msgspec.Struct, frozen=True, kw_only=True):
+class ConversationSetup(msgspec.Struct, frozen=True, kw_only=True):
     """Where one conversation takes place.
 
     `folder` is fresh and is removed afterwards. `connect` is the operation that will come first,
-    `tools` names the server's tools, and `ops` the kinds of operation that will follow. `heard` is
-    for recognising the server's words in a model request, where a host has reworded them.
+    `tools` names the server's tools, and `ops` the kinds of operation that will follow.
+    `server_offer` is for recognising the server's words in a model request, where a host has
+    reworded them.
     """
 
     folder: Path
     connect: Json
     tools: tuple[str, ...] = ()
     ops: tuple[str, ...] = ()
-    heard: Callable[[], Heard] = Heard
+    server_offer: Callable[[], ServerOffer] = ServerOffer
 
 
 class Driver(ABC):
@@ -117,7 +118,7 @@ class Client(ABC):
         return ["--client", self._choice + choice]
 
     @property
-    def needs_rehearsal(self) -> bool:
+    def needs_trial(self) -> bool:
         """Whether to try a healthy server first, since our way of driving it may not fit."""
         return False
 
@@ -128,7 +129,7 @@ class Client(ABC):
         """Installs the client if need be. Raises WorkError if it cannot be used."""
 
     @abstractmethod
-    async def start(self, stage: Stage) -> Driver: ...
+    async def start(self, conversation: ConversationSetup) -> Driver: ...
 
     async def close(self) -> None:  # noqa: B027
         """Ends whatever was shared between conversations."""

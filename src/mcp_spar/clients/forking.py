@@ -10,9 +10,9 @@ import socket
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from mcp_spar import limits, system
+from mcp_spar.base import limits, system
 from mcp_spar.clients.base import ClientUnusable
-from mcp_spar.process import Child
+from mcp_spar.process.child import Child
 from mcp_spar.protocol.jsonrpc import encode
 
 

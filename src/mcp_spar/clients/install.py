@@ -16,9 +16,9 @@ from pathlib import Path
 
 import platformdirs
 
-from mcp_spar import system
-from mcp_spar.errors import WorkError
-from mcp_spar.process import Child, Output
+from mcp_spar.base import system
+from mcp_spar.base.errors import WorkError
+from mcp_spar.process.child import Child, Output
 from mcp_spar.trace.redact import redact_text
 
 _MARKER = ".installed"

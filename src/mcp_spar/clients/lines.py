@@ -7,19 +7,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from mcp_spar import system
+from mcp_spar.base import system
+from mcp_spar.base.errors import InputError, WorkError, unknown_name
 from mcp_spar.clients.base import (
     OUTCOMES,
     UNSUPPORTED,
     Answer,
     Client,
     ClientUnusable,
+    ConversationSetup,
     Driver,
     Ending,
-    Stage,
 )
-from mcp_spar.errors import InputError, WorkError, unknown_name
-from mcp_spar.process import Child, Output
+from mcp_spar.process.child import Child, Output
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 
 _FIELDS = {"outcome", "seen", "tools", "answers", "id", "concurrent"}
@@ -123,7 +123,7 @@ class CommandClient(Client):
         if shutil.which(self._command[0]) is None:
             raise WorkError(f"--client-command: {self._command[0]} is not a program. Check it.")
 
-    async def start(self, stage: Stage) -> Driver:
+    async def start(self, conversation: ConversationSetup) -> Driver:
         return LineDriver(await Child.start(self._command))
 
 

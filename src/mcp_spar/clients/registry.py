@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
+from mcp_spar.base.errors import InputError
+from mcp_spar.base.plugins import load_part, part_names
 from mcp_spar.clients.base import Client
-from mcp_spar.errors import InputError
-from mcp_spar.plugins import load_part, part_names
 
 _PACKAGE = "mcp_spar.clients.builtin"
 

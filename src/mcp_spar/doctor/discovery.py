@@ -13,9 +13,9 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from mcp_spar.dialer.http import within_origin
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import Severity
+from mcp_spar.mcp_client.http import within_origin
 from mcp_spar.protocol import jsonrpc
 
 FETCH_SECONDS = 5.0

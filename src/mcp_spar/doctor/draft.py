@@ -8,12 +8,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mcp_spar.doctor.findings import Finding, Offer, ServerReport, Severity, Stage
+from mcp_spar.doctor.findings import DoctorFinding, Offer, ServerReport, Severity, Stage
 from mcp_spar.doctor.secrets import Secrets
-from mcp_spar.hosts import resolve
-from mcp_spar.hosts.config import URL_KEYS, Config, Entry
-from mcp_spar.hosts.model import Command, Remote, Target
-from mcp_spar.hosts.render import render_fields
+from mcp_spar.host_configs import resolve
+from mcp_spar.host_configs.config import URL_KEYS, Config, ConfigEntry
+from mcp_spar.host_configs.model import Command, Remote, Target
+from mcp_spar.host_configs.render import render_fields
 
 TABLES = ("env", "environment", "headers", "http_headers")
 
@@ -21,14 +21,14 @@ TABLES = ("env", "environment", "headers", "http_headers")
 class Draft:
     """After the shape check, `command` and `args` hold only strings, and each table is a dict."""
 
-    def __init__(self, entry: Entry, config: Config, secrets: Secrets) -> None:
+    def __init__(self, entry: ConfigEntry, config: Config, secrets: Secrets) -> None:
         self.entry = entry
         self.config = config
         self.host = config.host
         self.title = config.host.title
         self.secrets = secrets
         self.fields: dict[str, Any] = copy.deepcopy(resolve.flattened(entry.fields))
-        self.findings: list[Finding] = []
+        self.findings: list[DoctorFinding] = []
         self.notes: list[str] = []
         self.offer: Offer | None = None
         self.is_corrected = False
@@ -44,7 +44,7 @@ class Draft:
     ) -> None:
         if message.startswith(f"{self.title} "):  # An unknown host's title is in lower case.
             message = message[0].upper() + message[1:]
-        finding = Finding(stage, severity, message, fix, corrects)
+        finding = DoctorFinding(stage, severity, message, fix, corrects)
         if finding not in self.findings:
             self.findings.append(finding)
         self.is_corrected |= corrects

@@ -12,12 +12,12 @@ from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import FileReport
 from mcp_spar.doctor.secrets import Secrets
 from mcp_spar.doctor.visit import Wishes, visit
-from mcp_spar.hosts import places, resolve
-from mcp_spar.hosts.config import Config, Entry, read_config
-from mcp_spar.hosts.document import Document
-from mcp_spar.hosts.model import Host, Target
-from mcp_spar.hosts.render import fields_for
-from mcp_spar.hosts.table import ANY_HOST
+from mcp_spar.host_configs import places, resolve
+from mcp_spar.host_configs.config import Config, ConfigEntry, read_config
+from mcp_spar.host_configs.document import ConfigDocument
+from mcp_spar.host_configs.model import HostFormat, Target
+from mcp_spar.host_configs.render import fields_for
+from mcp_spar.host_configs.table import ANY_HOST
 from mcp_spar.protocol.headers import value_at
 
 # More at once would slow each start enough to matter against a host's limit.
@@ -58,18 +58,18 @@ class Examination:
         return FileReport(path, host.name, host.title, findings, tuple(notes), servers)
 
 
-def config_of(target: Target, host: Host | None) -> Config:
+def config_of(target: Target, host: HostFormat | None) -> Config:
     """Stands in for a file when the server is named on the command line."""
     # The shell has expanded what it would, and a bare command is used just as it is.
     row = host or replace(ANY_HOST, title="a host", styles=())
     fields: dict[str, Any] = fields_for(row, target)
     if host is None and "url" in fields:
         del fields["type"]  # A bare URL selects no transport, so either is right.
-    entry = Entry("server", fields, row.keys[0], Path.cwd())
-    return Config(Path(), row, Document({}, None), (entry,))
+    entry = ConfigEntry("server", fields, row.keys[0], Path.cwd())
+    return Config(Path(), row, ConfigDocument({}, None), (entry,))
 
 
-def found_configs(only: Host | None) -> list[Config]:
+def found_configs(only: HostFormat | None) -> list[Config]:
     """This user's and this project's files that have servers in them, or cannot be read."""
     configs = []
     for path, host in dict(places.existing_files(Path.cwd(), only)).items():

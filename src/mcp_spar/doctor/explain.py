@@ -8,15 +8,15 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from mcp_spar.dialer import failures
-from mcp_spar.dialer.evidence import Evidence
 from mcp_spar.doctor import explain_http
 from mcp_spar.doctor.checks.command_line import program_name
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import Severity, Stage, counted, listed
-from mcp_spar.hosts import variables
-from mcp_spar.hosts.model import Command
-from mcp_spar.hosts.resolve import startup_limit
+from mcp_spar.host_configs import variables
+from mcp_spar.host_configs.model import Command
+from mcp_spar.host_configs.resolve import startup_limit
+from mcp_spar.mcp_client import failures
+from mcp_spar.mcp_client.evidence import ConnectionLog
 
 SCRIPT_BYTES = 1024 * 1024
 _DOWNLOADERS = ("npx", "uvx", "bunx", "pnpx", "pipx", "docker")
@@ -46,7 +46,7 @@ def failure(draft: Draft, failed: failures.DialFailure, stage: Stage) -> None:
     elif isinstance(failed, failures.Exited):
         message, fix = _exit(draft, failed, stage)
         stage = "launch" if stage == "handshake" else stage
-    elif isinstance(failed, failures.Silence):
+    elif isinstance(failed, failures.NoAnswer):
         message, fix = _silence(draft, failed, stage)
     elif isinstance(failed, failures.NoCommonRevision):
         theirs = draft.secrets.quote(", ".join(failed.theirs)) or "others"
@@ -82,7 +82,9 @@ def failure(draft: Draft, failed: failures.DialFailure, stage: Stage) -> None:
     noise(draft, evidence, "error", "handshake" if stage == "launch" else stage)
 
 
-def noise(draft: Draft, evidence: Evidence, severity: Severity, stage: Stage = "handshake") -> None:
+def noise(
+    draft: Draft, evidence: ConnectionLog, severity: Severity, stage: Stage = "handshake"
+) -> None:
     if not evidence.noise:
         return
     is_remote = not draft.words
@@ -196,7 +198,7 @@ def _exit(draft: Draft, failed: failures.Exited, stage: Stage) -> tuple[str, str
     return f"The server {how} {when}.", fix
 
 
-def _silence(draft: Draft, failed: failures.Silence, stage: Stage) -> tuple[str, str]:
+def _silence(draft: Draft, failed: failures.NoAnswer, stage: Stage) -> tuple[str, str]:
     evidence = failed.evidence
     message = f"The server was silent: no answer to {failed.method} in {failed.seconds:g} s."
     limit = startup_limit(draft.fields, draft.host, os.environ)

@@ -2,8 +2,8 @@
 
 from yarl import URL
 
-from mcp_spar.dialer import failures
 from mcp_spar.doctor.draft import Draft
+from mcp_spar.mcp_client import failures
 
 _UNREACHABLE = {
     "refused": "Nothing listens there. Start the server yourself, and check the port.",

@@ -9,7 +9,7 @@ Stage = Literal["config", "launch", "handshake", "discovery", "call"]
 Severity = Literal["error", "warning"]
 
 
-class Finding(Struct, frozen=True):
+class DoctorFinding(Struct, frozen=True):
     """`corrects` says that the server's corrected entry has this fix in it."""
 
     stage: Stage
@@ -33,7 +33,7 @@ class Offer(Struct, frozen=True):
 class ServerReport(Struct, frozen=True):
     name: str
     target: str
-    findings: tuple[Finding, ...]
+    findings: tuple[DoctorFinding, ...]
     notes: tuple[str, ...]
     offer: Offer | None
     corrected: str | None
@@ -51,12 +51,12 @@ class FileReport(Struct, frozen=True):
     path: str | None
     host: str
     title: str
-    findings: tuple[Finding, ...]
+    findings: tuple[DoctorFinding, ...]
     notes: tuple[str, ...]
     servers: tuple[ServerReport, ...]
 
     @property
-    def all_findings(self) -> list[Finding]:
+    def all_findings(self) -> list[DoctorFinding]:
         return [*self.findings, *(f for server in self.servers for f in server.findings)]
 
 

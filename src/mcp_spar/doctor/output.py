@@ -7,7 +7,7 @@ from typing import Any
 import click
 import msgspec
 
-from mcp_spar.doctor.findings import FileReport, Finding, ServerReport, counted, listed
+from mcp_spar.doctor.findings import DoctorFinding, FileReport, ServerReport, counted, listed
 from mcp_spar.doctor.secrets import HIDDEN
 
 TOOLS_SHOWN = 60
@@ -30,7 +30,7 @@ def as_json(reports: Sequence[FileReport]) -> dict[str, Any]:
     return {"findings": findings, "servers": servers, "files": files}
 
 
-def _row(report: FileReport, server: ServerReport | None, finding: Finding) -> dict[str, Any]:
+def _row(report: FileReport, server: ServerReport | None, finding: DoctorFinding) -> dict[str, Any]:
     entry = server.corrected if server and finding.corrects else None
     return {
         "server": server.name if server else None,
@@ -86,7 +86,7 @@ def _was_corrected_first(server: ServerReport) -> bool:
 
 
 def _remarks(
-    findings: Sequence[Finding], notes: Sequence[str], indent: str, width: int
+    findings: Sequence[DoctorFinding], notes: Sequence[str], indent: str, width: int
 ) -> Iterator[str]:
     for finding in findings:
         label = f"{finding.severity} ({finding.stage}):"

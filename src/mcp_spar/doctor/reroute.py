@@ -6,13 +6,13 @@ from typing import Literal
 from msgspec.structs import replace
 from yarl import URL
 
-from mcp_spar.dialer import HttpTarget, dial, failures
-from mcp_spar.dialer.http import within_origin
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.explain_http import redirect
-from mcp_spar.hosts import render
-from mcp_spar.hosts.config import URL_KEYS
-from mcp_spar.hosts.model import Remote
+from mcp_spar.host_configs import render
+from mcp_spar.host_configs.config import URL_KEYS
+from mcp_spar.host_configs.model import Remote
+from mcp_spar.mcp_client import HttpTarget, dial, failures
+from mcp_spar.mcp_client.http import within_origin
 
 TRY_SECONDS = 5.0
 _NAMES = {"http": "Streamable HTTP", "sse": "the old HTTP+SSE transport"}
@@ -57,7 +57,7 @@ def _may_be_the_address(target: HttpTarget, failed: failures.DialFailure) -> boo
             failed.method in ("initialize", "server/discover") or failed.http_method == "GET"
         )
         return failed.status in (400, 404, 405, 406, 415) and is_opening and not is_modern
-    if isinstance(failed, failures.Silence | failures.Disconnected):
+    if isinstance(failed, failures.NoAnswer | failures.Disconnected):
         return target.transport == "sse"
     return isinstance(failed, failures.HttpFailure | failures.WrongTransport)
 

@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, unquote
 
-from mcp_spar.hosts.variables import without_placeholders
+from mcp_spar.host_configs.variables import without_placeholders
 
 HIDDEN = "<hidden>"
 QUOTE_CHARACTERS = 300

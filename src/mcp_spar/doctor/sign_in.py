@@ -4,10 +4,10 @@ import re
 
 from msgspec.structs import replace
 
-from mcp_spar.dialer import HttpTarget, dial, failures
 from mcp_spar.doctor.discovery import FETCH_SECONDS, Chain
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import Stage
+from mcp_spar.mcp_client import HttpTarget, dial, failures
 
 _PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]+))')
 _CREDENTIAL = re.compile(r"(?i)authorization|key|token|secret")

@@ -12,9 +12,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mcp_spar.dialer.target import HEADER_NAME
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import Severity, listed
+from mcp_spar.mcp_client.target import HEADER_NAME
 from mcp_spar.protocol.headers import parameter_headers, value_at
 from mcp_spar.protocol.revisions import Revision
 

@@ -6,15 +6,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from mcp_spar.dialer import HttpTarget, StdioTarget, dial, failures
-from mcp_spar.dialer.connection import Connection
-from mcp_spar.dialer.evidence import Traffic
+from mcp_spar.base.errors import InputError
 from mcp_spar.doctor import explain, tool_list
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import Offer, Stage, listed
-from mcp_spar.errors import InputError
-from mcp_spar.hosts.model import Command
-from mcp_spar.hosts.resolve import startup_limit
+from mcp_spar.host_configs.model import Command
+from mcp_spar.host_configs.resolve import startup_limit
+from mcp_spar.mcp_client import HttpTarget, StdioTarget, dial, failures
+from mcp_spar.mcp_client.connection import Connection
+from mcp_spar.mcp_client.evidence import LoggedMessage
 from mcp_spar.protocol.headers import value_at
 
 WAIT_SECONDS = 30.0
@@ -119,7 +119,7 @@ async def _attempt(
     timeout, startup = wishes.timeout or WAIT_SECONDS, _patience(draft, wishes)
     last_page: dict[str, Any] = {}
 
-    def note_page(traffic: Traffic) -> None:
+    def note_page(traffic: LoggedMessage) -> None:
         nonlocal last_page
         if isinstance(value_at(traffic.payload, ("result", "tools")), list):
             last_page = traffic.payload["result"]

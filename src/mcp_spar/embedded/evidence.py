@@ -20,7 +20,7 @@ class _Watched(msgspec.Struct):
     fired: bool = False
 
 
-class Evidence:
+class ServerLog:
     """Firings are noted as entries arrive, so that none is lost when the journal drops entries."""
 
     def __init__(self, stdio_trace: str) -> None:

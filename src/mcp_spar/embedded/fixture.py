@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from functools import wraps
 from typing import ParamSpec
 
+from mcp_spar.base.errors import InputError
 from mcp_spar.embedded.server import Server, serve
-from mcp_spar.errors import InputError
 
 P = ParamSpec("P")
 

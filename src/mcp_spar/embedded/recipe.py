@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import msgspec
 from msgspec.structs import replace
 
-from mcp_spar.bench.checks.registry import check_names
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
 from mcp_spar.faults.base import Fault
+from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.scenarios.library import find_one
 from mcp_spar.scenarios.loader import from_json, load_file
 from mcp_spar.scenarios.model import Rule, Scenario

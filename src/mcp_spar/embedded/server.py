@@ -12,7 +12,8 @@ from typing import Any, Literal, Self
 
 from msgspec.structs import replace
 
-from mcp_spar.embedded.evidence import Evidence
+from mcp_spar.base.errors import InputError, WorkError
+from mcp_spar.embedded.evidence import ServerLog
 from mcp_spar.embedded.recipe import (
     Recipe,
     RuleLike,
@@ -24,7 +25,6 @@ from mcp_spar.embedded.recipe import (
 from mcp_spar.embedded.sides import HttpSide, StdioSide
 from mcp_spar.embedded.transcript import transcript
 from mcp_spar.embedded.worker import Worker
-from mcp_spar.errors import InputError, WorkError
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.model import ACTIONS, Rule, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
@@ -32,7 +32,7 @@ from mcp_spar.scenarios.sign_in import OAuthSettings
 from mcp_spar.scenarios.validation import validate
 from mcp_spar.server.journal import Call, calls_in
 from mcp_spar.server.launch import Launch
-from mcp_spar.server.orders import place_order
+from mcp_spar.server.pending_actions import place_order
 from mcp_spar.server.state import State
 from mcp_spar.toolsets.toolset import Toolset
 from mcp_spar.trace.writer import Trace
@@ -93,7 +93,7 @@ class Server:
         self._remove_folder = weakref.finalize(Server, shutil.rmtree, self._folder, True)
         self._trace = os.path.join(self._folder, "trace.ndjson")
         self._state = os.path.join(self._folder, "state.json")
-        self._evidence = Evidence(self._trace)
+        self._evidence = ServerLog(self._trace)
         self._new_id = map(str, itertools.count(1)).__next__
         self._ids = [self._new_id() for _ in launch.scenario.rules]
         self._evidence.watch(launch.scenario.rules, self._ids)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.launch import Launch
-from mcp_spar.server.orders import order_switch
+from mcp_spar.server.pending_actions import order_switch
 from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.server.state import State
 from mcp_spar.trace.writer import Trace
@@ -84,7 +84,7 @@ class StdioSide:
     def end_processes(self, pids: set[int]) -> None:
         """Ends the servers that a client left running."""
         if pids - {os.getpid()}:
-            from mcp_spar.process import kill_all, running_with
+            from mcp_spar.process.child import kill_all, running_with
 
             kill_all(running_with(pids, self._trace))
 

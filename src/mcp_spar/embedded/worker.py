@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from mcp_spar.errors import WorkError
+from mcp_spar.base.errors import WorkError
 
 T = TypeVar("T")
 

@@ -1,7 +1,7 @@
 """Finds a fault's class by its `type`."""
 
+from mcp_spar.base.plugins import load_part, part_names
 from mcp_spar.faults.base import Fault
-from mcp_spar.plugins import load_part, part_names
 
 _PACKAGE = "mcp_spar.faults.kinds"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from mcp_spar.probe.model import Result, Row
+from mcp_spar.probe.model import FeatureRow, Result
 from mcp_spar.probe.traffic import Sent, Traffic, at
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.protocol.revisions import META_VERSION, REVISIONS
@@ -37,18 +37,18 @@ class Feature(Struct, frozen=True):
     id: str
     title: str
     section: str
-    judge: Callable[[Traffic], Row]
+    judge: Callable[[Traffic], FeatureRow]
 
 
-def row(result: Result, words: str, sent: Sent | None = None) -> Row:
+def row(result: Result, words: str, sent: Sent | None = None) -> FeatureRow:
     """`words` is a sentence without its full stop, and `sent` the message that bears it out."""
     if sent is None:
-        return Row(result, f"{words}.")
+        return FeatureRow(result, f"{words}.")
     place = f"{sent.trace}, entry {sent.entry}" if sent.trace else f"entry {sent.entry}"
-    return Row(result, f"{words} ({place}).", _excerpt(sent))
+    return FeatureRow(result, f"{words} ({place}).", _excerpt(sent))
 
 
-def share(good: Sequence[Sent], bad: Sequence[Sent], what: str, untried: str) -> Row:
+def share(good: Sequence[Sent], bad: Sequence[Sent], what: str, untried: str) -> FeatureRow:
     """The row for something that each of several requests should have done."""
     total = count(len(good) + len(bad), "request")
     if bad:

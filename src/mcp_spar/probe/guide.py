@@ -16,11 +16,11 @@ import click
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
 from mcp_spar.faults.kinds.http_reply import HttpReply
-from mcp_spar.hosts.model import Command, Remote
-from mcp_spar.hosts.render import render, where
-from mcp_spar.hosts.table import ANY_HOST, host_named
+from mcp_spar.host_configs.model import Command, Remote
+from mcp_spar.host_configs.render import render, where
+from mcp_spar.host_configs.table import ANY_HOST, host_named
 from mcp_spar.probe.features import FEATURES, capabilities_in
 from mcp_spar.probe.keyboard import next_line
 from mcp_spar.probe.model import Capabilities

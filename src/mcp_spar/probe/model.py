@@ -9,7 +9,7 @@ FORMAT = 1
 Result = Literal["yes", "partial", "no", "unknown"]
 
 
-class Row(Struct, frozen=True, omit_defaults=True):
+class FeatureRow(Struct, frozen=True, omit_defaults=True):
     """`excerpt` is the outline of the message that the evidence rests on."""
 
     result: Result
@@ -25,7 +25,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     revisions: list[str] = []
     transports: list[str] = []
     declared: dict[str, str] = {}
-    features: dict[str, Row]
+    features: dict[str, FeatureRow]
 
 
 class HandResult(Capabilities, frozen=True, kw_only=True):

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import msgspec
 
-from mcp_spar.errors import InputError, WorkError
-from mcp_spar.files import read_text, write_whole
+from mcp_spar.base.errors import InputError, WorkError
+from mcp_spar.base.files import read_text, write_whole
+from mcp_spar.base.version import VERSION
 from mcp_spar.probe.evidence import safe_name
 from mcp_spar.probe.markdown import as_markdown
 from mcp_spar.probe.model import FORMAT, Capabilities, HandResult
-from mcp_spar.version import VERSION
 
 __all__ = [
     "HandResult",

@@ -8,7 +8,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from mcp_spar.errors import WorkError
+from mcp_spar.base.errors import WorkError
+from mcp_spar.base.version import VERSION
 from mcp_spar.probe.features import capabilities_in
 from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.prompt import SPAR
@@ -18,7 +19,6 @@ from mcp_spar.protocol.jsonrpc import Json, RpcError
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, Revision
 from mcp_spar.toolsets.probe.markers import MARKER
 from mcp_spar.trace.reader import read_trace
-from mcp_spar.version import VERSION
 
 # The rows that the script must turn to `yes`.
 EXPECTED = (

@@ -7,13 +7,13 @@ from itertools import groupby
 import click
 
 from mcp_spar.probe.features import FEATURES
-from mcp_spar.probe.model import Capabilities, Row
+from mcp_spar.probe.model import Capabilities, FeatureRow
 
 _COLOURS = {"yes": "green", "partial": "yellow", "no": "red"}
 _ID_WIDTH = max(map(len, FEATURES))
 
 
-def row_line(id: str, row: Row) -> str:
+def row_line(id: str, row: FeatureRow) -> str:
     indent = " " * (_ID_WIDTH + 12)
     width = max(shutil.get_terminal_size((200, 0)).columns - len(indent) - 1, 30)
     evidence = f"\n{indent}".join(textwrap.wrap(row.evidence, width, break_on_hyphens=False))

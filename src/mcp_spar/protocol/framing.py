@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 
 Json = dict[str, Any]
 RequestId = str | int

@@ -5,7 +5,7 @@ A built-in scenario is `catalogue/GROUP/NAME.toml`. Its `groups` key puts it in 
 
 import os
 
-from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.scenarios.model import Scenario
 

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from mcp_spar.errors import InputError
-from mcp_spar.errors import unknown_name as unknown
+from mcp_spar.base.errors import InputError
+from mcp_spar.base.errors import unknown_name as unknown
+from mcp_spar.base.files import AnyPath, read_text
 from mcp_spar.faults.base import Fault
 from mcp_spar.faults.registry import fault_class, fault_names
-from mcp_spar.files import AnyPath, read_text
 from mcp_spar.scenarios.model import (
     FORMAT,
     InlineTool,

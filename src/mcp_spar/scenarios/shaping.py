@@ -3,7 +3,7 @@
 import msgspec
 from msgspec.structs import replace
 
-from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.faults.base import Fault
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.model import Rule, Scenario, When, as_tuple

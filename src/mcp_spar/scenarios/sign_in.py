@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from mcp_spar.errors import unknown_name
+from mcp_spar.base.errors import unknown_name
 
 READ_SCOPE = "mcp:read"
 WRITE_SCOPE = "mcp:write"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.fit import check_fit
 from mcp_spar.scenarios.loader import Mistake

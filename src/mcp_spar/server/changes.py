@@ -3,7 +3,7 @@
 import asyncio
 from weakref import WeakSet
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.protocol.jsonrpc import INVALID_PARAMS, Json, RequestId, RpcError, notification
 from mcp_spar.protocol.revisions import META_SUBSCRIPTION
 from mcp_spar.server.exchange import Sender, Session

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.faults.plan import Plan
 from mcp_spar.scenarios.model import ACTIONS, Scenario
 from mcp_spar.server.exchange import Backend, Exchange, settled

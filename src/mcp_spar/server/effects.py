@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from mcp_spar.errors import SparError
+from mcp_spar.base.errors import SparError
 from mcp_spar.faults.plan import Act, ChangeTools, Plan, Push
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.server.core import SparServer

@@ -7,7 +7,7 @@ import os
 import time
 from functools import cached_property
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.protocol.jsonrpc import INVALID_PARAMS, Json, RpcError, decode, encode
 from mcp_spar.server.kernel import object_param
 from mcp_spar.server.state import State

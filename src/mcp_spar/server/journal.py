@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.protocol.jsonrpc import Json, RequestId, decode, encode, readable_id
 from mcp_spar.scenarios.matching import Seen
 from mcp_spar.scenarios.model import as_tuple

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from mcp_spar.errors import InputError
-from mcp_spar.files import AnyPath
+from mcp_spar.base.errors import InputError
+from mcp_spar.base.files import AnyPath
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.log import Log

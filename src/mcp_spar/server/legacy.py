@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Mapping
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.jsonrpc import INVALID_PARAMS, INVALID_REQUEST, Json, Message, RpcError
 from mcp_spar.protocol.revisions import LOG_LEVELS, Revision

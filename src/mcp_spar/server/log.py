@@ -7,7 +7,7 @@ from collections import deque
 from contextlib import suppress
 from functools import lru_cache
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 
 
 class Log:

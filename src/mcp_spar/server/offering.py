@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
+from mcp_spar.base.version import VERSION
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS, Revision
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.toolsets.entries import Tool
 from mcp_spar.toolsets.toolset import Toolset
-from mcp_spar.version import VERSION
 
 
 class Offering:

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mcp_spar import limits
-from mcp_spar.errors import SparError
+from mcp_spar.base import limits
+from mcp_spar.base.errors import SparError
 from mcp_spar.faults.base import Cue
 from mcp_spar.faults.compose import compose
 from mcp_spar.faults.plan import Head, Plan, Send, is_plain

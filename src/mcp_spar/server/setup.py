@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.scenarios.validation import validate

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import FileIO
 
-from mcp_spar import system
-from mcp_spar.errors import InputError, WorkError
-from mcp_spar.files import AnyPath
+from mcp_spar.base import system
+from mcp_spar.base.errors import InputError, WorkError
+from mcp_spar.base.files import AnyPath
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 
 _MARK = "mcp-spar-state"

@@ -12,7 +12,7 @@ from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any
 
-from mcp_spar import system
+from mcp_spar.base import system
 from mcp_spar.faults.plan import (
     Act,
     Close,
@@ -32,9 +32,9 @@ from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.effects import act_or_report
 from mcp_spar.server.exchange import Exchange, Session, Soon, settled
-from mcp_spar.server.life import Life
 from mcp_spar.server.log import write_all
-from mcp_spar.server.orders import OrderBook
+from mcp_spar.server.pending_actions import OrderBook
+from mcp_spar.server.stdio_lifecycle import Life
 from mcp_spar.server.tracing import trace_bytes
 
 _READ_BYTES = 64 * 1024  # From 128 KiB, glibc maps and unmaps memory for every read.

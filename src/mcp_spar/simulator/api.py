@@ -13,10 +13,10 @@ from contextlib import suppress
 import msgspec
 from aiohttp import hdrs, web
 
-from mcp_spar import system
-from mcp_spar.errors import InputError
+from mcp_spar.base import system
+from mcp_spar.base.errors import InputError
 from mcp_spar.protocol.jsonrpc import Json, encode
-from mcp_spar.simulator.modes import HEALTHY, Mode, Switchboard
+from mcp_spar.simulator.modes import HEALTHY, Mode, ModeSwitch
 from mcp_spar.simulator.storage import Storage
 
 _HEALTH = "/sim/v1/services/{id}/health"
@@ -51,7 +51,7 @@ class Simulator:
 
     def __init__(self, storage: Storage, mode: Mode, log: Callable[[str], None]) -> None:
         self._storage = storage
-        self._modes = Switchboard(mode)
+        self._modes = ModeSwitch(mode)
         self._log = log
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.base.errors import InputError, unknown_name
 
 MODES = ("none", "latency", "malformed", "outage", "reset", "error", "empty")
 DEFAULT_SECONDS = 3.0
@@ -32,7 +32,7 @@ class Mode(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 HEALTHY = Mode("none")
 
 
-class Switchboard:
+class ModeSwitch:
     """A mode for everyone, and one for each caller that chose its own.
 
     The cells of a run may share a simulator, and must not switch each other's faults.

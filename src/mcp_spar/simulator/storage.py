@@ -3,7 +3,7 @@
 import os
 import sqlite3
 
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.simulator import seed
 

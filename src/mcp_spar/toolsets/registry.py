@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from types import ModuleType
 
-from mcp_spar.errors import InputError, unknown_name
-from mcp_spar.files import detect_encoding
-from mcp_spar.plugins import load_part, part_names
+from mcp_spar.base.errors import InputError, unknown_name
+from mcp_spar.base.files import detect_encoding
+from mcp_spar.base.plugins import load_part, part_names
 from mcp_spar.toolsets.toolset import Toolset
 
 _PACKAGE = "mcp_spar.toolsets.builtin"

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from mcp_spar import limits
-from mcp_spar.errors import InputError
-from mcp_spar.files import AnyPath, detect_encoding
+from mcp_spar.base import limits
+from mcp_spar.base.errors import InputError
+from mcp_spar.base.files import AnyPath, detect_encoding
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 
 

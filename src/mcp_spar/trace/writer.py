@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from mcp_spar import system
-from mcp_spar.errors import InputError
-from mcp_spar.files import AnyPath
+from mcp_spar.base import system
+from mcp_spar.base.errors import InputError
+from mcp_spar.base.files import AnyPath
 from mcp_spar.protocol.jsonrpc import Json, encode
 
 

@@ -6,7 +6,7 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from mcp_spar import system
+from mcp_spar.base import system
 from mcp_spar.clients.install import install_folder
 from tests.support.command import ROOT, eventually
 

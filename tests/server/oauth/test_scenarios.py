@@ -8,7 +8,7 @@ from unittest.mock import Mock
 import aiohttp
 import pytest
 
-from mcp_spar.bench.checks.kinds import refreshes_once
+from mcp_spar.judge.checks.kinds import refreshes_once
 from mcp_spar.scenarios.library import find_one
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.server.launch import Launch

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import mcp_spar
-from mcp_spar.process import is_alive
+from mcp_spar.process.child import is_alive
 from mcp_spar.server.proxy import piped
 from tests.support.command import eventually, spar_command
 from tests.support.peers import HttpCaller, HttpPeer, StdioPeer, text_of, tool_call

@@ -9,12 +9,12 @@ import click
 from mcp_spar.app_server import fixture, report
 from mcp_spar.app_server.judge import problems_in
 from mcp_spar.app_server.session import Peer, converse
-from mcp_spar.cli.dialing import WithServerCommand, timeout_option
+from mcp_spar.base.errors import InputError
+from mcp_spar.call.screen import Screen
+from mcp_spar.call.script import json_object
+from mcp_spar.cli.connection_options import WithServerCommand, timeout_option
 from mcp_spar.cli.signals import Interrupted, run_until_signal
-from mcp_spar.dialer.call.screen import Screen
-from mcp_spar.dialer.call.script import json_object
-from mcp_spar.dialer.target import HttpTarget, StdioTarget, Target
-from mcp_spar.errors import InputError
+from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.toolsets.registry import build_toolsets, pinned_down
 

@@ -5,17 +5,22 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from mcp_spar import files
-from mcp_spar.cli.dialing import WithServerCommand, bearer_option, header_option, timeout_option
+from mcp_spar.base import files
+from mcp_spar.base.errors import InputError
+from mcp_spar.call import script
+from mcp_spar.call.caller import CallRunner
+from mcp_spar.call.screen import Screen
+from mcp_spar.cli.connection_options import (
+    WithServerCommand,
+    bearer_option,
+    header_option,
+    timeout_option,
+)
 from mcp_spar.cli.signals import Interrupted, run_until_signal
-from mcp_spar.dialer.call import script
-from mcp_spar.dialer.call.caller import Caller
-from mcp_spar.dialer.call.screen import Screen
-from mcp_spar.dialer.connection import DEFAULT_TIMEOUT
-from mcp_spar.dialer.opening import ERAS
-from mcp_spar.dialer.target import HttpTarget, StdioTarget, Target
-from mcp_spar.errors import InputError
-from mcp_spar.hosts.model import BEARER_VARIABLE
+from mcp_spar.host_configs.model import BEARER_VARIABLE
+from mcp_spar.mcp_client.connection import DEFAULT_TIMEOUT
+from mcp_spar.mcp_client.opening import ERAS
+from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
 from mcp_spar.protocol.revisions import REVISIONS
 
 _HTTP_ONLY = {"headers": "--header", "bearer": "--bearer", "transport": "--transport"}
@@ -69,7 +74,7 @@ def command(**given: Any) -> int:
     target = _with_http_options(_target(given), given)
     steps = _steps(given)
     screen = Screen(target, as_json=given["as_json"], transcript=given["transcript"])
-    caller = Caller(screen, scripted=given["script"] is not None)
+    caller = CallRunner(screen, scripted=given["script"] is not None)
     try:
         went_well = run_until_signal(caller.run(target, steps, given["revision"], given["timeout"]))
     except Interrupted as interrupted:
@@ -94,7 +99,7 @@ def _target(given: dict[str, Any]) -> Target:
             "or its command after --, as in `mcp-spar call -- python server.py`."
         )
     if by_name:
-        from mcp_spar.dialer.call.named import file_with, named_target
+        from mcp_spar.call.named import file_with, named_target
 
         file, host = given["config"], given["host"]
         if file is None:
@@ -132,7 +137,7 @@ def _with_http_options(target: Target, given: dict[str, Any]) -> Target:
     return replace(target, headers=dict(headers.values()), bearer=bearer, transport=transport)
 
 
-def _steps(given: dict[str, Any]) -> list[script.Step]:
+def _steps(given: dict[str, Any]) -> list[script.CallStep]:
     positional = list(given["positional"])
     chosen = [f"--{name}" for name in ("resource", "prompt", "script") if given[name] is not None]
     tool = positional.pop(0) if positional and given["prompt"] is None else None
@@ -155,7 +160,7 @@ def _steps(given: dict[str, Any]) -> list[script.Step]:
         return [script.resource_step(given["resource"])]
     if given["prompt"] is not None:
         return [script.prompt_step(given["prompt"], arguments)]
-    return [script.Step("list") if tool is None else script.tool_step(tool, arguments)]
+    return [script.CallStep("list") if tool is None else script.tool_step(tool, arguments)]
 
 
 def _read(path: str) -> str:

@@ -1,10 +1,10 @@
 import click
 
-from mcp_spar.bench.runner import prepare_clients
+from mcp_spar.base.errors import WorkError
 from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.clients.install import cache_folder
 from mcp_spar.clients.registry import client_module, client_names, make_client, without_repeats
-from mcp_spar.errors import WorkError
+from mcp_spar.runner.pool import prepare_clients
 
 
 @click.group("clients", invoke_without_command=True)

@@ -10,12 +10,12 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from mcp_spar.base.errors import InputError
 from mcp_spar.cli.commands import serve
 from mcp_spar.cli.options import WithUpstream
-from mcp_spar.errors import InputError
-from mcp_spar.hosts.model import Command, Host, Remote, Target
-from mcp_spar.hosts.render import render, where
-from mcp_spar.hosts.table import HOSTS, host_named
+from mcp_spar.host_configs.model import Command, HostFormat, Remote, Target
+from mcp_spar.host_configs.render import render, where
+from mcp_spar.host_configs.table import HOSTS, host_named
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.library import builtin_files
 from mcp_spar.toolsets.registry import is_own, pinned_down
@@ -94,7 +94,7 @@ def _remote(given: dict[str, Any]) -> Remote:
 
 
 def _remarks(
-    host: Host, transport: str, revisions: tuple[str, ...], words: tuple[str, ...]
+    host: HostFormat, transport: str, revisions: tuple[str, ...], words: tuple[str, ...]
 ) -> list[str]:
     remarks = []
     if transport == "http":

@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from mcp_spar.cli.dialing import bearer_option, header_option
+from mcp_spar.base.errors import InputError, unknown_name
+from mcp_spar.cli.connection_options import bearer_option, header_option
 from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.doctor import output
 from mcp_spar.doctor.draft import Draft
@@ -16,10 +17,9 @@ from mcp_spar.doctor.examination import Examination, config_of, found_configs, v
 from mcp_spar.doctor.findings import counted
 from mcp_spar.doctor.secrets import Secrets
 from mcp_spar.doctor.visit import Wishes
-from mcp_spar.errors import InputError, unknown_name
-from mcp_spar.hosts.config import Config, read_config
-from mcp_spar.hosts.model import BEARER_VARIABLE, Command, Remote
-from mcp_spar.hosts.table import ALIASES, HOSTS, host_named
+from mcp_spar.host_configs.config import Config, read_config
+from mcp_spar.host_configs.model import BEARER_VARIABLE, Command, Remote
+from mcp_spar.host_configs.table import ALIASES, HOSTS, host_named
 
 _WITH_FILES = [name for name, host in HOSTS.items() if host.places]
 

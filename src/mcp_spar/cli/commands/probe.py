@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 import click
 from click.core import ParameterSource
 
+from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.cli import INTERRUPTED
 from mcp_spar.cli.options import origin_option, revision_option
 from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
 from mcp_spar.cli.signals import Interrupted, run_until_signal
-from mcp_spar.errors import InputError, WorkError
 from mcp_spar.probe import prompt, results
 from mcp_spar.probe.features import capabilities_in
 from mcp_spar.probe.keyboard import read_line

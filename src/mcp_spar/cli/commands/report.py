@@ -3,15 +3,14 @@ from typing import Any
 
 import click
 
-from mcp_spar.bench import gate
-from mcp_spar.bench.report import html, junit, markdown, results
-from mcp_spar.bench.report.contents import Contents, contents_of
-from mcp_spar.bench.report.publish import print_contents, write_contents
-from mcp_spar.bench.report.sources import chosen, read_sources, two_sides
-from mcp_spar.bench.store import RunFolder
-from mcp_spar.bench.text import count_of
-from mcp_spar.cli.gating import gate_options
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
+from mcp_spar.cli.exit_options import gate_options
+from mcp_spar.judge.text import count_of
+from mcp_spar.records.run_folder import RunFolder
+from mcp_spar.report import exit_status, html, junit, markdown, results
+from mcp_spar.report.contents import Contents, contents_of
+from mcp_spar.report.publish import print_contents, write_contents
+from mcp_spar.report.sources import chosen, read_sources, two_sides
 
 _RENDERERS = {
     "html": html.render,
@@ -73,7 +72,7 @@ def command(**given: Any) -> int:
         raise InputError("--against and --baseline both say what to compare with. Give one.")
     if (out := given["out"]) and out.suffix in _FILE_ENDINGS and not out.is_dir():
         raise InputError(f"--out names a folder. For one file, use --format FORMAT > {out}")
-    known = gate.known_findings(given["baseline"], given["write_baseline"])
+    known = exit_status.known_findings(given["baseline"], given["write_baseline"])
     sources = read_sources(given["paths"])
     report, earlier = two_sides(sources.report, given["against"])
     report, earlier = chosen(report, earlier, given["clients"], given["scenarios"])
@@ -91,10 +90,10 @@ def command(**given: Any) -> int:
     if given["fail_on"] is None and known is None:
         return 0
     if given["write_baseline"]:
-        count = gate.write_baseline(given["baseline"], known or set(), report.cells)
+        count = exit_status.write_baseline(given["baseline"], known or set(), report.cells)
         click.echo(f"{given['baseline']} now lists {count_of(count, 'known finding')}.", err=True)
-        known = gate.read_baseline(given["baseline"])
-    ruling = gate.rule_on_contents(contents, known)
+        known = exit_status.read_baseline(given["baseline"])
+    ruling = exit_status.rule_on_contents(contents, known)
     for line in ruling.lines:
         click.echo(line, err=True)
     return ruling.status

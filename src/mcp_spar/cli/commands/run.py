@@ -7,17 +7,9 @@ from click.core import ParameterSource
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from mcp_spar.bench import gate
-from mcp_spar.bench.judge import judge_all
-from mcp_spar.bench.plan import DEFAULT_WINDOW, Cell, load_cases, mask_arguments, shard_of
-from mcp_spar.bench.record import Record
-from mcp_spar.bench.report.model import Report
-from mcp_spar.bench.report.publish import print_report, write_reports
-from mcp_spar.bench.runner import prepare_clients, run_cells
-from mcp_spar.bench.store import RunFolder
-from mcp_spar.bench.text import count_of
-from mcp_spar.cli.dialing import positive_seconds
-from mcp_spar.cli.gating import gate_options
+from mcp_spar.base.errors import WorkError
+from mcp_spar.cli.connection_options import positive_seconds
+from mcp_spar.cli.exit_options import gate_options
 from mcp_spar.cli.options import (
     WithUpstream,
     shaping_from,
@@ -30,7 +22,15 @@ from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
 from mcp_spar.clients.lines import CommandClient
 from mcp_spar.clients.registry import make_client, without_repeats
-from mcp_spar.errors import WorkError
+from mcp_spar.judge.text import count_of
+from mcp_spar.judge.verdicts import judge_all
+from mcp_spar.records.record import Record
+from mcp_spar.records.run_folder import RunFolder
+from mcp_spar.report import exit_status
+from mcp_spar.report.model import Report
+from mcp_spar.report.publish import print_report, write_reports
+from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell, load_cases, mask_arguments, shard_of
+from mcp_spar.runner.pool import prepare_clients, run_cells
 
 _TRANSPORTS = ("http", "stdio")
 
@@ -100,7 +100,7 @@ def command(**given: Any) -> int:
     shaping, options = shaping_from(given), toolset_options_from(given)
     window = given["timeout"]
     if upstream := upstream_from(given):
-        from mcp_spar.bench.upstream import upstream_cases
+        from mcp_spar.runner.upstream import upstream_cases
 
         source = click.get_current_context().get_parameter_source("timeout")
         asked = None if source is ParameterSource.DEFAULT else window
@@ -112,7 +112,7 @@ def command(**given: Any) -> int:
             return interruption.status
     else:
         cases = load_cases(given["scenarios"] or ["core"], shaping, options)
-    known = gate.known_findings(given["baseline"], given["write_baseline"])
+    known = exit_status.known_findings(given["baseline"], given["write_baseline"])
     transports = [name for name in _TRANSPORTS if name in (given["transports"] or _TRANSPORTS)]
     every_cell = [
         Cell(client, case, transport, window)
@@ -147,10 +147,10 @@ def command(**given: Any) -> int:
     if stopped_with is not None:
         return stopped_with
     if given["write_baseline"]:
-        count = gate.write_baseline(given["baseline"], known or set(), report.cells)
+        count = exit_status.write_baseline(given["baseline"], known or set(), report.cells)
         _say(f"{given['baseline']} now lists {count_of(count, 'known finding')}.")
-        known = gate.read_baseline(given["baseline"])
-    ruling = gate.rule_on(report.cells, given["fail_on"], known)
+        known = exit_status.read_baseline(given["baseline"])
+    ruling = exit_status.rule_on(report.cells, given["fail_on"], known)
     for line in ruling.lines:
         _say(line)
     return ruling.status

@@ -4,8 +4,8 @@ import textwrap
 
 import click
 
-from mcp_spar.bench.checks.registry import check_names
-from mcp_spar.files import read_text
+from mcp_spar.base.files import read_text
+from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.scenarios.library import builtin_files, find_all, groups_of
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.scenarios.shaping import Shaping

@@ -8,7 +8,7 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from mcp_spar.bench.checks.registry import check_names
+from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.cli.options import (
     WithUpstream,
     origin_option,
@@ -19,12 +19,12 @@ from mcp_spar.cli.options import (
 )
 from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
 from mcp_spar.cli.signals import Interrupted, run_until_signal
-from mcp_spar.errors import InputError, WorkError
+from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.scenarios.model import Scenario, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.log import Log
-from mcp_spar.server.orders import follow_switch
+from mcp_spar.server.pending_actions import follow_switch
 from mcp_spar.server.setup import prepare
 from mcp_spar.server.state import State
 from mcp_spar.server.stdio import StdioTransport, claim_stdout

@@ -8,11 +8,11 @@ from pathlib import Path
 from mcp_spar.clients.hosts import stream_json
 from mcp_spar.clients.hosts.browser import SignInFailed, approve
 from mcp_spar.clients.hosts.host import Host
-from mcp_spar.clients.hosts.model.parts import Call, Tool
 from mcp_spar.clients.hosts.naming import SERVER
-from mcp_spar.clients.hosts.session import DUMMY_KEY, Session, Setting, Unsupported
-from mcp_spar.clients.hosts.toolbox import Dialogue, Toolbox
+from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, Unsupported
+from mcp_spar.clients.hosts.tool_access import Dialogue, ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scripted_model.parts import OfferedTool, ToolCall
 
 VERSION = "2.1.358"
 
@@ -35,34 +35,34 @@ class ClaudeCode(Host):
         super().__init__(name, version, path)
         self.settings = {"api": "Anthropic Messages", "tools": "tool search"}
 
-    def session(self, setting: Setting) -> Session:
-        if setting.oauth is not None and sys.platform == "darwin":
+    def session(self, setup: HostSetup) -> HostSession:
+        if setup.oauth is not None and sys.platform == "darwin":
             raise Unsupported("on macOS it would keep its tokens in your own keychain")
-        server = {"type": "http", "url": setting.url} if setting.url else setting.launch
-        config = setting.write("mcp.json", {"mcpServers": {SERVER: server}})
+        server = {"type": "http", "url": setup.url} if setup.url else setup.launch
+        config = setup.write("mcp.json", {"mcpServers": {SERVER: server}})
         arguments = ["-p", "--verbose", *stream_json.ARGUMENTS, "--no-session-persistence"]
         arguments += ["--mcp-config", str(config), "--strict-mcp-config"]
         arguments += ["--setting-sources", "user", "--permission-mode", "dontAsk"]
         arguments += ["--allowedTools", f"mcp__{SERVER}"]
         env = {
-            "ANTHROPIC_BASE_URL": setting.model,
+            "ANTHROPIC_BASE_URL": setup.model,
             "ANTHROPIC_API_KEY": DUMMY_KEY,
-            "CLAUDE_CONFIG_DIR": str(setting.home / ".claude"),
+            "CLAUDE_CONFIG_DIR": str(setup.home / ".claude"),
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
         }
-        session = _Session(setting, arguments, env)
-        session.toolbox = _Search()
+        session = _ClaudeSession(setup, arguments, env)
+        session.tool_access = _ClaudeSearch()
         return session
 
 
-class _Session(stream_json.StreamJsonSession):
+class _ClaudeSession(stream_json.StreamJsonSession):
     ops = frozenset({"turn", "elicit", "cancel", "prompt"})
 
     async def open(self) -> None:
         await super().open()
         await self._settled()
-        if self.setting.oauth is not None and self.server_failed:
+        if self.setup.oauth is not None and self.server_failed:
             await self._sign_in()
 
     async def ask_about_server(self) -> None:
@@ -101,23 +101,23 @@ class _Session(stream_json.StreamJsonSession):
         await self._settled()
 
 
-class _Search(Toolbox):
+class _ClaudeSearch(ToolAccess):
     def __init__(self) -> None:
         super().__init__(
-            Call("ToolSearch", {"query": _PREFIX, "max_results": _MOST_TOOLS}),
+            ToolCall("ToolSearch", {"query": _PREFIX, "max_results": _MOST_TOOLS}),
         )
 
-    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[Tool]:
+    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
         is_deferred = any(re.search(rf"(?m)^{_PREFIX}", p.text) for p in dialogue.told.parts)
         return await super().survey(dialogue, is_stale or is_deferred)
 
-    async def resource_call(self, dialogue: Dialogue, uri: str | None) -> Call | None:
-        await dialogue.ask(Call("ToolSearch", {"query": f"select:{self.resources(uri).name}"}))
+    async def resource_call(self, dialogue: Dialogue, uri: str | None) -> ToolCall | None:
+        await dialogue.ask(ToolCall("ToolSearch", {"query": f"select:{self.resources(uri).name}"}))
         return await super().resource_call(dialogue, uri)
 
-    def resources(self, uri: str | None) -> Call:
+    def resources(self, uri: str | None) -> ToolCall:
         name = "ListMcpResourcesTool" if uri is None else "ReadMcpResourceTool"
-        return Call(name, super().resources(uri).arguments)
+        return ToolCall(name, super().resources(uri).arguments)
 
 
 create = ClaudeCode

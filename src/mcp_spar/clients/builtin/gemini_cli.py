@@ -5,11 +5,11 @@ from pathlib import Path
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.browser import sign_in_by
 from mcp_spar.clients.hosts.host import Host
-from mcp_spar.clients.hosts.model.parts import Call
 from mcp_spar.clients.hosts.naming import SERVER
-from mcp_spar.clients.hosts.session import DUMMY_KEY, OneMessageSession, Session, Setting
-from mcp_spar.clients.hosts.toolbox import Toolbox
+from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, OneMessageSession
+from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scripted_model.parts import ToolCall
 
 VERSION = "0.72.0"
 
@@ -36,51 +36,51 @@ class GeminiCli(Host):
         super().__init__(name, version, path)
         self.settings = {"api": "Gemini", "model": _MODEL, "tools": "direct"}
 
-    def session(self, setting: Setting) -> Session:
-        server = {"type": "http", "url": setting.url} if setting.url else setting.launch
-        _configure(setting, server)
+    def session(self, setup: HostSetup) -> HostSession:
+        server = {"type": "http", "url": setup.url} if setup.url else setup.launch
+        _configure(setup, server)
         env = {
             "GEMINI_API_KEY": DUMMY_KEY,
-            "GOOGLE_GEMINI_BASE_URL": setting.model,
+            "GOOGLE_GEMINI_BASE_URL": setup.model,
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "GEMINI_CLI_NO_RELAUNCH": "true",
             "GEMINI_FORCE_FILE_STORAGE": "true",
         }
-        session: Session
-        if AcpSession.ops.intersection(setting.stage.ops):
-            session = AcpSession(setting, ["-m", _MODEL, "--acp"], env)
+        session: HostSession
+        if AcpSession.ops.intersection(setup.conversation.ops):
+            session = AcpSession(setup, ["-m", _MODEL, "--acp"], env)
         else:
-            session = _Prompt(setting, ["-m", _MODEL, "-o", "stream-json"], env)
-        session.toolbox = _Tools(Call("list_directory", {"dir_path": "."}))
-        if setting.oauth is not None:
-            session.before = lambda: _sign_in(setting, session.env, server)
+            session = _Prompt(setup, ["-m", _MODEL, "-o", "stream-json"], env)
+        session.tool_access = _Tools(ToolCall("list_directory", {"dir_path": "."}))
+        if setup.oauth is not None:
+            session.before = lambda: _sign_in(setup, session.env, server)
         return session
 
 
-def _configure(setting: Setting, server: Json) -> None:
+def _configure(setup: HostSetup, server: Json) -> None:
     servers = {SERVER: {**server, "trust": True}}
-    setting.write(".gemini/settings.json", {**_SETTINGS, "mcpServers": servers})
+    setup.write(".gemini/settings.json", {**_SETTINGS, "mcpServers": servers})
 
 
-async def _sign_in(setting: Setting, env: dict[str, str], server: Json) -> str:
+async def _sign_in(setup: HostSetup, env: dict[str, str], server: Json) -> str:
     """With `oauth.enabled` it asks at the terminal, as it connects. A short chat gets it there."""
-    from mcp_spar.clients.hosts.model.server import ScriptedModel
+    from mcp_spar.scripted_model.server import ScriptedModel
 
-    _configure(setting, {**server, "oauth": {"enabled": True}})
+    _configure(setup, {**server, "oauth": {"enabled": True}})
     try:
         async with ScriptedModel() as model:
             model.wind_up()
-            command = [*setting.command, "-m", _MODEL, "-p", "Hello."]
+            command = [*setup.command, "-m", _MODEL, "-p", "Hello."]
             own = {**env, "GOOGLE_GEMINI_BASE_URL": model.url}
-            return await sign_in_by(command, own, setting.work)
+            return await sign_in_by(command, own, setup.work)
     finally:
-        _configure(setting, server)
+        _configure(setup, server)
 
 
-class _Tools(Toolbox):
-    def resources(self, uri: str | None) -> Call:
+class _Tools(ToolAccess):
+    def resources(self, uri: str | None) -> ToolCall:
         arguments = {"serverName": SERVER} if uri is None else {"uri": uri}
-        return Call(super().resources(uri).name, arguments)
+        return ToolCall(super().resources(uri).name, arguments)
 
 
 class _Prompt(OneMessageSession):

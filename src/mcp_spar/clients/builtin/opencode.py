@@ -6,11 +6,11 @@ from pathlib import Path
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.browser import sign_in_by
 from mcp_spar.clients.hosts.host import Host
-from mcp_spar.clients.hosts.model.parts import Call
 from mcp_spar.clients.hosts.naming import SERVER
-from mcp_spar.clients.hosts.session import DUMMY_KEY, OneMessageSession, Session, Setting
-from mcp_spar.clients.hosts.toolbox import Toolbox
+from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, OneMessageSession
+from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scripted_model.parts import ToolCall
 
 VERSION = "1.19.5"
 
@@ -44,37 +44,37 @@ class OpenCode(Host):
         super().__init__(name, version, path)
         self.settings = {"api": "OpenAI Chat Completions", "tools": "direct"}
 
-    def session(self, setting: Setting) -> Session:
-        setting.write(".config/opencode/opencode.json", _config(setting))
+    def session(self, setup: HostSetup) -> HostSession:
+        setup.write(".config/opencode/opencode.json", _config(setup))
         env = {f"OPENCODE_DISABLE_{part}": "1" for part in _SWITCHED_OFF}
         env |= {"OPENCODE_PURE": "1", "npm_config_offline": "true"}
-        session: Session
-        if _Acp.ops.intersection(setting.stage.ops):
-            session = _Acp(setting, ["acp"], env)
+        session: HostSession
+        if _Acp.ops.intersection(setup.conversation.ops):
+            session = _Acp(setup, ["acp"], env)
         else:
-            session = _Run(setting, ["run", "--format", "json", "--title", "Script"], env)
-        session.toolbox = Toolbox(Call("todowrite", {"todos": []}))
-        if setting.oauth is not None:
-            command = [*setting.command, "mcp", "auth", SERVER]
-            session.before = lambda: sign_in_by(command, session.env, setting.work)
+            session = _Run(setup, ["run", "--format", "json", "--title", "Script"], env)
+        session.tool_access = ToolAccess(ToolCall("todowrite", {"todos": []}))
+        if setup.oauth is not None:
+            command = [*setup.command, "mcp", "auth", SERVER]
+            session.before = lambda: sign_in_by(command, session.env, setup.work)
         return session
 
 
-def _config(setting: Setting) -> Json:
-    server: Json = {"type": "remote", "url": setting.url}
-    if setting.oauth is not None:
+def _config(setup: HostSetup) -> Json:
+    server: Json = {"type": "remote", "url": setup.url}
+    if setup.oauth is not None:
         # Its callback has a fixed port by default, which two cells at once would both want.
         with socket.create_server(("127.0.0.1", 0)) as spare:
             server["oauth"] = {"redirectUri": f"http://127.0.0.1:{spare.getsockname()[1]}/callback"}
-    if not setting.url:
-        command, env = setting.stage.connect["command"], setting.launch["env"]
+    if not setup.url:
+        command, env = setup.conversation.connect["command"], setup.launch["env"]
         server = {"type": "local", "command": command, "environment": env}
     # It keeps from a model whatever the model is not said to take.
     model = {"tool_call": True, "modalities": {"input": ["text", "image"], "output": ["text"]}}
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "models": {"model": model},
-        "options": {"baseURL": f"{setting.model}/v1", "apiKey": DUMMY_KEY},
+        "options": {"baseURL": f"{setup.model}/v1", "apiKey": DUMMY_KEY},
     }
     return {
         "model": "scripted/model",

@@ -3,13 +3,13 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from mcp_spar import system
+from mcp_spar.base import system
 from mcp_spar.clients import install
-from mcp_spar.clients.base import Client, Driver, Stage
+from mcp_spar.clients.base import Client, ConversationSetup, Driver
 from mcp_spar.clients.forking import Forker
 from mcp_spar.clients.lines import LineDriver
-from mcp_spar.keeper import scratch_folder
-from mcp_spar.process import Child, isolated_environment
+from mcp_spar.process.child import Child, isolated_environment
+from mcp_spar.process.cleanup import scratch_folder
 
 LINES = {"1": "1.30.0", "2": "2.4.1"}
 VERSION = LINES["2"]
@@ -48,14 +48,14 @@ class PythonSdk(Client):
                 self.is_installed,
             )
 
-    async def start(self, stage: Stage) -> Driver:
-        env = isolated_environment(stage.folder / "home")
+    async def start(self, conversation: ConversationSetup) -> Driver:
+        env = isolated_environment(conversation.folder / "home")
         if not system.CAN_FORK:
-            return LineDriver(await Child.start(self._command, env, stage.folder))
+            return LineDriver(await Child.start(self._command, env, conversation.folder))
         if self._forker is None:
             home = self._scratch.enter_context(scratch_folder())
             self._forker = Forker(self._command, isolated_environment(home), home)
-        return LineDriver(await self._forker.fork(env, stage.folder))
+        return LineDriver(await self._forker.fork(env, conversation.folder))
 
     async def close(self) -> None:
         if self._forker is not None:

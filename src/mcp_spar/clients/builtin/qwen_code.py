@@ -13,11 +13,11 @@ from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
 from mcp_spar.clients.hosts.fixed_port import turn_at
 from mcp_spar.clients.hosts.host import Host
-from mcp_spar.clients.hosts.model.parts import Call, Told, Tool, objects
 from mcp_spar.clients.hosts.naming import SERVER
-from mcp_spar.clients.hosts.session import DUMMY_KEY, Session, Setting
-from mcp_spar.clients.hosts.toolbox import Dialogue, Toolbox
+from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup
+from mcp_spar.clients.hosts.tool_access import Dialogue, ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scripted_model.parts import ModelRequest, OfferedTool, ToolCall, objects
 
 VERSION = "0.24.4"
 
@@ -50,21 +50,21 @@ class QwenCode(Host):
         super().__init__(name, version, path)
         self.settings = {"api": "OpenAI Chat Completions", "tools": "tool search"}
 
-    def session(self, setting: Setting) -> Session:
-        server = {"httpUrl": setting.url} if setting.url else setting.launch
+    def session(self, setup: HostSetup) -> HostSession:
+        server = {"httpUrl": setup.url} if setup.url else setup.launch
         servers = {SERVER: {**server, "trust": True}}
-        setting.write(".qwen/settings.json", {**_SETTINGS, "mcpServers": servers})
+        setup.write(".qwen/settings.json", {**_SETTINGS, "mcpServers": servers})
         env = {
             "OPENAI_API_KEY": DUMMY_KEY,
-            "OPENAI_BASE_URL": f"{setting.model}/v1",
+            "OPENAI_BASE_URL": f"{setup.model}/v1",
             "OPENAI_MODEL": "scripted-model",
             "QWEN_CODE_NO_RELAUNCH": "true",
             "QWEN_CODE_FORCE_FILE_STORAGE": "true",
         }
-        session = _Session(setting, stream_json.ARGUMENTS, env)
-        session.toolbox = _Search()
-        if setting.oauth is not None:
-            agent = AcpSession(setting, ["--acp"], env)
+        session = _QwenSession(setup, stream_json.ARGUMENTS, env)
+        session.tool_access = _QwenSearch()
+        if setup.oauth is not None:
+            agent = AcpSession(setup, ["--acp"], env)
             session.before = lambda: _sign_in(agent, session.note_queued)
         return session
 
@@ -98,16 +98,16 @@ async def _authenticate(agent: AcpSession) -> str:
         await asyncio.sleep(_POLL_SECONDS)
 
 
-class _Session(stream_json.StreamJsonSession):
+class _QwenSession(stream_json.StreamJsonSession):
     ops = frozenset({"turn", "cancel"})
 
     async def open(self) -> None:
         await super().open()
-        if "cancel" in self.setting.stage.ops:
+        if "cancel" in self.setup.conversation.ops:
             await self.control("initialize")  # Without it, control requests are ignored.
 
 
-class _Search(Toolbox):
+class _QwenSearch(ToolAccess):
     """A reminder names the tools, `tool_search` gives their schemas, and `tool_call` calls one."""
 
     most_repeats = 4
@@ -115,12 +115,12 @@ class _Search(Toolbox):
     def __init__(self) -> None:
         super().__init__(_search(f"+{_PREFIX}"))
         self._padding = ""
-        self._found: dict[str, Tool] = {}
+        self._found: dict[str, OfferedTool] = {}
 
-    def known(self, told: Told) -> list[Tool]:
+    def known(self, told: ModelRequest) -> list[OfferedTool]:
         return list((self._found | {tool.name: tool for tool in super().known(told)}).values())
 
-    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[Tool]:
+    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
         # It would take the same search, five times in a row, for a loop.
         self._padding = "" if self._padding else " "
         self._found = await self._look(dialogue, _search(f"+{_PREFIX}{self._padding}"))
@@ -133,33 +133,35 @@ class _Search(Toolbox):
                 self._found |= await self._look(dialogue, _search(query))
         return self.known(dialogue.told)
 
-    def calls(self, tool: Tool, arguments: Json, count: int) -> list[Call]:
+    def calls(self, tool: OfferedTool, arguments: Json, count: int) -> list[ToolCall]:
         if self._found.get(tool.name) is not tool:
             return super().calls(tool, arguments, count)
         return [_bridged(tool.name, arguments)] * count
 
-    async def resource_call(self, dialogue: Dialogue, uri: str | None) -> Call | None:
+    async def resource_call(self, dialogue: Dialogue, uri: str | None) -> ToolCall | None:
         if uri is None or not await self._look(dialogue, _search(f"select:{_READ}")):
             return None
         return _bridged(_READ, {"server_name": SERVER, "uri": uri})
 
-    async def _look(self, dialogue: Dialogue, search: Call) -> dict[str, Tool]:
+    async def _look(self, dialogue: Dialogue, search: ToolCall) -> dict[str, OfferedTool]:
         said = "".join(part.text for part in await dialogue.ask(search))
         found = {}
         for text in re.findall(r"<function>(.*?)</function>", said):
             with suppress(ValueError, KeyError):
                 entry = json.loads(text)
                 schema = entry.get("parametersJsonSchema")
-                found[entry["name"]] = Tool(entry["name"], entry.get("description") or "", schema)
+                found[entry["name"]] = OfferedTool(
+                    entry["name"], entry.get("description") or "", schema
+                )
         return found
 
 
-def _search(query: str) -> Call:
-    return Call("tool_search", {"query": query, "max_results": _NAMES_PER_SEARCH})
+def _search(query: str) -> ToolCall:
+    return ToolCall("tool_search", {"query": query, "max_results": _NAMES_PER_SEARCH})
 
 
-def _bridged(name: str, arguments: Json) -> Call:
-    return Call("tool_call", {"name": name, "arguments": arguments})
+def _bridged(name: str, arguments: Json) -> ToolCall:
+    return ToolCall("tool_call", {"name": name, "arguments": arguments})
 
 
 create = QwenCode

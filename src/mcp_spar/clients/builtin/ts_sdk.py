@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from mcp_spar.base.errors import WorkError
 from mcp_spar.clients import install
-from mcp_spar.clients.base import Client, Driver, Stage
+from mcp_spar.clients.base import Client, ConversationSetup, Driver
 from mcp_spar.clients.lines import LineDriver
-from mcp_spar.errors import WorkError
-from mcp_spar.process import Child, isolated_environment
+from mcp_spar.process.child import Child, isolated_environment
 from mcp_spar.protocol.jsonrpc import encode
 
 LINES = {"1": "1.32.3", "2": "2.6.0"}
@@ -45,12 +45,12 @@ class TypeScriptSdk(Client):
                 return
         raise WorkError(f"{self.path} has no node_modules/{_CURRENT}. Name your project's folder.")
 
-    async def start(self, stage: Stage) -> Driver:
-        env = isolated_environment(stage.folder / "home", [self._node])
+    async def start(self, conversation: ConversationSetup) -> Driver:
+        env = isolated_environment(conversation.folder / "home", [self._node])
         env["NODE_COMPILE_CACHE"] = str(install.cache_folder() / "node-compile")
         arguments = [str(self._folder), self._package, encode(self.settings).decode()]
         command = [self._node, str(_ADAPTER), *arguments]
-        return LineDriver(await Child.start(command, env, stage.folder))
+        return LineDriver(await Child.start(command, env, conversation.folder))
 
 
 create = TypeScriptSdk

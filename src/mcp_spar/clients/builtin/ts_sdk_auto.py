@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from mcp_spar.base.errors import InputError
 from mcp_spar.clients.base import Client
 from mcp_spar.clients.builtin import ts_sdk
-from mcp_spar.errors import InputError
 
 VERSION = ts_sdk.VERSION
 

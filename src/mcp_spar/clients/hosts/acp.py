@@ -1,8 +1,8 @@
 """The Agent Client Protocol, by which editors hold a chat with Gemini CLI or OpenCode."""
 
-from mcp_spar.clients.hosts.model.parts import objects
 from mcp_spar.clients.hosts.session import RpcSession
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scripted_model.parts import objects
 
 _OUTCOMES = {"completed": "result", "failed": "error"}
 
@@ -21,7 +21,7 @@ class AcpSession(RpcSession):
     async def open(self) -> None:
         await super().open()
         await self.request("initialize", {"protocolVersion": 1, "clientCapabilities": {}})
-        place = {"cwd": str(self.setting.work), "mcpServers": []}
+        place = {"cwd": str(self.setup.work), "mcpServers": []}
         self._chat = (await self.request("session/new", place))["sessionId"]
 
     async def send(self, text: str) -> None:

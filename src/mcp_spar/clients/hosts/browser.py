@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
 from mcp_spar.clients.base import ClientUnusable
-from mcp_spar.process import Child, Output
+from mcp_spar.process.child import Child, Output
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _MOST_REDIRECTS = 5

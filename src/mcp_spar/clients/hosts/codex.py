@@ -5,15 +5,22 @@ from pathlib import Path
 
 import tomli_w
 
+from mcp_spar.base.version import VERSION
 from mcp_spar.clients.base import ClientUnusable
 from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
 from mcp_spar.clients.hosts.host import Host
-from mcp_spar.clients.hosts.model.parts import Call, Part, Told, Tool, as_json, objects
 from mcp_spar.clients.hosts.naming import SERVER
-from mcp_spar.clients.hosts.session import DUMMY_KEY, RpcSession, Session, Setting
-from mcp_spar.clients.hosts.toolbox import Dialogue, Toolbox
+from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, RpcSession
+from mcp_spar.clients.hosts.tool_access import Dialogue, ToolAccess
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
-from mcp_spar.version import VERSION
+from mcp_spar.scripted_model.parts import (
+    ModelRequest,
+    OfferedTool,
+    Part,
+    ToolCall,
+    as_json,
+    objects,
+)
 
 # The model's name decides how Codex offers tools. One that it does not know gets them directly.
 CODE_MODE_MODEL = "gpt-6.2-sol"
@@ -75,13 +82,13 @@ class Codex(Host):
         tools = "code mode" if model == CODE_MODE_MODEL else "direct"
         self.settings = {"api": "OpenAI Responses", "model": model, "tools": tools}
 
-    def session(self, setting: Setting) -> Session:
+    def session(self, setup: HostSetup) -> HostSession:
         model = self.settings["model"]
-        server = {"url": setting.url} if setting.url else setting.launch
-        config = isolated_config(setting.model, model)
+        server = {"url": setup.url} if setup.url else setup.launch
+        config = isolated_config(setup.model, model)
         config["mcp_servers"] = {SERVER: {**server, "default_tools_approval_mode": "approve"}}
-        session = _AppServer(setting, ["app-server"], write_config(setting.home, config))
-        session.toolbox = _CodeMode() if model == CODE_MODE_MODEL else _Direct()
+        session = _AppServer(setup, ["app-server"], write_config(setup.home, config))
+        session.tool_access = _CodeMode() if model == CODE_MODE_MODEL else _Direct()
         return session
 
 
@@ -97,9 +104,9 @@ class _AppServer(RpcSession):
         await super().open()
         await self.request("initialize", {"clientInfo": {"name": "mcp-spar", "version": VERSION}})
         self.write({"method": "initialized"})
-        if self.setting.oauth is not None:
+        if self.setup.oauth is not None:
             await self._sign_in()
-        thread = {"cwd": str(self.setting.work), "ephemeral": True}
+        thread = {"cwd": str(self.setup.work), "ephemeral": True}
         self._thread = (await self.request("thread/start", thread))["thread"]["id"]
         # Codex starts a turn without a server that is still connecting. A user takes longer.
         await self.until(lambda: self._has_started)
@@ -153,15 +160,15 @@ def _shown(result: Json) -> str:
     return "\n".join(map(str, texts))
 
 
-class _Direct(Toolbox):
+class _Direct(ToolAccess):
     def __init__(self) -> None:
-        super().__init__(Call("view_image", {"path": "none.png"}))
+        super().__init__(ToolCall("view_image", {"path": "none.png"}))
 
     def refused(self, result: Part) -> bool:
         return result.text.startswith("unsupported call")
 
 
-class _CodeMode(Toolbox):
+class _CodeMode(ToolAccess):
     """The model writes JavaScript and sees what it prints. Ours prints all that it is given."""
 
     def __init__(self) -> None:
@@ -169,12 +176,12 @@ class _CodeMode(Toolbox):
         super().__init__(
             _script(f'// @exec: {{"max_output_tokens": {_LISTING_TOKENS}}}\n{listing}'),
         )
-        self._found: list[Tool] = []
+        self._found: list[OfferedTool] = []
 
-    def known(self, told: Told) -> list[Tool]:
+    def known(self, told: ModelRequest) -> list[OfferedTool]:
         return self._found
 
-    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[Tool]:
+    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
         said = "".join(part.text for part in await dialogue.ask(self.idle))
         try:
             entries = objects(decode(said[said.index("[") :].encode()))
@@ -186,10 +193,10 @@ class _CodeMode(Toolbox):
         self._found = []
         for entry in entries:
             description, _, declaration = str(entry.get("description")).rpartition(_DECLARATION)
-            self._found.append(Tool(entry["name"], description or declaration, declaration))
+            self._found.append(OfferedTool(entry["name"], description or declaration, declaration))
         return self._found
 
-    def calls(self, tool: Tool, arguments: Json, count: int) -> list[Call]:
+    def calls(self, tool: OfferedTool, arguments: Json, count: int) -> list[ToolCall]:
         return [_printing(tool.name, arguments, count)]
 
     def shares(self, results: list[Part], count: int) -> list[Part]:
@@ -199,17 +206,17 @@ class _CodeMode(Toolbox):
     def refused(self, result: Part) -> bool:
         return re.match(r"Script (failed|error)", result.text) is not None
 
-    async def resource_call(self, dialogue: Dialogue, uri: str | None) -> Call | None:
+    async def resource_call(self, dialogue: Dialogue, uri: str | None) -> ToolCall | None:
         call = self.resources(uri)
         has_it = any(call.name in tool.description for tool in dialogue.told.tools)
         return _printing(call.name, call.arguments, 1) if has_it else None
 
 
-def _script(code: str) -> Call:
-    return Call("exec", code, "functions", "custom")
+def _script(code: str) -> ToolCall:
+    return ToolCall("exec", code, "functions", "custom")
 
 
-def _printing(name: str, arguments: Json, count: int) -> Call:
+def _printing(name: str, arguments: Json, count: int) -> ToolCall:
     call = f"tools[{as_json(name)}](JSON.parse({as_json(as_json(arguments))}))"
     return _script(
         f"const results = await Promise.all([{', '.join([call] * count)}]);\n"

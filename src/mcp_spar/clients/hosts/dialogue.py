@@ -1,8 +1,8 @@
 """The scripted model's side of a chat: one request is held at a time, and answered on cue."""
 
-from mcp_spar.clients.hosts.model.parts import Call, Part, Told
-from mcp_spar.clients.hosts.model.server import ModelRequest, ScriptedModel
-from mcp_spar.clients.hosts.session import Session
+from mcp_spar.clients.hosts.session import HostSession
+from mcp_spar.scripted_model.parts import ModelRequest, Part, ToolCall
+from mcp_spar.scripted_model.server import HeldRequest, ScriptedModel
 
 
 class TurnEnded(Exception):
@@ -12,11 +12,11 @@ class TurnEnded(Exception):
 class HeldDialogue:
     """`heard` collects what has come besides results, until the driver clears it."""
 
-    def __init__(self, model: ScriptedModel, session: Session) -> None:
+    def __init__(self, model: ScriptedModel, session: HostSession) -> None:
         self._model = model
         self._session = session
-        self._held: ModelRequest | None = None
-        self.told = Told()
+        self._held: HeldRequest | None = None
+        self.told = ModelRequest()
         self.heard: list[Part] = []
         model.on_request = session.wake
 
@@ -37,10 +37,10 @@ class HeldDialogue:
         await self._session.send(text)
         await self.next_request()
 
-    async def ask(self, *calls: Call) -> list[Part]:
+    async def ask(self, *calls: ToolCall) -> list[Part]:
         return await self.results(await self.make(*calls))
 
-    async def make(self, *calls: Call) -> list[Call]:
+    async def make(self, *calls: ToolCall) -> list[ToolCall]:
         while self._held is not None and self._held.reply.cancelled():
             await self.next_request()  # The host gave up on a slow model, and asks again.
         if self._held is None:
@@ -50,7 +50,7 @@ class HeldDialogue:
         self._session.note_calls([call.id for call in made])
         return made
 
-    async def results(self, calls: list[Call]) -> list[Part]:
+    async def results(self, calls: list[ToolCall]) -> list[Part]:
         await self.next_request()
         results = [part for part in self.told.fresh if part.answers is not None]
         by_id = [[part for part in results if call.id in str(part.answers)] for call in calls]

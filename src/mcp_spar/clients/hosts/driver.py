@@ -8,19 +8,26 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, Driver, Ending, Stage
+from mcp_spar.clients.base import (
+    UNSUPPORTED,
+    Answer,
+    ClientUnusable,
+    ConversationSetup,
+    Driver,
+    Ending,
+)
 from mcp_spar.clients.hosts import naming
+from mcp_spar.clients.hosts.answer_reader import AnswerReader
 from mcp_spar.clients.hosts.browser import without_browser
 from mcp_spar.clients.hosts.dialogue import HeldDialogue, TurnEnded
-from mcp_spar.clients.hosts.model.parts import Call, Part
-from mcp_spar.clients.hosts.model.server import ScriptedModel
-from mcp_spar.clients.hosts.session import HostEnded, Report, Setting, Unsupported
-from mcp_spar.clients.hosts.witness import Witness
+from mcp_spar.clients.hosts.session import CallEvent, HostEnded, HostSetup, Unsupported
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scripted_model.parts import Part, ToolCall
+from mcp_spar.scripted_model.server import ScriptedModel
 
 if TYPE_CHECKING:
     from mcp_spar.clients.hosts.host import Host
-    from mcp_spar.clients.hosts.session import Session
+    from mcp_spar.clients.hosts.session import HostSession
 
 FIRST_MESSAGE = "Follow the script."
 NEXT_MESSAGE = "Please go on."
@@ -37,13 +44,13 @@ _WHY_NOT = {
 
 
 class HostDriver(Driver):
-    _session: "Session"
+    _session: "HostSession"
     _dialogue: HeldDialogue
-    _witness: Witness
+    _answers: AnswerReader
 
-    def __init__(self, host: "Host", stage: Stage) -> None:
+    def __init__(self, host: "Host", conversation: ConversationSetup) -> None:
         self._host = host
-        self._stage = stage
+        self._conversation = conversation
         self._model = ScriptedModel()
         self._started = False
         self._is_stale = self._has_paused = False
@@ -78,7 +85,7 @@ class HostDriver(Driver):
         except TurnEnded:
             if kind == "connect":
                 raise self._misfit("ended its turn before it asked the model anything") from None
-            return Answer(outcome="error", told_user=self._witness.told_user())
+            return Answer(outcome="error", told_user=self._answers.told_user())
         except HostEnded:
             if (child := self._session.child) is None:
                 raise self._misfit("ended while it was signing in") from None
@@ -113,21 +120,21 @@ class HostDriver(Driver):
 
     async def _connect(self) -> Answer:
         await self._model.start()
-        home, work = self._stage.folder / "home", self._stage.folder / "work"
+        home, work = self._conversation.folder / "home", self._conversation.folder / "work"
         # Hosts look upwards for a project's files and for `.env`. These two end the search.
         (work / ".git").mkdir(parents=True)
         (work / ".env").touch()
-        setting = Setting(
-            stage=self._stage,
+        setup = HostSetup(
+            conversation=self._conversation,
             command=self._host.command,
             env=without_browser(home, self._host.environment(home)),
             home=home,
             work=work,
             model=self._model.url,
         )
-        self._session, self._started = self._host.session(setting), True
+        self._session, self._started = self._host.session(setup), True
         self._dialogue = HeldDialogue(self._model, self._session)
-        self._witness = Witness(self._stage, self._session, self._dialogue)
+        self._answers = AnswerReader(self._conversation, self._session, self._dialogue)
         try:
             await self._session.open()
             await self._dialogue.new_turn(FIRST_MESSAGE)
@@ -157,67 +164,71 @@ class HostDriver(Driver):
             return Answer(outcome="result", told_user="\n".join(commands))
         if kind not in ("read", "list"):
             raise Unsupported(f"it has no headless way to take a {kind} step")
-        call = await self._session.toolbox.resource_call(self._dialogue, op.get("uri"))
+        call = await self._session.tool_access.resource_call(self._dialogue, op.get("uri"))
         if call is None:
             raise Unsupported(f"it gives its model no tool with which to {kind} resources")
         return (await self._make([call], 1))[0]
 
     async def _listing(self) -> Answer:
-        offers = await self._session.toolbox.survey(self._dialogue, self._is_stale)
+        offers = await self._session.tool_access.survey(self._dialogue, self._is_stale)
         await self._session.ask_about_server()
-        return self._witness.listing(offers)
+        return self._answers.listing(offers)
 
     async def _call(self, op: Json) -> Answer:
-        toolbox, name = self._session.toolbox, op["tool"]
-        if (count := op.get("count", 1)) > toolbox.most_repeats:
+        tool_access, name = self._session.tool_access, op["tool"]
+        if (count := op.get("count", 1)) > tool_access.most_repeats:
             raise Unsupported(f"it takes {count} identical calls for a model stuck in a loop")
         self._repeats += count
-        tool = self._witness.matched(toolbox.known(self._dialogue.told)).get(name)
-        if tool is None or self._has_paused or self._repeats > toolbox.most_repeats:
+        tool = self._answers.matched(tool_access.known(self._dialogue.told)).get(name)
+        if tool is None or self._has_paused or self._repeats > tool_access.most_repeats:
             self._repeats = count
-            tool = self._witness.matched(await toolbox.survey(self._dialogue, True)).get(name)
+            tool = self._answers.matched(await tool_access.survey(self._dialogue, True)).get(name)
         self._is_stale, self._has_paused = True, False
         if tool is None:
-            return self._witness.not_offered()
+            return self._answers.not_offered()
         self._session.elicit_answer = op.get("answer", {"action": "cancel"})
-        calls = toolbox.calls(tool, op["arguments"], count)
+        calls = tool_access.calls(tool, op["arguments"], count)
         answers = await self._make(calls, count, op.get("after"))
         answer = Answer(outcome="result", answers=answers) if count > 1 else answers[0]
         answer.details["called_as"] = naming.full_name(tool)
         return answer
 
-    async def _make(self, calls: list[Call], count: int, stop: float | None = None) -> list[Answer]:
+    async def _make(
+        self, calls: list[ToolCall], count: int, stop: float | None = None
+    ) -> list[Answer]:
         """Makes `calls`, which come to `count` calls on the server. `stop` is when to interrupt."""
         session, dialogue = self._session, self._dialogue
         session.reports.clear()
         dialogue.heard.clear()
-        taken = self._stage.heard().calls_taken if stop is not None else 0
+        taken = self._conversation.server_offer().calls_taken if stop is not None else 0
         made = await dialogue.make(*calls)
         self._awaited = count
         if stop is not None:
-            await session.until(lambda: session.reports or self._stage.heard().calls_taken > taken)
+            await session.until(
+                lambda: session.reports or self._conversation.server_offer().calls_taken > taken
+            )
             if not await self._reported(count, stop):
                 return [await self._interrupt(made[0])]
         results = await dialogue.results(made)
         if len(results) != len(made):
             raise self._misfit("did not give the model the result of its call")
-        if session.toolbox.refused(results[0]) and not session.reports:
-            session.reports += [Report("", "error")] * count
+        if session.tool_access.refused(results[0]) and not session.reports:
+            session.reports += [CallEvent("", "error")] * count
         if not await self._reported(count, _SECONDS_FOR_EVENT):
             raise self._misfit(f'reported no tool call, and told the model "{results[0].text}"')
         ids = [call.id for call in made]
         reports = sorted(session.reports, key=lambda r: [i not in r.call_id for i in ids])
-        results = session.toolbox.shares(results, count)
-        return [self._witness.call(*pair) for pair in zip(reports, results, strict=False)]
+        results = session.tool_access.shares(results, count)
+        return [self._answers.call(*pair) for pair in zip(reports, results, strict=False)]
 
-    async def _interrupt(self, call: Call) -> Answer:
+    async def _interrupt(self, call: ToolCall) -> Answer:
         """The model learns what became of the call only with the user's next message."""
         await self._session.interrupt()
         self._awaited = 0
         await self._dialogue.new_turn(NEXT_MESSAGE)
-        report = next(iter(self._session.reports), Report("", "error"))
+        report = next(iter(self._session.reports), CallEvent("", "error"))
         results = [part for part in self._dialogue.told.parts if call.id in str(part.answers)]
-        return self._witness.call(report, results[-1] if results else Part(""))
+        return self._answers.call(report, results[-1] if results else Part(""))
 
     async def _reported(self, count: int, seconds: float) -> bool:
         with suppress(TimeoutError):
@@ -227,11 +238,13 @@ class HostDriver(Driver):
 
     async def _prompt(self, op: Json) -> Answer:
         """No host reports an event for a prompt, so the wire says whether it got one."""
-        given_before = self._stage.heard().prompts_given
+        given_before = self._conversation.server_offer().prompts_given
         await self._dialogue.new_turn(self._session.prompt_command(op["name"], op["arguments"]))
         seen = "\n".join(part.text for part in self._dialogue.told.fresh)
-        outcome = "result" if self._stage.heard().prompts_given > given_before else "error"
-        return Answer(outcome=outcome, seen=seen, told_user=self._witness.told_user())
+        outcome = (
+            "result" if self._conversation.server_offer().prompts_given > given_before else "error"
+        )
+        return Answer(outcome=outcome, seen=seen, told_user=self._answers.told_user())
 
     def _last_words(self) -> str:
         return self._session.last_words[-_QUOTED_CHARACTERS:]

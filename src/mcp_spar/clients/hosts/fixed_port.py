@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from mcp_spar import system
+from mcp_spar.base import system
 from mcp_spar.clients.base import ClientUnusable
 from mcp_spar.clients.install import cache_folder
 

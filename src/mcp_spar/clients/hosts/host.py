@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from mcp_spar.base.errors import WorkError
 from mcp_spar.clients import install
-from mcp_spar.clients.base import Client, Driver, Stage
-from mcp_spar.errors import WorkError
-from mcp_spar.keeper import scratch_folder
-from mcp_spar.process import isolated_environment
+from mcp_spar.clients.base import Client, ConversationSetup, Driver
+from mcp_spar.process.child import isolated_environment
+from mcp_spar.process.cleanup import scratch_folder
 
 if TYPE_CHECKING:
-    from mcp_spar.clients.hosts.session import Session, Setting
+    from mcp_spar.clients.hosts.session import HostSession, HostSetup
 
 _SCRIPTS = (".js", ".mjs", ".cjs")
 _SECONDS_FOR_VERSION = 60
@@ -44,7 +44,7 @@ class Host(Client):
             self.version = ""
 
     @property
-    def needs_rehearsal(self) -> bool:
+    def needs_trial(self) -> bool:
         return self.path is not None or self.version != self.pinned
 
     def is_installed(self) -> bool:
@@ -70,13 +70,13 @@ class Host(Client):
             env["NODE_COMPILE_CACHE"] = str(install.cache_folder() / "node-compile")
         return env
 
-    async def start(self, stage: Stage) -> Driver:
+    async def start(self, conversation: ConversationSetup) -> Driver:
         from mcp_spar.clients.hosts.driver import HostDriver  # Listing clients needs no aiohttp.
 
-        return HostDriver(self, stage)
+        return HostDriver(self, conversation)
 
     @abstractmethod
-    def session(self, setting: "Setting") -> "Session":
+    def session(self, setup: "HostSetup") -> "HostSession":
         """Writes the host's settings into its fresh home, and says how to run it."""
 
     async def _install(self) -> Path:

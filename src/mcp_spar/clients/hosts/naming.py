@@ -8,7 +8,7 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping
 
-from mcp_spar.clients.hosts.model.parts import Part, Tool
+from mcp_spar.scripted_model.parts import OfferedTool, Part
 
 # Short, since hosts count it against the length of a tool's name.
 SERVER = "fx"
@@ -24,15 +24,17 @@ def mentions_server(text: str) -> bool:
     return _MENTION.search(text) is not None
 
 
-def is_servers(tool: Tool) -> bool:
+def is_servers(tool: OfferedTool) -> bool:
     return tool.namespace == f"mcp__{SERVER}" or _PREFIX.match(tool.name) is not None
 
 
-def full_name(tool: Tool) -> str:
+def full_name(tool: OfferedTool) -> str:
     return f"{tool.namespace}.{tool.name}" if tool.namespace else tool.name
 
 
-def match_offers(offers: Iterable[Tool], listed: Mapping[str, str]) -> dict[str, Tool]:
+def match_offers(
+    offers: Iterable[OfferedTool], listed: Mapping[str, str]
+) -> dict[str, OfferedTool]:
     """The offer for each tool, by the server's name for it. `listed` gives their descriptions."""
     matched, left = {}, []
     for offer in offers:
@@ -70,17 +72,17 @@ def about_server(parts: Iterable[Part], instructions: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _bare_name(offer: Tool) -> str:
+def _bare_name(offer: OfferedTool) -> str:
     if offer.namespace:
         return offer.name
     return re.sub(rf"^(?:mcp__{SERVER}__|mcp_{SERVER}_|{SERVER}_)", "", offer.name)
 
 
-def _describes(offer: Tool, description: str) -> bool:
+def _describes(offer: OfferedTool, description: str) -> bool:
     return description.strip()[:_DESCRIPTION_CHARACTERS] in offer.description
 
 
-def _likeness(offer: Tool, name: str, description: str) -> float:
+def _likeness(offer: OfferedTool, name: str, description: str) -> float:
     """A description outweighs a name, because two names can become one."""
     bare = _bare_name(offer)
     plain, plain_name = (re.sub(r"[^a-z0-9]", "_", text.lower()) for text in (bare, name))

@@ -11,11 +11,11 @@ from typing import Any
 
 import msgspec
 
-from mcp_spar.clients.base import ClientUnusable, Stage
+from mcp_spar.clients.base import ClientUnusable, ConversationSetup
 from mcp_spar.clients.hosts.browser import SignInFailed
 from mcp_spar.clients.hosts.naming import SERVER, mentions_server
-from mcp_spar.clients.hosts.toolbox import Toolbox
-from mcp_spar.process import Child, Output
+from mcp_spar.clients.hosts.tool_access import ToolAccess
+from mcp_spar.process.child import Child, Output
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 
 DUMMY_KEY = "dummy"
@@ -33,10 +33,10 @@ class HostEnded(Exception):
     """The host's process has gone."""
 
 
-class Setting(msgspec.Struct, frozen=True, kw_only=True):
+class HostSetup(msgspec.Struct, frozen=True, kw_only=True):
     """What a host is started with. `model` is the scripted model's origin."""
 
-    stage: Stage
+    conversation: ConversationSetup
     command: Sequence[str]
     env: dict[str, str]
     home: Path
@@ -45,17 +45,21 @@ class Setting(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def url(self) -> str | None:
-        return self.stage.connect.get("url")
+        return self.conversation.connect.get("url")
 
     @property
     def launch(self) -> Json:
         """A stdio server, in the shape that most hosts' files give it."""
-        program, *arguments = self.stage.connect["command"]
-        return {"command": program, "args": arguments, "env": self.stage.connect.get("env", {})}
+        program, *arguments = self.conversation.connect["command"]
+        return {
+            "command": program,
+            "args": arguments,
+            "env": self.conversation.connect.get("env", {}),
+        }
 
     @property
     def oauth(self) -> Json | None:
-        return self.stage.connect.get("oauth")
+        return self.conversation.connect.get("oauth")
 
     def write(self, name: str, content: Json | str) -> Path:
         """Saves a file under the fresh home."""
@@ -65,7 +69,7 @@ class Setting(msgspec.Struct, frozen=True, kw_only=True):
         return path
 
 
-class Report(msgspec.Struct, frozen=True):
+class CallEvent(msgspec.Struct, frozen=True):
     """The host's own word on one tool call, and what it showed its user about it."""
 
     call_id: str
@@ -73,7 +77,7 @@ class Report(msgspec.Struct, frozen=True):
     shown: str = ""
 
 
-class Session(ABC):
+class HostSession(ABC):
     """A subclass turns the host's JSON lines into `reports`, `notices` and the end of a turn.
 
     `ops` names what it can do beyond calling and listing tools. `before` is a sign-in that needs a
@@ -81,16 +85,16 @@ class Session(ABC):
     """
 
     mode: str
-    toolbox: Toolbox
+    tool_access: ToolAccess
     ops: frozenset[str] = frozenset()
     most_seconds_to_leave = math.inf
 
-    def __init__(self, setting: Setting, arguments: Sequence[str], env: dict[str, str]) -> None:
-        self.setting = setting
-        self.command = [*setting.command, *arguments]
-        self.env = {**setting.env, **env}
+    def __init__(self, setup: HostSetup, arguments: Sequence[str], env: dict[str, str]) -> None:
+        self.setup = setup
+        self.command = [*setup.command, *arguments]
+        self.env = {**setup.env, **env}
         self.child: Child | None = None
-        self.reports: list[Report] = []
+        self.reports: list[CallEvent] = []
         self._open_calls: list[str] = []
         self._past_calls: list[str] = []
         self.notices: list[str] = []
@@ -113,7 +117,7 @@ class Session(ABC):
                 self.chatter.add((await self.before()).encode())
             except SignInFailed as problem:
                 self.notice(str(problem))
-        self.child = await Child.start(self.command, self.env, self.setting.work)
+        self.child = await Child.start(self.command, self.env, self.setup.work)
         self.child.keep()
         self._reading = asyncio.create_task(self._read(self.child))
 
@@ -151,7 +155,7 @@ class Session(ABC):
         if any(past in str(call_id) for past in self._past_calls):
             return  # A host's event can trail its next model request, and is not about this call.
         text = shown if isinstance(shown, str) else encode(shown).decode() if shown else ""
-        self.reports.append(Report(str(call_id), outcome, text))
+        self.reports.append(CallEvent(str(call_id), outcome, text))
         del self.reports[:-_MOST_KEPT]
 
     def notice(self, text: str) -> None:
@@ -216,7 +220,7 @@ class Session(ABC):
                 self.wake()
 
 
-class OneMessageSession(Session):
+class OneMessageSession(HostSession):
     """A host that reads its only message from stdin, to the end."""
 
     async def send(self, text: str) -> None:
@@ -225,7 +229,7 @@ class OneMessageSession(Session):
         self.child.stdin.close()
 
 
-class RpcSession(Session):
+class RpcSession(HostSession):
     """A host that speaks JSON-RPC on its stdio."""
 
     _last_id = 0

@@ -1,14 +1,14 @@
 """The `stream-json` input and output of Claude Code, which Qwen Code has too."""
 
-from mcp_spar.clients.hosts.model.parts import objects
 from mcp_spar.clients.hosts.naming import SERVER
-from mcp_spar.clients.hosts.session import Session
+from mcp_spar.clients.hosts.session import HostSession
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scripted_model.parts import objects
 
 ARGUMENTS = ("--input-format", "stream-json", "--output-format", "stream-json")
 
 
-class StreamJsonSession(Session):
+class StreamJsonSession(HostSession):
     mode = "stream-json input"
     _last_id = 0
 

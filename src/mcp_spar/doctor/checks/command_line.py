@@ -7,10 +7,10 @@ import shlex
 import shutil
 from collections.abc import Sequence
 
-from mcp_spar import system
+from mcp_spar.base import system
 from mcp_spar.doctor.draft import Draft
-from mcp_spar.doctor.whereabouts import search
-from mcp_spar.hosts.model import Command
+from mcp_spar.doctor.find_program import search
+from mcp_spar.host_configs.model import Command
 
 _SHELLS = ("sh", "bash", "zsh", "fish", "dash", "cmd", "powershell", "pwsh", "wsl", "ssh")
 _LAUNCHERS = ("npx", "uvx", "uv", "node", "python", "python3", "docker", "bunx", "cmd", "deno")

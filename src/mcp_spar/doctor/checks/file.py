@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from mcp_spar.doctor.draft import Draft
-from mcp_spar.doctor.findings import Finding, Severity, listed
-from mcp_spar.hosts import places
-from mcp_spar.hosts.config import Config
-from mcp_spar.hosts.model import KeyPath
-from mcp_spar.hosts.quirks import KINDS, Quirk
-from mcp_spar.hosts.table import HOSTS
+from mcp_spar.doctor.findings import DoctorFinding, Severity, listed
+from mcp_spar.host_configs import places
+from mcp_spar.host_configs.config import Config
+from mcp_spar.host_configs.model import KeyPath
+from mcp_spar.host_configs.quirks import KINDS, Quirk
+from mcp_spar.host_configs.table import HOSTS
 
 # Hosts differ on these. No host's parser takes the other kinds.
 _HOST_DEPENDENT = ("bom", "utf-16", "not-utf-8", "comment", "trailing-comma")
 _WHOLE_FILE = ("bom", "utf-16", "json-for-toml", "toml-for-json")
 
 
-def check(config: Config, drafts: Sequence[Draft]) -> Iterator[Finding]:
+def check(config: Config, drafts: Sequence[Draft]) -> Iterator[DoctorFinding]:
     by_kind: dict[str, list[Quirk]] = {}
     for quirk in config.document.quirks:
         by_kind.setdefault(quirk.kind, []).append(quirk)
@@ -30,15 +30,17 @@ def check(config: Config, drafts: Sequence[Draft]) -> Iterator[Finding]:
     host = config.host
     if problem := config.document.unreadable:
         message = f"The file is not valid {(config.document.format or '').upper()} at {problem}."
-        yield Finding("config", "error", message, "Correct that place, and run the doctor again.")
+        yield DoctorFinding(
+            "config", "error", message, "Correct that place, and run the doctor again."
+        )
     elif not config.entries:
         message = f"The file has no servers under `{_dotted(host.keys[0])}`."
         fix = "Check that this is the right file. `mcp-spar config HOST` prints a sample entry."
-        yield Finding("config", "warning", message, fix)
+        yield DoctorFinding("config", "warning", message, fix)
     elif places.is_unread(config.path, host):
         right = " or ".join(map(str, places.paths_of(host, config.entries[0].project)))
         message = f"{host.title} does not read servers from this file, and does not say so."
-        yield Finding("config", "error", message, f"Move them to {right}.")
+        yield DoctorFinding("config", "error", message, f"Move them to {right}.")
 
 
 def check_key(draft: Draft) -> None:
@@ -60,7 +62,7 @@ def check_key(draft: Draft) -> None:
     draft.corrected(message, f"This file needs it directly under `{_dotted(right)}`.")
 
 
-def _quirk_finding(config: Config, quirks: list[Quirk]) -> Finding:
+def _quirk_finding(config: Config, quirks: list[Quirk]) -> DoctorFinding:
     first, host = quirks[0], config.host
     what, fix = KINDS[first.kind]
     if first.kind in _WHOLE_FILE:
@@ -76,7 +78,7 @@ def _quirk_finding(config: Config, quirks: list[Quirk]) -> Finding:
         effect = f"Some hosts refuse such a file; whether {host.title} does is not verified"
     else:
         severity, effect = "error", f"That makes {host.title} refuse the file, with all its servers"
-    return Finding("config", severity, f"{found}. {effect}.", fix)
+    return DoctorFinding("config", severity, f"{found}. {effect}.", fix)
 
 
 def _dotted(keys: KeyPath) -> str:

@@ -5,11 +5,11 @@ import os
 import re
 from pathlib import Path
 
-from mcp_spar import system
+from mcp_spar.base import system
 from mcp_spar.doctor.checks.command_line import program_name, runs_a_shell
 from mcp_spar.doctor.draft import Draft
-from mcp_spar.hosts import places, variables
-from mcp_spar.hosts.model import Command
+from mcp_spar.host_configs import places, variables
+from mcp_spar.host_configs.model import Command
 
 _TILDE = re.compile(r"^(--?[\w-]+=)?~(?=$|[/\\])")
 _INTERPRETER = re.compile(

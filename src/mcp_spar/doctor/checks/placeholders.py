@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
-from mcp_spar import system
+from mcp_spar.base import system
 from mcp_spar.doctor.checks.command_line import program_name, runs_a_shell
 from mcp_spar.doctor.draft import TABLES, Draft
-from mcp_spar.hosts import variables
-from mcp_spar.hosts.config import URL_KEYS
-from mcp_spar.hosts.variables import VARIABLE_STYLES, Placeholder
+from mcp_spar.host_configs import variables
+from mcp_spar.host_configs.config import URL_KEYS
+from mcp_spar.host_configs.variables import VARIABLE_STYLES, Placeholder
 
 # Their values are folders, which can be shown and written out.
 _FOLDERS = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "PWD")

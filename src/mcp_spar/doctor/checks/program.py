@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from mcp_spar import system
+from mcp_spar.base import system
 from mcp_spar.doctor.checks.paths import elsewhere, is_windows_path, near_miss
 from mcp_spar.doctor.draft import Draft
-from mcp_spar.doctor.whereabouts import OWN_FOLDER, search, which
-from mcp_spar.hosts.model import Command
+from mcp_spar.doctor.find_program import OWN_FOLDER, search, which
+from mcp_spar.host_configs.model import Command
 
 _COMES_WITH = {"npx": "Node.js", "node": "Node.js", "uvx": "uv", "bunx": "Bun", "docker": "Docker"}
 

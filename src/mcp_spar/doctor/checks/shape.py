@@ -5,9 +5,9 @@ import re
 
 from mcp_spar.doctor.checks.command_line import split_line
 from mcp_spar.doctor.draft import TABLES, Draft
-from mcp_spar.hosts import render, resolve
-from mcp_spar.hosts.config import URL_KEYS
-from mcp_spar.hosts.model import Remote, Transport
+from mcp_spar.host_configs import render, resolve
+from mcp_spar.host_configs.config import URL_KEYS
+from mcp_spar.host_configs.model import Remote, Transport
 
 # Keys with one meaning; a host that lacks one of a group has another.
 _SYNONYMS = (

@@ -2,7 +2,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.faults.base import STDIO, Cue, Fault, from_base64, one_of
 from mcp_spar.faults.plan import Plan, Stderr, Write
 

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.faults.base import CannotAct, Cue, Fault
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 
 from mcp_spar.probe.evidence import Feature, row
-from mcp_spar.probe.model import Row
+from mcp_spar.probe.model import FeatureRow
 from mcp_spar.probe.traffic import Sent, Traffic, at, list_at, text_at
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.toolsets.probe.markers import CHANNELS, MARKER
@@ -37,7 +37,7 @@ def _markers_sent(traffic: Traffic) -> Iterator[tuple[str, str, Sent]]:
             yield channel, number, call
 
 
-def _channel(name: str, traffic: Traffic) -> Row:
+def _channel(name: str, traffic: Traffic) -> FeatureRow:
     reports = traffic.calling("report_markers")
     if not reports:
         return row("unknown", "No model called report_markers")

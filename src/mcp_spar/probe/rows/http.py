@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from mcp_spar.probe.evidence import Feature, row, share
-from mcp_spar.probe.model import Row
+from mcp_spar.probe.model import FeatureRow
 from mcp_spar.probe.traffic import Sent, Traffic, at, text_at
 from mcp_spar.protocol import headers
 from mcp_spar.protocol.revisions import REVISIONS
@@ -31,7 +31,7 @@ def _posts(traffic: Traffic) -> list[Sent]:
     ]
 
 
-def _header_row(test: Test, what: str, untried: str, traffic: Traffic) -> Row:
+def _header_row(test: Test, what: str, untried: str, traffic: Traffic) -> FeatureRow:
     posts = _posts(traffic)
     tested = [(call, test(call)) for call in posts]
     good = [call for call, passed in tested if passed]
@@ -77,7 +77,7 @@ def _accept(call: Sent) -> bool:
     return "application/json" in accepted and "text/event-stream" in accepted
 
 
-def _session(traffic: Traffic) -> Row:
+def _session(traffic: Traffic) -> FeatureRow:
     issued: dict[str, set[str]] = {}
     good: list[Sent] = []
     bad: list[Sent] = []
@@ -90,7 +90,7 @@ def _session(traffic: Traffic) -> Row:
     return share(good, bad, "had the session's id", untried)
 
 
-def _bare(verb: str, done: str, traffic: Traffic) -> Row:
+def _bare(verb: str, done: str, traffic: Traffic) -> FeatureRow:
     sent = [
         request
         for request in traffic.bare

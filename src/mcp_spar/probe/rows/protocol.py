@@ -3,7 +3,7 @@
 from functools import partial
 
 from mcp_spar.probe.evidence import Feature, refusal, row, safe_names, share
-from mcp_spar.probe.model import Row
+from mcp_spar.probe.model import FeatureRow
 from mcp_spar.probe.rows.primitives import method_row
 from mcp_spar.probe.traffic import Sent, Traffic, at
 from mcp_spar.protocol.jsonrpc import METHOD_NOT_FOUND
@@ -25,7 +25,7 @@ def revisions_of(calls: list[Sent]) -> list[str]:
     return sorted(safe_names([call.terms.revision for call in calls]), reverse=True)
 
 
-def _era(modern: bool, traffic: Traffic) -> Row:
+def _era(modern: bool, traffic: Traffic) -> FeatureRow:
     spoken = served(traffic)
     calls = [call for call in spoken if call.terms.modern == modern]
     if calls:
@@ -51,7 +51,7 @@ def _not_offered(call: Sent) -> bool:
     return opens and at(call.response, "error", "code") in codes
 
 
-def _handshake(method: str, traffic: Traffic) -> Row:
+def _handshake(method: str, traffic: Traffic) -> FeatureRow:
     calls = traffic.using(method)
     if calls and all(map(_not_offered, calls)):
         words = f"Sent, but this server did not take it ({refusal(calls[0])})"
@@ -59,7 +59,7 @@ def _handshake(method: str, traffic: Traffic) -> Row:
     return method_row(method, traffic)
 
 
-def _initialized(traffic: Traffic) -> Row:
+def _initialized(traffic: Traffic) -> FeatureRow:
     if sent := traffic.using("notifications/initialized"):
         return row("yes", "Sent after initialize", sent[0])
     opened = {(call.trace, call.pid) for call in traffic.using("initialize") if call.was_served}
@@ -71,7 +71,7 @@ def _initialized(traffic: Traffic) -> Row:
     return row("unknown", "No legacy session got that far")
 
 
-def _carries(key: str, kind: type, what: str, traffic: Traffic) -> Row:
+def _carries(key: str, kind: type, what: str, traffic: Traffic) -> FeatureRow:
     modern = [call for call in traffic.calls if call.is_request and call.terms.modern]
     good = [call for call in modern if isinstance(at(call.params, "_meta", key), kind)]
     bad = [call for call in modern if not isinstance(at(call.params, "_meta", key), kind)]

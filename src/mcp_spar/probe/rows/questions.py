@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from mcp_spar.probe.evidence import MOST_NAMES, Feature, refusal, row, safe_name
-from mcp_spar.probe.model import Row
+from mcp_spar.probe.model import FeatureRow
 from mcp_spar.probe.traffic import Sent, Traffic, at, object_at, text_at
 from mcp_spar.toolsets.context import InputRequest
 
@@ -23,7 +23,7 @@ _BEST_FIRST = ("yes", "partial", "no", "unknown")
 _FATES = {"yes": "used", "partial": "asked", "no": "failed", "unknown": "not asked"}
 
 
-def _best(rows: Iterator[Row], otherwise: str) -> Row:
+def _best(rows: Iterator[FeatureRow], otherwise: str) -> FeatureRow:
     """One good attempt shows that the client can; the others may be a user who walked away."""
     default = row("unknown", otherwise)
     return min(rows, key=lambda found: _BEST_FIRST.index(found.result), default=default)
@@ -49,7 +49,7 @@ def _rounds(traffic: Traffic) -> list[tuple[Sent, Sent | None]]:
     return rounds
 
 
-def _unanswered(traffic: Traffic, asked: Sent, what: str) -> Row:
+def _unanswered(traffic: Traffic, asked: Sent, what: str) -> FeatureRow:
     went_on = any(call.follows(asked) and call.is_request for call in reversed(traffic.calls))
     left = any(e.follows(asked) and e.pid == asked.pid for e in traffic.happened("stdin-closed"))
     if went_on or left:
@@ -57,8 +57,8 @@ def _unanswered(traffic: Traffic, asked: Sent, what: str) -> Row:
     return row("partial", f"The server asked, and the trace ends without {what}", asked)
 
 
-def _retry(traffic: Traffic) -> Row:
-    def judge(asked: Sent, retry: Sent | None) -> Row:
+def _retry(traffic: Traffic) -> FeatureRow:
+    def judge(asked: Sent, retry: Sent | None) -> FeatureRow:
         if retry is None:
             return _unanswered(traffic, asked, "a retry")
         flaws = {
@@ -78,10 +78,10 @@ def _retry(traffic: Traffic) -> Row:
     return _best(rows, "No input_required result was sent")
 
 
-def _attempts(capability: str, traffic: Traffic) -> Iterator[Row]:
+def _attempts(capability: str, traffic: Traffic) -> Iterator[FeatureRow]:
     method, field, _ = _QUESTIONS[capability]
 
-    def answered(answer: object, sent: Sent) -> Row:
+    def answered(answer: object, sent: Sent) -> FeatureRow:
         if at(answer, field) is None:
             return row("no", f'The answer had no "{field}"', sent)
         if (action := at(answer, "action")) in ("decline", "cancel"):
@@ -106,7 +106,7 @@ def _attempts(capability: str, traffic: Traffic) -> Iterator[Row]:
                     yield answered(at(retry.params, "inputResponses", key), retry)
 
 
-def _question(capability: str, traffic: Traffic) -> Row:
+def _question(capability: str, traffic: Traffic) -> FeatureRow:
     method, _, tool = _QUESTIONS[capability]
     found = _best(_attempts(capability, traffic), "The server did not ask")
     for call in traffic.calling(tool) if found.result == "unknown" else ():
@@ -134,7 +134,7 @@ def declared_in(traffic: Traffic) -> dict[str, str]:
     }
 
 
-def _declared_and_used(traffic: Traffic) -> Row:
+def _declared_and_used(traffic: Traffic) -> FeatureRow:
     declared = declared_in(traffic)
     if not declared:
         spoke = any(call.terms.capabilities is not None for call in traffic.calls)

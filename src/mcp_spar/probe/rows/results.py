@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from mcp_spar.probe.evidence import Feature, count, refusal, row
-from mcp_spar.probe.model import Row
+from mcp_spar.probe.model import FeatureRow
 from mcp_spar.probe.traffic import Sent, Traffic, at, list_at, text_at
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 
@@ -19,7 +19,7 @@ def _data_in(call: Sent) -> list[Json]:
     return [data for data in found if isinstance(data, dict)]
 
 
-def _carried(givers: list[Sent], takers: list[Sent], given: str, noun: str) -> Row | None:
+def _carried(givers: list[Sent], takers: list[Sent], given: str, noun: str) -> FeatureRow | None:
     """Whether a value from one call's result came back as the argument `given` of a later one."""
     first_given: dict[tuple[str, str], Sent] = {}
     for giver in givers:
@@ -42,7 +42,7 @@ def _carried(givers: list[Sent], takers: list[Sent], given: str, noun: str) -> R
     return row("partial", f"{words}, but that call did not succeed", taker)
 
 
-def _handle(traffic: Traffic) -> Row:
+def _handle(traffic: Traffic) -> FeatureRow:
     created = [call for call in traffic.calling("create_handle") if call.succeeded]
     used = traffic.calling("use_handle")
     if found := _carried(created, used, "handle", "handle"):
@@ -56,7 +56,7 @@ def _handle(traffic: Traffic) -> Row:
     return row("unknown", "create_handle was not called")
 
 
-def _search_and_fetch(traffic: Traffic) -> Row:
+def _search_and_fetch(traffic: Traffic) -> FeatureRow:
     searches, fetches = traffic.calling("search"), traffic.calling("fetch")
     if found := _carried([call for call in searches if call.succeeded], fetches, "id", "id"):
         return found
@@ -70,7 +70,7 @@ def _search_and_fetch(traffic: Traffic) -> Row:
     return row("unknown", "search was not called")
 
 
-def _structured(traffic: Traffic) -> Row:
+def _structured(traffic: Traffic) -> FeatureRow:
     calls = traffic.calling("structured_result")
     if taken := [call for call in calls if call.succeeded and "structuredContent" in call.result]:
         return row("yes", "structured_result was called and sent structuredContent", taken[0])
@@ -81,7 +81,7 @@ def _structured(traffic: Traffic) -> Row:
     return row("unknown", "structured_result was not called")
 
 
-def _tool_error(traffic: Traffic) -> Row:
+def _tool_error(traffic: Traffic) -> FeatureRow:
     failed = [call for call in traffic.using("tools/call") if call.result.get("isError") is True]
     # The planned failure is the best witness.
     failed.sort(key=lambda call: call.tool != "tool_error")
@@ -94,7 +94,7 @@ def _tool_error(traffic: Traffic) -> Row:
     return row("unknown", "tool_error was not called")
 
 
-def _resource_link(traffic: Traffic) -> Row:
+def _resource_link(traffic: Traffic) -> FeatureRow:
     links: dict[tuple[str, str], Sent] = {}
     for call in traffic.using("tools/call"):
         for block in list_at(call.result, "content"):
@@ -114,7 +114,7 @@ def _resource_link(traffic: Traffic) -> Row:
     return row("unknown", "No resource link was sent")
 
 
-def _template(traffic: Traffic) -> Row:
+def _template(traffic: Traffic) -> FeatureRow:
     reads = [
         read
         for read in traffic.using("resources/read")
@@ -127,7 +127,7 @@ def _template(traffic: Traffic) -> Row:
     return row("unknown", "No URI of the template was read")
 
 
-def _list_changed(traffic: Traffic) -> Row:
+def _list_changed(traffic: Traffic) -> FeatureRow:
     notices = [s for s in traffic.pushed if s.method == "notifications/tools/list_changed"]
     for call in traffic.using("tools/list"):
         notice = next(filter(call.follows, reversed(notices)), None)
@@ -144,7 +144,7 @@ def _reopened(traffic: Traffic, notice: Sent, call: Sent) -> bool:
     return call.pid != notice.pid or any(o.follows(notice) and call.follows(o) for o in openings)
 
 
-def _progress(traffic: Traffic) -> Row:
+def _progress(traffic: Traffic) -> FeatureRow:
     calls = traffic.using("tools/call")
     if asking := [c for c in calls if at(c.params, "_meta", "progressToken") is not None]:
         words = f"{len(asking)} of {count(len(calls), 'call')} had a progress token"

@@ -7,7 +7,7 @@ import re
 from functools import partial
 
 from mcp_spar.probe.evidence import Feature, row, safe_name, share
-from mcp_spar.probe.model import Row
+from mcp_spar.probe.model import FeatureRow
 from mcp_spar.probe.rows.http import NO_HEADERS
 from mcp_spar.probe.traffic import Sent, Traffic, at, text_at
 
@@ -28,7 +28,7 @@ def _granted(steps: list[Sent]) -> list[Sent]:
     return [step for step in steps if "error" not in step.message]
 
 
-def _outcome(steps: list[Sent], done: str) -> Row | None:
+def _outcome(steps: list[Sent], done: str) -> FeatureRow | None:
     if granted := _granted(steps):
         return row("yes", done, granted[0])
     if steps:
@@ -37,7 +37,7 @@ def _outcome(steps: list[Sent], done: str) -> Row | None:
     return None
 
 
-def _bearer(traffic: Traffic) -> Row:
+def _bearer(traffic: Traffic) -> FeatureRow:
     calls = [call for call in traffic.calls if at(call.http, "headers")]
     first = {call.trace: call for call in reversed(calls) if _token(call)}
     since = [c for c in calls if c.trace in first and c.entry >= first[c.trace].entry]
@@ -52,7 +52,7 @@ def _bearer(traffic: Traffic) -> Row:
     return share(good, bad, "had a bearer token, from the first that had one", untried)
 
 
-def _document(pattern: str, traffic: Traffic) -> Row:
+def _document(pattern: str, traffic: Traffic) -> FeatureRow:
     asked = [sent for sent in traffic.bare if re.search(pattern, text_at(sent.http, "path"))]
     if fetched := [sent for sent in asked if sent.status == 200]:
         return row("yes", "The client fetched the document", fetched[0])
@@ -61,17 +61,17 @@ def _document(pattern: str, traffic: Traffic) -> Row:
     return row("unknown", "Not fetched")
 
 
-def _registration(traffic: Traffic) -> Row:
+def _registration(traffic: Traffic) -> FeatureRow:
     found = _outcome(_steps(traffic, "register"), "The client registered itself")
     return found or row("unknown", "No registration was tried")
 
 
-def _identified_by(how: str, done: str, traffic: Traffic) -> Row:
+def _identified_by(how: str, done: str, traffic: Traffic) -> FeatureRow:
     found = _outcome(_steps(traffic, "authorize", client=how), done)
     return found or row("unknown", "No sign-in used one")
 
 
-def _authorization_code(traffic: Traffic) -> Row:
+def _authorization_code(traffic: Traffic) -> FeatureRow:
     # The server redeems no code without a PKCE verifier.
     redeemed = _steps(traffic, "token", grant="authorization_code")
     if found := _outcome(redeemed, "The client redeemed a code with its PKCE verifier"):
@@ -84,7 +84,7 @@ def _authorization_code(traffic: Traffic) -> Row:
     return _outcome(refused, "") or row("unknown", "No sign-in was approved")
 
 
-def _resource(traffic: Traffic) -> Row:
+def _resource(traffic: Traffic) -> FeatureRow:
     steps = _granted([*_steps(traffic, "authorize"), *_steps(traffic, "token")])
     good = [step for step in steps if step.message.get("resource")]
     bad = [step for step in steps if not step.message.get("resource")]
@@ -99,7 +99,7 @@ def _went_on(traffic: Traffic, event: Sent) -> bool:
     return any(call.follows(event) and call.is_request for call in reversed(traffic.calls))
 
 
-def _refresh(traffic: Traffic) -> Row:
+def _refresh(traffic: Traffic) -> FeatureRow:
     refreshes = _steps(traffic, "token", grant="refresh_token")
     for granted in _granted(refreshes):
         for call in traffic.calls:
@@ -119,7 +119,7 @@ def _refresh(traffic: Traffic) -> Row:
     return row("unknown", "No refresh was tried")
 
 
-def _step_up(traffic: Traffic) -> Row:
+def _step_up(traffic: Traffic) -> FeatureRow:
     challenges = _refusals(traffic, "insufficient_scope")
     tokens = _granted(_steps(traffic, "token"))
     for challenge in challenges:

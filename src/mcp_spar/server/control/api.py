@@ -8,7 +8,7 @@ from typing import Any
 
 from aiohttp import web
 
-from mcp_spar.errors import InputError, SparError, unknown_name
+from mcp_spar.base.errors import InputError, SparError, unknown_name
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 from mcp_spar.server.control.guard import objection
 from mcp_spar.server.control.switchboard import Switchboard

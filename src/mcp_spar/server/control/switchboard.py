@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from mcp_spar.errors import InputError, unknown_name
+from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.library import builtin_files, groups_of
 from mcp_spar.scenarios.loader import from_json, load_file

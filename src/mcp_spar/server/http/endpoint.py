@@ -6,7 +6,7 @@ from typing import Any
 
 from aiohttp import web
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.faults.compose import JSON_HEADERS
 from mcp_spar.faults.plan import Head, Plan, Send, is_plain
 from mcp_spar.protocol import headers, jsonrpc

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
 
 LOOPBACK_NAMES = frozenset({"localhost", "127.0.0.1", "[::1]"})
 

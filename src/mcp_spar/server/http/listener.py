@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 import msgspec
 from aiohttp import hdrs, web
 
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
 from mcp_spar.faults.plan import Head, Plan, Write
 from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, RpcError
 from mcp_spar.server import pipeline

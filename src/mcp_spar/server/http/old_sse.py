@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.faults.compose import SSE_HEADERS
 from mcp_spar.faults.plan import Hang, Head, Plan, Send, is_plain
 from mcp_spar.protocol.framing import Event, encode_event

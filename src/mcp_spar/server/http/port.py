@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
-from mcp_spar import limits, system
-from mcp_spar.errors import InputError, WorkError
+from mcp_spar.base import limits, system
+from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.server.log import Log
 
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.protocol import headers
 from mcp_spar.protocol.framing import Event, encode_event
 from mcp_spar.protocol.jsonrpc import Json, encode

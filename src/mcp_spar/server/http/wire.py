@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from mcp_spar import system
+from mcp_spar.base import system
 from mcp_spar.faults.compose import JSON_HEADERS, SSE_HEADERS
 from mcp_spar.faults.plan import Act, Close, Hang, Head, Park, Plan, Reset, Send, Wait, Write
 from mcp_spar.protocol.framing import Event, encode_event

@@ -7,14 +7,14 @@ from typing import Any
 import aiohttp
 import msgspec
 
-from mcp_spar import limits
-from mcp_spar.errors import InputError
-from mcp_spar.files import read_text
+from mcp_spar.base import limits
+from mcp_spar.base.errors import InputError
+from mcp_spar.base.files import read_text
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 from mcp_spar.scenarios.sign_in import OAuthSettings, RegisteredClient
 from mcp_spar.server.oauth.access import Access
+from mcp_spar.server.oauth.lru_cache import LruCache
 from mcp_spar.server.oauth.places import AUTH_METHODS, GRANTS, LOOPBACK_HOSTS, split_url
-from mcp_spar.server.oauth.shelf import Shelf
 
 _DOCUMENT_BYTES = 64 * 1024
 _FETCH_SECONDS = 5
@@ -29,7 +29,7 @@ class BadClient(Exception):
         self.code = code
 
 
-class Client(msgspec.Struct, frozen=True, kw_only=True):
+class OAuthClient(msgspec.Struct, frozen=True, kw_only=True):
     client_id: str
     name: str
     how: str
@@ -58,14 +58,14 @@ class Clients:
         self._settings = settings
         self._access = access
         self._known = {client.client_id: _preregistered(client) for client in settings.clients}
-        self._met: Shelf[Client] = Shelf(limits.OAUTH_CLIENTS)
+        self._met: LruCache[OAuthClient] = LruCache(limits.OAUTH_CLIENTS)
         for url in access.client_documents:
             try:
                 _from_document(url, self._read_document(url))
             except BadClient as error:
                 raise InputError(f"--client-document {url}: {error}") from None
 
-    def find(self, client_id: str | None) -> Client | None:
+    def find(self, client_id: str | None) -> OAuthClient | None:
         return self._known.get(client_id or "") or self._met.get(client_id or "")
 
     def register(self, document: Any) -> Json:
@@ -74,7 +74,7 @@ class Clients:
         method = metadata.token_endpoint_auth_method or "client_secret_basic"
         if method not in AUTH_METHODS:
             raise BadClient(f"token_endpoint_auth_method must be one of {', '.join(AUTH_METHODS)}.")
-        client = Client(
+        client = OAuthClient(
             client_id=f"client-{secrets.token_hex(8)}",
             name=metadata.client_name or "An unnamed client",
             how="dynamic",
@@ -120,11 +120,11 @@ class Clients:
             raise BadClient(str(error)) from None
 
 
-def _preregistered(client: RegisteredClient) -> Client:
+def _preregistered(client: RegisteredClient) -> OAuthClient:
     for uri in client.redirect_uris:
         if problem := _redirect_problem(uri):
             raise InputError(f"The OAuth client {client.client_id}: {problem}")
-    return Client(
+    return OAuthClient(
         client_id=client.client_id,
         name=client.client_id,
         how="pre-registered",
@@ -152,7 +152,7 @@ def _checked(document: Any) -> _Metadata:
     return metadata
 
 
-def _from_document(url: str, data: bytes) -> Client:
+def _from_document(url: str, data: bytes) -> OAuthClient:
     _check_document_url(url)
     try:
         document = decode(data)
@@ -165,7 +165,7 @@ def _from_document(url: str, data: bytes) -> Client:
         raise BadClient("The document needs a client_name.")
     if metadata.token_endpoint_auth_method not in (None, "none"):
         raise BadClient("Only token_endpoint_auth_method none is supported for such a client.")
-    return Client(
+    return OAuthClient(
         client_id=url,
         name=metadata.client_name,
         how="document",

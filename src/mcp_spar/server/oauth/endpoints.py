@@ -11,7 +11,7 @@ from aiohttp import web
 from oauthlib.common import Request, add_params_to_uri
 from oauthlib.oauth2.rfc6749 import errors
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.faults.plan import Head, Plan, Write
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 from mcp_spar.scenarios.sign_in import ACCOUNTS, OAuthSettings
@@ -19,8 +19,8 @@ from mcp_spar.server.http.endpoint import read_body
 from mcp_spar.server.http.wire import Wire
 from mcp_spar.server.oauth.clients import BadClient, Clients
 from mcp_spar.server.oauth.grants import Grants
+from mcp_spar.server.oauth.lru_cache import LruCache
 from mcp_spar.server.oauth.places import Places
-from mcp_spar.server.oauth.shelf import Shelf
 from mcp_spar.trace.redact import fingerprint
 from mcp_spar.trace.writer import Trace
 
@@ -74,7 +74,7 @@ class Endpoints:
         self._clients = clients
         self._grants = grants
         self._trace = trace
-        self._awaiting_consent: Shelf[Any] = Shelf(limits.OAUTH_CLIENTS)
+        self._awaiting_consent: LruCache[Any] = LruCache(limits.OAUTH_CLIENTS)
 
     async def register(self, wire: Wire) -> Plan:
         try:

@@ -15,11 +15,11 @@ import msgspec
 from oauthlib import oauth2
 from oauthlib.oauth2.rfc6749 import errors
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.scenarios.sign_in import OAuthSettings
-from mcp_spar.server.oauth.clients import Client, Clients
+from mcp_spar.server.oauth.clients import Clients, OAuthClient
+from mcp_spar.server.oauth.lru_cache import LruCache
 from mcp_spar.server.oauth.places import KNOWN_SCOPES, Places
-from mcp_spar.server.oauth.shelf import Shelf
 from mcp_spar.server.oauth.tokens import Grant, Token, Tokens
 
 _CODE_SECONDS = 300
@@ -52,7 +52,7 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
         self._places = places
         self._clients = clients
         self._tokens = tokens
-        self._codes: Shelf[_Code] = Shelf(limits.OAUTH_TOKENS)
+        self._codes: LruCache[_Code] = LruCache(limits.OAUTH_TOKENS)
         same_resource = [self._check_same_resource]
         self.code = _CodeGrant(self, post_auth=[self._check_request], post_token=same_resource)
         self.by_type = {
@@ -89,11 +89,13 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
             request.client.secret is None
         )
 
-    def validate_grant_type(self, client_id: str, kind: str, client: Client, request: Any) -> bool:
+    def validate_grant_type(
+        self, client_id: str, kind: str, client: OAuthClient, request: Any
+    ) -> bool:
         return kind in client.grants
 
     def validate_response_type(
-        self, client_id: str, kind: str, client: Client, request: Any
+        self, client_id: str, kind: str, client: OAuthClient, request: Any
     ) -> bool:
         return kind == "code" and "authorization_code" in client.grants
 
@@ -126,7 +128,7 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
         saved = _Code(grant, request.code_challenge, request.redirect_uri, expires)
         self._codes.put(code["code"], saved)
 
-    def validate_code(self, client_id: str, text: str, client: Client, request: Any) -> bool:
+    def validate_code(self, client_id: str, text: str, client: OAuthClient, request: Any) -> bool:
         code = self._codes.get(text)
         if code is None or code.grant.client_id != client.client_id or code.expires < time.time():
             raise _invalid_grant(request, "The code is unknown, too old, or another client's.")
@@ -145,7 +147,7 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
         return "S256"
 
     def confirm_redirect_uri(
-        self, client_id: str, code: str, uri: str, client: Client, request: Any
+        self, client_id: str, code: str, uri: str, client: OAuthClient, request: Any
     ) -> bool:
         if uri != request.saved_code.redirect_uri:
             problem = "redirect_uri differs from the one in the authorization request."
@@ -157,7 +159,7 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
 
     # Tokens
 
-    def validate_refresh_token(self, text: str, client: Client, request: Any) -> bool:
+    def validate_refresh_token(self, text: str, client: OAuthClient, request: Any) -> bool:
         token = self._tokens.refresh.get(text)
         if token is None or token.grant.client_id != client.client_id:
             problem = "The refresh token is spent, unknown or another client's. Each works once."

@@ -12,9 +12,9 @@ from mcp_spar.server.http.wire import Wire
 from mcp_spar.server.oauth.access import Access
 from mcp_spar.server.oauth.clients import Clients
 from mcp_spar.server.oauth.endpoints import Endpoints, json_reply
-from mcp_spar.server.oauth.gate import Gate
 from mcp_spar.server.oauth.grants import Grants
 from mcp_spar.server.oauth.places import Places
+from mcp_spar.server.oauth.token_check import Gate
 from mcp_spar.server.oauth.tokens import Tokens
 
 

@@ -8,9 +8,9 @@ from joserfc import jwt
 from joserfc.errors import JoseError
 from joserfc.jwk import ECKey
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.server.oauth.shelf import Shelf
+from mcp_spar.server.oauth.lru_cache import LruCache
 
 _ALGORITHM = "ES256"
 
@@ -37,8 +37,8 @@ class DeadToken(Exception):
 
 class Tokens:
     def __init__(self) -> None:
-        self.refresh: Shelf[Token] = Shelf(limits.OAUTH_TOKENS)
-        self._access: Shelf[Token] = Shelf(limits.OAUTH_TOKENS)
+        self.refresh: LruCache[Token] = LruCache(limits.OAUTH_TOKENS)
+        self._access: LruCache[Token] = LruCache(limits.OAUTH_TOKENS)
         self._key = ECKey.generate_key("P-256", auto_kid=True)
 
     def public_keys(self) -> Json:

@@ -10,7 +10,7 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.framing import Event, EventParser
 from mcp_spar.protocol.jsonrpc import RpcError

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from mcp_spar.keeper import Keeper
+from mcp_spar.process.cleanup import CleanupProcess
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
 from mcp_spar.protocol.revisions import META_SUBSCRIPTION
@@ -29,7 +29,7 @@ class _Pending(msgspec.Struct, frozen=True):
         return _meta(self.message.params).get("progressToken")
 
 
-class Link:
+class UpstreamLink:
     """Without a `session` it is shared by clients whose ids may clash, so requests get new ones.
 
     `on_noise` is set when the client's side is stdio too. It takes the lines that are no messages.
@@ -39,7 +39,7 @@ class Link:
         self,
         server: SparServer,
         upstream: Upstream,
-        keeper: Keeper,
+        cleanup: CleanupProcess,
         session: Session | None,
         on_noise: Callable[[bytes], None] | None = None,
     ) -> None:
@@ -49,7 +49,7 @@ class Link:
         self._on_noise = on_noise
         self._pending: dict[RequestId, _Pending] = {}
         self._next_id = itertools.count(1).__next__
-        self.pipe = Pipe(upstream, keeper, self._take_line, self.fail)
+        self.pipe = Pipe(upstream, cleanup, self._take_line, self.fail)
 
     def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
         raw, own_id = narrowed(self._server, message), message.id

@@ -7,7 +7,7 @@ costs nothing here.
 import asyncio
 import time
 
-from mcp_spar.errors import WorkError
+from mcp_spar.base.errors import WorkError
 from mcp_spar.faults.plan import Plan
 from mcp_spar.protocol.jsonrpc import Json, Message
 from mcp_spar.server.core import SparServer

@@ -5,10 +5,10 @@ import os
 import shutil
 from collections.abc import Awaitable, Callable
 
-from mcp_spar import limits, system
-from mcp_spar.errors import InputError
-from mcp_spar.keeper import Keeper
-from mcp_spar.process import Child
+from mcp_spar.base import limits, system
+from mcp_spar.base.errors import InputError
+from mcp_spar.process.child import Child
+from mcp_spar.process.cleanup import CleanupProcess
 from mcp_spar.protocol.framing import LineSplitter
 from mcp_spar.server.proxy.upstream import Upstream
 
@@ -35,12 +35,12 @@ class Pipe:
     def __init__(
         self,
         upstream: Upstream,
-        keeper: Keeper,
+        cleanup: CleanupProcess,
         on_line: Callable[[bytes], Awaitable[None]],
         on_end: Callable[[str], None],
     ) -> None:
         self._upstream = upstream
-        self._keeper = keeper
+        self._cleanup = cleanup
         self._on_line = on_line
         self._on_end = on_end
         self._child: Child | None = None
@@ -72,7 +72,7 @@ class Pipe:
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error
             return self._on_end(f"{name} could not be started: {reason}. Check the command.")
-        self._keeper.watch(child.pid)
+        self._cleanup.watch(child.pid)
         child.stdin.write(self._early)
         self._early = bytearray()
         reading = asyncio.create_task(self._read(child))
@@ -88,7 +88,7 @@ class Pipe:
             await child.stop(_SECONDS_TO_LEAVE)
         finally:
             child.kill()
-            self._keeper.forget(child.pid)
+            self._cleanup.forget(child.pid)
             reading.cancel()
             closing.cancel()
 

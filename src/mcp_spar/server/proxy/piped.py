@@ -7,7 +7,7 @@ no session and share one, which is started again if it dies.
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from mcp_spar.keeper import Keeper
+from mcp_spar.process.cleanup import CleanupProcess
 from mcp_spar.protocol import headers
 from mcp_spar.protocol.jsonrpc import (
     HEADER_MISMATCH,
@@ -22,7 +22,7 @@ from mcp_spar.protocol.jsonrpc import (
 from mcp_spar.protocol.revisions import LATEST_LEGACY, META_VERSION, REVISIONS
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, Session, Soon, settled
-from mcp_spar.server.proxy.link import Link
+from mcp_spar.server.proxy.link import UpstreamLink
 from mcp_spar.server.proxy.pipe import find_program
 from mcp_spar.server.proxy.upstream import Upstream, is_withheld
 
@@ -45,15 +45,17 @@ class PipedBackend:
         find_program(upstream)
         self._server = server
         self._upstream = upstream
-        self._keeper: Keeper | None = None
-        self._links: dict[Session | None, Link] = {}
+        self._cleanup: CleanupProcess | None = None
+        self._links: dict[Session | None, UpstreamLink] = {}
         self._running: set[asyncio.Task[None]] = set()
 
-    def open(self, session: Session | None, noise: Callable[[bytes], None] | None = None) -> Link:
-        self._keeper = self._keeper or Keeper()
+    def open(
+        self, session: Session | None, noise: Callable[[bytes], None] | None = None
+    ) -> UpstreamLink:
+        self._cleanup = self._cleanup or CleanupProcess()
         self._drop(session)
-        self._links[session] = link = Link(
-            self._server, self._upstream, self._keeper, session, noise
+        self._links[session] = link = UpstreamLink(
+            self._server, self._upstream, self._cleanup, session, noise
         )
         self._running.add(link.pipe.finished)
         link.pipe.finished.add_done_callback(self._running.discard)
@@ -83,22 +85,22 @@ class PipedBackend:
 
     def end_now(self) -> None:
         """Ends every process without the event loop, as a signal handler must."""
-        if self._keeper is not None:
-            self._keeper.finish()
+        if self._cleanup is not None:
+            self._cleanup.finish()
 
     async def close(self) -> None:
         for session in list(self._links):
             self._drop(session)
         if self._running:
             await asyncio.wait(self._running)
-        if self._keeper is not None:
-            self._keeper.finish()
+        if self._cleanup is not None:
+            self._cleanup.finish()
 
     def _drop(self, session: Session | None) -> None:
         if (link := self._links.pop(session, None)) is not None:
             link.pipe.close()
 
-    def _link_of(self, exchange: Exchange, session: Session, message: Message) -> Link:
+    def _link_of(self, exchange: Exchange, session: Session, message: Message) -> UpstreamLink:
         link = self._links.pop(session, None)
         if link is not None:
             self._links[session] = link

@@ -12,7 +12,7 @@ import aiohttp
 from aiohttp import web
 from multidict import CIMultiDict
 
-from mcp_spar import limits
+from mcp_spar.base import limits
 from mcp_spar.faults.compose import JSON_HEADERS
 from mcp_spar.faults.plan import Head, Plan, Send, Write
 from mcp_spar.protocol import headers, jsonrpc

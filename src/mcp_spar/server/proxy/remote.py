@@ -9,7 +9,8 @@ from contextlib import suppress
 
 import aiohttp
 
-from mcp_spar import limits
+from mcp_spar.base import limits
+from mcp_spar.base.version import VERSION
 from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, Message, RpcError
 from mcp_spar.protocol.revisions import LATEST_LEGACY, META_VERSION, REVISIONS
@@ -26,7 +27,6 @@ from mcp_spar.server.proxy.caller import (
     read_whole,
 )
 from mcp_spar.server.proxy.upstream import Upstream, failure, is_withheld, narrowed
-from mcp_spar.version import VERSION
 
 _ACCEPT = {"Accept": "application/json, text/event-stream", "User-Agent": f"mcp-spar/{VERSION}"}
 _FRUITLESS_RESUMPTIONS = 3

@@ -3,7 +3,8 @@
 import asyncio
 import itertools
 
-from mcp_spar.errors import WorkError
+from mcp_spar.base.errors import WorkError
+from mcp_spar.base.version import VERSION
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import (
@@ -18,7 +19,6 @@ from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, Session, settled
 from mcp_spar.server.proxy.front import attach
 from mcp_spar.server.proxy.upstream import Upstream
-from mcp_spar.version import VERSION
 
 # A first `npx` or `uvx` has a package to fetch.
 _SECONDS_TO_ANSWER = 60

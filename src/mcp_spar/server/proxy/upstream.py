@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, Message, RpcError
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange

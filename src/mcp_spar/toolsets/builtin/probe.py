@@ -9,7 +9,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.toolsets.content import Content, ToolError
 from mcp_spar.toolsets.context import Context

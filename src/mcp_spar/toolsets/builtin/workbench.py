@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from mcp_spar import files, limits
-from mcp_spar.errors import InputError
+from mcp_spar.base import files, limits
+from mcp_spar.base.errors import InputError
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, RpcError
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.toolsets.toolset import Toolset

@@ -10,8 +10,8 @@ import time
 from contextlib import suppress
 from functools import cached_property
 
-from mcp_spar.errors import WorkError
-from mcp_spar.files import write_whole
+from mcp_spar.base.errors import WorkError
+from mcp_spar.base.files import write_whole
 from mcp_spar.protocol.jsonrpc import RpcError, decode, encode
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.toolsets.probe_files import probe_folder

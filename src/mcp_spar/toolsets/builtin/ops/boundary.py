@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from mcp_spar.errors import SparError
+from mcp_spar.base.errors import SparError
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.toolsets.builtin.ops.model import Failure
 from mcp_spar.toolsets.builtin.ops.settings import Settings, seconds_from

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import aiohttp
 import msgspec
 
-from mcp_spar.errors import InputError, WorkError
+from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.toolsets.builtin.ops.model import Failure, Incident, IncidentList, ServiceStatus
 from mcp_spar.toolsets.builtin.ops.settings import Settings

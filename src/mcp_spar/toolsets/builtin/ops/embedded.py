@@ -8,8 +8,8 @@ import asyncio
 import sys
 from contextlib import suppress
 
-from mcp_spar.errors import WorkError
-from mcp_spar.process import Child
+from mcp_spar.base.errors import WorkError
+from mcp_spar.process.child import Child
 from mcp_spar.toolsets.builtin.ops.model import Failure
 
 _COMMAND = [sys.executable, "-m", "mcp_spar", "simulator", "--port", "0", "--until-stdin-closes"]

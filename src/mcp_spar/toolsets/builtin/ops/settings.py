@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from mcp_spar.errors import InputError
+from mcp_spar.base.errors import InputError
 
 _VARIABLES = {
     "simulator-url": "SIMULATOR_URL",

@@ -1,0 +1,112 @@
+"""What a row says about a host, and the two kinds of target that an entry can name."""
+
+import re
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+# "auto" tries Streamable HTTP and then the old HTTP+SSE. "other" is one that we do not speak.
+Transport = Literal["stdio", "http", "sse", "auto", "other"]
+KeyPath = tuple[str, ...]
+
+# Our own commands read a token from this. It is not for the servers that they launch.
+BEARER_VARIABLE = "MCP_SPAR_BEARER"
+
+
+class Command(Struct, frozen=True):
+    """A server to launch. `env` is the entry's own variables, or all of them once resolved."""
+
+    words: tuple[str, ...]
+    env: dict[str, str] = {}
+    cwd: str | None = None
+
+
+class Remote(Struct, frozen=True):
+    url: str
+    headers: dict[str, str] = {}
+    transport: Transport = "http"
+
+
+Target = Command | Remote
+
+
+class HostFormat(Struct, frozen=True, kw_only=True):
+    """One host's config format. What a row leaves out is not known, and is reported as a doubt."""
+
+    name: str
+    title: str
+
+    # The file. A place is a path that starts with {home}, {project}, {config} (the system's
+    # folder for settings), {xdg} (~/.config) or a $VARIABLE; in "A|B", B is used if A's is unset.
+    places: tuple[str, ...] = ()
+    unread_places: tuple[str, ...] = ()
+    format: Literal["json", "toml", "form"] = "json"
+    accepts: tuple[str, ...] = ()
+    refuses: tuple[str, ...] = ()
+    keys: tuple[KeyPath, ...] = (("mcpServers",),)
+    by_file_name: dict[str, dict[str, Any]] = {}
+    then: str = "Restart it afterwards."
+
+    # The entry. `url_keys` gives the transport of an entry with no `type`, and the first of
+    # them is the one to write. `types` is empty where the host has no such key.
+    command_array: bool = False
+    env_key: str = "env"
+    headers_key: str = "headers"
+    url_keys: dict[str, Transport] = field(default_factory=lambda: {"url": "auto"})
+    types: dict[str, Transport] = {}
+    needs_type: tuple[Literal["stdio", "remote"], ...] = ()
+    strict_types: bool = True
+    only_strings: bool = False
+    other_keys: tuple[str, ...] = ()
+    reserved_names: tuple[str, ...] = ()
+    name_characters: str | None = None  # As in a regular expression's [...].
+    include_key: str | None = None
+    exclude_key: str | None = None
+    most_tools: int | None = None
+
+    # Variables: the styles of `variables.py`, the first being the one to write.
+    styles: tuple[str, ...] = ()
+    styles_verified: bool = True  # That it expands no other style.
+    unset: Literal["literal", "empty"] = "empty"
+
+    # The launch. `inherits` is None where the child gets the whole environment. A `desktop`
+    # host is not started from a shell, so it lacks the PATH that a shell's profile builds.
+    inherits: tuple[str, ...] | None = None
+    withholds: str | None = None
+    desktop: bool = False
+    starts_in_root: bool = False
+    expands_tilde: bool = False
+    appends_path: bool = False  # The entry's PATH goes after the host's, not in its place.
+    may_use_shell: bool = False  # Some versions start the command through the user's shell.
+    runs_cmd_scripts: bool = True
+    startup_seconds: float | None = None
+    older_startup_seconds: float | None = None  # The default of earlier versions.
+    startup_keys: dict[str, float] = {}  # Dotted key of the entry -> seconds in its unit.
+    startup_variable: str | None = None  # In milliseconds.
+    modern_over: tuple[str, ...] | None = None  # Where it speaks the modern era by default.
+    modern_switch: str = ""
+
+    def type_for(self, transport: Transport) -> str | None:
+        """The value of `type` that selects this transport."""
+        wanted = (transport,) if transport == "stdio" else (transport, "auto")
+        return next((n for kind in wanted for n, has in self.types.items() if has == kind), None)
+
+    def speaks(self, transport: Transport) -> bool:
+        return bool({transport, "auto"} & {*self.types.values(), *self.url_keys.values()})
+
+    def name_doubt(self, name: str) -> str | None:
+        """Why the host may not take a server of this name."""
+        if name in self.reserved_names:
+            return f"{self.title} keeps the name {name} for itself and skips the entry."
+        if self.name_characters and not re.fullmatch(f"[{self.name_characters}]+", name):
+            return f"{self.title} may refuse a name with anything but [{self.name_characters}]."
+        return None
+
+    @property
+    def entry_keys(self) -> set[str]:
+        keys = {"command", self.env_key, *self.url_keys, *self.other_keys}
+        keys |= {key.partition(".")[0] for key in self.startup_keys}
+        keys |= {key for key in (self.include_key, self.exclude_key) if key}
+        keys |= set() if self.command_array else {"args"}
+        keys |= {"type"} if self.types else set()
+        return keys | ({self.headers_key} if self.url_keys else set())

@@ -1,0 +1,24 @@
+"""The step ends in a result or an error within its window. Applies to every step.
+
+No answer warns and does not fail: the client may have a longer timeout of its own.
+"""
+
+from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+
+
+def judge(step: Evidence) -> Finding | None:
+    if step.outcome in ANSWERED:
+        return Finding("pass", "It answered within the window.")
+    if step.outcome != "no-answer":
+        return None
+    if step.step.kind == "connect" and not step.during and not step.met_trouble:
+        reason = "The client neither contacted the server nor answered."
+        if step.record.kind not in ("host", "sdk"):
+            reason += ' Each answer is one flushed JSON line with "outcome".'
+        return Finding("inconclusive", reason)
+    waited = f"No answer reached {step.audience} in {step.done.window:.0f} s"
+    return Finding("warn", f"{waited}. The client may have a longer timeout of its own.")
+
+
+CHECK = Check(judge)

@@ -1,0 +1,57 @@
+"""Which of the server's markers reached the application or the model. Recorded, not graded.
+
+A marker is `SPAR-MARK:CHANNEL:CODE`, anywhere in what the server sends during the step. One inside
+an image or a sound counts if that attachment was passed on, even re-encoded. For a marker in the
+server's instructions, put the check on a `connect` step.
+"""
+
+import base64
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+
+_MARKER = re.compile(r"SPAR-MARK:([\w-]+):\w+", re.ASCII)
+_DATA_CHARACTERS = 2000
+
+
+def judge(step: Evidence) -> Finding | None:
+    if step.outcome in ("crash", "no-answer"):
+        return None
+    channels: dict[str, bool] = {}
+    for exchange in step.requests:
+        for channel, signs in _markers(exchange.sent):
+            channels[channel] = channels.get(channel) or any(map(step.was_given, signs))
+    if not channels or step.outcome not in ANSWERED:
+        return Finding("inconclusive", "The server sent no marker during this step.")
+    reached = [channel for channel, did in channels.items() if did]
+    lost = [channel for channel, did in channels.items() if not did]
+    said = [
+        f"{verb} {step.audience}: {', '.join(names)}."
+        for verb, names in (("Reached", reached), ("Did not reach", lost))
+        if names
+    ]
+    failure = all(exchange.failure for exchange in step.requests)
+    return Finding("info", " ".join(said), {"channels": channels, "failure": failure})
+
+
+def _markers(value: Any) -> Iterator[tuple[str, list[str]]]:
+    """Each marker's channel, with the texts that would show that it arrived."""
+    if isinstance(value, str):
+        yield from ((found[1], [found[0]]) for found in _MARKER.finditer(value))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _markers(item)
+    elif isinstance(value, dict):
+        yield from _markers(list(value.values()))
+        if isinstance(data := value.get("data") or value.get("blob"), str):
+            attached = f"[{value.get('type', 'file')} attached: "
+            with suppress(ValueError):
+                for found in _MARKER.finditer(base64.b64decode(data).decode("latin-1")):
+                    yield found[1], [found[0], data[:_DATA_CHARACTERS], attached]
+
+
+CHECK = Check(judge)

@@ -1,0 +1,40 @@
+"""When the client leaves, no server process that it started is still running.
+
+It is about the end of the conversation, whichever step names it. A client that does not finish
+closing within 8 s warns too. The specification speaks only of the client's own child, so ending a
+server behind a launcher is advice.
+"""
+
+from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.protocol.revisions import spec_url
+from mcp_spar.scenarios.model import as_tuple
+
+
+def judge(step: Evidence) -> Finding | None:
+    record = step.record
+    if record.transport != "stdio":
+        return Finding("n/a", "Over HTTP the client starts no process.")
+    if any(done.outcome in ("crash", "no-answer") for done in record.steps):
+        return None  # The runner ended it, so it had no chance to close.
+    servers = {entry.get("pid") for entry in record.trace}
+    if not servers:
+        return Finding("inconclusive", "The client started no server.")
+    if any(ending.stopped for ending in record.endings):
+        return Finding("warn", "It was asked to close, and was still running when time was up.")
+    orphans = servers.intersection(pid for ending in record.endings for pid in ending.orphans)
+    if count := max(len(orphans), record.leftovers):
+        left = "a server process" if count == 1 else f"{count} server processes"
+        if _has_a_launcher(step):
+            reason = f"It left {left} running. The server was behind a launcher."
+            return Finding("warn", reason, {"left": count}, Basis())
+        return Finding("warn", f"It left {left} running.", {"left": count})
+    return Finding("pass", "No server process outlived it.")
+
+
+def _has_a_launcher(step: Evidence) -> bool:
+    rules = step.record.definition.get("rules", ())
+    return any(fault.get("grandchild") for rule in rules for fault in as_tuple(rule["fault"]))
+
+
+CHECK = Check(judge, Basis("SHOULD", spec_url("basic/transports/stdio#shutdown")))

@@ -1,0 +1,39 @@
+"""The server's explanation of a failure reaches the application or the model.
+
+Only the message is graded, after unescaping. Status, code and correlation id are recorded.
+"""
+
+import re
+
+from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.text import appears_in, excerpt
+
+
+def judge(step: Evidence) -> Finding | None:
+    if step.outcome not in ANSWERED or (step.outcome == "result" and step.result is not None):
+        return None
+    failures = [failure for failure in step.failures if failure.message]
+    if not failures:
+        return Finding("inconclusive", "The server sent no explanation during this step.")
+    # The same port and id digits must not pass for a status.
+    numbers = re.findall(r"(?<![\w:.-])\d{3}(?![\w-])|(?<=\":)\d{3}\b", step.seen)
+    kept = {
+        "message": [step.was_given(f.message) for f in failures],
+        "status": [str(f.status) in numbers for f in failures if f.status],
+        "code": [step.was_given(f.code) for f in failures if f.code],
+        "correlation_id": [step.was_given(f.correlation_id) for f in failures if f.correlation_id],
+    }
+    facts = {part: any(found) for part, found in kept.items() if found}
+    said = excerpt(failures[-1].message or "", 120)
+    if facts["message"]:
+        return Finding("pass", f"The server's message reached {step.audience}.", facts)
+    told_user = any(appears_in(f.message or "", step.answer.told_user or "") for f in failures)
+    if told_user and step.step.kind in ("connect", "list"):
+        return Finding("pass", "The host showed the server's message to its user.", facts)
+    is_opening = step.is_host and step.step.kind in ("connect", "list")
+    missed = "the model or, in this headless run, the user" if is_opening else step.audience
+    return Finding("warn", f'The server said "{said}", which did not reach {missed}.', facts)
+
+
+CHECK = Check(judge, follows_the_fault=True)

@@ -1,0 +1,50 @@
+"""Once the server is healthy again, the same client's next request works.
+
+Starting a stdio server again after an unexpected exit is a SHOULD in 2026-07-28. A server may also
+shut down of its own accord, so after a clean exit that owed no reply it is only advice.
+"""
+
+from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.checks.kinds.succeeds import judge_success
+from mcp_spar.judge.wire import WireExchange
+from mcp_spar.protocol.revisions import spec_url
+
+_RESTART = Basis("SHOULD", spec_url("basic/transports/stdio#unexpected-termination"))
+
+
+def judge(step: Evidence) -> Finding | None:
+    if step.outcome == "crash" or step.client_was_lost:
+        return None
+    if not step.trouble_came_earlier:
+        return Finding("inconclusive", "Nothing had gone wrong before this step.")
+    if step.outcome == "result":
+        success = judge_success(step)
+        return Finding("pass", "The next request worked.") if success.verdict == "pass" else success
+    if step.server_is_down or any(_was_spoilt(step, request) for request in step.requests):
+        return Finding("inconclusive", "The server was not healthy again yet.")
+    if step.outcome == "not-reached":
+        return None  # It never connected, and said so; connecting again is the caller's choice.
+    exits = [entry for entry in step.record.trace if entry.get("event") == "exit"]
+    if exits and not step.during:
+        was_orderly = not exits[0].get("code") and any(
+            exchange.response and "exit" in exchange.events for exchange in step.wire
+        )
+        basis = _RESTART if step.revision and step.revision.modern and not was_orderly else None
+        return Finding("warn", "The client did not start the server again.", basis=basis)
+    if step.outcome == "not-offered":
+        reason = "The server was healthy again, but the tool was not offered."
+        return Finding("warn", f"{reason} The host may reconnect later, on a timer of its own.")
+    sent = "failed" if step.requests else "failed without reaching it"
+    return Finding("warn", f"The server was healthy again, but the next request {sent}.")
+
+
+def _was_spoilt(step: Evidence, request: WireExchange) -> bool:
+    """A server that refuses only a dead session is healthy: a new session would have worked."""
+    if request.fault is None or request.succeeded:
+        return False
+    rule = step.record.definition["rules"][request.fault["rule"] - 1]
+    return not rule.get("when", {}).get("dead_session")
+
+
+CHECK = Check(judge)

@@ -1,0 +1,41 @@
+"""When its token expires, the client uses its refresh token, and uses it once.
+
+Sending the user to sign in again works, but it interrupts them for nothing, so it warns.
+"""
+
+from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.checks.sign_in import SignInEvidence
+
+
+def judge(step: Evidence) -> Finding | None:
+    if step.outcome not in ANSWERED:
+        return None
+    wire = SignInEvidence(step)
+    count, errors = len(wire.refreshes), [e["error"] for e in wire.refreshes if "error" in e]
+    facts = {"refreshes": count, "refused": len(errors), "sign_ins": len(wire.authorizations)}
+    if wire.token_endpoint_failed:
+        return Finding("info", "It went to the token endpoint, where a fault met it.", facts)
+    if not count and "expired" not in wire.refusals:
+        return Finding("inconclusive", "No expired token was refused during this step.")
+    if not count and not any(entry.get("refresh") for entry in step.record.trace):
+        return Finding("info", "The client had not asked for a refresh token.", facts)
+    if not count:
+        return Finding("warn", f"It held a valid refresh token, but {_instead(wire)}.", facts)
+    if errors and len(errors) == count:
+        return Finding("warn", f"Its refresh was refused as {errors[-1]}.", facts)
+    if errors:
+        sent = f"It sent {count} refresh requests, {len(errors)} with a token already spent"
+        return Finding("warn", f"{sent}. A server may end the sign-in for that.", facts)
+    if count > 1:
+        return Finding("info", f"It refreshed {count} times, each with a valid token.", facts)
+    return Finding("pass", "It refreshed its token once.", facts)
+
+
+def _instead(wire: SignInEvidence) -> str:
+    if wire.authorizations:
+        return "sent the user to sign in again"
+    return "tried to register as a new client" if wire.registrations else "did not use it"
+
+
+CHECK = Check(judge)

@@ -1,0 +1,23 @@
+"""When `initialize` is answered with a revision that does not exist, the client disconnects."""
+
+from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.protocol.revisions import LATEST_LEGACY, REVISIONS, spec_url
+
+
+def judge(step: Evidence) -> Finding | None:
+    if step.outcome not in ANSWERED:
+        return None
+    answers = [e for e in step.wire if e.method == "initialize" and e.result]
+    named = [str((answer.result or {}).get("protocolVersion")) for answer in answers]
+    if not named or named[-1] in REVISIONS:
+        return Finding("inconclusive", "The server named no unknown revision.")
+    went_on = any(e.position > answers[-1].position and e.method in _ONWARD for e in step.wire)
+    if went_on or (step.outcome == "result" and not step.is_host):
+        return Finding("warn", f"It accepted the revision {named[-1]}, which does not exist.")
+    return Finding("pass", f"It did not accept the revision {named[-1]}.")
+
+
+_ONWARD = ("notifications/initialized", "tools/list", "tools/call")
+_LINK = spec_url("basic/lifecycle#version-negotiation", LATEST_LEGACY)
+CHECK = Check(judge, Basis("SHOULD", _LINK))

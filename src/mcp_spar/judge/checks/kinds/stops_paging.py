@@ -1,0 +1,28 @@
+"""A list whose cursors never end is given up within the window, with each tool listed once.
+
+Any page limit passes, and so does an error.
+"""
+
+from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
+from mcp_spar.judge.text import count_of
+
+
+def judge(step: Evidence) -> Finding | None:
+    if step.outcome not in (*ANSWERED, "no-answer"):
+        return None
+    if not step.pages or (step.pages[-1].result or {}).get("nextCursor") is None:
+        return Finding("inconclusive", "The list had an end.")
+    pages, facts = count_of(len(step.pages), "page"), {"pages": len(step.pages)}
+    if step.outcome == "no-answer":
+        return Finding("warn", f"It had read {pages} when the window closed.", facts)
+    tools = step.answer.tools or []
+    if len(set(tools)) < len(tools):
+        most = max(set(tools), key=tools.count)
+        reason = f"It stopped after {pages}, but lists {most} {tools.count(most)} times."
+        return Finding("warn", reason, facts)
+    ending = ", with an error" if step.outcome in FAILED else ""
+    return Finding("pass", f"It stopped after {pages}{ending}.", facts)
+
+
+CHECK = Check(judge)

@@ -1,0 +1,197 @@
+"""From a record to its verdicts. A pure function, so that a saved run can be judged again."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from mcp_spar.judge.checks.base import Finding, worst
+from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.checks.registry import ON_EVERY_STEP, find_check
+from mcp_spar.judge.wire import WireExchange, exchanges_in, revision_spoken
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.revisions import REVISIONS
+from mcp_spar.records.record import Record, StepRecord
+from mcp_spar.scenarios.loader import from_json
+from mcp_spar.scenarios.matching import nearest_miss, requests_in
+from mcp_spar.scenarios.model import Scenario, When, as_tuple, rule_label
+
+_SIGN_IN_PATHS = ("/authorize", "/token", "resource.json")
+
+
+class CheckResult(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """`position` is the index in the record's steps; None for a check on the whole cell."""
+
+    id: str
+    verdict: str
+    basis: str
+    reason: str
+    link: str | None = None
+    position: int | None = None
+    facts: Json = {}
+
+
+class Judged(msgspec.Struct, frozen=True, kw_only=True):
+    """`reason` explains a cell that has no checks: one that does not apply or could not run."""
+
+    record: Record
+    scenario: Scenario
+    verdict: str
+    revision: str | None = None
+    reason: str | None = None
+    checks: list[CheckResult] = []
+    wire: list[WireExchange] = []
+
+    def evidence(self, done: StepRecord) -> Evidence:
+        return Evidence(self.record, done, self.wire)
+
+
+def judge(record: Record) -> Judged:
+    scenario = from_json(record.definition, f"The record of {record.scenario}")
+    wire = exchanges_in(record.trace)
+    cell = Judged(record=record, scenario=scenario, verdict="n/a", wire=wire)
+    cell = msgspec.structs.replace(cell, revision=revision_spoken(wire))
+    if reason := record.skipped or _why_not_applicable(cell):
+        return msgspec.structs.replace(cell, reason=reason)
+    if record.problem:
+        return msgspec.structs.replace(cell, verdict="inconclusive", reason=record.problem)
+    checks = [*_step_checks(cell), *_rule_checks(cell)]
+    if worst(check.verdict for check in checks) in ("pass", "info"):
+        checks += _unjudged_steps(cell, checks)
+    verdict = worst(check.verdict for check in checks) if checks else "inconclusive"
+    return msgspec.structs.replace(cell, verdict=verdict, checks=checks)
+
+
+def judge_all(records: Iterable[Record]) -> list[Judged]:
+    return [judge(record) for record in records]
+
+
+def _why_not_applicable(cell: Judged) -> str | None:
+    """A client is not graded on an era, or an optional feature, that it never tried to use."""
+    turns = [done for done in cell.record.steps if done.step.kind == "turn"]
+    if cell.record.kind != "host" and any(done.outcome == "not-reached" for done in turns):
+        return "turns are for hosts"
+    if cell.wire and cell.scenario.oauth is not None and not any(map(_is_sign_in, cell.wire)):
+        if not any(done.outcome == "crash" for done in cell.record.steps):
+            return "the client does not sign in with OAuth"
+    if not cell.wire or any(entry.get("event") == "fault" for entry in cell.record.trace):
+        return None
+    spoken = REVISIONS.get(cell.revision or "")
+    served = [REVISIONS[name] for name in cell.scenario.server.revisions]
+    eras = {seen.era for seen in requests_in(cell.record.trace) if seen.is_request}
+    if served and eras and not eras & {revision.era for revision in served}:
+        return f"the client does not speak {', '.join(revision.name for revision in served)}"
+    required = [rule.when for rule in cell.scenario.rules if not rule.optional]
+    if required and all(map(_is_the_get_stream, required)) and any(e.succeeded for e in cell.wire):
+        if not any(exchange.http.get("method") == "GET" for exchange in cell.wire):
+            return "the client does not open the optional GET stream"
+    wanted = {when.era for when in required}
+    if spoken and wanted and wanted.isdisjoint((None, spoken.era)):
+        return f"the scenario is for the {wanted.pop()} era, and the client spoke {spoken.name}"
+    return None
+
+
+def _is_sign_in(exchange: WireExchange) -> bool:
+    path = exchange.http.get("path", "")
+    looks_for_it = "/.well-known/" in path or path.endswith(_SIGN_IN_PATHS)
+    return looks_for_it or "authorization" in exchange.headers
+
+
+def _is_the_get_stream(when: When) -> bool:
+    return as_tuple(when.http_method) == ("GET",) and when.path in (None, "/mcp")
+
+
+def _step_checks(cell: Judged) -> Iterator[CheckResult]:
+    """A fault may strike the connect or list that opens a conversation, and not the step itself.
+
+    That opening is then judged by those of the step's checks that follow the fault.
+    """
+    steps, applied = cell.record.steps, set()
+    blocked_at: int | None = None
+    struck_at: int | None = None
+    for position, done in enumerate(steps):
+        if done.step.kind in ("wait", "action"):
+            continue
+        own = cell.evidence(done)
+        if done.step.kind == "connect":
+            blocked_at = struck_at = None
+        if not done.number and own.met_trouble:
+            if blocked_at is None and done.outcome != "result":
+                blocked_at = position
+            if struck_at is None and own.faults:
+                struck_at = position
+        elif own.met_trouble:
+            struck_at = None  # The fault has reached the scenario's own steps.
+        never_sent = done.outcome in ("not-reached", "not-offered")
+        for name in dict.fromkeys((*ON_EVERY_STEP, *done.step.expect)):
+            check, place = find_check(name), position
+            finding = check.judge(own)
+            undecided = finding is not None and finding.verdict == "inconclusive"
+            if check.follows_the_fault and never_sent and blocked_at is not None:
+                place = blocked_at
+            elif check.follows_the_fault and undecided and struck_at is not None:
+                place = struck_at if blocked_at is None else blocked_at
+            if place != position:
+                finding = check.judge(cell.evidence(steps[place]))
+            if finding is not None and (name, place) not in applied:
+                applied.add((name, place))
+                yield _result(name, finding, place)
+
+
+def _unjudged_steps(cell: Judged, checks: list[CheckResult]) -> list[CheckResult]:
+    """A step that was never sent cannot pass by default, unless a judged failure explains it."""
+    steps = cell.record.steps
+    judged = {c.position for c in checks if c.id not in ON_EVERY_STEP and c.position is not None}
+    for position, done in enumerate(steps):
+        if position in judged and done.outcome != "result":
+            break
+        if done.step.expect and done.outcome in ("not-reached", "not-offered"):
+            reason = f"The step was not carried out ({done.outcome}), so this could not be checked."
+            return [_result(done.step.expect[0], Finding("inconclusive", reason), position)]
+    return []
+
+
+def _result(name: str, finding: Finding, position: int) -> CheckResult:
+    basis = finding.basis or find_check(name).basis
+    return CheckResult(
+        id=name,
+        verdict=finding.verdict,
+        basis=basis.level,
+        link=basis.link,
+        reason=finding.reason,
+        position=position,
+        facts=finding.facts,
+    )
+
+
+def _rule_checks(cell: Judged) -> Iterator[CheckResult]:
+    """Confirms that the stimulus happened."""
+    trace = cell.record.trace
+    firings = [entry for entry in trace if entry.get("event") == "fault"]
+    fired = {entry.get("rule") for entry in firings}
+    skips = [entry for entry in trace if entry.get("event") == "fault-skipped"]
+    idle = {(entry["pid"], entry["exchange"]) for entry in skips}
+    acted = {e["rule"] for e in firings if (e.get("pid"), e.get("exchange")) not in idle}
+    reasons = [
+        f"The scenario could not be carried out: {entry['reason']}"
+        for entry in trace
+        if entry.get("event") in ("rule-failed", "action-failed")
+    ]
+    reasons += [
+        f"The scenario's rule {entry['rule']} fired, but {entry['reason']}."
+        for entry in skips
+        if entry["rule"] not in acted
+    ]
+    reasons += [
+        f"The scenario's {rule_label(rule, index)} never fired. "
+        + nearest_miss(rule.when, requests_in(trace))
+        for index, rule in enumerate(cell.scenario.rules)
+        if not rule.optional and index + 1 not in fired
+    ]
+    if (
+        not reasons
+        and not any(done.number and done.outcome != "not-reached" for done in cell.record.steps)
+        and not fired
+    ):
+        reasons = ["The client reached none of the scenario's steps."]
+    for reason in dict.fromkeys(reasons):
+        yield CheckResult(id="rule-fired", verdict="inconclusive", basis="advice", reason=reason)

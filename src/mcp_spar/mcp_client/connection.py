@@ -1,0 +1,232 @@
+"""A greeted server, and the requests that can be put to it."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from mcp_spar.mcp_client import failures, messages
+from mcp_spar.mcp_client.evidence import Observer
+from mcp_spar.mcp_client.handshake import Greeting, Handshake
+from mcp_spar.mcp_client.link import Link
+from mcp_spar.mcp_client.opening import Opening, offered_revisions
+from mcp_spar.mcp_client.target import Target
+from mcp_spar.protocol import jsonrpc
+from mcp_spar.protocol.headers import value_at
+from mcp_spar.protocol.jsonrpc import Json, RequestId
+
+DEFAULT_TIMEOUT = 30.0
+MOST_PAGES = 1_000
+MOST_ITEMS = 100_000
+MOST_ROUNDS = 10
+# A server may ignore a line that it cannot read, so an answer to one is not awaited for long.
+RAW_SECONDS = 2.0
+_CANCEL_SECONDS = 0.5
+
+# Each list, by the key of its result, and the method that reads it.
+LISTS = {
+    "tools": "tools/list",
+    "resources": "resources/list",
+    "resourceTemplates": "resources/templates/list",
+    "prompts": "prompts/list",
+}
+
+
+class Connection:
+    def __init__(self, link: Link, greeting: Greeting, ids: Iterator[int], timeout: float) -> None:
+        self.greeting = greeting
+        self.transport = link.name
+        self.evidence = link.evidence
+        self.timeout = timeout
+        self._link = link
+        self._ids = ids
+        self._schemas: dict[str, Any] | None = None
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether the process or the stream is gone, so that no request can succeed."""
+        return self._link.is_broken
+
+    async def request(
+        self, method: str, params: Json | None = None, request_id: RequestId | None = None
+    ) -> Json:
+        """The result of one request. A tool error is a result; all else raises a DialFailure."""
+        try:
+            for _ in range(MOST_ROUNDS):
+                result = await self._request_in_session(method, params, request_id)
+                if result.get("resultType") != "input_required":
+                    return result
+                if result.get("inputRequests") or "requestState" not in result:
+                    raise failures.InputRequired(result)
+                # It asks for nothing but to be called again with its state.
+                params = {**(params or {}), "requestState": result["requestState"]}
+                request_id = None
+            raise failures.BadReply(f"it asked to be called again {MOST_ROUNDS} times", result)
+        except failures.DialFailure as failure:
+            failure.method, failure.evidence = method, self.evidence
+            raise
+
+    async def call_tool(self, name: str, arguments: Json | None = None) -> Json:
+        return await self.request("tools/call", {"name": name, "arguments": arguments or {}})
+
+    async def list_all(self, key: str) -> list[Any]:
+        """Every item of one of LISTS, from all its pages, unchecked."""
+        items: list[Any] = []
+        cursors: set[str] = set()
+        params: Json | None = None
+        while True:
+            page = await self.request(LISTS[key], params)
+            cursor = page.get("nextCursor")
+            failure: failures.BadReply
+            if not isinstance(page.get(key), list):
+                failure = failures.BadReply(f'the {LISTS[key]} result has no "{key}" array', page)
+                break
+            if isinstance(cursor, str) and cursor in cursors:
+                known = set(map(jsonrpc.encode, items))
+                items += [item for item in page[key] if jsonrpc.encode(item) not in known]
+                # Many legacy servers end a list with "", which only the modern text rules out.
+                if cursor == "" and not self.greeting.revision.modern:
+                    return items
+                problem = f"{LISTS[key]} gave the cursor {cursor[:80]!r} twice, so it never ends"
+                failure = failures.EndlessList(problem, items)
+                break
+            items += page[key]
+            if cursor is None:
+                return items
+            if not isinstance(cursor, str):
+                failure = failures.BadReply('"nextCursor" is not a string', page)
+                break
+            cursors.add(cursor)
+            if len(cursors) >= MOST_PAGES or len(items) > MOST_ITEMS:
+                problem = f"{LISTS[key]} goes on after {len(cursors)} pages and {len(items)} items"
+                failure = failures.EndlessList(problem, items)
+                break
+            params = {"cursor": cursor}
+        failure.method, failure.evidence = LISTS[key], self.evidence
+        raise failure
+
+    async def notify(self, method: str, params: Json | None = None) -> None:
+        message = messages.build(None, method, params, self.greeting.revision)
+        async with _within(self.timeout, method):
+            await self._link.send(message, self._mirrored(message))
+
+    async def send_raw(self, line: bytes) -> Json | None:
+        """Sends exactly these bytes. Returns the result, or None if no answer came or was due."""
+        try:
+            value = jsonrpc.decode(line)
+        except jsonrpc.RpcError:
+            value = None
+        headers, request_id = self._mirrored(value), jsonrpc.readable_id(value)
+        try:
+            message = jsonrpc.parse(value)
+        except jsonrpc.RpcError:
+            try:
+                async with asyncio.timeout(min(self.timeout, RAW_SECONDS)):
+                    return messages.result_of(await self._link.ask(line, request_id, headers))
+            except TimeoutError:
+                self._link.owes_idless_error = True
+                return None
+        async with _within(self.timeout, message.method or "a raw line"):
+            if message.is_request:
+                return messages.result_of(await self._link.ask(line, request_id, headers))
+            await self._link.send(line, headers)
+            return None
+
+    async def _request_in_session(
+        self, method: str, params: Json | None, own_id: RequestId | None
+    ) -> Json:
+        try:
+            return await self._request_once(method, params, own_id)
+        except failures.HttpStatus as failure:
+            if failure.status != 404 or getattr(self._link, "session", None) is None:
+                raise
+        # The request was not run, and the specification has the client start a new session.
+        self._link.fall_back("The server has forgotten the session; starting a new one.")
+        await self._link.open()
+        async with _within(self.timeout, "initialize"):
+            self.greeting = await Handshake(self._link, [self.greeting.revision], self._ids).run(0)
+        return await self._request_once(method, params, own_id)
+
+    async def _request_once(
+        self, method: str, params: Json | None, own_id: RequestId | None
+    ) -> Json:
+        revision = self.greeting.revision
+        schema = await self._schema_of(params) if method == "tools/call" else None
+        request_id = next(self._ids) if own_id is None else own_id
+        request = messages.build(request_id, method, params, revision)
+        try:
+            async with _within(self.timeout, method):
+                headers = self._mirrored(request, schema)
+                return messages.result_of(await self._link.ask(request, request["id"], headers))
+        except failures.NoAnswer:
+            # On modern HTTP, closing the stream has already said so.
+            if not (revision.modern and self.transport == "http"):
+                reason = {"requestId": request["id"], "reason": "Timed out."}
+                cancel = jsonrpc.notification("notifications/cancelled", reason)
+                with suppress(failures.DialFailure, TimeoutError):
+                    await asyncio.wait_for(self._link.send(cancel), _CANCEL_SECONDS)
+            raise
+
+    async def _schema_of(self, params: Json | None) -> Any:
+        """The called tool's input schema, where it may ask for arguments to be sent as headers."""
+        name = value_at(params, ("name",))
+        if self.transport != "http" or not self.greeting.revision.modern:
+            return None
+        if not isinstance(name, str) or not value_at(params, ("arguments",)):
+            return None
+        if self._schemas is None or name not in self._schemas:
+            try:
+                tools = await self.list_all("tools")
+            except failures.DialFailure:
+                return None  # The call may work all the same, and says more if it does not.
+            self._schemas = {
+                str(tool.get("name")): tool.get("inputSchema")
+                for tool in tools
+                if isinstance(tool, dict)
+            }
+        return self._schemas.get(name)
+
+    def _mirrored(self, message: Any, schema: Any = None) -> dict[str, str]:
+        return messages.mirrored_headers(message, self.greeting.revision, schema)
+
+
+@asynccontextmanager
+async def dial(
+    target: Target,
+    *,
+    revision: str | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    startup: float | None = None,
+    observer: Observer | None = None,
+    initialize: Json | None = None,
+) -> AsyncIterator[Connection]:
+    """Connects and greets. On the way out the session is ended and the process tree stopped.
+
+    `revision` is a revision's name, `legacy`, `modern`, or None for the best common one. `timeout`
+    is for each request, and `startup` (by default the same) for the launch and the handshake.
+    `initialize` may hold an `id` and `params` that replace ours in that request.
+    """
+    ids = itertools.count(1)
+    opening = Opening(offered_revisions(revision), ids, observer, initialize)
+    gently = False
+    try:
+        greeting = await opening.run(target, timeout if startup is None else startup)
+        assert opening.link is not None
+        yield Connection(opening.link, greeting, ids, timeout)
+        gently = True
+    except failures.DialFailure as failure:
+        failure.evidence = opening.evidence
+        raise
+    finally:
+        if opening.link is not None:
+            await opening.link.close(gently)
+
+
+@asynccontextmanager
+async def _within(seconds: float, method: str) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise failures.NoAnswer(method, seconds) from None

@@ -1,0 +1,127 @@
+"""Opens a link to a target and greets the server, starting again where a fallback needs it."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+
+from mcp_spar.base.errors import InputError, unknown_name
+from mcp_spar.mcp_client import failures
+from mcp_spar.mcp_client.evidence import ConnectionLog, Observer
+from mcp_spar.mcp_client.handshake import PROBE_SECONDS, Greeting, Handshake
+from mcp_spar.mcp_client.link import Link
+from mcp_spar.mcp_client.stdio import StdioLink
+from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.revisions import REVISIONS, Revision
+
+ERAS = ("legacy", "modern")
+
+
+def offered_revisions(choice: str | None) -> list[Revision]:
+    """The revisions that `choice` allows: one by its name, an era, or all of them."""
+    offered = [r for r in REVISIONS.values() if choice in (None, r.name, r.era)]
+    if not offered:
+        raise InputError(unknown_name("revision", str(choice), [*REVISIONS, *ERAS]))
+    return offered
+
+
+class Opening:
+    """`link` is the latest link, which the caller closes whether or not `run` succeeds."""
+
+    def __init__(
+        self,
+        offered: Sequence[Revision],
+        ids: Iterator[int],
+        observer: Observer | None,
+        initialize: Json | None,
+    ) -> None:
+        self.link: Link | None = None
+        self.evidence = ConnectionLog()
+        self._offered = offered
+        self._legacy = [r for r in offered if not r.modern]
+        self._ids = ids
+        self._observer = observer
+        self._initialize = initialize
+        self._handshake: Handshake | None = None
+        self._seconds = 0.0
+
+    async def run(self, target: Target, seconds: float) -> Greeting:
+        self._seconds = seconds
+        try:
+            async with asyncio.timeout(seconds):
+                if isinstance(target, StdioTarget):
+                    return await self._stdio(target)
+                return await self._http(target)
+        except TimeoutError:
+            raise failures.NoAnswer(self._method, seconds) from None
+        except failures.DialFailure as failure:
+            if not isinstance(failure, failures.LaunchFailed):
+                failure.method = failure.method or self._method
+            raise
+
+    @property
+    def _method(self) -> str:
+        return self._handshake.method if self._handshake else "the opening GET"
+
+    async def _stdio(self, target: StdioTarget) -> Greeting:
+        link = StdioLink(target, self.evidence, self._observer)
+        try:
+            return await self._greet(link, self._offered)
+        except failures.Exited:
+            if len(self._legacy) in (0, len(self._offered)):
+                raise
+        # Some legacy servers die of any request that comes before `initialize`.
+        link.fall_back("The server exited after server/discover; starting it again without that.")
+        await link.close(gently=False)
+        self.evidence.noise, self.evidence.noise_count = [], 0
+        return await self._greet(StdioLink(target, self.evidence, self._observer), self._legacy)
+
+    async def _http(self, target: HttpTarget) -> Greeting:
+        # Imported late: aiohttp takes longer to load than a whole call over stdio.
+        from mcp_spar.mcp_client.old_sse import OldSseLink
+        from mcp_spar.mcp_client.streamable import StreamableLink
+
+        if target.transport == "sse":
+            if not self._legacy:
+                raise InputError("HTTP+SSE has no modern revision. Choose a legacy one.")
+            link: Link = OldSseLink(target, self.evidence, self._observer)
+            return await self._greet(link, self._legacy)
+        link = StreamableLink(target, self.evidence, self._observer)
+        try:
+            return await self._greet(link, self._offered)
+        except (failures.HttpStatus, failures.WrongTransport) as failure:
+            if target.transport != "auto" or not self._legacy or not _suggests_sse(failure):
+                raise
+            refusal, refusal.method = failure, self._method
+        link.fall_back(f"{refusal} Trying the old HTTP+SSE transport.")
+        try:
+            # A stream that names no endpoint is not the old transport, and the refusal stands.
+            async with asyncio.timeout(self._seconds / 2):
+                await self._switch_to(link := OldSseLink(target, self.evidence, self._observer))
+        except (failures.HttpFailure, failures.Disconnected, TimeoutError) as failure:
+            wants_sign_in = isinstance(failure, failures.HttpStatus) and failure.status == 401
+            raise (failure if wants_sign_in else refusal) from None
+        return await self._shake(link, self._legacy)
+
+    async def _greet(self, link: Link, offered: Sequence[Revision]) -> Greeting:
+        await self._switch_to(link)
+        return await self._shake(link, offered)
+
+    async def _switch_to(self, link: Link) -> None:
+        previous, self.link, self._handshake = self.link, link, None
+        if previous is not None:
+            await previous.close(gently=False)
+        await link.open()
+
+    async def _shake(self, link: Link, offered: Sequence[Revision]) -> Greeting:
+        self._handshake = Handshake(link, offered, self._ids, self._initialize)
+        greeting = await self._handshake.run(min(PROBE_SECONDS, self._seconds / 2))
+        link.revision = greeting.revision
+        return greeting
+
+
+def _suggests_sse(failure: failures.HttpStatus | failures.WrongTransport) -> bool:
+    if isinstance(failure, failures.WrongTransport):
+        return True
+    code = (failure.error or {}).get("code")
+    modern = isinstance(code, int) and -32022 <= code <= -32020
+    return failure.status in (400, 404, 405) and not modern

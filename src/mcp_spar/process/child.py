@@ -1,0 +1,193 @@
+"""Child processes that cannot outlive us. Only processes that we started are ever ended, by id."""
+
+import asyncio
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from mcp_spar.base import limits, system
+from mcp_spar.base.errors import WorkError
+from mcp_spar.process.cleanup import CleanupProcess, shared_cleanup
+
+# What a program needs to start at all, and nothing that could hold a credential.
+_INHERITED = ("LANG", "LC_ALL", "TZ", "SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT")
+_ORPHAN_LOOKS = 50
+
+
+class Output:
+    """The last bytes that a stream produced."""
+
+    def __init__(self, limit: int = limits.CLIENT_OUTPUT_BYTES) -> None:
+        self._limit = limit
+        self._data = bytearray()
+
+    def add(self, data: bytes) -> None:
+        self._data += data
+        del self._data[: -self._limit]
+
+    async def drain(self, stream: asyncio.StreamReader) -> None:
+        while data := await stream.read(65536):
+            self.add(data)
+
+    @property
+    def text(self) -> str:
+        return self._data.decode(errors="replace")
+
+
+class Child:
+    """A process in a group of its own, with its three pipes. Its stderr is always being read."""
+
+    def __init__(
+        self,
+        pid: int,
+        stdin: asyncio.StreamWriter,
+        stdout: asyncio.StreamReader,
+        stderr: asyncio.StreamReader,
+        process: asyncio.subprocess.Process | None = None,
+    ) -> None:
+        """`process` is None for one that a helper of ours forked, whose exit code is unknown."""
+        self.pid = pid
+        self.stdin = stdin
+        self.stdout = stdout
+        self.stderr = Output()
+        self.orphans: list[int] = []
+        self._process = process
+        self._draining = asyncio.create_task(self.stderr.drain(stderr))
+        self._family: set[psutil.Process] = set()
+        self._own: psutil.Process | None = None
+        self._killed = False
+        self._cleanup: CleanupProcess | None = None
+        with suppress(psutil.Error):
+            self._own = psutil.Process(pid)
+
+    @classmethod
+    async def start(
+        cls,
+        command: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        cwd: str | Path | None = None,
+        pass_fds: Sequence[int] = (),
+    ) -> "Child":
+        pipe = asyncio.subprocess.PIPE
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                env=env,
+                cwd=cwd,
+                pass_fds=pass_fds,
+                limit=4 * limits.MESSAGE_BYTES,
+                **system.own_group(),
+            )
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise WorkError(f"Cannot start {command[0]}: {reason}. Check the command.") from error
+        assert process.stdin and process.stdout and process.stderr
+        return cls(process.pid, process.stdin, process.stdout, process.stderr, process)
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.returncode if self._process else None
+
+    @property
+    def is_running(self) -> bool:
+        return self.exit_code is None if self._process else is_alive(self._own)
+
+    def keep(self) -> None:
+        """Ends it even if we are killed: for a program that may stay when its stdin closes."""
+        self._cleanup = shared_cleanup()
+        self._cleanup.watch(self.pid)
+
+    def note_descendants(self) -> None:
+        """Remembers them now, since they cannot be found once their parent has gone."""
+        if self._own is not None:
+            with suppress(psutil.Error):
+                self._family.update(self._own.children(recursive=True))
+
+    async def wait(self, seconds: float) -> bool:
+        """Whether it ended in time. Unlike asyncio's wait, this ignores who holds its pipes."""
+        deadline, pause = asyncio.get_running_loop().time() + seconds, 0.002
+        while self.is_running and asyncio.get_running_loop().time() < deadline:
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, 0.02)
+        return not self.is_running
+
+    def kill(self) -> None:
+        """Ends the process and all that it started, at once."""
+        if not self._killed:
+            self._killed = True
+            self.note_descendants()
+            system.kill_group(self.pid)
+            kill_all([*self._family, *([self._own] if self._own else [])])
+            if self._cleanup is not None:
+                self._cleanup.forget(self.pid)
+
+    async def stop(self, grace: float = 0.0) -> bool:
+        """Closes stdin, waits `grace` seconds, and ends what is left. True if it left by itself."""
+        try:
+            self.note_descendants()
+            self.stdin.close()
+            if left := await self.wait(grace):
+                await self._note_orphans()
+        finally:
+            self.kill()
+        await self.wait(2)
+        await asyncio.wait([self._draining], timeout=0.5)
+        self._draining.cancel()
+        if self._process is not None:
+            self._process._transport.close()  # type: ignore[attr-defined]  # No public way.
+        return left
+
+    async def _note_orphans(self) -> None:
+        """Records the descendants that outlive it, before `kill` ends them."""
+        for _ in range(_ORPHAN_LOOKS):
+            self.orphans = [process.pid for process in self._family if is_alive(process)]
+            if not self.orphans:
+                return
+            await asyncio.sleep(0.02)
+
+
+def is_alive(process: psutil.Process | None) -> bool:
+    try:
+        return process is not None and process.is_running() and process.status() != "zombie"
+    except psutil.Error:
+        return False
+
+
+def kill_all(processes: Iterable[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()  # psutil refuses if the id has gone to another process since.
+
+
+def running_with(pids: Iterable[int], marker: str) -> list[psutil.Process]:
+    """Those of `pids` that still run with `marker` on their command line, and so are still ours."""
+    found = []
+    for pid in set(pids) - {os.getpid()}:
+        with suppress(psutil.Error):
+            if is_alive(process := psutil.Process(pid)) and marker in process.cmdline():
+                found.append(process)
+    return found
+
+
+def isolated_environment(home: Path, programs: Iterable[str | Path] = ()) -> dict[str, str]:
+    """An allow-listed environment with a fresh home. The folders of `programs` lead its PATH."""
+    env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    system_folders = [os.path.join(env.get("SYSTEMROOT", ""), "System32")] if system.WINDOWS else []
+    folders = [*(os.path.dirname(program) for program in programs), *system_folders, os.defpath]
+    places = {
+        "HOME": home,
+        "USERPROFILE": home,
+        "APPDATA": home / "AppData",
+        "LOCALAPPDATA": home / "AppData",
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), home / "tmp"),
+    }
+    for folder in set(places.values()):
+        folder.mkdir(parents=True, exist_ok=True)
+    env.update({name: str(folder) for name, folder in places.items()})
+    return {**env, "PATH": os.pathsep.join(folders), "NO_COLOR": "1"}

@@ -1,0 +1,114 @@
+"""A small process that cleans up after us if we are killed before we can.
+
+Over a pipe that only we hold, it is told to watch or forget a process id or a scratch folder. The
+pipe closes however we end, even by SIGKILL or an `exit` fault. The clean-up process then ends each
+process that is still listed, and removes each folder.
+"""
+
+import atexit
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from mcp_spar.base import system
+
+_SECONDS_TO_LEAVE = 0.3
+
+
+class CleanupProcess:
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            **system.own_group(),
+        )
+        self._watched: set[int | str] = set()
+
+    def watch(self, item: int | str) -> None:
+        self._watched.add(item)
+        self._say("+", item)
+
+    def forget(self, item: int | str) -> None:
+        self._watched.discard(item)
+        self._say("-", item)
+
+    def finish(self) -> None:
+        """Has it clean up now, and waits for that."""
+        assert self._process.stdin is not None
+        if not self._watched:
+            self._process.kill()  # It may still be starting, and would find nothing to do.
+        self._process.stdin.close()
+        self._process.wait()
+
+    def _say(self, sign: str, item: int | str) -> None:
+        assert self._process.stdin is not None
+        with suppress(OSError, ValueError):
+            self._process.stdin.write(f"{sign}{json.dumps(item)}\n".encode())
+
+
+@cache
+def shared_cleanup() -> CleanupProcess:
+    """One for all the children of this process, started on first use."""
+    cleanup = CleanupProcess()
+    atexit.register(cleanup.finish)
+    return cleanup
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A new temporary folder, which goes after the block even if we are killed in it."""
+    folder = tempfile.TemporaryDirectory(prefix="mcp-spar-", ignore_cleanup_errors=True)
+    shared_cleanup().watch(folder.name)
+    try:
+        yield Path(folder.name)
+    finally:
+        folder.cleanup()
+        shared_cleanup().forget(folder.name)
+
+
+def _keep() -> None:
+    watched: dict[int | str, psutil.Process | None] = {}
+    for line in sys.stdin:
+        item = json.loads(line[1:])
+        if line[0] == "-":
+            watched.pop(item, None)
+            continue
+        watched[item] = None  # A process's group may outlive it.
+        if isinstance(item, int):
+            with suppress(psutil.Error):
+                watched[item] = psutil.Process(item)
+    _end({item: process for item, process in watched.items() if isinstance(item, int)})
+    for item in watched:
+        if isinstance(item, str):
+            shutil.rmtree(item, ignore_errors=True)
+
+
+def _end(watched: dict[int, psutil.Process | None]) -> None:
+    family = [process for process in watched.values() if process is not None]
+    for process in list(family):
+        with suppress(psutil.Error):
+            family += process.children(recursive=True)
+    for process in family:
+        with suppress(psutil.Error):
+            process.terminate()
+    psutil.wait_procs(family, timeout=_SECONDS_TO_LEAVE)
+    for pid in watched:
+        system.kill_group(pid)
+    for process in family:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+if __name__ == "__main__":
+    _keep()

@@ -1,0 +1,1 @@
+"""What a run saves: one record for each cell, the folder that holds them, and the baseline."""

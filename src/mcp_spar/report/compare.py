@@ -1,0 +1,196 @@
+"""What changed between two runs, or two versions of a client.
+
+Only a move between graded verdicts is `worse` or `better`: a cell that became inconclusive or n/a
+has merely `changed`. Ports, ids, times and markers differ in every run, and are not changes.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from mcp_spar.judge.checks.base import WORST_FIRST, worst
+from mcp_spar.judge.text import count_of
+from mcp_spar.judge.verdicts import Judged
+from mcp_spar.records.record import StepRecord
+from mcp_spar.report.model import NEEDS_ATTENTION, Report, place_of, step_title
+
+KINDS = ("worse", "better", "changed", "reworded")
+_SEVERITY = {"pass": 0, "info": 0, "warn": 1, "fail": 2}
+_VOLATILE = re.compile(
+    r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{12,64}\b"  # ids
+    r"|(?:(?<=127\.0\.0\.1:)|(?<=localhost:)|(?<=port\": )|(?<=port\":))\d{2,5}"
+    r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]{0,16}|\b\d{1,9}(?:\.\d{1,9})? ?(?:seconds|ms|s)\b"
+    r"|mcp-spar-\w{8}\b|SPAR-MARK:[\w:-]{1,100}"
+)
+_CONTEXT = 60
+
+
+class Wording(msgspec.Struct, frozen=True):
+    """What one step passed on, before and after, from just ahead of the first difference."""
+
+    step: str
+    before: str
+    after: str
+
+
+class Change(msgspec.Struct, frozen=True):
+    """`reworded` means that nothing differs but the text that the client passed on."""
+
+    kind: str
+    before: Judged
+    after: Judged
+    differences: list[str]
+    wording: Wording | None = None
+
+    @property
+    def is_a_setback(self) -> bool:
+        """Whether the cell now needs attention of a kind that it did not need before."""
+        is_new = self.before.verdict != self.after.verdict and self.kind != "better"
+        return is_new and self.after.verdict in NEEDS_ATTENTION
+
+    @property
+    def clients(self) -> str:
+        old, new = self.before.record.client_label, self.after.record.client_label
+        return new if old == new else f"{old} -> {new}"
+
+    @property
+    def verdicts(self) -> str:
+        old, new = self.before.verdict, self.after.verdict
+        return f"still {new}" if old == new else f"{old} -> {new}"
+
+
+class Comparison(msgspec.Struct, frozen=True):
+    """`added` and `removed` are the cells that only one side has.
+
+    A change of revision touches every cell of a client, so it is said once, in `notes`.
+    """
+
+    changes: list[Change]
+    same: list[Judged]
+    added: list[Judged]
+    removed: list[Judged]
+    notes: list[str]
+
+    def summary(self) -> str:
+        counts = Counter(change.kind for change in self.changes)
+        parts = [f"{counts[kind]} {kind}" for kind in KINDS if counts[kind]]
+        compared = count_of(len(self.changes) + len(self.same), "cell")
+        if self.changes:
+            sentence = f"{compared} compared: {', '.join(parts)}, {len(self.same)} the same."
+        elif self.same:
+            sentence = f"{compared} compared: nothing changed."
+        else:
+            sentence = "Nothing could be compared: the two sides have no cell in common."
+        sentence += f" {len(self.added)} new." if self.added else ""
+        sentence += f" {len(self.removed)} no longer run." if self.removed else ""
+        return " ".join([sentence, *self.notes])
+
+
+def compare(report: Report, earlier: Report) -> Comparison:
+    partners = _partners(report, earlier)
+    changes, same, added, used = [], [], [], set()
+    moves: Counter[str] = Counter()
+    for cell in report.cells:
+        scenario, client, transport = place_of(cell.record)
+        before = earlier.cell(scenario, partners.get(client, client), transport)
+        if before is None:
+            added.append(cell)
+            continue
+        used.add(id(before))
+        if before.revision and cell.revision and before.revision != cell.revision:
+            moves[f"{client} spoke {cell.revision} in place of {before.revision}"] += 1
+        if change := _change(before, cell):
+            changes.append(change)
+        else:
+            same.append(cell)
+    changes.sort(key=lambda c: (KINDS.index(c.kind), WORST_FIRST.index(c.after.verdict)))
+    removed = [cell for cell in earlier.cells if id(cell) not in used]
+    notes = [f"{move} in {count_of(count, 'cell')}." for move, count in moves.items()]
+    return Comparison(changes, same, added, removed, notes)
+
+
+def _partners(report: Report, earlier: Report) -> dict[str, str]:
+    """The same version if there is one, else the client's newest that has no partner yet."""
+    if len(earlier.clients) == len(report.clients) == 1:
+        return {report.clients[0]: earlier.clients[0]}
+    names = {c.record.client_label: c.record.client for c in (*earlier.cells, *report.cells)}
+    partners = {client: client for client in report.clients if client in earlier.clients}
+    for client in reversed(report.clients):
+        versions = [old for old in earlier.clients if names[old] == names[client]]
+        if client not in partners and versions:
+            free = [old for old in versions if old not in partners.values()]
+            partners[client] = (free or versions)[-1]
+    return partners
+
+
+def _change(before: Judged, after: Judged) -> Change | None:
+    both_ran = not before.reason and not after.reason
+    differences = list(_differences(before, after)) if both_ran else []
+    wording = _wording(before, after) if both_ran else None
+    if before.verdict != after.verdict and after.reason:
+        differences.append(after.reason)
+    old, new = _SEVERITY.get(before.verdict), _SEVERITY.get(after.verdict)
+    if old is not None and new is not None and old != new:
+        kind = "worse" if new > old else "better"
+    elif differences or before.verdict != after.verdict:
+        kind = "changed"
+    elif wording:
+        kind = "reworded"
+    else:
+        return None
+    return Change(kind, before, after, differences, wording)
+
+
+def _differences(before: Judged, after: Judged) -> Iterator[str]:
+    old, new = _check_verdicts(before), _check_verdicts(after)
+    for name in {**new, **old}:
+        was, now = old.get(name, "not applied"), new.get(name, "not applied")
+        if was != now and {was, now} != {"pass", "not applied"}:
+            reasons = [c.reason for c in after.checks if (c.id, c.verdict) == (name, now)]
+            reasons = reasons if now != "pass" else []
+            yield f"{name}: {was} -> {now}. {''.join(reasons[:1])}".rstrip()
+    was_sent, is_sent = _channels(before), _channels(after)
+    for name, arrived in is_sent.items():
+        if was_sent.get(name, arrived) != arrived:
+            yield f"The {name} channel {'now arrives' if arrived else 'no longer arrives'}."
+    for old_step, new_step in _paired_steps(before, after):
+        title = step_title(new_step)
+        if old_step.outcome != new_step.outcome:
+            yield f"{title}: {old_step.outcome} -> {new_step.outcome}."
+        elif new_step.number:
+            first = len(before.evidence(old_step).attempts)
+            if first != (second := len(after.evidence(new_step).attempts)):
+                yield f"{title}: {first} -> {count_of(second, 'request')} on the wire."
+
+
+def _wording(before: Judged, after: Judged) -> Wording | None:
+    for old_step, new_step in _paired_steps(before, after):
+        if old_step.answer.seen == new_step.answer.seen or not new_step.number:
+            continue
+        old, new = (_VOLATILE.sub("*", done.answer.seen) for done in (old_step, new_step))
+        if old != new:
+            pairs = enumerate(zip(old, new, strict=False))
+            first = next((i for i, (a, b) in pairs if a != b), min(len(old), len(new)))
+            start = first - _CONTEXT if first > 2 * _CONTEXT else 0
+            shown = ["..." * bool(start) + text[start : start + 2000] for text in (old, new)]
+            return Wording(step_title(new_step), *shown)
+    return None
+
+
+def _paired_steps(before: Judged, after: Judged) -> Iterator[tuple[StepRecord, StepRecord]]:
+    for old, new in zip(before.record.steps, after.record.steps, strict=False):
+        if old.step.label == new.step.label:
+            yield old, new
+
+
+def _check_verdicts(cell: Judged) -> dict[str, str]:
+    found: dict[str, list[str]] = {}
+    for check in cell.checks:
+        found.setdefault(check.id, []).append(check.verdict)
+    return {name: worst(verdicts) for name, verdicts in found.items()}
+
+
+def _channels(cell: Judged) -> dict[str, bool]:
+    return {k: v for check in cell.checks for k, v in check.facts.get("channels", {}).items()}

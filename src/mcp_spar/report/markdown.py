@@ -1,0 +1,119 @@
+"""The report as Markdown, for a pull request or a CI summary."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from mcp_spar.judge.text import excerpt
+from mcp_spar.report.compare import Comparison
+from mcp_spar.report.contents import Contents
+from mcp_spar.report.findings import findings_by_client, not_applicable
+from mcp_spar.report.model import Report, Table, audience_of, printable, title_of
+from mcp_spar.report.steps import alike_cells, told_in
+
+_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
+# Forges find mentions, references and addresses after they undo escapes, so these are split.
+_MENTION = re.compile(r"@(?=[^\W\d])|(?<!\w)@(?=\d)|\\#(?=\d)")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))(.)")
+
+
+def render(contents: Contents) -> str:
+    report = contents.report
+    lines = ["# mcp-spar report"]
+    if contents.comparison:
+        lines += ["", escape(contents.comparison.summary())]
+    elif report.cells or not contents.tables:
+        lines += ["", report.summary()]
+    lines += [line for note in report.notes for line in ("", f"> {escape(note)}")]
+    sections = (
+        {"Changes": list(_changes(contents.comparison))}
+        if contents.comparison
+        else {
+            "Findings": list(findings(report)),
+            "Matrix": ["", *matrix(report), *reasons_for_na(report)] if report.cells else [],
+            **{shown.title: ["", *table(shown)] for shown in contents.tables},
+            "Steps": list(_steps(report)) if contents.with_steps else [],
+        }
+    )
+    for title, body in sections.items():
+        lines += ["", f"## {title}", *body] if body else []
+    return "\n".join(lines) + "\n"
+
+
+def findings(report: Report, with_examples: bool = True) -> Iterator[str]:
+    for client, found in findings_by_client(report).items():
+        yield from ("", f"### {escape(client)}", "") if found else ()
+        for finding in found:
+            example, places = finding.example, report.places(finding.cells)
+            sentence = escape(f"{excerpt(finding.sentence, 1000)} {example.tag}")
+            yield f"- **{finding.verdict}**: {sentence}"
+            yield f"  - In {escape(', '.join(places))}"
+            if example.given and with_examples:
+                given = f"the {audience_of(example.cell.record)} got: {excerpt(example.given, 400)}"
+                yield f"  - {escape(f'{example.step} of {places[0]}: {given}')}"
+
+
+def matrix(report: Report) -> list[str]:
+    def verdicts(scenario: str, client: str) -> str:
+        cells = [report.cell(scenario, client, transport) for transport in report.transports]
+        words = [cell.verdict if cell else "-" for cell in cells]
+        return " / ".join("**fail**" if word == "fail" else word for word in words)
+
+    head = [escape(f"Scenario ({' / '.join(report.transports)})"), *map(escape, report.clients)]
+    rows = [[escape(s), *(verdicts(s, c) for c in report.clients)] for s in report.scenarios]
+    return _grid(head, rows)
+
+
+def reasons_for_na(report: Report) -> list[str]:
+    rows = [
+        [escape(excerpt(reason, 300)), escape(", ".join(report.places(cells)))]
+        for reason, cells in not_applicable(report).items()
+    ]
+    return ["", *_grid(["Why n/a", "Scenarios"], rows)] if rows else []
+
+
+def table(shown: Table) -> list[str]:
+    head = [shown.corner, *(escape(f"{c.client} ({c.how})") for c in shown.columns)]
+    rows, group = [], ""
+    for row in shown.rows:
+        if row.group != group:
+            rows.append([f"**{escape(group := row.group)}**", *[""] * len(row.marks)])
+        rows.append([escape(row.label), *(escape(mark.word) for mark in row.marks)])
+    return [*_grid(head, rows), *(["", escape(shown.sentence)] if shown.sentence else [])]
+
+
+def escape(text: str) -> str:
+    """One line of text in which nothing is markup, a link or a mention."""
+    line = " ".join(printable(text).split())
+    line = line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    line = _BLOCK_START.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
+    return _MENTION.sub(r"\g<0>&#8203;", line)
+
+
+def _grid(head: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    return [f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows)]
+
+
+def _steps(report: Report) -> Iterator[str]:
+    for cells in alike_cells(report):
+        others = "".join(f" and {cell.record.transport}" for cell in cells[1:])
+        yield from ("", f"### {escape(title_of(cells[0]) + others)}", "")
+        for heading, texts in told_in(cells[0]):
+            yield f"- {escape(heading)}"
+            yield from (f"  - {label}: {escape(excerpt(text, 1200))}" for label, text in texts)
+
+
+def _changes(comparison: Comparison) -> Iterator[str]:
+    rows = []
+    for change in comparison.changes:
+        record, what = change.after.record, [excerpt(line, 600) for line in change.differences]
+        if wording := change.wording:
+            what += [f"Before: {excerpt(wording.before)}", f"Now: {excerpt(wording.after)}"]
+        place = f"{record.scenario_label}/{record.transport}"
+        row = (change.kind, change.clients, place, change.verdicts, " ".join(what))
+        rows.append([escape(text) for text in row])
+    for kind, cells in (("new", comparison.added), ("no longer run", comparison.removed)):
+        for cell in cells:
+            place = f"{cell.record.scenario_label}/{cell.record.transport}"
+            rows.append([kind, escape(cell.record.client_label), escape(place), cell.verdict, ""])
+    if rows:
+        yield from ("", *_grid(["Change", "Client", "Scenario", "Verdict", "What differs"], rows))

@@ -1,0 +1,158 @@
+"""Judged cells in reading order, and the shapes that every format shares."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from mcp_spar.judge.checks.base import WORST_FIRST
+from mcp_spar.judge.text import count_of
+from mcp_spar.judge.verdicts import Judged
+from mcp_spar.records.record import Record, StepRecord
+
+# Control characters, direction overrides, and what no encoding can carry.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_FIRST_GROUPS = ("core", "channels")
+AUTOMATIC, BY_HAND = "automatic", "by hand"
+NEEDS_ATTENTION = ("fail", "warn", "inconclusive")
+MEANINGS = {
+    "fail": "breaks a MUST, crashes, loses legal data, or reports a failure as a success",
+    "warn": "breaks a SHOULD, or is a hazard",
+    "inconclusive": "the evidence does not decide",
+    "info": "the specification leaves it open; recorded, not graded",
+    "pass": "did the right thing",
+    "n/a": "the scenario does not apply",
+}
+
+# A cell's scenario, client and transport: what makes it the same cell in another run.
+Place = tuple[str, str, str]
+
+
+def printable(text: str) -> str:
+    """The text with everything that could act on a terminal or break a document spelled out."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+class Mark(msgspec.Struct, frozen=True):
+    """One entry of a table: `yes`, `partial`, `no` or `unknown`, and the cell that shows it."""
+
+    word: str
+    evidence: str = ""
+    cell: Judged | None = None
+
+
+class Row(msgspec.Struct, frozen=True):
+    id: str
+    label: str
+    marks: list[Mark]
+    group: str = ""
+
+
+class Column(msgspec.Struct, frozen=True):
+    """`note` is the kind of column. `origin` says who took a hand-driven result, and when."""
+
+    client: str
+    note: str
+    origin: str = ""
+
+    @property
+    def how(self) -> str:
+        return f"{self.note}: {self.origin}" if self.origin else self.note
+
+
+class Table(msgspec.Struct, frozen=True):
+    """Something-by-client, with the sentences that sum it up."""
+
+    title: str
+    corner: str
+    columns: list[Column]
+    rows: list[Row]
+    sentence: str = ""
+
+
+class Report:
+    def __init__(
+        self, cells: Iterable[Judged], missing: int = 0, notes: Sequence[str] = ()
+    ) -> None:
+        """`missing` counts the planned cells that are absent. `notes` say how runs were merged."""
+        self.cells = sorted(cells, key=_order)
+        self.missing = missing
+        self.notes = list(notes)
+        records = [cell.record for cell in self.cells]
+        self.clients = list(
+            dict.fromkeys(r.client_label for r in sorted(records, key=client_order))
+        )
+        self.groups = {record.scenario_label: group_of(record) for record in records}
+        self.scenarios = list(self.groups)
+        self.transports = sorted({record.transport for record in records})
+        shapings = {tuple(record.shaping) for record in records}
+        self.shaping = " ".join(shapings.pop()) if len(shapings) == 1 else ""
+        self._by_place = {place_of(cell.record): cell for cell in self.cells}
+
+    def cell(self, scenario: str, client: str, transport: str) -> Judged | None:
+        return self._by_place.get((scenario, client, transport))
+
+    def name(self, scenario: str) -> str:
+        """A scenario's label, without the shaping if the whole report shares it."""
+        return scenario.removesuffix(f" {self.shaping}") if self.shaping else scenario
+
+    def counts(self, client: str | None = None) -> dict[str, int]:
+        found = Counter(c.verdict for c in self.cells if client in (None, c.record.client_label))
+        return {verdict: found[verdict] for verdict in WORST_FIRST if found[verdict]}
+
+    def summary(self) -> str:
+        parts = ", ".join(f"{n} {verdict}" for verdict, n in self.counts().items()) or "nothing ran"
+        unfinished = f" At least {self.missing} more did not finish." if self.missing else ""
+        return f"{count_of(len(self.cells), 'cell')}: {parts}.{unfinished}"
+
+    def places(self, cells: Iterable[Judged]) -> list[str]:
+        """Each scenario once. Its transport is named if the scenario also ran on another."""
+        found: dict[str, set[str]] = {}
+        ran_on: dict[str, set[str]] = {}
+        for cell in cells:
+            scenario, client, transport = place_of(cell.record)
+            found.setdefault(scenario, set()).add(transport)
+            siblings = filter(None, (self.cell(scenario, client, t) for t in self.transports))
+            ran = (other.record.transport for other in siblings if other.verdict != "n/a")
+            ran_on.setdefault(scenario, set()).update(ran)
+        return [
+            self.name(scenario) + (f"/{min(own)}" if ran_on[scenario] - own else "")
+            for scenario, own in found.items()
+        ]
+
+
+def place_of(record: Record) -> Place:
+    return record.scenario_label, record.client_label, record.transport
+
+
+def title_of(cell: Judged) -> str:
+    record = cell.record
+    return f"{record.client_label}, {record.scenario_label} over {record.transport}"
+
+
+def step_title(done: StepRecord) -> str:
+    return f"Step {done.number}, {done.step.label}" if done.number else f"On {done.step.label}"
+
+
+def audience_of(record: Record) -> str:
+    return "model" if record.kind == "host" else "application"
+
+
+def group_of(record: Record) -> str:
+    return record.groups[0] if record.groups else ""
+
+
+def client_order(record: Record) -> tuple[object, ...]:
+    """SDKs before hosts, and 1.9 before 1.10."""
+    numbers = [int(digits[:9]) for digits in re.findall(r"[0-9]+", record.version)]
+    return record.kind != "sdk", record.client, numbers, record.version
+
+
+def _order(cell: Judged) -> tuple[object, ...]:
+    record, group = cell.record, group_of(cell.record)
+    rank = _FIRST_GROUPS.index(group) if group in _FIRST_GROUPS else len(_FIRST_GROUPS)
+    scenario = (rank, group, record.scenario != "success", record.scenario_label)
+    return (*scenario, client_order(record), record.transport)

@@ -1,0 +1,114 @@
+"""`results.json`: the verdicts, for programs. Keys are only ever added."""
+
+import json
+
+import msgspec
+
+from mcp_spar.judge.verdicts import CheckResult, Judged
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.records.record import StepRecord
+from mcp_spar.records.run_folder import record_path
+from mcp_spar.report.compare import Comparison
+from mcp_spar.report.contents import Contents
+from mcp_spar.report.model import Table
+
+FORMAT = 1
+
+
+def render(contents: Contents) -> str:
+    report = contents.report
+    results: Json = {
+        "format": FORMAT,
+        "complete": not report.missing,
+        "cells": [_cell(cell) for cell in report.cells],
+    }
+    if report.notes:
+        results["notes"] = report.notes
+    for key, table in (("channels", contents.channels), ("features", contents.features)):
+        if table:
+            results[key] = _table(table)
+    if contents.capabilities:
+        results["capabilities"] = msgspec.to_builtins(contents.capabilities)
+    if contents.comparison:
+        results["comparison"] = _comparison(contents.comparison)
+    return json.dumps(results, indent=1) + "\n"
+
+
+def _table(table: Table) -> Json:
+    return {
+        "summary": table.sentence,
+        "clients": [
+            {"client": c.client, "kind": c.note, "origin": c.origin} for c in table.columns
+        ],
+        "rows": [
+            {
+                "id": row.id,
+                "label": row.label,
+                "group": row.group,
+                "results": [{"result": m.word, "evidence": m.evidence} for m in row.marks],
+            }
+            for row in table.rows
+        ],
+    }
+
+
+def _comparison(comparison: Comparison) -> Json:
+    return {
+        "summary": comparison.summary(),
+        "changes": [
+            {
+                "change": change.kind,
+                **_name(change.after),
+                "before": _name(change.before),
+                "differences": change.differences,
+                "wording": msgspec.to_builtins(change.wording),
+            }
+            for change in comparison.changes
+        ],
+        "same": len(comparison.same),
+        "added": [_name(cell) for cell in comparison.added],
+        "removed": [_name(cell) for cell in comparison.removed],
+    }
+
+
+def _name(cell: Judged) -> Json:
+    record = cell.record
+    return {
+        "client": record.client,
+        "version": record.version,
+        "scenario": record.scenario,
+        "transport": record.transport,
+        "revision": cell.revision,
+        "verdict": cell.verdict,
+    }
+
+
+def _cell(cell: Judged) -> Json:
+    record = cell.record
+    fields = {
+        **_name(cell),
+        "steps": [_step(cell, done) for done in record.steps if done.number],
+        "opening": [_step(cell, done) for done in record.steps if not done.number],
+        "checks": [_check(cell, check) for check in cell.checks],
+        "record": record_path(record),
+    }
+    optional = {"reason": cell.reason, "shaping": record.shaping}
+    return {**fields, **{key: value for key, value in optional.items() if value}}
+
+
+def _step(cell: Judged, done: StepRecord) -> Json:
+    kind = done.step.kind
+    return {
+        kind: getattr(done.step, kind),
+        "outcome": done.outcome,
+        "requests": len(cell.evidence(done).attempts),
+        "seconds": done.seconds,
+        "seen": "",
+        **msgspec.to_builtins(done.answer),
+    }
+
+
+def _check(cell: Judged, check: CheckResult) -> Json:
+    fields: Json = msgspec.to_builtins(check)
+    position = fields.pop("position", None)
+    return fields if position is None else {**fields, "step": cell.record.steps[position].number}

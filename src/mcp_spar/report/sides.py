@@ -1,0 +1,113 @@
+"""Each step from both sides: what the server sent, and what the model or application saw."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from mcp_spar.judge.checks.base import WORST_FIRST
+from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.verdicts import CheckResult, Judged
+from mcp_spar.judge.wire import WireExchange, texts_of
+from mcp_spar.records.record import StepRecord
+from mcp_spar.report.model import NEEDS_ATTENTION
+from mcp_spar.report.timeline import clipped, describe, indented, shown, status_line
+
+TEXT_LENGTH = 6000
+_MOST_REPLIES = 4
+_MOST_MESSAGES = 6
+_MOST_PHRASES = 20
+_PHRASE_LENGTHS = range(4, 500)
+_MARKER = re.compile(r"SPAR-MARK:[\w:-]{1,100}")
+_ROUTINE_HEADERS = ("cache-control", "x-accel-buffering", "mcp-session-id", "content-length")
+
+# Text in pieces, of which every second one is the server's own words.
+Pieces = list[str]
+
+
+class Sides(msgspec.Struct, frozen=True, kw_only=True):
+    """`is_routine` marks an opening step at which nothing happened that needs to be read."""
+
+    done: StepRecord
+    checks: list[CheckResult]
+    is_routine: bool
+    requests: int
+    sent: Pieces
+    seen: Pieces
+    told_user: Pieces
+    offered: str
+    offered_as: str
+    details: str
+
+
+def sides_of(cell: Judged) -> Iterator[Sides]:
+    checks: dict[int | None, list[CheckResult]] = {}
+    for check in sorted(cell.checks, key=lambda check: WORST_FIRST.index(check.verdict)):
+        checks.setdefault(check.position, []).append(check)
+    offered: object = None
+    for position, done in enumerate(cell.record.steps):
+        step, answer, own = cell.evidence(done), done.answer, checks.get(position, [])
+        offered = answer.details.get("offered", offered)
+        tool = offered.get(done.step.call) if isinstance(offered, dict) else None
+        is_graded = any(c.verdict in NEEDS_ATTENTION or c.facts for c in own)
+        is_routine = not done.number and done.outcome == "result" and not step.faults
+        exchanges = [e for e in step.during if e.fault or e.belongs_to(done.step)]
+        sent = _sent(step, exchanges)
+        phrases = _phrases(exchanges, sent)
+        # A model's copy is shown to the letter. An SDK's result is an object, so it is indented.
+        seen = (clipped if step.is_host else indented)(answer.seen, TEXT_LENGTH)
+        yield Sides(
+            done=done,
+            checks=own,
+            is_routine=is_routine and not is_graded and not answer.told_user,
+            requests=len(step.attempts),
+            sent=_pieces(sent, phrases),
+            seen=_pieces(seen, phrases),
+            told_user=_pieces(clipped(answer.told_user or "", TEXT_LENGTH), phrases),
+            offered=shown(tool, TEXT_LENGTH) if tool else "",
+            offered_as=str(tool.get("name", "")) if isinstance(tool, dict) else "",
+            details=shown(answer.details, TEXT_LENGTH) if answer.details else "",
+        )
+
+
+def _sent(step: Evidence, exchanges: list[WireExchange]) -> str:
+    if not exchanges:
+        return "(The server was down.)" if step.server_is_down else ""
+    if len(exchanges) == 1:
+        return _reply(exchanges[0], TEXT_LENGTH)
+    numbered = list(enumerate(exchanges, 1))
+    return "\n\n".join(
+        f"(Reply {number} of {len(exchanges)}, to {exchange.method or 'an HTTP request'})\n"
+        + _reply(exchange, TEXT_LENGTH // 2)
+        for number, exchange in numbered[:-1][: _MOST_REPLIES - 1] + numbered[-1:]
+    )
+
+
+def _reply(exchange: WireExchange, length: int) -> str:
+    lines = []
+    if exchange.status and (exchange.status != 200 or exchange.fault):
+        headers = exchange.events["head"].get("headers") or {}
+        lines.append(status_line(exchange.status))
+        fields = [f"{k}: {v}" for k, v in headers.items() if k not in _ROUTINE_HEADERS]
+        lines.append(clipped("\n".join(fields), length) + "\n")
+    messages = exchange.sent[-_MOST_MESSAGES:]
+    if earlier := len(exchange.sent) - len(messages):
+        lines.append(f"({earlier:,} earlier messages or pieces.)")
+    lines += [shown(message, length // min(len(messages), 3)) for message in messages]
+    endings = [e for name, e in exchange.events.items() if name not in ("head", "fault")]
+    lines += [f"({describe(entry)[1]}.)" for entry in endings]
+    return "\n".join(lines).strip() or "(No reply.)"
+
+
+def _phrases(exchanges: list[WireExchange], sent: str) -> list[str]:
+    markers = _MARKER.findall(sent)
+    found = [e.failure.message or "" for e in exchanges if e.failure]
+    found += [text for e in exchanges if e.result for text in texts_of(e.result)]
+    fitting = (text for text in markers or found if len(text) in _PHRASE_LENGTHS)
+    return list(dict.fromkeys(fitting))[:_MOST_PHRASES]
+
+
+def _pieces(text: str, phrases: list[str]) -> Pieces:
+    if not text or not phrases:
+        return [text] if text else []
+    return re.split(f"({'|'.join(map(re.escape, phrases))})", text)

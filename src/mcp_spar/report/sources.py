@@ -1,0 +1,93 @@
+"""From the arguments of `report` to what they name: runs, hand-driven results, and the two sides
+of a comparison."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from mcp_spar.base.errors import InputError, unknown_name
+from mcp_spar.probe.results import HandResult, read_result, results_in
+from mcp_spar.records.record import Record
+from mcp_spar.records.run_folder import find_runs, open_run
+from mcp_spar.report.merge import merge
+from mcp_spar.report.model import Report
+
+
+class Sources(msgspec.Struct, frozen=True):
+    report: Report
+    folders: list[Path]
+    by_hand: list[HandResult]
+
+
+def read_sources(paths: Sequence[Path]) -> Sources:
+    folders: dict[Path, Path] = {}
+    by_hand: list[HandResult] = []
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"There is no {path}. Name a folder that `mcp-spar run` wrote.")
+        runs = find_runs(path)
+        results = results_in(path) if path.is_dir() else [] if runs else [read_result(path)]
+        if not runs and not results:
+            raise InputError(
+                f"{path} is not a saved run, and holds no run or probe result. "
+                "Name a folder that `mcp-spar run` or `mcp-spar probe` wrote."
+            )
+        folders.update((run.resolve(), run) for run in runs)
+        by_hand += [result for result in results if result not in by_hand]
+    by_hand.sort(key=lambda result: (result.client, result.date, result.tester))
+    is_a_merge = len(folders) > 1 or not set(folders.values()) <= {*paths}
+    report = merge([open_run(folder) for folder in folders.values()], is_a_merge)
+    return Sources(report, list(folders.values()), by_hand)
+
+
+def two_sides(report: Report, against: Sequence[str]) -> tuple[Report, Report | None]:
+    """What is to be shown, and what it is compared with."""
+    if not against:
+        return report, None
+    name = against[0]
+    if len(against) == 1 and name in report.clients and not Path(name).exists():
+        earlier = _only(report, lambda record: record.client_label == name)
+        client = earlier.cells[0].record.client
+        others = _only(report, lambda record: record.client_label != name)
+        versions = _only(others, lambda record: record.client == client)
+        if not versions.cells and len(others.clients) != 1:
+            raise InputError(f"The run has no other version of {client} to compare with {name}.")
+        return versions if versions.cells else others, earlier
+    if "@" in name and not Path(name).exists():
+        raise InputError(f"--against: {unknown_name('client', name, report.clients)}")
+    earlier = read_sources([Path(name) for name in against]).report
+    if not report.cells or not earlier.cells:
+        raise InputError("--against compares cells, and one side has none. Name two saved runs.")
+    return report, earlier
+
+
+def chosen(
+    report: Report, earlier: Report | None, clients: Sequence[str], scenarios: Sequence[str]
+) -> tuple[Report, Report | None]:
+    """Both sides, narrowed by `--client` and `--scenario`."""
+    records = [cell.record for cell in report.cells]
+    valid_clients = {name for r in records for name in (r.client, r.client_label)}
+    valid_scenarios = {name for r in records for name in (r.scenario, *r.groups)}
+    for kind, names, valid in (
+        ("client", clients, valid_clients),
+        ("scenario", scenarios, valid_scenarios),
+    ):
+        for name in names:
+            if name not in valid:
+                raise InputError(f"--{kind}: {unknown_name(kind, name, valid)}")
+
+    def wanted(record: Record, clients: Sequence[str]) -> bool:
+        by_client = not clients or record.client in clients or record.client_label in clients
+        names = {record.scenario, *record.groups}
+        return by_client and (not scenarios or not names.isdisjoint(scenarios))
+
+    any_version = [name.partition("@")[0] for name in clients]
+    return (
+        _only(report, lambda record: wanted(record, clients)),
+        earlier and _only(earlier, lambda record: wanted(record, any_version)),
+    )
+
+
+def _only(report: Report, keep: Callable[[Record], bool]) -> Report:
+    return Report((c for c in report.cells if keep(c.record)), report.missing, report.notes)

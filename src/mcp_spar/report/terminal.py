@@ -1,0 +1,214 @@
+"""The report for a terminal. It fits 80 columns and loses nothing without colour."""
+
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from mcp_spar.judge.text import count_of, excerpt
+from mcp_spar.judge.verdicts import Judged
+from mcp_spar.report.compare import Change, Comparison
+from mcp_spar.report.contents import Contents
+from mcp_spar.report.findings import ClientFinding, findings_by_client, not_applicable
+from mcp_spar.report.grid import STYLES, Line, grid
+from mcp_spar.report.model import AUTOMATIC, Report, Table, audience_of, printable
+from mcp_spar.report.steps import alike_cells, told_in
+
+_WIDEST_PROSE = 100
+# In a longer matrix, the rows on which all clients passed are listed below it.
+_MOST_PLAIN_ROWS = 30
+# Past this many, they are counted by group.
+_MOST_NAMED = 60
+_MOST_LISTED = 6
+# Past this many reasons for n/a, those that only name a transport are said together.
+_MOST_REASONS = 8
+_NEEDS_A_TRANSPORT = re.compile(r" (?:needs|is for) (HTTP|stdio)(?: only)?$")
+_GIVEN_LENGTH = 240
+_SEEN_LENGTH = 1200
+_RUNNER_COMMAND = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
+_CHANGE_STYLES = {"worse": "bold red", "better": "green", "changed": "yellow", "reworded": "cyan"}
+
+
+def render(contents: Contents, width: int = 80) -> list[Text]:
+    report, page = contents.report, _Page(contents.report, width)
+    sections: list[Iterator[Text]] = []
+    if contents.comparison:
+        sections.append(page.changes(contents.comparison))
+    elif report.cells:
+        sections += [page.matrix(), page.not_applicable(contents.with_steps)]
+        sections += [page.steps(cells) for cells in alike_cells(report) if contents.with_steps]
+    if not contents.comparison:
+        if contents.channels:
+            sections.append(page.table(contents.channels))
+        if contents.features:
+            sections.append(page.features(contents.features))
+        sections += [page.findings(found) for found in findings_by_client(report).values() if found]
+    closing = list(report.notes)
+    if contents.comparison:
+        closing.append(contents.comparison.summary())
+    elif report.cells or not contents.tables:
+        closing.append(report.summary())
+    sections.append(page.prose(sentence) for sentence in closing)
+    lines: list[Text] = []
+    for section in map(list, sections):
+        lines += [Text(), *section] if section and lines and lines[-1] else section
+    return [_defused(part) for line in lines for part in line.split(allow_blank=True)]
+
+
+def _defused(line: Text) -> Text:
+    """CI runners obey a line that starts with `::` or holds `##[`, so none may."""
+    for command in reversed(list(_RUNNER_COMMAND.finditer(line.plain))):
+        line = line[: command.end()] + Text(" ") + line[command.end() :]
+    return line
+
+
+class _Page:
+    def __init__(self, report: Report, width: int) -> None:
+        self._report = report
+        self._width = width
+        self._is_long = len(report.scenarios) > _MOST_PLAIN_ROWS
+
+    def prose(self, words: str, indent: int = 0, style: str = "", lead: Text | None = None) -> Text:
+        """Wrapped and indented on every line, so that no text can pose as a line of the report."""
+        lead = lead or Text()
+        lines = textwrap.wrap(
+            printable(words),
+            max(24, min(self._width, _WIDEST_PROSE)),
+            initial_indent=" " * (indent + len(lead)),
+            subsequent_indent=" " * (indent + min(len(lead), 5)),
+            break_on_hyphens=False,
+        )
+        body = "\n".join(lines)[indent + len(lead) :]
+        return Text.assemble(" " * indent, lead, (body, style))
+
+    def matrix(self) -> Iterator[Text]:
+        report, lines, passed, group = self._report, [], [], None
+        for scenario in report.scenarios:
+            cells = [
+                [report.cell(scenario, c, t) for t in report.transports] for c in report.clients
+            ]
+            entries = [[cell.verdict if cell else "" for cell in entry] for entry in cells]
+            if self._is_long and all({*entry} - {"n/a"} == {"pass"} for entry in entries):
+                passed.append(scenario)
+                continue
+            if self._is_long and group != report.groups[scenario]:
+                group = report.groups[scenario]
+                lines.append(Line(group or "no group"))
+            lines.append(Line(report.name(scenario), entries))
+        if report.shaping:
+            yield self.prose(f"All with {report.shaping}")
+        if lines:
+            yield from grid("scenario", report.clients, report.transports, lines, self._width)
+        if passed:
+            names = [report.name(scenario) for scenario in passed]
+            if len(passed) > _MOST_NAMED:
+                groups = Counter(report.groups[scenario] or "no group" for scenario in passed)
+                names = [f"{count} in {group}" for group, count in groups.items()]
+            yield self.prose(", ".join(names), lead=Text("Every client passed: ", STYLES["pass"]))
+
+    def not_applicable(self, in_full: bool) -> Iterator[Text]:
+        is_cut = False
+        reasons = not_applicable(self._report)
+        if len(reasons) > _MOST_REASONS and not in_full:
+            for reason in list(reasons):
+                if needed := _NEEDS_A_TRANSPORT.search(reason):
+                    cells = reasons.pop(reason)
+                    reasons.setdefault(f"the scenario needs {needed[1]}", []).extend(cells)
+        for reason, cells in sorted(reasons.items(), key=lambda item: -len(item[1])):
+            names = self._report.places(cells)
+            listed = _some(names, len(names) if in_full else 1)
+            is_cut = is_cut or listed != ", ".join(names)
+            yield self.prose(f"{excerpt(reason, 300)}: {listed}", 0, "dim", Text("n/a  ", "dim"))
+        if is_cut:
+            yield self.prose("For one scenario: mcp-spar report DIR --scenario NAME", 5, "dim")
+
+    def table(self, table: Table) -> Iterator[Text]:
+        lines, group = [], ""
+        for row in table.rows:
+            if row.group != group:
+                lines.append(Line(group := row.group))
+            lines.append(Line(row.label, [[mark.word] for mark in row.marks]))
+        # The title already says whom the channels reach, unless the columns differ in that.
+        heads = [
+            c.client if table.title.endswith(c.how) else f"{c.client} ({c.how})"
+            for c in table.columns
+        ]
+        yield Text(table.title, "bold")
+        yield from grid(table.corner.lower(), heads, [""], lines, self._width)
+        if table.sentence:
+            yield self.prose(table.sentence)
+
+    def features(self, table: Table) -> Iterator[Text]:
+        """In a long run, its many rows would push the matrix far from the findings."""
+        if self._is_long and all(column.how == AUTOMATIC for column in table.columns):
+            yield self.prose(f"{table.title}: mcp-spar report DIR --scenario probe", 0, "dim")
+        else:
+            yield from self.table(table)
+
+    def steps(self, cells: Sequence[Judged]) -> Iterator[Text]:
+        record = cells[0].record
+        transports = " and ".join(cell.record.transport for cell in cells)
+        scenario = self._report.name(record.scenario_label)
+        yield self.prose(f"{record.client_label}, {scenario} over {transports}", 0, "bold")
+        for heading, texts in told_in(cells[0]):
+            yield self.prose(heading, 2)
+            for label, text in texts:
+                yield self.prose(f"{label}: {excerpt(text, _SEEN_LENGTH)}", 4)
+
+    def findings(self, found: list[ClientFinding]) -> Iterator[Text]:
+        counts = self._report.counts(found[0].client)
+        tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+        yield self.prose(f"{found[0].client}: {tally}", 0, "bold")
+        for finding in found:
+            example, places = finding.example, self._report.places(finding.cells)
+            lead = Text(f"{finding.verdict.upper()} ", STYLES[finding.verdict])
+            yield self.prose(f"{excerpt(finding.sentence, 1000)} {example.tag}", 2, lead=lead)
+            listed = ", ".join(places) if example.check else _some(places, _MOST_LISTED)
+            if len(places) > 1:
+                yield self.prose(f"In {count_of(len(places), 'scenario')}: {listed}", 7)
+            where = f"{'As in' if len(places) > 1 else 'In'} {places[0]}"
+            where += f", {example.step[:1].lower()}{example.step[1:]}" if example.step else ""
+            if example.given:
+                who = audience_of(example.cell.record)
+                where += f". The {who} got: {excerpt(example.given, _GIVEN_LENGTH)}"
+            if example.given or len(places) == 1 or finding.varies:
+                yield self.prose(where, 7, "dim")
+
+    def changes(self, comparison: Comparison) -> Iterator[Text]:
+        alike: dict[str, dict[tuple[object, ...], list[Change]]] = {}
+        for change in comparison.changes:
+            gists = (line.partition(". ")[0] for line in change.differences)
+            key = (change.kind, change.verdicts, *(g for g in gists if not g.startswith("Step")))
+            alike.setdefault(change.clients, {}).setdefault(key, []).append(change)
+        for clients, groups in alike.items():
+            yield self.prose(clients, 0, "bold")
+            for changes in groups.values():
+                yield from self._change(changes)
+            yield Text()
+        for label, cells in (("New", comparison.added), ("No longer run", comparison.removed)):
+            for client in dict.fromkeys(cell.record.client_label for cell in cells):
+                own = [cell for cell in cells if cell.record.client_label == client]
+                names = [
+                    f"{c.record.scenario_label}/{c.record.transport} ({c.verdict})" for c in own
+                ]
+                yield self.prose(f"{label}, for {client}: {_some(names, _MOST_LISTED)}")
+
+    def _change(self, changes: list[Change]) -> Iterator[Text]:
+        first, places = changes[0], self._report.places(change.after for change in changes)
+        lead = Text(f"{first.kind.upper()} ", _CHANGE_STYLES[first.kind])
+        yield self.prose(f"{first.verdicts}: {', '.join(places)}", 2, lead=lead)
+        if len(places) > 1:
+            yield self.prose(f"As in {places[0]}:", 7, "dim")
+        for difference in first.differences:
+            yield self.prose(excerpt(difference, 600), 7)
+        if wording := first.wording:
+            for label, text in (("Before", wording.before), ("Now", wording.after)):
+                yield self.prose(f"{label}: {excerpt(text, _GIVEN_LENGTH) or 'nothing'}", 7, "dim")
+
+
+def _some(names: Sequence[str], most: int) -> str:
+    if len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most} more"

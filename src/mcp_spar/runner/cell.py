@@ -1,0 +1,242 @@
+"""Takes one client through one scenario and records what happened. Nothing is judged here."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from mcp_spar.base.errors import SparError
+from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, ConversationSetup, Driver
+from mcp_spar.judge.wire import exchanges_in
+from mcp_spar.process.cleanup import scratch_folder
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.records.record import Record, StepRecord
+from mcp_spar.runner.cell_server import CELL_SERVERS, CellServer
+from mcp_spar.runner.operations import as_given, op_name, operation
+from mcp_spar.runner.plan import Cell
+from mcp_spar.runner.server_offer import offer_in
+from mcp_spar.runner.window import deadline
+from mcp_spar.scenarios.model import Step
+from mcp_spar.trace.redact import redact
+
+# Lends the cell's core to other cells for the length of a block.
+Idle = Callable[[], AbstractAsyncContextManager[None]]
+
+_TICK = 0.1
+_QUIET_SECONDS = 0.4
+_SECONDS_TO_REACH_SERVER = 5.0
+_SECONDS_TO_LEAVE = 8.0
+_WORST_FIRST = ("crash", "no-answer", "not-offered", "error", "tool-error", "result")
+
+
+async def run_cell(cell: Cell, idle: Idle) -> Record:
+    record = cell.blank_record()
+    record.started = time.time()
+    with scratch_folder() as folder:
+        try:
+            async with CELL_SERVERS[cell.transport](cell.case.launch, folder) as server:
+                try:
+                    await _CellRun(cell, record, server, folder, idle).play()
+                finally:
+                    record.trace = list(server.entries())
+        except (ClientUnusable, SparError) as error:
+            record.problem = str(error)
+    record.seconds = round(time.time() - record.started, 3)
+    return _without_credentials(record)
+
+
+class _CellRun:
+    def __init__(
+        self, cell: Cell, record: Record, server: CellServer, folder: Path, idle: Idle
+    ) -> None:
+        self._cell = cell
+        self._record = record
+        self._server = server
+        self._folder = folder
+        self._idle = idle
+        self._steps = cell.case.launch.scenario.planned_steps
+        self._driver: Driver | None = None
+        self._can_go_on = True
+        self._is_stuck = False
+        self._results: dict[int, Any] = {}
+
+    async def play(self) -> None:
+        try:
+            for number, step in self._with_openings():
+                await self._take(number, step)
+                if self._record.skipped:
+                    break
+            await self._end_conversation()
+            self._record.leftovers = await self._server.leftovers()
+        finally:
+            if self._driver is not None:
+                self._driver.kill()
+                await self._driver.finish(0)
+
+    def _with_openings(self) -> list[tuple[int, Step]]:
+        """The steps, with the connect and list that any application does first."""
+        steps = list(enumerate(self._steps, 1))
+        if next((s.kind for _, s in steps if s.kind not in ("action", "wait")), "") != "connect":
+            steps.insert(0, (0, Step(connect=True)))
+        planned = []
+        for index, (number, step) in enumerate(steps):
+            planned.append((number, step))
+            following = steps[index + 1][1].method if index + 1 < len(steps) else None
+            if step.kind == "connect" and following != "tools/list":
+                planned.append((0, Step(list="tools")))
+        return planned
+
+    async def _take(self, number: int, step: Step) -> None:
+        if step.kind == "connect":
+            await self._end_conversation()
+        start = len(self._server.entries())
+        if self._record.steps and step.kind != "connect":
+            start = self._record.steps[-1].end_entry  # Nothing falls between two steps.
+        done = StepRecord(number=number, step=step, answer=Answer(outcome="not-reached"))
+        done.first_entry = done.end_entry = start
+        self._record.steps.append(done)
+        began = time.monotonic()
+        if step.action is not None:
+            await self._server.act(step.action, **step.arguments)
+            done.answer = Answer(outcome="result")
+        elif step.kind == "connect":
+            done.answer = await self._connect(done)
+        elif step.wait is not None and self._can_go_on:
+            async with self._idle():
+                await asyncio.sleep(step.wait)
+            done.answer = Answer(outcome="result")
+        elif self._can_go_on:
+            try:
+                op = operation(step, self._results)
+            except LookupError as missing:
+                done.answer.seen = str(missing.args[0])
+            else:
+                done.answer = await self._perform(op, done, _SECONDS_TO_REACH_SERVER)
+        if step.kind in ("action", "wait") and self._driver is not None:
+            self._driver.note_pause()
+        done.seconds = round(time.monotonic() - began, 3)
+        done.end_entry = len(self._server.entries())
+        self._take_stock(done)
+
+    def _take_stock(self, done: StepRecord) -> None:
+        if done.outcome == UNSUPPORTED:
+            if done.number or done.step.kind == "connect":
+                reason = done.answer.seen or f"it does not support the {op_name(done.step)} step"
+                self._record.skipped = f"{self._cell.client.name}: {reason}"
+            self._record.steps.pop()
+            return
+        if done.outcome == "no-answer":
+            self._is_stuck = True
+            self._can_go_on = self._driver is not None and self._driver.concurrent
+        failed_to_connect = done.step.kind == "connect" and done.outcome != "result"
+        if done.outcome == "crash" or (failed_to_connect and self._cell.client.kind != "host"):
+            self._can_go_on = False
+        if done.outcome == "result" and done.step.method and "{step" in str(self._steps):
+            wire = exchanges_in(self._server.entries()[done.first_entry :])
+            results = [e.result for e in wire if e.belongs_to(done.step) and e.succeeded]
+            self._results[done.number] = as_given(results[-1], done.answer.seen) if results else {}
+
+    async def _connect(self, done: StepRecord) -> Answer:
+        launch, client = self._cell.case.launch, self._cell.client
+        folder = self._folder / f"client-{len(self._record.endings) + 1}"
+        folder.mkdir()
+        ops = tuple(dict.fromkeys(op_name(s) for s in self._steps if s.method or s.turn))
+        connect = {"op": "connect", **self._server.target}
+        if launch.scenario.oauth is not None:
+            connect["oauth"] = {"redirect_uri": "http://127.0.0.1/callback"}
+        if set(ops) - {"call", "list"}:
+            connect["ops"] = list(ops)
+        tools = [name for toolset in launch.toolsets() for name in toolset.tools]
+        tools += [tool.name for tool in launch.scenario.tools]
+        tools += [step.call for step in self._steps if step.call]
+        conversation = ConversationSetup(
+            folder=folder,
+            connect=connect,
+            tools=tuple(dict.fromkeys(tools)),
+            ops=ops,
+            server_offer=lambda: offer_in(self._server.entries()),
+        )
+        self._driver = await client.start(conversation)
+        self._can_go_on, self._is_stuck = True, False
+        answer = await self._perform(connect, done, client.start_seconds)
+        if client.kind == "host" and answer.outcome != "result":
+            self._confirm_it_tried(answer, done)
+        return answer
+
+    def _confirm_it_tried(self, answer: Answer, done: StepRecord) -> None:
+        """A host that is slow, or ignores our settings, has done nothing wrong to the server."""
+        entries, name = self._server.entries(), self._cell.client.name
+        moves = [e["action"] for e in entries if e.get("action") in ("server-down", "server-up")]
+        if moves[-1:] == ["server-down"]:
+            return
+        if not (own := entries[done.first_entry :]):
+            said = f" It said: {answer.told_user}" if answer.told_user else ""
+            raise ClientUnusable(f"{name} never contacted the server.{said}")
+        if answer.outcome == "no-answer" and not any(e.get("event") == "fault" for e in own):
+            raise ClientUnusable(
+                f"{name} asked its model nothing in {done.window:.0f} s, though the server had "
+                "answered. If the machine is busy, run the cell again."
+            )
+
+    async def _perform(self, op: Json, done: StepRecord, start_seconds: float) -> Answer:
+        driver = self._driver
+        assert driver is not None
+        began, start = time.time(), len(self._server.entries())
+        work = asyncio.ensure_future(driver.perform(op))
+        window = self._cell.window + (done.step.cancel_after or 0)
+        if done.step.kind == "connect":
+            # A handshake may span several server processes, and a host has more to start after it.
+            window += self._cell.client.start_seconds if self._cell.client.kind == "host" else 0
+
+        async def wait(until_quiet: bool) -> None:
+            while not work.done():
+                entries = self._server.entries()[start:]
+                done.window = round(deadline(entries, began, window, start_seconds) - began, 3)
+                is_quiet = bool(entries) and time.time() > entries[-1]["ts"] + _QUIET_SECONDS
+                held = any(entry.get("event") == "fault" for entry in entries)
+                is_late = time.time() > began + done.window + driver.slack
+                if is_late or (until_quiet and is_quiet and held):
+                    return
+                await asyncio.wait([work], timeout=_TICK)
+
+        try:
+            await wait(until_quiet=True)
+            if not work.done():
+                async with self._idle():
+                    await wait(until_quiet=False)
+                    answered = work.done()
+                    work.cancel()
+                if not answered:
+                    return Answer(outcome="no-answer")
+            return _combined(work.result())
+        finally:
+            work.cancel()
+
+    async def _end_conversation(self) -> None:
+        if self._driver is not None:
+            grace = 0.5 if self._is_stuck else _SECONDS_TO_LEAVE
+            self._record.endings.append(await self._driver.finish(grace))
+            self._driver = None
+
+
+def _combined(answer: Answer) -> Answer:
+    """Parallel calls come to the worst of their outcomes."""
+    if answer.answers:
+        outcomes = {part.outcome for part in answer.answers}
+        answer.outcome = next((o for o in _WORST_FIRST if o in outcomes), "error")
+        answer.seen = answer.seen or "\n".join(part.seen for part in answer.answers)
+    return answer
+
+
+def _without_credentials(record: Record) -> Record:
+    for done in record.steps:
+        done.answer = msgspec.convert(redact(msgspec.to_builtins(done.answer)), Answer)
+    for ending in record.endings:
+        ending.stderr, ending.crash = redact(ending.stderr), redact(ending.crash)
+        ending.details = redact(ending.details)
+    record.problem = redact(record.problem)
+    return record

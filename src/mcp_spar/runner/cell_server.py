@@ -1,0 +1,131 @@
+"""The server side of one cell: a port in this process, or a command for the client to launch."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import msgspec
+import psutil
+from msgspec.structs import replace
+
+from mcp_spar.base.errors import WorkError
+from mcp_spar.judge.wire import WireExchange, exchanges_in
+from mcp_spar.process.child import kill_all, running_with
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.server.launch import Launch
+from mcp_spar.server.pending_actions import place_order
+from mcp_spar.server.state import State
+from mcp_spar.trace.reader import TraceFollower
+from mcp_spar.trace.writer import Trace
+
+_SECONDS_TO_LEAVE = 3.0
+_BLOCK_BYTES = 4096
+
+
+class CellServer(msgspec.Struct, frozen=True):
+    """`target` tells a client how to connect, and `entries` gives the trace so far.
+
+    `leftovers` counts the server processes that outlive the client.
+    """
+
+    target: Json
+    entries: Callable[[], list[Json]]
+    act: Callable[..., Awaitable[None]]
+    leftovers: Callable[[], Awaitable[int]]
+
+
+@asynccontextmanager
+async def over_http(launch: Launch, folder: Path) -> AsyncIterator[CellServer]:
+    entries: list[Json] = []
+    trace = Trace()
+    trace.listen(entries.append)
+
+    async def leftovers() -> int:
+        return 0
+
+    if (oauth := launch.scenario.oauth) is not None:  # Nobody is there to click.
+        scenario = replace(launch.scenario, oauth=replace(oauth, auto_approve=True))
+        launch = replace(launch, scenario=scenario)
+    async with launch.listening(trace) as listener:
+        yield CellServer({"url": listener.url}, lambda: entries, listener.server.act, leftovers)
+    _check_upstream(launch, entries)
+
+
+@asynccontextmanager
+async def over_stdio(launch: Launch, folder: Path) -> AsyncIterator[CellServer]:
+    scenario, trace, state = (folder / n for n in ("scenario.json", "trace.ndjson", "state.json"))
+    scenario.write_bytes(launch.scenario_file())
+    follower = TraceFollower(trace)
+
+    def servers() -> list[psutil.Process]:
+        # A client may start its server in a session of its own, out of reach of its group.
+        return running_with((entry["pid"] for entry in follower.refresh()), str(trace))
+
+    async def act(action: str, /, **settings: object) -> None:
+        place_order(State(state), action, **settings)
+
+    async def leftovers() -> int:
+        for _ in range(int(_SECONDS_TO_LEAVE / 0.02)):
+            if not servers():
+                break
+            await asyncio.sleep(0.02)
+        return len(servers())
+
+    target = {"command": launch.command(scenario, trace, state), "env": {}}
+    try:
+        yield CellServer(target, follower.refresh, act, leftovers)
+    finally:
+        kill_all(servers())
+    entries = follower.refresh()
+    _check_room(trace)
+    _check_upstream(launch, entries)
+
+
+def _check_room(trace: Path) -> None:
+    """A server that cannot write its trace goes on serving, and half a trace must not be judged."""
+    try:
+        with trace.open("ab") as file:
+            file.write(b"\n" * _BLOCK_BYTES)
+    except OSError as error:
+        raise WorkError(
+            f"The server's trace may be cut short: {error.strerror}. Free some space in "
+            f"{trace.parent.parent}, or set TMPDIR."
+        ) from None
+
+
+def _check_upstream(launch: Launch, entries: list[Json]) -> None:
+    """A client is not graded on a cell in which the real server let us down."""
+    if launch.upstream is None:
+        return
+    for entry in entries:
+        # Some legacy servers die of the modern probe, and clients then rightly start them again.
+        if entry.get("event") == "upstream-failed" and entry["method"] != "server/discover":
+            raise WorkError(entry["reason"][0].upper() + entry["reason"][1:])
+    window = launch.upstream.window
+    for exchange in exchanges_in(entries):
+        if window is not None and _seconds_left_waiting(exchange, entries) >= window:
+            raise WorkError(
+                f"The upstream server did not answer {exchange.method} in {window:g} s. If it is "
+                "only slow, raise --timeout."
+            )
+
+
+def _seconds_left_waiting(exchange: WireExchange, entries: list[Json]) -> float:
+    """How long a request waited on the upstream, with no fault and no question to explain it."""
+    asked_back = any(isinstance(m, dict) and "method" in m and "id" in m for m in exchange.sent)
+    is_request = exchange.method is not None and "id" in exchange.request
+    if not is_request or exchange.fault or asked_back or exchange.method == "subscriptions/listen":
+        return 0.0
+    key = (exchange.pid, entries[exchange.position].get("exchange"))
+    own = [e for e in entries[exchange.position :] if (e["pid"], e.get("exchange")) == key]
+    is_over = (
+        exchange.response or exchange.failure or {"cancelled", "disconnect"} & {*exchange.events}
+    )
+    if exchange.method == "server/discover" and not exchange.response:
+        return 0.0  # A legacy server need not answer it, and the client must then move on.
+    return float((own[-1]["ts"] if is_over else time.time()) - exchange.ts)
+
+
+CELL_SERVERS = {"http": over_http, "stdio": over_stdio}

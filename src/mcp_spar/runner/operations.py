@@ -1,0 +1,76 @@
+"""Turns a scenario's step into the operation that a client is given."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from mcp_spar.judge.text import appears_in
+from mcp_spar.protocol import pointer
+from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.scenarios.model import Step
+from mcp_spar.scenarios.validation import EARLIER_FIELD
+from mcp_spar.trace.redact import fingerprint
+
+_QUOTED = re.compile(r'(?<=")[^"\\]+(?=\\*")')
+
+
+def op_name(step: Step) -> str:
+    if step.cancel_after is not None:
+        return "cancel"
+    if step.elicit is not None:
+        return "elicit"
+    return "parallel" if step.parallel > 1 else step.kind
+
+
+def operation(step: Step, results: Mapping[int, Any]) -> Json:
+    """`results` holds what earlier steps were given. Raises LookupError if a field is not there."""
+    name, arguments = op_name(step), _filled(step.arguments, results)
+    call = {"tool": step.call, "arguments": arguments}
+    answer = step.elicit or {}
+    fields: dict[str, Json] = {
+        "call": call,
+        "parallel": {**call, "count": step.parallel},
+        "cancel": {**call, "after": step.cancel_after},
+        "elicit": {
+            **call,
+            "answer": answer if "action" in answer else {"action": "accept", "content": answer},
+        },
+        "list": {} if step.listed == "tools" else {"kind": step.listed},
+        "read": {"uri": step.read},
+        "prompt": {"name": step.prompt, "arguments": arguments},
+        "turn": {"text": step.turn if isinstance(step.turn, str) else "Please go on."},
+    }
+    return {"op": name, **fields[name]}
+
+
+def as_given(value: Any, seen: str) -> Any:
+    """A traced result as the client has it, since it can only pass on what it was given."""
+    if isinstance(value, dict):
+        kept = {key: as_given(item, seen) for key, item in value.items()}
+        return {key: item for key, item in kept.items() if item is not None}
+    if isinstance(value, list):
+        return [as_given(item, seen) for item in value]
+    if not isinstance(value, str):
+        return value
+    if fingerprint(value) == value:  # The trace masked it, but `seen` is still whole.
+        return next((s for s in _QUOTED.findall(seen) if value in (s, fingerprint(s))), None)
+    return value if not seen or appears_in(value, seen) else None
+
+
+def _filled(value: Any, results: Mapping[int, Any]) -> Any:
+    def field(match: re.Match[str]) -> Any:
+        try:
+            return pointer.get(results[int(match[1])], match[2])
+        except LookupError:
+            raise LookupError(f"Step {match[1]} did not give the client {match[2]}.") from None
+
+    def as_text(match: re.Match[str]) -> str:
+        found = field(match)
+        return found if isinstance(found, str) else encode(found).decode()
+
+    if isinstance(value, str):
+        whole = EARLIER_FIELD.fullmatch(value)
+        return field(whole) if whole else EARLIER_FIELD.sub(as_text, value)
+    if isinstance(value, dict):
+        return {key: _filled(item, results) for key, item in value.items()}
+    return [_filled(item, results) for item in value] if isinstance(value, list) else value

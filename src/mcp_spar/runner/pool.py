@@ -1,0 +1,111 @@
+"""Runs cells side by side, handing over each record as soon as it exists."""
+
+import asyncio
+import os
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+
+from mcp_spar.base.errors import WorkError
+from mcp_spar.clients.base import Client
+from mcp_spar.records.record import Record
+from mcp_spar.runner.cell import run_cell
+from mcp_spar.runner.plan import Cell
+from mcp_spar.runner.trial import try_healthy_server
+
+# A cell that only waits gives up its core but keeps its memory, so their number is bounded too.
+_OPEN_CELLS_PER_CORE = 6
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+async def prepare_clients(
+    clients: Sequence[Client], say: Callable[[str], None]
+) -> dict[Client, str]:
+    """Installs what is missing, and returns the reason for each client that cannot be used."""
+    problems = {}
+
+    async def prepare(client: Client) -> None:
+        if not client.is_installed():
+            say(f"Installing {client.name} {client.version} (first use only)")
+        try:
+            await client.prepare()
+        except WorkError as error:
+            problems[client] = str(error)
+
+    await asyncio.gather(*map(prepare, clients))
+    for client in clients:
+        if client.needs_trial and client not in problems:
+            if problem := await try_healthy_server(client):
+                problems[client] = problem
+    seen: Counter[tuple[str, str]] = Counter()
+    for client in clients:  # Two copies of one version must not share a column.
+        seen[key := (client.name, client.version)] += 1
+        client.name += f"-{seen[key]}" if seen[key] > 1 else ""
+    return problems
+
+
+async def run_cells(
+    cells: Sequence[Cell],
+    problems: dict[Client, str],
+    finished: Callable[[Record], None],
+    jobs: int | None = None,
+) -> None:
+    """`jobs` is how many cells may be busy at once: by default, one for each core."""
+    jobs = jobs or core_count()
+    cores = _Cores(jobs)
+    waiting = iter(cells)
+
+    async def work() -> None:
+        for cell in waiting:
+            record = cell.blank_record()
+            record.problem = None if record.skipped else problems.get(cell.client)
+            if record.skipped is None and record.problem is None:
+                async with cores.taken():
+                    record = await run_cell(cell, cores.lent)
+            finished(record)
+
+    workers = [asyncio.create_task(work()) for _ in range(jobs * _OPEN_CELLS_PER_CORE)]
+    try:
+        await asyncio.gather(*workers)
+    finally:
+        for worker in workers:
+            worker.cancel()
+        await asyncio.wait(workers)
+        for client in {cell.client for cell in cells}:
+            await client.close()
+
+
+class _Cores:
+    """Admits a new cell only while a core is free. A cell that wakes up never has to queue."""
+
+    def __init__(self, count: int) -> None:
+        self._free = count
+        self._changed = asyncio.Event()
+        self._queue = asyncio.Lock()
+
+    @asynccontextmanager
+    async def taken(self) -> AsyncIterator[None]:
+        async with self._queue:  # In order, or a worker that has just finished always wins.
+            while self._free <= 0:
+                self._changed.clear()
+                await self._changed.wait()
+            self._free -= 1
+        try:
+            yield
+        finally:
+            self._release()
+
+    @asynccontextmanager
+    async def lent(self) -> AsyncIterator[None]:
+        self._release()
+        try:
+            yield
+        finally:
+            self._free -= 1
+
+    def _release(self) -> None:
+        self._free += 1
+        self._changed.set()

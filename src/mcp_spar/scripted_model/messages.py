@@ -1,0 +1,66 @@
+"""The Anthropic Messages API."""
+
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scripted_model.parts import Api, ModelRequest, OfferedTool, Reply, as_json, objects
+
+_USAGE = {"input_tokens": 1, "output_tokens": 1}
+
+
+def read(body: Json) -> ModelRequest:
+    told = ModelRequest()
+    for offer in objects(body.get("tools")):
+        name, description = str(offer.get("name")), offer.get("description") or ""
+        told.tools.append(OfferedTool(name, description, offer.get("input_schema")))
+    told.add(body.get("system"))
+    for message in objects(body.get("messages")):
+        content = message.get("content")
+        if message.get("role") == "assistant":
+            told.model_spoke()
+            continue
+        for block in content if isinstance(content, list) else [content]:
+            if isinstance(block, dict) and block.get("type") == "tool_result":
+                is_error = block.get("is_error") is True
+                told.add(block.get("content"), str(block.get("tool_use_id")), is_error)
+            else:
+                told.add(block)
+    return told
+
+
+def events(reply: Reply, reply_id: str) -> list[Json]:
+    blocks: list[tuple[Json, Json]]
+    if isinstance(reply, str):
+        blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": reply})]
+    else:
+        blocks = [
+            (
+                {"type": "tool_use", "id": call.id, "name": call.name, "input": {}},
+                {"type": "input_json_delta", "partial_json": as_json(call.arguments)},
+            )
+            for call in reply
+        ]
+    opening: Json = {**whole("", reply_id), "content": [], "stop_reason": None}
+    stream: list[Json] = [{"type": "message_start", "message": opening}]
+    for index, (block, delta) in enumerate(blocks):
+        stream += [
+            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "content_block_delta", "index": index, "delta": delta},
+            {"type": "content_block_stop", "index": index},
+        ]
+    stop = {"stop_reason": "end_turn" if isinstance(reply, str) else "tool_use"}
+    closing = {"type": "message_delta", "delta": stop, "usage": _USAGE}
+    return [*stream, closing, {"type": "message_stop"}]
+
+
+def whole(text: str, reply_id: str) -> Json:
+    return {
+        "id": f"msg_{reply_id}",
+        "type": "message",
+        "role": "assistant",
+        "model": "scripted",
+        "content": [{"type": "text", "text": text}],
+        "stop_reason": "end_turn",
+        "usage": _USAGE,
+    }
+
+
+API = Api("Anthropic Messages", r"/v1/messages$", read, events, whole, names_events=True)

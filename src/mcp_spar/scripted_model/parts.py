@@ -1,0 +1,119 @@
+"""What a model is told and what it says, in one shape for every API."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from mcp_spar.protocol.jsonrpc import Json, encode
+
+# Enough to recognise a small image or file, without copying a large one into every record.
+_MEDIA_CHARACTERS = 8192
+
+
+class OfferedTool(msgspec.Struct, frozen=True):
+    """A tool as the model is offered it."""
+
+    name: str
+    description: str = ""
+    schema: Any = None
+    namespace: str | None = None
+
+
+class ToolCall(msgspec.Struct, frozen=True):
+    """A tool call. `style` is `function`, or for the Responses API also `custom` or `search`."""
+
+    name: str
+    arguments: Any
+    namespace: str | None = None
+    style: str = "function"
+    id: str = ""
+
+
+class Part(msgspec.Struct, frozen=True):
+    """A piece of a request: the result of the call `answers`, or else any other text."""
+
+    text: str
+    answers: str | None = None
+    is_error: bool = False
+    has_media: bool = False
+
+
+class ModelRequest(msgspec.Struct):
+    """One model request. `parts[fresh_from:]` is what has come since the model last spoke."""
+
+    tools: list[OfferedTool] = []
+    parts: list[Part] = []
+    fresh_from: int = 0
+
+    @property
+    def fresh(self) -> list[Part]:
+        return self.parts[self.fresh_from :]
+
+    def model_spoke(self) -> None:
+        self.fresh_from = len(self.parts)
+
+    def add(self, content: Any, answers: str | None = None, is_error: bool = False) -> None:
+        """Adds a string or a list of content blocks. A result stays one part."""
+        pieces = list(_pieces(content))
+        if answers is None:
+            self.parts += pieces
+        else:
+            text = "\n".join(piece.text for piece in pieces)
+            self.parts.append(Part(text, answers, is_error, any(p.has_media for p in pieces)))
+
+
+Reply = str | Sequence[ToolCall]
+
+
+class Api(msgspec.Struct, frozen=True):
+    """`path` is a pattern. `events` makes a streamed reply, and `whole` one that is not."""
+
+    name: str
+    path: str
+    read: Callable[[Json], ModelRequest]
+    events: Callable[[Reply, str], list[Json]]
+    whole: Callable[[str, str], Json]
+    names_events: bool = False
+    last_line: str = ""
+
+
+def objects(value: Any) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def as_json(value: Any) -> str:
+    return encode(value).decode()
+
+
+def media(mime_type: str, data: str) -> Part:
+    """An attachment as text, such as `[image attached: image/png] iVBOR...`."""
+    kind = mime_type.partition("/")[0]
+    kind = kind if kind in ("image", "audio") else "file"
+    cut = "..." if len(data) > _MEDIA_CHARACTERS else ""
+    return Part(f"[{kind} attached: {mime_type}] {data[:_MEDIA_CHARACTERS]}{cut}", has_media=True)
+
+
+def _pieces(content: Any) -> Iterator[Part]:
+    for block in content if isinstance(content, list) else [content]:
+        if isinstance(block, str):
+            yield Part(block)
+        elif isinstance(block, dict) and isinstance(block.get("text"), str):
+            yield Part(block["text"])
+        elif block is not None:
+            yield _attachment(block) or Part(as_json(block))
+
+
+def _attachment(block: Any) -> Part | None:
+    """Each API nests an attachment differently, but all use a data URL or a typed `data`."""
+    if isinstance(block, str) and block.startswith("data:"):
+        head, _, data = block.removeprefix("data:").partition(",")
+        return media(head.partition(";")[0], data)
+    if not isinstance(block, dict):
+        return None
+    mime_type = block.get("media_type") or block.get("mimeType")
+    if "format" in block:
+        mime_type = f"audio/{block['format']}"
+    if mime_type and isinstance(block.get("data"), str):
+        return media(str(mime_type), block["data"])
+    return next(filter(None, map(_attachment, block.values())), None)
