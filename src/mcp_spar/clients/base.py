@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from mcp_spar.clients.traits import Traits, traits_of
 from mcp_spar.protocol.jsonrpc import Json
 
 OUTCOMES = ("result", "tool-error", "error", "no-answer", "crash", "not-offered", "not-reached")
@@ -99,7 +100,7 @@ class Driver(ABC):
 
 
 class Client(ABC):
-    """`kind` is `sdk`, `host` or `custom`. `settings` is recorded with each cell."""
+    """`kind` selects its `traits`. `settings` is recorded with each cell."""
 
     kind = "custom"
     # How long it may take to send its first request, on a busy machine.
@@ -110,6 +111,10 @@ class Client(ABC):
         self.path = path
         self.version = version
         self.settings: dict[str, Any] = {}
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.kind)
 
     @property
     def arguments(self) -> list[str]:

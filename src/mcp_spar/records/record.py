@@ -3,6 +3,7 @@
 import msgspec
 
 from mcp_spar.clients.base import Answer, Ending
+from mcp_spar.clients.traits import Traits, traits_of
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.model import Step
 
@@ -55,6 +56,10 @@ class Record(msgspec.Struct, kw_only=True):
     endings: list[Ending] = []
     leftovers: int = 0
     trace: list[Json] = []
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.kind)
 
     @property
     def client_label(self) -> str:

@@ -133,7 +133,9 @@ class _CellRun:
             self._is_stuck = True
             self._can_go_on = self._driver is not None and self._driver.concurrent
         failed_to_connect = done.step.kind == "connect" and done.outcome != "result"
-        if done.outcome == "crash" or (failed_to_connect and self._cell.client.kind != "host"):
+        if done.outcome == "crash" or (
+            failed_to_connect and not self._cell.client.traits.has_model
+        ):
             self._can_go_on = False
         if done.outcome == "result" and done.step.method and "{step" in str(self._steps):
             wire = exchanges_in(self._server.entries()[done.first_entry :])
@@ -163,7 +165,7 @@ class _CellRun:
         self._driver = await client.start(conversation)
         self._can_go_on, self._is_stuck = True, False
         answer = await self._perform(connect, done, client.start_seconds)
-        if client.kind == "host" and answer.outcome != "result":
+        if client.traits.has_model and answer.outcome != "result":
             self._confirm_it_tried(answer, done)
         return answer
 
@@ -188,9 +190,9 @@ class _CellRun:
         began, start = time.time(), len(self._server.entries())
         work = asyncio.ensure_future(driver.perform(op))
         window = self._cell.window + (done.step.cancel_after or 0)
-        if done.step.kind == "connect":
+        if done.step.kind == "connect" and self._cell.client.traits.has_model:
             # A handshake may span several server processes, and a host has more to start after it.
-            window += self._cell.client.start_seconds if self._cell.client.kind == "host" else 0
+            window += self._cell.client.start_seconds
 
         async def wait(until_quiet: bool) -> None:
             while not work.done():
