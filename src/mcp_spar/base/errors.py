@@ -19,6 +19,13 @@ class WorkError(SparError):
     """The input is fine, but the work could not be done."""
 
 
+class Interrupted(Exception):
+    """A signal ended the work. `status` is the exit status that shells give for it."""
+
+    def __init__(self, number: int) -> None:
+        self.status = 128 + number
+
+
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:
     """Says that `name` is not a known `kind`, and names the nearest valid one."""
     import difflib

@@ -6,7 +6,7 @@ import sys
 import click
 
 from mcp_spar.base import system
-from mcp_spar.base.errors import InputError, SparError
+from mcp_spar.base.errors import InputError, Interrupted, SparError
 from mcp_spar.base.plugins import load_part, part_names
 from mcp_spar.base.version import VERSION
 
@@ -57,6 +57,8 @@ def main() -> None:
             message = message[0].upper() + message[1:]
         click.echo(f"mcp-spar: {message}", err=True)
         status = error.exit_status
+    except Interrupted as interruption:
+        status = interruption.status
     except (click.Abort, KeyboardInterrupt):
         status = INTERRUPTED
     except BrokenPipeError:

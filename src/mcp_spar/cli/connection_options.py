@@ -1,14 +1,12 @@
 """What the commands that wait on a server share on the command line."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
 
 import click
 
 from mcp_spar.base.errors import InputError
+from mcp_spar.cli.parsing import F
 from mcp_spar.host_configs.model import BEARER_VARIABLE
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 bearer_option = click.option(
     "--bearer",

@@ -1,14 +1,12 @@
 """The options by which `run` and `report` turn verdicts into an exit status."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
 
 import click
 
-F = TypeVar("F", bound=Callable[..., Any])
+from mcp_spar.cli.parsing import option_group
 
-_OPTIONS = (
+exit_options = option_group(
     click.option(
         "--fail-on", type=click.Choice(["fail", "warn"]), help="Exit 1 on such a verdict."
     ),
@@ -20,9 +18,3 @@ _OPTIONS = (
     ),
     click.option("--write-baseline", is_flag=True, help="Accept these findings into --baseline."),
 )
-
-
-def gate_options(function: F) -> F:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function

@@ -1,17 +1,16 @@
 """Options that `serve` shares with `run` and `probe`."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import click
 
 from mcp_spar.base.errors import InputError
+from mcp_spar.cli.parsing import option_group
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.shaping import FAILURE_POINTS, Shaping
 from mcp_spar.server.proxy.upstream import Upstream
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 revision_option = click.option(
     "--revision",
@@ -29,7 +28,7 @@ origin_option = click.option(
     help="Accept this Origin too; repeatable.",
 )
 
-_SHAPING = (
+shaping_options = option_group(
     revision_option,
     click.option("--at", type=click.Choice(FAILURE_POINTS), help="Move the failure point."),
     click.option("--init-ok", is_flag=True, help="The same as --at discovery."),
@@ -88,12 +87,6 @@ class WithUpstream(click.Command):
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
-
-
-def shaping_options(function: F) -> F:
-    for option in reversed(_SHAPING):
-        function = option(function)
-    return function
 
 
 def shaping_from(given: dict[str, Any]) -> Shaping:

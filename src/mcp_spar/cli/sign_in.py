@@ -2,18 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError
+from mcp_spar.cli.parsing import option_group
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.scenarios.sign_in import ACCOUNTS, OAuthSettings, RegisteredClient
 from mcp_spar.server.oauth.access import Access
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _PUBLIC_URL = r"https?://[\w.:\[\]-]+(/[\w.~%/-]*)?"
 _NEED_OAUTH = {
@@ -24,7 +22,7 @@ _NEED_OAUTH = {
     "client_hosts": "--allow-client-host",
     "public_url": "--public-url",
 }
-_OPTIONS = (
+sign_in_options = option_group(
     click.option("--oauth", is_flag=True, help="Require sign-in, with a built-in test provider."),
     click.option("--auto-approve", is_flag=True, help="Skip the consent page."),
     click.option(
@@ -63,12 +61,6 @@ _OPTIONS = (
     click.option("--public-url", metavar="URL", help="The server's address behind a tunnel."),
     click.option("--bearer-token", metavar="TOKEN", help="Require this fixed token."),
 )
-
-
-def sign_in_options(function: F) -> F:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
 
 
 def with_sign_in(scenario: Scenario, given: dict[str, Any]) -> Scenario:

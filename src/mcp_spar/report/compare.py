@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import msgspec
 
+from mcp_spar.base.text import count_of
 from mcp_spar.judge.checks.base import WORST_FIRST, worst
-from mcp_spar.judge.text import count_of
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.record import StepRecord
 from mcp_spar.report.model import NEEDS_ATTENTION, Report, place_of, step_title

@@ -4,8 +4,8 @@ import re
 
 import msgspec
 
+from mcp_spar.base.text import count_of, excerpt
 from mcp_spar.judge.checks.base import WORST_FIRST
-from mcp_spar.judge.text import count_of, excerpt
 from mcp_spar.judge.verdicts import CheckResult, Judged
 from mcp_spar.report.model import NEEDS_ATTENTION, Report, step_title
 

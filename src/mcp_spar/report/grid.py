@@ -11,7 +11,7 @@ import msgspec
 from rich.cells import cell_len
 from rich.text import Text
 
-from mcp_spar.judge.text import excerpt
+from mcp_spar.base.text import excerpt
 from mcp_spar.report.model import printable
 
 STYLES = {

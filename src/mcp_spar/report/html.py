@@ -15,8 +15,8 @@ from importlib import resources
 import jinja2
 from markupsafe import Markup
 
+from mcp_spar.base.text import count_of, excerpt
 from mcp_spar.base.version import VERSION
-from mcp_spar.judge.text import count_of, excerpt
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.run_folder import record_path
 from mcp_spar.report import model, timeline

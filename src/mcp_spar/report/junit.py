@@ -8,7 +8,7 @@ Cells that are missing from the run are an error, so that half a run does not lo
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from mcp_spar.judge.text import excerpt
+from mcp_spar.base.text import excerpt
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.report.compare import Change
 from mcp_spar.report.contents import Contents

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from mcp_spar.judge.text import excerpt
+from mcp_spar.base.text import excerpt
 from mcp_spar.report.compare import Comparison
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.findings import findings_by_client, not_applicable

@@ -7,7 +7,7 @@ run never replaces one that ran. Every such choice, and every absent shard, is s
 from collections.abc import Sequence
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.judge.text import count_of
+from mcp_spar.base.text import count_of
 from mcp_spar.judge.verdicts import Judged, judge
 from mcp_spar.records.record import Record
 from mcp_spar.records.run_folder import SavedRun, record_path

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from mcp_spar.base.text import count_of
 from mcp_spar.judge.checks.base import WORST_FIRST
-from mcp_spar.judge.text import count_of
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.record import Record, StepRecord
 

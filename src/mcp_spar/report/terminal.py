@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from mcp_spar.judge.text import count_of, excerpt
+from mcp_spar.base.text import count_of, excerpt, some_of
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.report.compare import Change, Comparison
 from mcp_spar.report.contents import Contents
@@ -118,7 +118,7 @@ class _Page:
                     reasons.setdefault(f"the scenario needs {needed[1]}", []).extend(cells)
         for reason, cells in sorted(reasons.items(), key=lambda item: -len(item[1])):
             names = self._report.places(cells)
-            listed = _some(names, len(names) if in_full else 1)
+            listed = some_of(names, len(names) if in_full else 1)
             is_cut = is_cut or listed != ", ".join(names)
             yield self.prose(f"{excerpt(reason, 300)}: {listed}", 0, "dim", Text("n/a  ", "dim"))
         if is_cut:
@@ -165,7 +165,7 @@ class _Page:
             example, places = finding.example, self._report.places(finding.cells)
             lead = Text(f"{finding.verdict.upper()} ", STYLES[finding.verdict])
             yield self.prose(f"{excerpt(finding.sentence, 1000)} {example.tag}", 2, lead=lead)
-            listed = ", ".join(places) if example.check else _some(places, _MOST_LISTED)
+            listed = ", ".join(places) if example.check else some_of(places, _MOST_LISTED)
             if len(places) > 1:
                 yield self.prose(f"In {count_of(len(places), 'scenario')}: {listed}", 7)
             where = f"{'As in' if len(places) > 1 else 'In'} {places[0]}"
@@ -193,7 +193,7 @@ class _Page:
                 names = [
                     f"{c.record.scenario_label}/{c.record.transport} ({c.verdict})" for c in own
                 ]
-                yield self.prose(f"{label}, for {client}: {_some(names, _MOST_LISTED)}")
+                yield self.prose(f"{label}, for {client}: {some_of(names, _MOST_LISTED)}")
 
     def _change(self, changes: list[Change]) -> Iterator[Text]:
         first, places = changes[0], self._report.places(change.after for change in changes)
@@ -206,9 +206,3 @@ class _Page:
         if wording := first.wording:
             for label, text in (("Before", wording.before), ("Now", wording.after)):
                 yield self.prose(f"{label}: {excerpt(text, _GIVEN_LENGTH) or 'nothing'}", 7, "dim")
-
-
-def _some(names: Sequence[str], most: int) -> str:
-    if len(names) <= most + 1:
-        return ", ".join(names)
-    return f"{', '.join(names[:most])} and {len(names) - most} more"

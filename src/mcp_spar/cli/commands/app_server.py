@@ -13,8 +13,8 @@ from mcp_spar.base.errors import InputError
 from mcp_spar.call.screen import Screen
 from mcp_spar.call.script import json_object
 from mcp_spar.cli.connection_options import WithServerCommand, timeout_option
-from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
+from mcp_spar.process.signals import run_until_signal
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.toolsets.registry import build_toolsets, pinned_down
 
@@ -68,10 +68,7 @@ def command(**given: Any) -> int:
         raise InputError("--status runs no turn, so it takes no prompt and no --call.")
     if given["prompt"] is not None and not given["prompt"].strip():
         raise InputError("The prompt is empty. Give some text, or leave it out.")
-    try:
-        return run_until_signal(_run(given))
-    except Interrupted as interrupted:
-        return interrupted.status
+    return run_until_signal(_run(given))
 
 
 async def _run(given: dict[str, Any]) -> int:

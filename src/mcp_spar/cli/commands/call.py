@@ -16,11 +16,11 @@ from mcp_spar.cli.connection_options import (
     header_option,
     timeout_option,
 )
-from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.host_configs.model import BEARER_VARIABLE
 from mcp_spar.mcp_client.connection import DEFAULT_TIMEOUT
 from mcp_spar.mcp_client.opening import ERAS
 from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
+from mcp_spar.process.signals import run_until_signal
 from mcp_spar.protocol.revisions import REVISIONS
 
 _HTTP_ONLY = {"headers": "--header", "bearer": "--bearer", "transport": "--transport"}
@@ -75,10 +75,7 @@ def command(**given: Any) -> int:
     steps = _steps(given)
     screen = Screen(target, as_json=given["as_json"], transcript=given["transcript"])
     caller = CallRunner(screen, scripted=given["script"] is not None)
-    try:
-        went_well = run_until_signal(caller.run(target, steps, given["revision"], given["timeout"]))
-    except Interrupted as interrupted:
-        return interrupted.status
+    went_well = run_until_signal(caller.run(target, steps, given["revision"], given["timeout"]))
     return 0 if went_well else 1
 
 

@@ -1,9 +1,10 @@
 import click
 
 from mcp_spar.base.errors import WorkError
-from mcp_spar.cli.signals import Interrupted, run_until_signal
+from mcp_spar.cli.parsing import say
 from mcp_spar.clients.install import cache_folder
 from mcp_spar.clients.registry import client_module, client_names, make_client, without_repeats
+from mcp_spar.process.signals import run_until_signal
 from mcp_spar.runner.pool import prepare_clients
 
 
@@ -38,12 +39,7 @@ def install(specs: tuple[str, ...]) -> int:
       mcp-spar clients install python-sdk@1.30.0
     """
     clients = without_repeats(map(make_client, specs))
-    try:
-        problems = run_until_signal(
-            prepare_clients(clients, lambda line: click.echo(line, err=True))
-        )
-    except Interrupted as interruption:
-        return interruption.status
+    problems = run_until_signal(prepare_clients(clients, say))
     for client in clients:
         if client not in problems:
             click.echo(f"{client.name} {client.version} is ready.")

@@ -10,7 +10,6 @@ import click
 
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.cli.connection_options import bearer_option, header_option
-from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.doctor import output
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.examination import Examination, config_of, found_configs, visit_all
@@ -20,6 +19,7 @@ from mcp_spar.doctor.visit import Wishes
 from mcp_spar.host_configs.config import Config, read_config
 from mcp_spar.host_configs.model import BEARER_VARIABLE, Command, Remote
 from mcp_spar.host_configs.table import ALIASES, HOSTS, host_named
+from mcp_spar.process.signals import run_until_signal
 
 _WITH_FILES = [name for name, host in HOSTS.items() if host.places]
 
@@ -90,10 +90,7 @@ def command(**given: Any) -> int:
         if why := _why_not_launched(exam, given, were_found):
             for draft in exam.to_visit:
                 draft.skip(why)
-    try:
-        run_until_signal(visit_all([draft for exam in exams for draft in exam.to_visit], wishes))
-    except Interrupted as signal:
-        return signal.status
+    run_until_signal(visit_all([draft for exam in exams for draft in exam.to_visit], wishes))
     reports = [exam.report() for exam in exams]
     if given["as_json"]:
         click.echo(json.dumps(output.as_json(reports), indent=2))

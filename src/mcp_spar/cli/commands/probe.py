@@ -5,18 +5,18 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import click
-from click.core import ParameterSource
 
-from mcp_spar.base.errors import InputError, WorkError
+from mcp_spar.base.errors import InputError, Interrupted, WorkError
 from mcp_spar.cli import INTERRUPTED
 from mcp_spar.cli.options import origin_option, revision_option
+from mcp_spar.cli.parsing import was_typed
 from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
-from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.probe import prompt, results
 from mcp_spar.probe.features import capabilities_in
 from mcp_spar.probe.keyboard import read_line
 from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.terminal import report_text, row_line, tally
+from mcp_spar.process.signals import run_until_signal
 from mcp_spar.trace.reader import read_trace
 
 _REPORTING = {"trace", "client", "tester", "as_json", "out", "only"}
@@ -86,12 +86,8 @@ def _allow_only(mode: str, others: set[str]) -> None:
     context = click.get_current_context()
     flags = {str(option.name): option.opts[0] for option in context.command.params}
     for name, flag in flags.items():
-        if name not in (mode, *others) and _is_typed(name):
+        if name not in (mode, *others) and was_typed(name):
             raise InputError(f"{flag} has no effect with {flags[mode]}. Leave out one of them.")
-
-
-def _is_typed(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
 def _smoke(given: dict[str, Any]) -> int:
@@ -113,7 +109,7 @@ def _smoke(given: dict[str, Any]) -> int:
 
 def _report_on_file(given: dict[str, Any]) -> int:
     missing = [f"--{name} NAME" for name in ("client", "tester") if given[name] is None]
-    if len(missing) == 1 or (missing and _is_typed("out")):
+    if len(missing) == 1 or (missing and was_typed("out")):
         raise InputError(f"A result file needs a client and a tester. Add {' '.join(missing)}.")
     entries = read_trace(given["trace"], strict=True)
     found = capabilities_in(entries, only=given["only"])

@@ -4,8 +4,8 @@ from typing import Any
 import click
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.cli.exit_options import gate_options
-from mcp_spar.judge.text import count_of
+from mcp_spar.base.text import count_of
+from mcp_spar.cli.exit_options import exit_options
 from mcp_spar.records.run_folder import RunFolder
 from mcp_spar.report import exit_status, html, junit, markdown, results
 from mcp_spar.report.contents import Contents, contents_of
@@ -54,7 +54,7 @@ _FILE_ENDINGS = (".html", ".md", ".xml", ".json", ".txt")
     metavar="DIR",
     help="Also save the merged run there, with its results.json and report.html.",
 )
-@gate_options
+@exit_options
 def command(**given: Any) -> int:
     """Judge saved runs again, merge them or compare them.
 

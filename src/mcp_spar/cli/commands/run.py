@@ -7,9 +7,10 @@ from click.core import ParameterSource
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from mcp_spar.base.errors import WorkError
+from mcp_spar.base.errors import Interrupted, WorkError
+from mcp_spar.base.text import count_of
 from mcp_spar.cli.connection_options import positive_seconds
-from mcp_spar.cli.exit_options import gate_options
+from mcp_spar.cli.exit_options import exit_options
 from mcp_spar.cli.options import (
     WithUpstream,
     shaping_from,
@@ -17,13 +18,12 @@ from mcp_spar.cli.options import (
     toolset_options_from,
     upstream_from,
 )
-from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
 from mcp_spar.clients.lines import CommandClient
 from mcp_spar.clients.registry import make_client, without_repeats
-from mcp_spar.judge.text import count_of
 from mcp_spar.judge.verdicts import judge_all
+from mcp_spar.process.signals import run_until_signal
 from mcp_spar.records.record import Record
 from mcp_spar.records.run_folder import RunFolder
 from mcp_spar.report import exit_status
@@ -80,7 +80,7 @@ _TRANSPORTS = ("http", "stdio")
     help="Busy cells at once; by default one for each core.",
 )
 @click.option("--shard", metavar="I/N", help="Run only part I of N.")
-@gate_options
+@exit_options
 @shaping_options
 @click.option("--arguments", metavar="JSON", help="The arguments for --tool.")
 def command(**given: Any) -> int:
@@ -104,12 +104,9 @@ def command(**given: Any) -> int:
 
         source = click.get_current_context().get_parameter_source("timeout")
         asked = None if source is ParameterSource.DEFAULT else window
-        try:
-            cases, window = run_until_signal(
-                upstream_cases(given["scenarios"], shaping, options, upstream, asked, _say)
-            )
-        except Interrupted as interruption:
-            return interruption.status
+        cases, window = run_until_signal(
+            upstream_cases(given["scenarios"], shaping, options, upstream, asked, _say)
+        )
     else:
         cases = load_cases(given["scenarios"] or ["core"], shaping, options)
     known = exit_status.known_findings(given["baseline"], given["write_baseline"])

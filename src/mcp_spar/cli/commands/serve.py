@@ -8,7 +8,7 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from mcp_spar.base.errors import InputError, WorkError
+from mcp_spar.base.errors import InputError, Interrupted, WorkError
 from mcp_spar.cli.options import (
     WithUpstream,
     origin_option,
@@ -18,8 +18,8 @@ from mcp_spar.cli.options import (
     upstream_from,
 )
 from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
-from mcp_spar.cli.signals import Interrupted, run_until_signal
 from mcp_spar.judge.checks.registry import check_names
+from mcp_spar.process.signals import run_until_signal
 from mcp_spar.scenarios.model import Scenario, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.launch import Launch

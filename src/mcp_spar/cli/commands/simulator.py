@@ -5,7 +5,8 @@ from contextlib import closing, suppress
 
 import click
 
-from mcp_spar.cli.signals import Interrupted, run_until_signal
+from mcp_spar.base.errors import Interrupted
+from mcp_spar.process.signals import run_until_signal
 from mcp_spar.simulator.modes import DEFAULT_SECONDS, MODES, Mode
 
 

@@ -5,14 +5,9 @@ import signal
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
+from mcp_spar.base.errors import Interrupted
+
 T = TypeVar("T")
-
-
-class Interrupted(Exception):
-    """A signal ended the work. `status` is the exit status that shells give for it."""
-
-    def __init__(self, number: int) -> None:
-        self.status = 128 + number
 
 
 def run_until_signal(work: Coroutine[Any, Any, T]) -> T:
