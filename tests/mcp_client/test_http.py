@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.mcp_client import HttpTarget, dial, failures, http
+from mcp_spar.mcp_client import HttpTarget, connect, failures, http
 from tests.support.peers import HttpPeer
 
 
@@ -63,8 +63,8 @@ class Legacy:
 
 async def failure_of(handler, **options):
     async with serving(handler) as url:
-        with pytest.raises(failures.DialFailure) as caught:
-            async with dial(HttpTarget(url), **options) as connection:
+        with pytest.raises(failures.McpFailure) as caught:
+            async with connect(HttpTarget(url), **options) as connection:
                 await connection.call_tool("any")
     return caught.value
 
@@ -77,10 +77,10 @@ async def test_speaks_each_era_and_transport(replies):
             (server.url, "2025-03-26", ("http", "legacy")),
             (server.url.replace("/mcp", "/sse"), None, ("sse", "legacy")),
         ]:
-            async with dial(HttpTarget(url), revision=revision) as connection:
+            async with connect(HttpTarget(url), revision=revision) as connection:
                 assert (connection.transport, connection.greeting.revision.era) == expected
                 assert (await connection.call_tool("hello_read"))["content"][0]["text"] == "Hello."
-                with pytest.raises(failures.DialFailure) as caught:
+                with pytest.raises(failures.McpFailure) as caught:
                     await connection.send_raw(b"{")
                 assert failures.rpc_error_in(caught.value)["code"] == -32700
 
@@ -90,7 +90,7 @@ async def test_mirrors_the_arguments_that_a_schema_asks_for(scenario_file):
     tool = {"name": "météo", "inputSchema": {"type": "object", "properties": properties}}
     traffic = []
     with HttpPeer(scenario_file(rules=[], tools=[{**tool, "result": "Sunny."}])) as server:
-        async with dial(HttpTarget(server.url), observer=traffic.append) as connection:
+        async with connect(HttpTarget(server.url), observer=traffic.append) as connection:
             result = await connection.call_tool("météo", {"city": "Hello, 世界"})
     assert result["content"][0]["text"] == "Sunny."
     sent = [dict(t.headers) for t in traffic if (t.direction, t.kind) == ("sent", "http")][-1]
@@ -106,7 +106,7 @@ async def test_resumes_a_broken_stream_without_calling_again_and_ends_the_sessio
         return stream(f"id: 8\ndata: {json.dumps(response)}\n\n")
 
     server = Legacy(on_call, on_resume)
-    async with serving(server) as url, dial(HttpTarget(url)) as connection:
+    async with serving(server) as url, connect(HttpTarget(url)) as connection:
         assert await connection.call_tool("any") == {"after": "7"}
     assert server.seen.count(("tools/call", "s1")) == 1
     assert server.seen[-1] == ("DELETE", "s1")
@@ -135,7 +135,7 @@ async def test_cancels_a_request_that_times_out():
         await asyncio.Future()
 
     server = Legacy(on_call)
-    async with serving(server) as url, dial(HttpTarget(url), timeout=0.05, startup=30) as peer:
+    async with serving(server) as url, connect(HttpTarget(url), timeout=0.05, startup=30) as peer:
         with pytest.raises(failures.NoAnswer, match="tools/call"):
             await peer.call_tool("any")
     assert ("notifications/cancelled", "s1") in server.seen
@@ -193,7 +193,7 @@ async def test_follows_a_redirect_within_the_origin_with_its_headers():
         return await server(request)
 
     sent, server = set(), Legacy(on_call)
-    async with serving(handler) as url, dial(HttpTarget(url, {"X-Team": "a"}, "key")) as peer:
+    async with serving(handler) as url, connect(HttpTarget(url, {"X-Team": "a"}, "key")) as peer:
         assert await peer.call_tool("any") == {}
     assert (sent, peer.evidence.redirects[0]) == ({("Bearer key", "a")}, url + "/")
 
@@ -205,7 +205,7 @@ async def test_a_closed_port_and_a_port_without_tls_differ():
             refused = f"http://127.0.0.1:{closed.getsockname()[1]}/"
             for address, cause in [(refused, "refused"), (url.replace("http", "https"), "tls")]:
                 with pytest.raises(failures.Unreachable) as caught:
-                    async with dial(HttpTarget(address)):
+                    async with connect(HttpTarget(address)):
                         pass
                 assert caught.value.cause == cause
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from mcp_spar.mcp_client import StdioTarget, dial, failures, opening
+from mcp_spar.mcp_client import StdioTarget, connect, connector, failures
 from mcp_spar.process.child import is_alive
 from mcp_spar.protocol.revisions import REVISIONS
 from tests.support.command import SPAR, eventually
@@ -22,15 +22,15 @@ def python(code):
 
 
 async def failure_of(target, **options):
-    with pytest.raises(failures.DialFailure) as caught:
-        async with dial(target, **options) as connection:
+    with pytest.raises(failures.McpFailure) as caught:
+        async with connect(target, **options) as connection:
             await connection.list_all("tools")
     return caught.value
 
 
 @pytest.mark.parametrize("revision", REVISIONS)
 async def test_finds_the_one_revision_that_a_server_speaks(revision):
-    async with dial(StdioTarget([*SPAR, "serve", "--revision", revision])) as connection:
+    async with connect(StdioTarget([*SPAR, "serve", "--revision", revision])) as connection:
         assert connection.greeting.revision.name == revision
         assert connection.greeting.server_info["name"] == "mcp-spar"
         assert (await connection.call_tool("hello_read"))["content"][0]["text"] == "Hello."
@@ -40,8 +40,8 @@ async def test_finds_the_one_revision_that_a_server_speaks(revision):
     "oddity", ["refuses", "ignores-probe", "dies-on-probe", "agrees", "idless"]
 )
 async def test_falls_back_however_a_legacy_server_takes_the_probe(oddity, monkeypatch):
-    monkeypatch.setattr(opening, "PROBE_SECONDS", 0.1 if oddity == "ignores-probe" else 30)
-    async with dial(odd(oddity)) as connection:
+    monkeypatch.setattr(connector, "PROBE_SECONDS", 0.1 if oddity == "ignores-probe" else 30)
+    async with connect(odd(oddity)) as connection:
         assert connection.greeting.revision.name == "2025-11-25"
         names = [tool["name"] for tool in await connection.list_all("tools")]
     assert names == ["tool1", "tool2", "tool3"]
@@ -49,8 +49,8 @@ async def test_falls_back_however_a_legacy_server_takes_the_probe(oddity, monkey
 
 
 async def test_a_modern_server_that_starts_slowly_is_still_found(monkeypatch):
-    monkeypatch.setattr(opening, "PROBE_SECONDS", 0.001)
-    async with dial(StdioTarget([*SPAR, "serve", "--revision", "2026-07-28"])) as connection:
+    monkeypatch.setattr(connector, "PROBE_SECONDS", 0.001)
+    async with connect(StdioTarget([*SPAR, "serve", "--revision", "2026-07-28"])) as connection:
         assert connection.greeting.revision.modern
         assert "No answer to server/discover" in connection.evidence.fallbacks[0]
         assert await connection.list_all("tools")
@@ -97,7 +97,7 @@ async def test_a_chosen_revision_is_not_negotiated_away():
 
 
 async def test_answers_a_ping_and_refuses_the_rest():
-    async with dial(odd()) as connection:
+    async with connect(odd()) as connection:
         pong, refusal = (await connection.call_tool("asks"))["answers"]
     assert pong == {"jsonrpc": "2.0", "id": "theirs", "result": {}}
     assert refusal["error"]["code"] == -32601
@@ -105,7 +105,7 @@ async def test_answers_a_ping_and_refuses_the_rest():
 
 
 async def test_an_oversized_answer_fails_only_its_request():
-    async with dial(odd()) as connection:
+    async with connect(odd()) as connection:
         with pytest.raises(failures.BadReply, match="32 MiB"):
             await connection.call_tool("huge")
         assert await connection.call_tool("echo", {"a": 1}) == {"a": 1}
@@ -113,7 +113,7 @@ async def test_an_oversized_answer_fails_only_its_request():
 
 async def test_an_exit_is_seen_though_a_grandchild_holds_stdout_and_none_is_left():
     with pytest.raises(failures.Exited) as caught:
-        async with dial(odd()) as connection:
+        async with connect(odd()) as connection:
             grandchild = psutil.Process((await connection.call_tool("spawns"))["pid"])
             await connection.call_tool("dies")
     assert (caught.value.method, caught.value.exit_code) == ("tools/call", 1)
@@ -121,13 +121,13 @@ async def test_an_exit_is_seen_though_a_grandchild_holds_stdout_and_none_is_left
 
 
 async def test_a_server_that_stays_is_stopped_and_its_last_words_are_read():
-    async with dial(odd("stays")) as connection:
+    async with connect(odd("stays")) as connection:
         pass
     assert (connection.evidence.exit_code, connection.evidence.noise) == (None, ["goodbye"])
 
 
 async def test_a_raw_line_may_go_unanswered():
-    async with dial(odd()) as connection:
+    async with connect(odd()) as connection:
         connection.timeout = 0.05
         assert await connection.send_raw(b"not json") is None
         connection.timeout = 30
@@ -135,5 +135,5 @@ async def test_a_raw_line_may_go_unanswered():
 
 
 async def test_a_legacy_list_may_end_with_an_empty_cursor():
-    async with dial(odd("empty-cursor")) as connection:
+    async with connect(odd("empty-cursor")) as connection:
         assert await connection.list_all("tools") == [{"name": "tool1"}]

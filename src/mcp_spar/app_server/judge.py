@@ -47,7 +47,7 @@ def _of_result(account: Conversation) -> Iterator[Problem]:
         yield Problem("empty", f"The turn completed with no message text.{aside}")
 
 
-def _cut_short(failure: failures.DialFailure, awaited: str) -> Problem:
+def _cut_short(failure: failures.McpFailure, awaited: str) -> Problem:
     if isinstance(failure, failures.NoAnswer):
         message = f"Gave up on {awaited} after {failure.seconds:g} s, and stopped the process."
         return Problem("timeout", message)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from mcp_spar.mcp_client import messages
 from mcp_spar.mcp_client.evidence import ConnectionLog, Observer, keep
-from mcp_spar.mcp_client.failures import DialFailure
+from mcp_spar.mcp_client.failures import McpFailure
 from mcp_spar.mcp_client.stdio import StdioLink
 from mcp_spar.mcp_client.target import StdioTarget
 from mcp_spar.protocol import jsonrpc
@@ -39,7 +39,7 @@ class AppServerLink(StdioLink):
         super().__init__(target, ConnectionLog(), observer)
         self.declined: list[str] = []
         # The latest failure, also one that came when no request was waiting.
-        self._failure: DialFailure | None = None
+        self._failure: McpFailure | None = None
         self._on_notification = on_notification
         self._changed = asyncio.Event()
         self._ids = itertools.count(1)
@@ -77,7 +77,7 @@ class AppServerLink(StdioLink):
         super()._note_oversized()
         self._note_noise(b"(a line over the size limit)")
 
-    def _fail_waiting(self, failure: DialFailure) -> None:
+    def _fail_waiting(self, failure: McpFailure) -> None:
         super()._fail_waiting(failure)
         self._failure = failure
         self._changed.set()

@@ -36,7 +36,7 @@ class Conversation(msgspec.Struct, kw_only=True):
     requested: TurnKey | None = None
     servers: list[Json] | None = None
     awaited: str = "an answer to initialize"
-    failure: failures.DialFailure | None = None
+    failure: failures.McpFailure | None = None
 
     @property
     def turn(self) -> Turn:
@@ -66,7 +66,7 @@ async def converse(
         account.failure = failures.NoAnswer(account.awaited, timeout)
     except failures.LaunchFailed as failure:
         raise WorkError(f"{failure} Check that it is a Codex program.") from None
-    except failures.DialFailure as failure:
+    except failures.McpFailure as failure:
         account.failure, gently = failure, True
     finally:
         await link.close(gently)

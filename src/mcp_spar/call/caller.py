@@ -11,9 +11,9 @@ from mcp_spar.call.results import CONTENT_KEYS, offer_text, result_text
 from mcp_spar.call.screen import Screen
 from mcp_spar.call.script import METHOD, CallStep, legacy_method_in
 from mcp_spar.mcp_client import failures
-from mcp_spar.mcp_client.connection import LISTS, Connection, dial
+from mcp_spar.mcp_client.connection import LISTS, Connection, connect
 from mcp_spar.mcp_client.display import json_text
-from mcp_spar.mcp_client.failures import DialFailure
+from mcp_spar.mcp_client.failures import McpFailure
 from mcp_spar.mcp_client.target import Target
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.headers import value_at
@@ -49,7 +49,7 @@ class CallRunner:
                         line = steps[taken].line
                         screen.note(f"The server is gone, so nothing from line {line} on was sent.")
                         break
-        except DialFailure as failure:
+        except McpFailure as failure:
             evidence, self._unexplained = failure.evidence, True
             self._show_failure(None, failure)
         for note in problems.evidence_notes(evidence, failed=self._unexplained, mask=screen.mask):
@@ -67,23 +67,23 @@ class CallRunner:
         """With no `revision`, the steps choose the era that has their methods."""
         screen, first = self._screen, steps[0]
         observer = screen.traffic if screen.transcript else None
-        dialing = partial(dial, target, timeout=timeout, observer=observer)
+        connecting = partial(connect, target, timeout=timeout, observer=observer)
         if first.kind == "handshake":
             if revision in (LATEST.name, LATEST.era):
                 raise InputError(f"{LATEST.name} has no initialize. Drop that line, or --revision.")
             own = {"id": first.id, "params": first.params}
             return await stack.enter_async_context(
-                dialing(revision=revision or "legacy", initialize=own)
+                connecting(revision=revision or "legacy", initialize=own)
             )
         if revision is None and (method := legacy_method_in(steps)):
             try:
-                return await stack.enter_async_context(dialing(revision="legacy"))
-            except DialFailure as failure:
+                return await stack.enter_async_context(connecting(revision="legacy"))
+            except McpFailure as failure:
                 is_modern = isinstance(failure, failures.NoCommonRevision)
                 if not is_modern and _code(failure) != jsonrpc.METHOD_NOT_FOUND:
                     raise
             screen.note(f"The server refused initialize, and only the legacy era has {method}.")
-        return await stack.enter_async_context(dialing(revision=revision))
+        return await stack.enter_async_context(connecting(revision=revision))
 
     async def _take(self, peer: Connection, step: CallStep) -> bool:
         if self._scripted and not self._screen.as_json:
@@ -103,7 +103,7 @@ class CallRunner:
             else:
                 result = await peer.request(step.method, step.params, step.id)
                 self._show_result(step, _checked(step.method, result))
-        except DialFailure as failure:
+        except McpFailure as failure:
             self._show_failure(step, failure)
             if not self._screen.as_json and (hint := await self._hint(peer, step, failure)):
                 self._screen.note(hint, inline=self._scripted)
@@ -119,12 +119,12 @@ class CallRunner:
             "capabilities": greeting.capabilities,
             "instructions": greeting.instructions,
         }
-        failed: list[DialFailure] = []
+        failed: list[McpFailure] = []
         for key in LISTS:
             if key.replace("Templates", "s") in greeting.capabilities and not peer.is_broken:
                 try:
                     offer[key] = await peer.list_all(key)
-                except DialFailure as failure:
+                except McpFailure as failure:
                     if isinstance(failure, failures.EndlessList):
                         offer[key] = failure.reply
                     # Many servers with resources have no method for templates.
@@ -159,7 +159,7 @@ class CallRunner:
         else:
             self._screen.note("Success, with no content.", inline=self._scripted)
 
-    def _show_failure(self, step: CallStep | None, failure: DialFailure) -> None:
+    def _show_failure(self, step: CallStep | None, failure: McpFailure) -> None:
         outcome, mask = problems.outcome_of(failure), self._screen.mask
         self._failed = True
         self._unexplained |= outcome == "failure" or _code(failure) == jsonrpc.INTERNAL_ERROR
@@ -183,13 +183,13 @@ class CallRunner:
         before, brace, rest = step.text.partition("{")
         return before + self._screen.mask.body(brace + rest)
 
-    async def _hint(self, peer: Connection, step: CallStep, failure: DialFailure) -> str | None:
+    async def _hint(self, peer: Connection, step: CallStep, failure: McpFailure) -> str | None:
         code, revision = _code(failure), peer.greeting.revision
         if code == jsonrpc.METHOD_NOT_FOUND and step.method == "ping" and revision.modern:
             return f"{revision.name} has no ping; only the legacy revisions do."
         if code == jsonrpc.INVALID_PARAMS and step.method == "tools/call" and not self._scripted:
             name = str(value_at(step.params, ("name",)))
-            with suppress(DialFailure):
+            with suppress(McpFailure):
                 names = [str(value_at(tool, ("name",))) for tool in await peer.list_all("tools")]
                 if name not in names:
                     return _no_such_tool(name, names)
@@ -207,7 +207,7 @@ def _no_such_tool(name: str, names: list[str]) -> str:
     return "That is an " + unknown_name("tool", name, names)
 
 
-def _code(failure: DialFailure) -> object:
+def _code(failure: McpFailure) -> object:
     return (failures.rpc_error_in(failure) or {}).get("code")
 
 

@@ -5,7 +5,7 @@ import re
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.display import Mask, indented, json_text, one_line
 from mcp_spar.mcp_client.evidence import ConnectionLog
-from mcp_spar.mcp_client.failures import DialFailure
+from mcp_spar.mcp_client.failures import McpFailure
 from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.trace.redact import redact_headers
@@ -25,7 +25,7 @@ _CODES = {
     -32022: "unsupported protocol version",
 }
 _CHECK_THE_PATH = "Check that the URL is the MCP endpoint; many end in /mcp."
-_NEXT_STEPS: dict[type[DialFailure], str] = {
+_NEXT_STEPS: dict[type[McpFailure], str] = {
     failures.LaunchFailed: "Check the command; `mcp-spar doctor` can look for it.",
     failures.NoAnswer: "If it is only slow, raise --timeout.",
     failures.Unreachable: "Check the URL, and that the server is running.",
@@ -41,13 +41,13 @@ _OPENERS = ("server/discover", "initialize")
 _TELLING_HEADERS = ("www-authenticate", "retry-after")
 
 
-def outcome_of(failure: DialFailure) -> str:
+def outcome_of(failure: McpFailure) -> str:
     if isinstance(failure, failures.InputRequired):
         return "input-required"
     return "failure" if failures.rpc_error_in(failure) is None else "protocol-error"
 
 
-def failure_text(failure: DialFailure, mask: Mask) -> str:
+def failure_text(failure: McpFailure, mask: Mask) -> str:
     lines = [str(failure)]
     if (error := failures.rpc_error_in(failure)) is not None:
         code = error.get("code")
@@ -80,7 +80,7 @@ def failure_text(failure: DialFailure, mask: Mask) -> str:
     return "\n".join(lines)
 
 
-def failure_json(failure: DialFailure, mask: Mask) -> Json:
+def failure_json(failure: McpFailure, mask: Mask) -> Json:
     if isinstance(failure, failures.InputRequired):
         return failure.result
     if (error := failures.rpc_error_in(failure)) is not None:

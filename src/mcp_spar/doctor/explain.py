@@ -36,7 +36,7 @@ _LAST_WORDS = {
 _LISTENS = re.compile(r"(?i)(listening|running|serving|started).{0,40}(https?://|port )")
 
 
-def failure(draft: Draft, failed: failures.DialFailure, stage: Stage) -> None:
+def failure(draft: Draft, failed: failures.McpFailure, stage: Stage) -> None:
     """`stage` is how far the visit had got."""
     evidence = failed.evidence
     if isinstance(failed, failures.LaunchFailed):

@@ -25,7 +25,7 @@ _BY_STATUS = {
 }
 
 
-def cause_and_fix(draft: Draft, failed: failures.DialFailure, is_opening: bool) -> tuple[str, str]:
+def cause_and_fix(draft: Draft, failed: failures.McpFailure, is_opening: bool) -> tuple[str, str]:
     """Once a handshake has worked, the address is right and is not to be blamed."""
     quote = draft.secrets.quote
     if isinstance(failed, failures.Unreachable):

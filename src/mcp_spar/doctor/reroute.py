@@ -11,7 +11,7 @@ from mcp_spar.doctor.explain_http import redirect
 from mcp_spar.host_configs import render
 from mcp_spar.host_configs.config import URL_KEYS
 from mcp_spar.host_configs.model import Remote
-from mcp_spar.mcp_client import HttpTarget, dial, failures
+from mcp_spar.mcp_client import HttpTarget, connect, failures
 from mcp_spar.mcp_client.http import within_origin
 
 TRY_SECONDS = 5.0
@@ -20,7 +20,7 @@ _Spoken = Literal["http", "sse"]
 
 
 async def find(
-    draft: Draft, target: HttpTarget, failed: failures.DialFailure, timeout: float | None
+    draft: Draft, target: HttpTarget, failed: failures.McpFailure, timeout: float | None
 ) -> HttpTarget | None:
     """Reports and corrects the entry if another way works, and returns that way."""
     if not _may_be_the_address(target, failed):
@@ -31,9 +31,9 @@ async def find(
         other: _Spoken = "http" if target.transport == "sse" else "sse"
         way = replace(target, url=url, transport=other if url == target.url else "auto")
         try:
-            async with dial(way, timeout=min(timeout or TRY_SECONDS, TRY_SECONDS)) as connection:
+            async with connect(way, timeout=min(timeout or TRY_SECONDS, TRY_SECONDS)) as connection:
                 spoken: _Spoken = "sse" if connection.transport == "sse" else "http"
-        except failures.DialFailure as refusal:
+        except failures.McpFailure as refusal:
             # Where a redirect leads to a request to sign in, that is the endpoint.
             asks = isinstance(refusal, failures.HttpStatus) and refusal.status == 401
             if not (asks and _is_redirect(failed)):
@@ -44,11 +44,11 @@ async def find(
     return None
 
 
-def _is_redirect(failed: failures.DialFailure) -> bool:
+def _is_redirect(failed: failures.McpFailure) -> bool:
     return isinstance(failed, failures.Redirected)
 
 
-def _may_be_the_address(target: HttpTarget, failed: failures.DialFailure) -> bool:
+def _may_be_the_address(target: HttpTarget, failed: failures.McpFailure) -> bool:
     if isinstance(failed, failures.HttpStatus):
         # A modern server's own refusals come with a status too, and are not about the address.
         code = (failed.error or {}).get("code")
@@ -62,7 +62,7 @@ def _may_be_the_address(target: HttpTarget, failed: failures.DialFailure) -> boo
     return isinstance(failed, failures.HttpFailure | failures.WrongTransport)
 
 
-def _addresses(target: HttpTarget, failed: failures.DialFailure) -> Iterator[str]:
+def _addresses(target: HttpTarget, failed: failures.McpFailure) -> Iterator[str]:
     yield target.url
     if not isinstance(failed, failures.HttpFailure):
         return
@@ -80,7 +80,7 @@ def _addresses(target: HttpTarget, failed: failures.DialFailure) -> Iterator[str
 
 
 def _report(
-    draft: Draft, target: HttpTarget, failed: failures.DialFailure, url: str, spoken: _Spoken
+    draft: Draft, target: HttpTarget, failed: failures.McpFailure, url: str, spoken: _Spoken
 ) -> None:
     host, written = draft.host, str(draft.fields[draft.url_key or "url"])
     if url != target.url:

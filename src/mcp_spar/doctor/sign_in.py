@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from mcp_spar.doctor.discovery import FETCH_SECONDS, Chain
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import Stage
-from mcp_spar.mcp_client import HttpTarget, dial, failures
+from mcp_spar.mcp_client import HttpTarget, connect, failures
 
 _PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]+))')
 _CREDENTIAL = re.compile(r"(?i)authorization|key|token|secret")
@@ -61,9 +61,11 @@ async def explain(
 async def check_without_token(draft: Draft, target: HttpTarget, timeout: float | None) -> None:
     """A token that works says nothing of whether someone without one could sign in."""
     try:
-        async with dial(replace(target, bearer=None, headers={}), timeout=timeout or FETCH_SECONDS):
+        async with connect(
+            replace(target, bearer=None, headers={}), timeout=timeout or FETCH_SECONDS
+        ):
             return
-    except failures.DialFailure as refusal:
+    except failures.McpFailure as refusal:
         if not isinstance(refusal, failures.HttpStatus) or refusal.status != 401:
             return
         named = challenge_of(refusal).get("resource_metadata")

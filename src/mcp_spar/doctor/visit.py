@@ -12,7 +12,7 @@ from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import Offer, Stage, listed
 from mcp_spar.host_configs.model import Command
 from mcp_spar.host_configs.resolve import startup_limit
-from mcp_spar.mcp_client import HttpTarget, StdioTarget, dial, failures
+from mcp_spar.mcp_client import HttpTarget, StdioTarget, connect, failures
 from mcp_spar.mcp_client.connection import Connection
 from mcp_spar.mcp_client.evidence import LoggedMessage
 from mcp_spar.protocol.headers import value_at
@@ -96,7 +96,7 @@ def _speaks_modern(draft: Draft, target: StdioTarget | HttpTarget) -> bool | Non
     return ("stdio" if is_stdio else "http") in draft.host.modern_over
 
 
-def _may_be_modern_only(failure: failures.DialFailure) -> bool:
+def _may_be_modern_only(failure: failures.McpFailure) -> bool:
     refused = isinstance(failure, failures.HttpStatus) and failure.status in (400, 404)
     return refused or isinstance(failure, failures.NoCommonRevision | failures.ErrorReply)
 
@@ -112,7 +112,7 @@ def _patience(draft: Draft, wishes: Wishes) -> float:
 
 async def _attempt(
     draft: Draft, target: StdioTarget | HttpTarget, era: str | None, wishes: Wishes
-) -> failures.DialFailure | None:
+) -> failures.McpFailure | None:
     """Reports all that follows a handshake. A failure before that is returned instead."""
     started = time.monotonic()
     stage: Stage | None = None
@@ -125,7 +125,7 @@ async def _attempt(
             last_page = traffic.payload["result"]
 
     try:
-        async with dial(
+        async with connect(
             target, revision=era, timeout=timeout, startup=startup, observer=note_page
         ) as connection:
             stage = "discovery"
@@ -137,7 +137,7 @@ async def _attempt(
                 stage = "call"
                 await _call(draft, connection, wishes.tool, wishes.arguments)
             evidence = connection.evidence
-    except failures.DialFailure as failure:
+    except failures.McpFailure as failure:
         if stage is None or (isinstance(failure, failures.HttpStatus) and failure.status == 401):
             return failure
         explain.failure(draft, failure, stage)
@@ -169,7 +169,7 @@ async def _discover(draft: Draft, connection: Connection) -> None:
         if key in capabilities:
             try:
                 await connection.list_all(key)
-            except failures.DialFailure as failure:
+            except failures.McpFailure as failure:
                 if connection.is_broken:
                     raise
                 said = draft.secrets.quote(str(failure))

@@ -1,11 +1,11 @@
 """Our own small MCP client, for examining someone else's server.
 
-A *target* says where a server is. A *link* carries messages over one transport. `dial` finds the
+A *target* says where a server is. A *link* carries messages over one transport. `connect` finds the
 server's era and gives a *connection*. Whatever goes wrong is a typed *failure* with its evidence.
 Every wait has a timeout, every read has a bound, and no child process outlives its connection.
 """
 
-from mcp_spar.mcp_client.connection import Connection, dial
+from mcp_spar.mcp_client.connection import Connection, connect
 from mcp_spar.mcp_client.evidence import ConnectionLog, LoggedMessage
 from mcp_spar.mcp_client.handshake import Greeting
 from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
@@ -18,5 +18,5 @@ __all__ = [
     "LoggedMessage",
     "StdioTarget",
     "Target",
-    "dial",
+    "connect",
 ]

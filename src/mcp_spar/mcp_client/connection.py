@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from mcp_spar.mcp_client import failures, messages
+from mcp_spar.mcp_client.connector import Connector, offered_revisions
 from mcp_spar.mcp_client.evidence import Observer
 from mcp_spar.mcp_client.handshake import Greeting, Handshake
 from mcp_spar.mcp_client.link import Link
-from mcp_spar.mcp_client.opening import Opening, offered_revisions
 from mcp_spar.mcp_client.target import Target
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.headers import value_at
@@ -51,7 +51,7 @@ class Connection:
     async def request(
         self, method: str, params: Json | None = None, request_id: RequestId | None = None
     ) -> Json:
-        """The result of one request. A tool error is a result; all else raises a DialFailure."""
+        """The result of one request. A tool error is a result; all else raises a McpFailure."""
         try:
             for _ in range(MOST_ROUNDS):
                 result = await self._request_in_session(method, params, request_id)
@@ -63,7 +63,7 @@ class Connection:
                 params = {**(params or {}), "requestState": result["requestState"]}
                 request_id = None
             raise failures.BadReply(f"it asked to be called again {MOST_ROUNDS} times", result)
-        except failures.DialFailure as failure:
+        except failures.McpFailure as failure:
             failure.method, failure.evidence = method, self.evidence
             raise
 
@@ -164,7 +164,7 @@ class Connection:
             if not (revision.modern and self.transport == "http"):
                 reason = {"requestId": request["id"], "reason": "Timed out."}
                 cancel = jsonrpc.notification("notifications/cancelled", reason)
-                with suppress(failures.DialFailure, TimeoutError):
+                with suppress(failures.McpFailure, TimeoutError):
                     await asyncio.wait_for(self._link.send(cancel), _CANCEL_SECONDS)
             raise
 
@@ -178,7 +178,7 @@ class Connection:
         if self._schemas is None or name not in self._schemas:
             try:
                 tools = await self.list_all("tools")
-            except failures.DialFailure:
+            except failures.McpFailure:
                 return None  # The call may work all the same, and says more if it does not.
             self._schemas = {
                 str(tool.get("name")): tool.get("inputSchema")
@@ -192,7 +192,7 @@ class Connection:
 
 
 @asynccontextmanager
-async def dial(
+async def connect(
     target: Target,
     *,
     revision: str | None = None,
@@ -208,19 +208,19 @@ async def dial(
     `initialize` may hold an `id` and `params` that replace ours in that request.
     """
     ids = itertools.count(1)
-    opening = Opening(offered_revisions(revision), ids, observer, initialize)
+    connector = Connector(offered_revisions(revision), ids, observer, initialize)
     gently = False
     try:
-        greeting = await opening.run(target, timeout if startup is None else startup)
-        assert opening.link is not None
-        yield Connection(opening.link, greeting, ids, timeout)
+        greeting = await connector.run(target, timeout if startup is None else startup)
+        assert connector.link is not None
+        yield Connection(connector.link, greeting, ids, timeout)
         gently = True
-    except failures.DialFailure as failure:
-        failure.evidence = opening.evidence
+    except failures.McpFailure as failure:
+        failure.evidence = connector.evidence
         raise
     finally:
-        if opening.link is not None:
-            await opening.link.close(gently)
+        if connector.link is not None:
+            await connector.link.close(gently)
 
 
 @asynccontextmanager

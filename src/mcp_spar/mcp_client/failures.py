@@ -14,7 +14,7 @@ from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json
 
 
-class DialFailure(SparError):
+class McpFailure(SparError):
     """`method` is the request that was under way, if there was one."""
 
     exit_status = 1
@@ -25,7 +25,7 @@ class DialFailure(SparError):
         self.evidence = ConnectionLog()
 
 
-class LaunchFailed(DialFailure):
+class LaunchFailed(McpFailure):
     def __init__(self, program: str, cause: BaseException) -> None:
         self.program = program
         self.errno: int | None = getattr(cause, "errno", None)
@@ -36,7 +36,7 @@ class LaunchFailed(DialFailure):
         super().__init__(f"Cannot start {program}{place}: {self.reason}.")
 
 
-class Exited(DialFailure):
+class Exited(McpFailure):
     """`exit_code` is negative for a signal, and None if it closed a pipe and kept running."""
 
     def __init__(self, exit_code: int | None) -> None:
@@ -50,14 +50,14 @@ class Exited(DialFailure):
         super().__init__(f"The server {how} before it answered.")
 
 
-class NoAnswer(DialFailure):
+class NoAnswer(McpFailure):
     def __init__(self, method: str, seconds: float) -> None:
         super().__init__(f"No answer to {method} in {seconds:g} s.")
         self.method = method
         self.seconds = seconds
 
 
-class BadReply(DialFailure):
+class BadReply(McpFailure):
     """An answer that breaks the protocol, or one of our bounds."""
 
     def __init__(self, problem: str, reply: Any = None) -> None:
@@ -74,7 +74,7 @@ class EndlessList(BadReply):
     """The pages of a list never end. `reply` holds the items read so far."""
 
 
-class NoCommonRevision(DialFailure):
+class NoCommonRevision(McpFailure):
     def __init__(self, ours: Sequence[str], theirs: Sequence[str]) -> None:
         self.ours = tuple(ours)
         self.theirs = tuple(theirs)
@@ -84,7 +84,7 @@ class NoCommonRevision(DialFailure):
         )
 
 
-class ErrorReply(DialFailure):
+class ErrorReply(McpFailure):
     """A JSON-RPC error. `error` is the object as it came."""
 
     def __init__(self, error: Json) -> None:
@@ -95,7 +95,7 @@ class ErrorReply(DialFailure):
         super().__init__(f"JSON-RPC error {self.code}: {self.message}")
 
 
-class InputRequired(DialFailure):
+class InputRequired(McpFailure):
     """A modern server wants an elicitation, a sample or the roots before it will answer."""
 
     def __init__(self, result: Json) -> None:
@@ -105,7 +105,7 @@ class InputRequired(DialFailure):
         super().__init__("The server needs more input before it can answer (input_required).")
 
 
-class Unreachable(DialFailure):
+class Unreachable(McpFailure):
     def __init__(
         self, url: str, cause: Literal["refused", "dns", "tls", "other"], detail: str
     ) -> None:
@@ -115,7 +115,7 @@ class Unreachable(DialFailure):
         self.detail = detail
 
 
-class Disconnected(DialFailure):
+class Disconnected(McpFailure):
     """The connection was reset, or a body or a stream ended early."""
 
     def __init__(self, detail: str) -> None:
@@ -123,14 +123,14 @@ class Disconnected(DialFailure):
         self.detail = detail
 
 
-class NotHttp(DialFailure):
+class NotHttp(McpFailure):
     def __init__(self, url: str, detail: str) -> None:
         super().__init__(f"What {shown_url(url)} sent is not valid HTTP: {detail}.")
         self.url = url
         self.detail = detail
 
 
-class HttpFailure(DialFailure):
+class HttpFailure(McpFailure):
     """An HTTP reply that carried no answer. `headers` has lower-case names."""
 
     def __init__(
@@ -184,7 +184,7 @@ class WrongContentType(HttpFailure):
         return f" with {what}, which is not an MCP answer"
 
 
-class WrongTransport(DialFailure):
+class WrongTransport(McpFailure):
     """The URL speaks one HTTP transport, and was asked in the other."""
 
     def __init__(self, speaks: Literal["http", "sse"], detail: str) -> None:
@@ -192,6 +192,6 @@ class WrongTransport(DialFailure):
         self.speaks = speaks
 
 
-def rpc_error_in(failure: DialFailure) -> Json | None:
+def rpc_error_in(failure: McpFailure) -> Json | None:
     """The JSON-RPC error behind a failure, whichever HTTP status carried it."""
     return failure.error if isinstance(failure, ErrorReply | HttpStatus) else None

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from mcp_spar.mcp_client import failures, messages
-from mcp_spar.mcp_client.failures import DialFailure
+from mcp_spar.mcp_client.failures import McpFailure
 from mcp_spar.mcp_client.link import Link
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.headers import value_at
@@ -95,7 +95,7 @@ class Handshake:
             result = await self._ask("server/discover", None, revision)
         except _FINAL:
             raise
-        except DialFailure as failure:
+        except McpFailure as failure:
             error = failures.rpc_error_in(failure) or {}
             if error.get("code") == jsonrpc.UNSUPPORTED_VERSION:
                 self._choose_legacy(_names(value_at(error, ("data", "supported"))))

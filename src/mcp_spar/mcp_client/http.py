@@ -133,7 +133,7 @@ async def events(reply: Reply) -> AsyncIterator[Event]:
             yield event
 
 
-def _translated(error: Exception, url: str) -> failures.DialFailure:
+def _translated(error: Exception, url: str) -> failures.McpFailure:
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         reason = getattr(error.certificate_error, "verify_message", error.certificate_error)
         return failures.Unreachable(url, "tls", f"its certificate is not trusted ({reason})")

@@ -17,12 +17,12 @@ from mcp_spar.mcp_client.evidence import (
     Observer,
     keep,
 )
-from mcp_spar.mcp_client.failures import BadReply, DialFailure
+from mcp_spar.mcp_client.failures import BadReply, McpFailure
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
 from mcp_spar.protocol.revisions import Revision
 
-Answer = asyncio.Future[Json | DialFailure]
+Answer = asyncio.Future[Json | McpFailure]
 Headers = Mapping[str, str]
 
 MOST_BACKGROUND_TASKS = 100
@@ -42,7 +42,7 @@ class Link(ABC):
         self._observer = observer
         self._waiting: dict[RequestId | None, Answer] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._broken: DialFailure | None = None
+        self._broken: McpFailure | None = None
         self._observer_error: Exception | None = None
         # Once a raw line has gone unanswered, an error without an id may be its late answer.
         self.owes_idless_error = False
@@ -97,7 +97,7 @@ class Link(ABC):
             self._waiting.pop(request_id, None)
         if self._observer_error is not None:
             raise self._observer_error
-        if isinstance(outcome, DialFailure):
+        if isinstance(outcome, McpFailure):
             raise outcome
         return outcome
 
@@ -158,7 +158,7 @@ class Link(ABC):
         return RpcError(jsonrpc.METHOD_NOT_FOUND, refusal).response(request.id)
 
     async def _send_quietly(self, response: Json) -> None:
-        with suppress(DialFailure):  # The request under way reports a link that is down.
+        with suppress(McpFailure):  # The request under way reports a link that is down.
             await self.send(response)
 
     def _note_noise(self, data: bytes) -> None:
@@ -167,18 +167,18 @@ class Link(ABC):
         keep(self.evidence.noise, text)
         self.observe(LoggedMessage("received", "raw", text))
 
-    def _settle(self, request_id: RequestId | None, outcome: Json | DialFailure) -> bool:
+    def _settle(self, request_id: RequestId | None, outcome: Json | McpFailure) -> bool:
         answer = self._waiting.pop(request_id, None)
         if answer is None or answer.done():
             return False
         answer.set_result(outcome)
         return True
 
-    def _fail_waiting(self, failure: DialFailure) -> None:
+    def _fail_waiting(self, failure: McpFailure) -> None:
         for request_id in list(self._waiting):
             self._settle(request_id, failure)
 
-    def _break(self, failure: DialFailure) -> None:
+    def _break(self, failure: McpFailure) -> None:
         """Nothing more can be sent or received."""
         self._broken = self._broken or failure
         self._fail_waiting(self._broken)

@@ -33,7 +33,7 @@ class OldSseLink(HttpLink):
                     elif event.name == "message" and event.data.strip():
                         self._receive(event.data)
             raise failures.Disconnected("the event stream ended")
-        except failures.DialFailure as failure:
+        except failures.McpFailure as failure:
             self._break(failure)
             settled.set()
 

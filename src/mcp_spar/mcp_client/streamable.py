@@ -37,7 +37,7 @@ class StreamableLink(HttpLink):
         opened = asyncio.Event()
 
         async def read() -> None:
-            with suppress(failures.DialFailure):  # A server need not offer this stream.
+            with suppress(failures.McpFailure):  # A server need not offer this stream.
                 async with self._request("GET", self._url, self._common(EVENT_STREAM)) as reply:
                     opened.set()
                     if reply.content_type == EVENT_STREAM:
@@ -129,7 +129,7 @@ class StreamableLink(HttpLink):
     async def _release(self, gently: bool) -> None:
         try:
             if self.session is not None:
-                with suppress(failures.DialFailure, TimeoutError):
+                with suppress(failures.McpFailure, TimeoutError):
                     async with (
                         asyncio.timeout(_FAREWELL_SECONDS if gently else _LISTEN_SECONDS),
                         self._request("DELETE", self._url, self._common(JSON)),

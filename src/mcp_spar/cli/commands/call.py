@@ -18,7 +18,7 @@ from mcp_spar.cli.connection_options import (
 )
 from mcp_spar.host_configs.model import BEARER_VARIABLE
 from mcp_spar.mcp_client.connection import DEFAULT_TIMEOUT
-from mcp_spar.mcp_client.opening import ERAS
+from mcp_spar.mcp_client.connector import ERAS
 from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.protocol.revisions import REVISIONS

@@ -24,7 +24,7 @@ def offered_revisions(choice: str | None) -> list[Revision]:
     return offered
 
 
-class Opening:
+class Connector:
     """`link` is the latest link, which the caller closes whether or not `run` succeeds."""
 
     def __init__(
@@ -53,7 +53,7 @@ class Opening:
                 return await self._http(target)
         except TimeoutError:
             raise failures.NoAnswer(self._method, seconds) from None
-        except failures.DialFailure as failure:
+        except failures.McpFailure as failure:
             if not isinstance(failure, failures.LaunchFailed):
                 failure.method = failure.method or self._method
             raise
