@@ -27,7 +27,7 @@ _HOMES = {
     "SparError": "base.errors",
     "InputError": "base.errors",
     "WorkError": "base.errors",
-    "fingerprint": "trace.redact",
+    "fingerprint": "base.redaction",
 }
 
 

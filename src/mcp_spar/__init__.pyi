@@ -1,6 +1,7 @@
 from mcp_spar.base.errors import InputError as InputError
 from mcp_spar.base.errors import SparError as SparError
 from mcp_spar.base.errors import WorkError as WorkError
+from mcp_spar.base.redaction import fingerprint as fingerprint
 from mcp_spar.embedded.fixture import Spar as Spar
 from mcp_spar.embedded.server import Server as Server
 from mcp_spar.embedded.server import serve as serve
@@ -49,6 +50,5 @@ from mcp_spar.toolsets.context import Context as Context
 from mcp_spar.toolsets.context import Identity as Identity
 from mcp_spar.toolsets.context import InputRequest as InputRequest
 from mcp_spar.toolsets.toolset import Toolset as Toolset
-from mcp_spar.trace.redact import fingerprint as fingerprint
 
 __version__: str

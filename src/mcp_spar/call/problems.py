@@ -2,13 +2,13 @@
 
 import re
 
+from mcp_spar.base.redaction import Redactor, redact_headers
 from mcp_spar.mcp_client import failures
-from mcp_spar.mcp_client.display import Mask, indented, json_text, one_line
+from mcp_spar.mcp_client.display import indented, json_text, one_line
 from mcp_spar.mcp_client.evidence import ConnectionLog
 from mcp_spar.mcp_client.failures import McpFailure
 from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.trace.redact import redact_headers
 
 STDERR_LINES = 15
 NOISE_LINES = 3
@@ -47,7 +47,7 @@ def outcome_of(failure: McpFailure) -> str:
     return "failure" if failures.rpc_error_in(failure) is None else "protocol-error"
 
 
-def failure_text(failure: McpFailure, mask: Mask) -> str:
+def failure_text(failure: McpFailure, mask: Redactor) -> str:
     lines = [str(failure)]
     if (error := failures.rpc_error_in(failure)) is not None:
         code = error.get("code")
@@ -80,7 +80,7 @@ def failure_text(failure: McpFailure, mask: Mask) -> str:
     return "\n".join(lines)
 
 
-def failure_json(failure: McpFailure, mask: Mask) -> Json:
+def failure_json(failure: McpFailure, mask: Redactor) -> Json:
     if isinstance(failure, failures.InputRequired):
         return failure.result
     if (error := failures.rpc_error_in(failure)) is not None:
@@ -95,7 +95,7 @@ def failure_json(failure: McpFailure, mask: Mask) -> Json:
     return {"failure": mask.value(about)}
 
 
-def evidence_notes(evidence: ConnectionLog, *, failed: bool, mask: Mask) -> list[str]:
+def evidence_notes(evidence: ConnectionLog, *, failed: bool, mask: Redactor) -> list[str]:
     """What else the server did. Its stderr is shown only when it may explain a failure."""
     notes = []
     if evidence.noise:
@@ -117,7 +117,7 @@ def evidence_notes(evidence: ConnectionLog, *, failed: bool, mask: Mask) -> list
     return notes
 
 
-def stderr_tail(evidence: ConnectionLog, mask: Mask) -> str:
+def stderr_tail(evidence: ConnectionLog, mask: Redactor) -> str:
     tail = mask.text(evidence.stderr).rstrip().split("\n")[-STDERR_LINES:]
     return indented("\n".join(line[:500] for line in tail))
 

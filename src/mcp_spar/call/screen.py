@@ -12,10 +12,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import click
 
-from mcp_spar.mcp_client.display import Mask, indented, json_text, printable
+from mcp_spar.base.redaction import Redactor, redact, redact_headers
+from mcp_spar.mcp_client.display import indented, json_text, printable
 from mcp_spar.mcp_client.evidence import LoggedMessage
 from mcp_spar.mcp_client.target import StdioTarget, Target
-from mcp_spar.trace.redact import redact, redact_headers
 
 _ARROWS = {"sent": ">", "received": "<"}
 _COLOURS = {"sent": "cyan", "received": "green"}
@@ -25,7 +25,7 @@ class Screen:
     def __init__(self, target: Target, *, as_json: bool, transcript: bool) -> None:
         self.as_json = as_json
         self.transcript = transcript
-        self.mask = Mask(_secrets_of(target))
+        self.mask = Redactor(_secrets_of(target))
         self._colour = False if os.environ.get("NO_COLOR") else None
 
     def result(self, text: str) -> None:

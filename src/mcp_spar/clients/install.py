@@ -18,8 +18,8 @@ import platformdirs
 
 from mcp_spar.base import system
 from mcp_spar.base.errors import WorkError
+from mcp_spar.base.redaction import redact_text
 from mcp_spar.process.child import Child, Output
-from mcp_spar.trace.redact import redact_text
 
 _MARKER = ".installed"
 _INSTALL_SECONDS = 900

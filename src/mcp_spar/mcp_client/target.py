@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.trace.redact import redact_url
+from mcp_spar.base.redaction import redact_url
 
 HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")

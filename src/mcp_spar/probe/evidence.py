@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from mcp_spar.base.redaction import redact_text
 from mcp_spar.probe.model import FeatureRow, Result
 from mcp_spar.probe.traffic import Sent, Traffic, at
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.protocol.revisions import META_VERSION, REVISIONS
-from mcp_spar.trace.redact import redact_text
 
 NAME_CHARACTERS = 60
 EXCERPT_CHARACTERS = 240

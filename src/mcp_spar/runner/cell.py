@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from mcp_spar.base.errors import SparError
+from mcp_spar.base.redaction import redact
 from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, ConversationSetup, Driver
 from mcp_spar.judge.wire import exchanges_in
 from mcp_spar.process.cleanup import scratch_folder
@@ -21,7 +22,6 @@ from mcp_spar.runner.plan import Cell
 from mcp_spar.runner.server_offer import offer_in
 from mcp_spar.runner.window import deadline
 from mcp_spar.scenarios.model import Step
-from mcp_spar.trace.redact import redact
 
 # Lends the cell's core to other cells for the length of a block.
 Idle = Callable[[], AbstractAsyncContextManager[None]]

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from mcp_spar.base.redaction import fingerprint
 from mcp_spar.judge.text import appears_in
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.scenarios.model import Step
 from mcp_spar.scenarios.validation import EARLIER_FIELD
-from mcp_spar.trace.redact import fingerprint
 
 _QUOTED = re.compile(r'(?<=")[^"\\]+(?=\\*")')
 

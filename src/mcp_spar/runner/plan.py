@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import msgspec
 
 from mcp_spar.base.errors import InputError
+from mcp_spar.base.redaction import redact
 from mcp_spar.clients.base import Client
 from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.protocol.jsonrpc import encode
@@ -17,7 +18,6 @@ from mcp_spar.server.launch import Launch
 from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.server.setup import prepare
 from mcp_spar.toolsets.registry import option_names
-from mcp_spar.trace.redact import redact
 
 DEFAULT_WINDOW = 5.0
 

@@ -13,10 +13,10 @@ from typing import Any
 import msgspec
 
 from mcp_spar.base import limits
+from mcp_spar.base.redaction import redact_entry
 from mcp_spar.protocol.jsonrpc import Json, RequestId, decode, encode, readable_id
 from mcp_spar.scenarios.matching import Seen
 from mcp_spar.scenarios.model import as_tuple
-from mcp_spar.trace.masking import masked
 
 # aiohttp gives header names as a subclass of str, which msgspec does not take by itself.
 _encode = msgspec.json.Encoder(enc_hook=str).encode
@@ -56,7 +56,7 @@ class Journal:
         with self._lock:
             lines = list(islice(reversed(self._lines), max(0, self.count - start)))
         entries = [decode(line, 2 * limits.JSON_DEPTH) for line in reversed(lines)]
-        return list(map(masked, entries)) if self._masks else entries
+        return list(map(redact_entry, entries)) if self._masks else entries
 
 
 class Call(msgspec.Struct, kw_only=True):

@@ -56,9 +56,9 @@ class Trace:
             listener(entry)
         if self._file is None and not self._listeners:
             return
-        from mcp_spar.trace.masking import masked
+        from mcp_spar.base.redaction import redact_entry
 
-        entry = masked(entry)
+        entry = redact_entry(entry)
         for listener in self._listeners:
             listener(entry)
         if self._file is None:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, unknown_name
+from mcp_spar.base.redaction import redact
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.library import builtin_files, groups_of
 from mcp_spar.scenarios.loader import from_json, load_file
@@ -20,7 +21,6 @@ from mcp_spar.server.http.listener import HttpListener
 from mcp_spar.server.journal import Call, Journal, calls_in
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.offering import Offering
-from mcp_spar.trace.redact import redact
 
 # Checks and shapes a scenario as the command line that started the server would.
 Prepare = Callable[[Scenario, str, Shaping], Launch]

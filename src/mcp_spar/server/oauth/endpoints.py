@@ -12,6 +12,7 @@ from oauthlib.common import Request, add_params_to_uri
 from oauthlib.oauth2.rfc6749 import errors
 
 from mcp_spar.base import limits
+from mcp_spar.base.redaction import fingerprint
 from mcp_spar.faults.plan import Head, Plan, Write
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 from mcp_spar.scenarios.sign_in import ACCOUNTS, OAuthSettings
@@ -21,7 +22,6 @@ from mcp_spar.server.oauth.clients import BadClient, Clients
 from mcp_spar.server.oauth.grants import Grants
 from mcp_spar.server.oauth.lru_cache import LruCache
 from mcp_spar.server.oauth.places import Places
-from mcp_spar.trace.redact import fingerprint
 from mcp_spar.trace.writer import Trace
 
 _FORM_BYTES = 64 * 1024

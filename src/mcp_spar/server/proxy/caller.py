@@ -11,12 +11,12 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from mcp_spar.base import limits
+from mcp_spar.base.redaction import redact_text
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.framing import Event, EventParser
 from mcp_spar.protocol.jsonrpc import RpcError
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.proxy.upstream import Upstream
-from mcp_spar.trace.redact import redact_text
 
 # https://www.rfc-editor.org/rfc/rfc9110#section-7.6.1
 HOP_BY_HOP = frozenset(

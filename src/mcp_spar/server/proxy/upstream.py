@@ -59,7 +59,7 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
 
     def arguments(self, *, masked: bool = False) -> list[str]:
         """The command-line words for this upstream. They must come last."""
-        from mcp_spar.trace.redact import fingerprint, redact_text, redact_url
+        from mcp_spar.base.redaction import fingerprint, redact_text, redact_url
 
         if not self.url:
             return ["--", *(map(redact_text, self.command) if masked else self.command)]

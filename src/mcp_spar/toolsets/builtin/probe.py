@@ -60,7 +60,7 @@ def _add_results(probe: Toolset) -> None:
     @probe.tool(read_only=True)
     def echo_meta(context: Context, message: str = "") -> Json:
         """Returns what the server saw of this request, with credentials masked."""
-        from mcp_spar.trace.redact import redact, redact_headers
+        from mcp_spar.base.redaction import redact, redact_headers
 
         transport: Json = {"type": context.transport}
         if context.transport == "http":

@@ -5,6 +5,7 @@ what a client passed on, often inside JSON, so a text is masked alike however it
 """
 
 import hashlib
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -101,3 +102,49 @@ def _credential(value: str) -> str:
     if secret and scheme.lower() in ("bearer", "basic", "dpop"):
         return f"{scheme} {fingerprint(secret.strip())}"
     return fingerprint(value)
+
+
+class Redactor:
+    """Replaces the secrets it was told of, and whatever looks like one, by fingerprints."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        known = {secret for secret in secrets if len(secret) >= 6}
+        longest_first = sorted(known, key=len, reverse=True)
+        self._known = re.compile("|".join(map(re.escape, longest_first))) if known else None
+
+    def text(self, text: str) -> str:
+        if self._known is not None:
+            text = self._known.sub(lambda match: fingerprint(match[0]), text)
+        return redact_text(text)
+
+    def body(self, text: str) -> str:
+        """For text that may be JSON, whose keys then say which values are secret."""
+        try:
+            value = json.loads(text)
+            masked = self.value(value)
+        except (ValueError, RecursionError):
+            return self.text(text)
+        return text if masked == value else json.dumps(masked)
+
+    def value(self, value: Any) -> Any:
+        return redact(self._strings(value))
+
+    def _strings(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._strings(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._strings(item) for item in value]
+        if isinstance(value, str):
+            return self.body(value) if value.startswith("{") else self.text(value)
+        return value
+
+
+def redact_entry(entry: dict[str, Any]) -> dict[str, Any]:
+    """A copy of `entry`. Its HTTP headers come as pairs, and leave as a table."""
+    if "headers" in entry:
+        entry = {**entry, "headers": redact_headers(entry["headers"])}
+    elif "http" in entry:
+        http = entry["http"]
+        entry = {**entry, "http": {**http, "headers": redact_headers(http["headers"])}}
+    copy: dict[str, Any] = redact(entry)
+    return copy

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from mcp_spar.base.redaction import fingerprint, redact, redact_headers, redact_url
 from mcp_spar.judge.text import appears_in
-from mcp_spar.trace.redact import fingerprint, redact, redact_headers, redact_url
 
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtZSJ9.c2ln"
 OURS = "spar_refresh_" + "k" * 43
