@@ -87,7 +87,7 @@ class Fault(msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True):
     transports: ClassVar[frozenset[str]] = BOTH
     # The handler does not run, unless the rule has `commit = true`.
     refuses: ClassVar[bool] = False
-    # It only makes sense as the answer to one method, so `--at` cannot move it.
+    # It fits the answer to one method only, so `--at` cannot move it.
     method_specific: ClassVar[bool] = False
     # What a rule must select for it to act: a request, any JSON-RPC message, or anything at all.
     needs: ClassVar[Literal["request", "message", "anything"]] = "request"
@@ -95,8 +95,26 @@ class Fault(msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True):
     replaces_message: ClassVar[bool] = False
     # It can act when a stdio server starts, where there is no request.
     at_start: ClassVar[bool] = False
-    # What it works on. That part must survive the rule's other faults, or it would have no effect.
+    # The part of the reply that it changes. No other fault of the rule may discard that part.
     alters: ClassVar[Literal["message", "bytes", "nothing"]] = "message"
+    # It sends a part of the reply only.
+    truncates: ClassVar[bool] = False
+    # It sends the whole reply, in bytes that may no longer parse.
+    garbles: ClassVar[bool] = False
+    # It takes time and changes nothing else.
+    only_waits: ClassVar[bool] = False
+    # It answers with a successful result of its own.
+    claims_success: ClassVar[bool] = False
+    # It answers with an HTTP status and body of its own, which suits any HTTP request.
+    answers_any_http: ClassVar[bool] = False
+    # It changes which tools the server offers.
+    changes_tools: ClassVar[bool] = False
+    # It writes bytes beside the response, which a fault that `keeps_other_output` lets through.
+    adds_output: ClassVar[bool] = False
+    keeps_other_output: ClassVar[bool] = False
+    # It works on the reply's event stream, which a fault that `replaces_stream` discards.
+    shapes_stream: ClassVar[bool] = False
+    replaces_stream: ClassVar[bool] = False
 
     @classmethod
     def kind(cls) -> str:
@@ -119,6 +137,13 @@ class Fault(msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True):
     def patience(self) -> float:
         """Seconds that this fault asks the client to wait, which a step's window allows for."""
         return 0.0
+
+    def actions(self) -> dict[str, Json]:
+        """The actions that its settings name, with their arguments."""
+        return {}
+
+    def removed_tools(self) -> tuple[str, ...]:
+        return ()
 
     def on_response(self, response: Json, cue: Cue) -> Json:
         """Rewrites the JSON-RPC response."""

@@ -46,7 +46,7 @@ def _check_target(fault: Fault, when: When, place: str) -> None:
     is_endpoint = set(as_tuple(when.path)) <= {"/mcp", "/mcp/", "/sse"}
     if verbs and is_endpoint and fault.needs != "anything":
         advice = "Use http-reply, raw, reset, silence or delay."
-        if kind == "send":
+        if fault.adds_output and fault.needs == "message":
             advice = 'To send on the GET stream, select method = "notifications/initialized".'
         raise Mistake(place, f"{kind} cannot act on {verbs[0]}, which has no message. {advice}")
     quiet = [name for name in as_tuple(when.method) if name.startswith("notifications/")]
@@ -60,13 +60,14 @@ def _clash(earlier: Fault, later: Fault) -> str | None:
         return None  # Its messages have a stream of their own.
     for first, second in ((earlier, later), (later, earlier)):
         # On stdio, extra messages are lines of their own, which outlive the reply.
-        survives = first.kind() in ("send", "progress") and second.kind() in ("exit", "silence")
+        survives = first.adds_output and second.keeps_other_output
         if second.drops_reply() and first.alters == "message" and not survives:
             return f"{second.kind()} discards the reply that {first.kind()} makes. {_ADVICE}"
-        if second.kind() == "park" and first.kind() in ("send", "progress", "duplicate", "sse"):
-            return f"park writes a stream of its own, without what {first.kind()} adds. Remove one."
+        if second.replaces_stream and first.shapes_stream:
+            problem = f"writes a stream of its own, without what {first.kind()} adds"
+            return f"{second.kind()} {problem}. Remove one."
     if later.drops_reply() and (earlier.alters == "bytes" or earlier.drops_reply()):
-        if not (earlier.kind() == "raw" and later.kind() in ("exit", "silence")):
+        if not (earlier.adds_output and later.keeps_other_output):
             return f"{later.kind()} discards what {earlier.kind()} did. {_ADVICE}"
     if later.replaces_message and type(earlier).on_response is not Fault.on_response:
         return f"{later.kind()} discards what {earlier.kind()} did. Put it first, or remove one."

@@ -222,9 +222,9 @@ class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
             for fault in rule.faults:
                 if transport not in fault.transports:
                     return f"the {fault.kind()} fault needs {other}"
-                action = getattr(fault, "action", "")
-                if transport not in ACTIONS.get(action, BOTH):
-                    return f"the {action} action needs {other}"
+                for action in fault.actions():
+                    if transport not in ACTIONS.get(action, BOTH):
+                        return f"the {action} action needs {other}"
             if transport not in rule.transports:
                 selector = "start" if rule.when.start else "http_method, path or headers"
                 selector = "dead_session" if rule.when.dead_session else selector

@@ -95,7 +95,7 @@ def _moved(scenario: Scenario, point: str) -> Scenario:
             for step in scenario.steps
         ]
         scenario = replace(scenario, steps=tuple(steps))
-    if old.is_counted or [fault.kind() for fault in rule.faults] != ["http-reply"]:
+    if old.is_counted or len(rule.faults) != 1 or not rule.faults[0].answers_any_http:
         return replace(scenario, rules=(replace(rule, when=when),))
     # A lasting HTTP refusal also meets notifications, the GET stream and DELETE.
     bare = When(http_method=("GET", "DELETE"), path="/mcp")

@@ -83,12 +83,10 @@ def _check_rule(rule: Rule, place: str, tools: Collection[str] | None) -> None:
         raise Mistake(place, "no one transport can carry all of this rule. Split it in two files.")
     check_fit(rule, place)
     for fault in rule.faults:
-        if fault.kind() == "action":
-            action, arguments = getattr(fault, "action", ""), getattr(fault, "arguments", {})
+        for action, arguments in fault.actions().items():
             _check_action(f"{place}.fault", action, arguments)
-    if tools is not None:
-        for fault in rule.faults:
-            for name in getattr(fault, "remove", ()) if fault.kind() == "change-tools" else ():
+        if tools is not None:
+            for name in fault.removed_tools():
                 _known(f"{place}.fault.remove", "tool", name, tools)
     for path in as_tuple(rule.when.path):
         if not path.startswith(("/", "*")):

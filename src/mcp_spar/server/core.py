@@ -71,7 +71,7 @@ class SparServer:
         """
         offered = ("toolset_names", "tools", "server")
         changed = any(getattr(scenario, part) != getattr(self.scenario, part) for part in offered)
-        if any(f.kind() == "change-tools" for rule in self.scenario.rules for f in rule.faults):
+        if any(f.changes_tools for rule in self.scenario.rules for f in rule.faults):
             # The tools that its faults took away come back, if the scenario itself is left.
             if scenario.name != self.scenario.name:
                 self._named = {name: t for name, t in self._named.items() if is_own(name)}

@@ -94,7 +94,7 @@ def misbehave(
     if any(fault.refuses for fault in rule.faults) and exchange.http is not None:
         exchange.send = lambda _: None  # An interim message would commit HTTP to a 200.
     # A stand-in result for initialize tells the client that it has a session, so it must get one.
-    opens = exchange.seen.method == "initialize" and any(f.kind() == "result" for f in rule.faults)
+    opens = exchange.seen.method == "initialize" and any(f.claims_success for f in rule.faults)
     runs = opens or runs_handler(firing)
     # At once, so that a faulted initialize takes effect before the request on the next line.
     early = runs and (rule.commit or not pause)
@@ -112,7 +112,7 @@ def misbehave(
         elif not early:
             response = await settled(consult())
         if isinstance(response, list):
-            if any(fault.kind() != "delay" for fault in rule.faults):
+            if not all(fault.only_waits for fault in rule.faults):
                 skipped("the request was refused before the faults could act")
             return response
         head = Head(exchange.status, exchange.headers)

@@ -17,8 +17,11 @@ class Action(Fault, frozen=True, tag="action"):
     arguments: dict[str, Any] = {}
     after_reply: bool = False
 
+    def actions(self) -> dict[str, dict[str, Any]]:
+        return {self.action: self.arguments}
+
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         if not cue.method and (self.after_reply or self.action == "server-down"):
-            raise CannotAct("a request with no message takes no action that must follow it")
+            raise CannotAct("an action cannot follow the reply to a request that has no message")
         act = Act(self.action, self.arguments)
         return [*plan, act] if self.after_reply else [act, *plan]

@@ -14,6 +14,7 @@ class ChangeToolList(Fault, frozen=True, tag="change-tools"):
     needs = "anything"
     alters = "nothing"
     method_specific = True
+    changes_tools = True
 
     add: tuple[dict[str, Any], ...] = ()
     remove: tuple[str, ...] = ()
@@ -26,6 +27,9 @@ class ChangeToolList(Fault, frozen=True, tag="change-tools"):
                 raise ValueError("each tool in add needs a name")
             if not isinstance(tool.get("result", ""), str | dict):
                 raise ValueError("a tool's result is text or a table")
+
+    def removed_tools(self) -> tuple[str, ...]:
+        return self.remove
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         return [ChangeTools(cue.fill(self.add), self.remove), *plan]

@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -12,8 +12,8 @@ class ClosePort(Fault, frozen=True, tag="close-port"):
     Sessions survive, as they do when a network fails.
     """
 
-    transports: ClassVar[frozenset[str]] = HTTP
-    refuses: ClassVar[bool] = True
+    transports = HTTP
+    refuses = True
     needs = "anything"
     alters = "nothing"
 

@@ -1,4 +1,4 @@
-from typing import ClassVar, Literal
+from typing import Literal
 
 from mcp_spar.faults.base import HTTP, Cue, Fault, head_in, reply_in
 from mcp_spar.faults.plan import Head, Plan, Write
@@ -12,7 +12,7 @@ class Compress(Fault, frozen=True, tag="compress"):
     `declare = false` leaves out `Content-Encoding`. For the header alone, use `headers`.
     """
 
-    transports: ClassVar[frozenset[str]] = HTTP
+    transports = HTTP
     alters = "bytes"
 
     format: Literal["gzip", "deflate"] = "gzip"

@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -13,8 +13,9 @@ class Cut(Fault, frozen=True, tag="cut"):
     which finishes the HTTP response or the stdio line as if nothing were missing.
     """
 
-    refuses: ClassVar[bool] = True
+    refuses = True
     alters = "bytes"
+    truncates = True
 
     keep: Annotated[int, Meta(ge=0)] | None = None
     then: Literal["close", "reset", "hang", "end"] = "close"

@@ -14,6 +14,7 @@ class Delay(Fault, frozen=True, tag="delay"):
     needs = "anything"
     alters = "nothing"
     at_start = True
+    only_waits = True
 
     seconds: Annotated[float, Meta(ge=0, le=86_400)]
     ignore_cancel: bool = False

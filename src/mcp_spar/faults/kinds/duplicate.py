@@ -9,6 +9,8 @@ from mcp_spar.faults.plan import Plan, Send, is_response
 class Duplicate(Fault, frozen=True, tag="duplicate"):
     """Sends the reply `times` times. Over HTTP that makes it an event stream."""
 
+    shapes_stream = True
+
     times: Annotated[int, Meta(ge=2, le=10_000)] = 2
 
     def on_messages(self, plan: Plan, cue: Cue) -> Plan:

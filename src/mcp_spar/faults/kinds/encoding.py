@@ -9,6 +9,7 @@ class Encoding(Fault, frozen=True, tag="encoding"):
     """
 
     alters = "bytes"
+    garbles = True
 
     charset: str
 

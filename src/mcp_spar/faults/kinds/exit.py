@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -12,11 +12,12 @@ class ProcessExit(Fault, frozen=True, tag="exit"):
     It exits in place of the reply, or with `after_reply` once the handler has run and answered.
     """
 
-    transports: ClassVar[frozenset[str]] = STDIO
-    refuses: ClassVar[bool] = True
+    transports = STDIO
+    refuses = True
     needs = "anything"
     alters = "nothing"
     at_start = True
+    keeps_other_output = True
 
     code: Annotated[int, Meta(ge=0, le=255)] = 1
     stderr: str = ""

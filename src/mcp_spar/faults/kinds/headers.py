@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -9,7 +9,7 @@ from mcp_spar.faults.plan import Head, Plan
 class Headers(Fault, frozen=True, tag="headers"):
     """Keeps the reply's body, and changes its `status`, or the headers in `set` and `remove`."""
 
-    transports: ClassVar[frozenset[str]] = HTTP
+    transports = HTTP
     needs = "message"
     alters = "bytes"
 

@@ -1,4 +1,4 @@
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from msgspec import UNSET, Meta
 
@@ -18,10 +18,11 @@ from mcp_spar.protocol.jsonrpc import encode
 class HttpReply(Fault, frozen=True, tag="http-reply"):
     """Answers with any HTTP `status` and `headers`, and a body from `json`, `body` or `base64`."""
 
-    transports: ClassVar[frozenset[str]] = HTTP
-    refuses: ClassVar[bool] = True
+    transports = HTTP
+    refuses = True
     needs = "anything"
     alters = "nothing"
+    answers_any_http = True
 
     status: Annotated[int, Meta(ge=200, le=999)] = 200
     headers: dict[str, str | int] = {}

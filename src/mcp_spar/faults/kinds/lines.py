@@ -1,4 +1,4 @@
-from typing import ClassVar, Literal
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -8,7 +8,7 @@ from mcp_spar.faults.base import LINE_ENDS, STDIO, Fault, Framing
 class Lines(Fault, frozen=True, tag="lines"):
     """Ends the reply's line with `line_end`, or `none`, and with `multiline` pretty-prints it."""
 
-    transports: ClassVar[frozenset[str]] = STDIO
+    transports = STDIO
 
     line_end: Literal["lf", "crlf", "cr", "none"] = "lf"
     multiline: bool = False

@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -13,7 +13,7 @@ class LingerOn(Fault, frozen=True, tag="linger"):
     started is a launcher, which passes on no signal; that needs `when.start = true`.
     """
 
-    transports: ClassVar[frozenset[str]] = STDIO
+    transports = STDIO
     needs = "anything"
     alters = "nothing"
     at_start = True

@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -13,7 +13,7 @@ class Noise(Fault, frozen=True, tag="noise"):
     With `newline = false` the reply follows on the same line. Writes block, as a real server's do.
     """
 
-    transports: ClassVar[frozenset[str]] = STDIO
+    transports = STDIO
     needs = "anything"
     alters = "nothing"
     at_start = True

@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -13,7 +13,8 @@ class ParkReply(Fault, frozen=True, tag="park"):
     Only legacy sessions can resume; a modern request just loses its reply.
     """
 
-    transports: ClassVar[frozenset[str]] = HTTP
+    transports = HTTP
+    replaces_stream = True
 
     retry_ms: Annotated[int, Meta(ge=0, le=3_600_000)] = 500
     then: Literal["end", "close", "reset"] = "end"

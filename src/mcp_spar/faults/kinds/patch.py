@@ -1,6 +1,6 @@
 import copy
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import Any
 
 from mcp_spar.faults.base import CannotAct, Cue, Fault
 from mcp_spar.protocol import pointer
@@ -14,7 +14,7 @@ class Patch(Fault, frozen=True, tag="patch"):
     pointers. With `envelope = true` they start at the JSON-RPC message, not at its result.
     """
 
-    method_specific: ClassVar[bool] = True
+    method_specific = True
 
     set: dict[str, Any] = {}
     remove: tuple[str, ...] = ()

@@ -14,6 +14,9 @@ class Progress(Fault, frozen=True, tag="progress"):
     report under that one, asked or not.
     """
 
+    adds_output = True
+    shapes_stream = True
+
     seconds: Annotated[float, Meta(ge=0, le=86_400)] = 1
     count: Annotated[int, Meta(ge=1, le=100_000)] = 4
     token: str | int | None = None

@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 from mcp_spar.faults.base import Cue, Fault, from_base64, in_place_of_reply, one_of
 from mcp_spar.faults.plan import Plan, Write
 
@@ -11,9 +9,10 @@ class Raw(Fault, frozen=True, tag="raw"):
     connection then closes; for an odd body in a sound reply, use `http-reply`.
     """
 
-    refuses: ClassVar[bool] = True
+    refuses = True
     needs = "anything"
     alters = "nothing"
+    adds_output = True
 
     text: str | None = None
     base64: str | None = None

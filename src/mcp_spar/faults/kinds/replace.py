@@ -14,6 +14,7 @@ class Replace(Fault, frozen=True, tag="replace"):
 
     alters = "bytes"
     method_specific = True
+    garbles = True
 
     old: Annotated[str, Meta(min_length=1)]
     text: str | None = None

@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 from mcp_spar.faults.base import HTTP, Cue, Fault, in_place_of_reply
 from mcp_spar.faults.plan import Close, Plan, Reset
 
@@ -7,8 +5,8 @@ from mcp_spar.faults.plan import Close, Plan, Reset
 class ConnectionReset(Fault, frozen=True, tag="reset"):
     """Drops the connection before any reply: by a TCP reset, or with `gentle` by a plain close."""
 
-    transports: ClassVar[frozenset[str]] = HTTP
-    refuses: ClassVar[bool] = True
+    transports = HTTP
+    refuses = True
     needs = "anything"
     alters = "nothing"
 

@@ -1,4 +1,4 @@
-from typing import Any, ClassVar
+from typing import Any
 
 from mcp_spar.faults.base import Cue, Fault
 from mcp_spar.protocol import jsonrpc
@@ -13,9 +13,10 @@ class Result(Fault, frozen=True, tag="result"):
     serves both eras. Add a `patch` to remove them.
     """
 
-    refuses: ClassVar[bool] = True
+    refuses = True
     replaces_message = True
-    method_specific: ClassVar[bool] = True
+    method_specific = True
+    claims_success = True
 
     value: Any
 

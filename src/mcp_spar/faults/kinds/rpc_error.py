@@ -1,4 +1,4 @@
-from typing import Any, ClassVar
+from typing import Any
 
 from mcp_spar.faults.base import Cue, Fault
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, RpcError
@@ -7,7 +7,7 @@ from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, RpcError
 class RpcErrorReply(Fault, frozen=True, tag="rpc-error"):
     """Answers with a JSON-RPC error of `code`, `message` and `data`; over HTTP, in a 200."""
 
-    refuses: ClassVar[bool] = True
+    refuses = True
     replaces_message = True
 
     code: int = INTERNAL_ERROR

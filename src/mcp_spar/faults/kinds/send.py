@@ -15,6 +15,8 @@ class SendMessages(Fault, frozen=True, tag="send"):
     """
 
     needs = "message"
+    adds_output = True
+    shapes_stream = True
 
     before: tuple[dict[str, Any], ...] = ()
     after: tuple[dict[str, Any], ...] = ()

@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 from mcp_spar.faults.base import Cue, Fault, in_place_of_reply
 from mcp_spar.faults.plan import Hang, Plan, Write, is_response
 
@@ -7,9 +5,10 @@ from mcp_spar.faults.plan import Hang, Plan, Write, is_response
 class Silence(Fault, frozen=True, tag="silence"):
     """Never answers. The connection stays open, and other requests are served."""
 
-    refuses: ClassVar[bool] = True
+    refuses = True
     needs = "anything"
     alters = "nothing"
+    keeps_other_output = True
 
     def drops_reply(self) -> bool:
         return True

@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -16,7 +16,8 @@ class Sse(Fault, frozen=True, tag="sse"):
     `repeat` times, each followed by a wait of `seconds`.
     """
 
-    transports: ClassVar[frozenset[str]] = HTTP
+    transports = HTTP
+    shapes_stream = True
 
     line_end: Literal["lf", "crlf", "cr"] = "lf"
     multiline: bool = False

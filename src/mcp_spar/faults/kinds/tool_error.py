@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 from mcp_spar.faults.base import Cue, Fault
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json
@@ -9,9 +7,9 @@ from mcp_spar.protocol.shaping import with_envelope
 class ToolErrorResult(Fault, frozen=True, tag="tool-error"):
     """Answers with a result that has `isError: true` and `message` as its text."""
 
-    refuses: ClassVar[bool] = True
+    refuses = True
     replaces_message = True
-    method_specific: ClassVar[bool] = True
+    method_specific = True
 
     message: str = "The tool failed."
 

@@ -9,6 +9,7 @@ class Wrap(Fault, frozen=True, tag="wrap"):
     """
 
     alters = "bytes"
+    garbles = True
 
     before: str = ""
     after: str = ""

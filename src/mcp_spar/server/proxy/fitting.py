@@ -45,7 +45,7 @@ def _check_fit(scenario: Scenario) -> None:
         reason = "it defines tools of its own"
     elif set(scenario.toolset_names) - {"hello"} and not scenario.rules:
         reason = f"it is about the toolset {scenario.toolset_names[-1]}"
-    elif any(f.kind() == "change-tools" for rule in scenario.rules for f in rule.faults):
+    elif any(f.changes_tools for rule in scenario.rules for f in rule.faults):
         reason = "its change-tools fault works on our own tools only"
     if scenario.rules and scenario.server.capabilities in (None, {"tools": {}}):
         # Beside rules these only dress our server, and an upstream introduces itself.
