@@ -28,18 +28,12 @@ _NPM_PACKAGES = ("@modelcontextprotocol/server@2.6.0", "@modelcontextprotocol/no
 
 async def install_peers():
     """The stdio command of each server."""
-
-    async def pip(folder):
-        await install.pip_install(folder, _PYTHON_PACKAGES[0])
-        python = system.venv_python(str(folder))
-        command = [sys.executable, "-m", "pip", "--python", python, "install", *_PYTHON_PACKAGES]
-        await install.run_to_end(command, "install the tuned Python SDK")
-
-    node = await install.find_node("The benchmark", 20)
-    python = await install.ensure_installed("bench-python-2.4.1", pip)
-    npm = await install.ensure_installed(
-        "bench-ts-2.6.0", lambda folder: install.npm_install(folder, _NPM_PACKAGES, node)
-    )
+    pip = install.PipInstaller("bench-python-2.4.1", _PYTHON_PACKAGES, "mcp")
+    manifest = ["@modelcontextprotocol/server/package.json"]
+    typescript = install.NpmInstaller("bench-ts-2.6.0", _NPM_PACKAGES, manifest, 20)
+    await pip.install()
+    await typescript.install()
+    node, python, npm = await typescript.find_node(), pip.folder, typescript.folder
     return {
         "spar": [
             sys.executable,

@@ -1,27 +1,32 @@
 """Installs are safe to share and to interrupt, and a failed one is no verdict on the client."""
 
+import asyncio
 import subprocess
 import sys
 
+import pytest
+
 from mcp_spar.clients.builtin.python_sdk import VERSION
+from mcp_spar.clients.install import Installer
 from tests.support.command import eventually, run_cells, spar_command
 
 # Installs a client that is one file, and waits for the file `go` in the middle of it.
 INSTALLER = """
 import asyncio, pathlib, sys
-from mcp_spar.clients.install import ensure_installed
+from mcp_spar.clients.install import Installer
 here = pathlib.Path(sys.argv[1])
 
-async def install(folder):
-    with (here / "installs").open("a") as installs:
-        print(sorted(path.name for path in folder.iterdir()), file=installs)
-    (folder / "half").touch()
-    while not (here / "go").exists():
-        await asyncio.sleep(0.02)
-    (folder / "whole").touch()
+class Fake(Installer):
+    async def fill(self):
+        with (here / "installs").open("a") as installs:
+            print(sorted(path.name for path in self.folder.iterdir()), file=installs)
+        (self.folder / "half").touch()
+        while not (here / "go").exists():
+            await asyncio.sleep(0.02)
+        (self.folder / "whole").touch()
 
 print("asking", flush=True)
-print((asyncio.run(ensure_installed("fake", install)) / "whole").exists())
+print(asyncio.run(Fake("fake", ["fake"], ["whole"]).install()).exists())
 """
 
 
@@ -47,6 +52,37 @@ def test_an_interrupted_install_starts_again_from_nothing(tmp_path):
     (tmp_path / "go").touch()
     assert start_installer(tmp_path).communicate(timeout=60)[0] == "True\n"
     assert (tmp_path / "installs").read_text() == "[]\n[]\n"
+
+
+class TwoFiles(Installer):
+    installs = 0
+
+    async def fill(self):
+        self.installs += 1
+        for name in ("main.js", "library.js"):
+            (self.folder / name).write_text("code")
+
+
+@pytest.fixture
+def installed(tmp_path, monkeypatch):
+    monkeypatch.setenv("MCP_SPAR_CACHE", str(tmp_path))
+    installer = TwoFiles("two", ["two"], ["main.js"])
+    asyncio.run(installer.install())
+    return installer
+
+
+@pytest.mark.parametrize("left", [None, "co"])
+def test_a_damaged_install_is_replaced(installed, left):
+    library = installed.folder / "library.js"
+    library.unlink() if left is None else library.write_text(left)
+    asyncio.run(installed.install())
+    assert (installed.installs, library.read_text()) == (2, "code")
+
+
+def test_an_install_of_an_earlier_release_is_kept(installed):
+    (installed.folder / ".installed").write_text("")
+    asyncio.run(installed.install())
+    assert installed.installs == 1
 
 
 def test_a_client_that_will_not_install_is_inconclusive(tmp_path):

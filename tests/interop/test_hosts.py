@@ -183,7 +183,7 @@ def test_a_refused_connection_is_told_to_the_user(tmp_path):
     assert not opening.get("seen")
 
 
-def test_a_named_copy_is_rehearsed_and_then_graded(tmp_path):
+def test_a_named_copy_is_tried_and_then_graded(tmp_path):
     client = f"codex={install_folder(f'codex-{VERSION}')}"
     (cell,) = run_cells(tmp_path, "tool-error", "--client", client, "--transport", "http")
     assert (cell["version"], cell["verdict"]) == (VERSION, "pass")

@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from mcp_spar.clients.traits import Traits, traits_of
 from mcp_spar.protocol.jsonrpc import Json
+
+if TYPE_CHECKING:
+    from mcp_spar.clients.install import Installer
 
 OUTCOMES = ("result", "tool-error", "error", "no-answer", "crash", "not-offered", "not-reached")
 UNSUPPORTED = "unsupported"
@@ -59,7 +62,7 @@ class ServerOffer(msgspec.Struct, kw_only=True):
 
 
 class ConversationSetup(msgspec.Struct, frozen=True, kw_only=True):
-    """Where one conversation takes place.
+    """What a client is given to start one conversation.
 
     `folder` is fresh and is removed afterwards. `connect` is the operation that will come first,
     `tools` names the server's tools, and `ops` the kinds of operation that will follow.
@@ -79,12 +82,12 @@ class Driver(ABC):
     concurrent = False
 
     @property
-    def slack(self) -> float:
-        """Seconds to add to the window just now, as the client is not waiting on the server."""
+    def extra_seconds(self) -> float:
+        """Seconds to add to the step's window, while the client is not waiting on the server."""
         return 0.0
 
     def note_pause(self) -> None:  # noqa: B027
-        """Time has passed or the server was acted on, since the last operation."""
+        """Called after a wait or an action, either of which may have changed the server's tools."""
 
     @abstractmethod
     async def perform(self, op: Json) -> Answer:
@@ -105,6 +108,7 @@ class Client(ABC):
     kind = "custom"
     # How long it may take to send its first request, on a busy machine.
     start_seconds = 30.0
+    installer: "Installer | None" = None
 
     def __init__(self, name: str, version: str, path: Path | None = None) -> None:
         self.name = self._choice = name
@@ -128,7 +132,7 @@ class Client(ABC):
         return False
 
     def is_installed(self) -> bool:
-        return True
+        return self.path is not None or self.installer is None or self.installer.is_installed()
 
     async def prepare(self) -> None:  # noqa: B027
         """Installs the client if need be. Raises WorkError if it cannot be used."""

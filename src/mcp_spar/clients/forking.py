@@ -30,8 +30,8 @@ class Forker:
             parent = await self._running_parent()
             stdin, stdout, stderr = os.pipe(), os.pipe(), os.pipe()
             theirs = [stdin[0], stdout[1], stderr[1]]
-            order = encode({"env": dict(env), "cwd": str(cwd)})
-            system.send_descriptors(self._channel, order, theirs)
+            request = encode({"env": dict(env), "cwd": str(cwd)})
+            system.send_descriptors(self._channel, request, theirs)
             for descriptor in theirs:
                 os.close(descriptor)
             pid = await self._line_from(parent)

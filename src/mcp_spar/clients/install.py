@@ -1,7 +1,8 @@
 """Installs clients into the cache folder, apart from mcp-spar's own environment.
 
-An install holds a lock and writes its marker last, so two runs can ask for one client at once, and
-an interrupted install is started again.
+A client configures an `Installer`, of which there is one subclass for each package manager. An
+install holds a lock and writes its marker last, so two runs can ask for one client at once, and an
+interrupted install starts again. The marker lists every file, so a damaged install is replaced too.
 """
 
 import asyncio
@@ -11,7 +12,9 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -19,7 +22,7 @@ import platformdirs
 from mcp_spar.base import system
 from mcp_spar.base.errors import WorkError
 from mcp_spar.base.redaction import redact_text
-from mcp_spar.process.child import Child, Output
+from mcp_spar.process.child import Child, Output, isolated_environment
 
 _MARKER = ".installed"
 _INSTALL_SECONDS = 900
@@ -35,59 +38,123 @@ def install_folder(label: str) -> Path:
     return cache_folder() / "clients" / label
 
 
-def is_installed(label: str) -> bool:
-    return (install_folder(label) / _MARKER).exists()
+class Installer(ABC):
+    """Fills the cache folder named `label`.
+
+    `entry_points` are glob patterns under it, best first, for the file that the client runs.
+    """
+
+    def __init__(self, label: str, packages: Sequence[str], entry_points: Sequence[str]) -> None:
+        self.folder = install_folder(label)
+        self.packages = packages
+        self._entry_points = entry_points
+
+    @abstractmethod
+    async def fill(self) -> None:
+        """Installs `packages` into `folder`, which is empty."""
+
+    def entry_point(self, folder: Path | None = None) -> Path | None:
+        """Looks in `folder` if one is given. The shortest name wins, so `-musl` builds lose."""
+        for pattern in self._entry_points:
+            if found := [path for path in (folder or self.folder).glob(pattern) if path.is_file()]:
+                return min(found, key=lambda path: len(str(path)))
+        return None
+
+    def is_installed(self) -> bool:
+        try:
+            # The marker of an earlier release is empty.
+            sizes = json.loads((self.folder / _MARKER).read_bytes() or b"{}")
+            is_whole = all(os.lstat(f"{self.folder}/{n}").st_size == sizes[n] for n in sizes)
+        except (OSError, ValueError, TypeError):
+            return False
+        return is_whole and self.entry_point() is not None
+
+    async def install(self) -> Path:
+        """Returns the entry point, after installing if need be."""
+        try:
+            if not self.is_installed():
+                self.folder.parent.mkdir(parents=True, exist_ok=True)
+                with open(f"{self.folder}.lock", "wb") as lock:
+                    while not system.try_lock(lock.fileno()):
+                        await asyncio.sleep(0.2)
+                    if not self.is_installed():
+                        await self._replace()
+        except OSError as error:
+            raise WorkError(
+                f"Cannot install into {self.folder}: {error.strerror}. "
+                "Set MCP_SPAR_CACHE to another folder."
+            ) from None
+        if (found := self.entry_point()) is None:
+            raise WorkError(f"{self.packages[0]} has no program for this system. Try another.")
+        return found
+
+    async def _replace(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir()
+        await self.fill()
+        if self.entry_point() is not None:
+            files = [p for p in self.folder.rglob("*") if p.is_file() and p.suffix != ".pyc"]
+            sizes = {str(path.relative_to(self.folder)): path.lstat().st_size for path in files}
+            (self.folder / _MARKER).write_text(json.dumps(sizes))
 
 
-async def ensure_installed(
-    label: str, install: Callable[[Path], Awaitable[None]], works: Callable[[], bool] = lambda: True
-) -> Path:
-    """The folder of `label`, filled by `install` unless that has been done and still `works`."""
-    folder = install_folder(label)
-    if is_installed(label) and works():
-        return folder
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with open(f"{folder}.lock", "wb") as lock:
-            while not system.try_lock(lock.fileno()):
-                await asyncio.sleep(0.2)
-            if not (is_installed(label) and works()):
-                shutil.rmtree(folder, ignore_errors=True)
-                folder.mkdir()
-                await install(folder)
-                (folder / _MARKER).touch()
-    except OSError as error:
-        raise WorkError(
-            f"Cannot install into {folder}: {error.strerror}. Set MCP_SPAR_CACHE to another folder."
-        ) from None
-    return folder
+class PipInstaller(Installer):
+    """A virtual environment, in which `python` can import `module`."""
+
+    def __init__(self, label: str, requirements: Sequence[str], module: str) -> None:
+        file = f"site-packages/{module.replace('.', '/')}/__init__.py"
+        super().__init__(label, requirements, [f"lib/*/{file}", f"Lib/{file}"])
+        self.python = system.venv_python(str(self.folder))
+
+    def is_installed(self) -> bool:
+        # The link to the interpreter dangles once that Python has been removed.
+        return os.path.exists(self.python) and super().is_installed()
+
+    async def fill(self) -> None:
+        python, doing = self.python, f"install {self.packages[0]}"
+        await run_to_end([sys.executable, "-m", "venv", "--without-pip", str(self.folder)], doing)
+        if uv := shutil.which("uv"):
+            with suppress(WorkError):  # uv ignores pip's settings, which may name the only index.
+                command = [uv, "pip", "install", "--compile-bytecode", "--python", python]
+                await run_to_end([*command, "--quiet", *self.packages], doing)
+                return
+        pip = [sys.executable, "-m", "pip", "--python", python]
+        if not importlib.util.find_spec("pip"):
+            await run_to_end([python, "-m", "ensurepip"], doing)
+            pip = [python, "-m", "pip"]
+        await run_to_end([*pip, "install", "--no-input", "--quiet", *self.packages], doing)
 
 
-async def pip_install(folder: Path, requirement: str) -> None:
-    """Makes `folder` a virtual environment that holds `requirement`."""
-    python, doing = system.venv_python(str(folder)), f"install {requirement}"
-    venv = [sys.executable, "-m", "venv", str(folder)]
-    if importlib.util.find_spec("pip"):
-        await run_to_end([*venv, "--without-pip"], doing)
-        installer = [sys.executable, "-m", "pip", "--python", python, "install", "--no-input"]
-    elif uv := shutil.which("uv"):
-        await run_to_end([*venv, "--without-pip"], doing)
-        installer = [uv, "pip", "install", "--compile-bytecode", "--python", python]
-    else:
-        await run_to_end(venv, doing)
-        installer = [python, "-m", "pip", "install", "--no-input"]
-    await run_to_end([*installer, "--quiet", requirement], doing)
+class NpmInstaller(Installer):
+    """A project with `node_modules`, to which `entry_points` are relative."""
+
+    def __init__(
+        self, label: str, packages: Sequence[str], entry_points: Sequence[str], oldest_node: int
+    ) -> None:
+        super().__init__(label, packages, [f"node_modules/{name}" for name in entry_points])
+        self._oldest_node = oldest_node
+
+    async def find_node(self) -> str:
+        return await find_node(self.folder.name, self._oldest_node)
+
+    async def fill(self) -> None:
+        """Runs no install script, since it would get the user's own environment."""
+        path = os.pathsep.join((os.path.dirname(await self.find_node()), os.getenv("PATH", "")))
+        doing = f"install {self.packages[0]}"
+        if (npm := shutil.which("npm", path=path)) is None:
+            raise WorkError(f"npm is needed to {doing}. Install it beside Node.")
+        (self.folder / "package.json").write_text('{"private": true}')
+        command = [npm, "install", "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact"]
+        command += ["--loglevel=error", *self.packages]
+        await run_to_end(command, doing, {**os.environ, "PATH": path}, self.folder)
 
 
-async def npm_install(folder: Path, packages: Sequence[str], node: str) -> None:
-    """Installs with no scripts, since those would run with the user's own environment."""
-    path = os.pathsep.join((os.path.dirname(node), os.environ.get("PATH", "")))
-    if (npm := shutil.which("npm", path=path)) is None:
-        raise WorkError(f"npm is needed to install {packages[0]}. Install it beside Node.")
-    (folder / "package.json").write_text('{"private": true}')
-    command = [npm, "install", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
-    env = {**os.environ, "PATH": path}
-    await run_to_end([*command, "--save-exact", *packages], f"install {packages[0]}", env, folder)
+def client_environment(home: Path, node: str | None) -> dict[str, str]:
+    """An environment in which a client finds its Node, if it has one, and nothing of the user's."""
+    if node is None:
+        return isolated_environment(home)
+    compiled = str(cache_folder() / "node-compile")
+    return {**isolated_environment(home, [node]), "NODE_COMPILE_CACHE": compiled}
 
 
 def npm_version(folder: Path, package: str) -> str | None:
@@ -126,7 +193,7 @@ async def run_to_end(
     advice: str = "Check the version and the network.",
     seconds: float = _INSTALL_SECONDS,
 ) -> str:
-    """A command's stdout. If it fails, the error says what it was `doing` and its last words."""
+    """A command's stdout. If it fails, the error says what it was `doing` and what it printed."""
     child, output = await Child.start(command, env, cwd), Output()
     child.keep()
     child.stdin.close()

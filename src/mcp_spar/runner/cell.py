@@ -24,7 +24,7 @@ from mcp_spar.runner.window import deadline
 from mcp_spar.scenarios.model import Step
 
 # Lends the cell's core to other cells for the length of a block.
-Idle = Callable[[], AbstractAsyncContextManager[None]]
+LendCore = Callable[[], AbstractAsyncContextManager[None]]
 
 _TICK = 0.1
 _QUIET_SECONDS = 0.4
@@ -33,14 +33,14 @@ _SECONDS_TO_LEAVE = 8.0
 _WORST_FIRST = ("crash", "no-answer", "not-offered", "error", "tool-error", "result")
 
 
-async def run_cell(cell: Cell, idle: Idle) -> Record:
+async def run_cell(cell: Cell, lend_core: LendCore) -> Record:
     record = cell.blank_record()
     record.started = time.time()
     with scratch_folder() as folder:
         try:
             async with CELL_SERVERS[cell.transport](cell.case.launch, folder) as server:
                 try:
-                    await _CellRun(cell, record, server, folder, idle).play()
+                    await _CellRun(cell, record, server, folder, lend_core).run()
                 finally:
                     record.trace = list(server.entries())
         except (ClientUnusable, SparError) as error:
@@ -51,22 +51,22 @@ async def run_cell(cell: Cell, idle: Idle) -> Record:
 
 class _CellRun:
     def __init__(
-        self, cell: Cell, record: Record, server: CellServer, folder: Path, idle: Idle
+        self, cell: Cell, record: Record, server: CellServer, folder: Path, lend_core: LendCore
     ) -> None:
         self._cell = cell
         self._record = record
         self._server = server
         self._folder = folder
-        self._idle = idle
+        self._lend_core = lend_core
         self._steps = cell.case.launch.scenario.planned_steps
         self._driver: Driver | None = None
         self._can_go_on = True
         self._is_stuck = False
         self._results: dict[int, Any] = {}
 
-    async def play(self) -> None:
+    async def run(self) -> None:
         try:
-            for number, step in self._with_openings():
+            for number, step in self._steps_with_connect():
                 await self._take(number, step)
                 if self._record.skipped:
                     break
@@ -77,7 +77,7 @@ class _CellRun:
                 self._driver.kill()
                 await self._driver.finish(0)
 
-    def _with_openings(self) -> list[tuple[int, Step]]:
+    def _steps_with_connect(self) -> list[tuple[int, Step]]:
         """The steps, with the connect and list that any application does first."""
         steps = list(enumerate(self._steps, 1))
         if next((s.kind for _, s in steps if s.kind not in ("action", "wait")), "") != "connect":
@@ -95,7 +95,7 @@ class _CellRun:
             await self._end_conversation()
         start = len(self._server.entries())
         if self._record.steps and step.kind != "connect":
-            start = self._record.steps[-1].end_entry  # Nothing falls between two steps.
+            start = self._record.steps[-1].end_entry  # So every entry belongs to some step.
         done = StepRecord(number=number, step=step, answer=Answer(outcome="not-reached"))
         done.first_entry = done.end_entry = start
         self._record.steps.append(done)
@@ -106,7 +106,7 @@ class _CellRun:
         elif step.kind == "connect":
             done.answer = await self._connect(done)
         elif step.wait is not None and self._can_go_on:
-            async with self._idle():
+            async with self._lend_core():
                 await asyncio.sleep(step.wait)
             done.answer = Answer(outcome="result")
         elif self._can_go_on:
@@ -120,9 +120,9 @@ class _CellRun:
             self._driver.note_pause()
         done.seconds = round(time.monotonic() - began, 3)
         done.end_entry = len(self._server.entries())
-        self._take_stock(done)
+        self._note_outcome(done)
 
-    def _take_stock(self, done: StepRecord) -> None:
+    def _note_outcome(self, done: StepRecord) -> None:
         if done.outcome == UNSUPPORTED:
             if done.number or done.step.kind == "connect":
                 reason = done.answer.seen or f"it does not support the {op_name(done.step)} step"
@@ -166,11 +166,11 @@ class _CellRun:
         self._can_go_on, self._is_stuck = True, False
         answer = await self._perform(connect, done, client.start_seconds)
         if client.traits.has_model and answer.outcome != "result":
-            self._confirm_it_tried(answer, done)
+            self._require_contact(answer, done)
         return answer
 
-    def _confirm_it_tried(self, answer: Answer, done: StepRecord) -> None:
-        """A host that is slow, or ignores our settings, has done nothing wrong to the server."""
+    def _require_contact(self, answer: Answer, done: StepRecord) -> None:
+        """Raises ClientUnusable if the host is only slow, or ignored our settings."""
         entries, name = self._server.entries(), self._cell.client.name
         moves = [e["action"] for e in entries if e.get("action") in ("server-down", "server-up")]
         if moves[-1:] == ["server-down"]:
@@ -200,7 +200,7 @@ class _CellRun:
                 done.window = round(deadline(entries, began, window, start_seconds) - began, 3)
                 is_quiet = bool(entries) and time.time() > entries[-1]["ts"] + _QUIET_SECONDS
                 held = any(entry.get("event") == "fault" for entry in entries)
-                is_late = time.time() > began + done.window + driver.slack
+                is_late = time.time() > began + done.window + driver.extra_seconds
                 if is_late or (until_quiet and is_quiet and held):
                     return
                 await asyncio.wait([work], timeout=_TICK)
@@ -208,7 +208,7 @@ class _CellRun:
         try:
             await wait(until_quiet=True)
             if not work.done():
-                async with self._idle():
+                async with self._lend_core():
                     await wait(until_quiet=False)
                     answered = work.done()
                     work.cancel()

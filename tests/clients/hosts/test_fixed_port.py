@@ -19,7 +19,7 @@ def test_cells_take_turns_and_the_queue_is_accounted_for(listener):
     listener.close()
 
     async def sign_in():
-        async with fixed_port.turn_at(port, waits.append):
+        async with fixed_port.exclusive_port(port, waits.append):
             events.append("in")
             await asyncio.sleep(0)
             events.append("out")
@@ -37,7 +37,7 @@ def test_a_port_that_stays_taken_is_named(listener, monkeypatch):
     port = listener.getsockname()[1]
 
     async def sign_in():
-        async with fixed_port.turn_at(port, lambda _: None):
+        async with fixed_port.exclusive_port(port, lambda _: None):
             pass
 
     with pytest.raises(ClientUnusable, match=f"port {port}, which is in use"):

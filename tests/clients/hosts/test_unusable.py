@@ -41,7 +41,7 @@ def test_a_node_that_is_too_old(tmp_path, program):
     ("npm", "words"),
     [
         ("sys.exit('No matching version found')", "No matching version found"),
-        ("pass", "has no @openai/codex program for this system"),
+        ("pass", "@openai/codex@9.9.9 has no program for this system"),
     ],
 )
 def test_a_host_that_will_not_install(tmp_path, program, npm, words):

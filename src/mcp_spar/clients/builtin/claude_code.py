@@ -3,14 +3,14 @@
 import asyncio
 import re
 import sys
-from pathlib import Path
 
 from mcp_spar.clients.hosts import stream_json
 from mcp_spar.clients.hosts.browser import SignInFailed, approve
+from mcp_spar.clients.hosts.dialogue import Dialogue
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, Unsupported
-from mcp_spar.clients.hosts.tool_access import Dialogue, ToolAccess
+from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.parts import OfferedTool, ToolCall
 
@@ -30,10 +30,11 @@ class ClaudeCode(Host):
         "@anthropic-ai/claude-code-*/claude.exe",
         "@anthropic-ai/claude-code/cli.js",
     )
+    api = "Anthropic Messages"
+    tools = "tool search"
 
-    def __init__(self, name: str, version: str, path: Path | None) -> None:
-        super().__init__(name, version, path)
-        self.settings = {"api": "Anthropic Messages", "tools": "tool search"}
+    def tool_access(self) -> ToolAccess:
+        return _ClaudeSearch()
 
     def session(self, setup: HostSetup) -> HostSession:
         if setup.oauth is not None and sys.platform == "darwin":
@@ -51,9 +52,7 @@ class ClaudeCode(Host):
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
         }
-        session = _ClaudeSession(setup, arguments, env)
-        session.tool_access = _ClaudeSearch()
-        return session
+        return _ClaudeSession(setup, arguments, env)
 
 
 class _ClaudeSession(stream_json.StreamJsonSession):
@@ -61,7 +60,7 @@ class _ClaudeSession(stream_json.StreamJsonSession):
 
     async def open(self) -> None:
         await super().open()
-        await self._settled()
+        await self._wait_for_server()
         if self.setup.oauth is not None and self.server_failed:
             await self._sign_in()
 
@@ -77,8 +76,8 @@ class _ClaudeSession(stream_json.StreamJsonSession):
     def prompt_command(self, name: str, arguments: Json) -> str:
         return " ".join((f"/{_PREFIX}{name}", *map(str, arguments.values())))
 
-    async def _settled(self) -> None:
-        """A first message does not wait long for a server that is still connecting. A user does."""
+    async def _wait_for_server(self) -> None:
+        """Claude Code would start the turn without a server that is still connecting."""
         while True:
             self.notices.clear()
             await self.ask_about_server()
@@ -98,7 +97,7 @@ class _ClaudeSession(stream_json.StreamJsonSession):
             self.notice(str(problem))
             return
         await self.control("mcp_reconnect", serverName=SERVER)
-        await self._settled()
+        await self._wait_for_server()
 
 
 class _ClaudeSearch(ToolAccess):
@@ -107,9 +106,9 @@ class _ClaudeSearch(ToolAccess):
             ToolCall("ToolSearch", {"query": _PREFIX, "max_results": _MOST_TOOLS}),
         )
 
-    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
-        is_deferred = any(re.search(rf"(?m)^{_PREFIX}", p.text) for p in dialogue.told.parts)
-        return await super().survey(dialogue, is_stale or is_deferred)
+    async def find_tools(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
+        is_deferred = any(re.search(rf"(?m)^{_PREFIX}", p.text) for p in dialogue.request.parts)
+        return await super().find_tools(dialogue, is_stale or is_deferred)
 
     async def resource_call(self, dialogue: Dialogue, uri: str | None) -> ToolCall | None:
         await dialogue.ask(ToolCall("ToolSearch", {"query": f"select:{self.resources(uri).name}"}))

@@ -1,7 +1,5 @@
 """Google's Gemini CLI."""
 
-from pathlib import Path
-
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.browser import sign_in_by
 from mcp_spar.clients.hosts.host import Host
@@ -20,7 +18,7 @@ _SETTINGS = {
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
     "privacy": {"usageStatisticsEnabled": False},
     "telemetry": {"enabled": False},
-    # A script repeats itself, which would be taken for a model stuck in a loop.
+    # A script repeats calls, and loop detection would stop it.
     "model": {"disableLoopDetection": True},
 }
 
@@ -31,10 +29,11 @@ class GeminiCli(Host):
     pinned = VERSION
     programs = ("@google/gemini-cli/bundle/gemini.js", "@google/gemini-cli/dist/index.js")
     oldest_node = 20
+    api = "Gemini"
+    model = _MODEL
 
-    def __init__(self, name: str, version: str, path: Path | None) -> None:
-        super().__init__(name, version, path)
-        self.settings = {"api": "Gemini", "model": _MODEL, "tools": "direct"}
+    def tool_access(self) -> ToolAccess:
+        return _Tools(ToolCall("list_directory", {"dir_path": "."}))
 
     def session(self, setup: HostSetup) -> HostSession:
         server = {"type": "http", "url": setup.url} if setup.url else setup.launch
@@ -51,9 +50,8 @@ class GeminiCli(Host):
             session = AcpSession(setup, ["-m", _MODEL, "--acp"], env)
         else:
             session = _Prompt(setup, ["-m", _MODEL, "-o", "stream-json"], env)
-        session.tool_access = _Tools(ToolCall("list_directory", {"dir_path": "."}))
         if setup.oauth is not None:
-            session.before = lambda: _sign_in(setup, session.env, server)
+            session.sign_in_first = lambda: _sign_in(setup, session.env, server)
         return session
 
 
@@ -63,7 +61,7 @@ def _configure(setup: HostSetup, server: Json) -> None:
 
 
 async def _sign_in(setup: HostSetup, env: dict[str, str], server: Json) -> str:
-    """With `oauth.enabled` it asks at the terminal, as it connects. A short chat gets it there."""
+    """With `oauth.enabled` it signs in as it connects, so one short chat is run for that."""
     from mcp_spar.scripted_model.server import ScriptedModel
 
     _configure(setup, {**server, "oauth": {"enabled": True}})

@@ -1,7 +1,6 @@
 """OpenCode."""
 
 import socket
-from pathlib import Path
 
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.browser import sign_in_by
@@ -39,10 +38,10 @@ class OpenCode(Host):
     package = "opencode-ai"
     pinned = VERSION
     programs = ("opencode-*-*/bin/opencode", "opencode-*-*/bin/opencode.exe")
+    api = "OpenAI Chat Completions"
 
-    def __init__(self, name: str, version: str, path: Path | None) -> None:
-        super().__init__(name, version, path)
-        self.settings = {"api": "OpenAI Chat Completions", "tools": "direct"}
+    def tool_access(self) -> ToolAccess:
+        return ToolAccess(ToolCall("todowrite", {"todos": []}))
 
     def session(self, setup: HostSetup) -> HostSession:
         setup.write(".config/opencode/opencode.json", _config(setup))
@@ -53,10 +52,9 @@ class OpenCode(Host):
             session = _Acp(setup, ["acp"], env)
         else:
             session = _Run(setup, ["run", "--format", "json", "--title", "Script"], env)
-        session.tool_access = ToolAccess(ToolCall("todowrite", {"todos": []}))
         if setup.oauth is not None:
             command = [*setup.command, "mcp", "auth", SERVER]
-            session.before = lambda: sign_in_by(command, session.env, setup.work)
+            session.sign_in_first = lambda: sign_in_by(command, session.env, setup.work)
         return session
 
 
@@ -69,7 +67,7 @@ def _config(setup: HostSetup) -> Json:
     if not setup.url:
         command, env = setup.conversation.connect["command"], setup.launch["env"]
         server = {"type": "local", "command": command, "environment": env}
-    # It keeps from a model whatever the model is not said to take.
+    # OpenCode gives a model images only if its settings say that the model accepts them.
     model = {"tool_call": True, "modalities": {"input": ["text", "image"], "output": ["text"]}}
     provider = {
         "npm": "@ai-sdk/openai-compatible",

@@ -22,31 +22,23 @@ class PythonSdk(Client):
     """A path names a Python, or a virtual environment, that has `mcp` installed."""
 
     kind = "sdk"
+    installer: install.PipInstaller
 
     def __init__(self, name: str, version: str, path: Path | None) -> None:
         super().__init__(name, version, path)
-        self._label = f"python-sdk-{version}"
-        home = path or install.install_folder(self._label)
+        self.installer = install.PipInstaller(f"python-sdk-{version}", [f"mcp=={version}"], "mcp")
+        home = path or self.installer.folder
         self._python = str(home) if home.is_file() else system.venv_python(str(home))
         self._command = [self._python, "-I", str(_ADAPTER)]
         self._forker: Forker | None = None
         self._scratch = ExitStack()
 
-    def is_installed(self) -> bool:
-        # The link to the interpreter dangles once that Python has been removed.
-        complete = self.path is not None or install.is_installed(self._label)
-        return complete and Path(self._python).exists()
-
     async def prepare(self) -> None:
-        if self.path is not None:
+        if self.path is None:
+            await self.installer.install()
+        else:
             command = [self._python, "-I", "-c", _PRINT_VERSION]
             self.version = (await install.run_to_end(command, f"find mcp in {self.path}")).strip()
-        else:
-            await install.ensure_installed(
-                self._label,
-                lambda folder: install.pip_install(folder, f"mcp=={self.version}"),
-                self.is_installed,
-            )
 
     async def start(self, conversation: ConversationSetup) -> Driver:
         env = isolated_environment(conversation.folder / "home")

@@ -5,17 +5,17 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from mcp_spar.clients.base import ClientUnusable
 from mcp_spar.clients.hosts import stream_json
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
-from mcp_spar.clients.hosts.fixed_port import turn_at
+from mcp_spar.clients.hosts.dialogue import Dialogue
+from mcp_spar.clients.hosts.fixed_port import exclusive_port
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup
-from mcp_spar.clients.hosts.tool_access import Dialogue, ToolAccess
+from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.parts import ModelRequest, OfferedTool, ToolCall, objects
 
@@ -34,7 +34,7 @@ _SETTINGS = {
     "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
     "privacy": {"usageStatisticsEnabled": False},
     "telemetry": {"enabled": False},
-    # A script repeats itself, which would be taken for a model stuck in a loop.
+    # A script repeats calls, and loop detection would stop it.
     "model": {"skipLoopDetection": True, "generationConfig": {"modalities": {"image": True}}},
 }
 
@@ -45,10 +45,11 @@ class QwenCode(Host):
     pinned = VERSION
     programs = ("@qwen-code/qwen-code/cli.js",)
     oldest_node = 22
+    api = "OpenAI Chat Completions"
+    tools = "tool search"
 
-    def __init__(self, name: str, version: str, path: Path | None) -> None:
-        super().__init__(name, version, path)
-        self.settings = {"api": "OpenAI Chat Completions", "tools": "tool search"}
+    def tool_access(self) -> ToolAccess:
+        return _QwenSearch()
 
     def session(self, setup: HostSetup) -> HostSession:
         server = {"httpUrl": setup.url} if setup.url else setup.launch
@@ -62,16 +63,15 @@ class QwenCode(Host):
             "QWEN_CODE_FORCE_FILE_STORAGE": "true",
         }
         session = _QwenSession(setup, stream_json.ARGUMENTS, env)
-        session.tool_access = _QwenSearch()
         if setup.oauth is not None:
             agent = AcpSession(setup, ["--acp"], env)
-            session.before = lambda: _sign_in(agent, session.note_queued)
+            session.sign_in_first = lambda: _sign_in(agent, session.note_queued)
         return session
 
 
 async def _sign_in(agent: AcpSession, waited: Callable[[float], None]) -> str:
-    """It has no sign-in command, so this asks as its own web interface does."""
-    async with turn_at(_CALLBACK_PORT, waited):
+    """Qwen Code has no sign-in command, so this sends the request of its web interface."""
+    async with exclusive_port(_CALLBACK_PORT, waited):
         try:
             await agent.open()
             return await _authenticate(agent)
@@ -82,9 +82,9 @@ async def _sign_in(agent: AcpSession, waited: Callable[[float], None]) -> str:
 
 
 async def _authenticate(agent: AcpSession) -> str:
-    order = {"serverName": SERVER, "action": "authenticate"}
+    request = {"serverName": SERVER, "action": "authenticate"}
     try:
-        begun = await agent.request("qwen/control/workspace/mcp/manage", order)
+        begun = await agent.request("qwen/control/workspace/mcp/manage", request)
     except ClientUnusable as refusal:
         raise SignInFailed(str(refusal)) from None
     await return_to(await approve(begun["authUrl"]))
@@ -117,33 +117,33 @@ class _QwenSearch(ToolAccess):
         self._padding = ""
         self._found: dict[str, OfferedTool] = {}
 
-    def known(self, told: ModelRequest) -> list[OfferedTool]:
-        return list((self._found | {tool.name: tool for tool in super().known(told)}).values())
+    def known(self, request: ModelRequest) -> list[OfferedTool]:
+        return list((self._found | {tool.name: tool for tool in super().known(request)}).values())
 
-    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
-        # It would take the same search, five times in a row, for a loop.
+    async def find_tools(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
+        # Qwen Code treats five identical searches in a row as a loop, so the query alternates.
         self._padding = "" if self._padding else " "
-        self._found = await self._look(dialogue, _search(f"+{_PREFIX}{self._padding}"))
+        self._found = await self._search_for(dialogue, _search(f"+{_PREFIX}{self._padding}"))
         if len(self._found) >= _NAMES_PER_SEARCH or not self._found:
-            reminders = [part.text for part in dialogue.told.parts if part.answers is None]
+            reminders = [part.text for part in dialogue.request.parts if part.answers is None]
             announced = dict.fromkeys(_ANNOUNCED.findall("\n".join(reminders)))
             names = [name for name in announced if name not in self._found]
             for start in range(0, len(names), _NAMES_PER_SEARCH)[:_MOST_SEARCHES]:
                 query = "select:" + ",".join(names[start : start + _NAMES_PER_SEARCH])
-                self._found |= await self._look(dialogue, _search(query))
-        return self.known(dialogue.told)
+                self._found |= await self._search_for(dialogue, _search(query))
+        return self.known(dialogue.request)
 
     def calls(self, tool: OfferedTool, arguments: Json, count: int) -> list[ToolCall]:
         if self._found.get(tool.name) is not tool:
             return super().calls(tool, arguments, count)
-        return [_bridged(tool.name, arguments)] * count
+        return [_through_tool_call(tool.name, arguments)] * count
 
     async def resource_call(self, dialogue: Dialogue, uri: str | None) -> ToolCall | None:
-        if uri is None or not await self._look(dialogue, _search(f"select:{_READ}")):
+        if uri is None or not await self._search_for(dialogue, _search(f"select:{_READ}")):
             return None
-        return _bridged(_READ, {"server_name": SERVER, "uri": uri})
+        return _through_tool_call(_READ, {"server_name": SERVER, "uri": uri})
 
-    async def _look(self, dialogue: Dialogue, search: ToolCall) -> dict[str, OfferedTool]:
+    async def _search_for(self, dialogue: Dialogue, search: ToolCall) -> dict[str, OfferedTool]:
         said = "".join(part.text for part in await dialogue.ask(search))
         found = {}
         for text in re.findall(r"<function>(.*?)</function>", said):
@@ -160,7 +160,7 @@ def _search(query: str) -> ToolCall:
     return ToolCall("tool_search", {"query": query, "max_results": _NAMES_PER_SEARCH})
 
 
-def _bridged(name: str, arguments: Json) -> ToolCall:
+def _through_tool_call(name: str, arguments: Json) -> ToolCall:
     return ToolCall("tool_call", {"name": name, "arguments": arguments})
 
 

@@ -6,7 +6,7 @@ from mcp_spar.base.errors import WorkError
 from mcp_spar.clients import install
 from mcp_spar.clients.base import Client, ConversationSetup, Driver
 from mcp_spar.clients.lines import LineDriver
-from mcp_spar.process.child import Child, isolated_environment
+from mcp_spar.process.child import Child
 from mcp_spar.protocol.jsonrpc import encode
 
 LINES = {"1": "1.32.3", "2": "2.6.0"}
@@ -20,24 +20,20 @@ class TypeScriptSdk(Client):
     """A path names a project whose `node_modules` has the SDK. `settings` go to its Client."""
 
     kind = "sdk"
+    installer: install.NpmInstaller
 
     def __init__(self, name: str, version: str, path: Path | None) -> None:
         super().__init__(name, version, path)
-        self._label = f"ts-sdk-{version}"
-        self._package = _FIRST if version.startswith(("0.", "1.")) else _CURRENT
-        self._folder = path or install.install_folder(self._label)
+        self._package, node = (_FIRST, 18) if version.startswith(("0.", "1.")) else (_CURRENT, 20)
+        packages, manifest = [f"{self._package}@{version}"], [f"{self._package}/package.json"]
+        self.installer = install.NpmInstaller(f"ts-sdk-{version}", packages, manifest, node)
+        self._folder = path or self.installer.folder
         self._node = ""
 
-    def is_installed(self) -> bool:
-        return self.path is not None or install.is_installed(self._label)
-
     async def prepare(self) -> None:
-        self._node = await install.find_node(self.name, 18 if self._package == _FIRST else 20)
+        self._node = await self.installer.find_node()
         if self.path is None:
-            wanted = [f"{self._package}@{self.version}"]
-            await install.ensure_installed(
-                self._label, lambda folder: install.npm_install(folder, wanted, self._node)
-            )
+            await self.installer.install()
             return
         for package in (_CURRENT, _FIRST):
             if version := install.npm_version(self.path, package):
@@ -46,8 +42,7 @@ class TypeScriptSdk(Client):
         raise WorkError(f"{self.path} has no node_modules/{_CURRENT}. Name your project's folder.")
 
     async def start(self, conversation: ConversationSetup) -> Driver:
-        env = isolated_environment(conversation.folder / "home", [self._node])
-        env["NODE_COMPILE_CACHE"] = str(install.cache_folder() / "node-compile")
+        env = install.client_environment(conversation.folder / "home", self._node)
         arguments = [str(self._folder), self._package, encode(self.settings).decode()]
         command = [self._node, str(_ADAPTER), *arguments]
         return LineDriver(await Child.start(command, env, conversation.folder))

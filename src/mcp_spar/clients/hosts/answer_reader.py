@@ -4,7 +4,7 @@ from collections import Counter
 
 from mcp_spar.clients.base import Answer, ConversationSetup
 from mcp_spar.clients.hosts import naming
-from mcp_spar.clients.hosts.dialogue import HeldDialogue
+from mcp_spar.clients.hosts.dialogue import Dialogue
 from mcp_spar.clients.hosts.session import CallEvent, HostSession
 from mcp_spar.scripted_model.parts import OfferedTool, Part
 
@@ -13,7 +13,7 @@ class AnswerReader:
     """`seen` is only ever read from a model request, and `told_user` from the host's own output."""
 
     def __init__(
-        self, conversation: ConversationSetup, session: HostSession, dialogue: HeldDialogue
+        self, conversation: ConversationSetup, session: HostSession, dialogue: Dialogue
     ) -> None:
         self._conversation = conversation
         self._session = session
@@ -24,7 +24,7 @@ class AnswerReader:
         return naming.match_offers(offers, listed or dict.fromkeys(self._conversation.tools, ""))
 
     def listing(self, offers: list[OfferedTool]) -> Answer:
-        """An error if nothing is on offer, unless the server is well and has nothing to offer."""
+        """An error if no tool is offered, unless the server is healthy and has no tools."""
         offered, copies = self.matched(offers), Counter(map(naming.full_name, offers))
         listed = self._conversation.server_offer().tools
         has_tools = bool(self._conversation.tools if listed is None else listed)
@@ -44,7 +44,7 @@ class AnswerReader:
 
     def call(self, report: CallEvent, result: Part) -> Answer:
         # An API whose results hold only text gets attachments in a message of their own.
-        attachments = [part.text for part in self._dialogue.heard if part.has_media]
+        attachments = [part.text for part in self._dialogue.other_parts if part.has_media]
         return Answer(
             outcome=report.outcome,
             seen="\n".join([result.text, *attachments, *self._about_server()]),
@@ -61,5 +61,5 @@ class AnswerReader:
 
     def _about_server(self) -> list[str]:
         return naming.about_server(
-            self._dialogue.heard, self._conversation.server_offer().instructions
+            self._dialogue.other_parts, self._conversation.server_offer().instructions
         )

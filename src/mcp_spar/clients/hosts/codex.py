@@ -8,10 +8,11 @@ import tomli_w
 from mcp_spar.base.version import VERSION
 from mcp_spar.clients.base import ClientUnusable
 from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
+from mcp_spar.clients.hosts.dialogue import Dialogue
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, RpcSession
-from mcp_spar.clients.hosts.tool_access import Dialogue, ToolAccess
+from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 from mcp_spar.scripted_model.parts import (
     ModelRequest,
@@ -76,20 +77,22 @@ class Codex(Host):
         "@openai/codex-*/vendor/*/bin/codex.exe",
         "@openai/codex/bin/codex.js",
     )
+    api = "OpenAI Responses"
+    model = DIRECT_MODEL
 
-    def __init__(self, name: str, version: str, path: Path | None, model: str) -> None:
-        super().__init__(name, version, path)
-        tools = "code mode" if model == CODE_MODE_MODEL else "direct"
-        self.settings = {"api": "OpenAI Responses", "model": model, "tools": tools}
+    def tool_access(self) -> ToolAccess:
+        return _CodeMode() if self.model == CODE_MODE_MODEL else _Direct()
 
     def session(self, setup: HostSetup) -> HostSession:
-        model = self.settings["model"]
         server = {"url": setup.url} if setup.url else setup.launch
-        config = isolated_config(setup.model, model)
+        config = isolated_config(setup.model, self.model)
         config["mcp_servers"] = {SERVER: {**server, "default_tools_approval_mode": "approve"}}
-        session = _AppServer(setup, ["app-server"], write_config(setup.home, config))
-        session.tool_access = _CodeMode() if model == CODE_MODE_MODEL else _Direct()
-        return session
+        return _AppServer(setup, ["app-server"], write_config(setup.home, config))
+
+
+class CodeModeCodex(Codex):
+    model = CODE_MODE_MODEL
+    tools = "code mode"
 
 
 class _AppServer(RpcSession):
@@ -108,7 +111,7 @@ class _AppServer(RpcSession):
             await self._sign_in()
         thread = {"cwd": str(self.setup.work), "ephemeral": True}
         self._thread = (await self.request("thread/start", thread))["thread"]["id"]
-        # Codex starts a turn without a server that is still connecting. A user takes longer.
+        # Codex would start the turn without a server that is still connecting, so wait for it.
         await self.until(lambda: self._has_started)
 
     async def _sign_in(self) -> None:
@@ -131,7 +134,9 @@ class _AppServer(RpcSession):
     def on_notification(self, method: str, params: Json) -> None:
         if method == "mcpServer/startupStatus/updated" and params["status"] != "starting":
             self._has_started = True
-            self.server_is(params["status"], params["status"] != "ready", params.get("error"))
+            self.note_server_status(
+                params["status"], params["status"] != "ready", params.get("error")
+            )
         elif method == "mcpServer/oauthLogin/completed":
             self._signed_in = params
             if params.get("error"):
@@ -178,11 +183,11 @@ class _CodeMode(ToolAccess):
         )
         self._found: list[OfferedTool] = []
 
-    def known(self, told: ModelRequest) -> list[OfferedTool]:
+    def known(self, request: ModelRequest) -> list[OfferedTool]:
         return self._found
 
-    async def survey(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
-        said = "".join(part.text for part in await dialogue.ask(self.idle))
+    async def find_tools(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
+        said = "".join(part.text for part in await dialogue.ask(self.harmless_call))
         try:
             entries = objects(decode(said[said.index("[") :].encode()))
         except (ValueError, RpcError):
@@ -199,7 +204,7 @@ class _CodeMode(ToolAccess):
     def calls(self, tool: OfferedTool, arguments: Json, count: int) -> list[ToolCall]:
         return [_printing(tool.name, arguments, count)]
 
-    def shares(self, results: list[Part], count: int) -> list[Part]:
+    def split_results(self, results: list[Part], count: int) -> list[Part]:
         texts = results[0].text.split(f"\n{_BETWEEN_RESULTS}\n")
         return [Part(text) for text in texts] if len(texts) == count > 1 else results * count
 
@@ -208,7 +213,7 @@ class _CodeMode(ToolAccess):
 
     async def resource_call(self, dialogue: Dialogue, uri: str | None) -> ToolCall | None:
         call = self.resources(uri)
-        has_it = any(call.name in tool.description for tool in dialogue.told.tools)
+        has_it = any(call.name in tool.description for tool in dialogue.request.tools)
         return _printing(call.name, call.arguments, 1) if has_it else None
 
 

@@ -1,23 +1,27 @@
 """The scripted model's side of a chat: one request is held at a time, and answered on cue."""
 
+from typing import TYPE_CHECKING
+
 from mcp_spar.clients.hosts.session import HostSession
 from mcp_spar.scripted_model.parts import ModelRequest, Part, ToolCall
-from mcp_spar.scripted_model.server import HeldRequest, ScriptedModel
+
+if TYPE_CHECKING:  # Listing the clients should not import aiohttp.
+    from mcp_spar.scripted_model.server import HeldRequest, ScriptedModel
 
 
 class TurnEnded(Exception):
     """The host ended its turn without asking the model again."""
 
 
-class HeldDialogue:
-    """`heard` collects what has come besides results, until the driver clears it."""
+class Dialogue:
+    """`other_parts` collects all that the model gets besides results, until it is cleared."""
 
-    def __init__(self, model: ScriptedModel, session: HostSession) -> None:
+    def __init__(self, model: "ScriptedModel", session: HostSession) -> None:
         self._model = model
         self._session = session
         self._held: HeldRequest | None = None
-        self.told = ModelRequest()
-        self.heard: list[Part] = []
+        self.request = ModelRequest()
+        self.other_parts: list[Part] = []
         model.on_request = session.wake
 
     @property
@@ -52,7 +56,7 @@ class HeldDialogue:
 
     async def results(self, calls: list[ToolCall]) -> list[Part]:
         await self.next_request()
-        results = [part for part in self.told.fresh if part.answers is not None]
+        results = [part for part in self.request.fresh if part.answers is not None]
         by_id = [[part for part in results if call.id in str(part.answers)] for call in calls]
         # Some hosts replace our ids with their own, and then only the order tells.
         return [found[-1] for found in by_id] if all(by_id) else results
@@ -64,5 +68,5 @@ class HeldDialogue:
         if requests.empty():
             raise TurnEnded
         self._held = requests.get_nowait()
-        self.told = self._held.told
-        self.heard += [part for part in self.told.fresh if part.answers is None]
+        self.request = self._held.told
+        self.other_parts += [part for part in self.request.fresh if part.answers is None]

@@ -1,16 +1,17 @@
 """Takes a host through a cell's operations by playing its model and its user.
 
-An outcome is the host's own word on a call. Where the host does not behave as its session expects,
-the cell is inconclusive.
+An outcome is the host's own report of a call. Where the host does not behave as its session
+expects, the cell is inconclusive.
 """
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from mcp_spar.clients.base import (
     UNSUPPORTED,
     Answer,
+    Client,
     ClientUnusable,
     ConversationSetup,
     Driver,
@@ -18,16 +19,12 @@ from mcp_spar.clients.base import (
 )
 from mcp_spar.clients.hosts import naming
 from mcp_spar.clients.hosts.answer_reader import AnswerReader
-from mcp_spar.clients.hosts.browser import without_browser
-from mcp_spar.clients.hosts.dialogue import HeldDialogue, TurnEnded
-from mcp_spar.clients.hosts.session import CallEvent, HostEnded, HostSetup, Unsupported
+from mcp_spar.clients.hosts.dialogue import Dialogue, TurnEnded
+from mcp_spar.clients.hosts.session import CallEvent, HostEnded, HostSession, Unsupported
+from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.parts import Part, ToolCall
 from mcp_spar.scripted_model.server import ScriptedModel
-
-if TYPE_CHECKING:
-    from mcp_spar.clients.hosts.host import Host
-    from mcp_spar.clients.hosts.session import HostSession
 
 FIRST_MESSAGE = "Follow the script."
 NEXT_MESSAGE = "Please go on."
@@ -44,12 +41,22 @@ _WHY_NOT = {
 
 
 class HostDriver(Driver):
-    _session: "HostSession"
-    _dialogue: HeldDialogue
+    """`new_session` is given the scripted model's origin."""
+
+    _session: HostSession
+    _dialogue: Dialogue
     _answers: AnswerReader
 
-    def __init__(self, host: "Host", conversation: ConversationSetup) -> None:
+    def __init__(
+        self,
+        host: Client,
+        conversation: ConversationSetup,
+        tool_access: ToolAccess,
+        new_session: Callable[[str], HostSession],
+    ) -> None:
         self._host = host
+        self._tool_access = tool_access
+        self._new_session = new_session
         self._conversation = conversation
         self._model = ScriptedModel()
         self._started = False
@@ -58,10 +65,10 @@ class HostDriver(Driver):
         self._awaited = self._repeats = 0
 
     @property
-    def slack(self) -> float:
+    def extra_seconds(self) -> float:
         if self._opening is None:
             return self._session.seconds_queued if self._started else 0.0
-        is_calling = self._awaited > 0 and len(self._session.reports) < self._awaited
+        is_calling = self._awaited > 0 and len(self._session.call_events) < self._awaited
         return 0.0 if is_calling else self._host.start_seconds
 
     def note_pause(self) -> None:
@@ -72,7 +79,7 @@ class HostDriver(Driver):
         try:
             if kind == "connect":
                 return await self._connect()
-            self._dialogue.heard.clear()
+            self._dialogue.other_parts.clear()
             if kind in _WHY_NOT and kind not in self._session.ops:
                 raise Unsupported(_WHY_NOT[kind])
             if kind not in ("turn", "prompt") and not self._dialogue.is_holding:
@@ -84,16 +91,16 @@ class HostDriver(Driver):
             return Answer(outcome=UNSUPPORTED, seen=str(reason))
         except TurnEnded:
             if kind == "connect":
-                raise self._misfit("ended its turn before it asked the model anything") from None
+                raise self._unusable("ended its turn before it asked the model anything") from None
             return Answer(outcome="error", told_user=self._answers.told_user())
         except HostEnded:
             if (child := self._session.child) is None:
-                raise self._misfit("ended while it was signing in") from None
+                raise self._unusable("ended while it was signing in") from None
             await child.stop()
-            story = f"ended with code {child.exit_code}"
+            problem = f"ended with code {child.exit_code}"
             if kind == "connect":
-                raise self._misfit(f"{story} before it asked the model anything") from None
-            return Answer(outcome="crash", told_user=f"The host {story}. {self._last_words()}")
+                raise self._unusable(f"{problem} before it asked the model anything") from None
+            return Answer(outcome="crash", told_user=f"The host {problem}. {self._recent_output()}")
         finally:
             self._awaited = 0
 
@@ -107,7 +114,7 @@ class HostDriver(Driver):
                 async with asyncio.timeout(grace):
                     await self._session.until(lambda: not self._session.in_turn)
             left = await child.stop(min(grace, self._session.most_seconds_to_leave))
-            stderr = child.stderr.text + self._session.chatter.text
+            stderr = child.stderr.text + self._session.other_output.text
             code = child.exit_code if left else None
             return Ending(exit_code=code, stopped=not left, stderr=stderr, orphans=child.orphans)
         finally:
@@ -120,26 +127,14 @@ class HostDriver(Driver):
 
     async def _connect(self) -> Answer:
         await self._model.start()
-        home, work = self._conversation.folder / "home", self._conversation.folder / "work"
-        # Hosts look upwards for a project's files and for `.env`. These two end the search.
-        (work / ".git").mkdir(parents=True)
-        (work / ".env").touch()
-        setup = HostSetup(
-            conversation=self._conversation,
-            command=self._host.command,
-            env=without_browser(home, self._host.environment(home)),
-            home=home,
-            work=work,
-            model=self._model.url,
-        )
-        self._session, self._started = self._host.session(setup), True
-        self._dialogue = HeldDialogue(self._model, self._session)
+        self._session, self._started = self._new_session(self._model.url), True
+        self._dialogue = Dialogue(self._model, self._session)
         self._answers = AnswerReader(self._conversation, self._session, self._dialogue)
         try:
             await self._session.open()
             await self._dialogue.new_turn(FIRST_MESSAGE)
         except ClientUnusable as error:
-            raise self._misfit(f"could not be started. {error}") from None
+            raise self._unusable(f"could not be started. {error}") from None
         self._opening = answer = await self._listing()
         answer.details["mode"] = self._session.mode
         return answer
@@ -164,25 +159,27 @@ class HostDriver(Driver):
             return Answer(outcome="result", told_user="\n".join(commands))
         if kind not in ("read", "list"):
             raise Unsupported(f"it has no headless way to take a {kind} step")
-        call = await self._session.tool_access.resource_call(self._dialogue, op.get("uri"))
+        call = await self._tool_access.resource_call(self._dialogue, op.get("uri"))
         if call is None:
             raise Unsupported(f"it gives its model no tool with which to {kind} resources")
         return (await self._make([call], 1))[0]
 
     async def _listing(self) -> Answer:
-        offers = await self._session.tool_access.survey(self._dialogue, self._is_stale)
+        offers = await self._tool_access.find_tools(self._dialogue, self._is_stale)
         await self._session.ask_about_server()
         return self._answers.listing(offers)
 
     async def _call(self, op: Json) -> Answer:
-        tool_access, name = self._session.tool_access, op["tool"]
+        tool_access, name = self._tool_access, op["tool"]
         if (count := op.get("count", 1)) > tool_access.most_repeats:
             raise Unsupported(f"it takes {count} identical calls for a model stuck in a loop")
         self._repeats += count
-        tool = self._answers.matched(tool_access.known(self._dialogue.told)).get(name)
+        tool = self._answers.matched(tool_access.known(self._dialogue.request)).get(name)
         if tool is None or self._has_paused or self._repeats > tool_access.most_repeats:
             self._repeats = count
-            tool = self._answers.matched(await tool_access.survey(self._dialogue, True)).get(name)
+            tool = self._answers.matched(await tool_access.find_tools(self._dialogue, True)).get(
+                name
+            )
         self._is_stale, self._has_paused = True, False
         if tool is None:
             return self._answers.not_offered()
@@ -196,29 +193,29 @@ class HostDriver(Driver):
     async def _make(
         self, calls: list[ToolCall], count: int, stop: float | None = None
     ) -> list[Answer]:
-        """Makes `calls`, which come to `count` calls on the server. `stop` is when to interrupt."""
+        """Makes `calls`, which reach the server `count` times. Interrupts after `stop` seconds."""
         session, dialogue = self._session, self._dialogue
-        session.reports.clear()
-        dialogue.heard.clear()
+        session.call_events.clear()
+        dialogue.other_parts.clear()
         taken = self._conversation.server_offer().calls_taken if stop is not None else 0
         made = await dialogue.make(*calls)
         self._awaited = count
         if stop is not None:
             await session.until(
-                lambda: session.reports or self._conversation.server_offer().calls_taken > taken
+                lambda: session.call_events or self._conversation.server_offer().calls_taken > taken
             )
             if not await self._reported(count, stop):
                 return [await self._interrupt(made[0])]
         results = await dialogue.results(made)
         if len(results) != len(made):
-            raise self._misfit("did not give the model the result of its call")
-        if session.tool_access.refused(results[0]) and not session.reports:
-            session.reports += [CallEvent("", "error")] * count
+            raise self._unusable("did not give the model the result of its call")
+        if self._tool_access.refused(results[0]) and not session.call_events:
+            session.call_events += [CallEvent("", "error")] * count
         if not await self._reported(count, _SECONDS_FOR_EVENT):
-            raise self._misfit(f'reported no tool call, and told the model "{results[0].text}"')
+            raise self._unusable(f'reported no tool call, and told the model "{results[0].text}"')
         ids = [call.id for call in made]
-        reports = sorted(session.reports, key=lambda r: [i not in r.call_id for i in ids])
-        results = session.tool_access.shares(results, count)
+        reports = sorted(session.call_events, key=lambda r: [i not in r.call_id for i in ids])
+        results = self._tool_access.split_results(results, count)
         return [self._answers.call(*pair) for pair in zip(reports, results, strict=False)]
 
     async def _interrupt(self, call: ToolCall) -> Answer:
@@ -226,30 +223,30 @@ class HostDriver(Driver):
         await self._session.interrupt()
         self._awaited = 0
         await self._dialogue.new_turn(NEXT_MESSAGE)
-        report = next(iter(self._session.reports), CallEvent("", "error"))
-        results = [part for part in self._dialogue.told.parts if call.id in str(part.answers)]
+        report = next(iter(self._session.call_events), CallEvent("", "error"))
+        results = [part for part in self._dialogue.request.parts if call.id in str(part.answers)]
         return self._answers.call(report, results[-1] if results else Part(""))
 
     async def _reported(self, count: int, seconds: float) -> bool:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self._session.until(lambda: len(self._session.reports) >= count)
-        return len(self._session.reports) >= count
+                await self._session.until(lambda: len(self._session.call_events) >= count)
+        return len(self._session.call_events) >= count
 
     async def _prompt(self, op: Json) -> Answer:
         """No host reports an event for a prompt, so the wire says whether it got one."""
         given_before = self._conversation.server_offer().prompts_given
         await self._dialogue.new_turn(self._session.prompt_command(op["name"], op["arguments"]))
-        seen = "\n".join(part.text for part in self._dialogue.told.fresh)
+        seen = "\n".join(part.text for part in self._dialogue.request.fresh)
         outcome = (
             "result" if self._conversation.server_offer().prompts_given > given_before else "error"
         )
         return Answer(outcome=outcome, seen=seen, told_user=self._answers.told_user())
 
-    def _last_words(self) -> str:
-        return self._session.last_words[-_QUOTED_CHARACTERS:]
+    def _recent_output(self) -> str:
+        return self._session.recent_output[-_QUOTED_CHARACTERS:]
 
-    def _misfit(self, story: str) -> ClientUnusable:
-        said = f" It said: {words}" if (words := self._last_words()) else ""
-        story = story[:_QUOTED_CHARACTERS].removesuffix(".")
-        return ClientUnusable(f"{self._host.name} {self._host.version} {story}.{said}")
+    def _unusable(self, problem: str) -> ClientUnusable:
+        said = f" It said: {words}" if (words := self._recent_output()) else ""
+        problem = problem[:_QUOTED_CHARACTERS].removesuffix(".")
+        return ClientUnusable(f"{self._host.name} {self._host.version} {problem}.{said}")

@@ -20,8 +20,8 @@ _SECONDS_FOR_PORT = 20.0
 
 
 @asynccontextmanager
-async def turn_at(port: int, waited: Callable[[float], None]) -> AsyncIterator[None]:
-    """`waited` is told of each spell in the queue, which must not be held against the host."""
+async def exclusive_port(port: int, waited: Callable[[float], None]) -> AsyncIterator[None]:
+    """`waited` is given the seconds spent waiting, which do not count against the host."""
 
     async def wait(is_ready: Callable[[], bool], seconds: float) -> None:
         last = began = time.monotonic()

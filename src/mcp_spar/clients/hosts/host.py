@@ -3,17 +3,17 @@
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from mcp_spar.base.errors import WorkError
 from mcp_spar.clients import install
 from mcp_spar.clients.base import Client, ConversationSetup, Driver
-from mcp_spar.process.child import isolated_environment
+from mcp_spar.clients.hosts.browser import without_browser
+from mcp_spar.clients.hosts.session import HostSession, HostSetup
+from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.process.cleanup import scratch_folder
-
-if TYPE_CHECKING:
-    from mcp_spar.clients.hosts.session import HostSession, HostSetup
 
 _SCRIPTS = (".js", ".mjs", ".cjs")
 _SECONDS_FOR_VERSION = 60
@@ -23,7 +23,8 @@ class Host(Client):
     """After `prepare`, `command` starts the program.
 
     `programs` are patterns under `node_modules`, best first. They name the real program, because
-    a package's launcher may need an install script, and those are never run.
+    a package's launcher may need an install script, and those are never run. `api`, `model` and
+    `tools` say how it talks to its model, for the record.
     """
 
     kind = "host"
@@ -34,12 +35,19 @@ class Host(Client):
     pinned: ClassVar[str]
     programs: ClassVar[Sequence[str]]
     oldest_node: ClassVar[int] = 18
+    api: str
+    model = ""
+    tools = "direct"
+    installer: install.NpmInstaller
 
     def __init__(self, name: str, version: str, path: Path | None = None) -> None:
         super().__init__(name, version, path)
         self.command: list[str] = []
         self.node: str | None = None
-        self._label = f"{self.label}-{version}"
+        label, packages = f"{self.label}-{version}", [f"{self.package}@{version}"]
+        self.installer = install.NpmInstaller(label, packages, self.programs, self.oldest_node)
+        settings = {"api": self.api, "model": self.model, "tools": self.tools}
+        self.settings = {key: value for key, value in settings.items() if value}
         if path is not None:
             self.version = ""
 
@@ -47,16 +55,15 @@ class Host(Client):
     def needs_trial(self) -> bool:
         return self.path is not None or self.version != self.pinned
 
-    def is_installed(self) -> bool:
-        return self.path is not None or install.is_installed(self._label)
-
     async def prepare(self) -> None:
-        program = self.path or await self._install()
+        program = self.path or await self.installer.install()
         if program.is_dir():
-            program = self._program_in(program)
+            if (found := self.installer.entry_point(program)) is None:
+                raise WorkError(f"{program} has no {self.package} program. Name the program.")
+            program = found
         self.command = [str(program)]
         if _needs_node(program):
-            self.node = await install.find_node(self.name, self.oldest_node)
+            self.node = await self.installer.find_node()
             self.command.insert(0, self.node)
         elif self.path is not None:
             self.node = install.node_program()  # A wrapper script may want it.
@@ -64,39 +71,27 @@ class Host(Client):
             self.version = await self._own_version()
 
     def environment(self, home: Path) -> dict[str, str]:
-        """An allow-listed environment, in which `command` finds nothing of the user's."""
-        env = isolated_environment(home, [self.node] if self.node else [])
-        if self.node:
-            env["NODE_COMPILE_CACHE"] = str(install.cache_folder() / "node-compile")
-        return env
+        return install.client_environment(home, self.node)
 
     async def start(self, conversation: ConversationSetup) -> Driver:
         from mcp_spar.clients.hosts.driver import HostDriver  # Listing clients needs no aiohttp.
 
-        return HostDriver(self, conversation)
+        home, work = conversation.folder / "home", conversation.folder / "work"
+        # Hosts look upwards for a project's files and for `.env`. These two end the search.
+        (work / ".git").mkdir(parents=True)
+        (work / ".env").touch()
+        env = without_browser(home, self.environment(home))
+        setup = partial(HostSetup, conversation, self.command, env, home, work)
+        access = self.tool_access()
+        return HostDriver(self, conversation, access, lambda url: self.session(setup(url)))
 
     @abstractmethod
-    def session(self, setup: "HostSetup") -> "HostSession":
+    def tool_access(self) -> ToolAccess:
+        """How the scripted model is to find and call tools, in one conversation."""
+
+    @abstractmethod
+    def session(self, setup: HostSetup) -> HostSession:
         """Writes the host's settings into its fresh home, and says how to run it."""
-
-    async def _install(self) -> Path:
-        wanted = [f"{self.package}@{self.version}"]
-
-        async def fill(folder: Path) -> None:
-            await install.npm_install(
-                folder, wanted, await install.find_node(self.name, self.oldest_node)
-            )
-            self._program_in(folder)
-
-        return await install.ensure_installed(self._label, fill)
-
-    def _program_in(self, folder: Path) -> Path:
-        for pattern in self.programs:
-            for found in sorted(folder.glob(f"node_modules/{pattern}"), key=_plainest_build):
-                if found.is_file():
-                    return found
-        advice = "Name the program itself" if self.path else f"Try {self.name}@{self.pinned}"
-        raise WorkError(f"{folder} has no {self.package} program for this system. {advice}.")
 
     async def _own_version(self) -> str:
         with scratch_folder() as home:
@@ -111,11 +106,6 @@ class Host(Client):
         if found := re.search(r"\d+\.\d+[\w.+-]*", said, re.ASCII):
             return found[0]
         raise WorkError(f"{self.path} --version gave no version. Check that it is {self.package}.")
-
-
-def _plainest_build(path: Path) -> int:
-    """npm may install several builds, such as `-musl` beside the usual one."""
-    return len(str(path))
 
 
 def _needs_node(program: Path) -> bool:

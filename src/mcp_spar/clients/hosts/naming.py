@@ -24,7 +24,7 @@ def mentions_server(text: str) -> bool:
     return _MENTION.search(text) is not None
 
 
-def is_servers(tool: OfferedTool) -> bool:
+def is_server_tool(tool: OfferedTool) -> bool:
     return tool.namespace == f"mcp__{SERVER}" or _PREFIX.match(tool.name) is not None
 
 

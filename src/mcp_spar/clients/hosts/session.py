@@ -14,7 +14,6 @@ import msgspec
 from mcp_spar.clients.base import ClientUnusable, ConversationSetup
 from mcp_spar.clients.hosts.browser import SignInFailed
 from mcp_spar.clients.hosts.naming import SERVER, mentions_server
-from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.process.child import Child, Output
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 
@@ -33,7 +32,7 @@ class HostEnded(Exception):
     """The host's process has gone."""
 
 
-class HostSetup(msgspec.Struct, frozen=True, kw_only=True):
+class HostSetup(msgspec.Struct, frozen=True):
     """What a host is started with. `model` is the scripted model's origin."""
 
     conversation: ConversationSetup
@@ -70,7 +69,7 @@ class HostSetup(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class CallEvent(msgspec.Struct, frozen=True):
-    """The host's own word on one tool call, and what it showed its user about it."""
+    """The host's own report of one tool call, and what it showed its user about it."""
 
     call_id: str
     outcome: str
@@ -78,14 +77,13 @@ class CallEvent(msgspec.Struct, frozen=True):
 
 
 class HostSession(ABC):
-    """A subclass turns the host's JSON lines into `reports`, `notices` and the end of a turn.
+    """A subclass turns the host's JSON lines into `call_events`, `notices` and the end of a turn.
 
-    `ops` names what it can do beyond calling and listing tools. `before` is a sign-in that needs a
-    process of its own.
+    `ops` names what it can do beyond calling and listing tools. `sign_in_first` is a sign-in that
+    needs a process of its own.
     """
 
     mode: str
-    tool_access: ToolAccess
     ops: frozenset[str] = frozenset()
     most_seconds_to_leave = math.inf
 
@@ -94,7 +92,7 @@ class HostSession(ABC):
         self.command = [*setup.command, *arguments]
         self.env = {**setup.env, **env}
         self.child: Child | None = None
-        self.reports: list[CallEvent] = []
+        self.call_events: list[CallEvent] = []
         self._open_calls: list[str] = []
         self._past_calls: list[str] = []
         self.notices: list[str] = []
@@ -102,8 +100,8 @@ class HostSession(ABC):
         self.in_turn = False
         self.prompt_commands: list[str] | None = None
         self.elicit_answer: Json = {"action": "cancel"}
-        self.chatter = Output()
-        self.before: Callable[[], Awaitable[str]] | None = None
+        self.other_output = Output()
+        self.sign_in_first: Callable[[], Awaitable[str]] | None = None
         self.seconds_queued = 0.0
         self._replies: dict[Any, Json] = {}
         self._changed = asyncio.Event()
@@ -112,9 +110,9 @@ class HostSession(ABC):
 
     async def open(self) -> None:
         """Gets the host ready for its first message."""
-        if self.before is not None:
+        if self.sign_in_first is not None:
             try:
-                self.chatter.add((await self.before()).encode())
+                self.other_output.add((await self.sign_in_first()).encode())
             except SignInFailed as problem:
                 self.notice(str(problem))
         self.child = await Child.start(self.command, self.env, self.setup.work)
@@ -155,15 +153,15 @@ class HostSession(ABC):
         if any(past in str(call_id) for past in self._past_calls):
             return  # A host's event can trail its next model request, and is not about this call.
         text = shown if isinstance(shown, str) else encode(shown).decode() if shown else ""
-        self.reports.append(CallEvent(str(call_id), outcome, text))
-        del self.reports[:-_MOST_KEPT]
+        self.call_events.append(CallEvent(str(call_id), outcome, text))
+        del self.call_events[:-_MOST_KEPT]
 
     def notice(self, text: str) -> None:
         is_new = not any(known.startswith(text) for known in self.notices)
         if is_new and len(self.notices) < _MOST_KEPT:
             self.notices.append(text)
 
-    def server_is(self, status: Any, failed: bool, reason: Any = None) -> None:
+    def note_server_status(self, status: Any, failed: bool, reason: Any = None) -> None:
         self.server_failed = failed
         if failed:
             self.notice(f"{SERVER}: {status}{f': {reason}' if reason else ''}")
@@ -200,9 +198,9 @@ class HostSession(ABC):
                     await self._changed.wait()
 
     @property
-    def last_words(self) -> str:
+    def recent_output(self) -> str:
         stderr = self.child.stderr.text if self.child else ""
-        return _COLOURS.sub("", "\n".join((*self.notices, stderr, self.chatter.text))).strip()
+        return _COLOURS.sub("", "\n".join((*self.notices, stderr, self.other_output.text))).strip()
 
     def kill(self) -> None:
         if self.child is not None:
@@ -216,7 +214,7 @@ class HostSession(ABC):
                 try:
                     self.on_event(decode(data, depth=900))
                 except (RpcError, AttributeError, LookupError, TypeError):
-                    self.chatter.add(data)  # Not an event, or not in the shape that we know.
+                    self.other_output.add(data)  # Not an event, or not in the shape that we know.
                 self.wake()
 
 

@@ -54,7 +54,7 @@ class StreamJsonSession(HostSession):
         for server in objects(servers):
             if server.get("name") == SERVER:
                 status = server.get("status")
-                self.server_is(status, status != "connected", server.get("error"))
+                self.note_server_status(status, status != "connected", server.get("error"))
 
     def _answer(self, request_id: str, request: Json) -> None:
         response: Json = {"behavior": "deny", "message": "Not approved."}
