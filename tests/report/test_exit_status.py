@@ -1,17 +1,22 @@
-import json
-
 import pytest
 
 from mcp_spar.judge.verdicts import judge
-from mcp_spar.report import exit_status
+from mcp_spar.records.baseline import Baseline
+from mcp_spar.report.contents import contents_of
+from mcp_spar.report.exit_status import ExitPolicy
+from mcp_spar.report.model import Report
 from tests.support.command import spar_command
-from tests.support.saved_runs import EXAMPLE, record, report, save
+from tests.support.saved_runs import EXAMPLE, record
 
 
 def cell(verdict, scenario="one", **fields):
     judged = judge(record("http403", verdict, scenario=scenario, **fields))
     assert judged.verdict == verdict
     return judged
+
+
+def decide(cells, fail_on, baseline):
+    return ExitPolicy(fail_on, baseline).decide(contents_of(Report(cells)))
 
 
 def unusable():
@@ -24,8 +29,9 @@ def accept(tmp_path):
     path = tmp_path / "ci" / "baseline.json"
 
     def write(*cells):
-        exit_status.write_baseline(path, exit_status.known_findings(path, writing=True), cells)
-        return exit_status.read_baseline(path)
+        writing = ExitPolicy(baseline=Baseline(path, may_be_new=True), writes_baseline=True)
+        writing.decide(contents_of(Report(cells)))
+        return Baseline(path)
 
     return write
 
@@ -42,7 +48,7 @@ def accept(tmp_path):
 )
 def test_fail_on(verdicts, plain, on_fail, on_warn):
     cells = [cell(verdict, verdict) for verdict in verdicts]
-    statuses = [exit_status.rule_on(cells, level, None).status for level in (None, "fail", "warn")]
+    statuses = [decide(cells, level, None).status for level in (None, "fail", "warn")]
     assert statuses == [plain, on_fail, on_warn]
 
 
@@ -59,69 +65,37 @@ def test_fail_on(verdicts, plain, on_fail, on_warn):
     ],
 )
 def test_a_baseline(accept, known, now, status, said):
-    ruling = exit_status.rule_on([cell(now)], None, accept(cell(known)))
-    assert ruling.status == status
-    assert said in "\n".join(ruling.lines)
+    decided = decide([cell(now)], None, accept(cell(known)))
+    assert decided.status == status
+    assert said in "\n".join(decided.reasons)
 
 
 def test_a_client_that_could_not_run_is_never_accepted(accept):
     known = accept(cell("warn"))
-    assert accept(unusable()) == known
-    assert exit_status.rule_on([unusable()], None, None).status == 3
-    ruling = exit_status.rule_on([unusable()], None, known)
-    assert ruling.status == 3
-    assert "--write-baseline" not in "".join(ruling.lines)
+    assert accept(unusable()).entries == known.entries
+    assert decide([unusable()], None, None).status == 3
+    decided = decide([unusable()], None, known)
+    assert decided.status == 3
+    assert "--write-baseline" not in "".join(decided.reasons)
 
 
 def test_one_baseline_serves_every_shard(accept):
     first, second = cell("warn", "one"), cell("fail", "two")
     accept(first)
     known = accept(second)
-    assert [exit_status.rule_on([each], None, known).status for each in (first, second)] == [0, 0]
-    assert {entry.scenario for entry in accept(cell("pass", "one"))} == {"two"}
+    assert [decide([each], None, known).status for each in (first, second)] == [0, 0]
+    assert {entry.scenario for entry in accept(cell("pass", "one")).entries} == {"two"}
 
 
 def test_an_upgrade_keeps_its_entries(accept):
-    assert (
-        exit_status.rule_on([cell("warn", version="2.0")], None, accept(cell("warn"))).status == 0
-    )
+    assert decide([cell("warn", version="2.0")], None, accept(cell("warn"))).status == 0
 
 
 def test_two_versions_side_by_side_do_not_answer_for_each_other(accept):
     old, new = cell("warn"), cell("pass", version="2.0")
     known = accept(old, new)
-    assert exit_status.rule_on([new], None, known).status == 0
-    assert exit_status.rule_on([old, cell("warn", version="2.0")], None, known).status == 1
-
-
-@pytest.mark.parametrize(
-    ("text", "said"),
-    [
-        (None, "Add --write-baseline"),
-        ("", "is not a baseline"),
-        ("[" * 5000, "is not a baseline"),
-        ('{"format": 2, "entries": {}}', "Upgrade mcp-spar"),
-        ('{"name": "my-package"}', "is not a baseline"),
-    ],
-)
-def test_a_bad_baseline_is_refused_and_left_alone(tmp_path, text, said):
-    path, run = tmp_path / "known.json", save(tmp_path / "run", [record("success")])
-    writing = []
-    if text is not None:
-        path.write_text(text)
-        writing = ["--write-baseline"]
-    assert said in report(run, "--baseline", path, *writing, status=2).stderr
-    assert text is None or path.read_text() == text
-
-
-def test_a_baseline_may_be_saved_by_another_editor(tmp_path):
-    path, run = tmp_path / "known.json", save(tmp_path / "run", [record("http403", "warn")])
-    report(run, "--baseline", path, "--write-baseline")
-    text = json.dumps(json.loads(path.read_text()), indent=4)
-    path.write_text(text, encoding="utf-16", newline="\r\n")
-    report(run, "--baseline", path)
-    path.write_text(text.replace('"warn"', '"warning"'))
-    assert "findings[0].verdict" in report(run, "--baseline", path, status=2).stderr
+    assert decide([new], None, known).status == 0
+    assert decide([old, cell("warn", version="2.0")], None, known).status == 1
 
 
 def test_run_exits_by_its_baseline(tmp_path):

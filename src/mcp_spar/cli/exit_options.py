@@ -1,10 +1,14 @@
 """The options by which `run` and `report` turn verdicts into an exit status."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from mcp_spar.cli.parsing import option_group
+from mcp_spar.base.errors import InputError
+from mcp_spar.cli.parsing import option_group, say
+from mcp_spar.records.baseline import Baseline
+from mcp_spar.report.exit_status import ExitPolicy, ExitStatus
 
 exit_options = option_group(
     click.option(
@@ -18,3 +22,16 @@ exit_options = option_group(
     ),
     click.option("--write-baseline", is_flag=True, help="Accept these findings into --baseline."),
 )
+
+
+def exit_policy_from(given: dict[str, Any]) -> ExitPolicy:
+    path, writes = given["baseline"], given["write_baseline"]
+    if writes and path is None:
+        raise InputError("--write-baseline needs a file to write. Add --baseline FILE.")
+    return ExitPolicy(given["fail_on"], path and Baseline(path, may_be_new=writes), writes)
+
+
+def announce(decided: ExitStatus) -> int:
+    for reason in decided.reasons:
+        say(reason)
+    return decided.status

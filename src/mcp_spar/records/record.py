@@ -1,13 +1,22 @@
 """The saved evidence of one cell. Fields are only ever added, with defaults, so old runs open."""
 
+from pathlib import Path
+
 import msgspec
 
+from mcp_spar.base.errors import InputError
 from mcp_spar.clients.base import Answer, Ending
 from mcp_spar.clients.traits import Traits, traits_of
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.model import Step
 
 FORMAT = 1
+
+
+def refuse_newer_format(data: object, path: Path, advice: str = "Upgrade mcp-spar.") -> None:
+    version = data.get("format") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise InputError(f"{path} has format {version}, newer than {FORMAT}. {advice}")
 
 
 class StepRecord(msgspec.Struct, kw_only=True):

@@ -16,7 +16,7 @@ from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.base.files import read_text, write_whole
 from mcp_spar.base.version import VERSION
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
-from mcp_spar.records.record import FORMAT, Record
+from mcp_spar.records.record import FORMAT, Record, refuse_newer_format
 
 _MANIFEST = "run.json"
 _RECORD_START = re.compile(rb'\{"format":\d+,"client":')
@@ -66,7 +66,7 @@ class RunFolder:
     ) -> None:
         """Claims `path`, replacing an earlier run in it, or makes a new dated folder.
 
-        `whole` names the cells of all shards together.
+        `whole` names the cells of all shards, so that a merge can match them up.
         """
         try:
             self.path = _dated_folder() if path is None else _cleared(path)
@@ -118,28 +118,28 @@ def open_run(folder: Path) -> SavedRun:
         raise InputError(f"{folder / _MANIFEST} is damaged. Restore it, or run again.")
     if data is None:
         raise InputError(f"{folder} is not a saved run. Name a folder that `mcp-spar run` wrote.")
-    _refuse_newer(data, folder)
+    refuse_newer_format(data, folder)
     try:
         manifest = msgspec.convert(data, _Manifest)
     except msgspec.ValidationError as error:
         raise InputError(f"{folder / _MANIFEST} is damaged ({error}). Restore it.") from None
-    records, strangers = [], []
+    records, foreign = [], []
     for path in sorted(folder.glob("records/[!.]*.json")):
         try:
             records.append(_read_record(path))
         except InputError as error:
             if _starts(path, _RECORD_START):
                 raise
-            strangers.append(error)
-    if strangers and len(records) < manifest.planned:  # Else they are someone else's files.
-        raise strangers[0]
+            foreign.append(error)
+    if foreign and len(records) < manifest.planned:  # With no record missing, they are not ours.
+        raise foreign[0]
     return SavedRun(folder, manifest.planned, records, manifest.shard, manifest.plan)
 
 
 def _read_record(path: Path) -> Record:
     try:
         data = decode(read_text(path).encode(), depth=900)
-        _refuse_newer(data, path)
+        refuse_newer_format(data, path)
         record = msgspec.convert(data, Record)
         msgspec.convert(record.trace, list[_Entry])
         if not all(done.step.kinds for done in record.steps):
@@ -150,12 +150,6 @@ def _read_record(path: Path) -> Record:
         reason = str(error).rstrip(".")
         raise InputError(f"{path} is damaged ({reason}). Restore it or remove it.") from None
     return record
-
-
-def _refuse_newer(data: object, path: Path, advice: str = "Upgrade mcp-spar.") -> None:
-    version = data.get("format") if isinstance(data, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise InputError(f"{path} has format {version}, newer than {FORMAT}. {advice}")
 
 
 def _manifest(folder: Path) -> Json | None:
@@ -171,7 +165,7 @@ def _cleared(path: Path) -> Path:
         raise InputError(f"--out {path} is a file. Name a folder.")
     path.mkdir(parents=True, exist_ok=True)
     manifest = _manifest(path)
-    _refuse_newer(manifest, path, "Choose another --out, or upgrade mcp-spar.")
+    refuse_newer_format(manifest, path, "Choose another --out, or upgrade mcp-spar.")
     is_a_run = manifest is not None
     for name in (_MANIFEST, "records", *_REPORT_STARTS):
         start = _REPORT_STARTS.get(name)

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.probe.results import HandResult
 from mcp_spar.report.features import column_of
-from mcp_spar.report.model import Column, Mark, Report, Row, Table, audience_of
+from mcp_spar.report.model import Column, Report, Row, Table, TableEntry
 
 RESULTS, FAILURES = "In a result", "In a failure"
 
-# Only labels and order: a scenario may mark a channel of its own, which is shown by its name.
+# The label and order of each known channel. A scenario's own channel is shown by its name.
 _LABELS = {
     "text": "text content",
     "structured-alone": "structuredContent, alone",
@@ -39,8 +39,9 @@ _PROBE_NAMES = {
     "http-jsonrpc": "http-jsonrpc-body",
 }
 _PROBE_FAILURES = ("tool-error", "rpc-", "http-")
-_NOT_SENT = Mark("unknown", "Not sent to this client.")
+_NOT_SENT = TableEntry("unknown", "Not sent to this client.")
 
+# Each time that a channel's marker was sent: whether it arrived, and in which cell.
 Trials = list[tuple[bool, Judged]]
 
 
@@ -53,48 +54,48 @@ def channel_table(report: Report, by_hand: Sequence[HandResult] = ()) -> Table |
     if not found:
         return None
     columns = [column for column, _ in found]
-    names = {name for _, marks in found for name in marks}
+    names = {name for _, entries in found for name in entries}
     rank = {name: index for index, name in enumerate(_LABELS)}
     rows = [
         Row(
             name,
             _LABELS.get(name, name),
-            [marks.get(name, _NOT_SENT) for _, marks in found],
+            [entries.get(name, _NOT_SENT) for _, entries in found],
             FAILURES if name in failing else RESULTS,
         )
         for name in sorted(names, key=lambda n: (n in failing, rank.get(n, len(rank)), n))
     ]
-    audience = "application" if all(c.note == "application" for c in columns) else "model"
+    audience = "application" if all(c.kind == "application" for c in columns) else "model"
     title = f"Which channel reaches the {audience}"
     return Table(title, "Channel", columns, rows, _best_way_to_fail(columns, rows, audience))
 
 
-def _measured(report: Report) -> tuple[list[tuple[Column, dict[str, Mark]]], set[str]]:
-    """Each client's marks by channel, and the channels that are ways of failing."""
+def _measured(report: Report) -> tuple[list[tuple[Column, dict[str, TableEntry]]], set[str]]:
+    """Each client's entries by channel, and the channels that are ways of failing."""
     trials: dict[Column, dict[str, Trials]] = {}
     failing: set[str] = set()
     for cell in report.cells:
-        column = Column(cell.record.client_label, audience_of(cell.record))
+        column = Column(cell.record.client_label, cell.record.traits.audience)
         for check in cell.checks:
             for name, arrived in check.facts.get("channels", {}).items():
                 trials.setdefault(column, {}).setdefault(name, []).append((arrived, cell))
                 if check.facts.get("failure"):
                     failing.add(name)
     columns = sorted(trials, key=lambda column: report.clients.index(column.client))
-    return [(c, {name: _mark(own) for name, own in trials[c].items()}) for c in columns], failing
+    return [(c, {name: _entry(own) for name, own in trials[c].items()}) for c in columns], failing
 
 
-def _reported(result: HandResult) -> dict[str, Mark]:
+def _reported(result: HandResult) -> dict[str, TableEntry]:
     """The markers that a real model did or did not repeat."""
     rows = {
         name.removeprefix("channel-"): row
         for name, row in result.features.items()
         if name.startswith("channel-") and row.result != "unknown"
     }
-    return {_PROBE_NAMES.get(n, n): Mark(row.result, row.evidence) for n, row in rows.items()}
+    return {_PROBE_NAMES.get(n, n): TableEntry(row.result, row.evidence) for n, row in rows.items()}
 
 
-def _mark(trials: Trials) -> Mark:
+def _entry(trials: Trials) -> TableEntry:
     def where(wanted: bool) -> str:
         records = [cell.record for arrived, cell in trials if arrived == wanted]
         return ", ".join(dict.fromkeys(f"{r.scenario_label}/{r.transport}" for r in records))
@@ -102,10 +103,10 @@ def _mark(trials: Trials) -> Mark:
     arrived, lost = where(True), where(False)
     example = min(trials, key=lambda trial: trial[0])[1]
     if arrived and lost:
-        return Mark("partial", f"Arrived in {arrived}, but not in {lost}.", example)
+        return TableEntry("partial", f"Arrived in {arrived}, but not in {lost}.", example)
     if arrived:
-        return Mark("yes", f"Arrived in {arrived}.", example)
-    return Mark("no", f"Did not arrive in {lost}.", example)
+        return TableEntry("yes", f"Arrived in {arrived}.", example)
+    return TableEntry("no", f"Did not arrive in {lost}.", example)
 
 
 def _best_way_to_fail(columns: list[Column], rows: list[Row], audience: str) -> str:
@@ -113,9 +114,9 @@ def _best_way_to_fail(columns: list[Column], rows: list[Row], audience: str) -> 
     counted = [
         index
         for index, column in enumerate(columns)
-        if (column.note == "application") == (audience == "application")
+        if (column.kind == "application") == (audience == "application")
     ]
-    words = {r.label: [r.marks[i].word for i in counted] for r in rows if r.group == FAILURES}
+    words = {r.label: [r.entries[i].word for i in counted] for r in rows if r.group == FAILURES}
     reached = {label: w.count("yes") for label, w in words.items() if set(w) != {"unknown"}}
     if not reached:
         return ""

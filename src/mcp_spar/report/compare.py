@@ -45,7 +45,7 @@ class Change(msgspec.Struct, frozen=True):
     wording: Wording | None = None
 
     @property
-    def is_a_setback(self) -> bool:
+    def is_regression(self) -> bool:
         """Whether the cell now needs attention of a kind that it did not need before."""
         is_new = self.before.verdict != self.after.verdict and self.kind != "better"
         return is_new and self.after.verdict in NEEDS_ATTENTION
@@ -112,7 +112,7 @@ def compare(report: Report, earlier: Report) -> Comparison:
 
 
 def _partners(report: Report, earlier: Report) -> dict[str, str]:
-    """The same version if there is one, else the client's newest that has no partner yet."""
+    """Pairs each client with its same version in `earlier`, or else its newest unpaired one."""
     if len(earlier.clients) == len(report.clients) == 1:
         return {report.clients[0]: earlier.clients[0]}
     names = {c.record.client_label: c.record.client for c in (*earlier.cells, *report.cells)}

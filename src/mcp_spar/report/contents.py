@@ -1,4 +1,4 @@
-"""All that a format has to show, worked out once."""
+"""The tables and the comparison of a report, worked out once for all formats."""
 
 from collections.abc import Sequence
 

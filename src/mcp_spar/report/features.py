@@ -7,7 +7,7 @@ from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.results import HandResult
 from mcp_spar.probe.rows.channels import SECTION as CHANNEL_SECTION
 from mcp_spar.records.record import Record
-from mcp_spar.report.model import AUTOMATIC, BY_HAND, Column, Mark, Report, Row, Table
+from mcp_spar.report.model import AUTOMATIC, BY_HAND, Column, Report, Row, Table, TableEntry
 
 _SENTENCE = '"no" means that it was tried and failed, and "unknown" that it was not tried.'
 
@@ -44,8 +44,10 @@ def feature_table(
     rows = []
     for name, feature in FEATURES.items():
         found = [result.features.get(name) for _, result in results]
-        marks = [Mark(row.result, row.evidence) if row else Mark("unknown") for row in found]
+        entries = [
+            TableEntry(row.result, row.evidence) if row else TableEntry("unknown") for row in found
+        ]
         if feature.section != CHANNEL_SECTION:  # Those rows go into the channel table.
-            rows.append(Row(name, feature.title, marks, feature.section))
+            rows.append(Row(name, feature.title, entries, feature.section))
     columns = [column for column, _ in results]
     return Table("What each client supports", "Feature", columns, rows, _SENTENCE)

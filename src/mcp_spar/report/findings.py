@@ -10,12 +10,12 @@ from mcp_spar.judge.verdicts import CheckResult, Judged
 from mcp_spar.report.model import NEEDS_ATTENTION, Report, step_title
 
 # What varies between two statements of one finding: the words it quotes, and its numbers.
-_PARTICULARS = re.compile(r'".*"|\d+(?:\.\d+)?', re.DOTALL)
+_QUOTES_AND_NUMBERS = re.compile(r'".*"|\d+(?:\.\d+)?', re.DOTALL)
 _LOST_QUOTE = re.compile(r'^The server (said|sent) ".*", which ', re.DOTALL)
 _QUOTE = re.compile(r'"(.*)"', re.DOTALL)
 
 
-class Remark(msgspec.Struct, frozen=True, kw_only=True):
+class CellFinding(msgspec.Struct, frozen=True, kw_only=True):
     """One finding of one cell. `given` is what the application or the model got in that step."""
 
     cell: Judged
@@ -38,11 +38,11 @@ class ClientFinding(msgspec.Struct, frozen=True):
     """The same finding in one or more cells of one client. `example` is the first of them."""
 
     client: str
-    remarks: list[Remark]
+    occurrences: list[CellFinding]
 
     @property
-    def example(self) -> Remark:
-        return self.remarks[0]
+    def example(self) -> CellFinding:
+        return self.occurrences[0]
 
     @property
     def verdict(self) -> str:
@@ -51,14 +51,14 @@ class ClientFinding(msgspec.Struct, frozen=True):
     @property
     def varies(self) -> bool:
         """Whether the example's sentence differs from the others in what it quotes or counts."""
-        return any(remark.reason != self.example.reason for remark in self.remarks)
+        return any(found.reason != self.example.reason for found in self.occurrences)
 
     @property
     def headline(self) -> str:
         """The example's sentence, without a quotation that is long or holds only for it."""
 
         def shorter(quote: re.Match[str]) -> str:
-            is_shared = all(quote[0] in remark.reason for remark in self.remarks)
+            is_shared = all(quote[0] in found.reason for found in self.occurrences)
             return f'"{excerpt(quote[1], 40)}"' if is_shared else '"..."'
 
         reason = self.example.reason
@@ -72,36 +72,38 @@ class ClientFinding(msgspec.Struct, frozen=True):
 
     @property
     def cells(self) -> list[Judged]:
-        return list({id(remark.cell): remark.cell for remark in self.remarks}.values())
+        return list({id(found.cell): found.cell for found in self.occurrences}.values())
 
 
-def remarks_on(cell: Judged) -> list[Remark]:
+def findings_in(cell: Judged) -> list[CellFinding]:
     """The cell's findings, worst first, each said once however many steps it holds for."""
     if cell.reason:
-        return [Remark(cell=cell, verdict=cell.verdict, reason=cell.reason)]
+        return [CellFinding(cell=cell, verdict=cell.verdict, reason=cell.reason)]
     shown = NEEDS_ATTENTION if cell.verdict == "inconclusive" else ("fail", "warn")
     alike: dict[tuple[str, str], list[CheckResult]] = {}
     for check in cell.checks:
         if check.verdict in shown:
             alike.setdefault((check.id, check.reason), []).append(check)
     if cell.verdict == "inconclusive" and not alike:
-        return [Remark(cell=cell, verdict=cell.verdict, reason="No check could be applied.")]
-    remarks = [_remark(cell, checks) for checks in alike.values()]
-    return sorted(remarks, key=lambda remark: WORST_FIRST.index(remark.verdict))
+        return [CellFinding(cell=cell, verdict=cell.verdict, reason="No check could be applied.")]
+    occurrences = [_finding(cell, checks) for checks in alike.values()]
+    return sorted(occurrences, key=lambda found: WORST_FIRST.index(found.verdict))
 
 
 def findings_by_client(report: Report) -> dict[str, list[ClientFinding]]:
     """Every client, with its findings: the worst first, and of those the most widespread."""
-    alike: dict[str, dict[tuple[str, ...], list[Remark]]] = {name: {} for name in report.clients}
+    alike: dict[str, dict[tuple[str, ...], list[CellFinding]]] = {
+        name: {} for name in report.clients
+    }
     for cell in report.cells:
-        for remark in remarks_on(cell) if cell.verdict in NEEDS_ATTENTION else ():
-            gist = _PARTICULARS.sub("_", remark.reason) if remark.check else remark.reason
-            key = (remark.verdict, remark.tag, gist)
-            alike[cell.record.client_label].setdefault(key, []).append(remark)
+        for found in findings_in(cell) if cell.verdict in NEEDS_ATTENTION else ():
+            gist = _QUOTES_AND_NUMBERS.sub("_", found.reason) if found.check else found.reason
+            key = (found.verdict, found.tag, gist)
+            alike[cell.record.client_label].setdefault(key, []).append(found)
     return {
         client: sorted(
-            (ClientFinding(client, remarks) for remarks in groups.values()),
-            key=lambda finding: (WORST_FIRST.index(finding.verdict), -len(finding.remarks)),
+            (ClientFinding(client, occurrences) for occurrences in groups.values()),
+            key=lambda finding: (WORST_FIRST.index(finding.verdict), -len(finding.occurrences)),
         )
         for client, groups in alike.items()
     }
@@ -116,13 +118,13 @@ def not_applicable(report: Report) -> dict[str, list[Judged]]:
     return dict(sorted(found.items(), key=lambda item: -len(item[1])))
 
 
-def _remark(cell: Judged, checks: list[CheckResult]) -> Remark:
+def _finding(cell: Judged, checks: list[CheckResult]) -> CellFinding:
     check, step, given = checks[0], "", ""
     if check.position is not None:
         done = cell.record.steps[check.position]
         step, given = step_title(done), done.answer.seen
         if len(checks) > 1:
             step += f" (and {count_of(len(checks) - 1, 'more step')})"
-    return Remark(
+    return CellFinding(
         cell=cell, verdict=check.verdict, reason=check.reason, check=check, step=step, given=given
     )

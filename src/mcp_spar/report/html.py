@@ -70,7 +70,6 @@ def render(contents: Contents) -> str:
         anchor=anchor,
         shown=lambda value: timeline.shown(value, TEXT_LENGTH),
         shell=shlex.join,
-        audience=model.audience_of,
         step_title=model.step_title,
         record_path=record_path,
     )
@@ -80,7 +79,7 @@ def render(contents: Contents) -> str:
         legality=_LEGALITY,
         sides_of=sides_of,
         timeline=timeline.timeline,
-        share=_Shared().place_of,
+        share=_SharedTexts().place_of,
     )
     page = environment.get_template("report.html").render(
         contents=contents,
@@ -105,7 +104,7 @@ def anchor(cell: Judged) -> str:
     return record_path(cell.record).removeprefix("records/").removesuffix(".json")
 
 
-class _Shared:
+class _SharedTexts:
     """Numbers the texts that recur in many cells, such as a tool list, to write each once."""
 
     def __init__(self) -> None:

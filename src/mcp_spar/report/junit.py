@@ -12,7 +12,7 @@ from mcp_spar.base.text import excerpt
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.report.compare import Change
 from mcp_spar.report.contents import Contents
-from mcp_spar.report.findings import remarks_on
+from mcp_spar.report.findings import findings_in
 from mcp_spar.report.model import printable
 
 _TAGS = {"fail": "failure", "inconclusive": "error", "n/a": "skipped"}
@@ -29,7 +29,7 @@ def render(contents: Contents) -> str:
     suites = {c: SubElement(root, "testsuite", name=printable(c)) for c in report.clients}
     for cell in report.cells:
         tag, change = tags.get(cell.verdict), changes.get(id(cell))
-        if tag != "skipped" and (id(cell) in unchanged or (change and not change.is_a_setback)):
+        if tag != "skipped" and (id(cell) in unchanged or (change and not change.is_regression)):
             tag = None
         _add_case(suites[cell.record.client_label], cell, tag, change)
     if report.missing:
@@ -51,9 +51,9 @@ def _add_case(suite: Element, cell: Judged, tag: str | None, change: Change | No
     case = SubElement(suite, "testcase", name=name, classname=suite.get("name", ""))
     case.set("time", f"{record.seconds:.3f}")
     lines = [f"{change.kind}: {change.verdicts}", *change.differences] if change else []
-    for remark in remarks_on(cell):
-        lines.append(f"{remark.verdict}: {remark.sentence}")
-        lines += [f"Given: {remark.given}"] if remark.given else []
+    for found in findings_in(cell):
+        lines.append(f"{found.verdict}: {found.sentence}")
+        lines += [f"Given: {found.given}"] if found.given else []
     if lines or tag:
         lines = [printable(excerpt(line, _TEXT_LENGTH)) for line in lines or [cell.verdict]]
         detail = SubElement(case, tag or "system-out")

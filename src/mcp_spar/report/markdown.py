@@ -7,11 +7,11 @@ from mcp_spar.base.text import excerpt
 from mcp_spar.report.compare import Comparison
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.findings import findings_by_client, not_applicable
-from mcp_spar.report.model import Report, Table, audience_of, printable, title_of
-from mcp_spar.report.steps import alike_cells, told_in
+from mcp_spar.report.model import Report, Table, printable, title_of
+from mcp_spar.report.steps import merged_transports, step_summaries
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
-# Forges find mentions, references and addresses after they undo escapes, so these are split.
+# GitHub links `@name` and `#12` even when they are escaped, so a zero-width space splits them.
 _MENTION = re.compile(r"@(?=[^\W\d])|(?<!\w)@(?=\d)|\\#(?=\d)")
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))(.)")
 
@@ -48,7 +48,9 @@ def findings(report: Report, with_examples: bool = True) -> Iterator[str]:
             yield f"- **{finding.verdict}**: {sentence}"
             yield f"  - In {escape(', '.join(places))}"
             if example.given and with_examples:
-                given = f"the {audience_of(example.cell.record)} got: {excerpt(example.given, 400)}"
+                given = (
+                    f"the {example.cell.record.traits.audience} got: {excerpt(example.given, 400)}"
+                )
                 yield f"  - {escape(f'{example.step} of {places[0]}: {given}')}"
 
 
@@ -76,8 +78,8 @@ def table(shown: Table) -> list[str]:
     rows, group = [], ""
     for row in shown.rows:
         if row.group != group:
-            rows.append([f"**{escape(group := row.group)}**", *[""] * len(row.marks)])
-        rows.append([escape(row.label), *(escape(mark.word) for mark in row.marks)])
+            rows.append([f"**{escape(group := row.group)}**", *[""] * len(row.entries)])
+        rows.append([escape(row.label), *(escape(entry.word) for entry in row.entries)])
     return [*_grid(head, rows), *(["", escape(shown.sentence)] if shown.sentence else [])]
 
 
@@ -94,10 +96,10 @@ def _grid(head: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
 
 
 def _steps(report: Report) -> Iterator[str]:
-    for cells in alike_cells(report):
+    for cells in merged_transports(report):
         others = "".join(f" and {cell.record.transport}" for cell in cells[1:])
         yield from ("", f"### {escape(title_of(cells[0]) + others)}", "")
-        for heading, texts in told_in(cells[0]):
+        for heading, texts in step_summaries(cells[0]):
             yield f"- {escape(heading)}"
             yield from (f"  - {label}: {escape(excerpt(text, 1200))}" for label, text in texts)
 

@@ -17,7 +17,7 @@ _MOST_NAMED = 10
 
 
 def merge(runs: Sequence[SavedRun], is_a_merge: bool = True) -> Report:
-    """A shard that is looked at alone, and not `is_a_merge`, does not lack the other shards."""
+    """With `is_a_merge` false, a single shard is judged alone and the others are not missed."""
     copies: dict[Place, list[Judged]] = {}
     for run in runs:
         for record in run.records:
@@ -43,7 +43,7 @@ def _judged(record: Record, run: SavedRun) -> Judged:
 
 
 def _unfinished(runs: Sequence[SavedRun]) -> int:
-    """What was interrupted and then run again lacks only what its best attempt lacks."""
+    """Counts the cells that were planned but not run. Of several tries, the fullest counts."""
     lacking: dict[object, int] = {}
     for run in runs:
         key = (run.plan, run.shard) if run.plan or run.shard else run.folder

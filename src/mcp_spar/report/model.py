@@ -11,7 +11,7 @@ from mcp_spar.judge.checks.base import WORST_FIRST
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.record import Record, StepRecord
 
-# Control characters, direction overrides, and what no encoding can carry.
+# Control characters, direction overrides, and code points that UTF-8 or XML cannot carry.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -36,8 +36,8 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-class Mark(msgspec.Struct, frozen=True):
-    """One entry of a table: `yes`, `partial`, `no` or `unknown`, and the cell that shows it."""
+class TableEntry(msgspec.Struct, frozen=True):
+    """`word` is `yes`, `partial`, `no` or `unknown`. `cell` holds the evidence."""
 
     word: str
     evidence: str = ""
@@ -47,24 +47,24 @@ class Mark(msgspec.Struct, frozen=True):
 class Row(msgspec.Struct, frozen=True):
     id: str
     label: str
-    marks: list[Mark]
+    entries: list[TableEntry]
     group: str = ""
 
 
 class Column(msgspec.Struct, frozen=True):
-    """`note` is the kind of column. `origin` says who took a hand-driven result, and when."""
+    """`origin` says who took a hand-driven result, and when."""
 
     client: str
-    note: str
+    kind: str
     origin: str = ""
 
     @property
     def how(self) -> str:
-        return f"{self.note}: {self.origin}" if self.origin else self.note
+        return f"{self.kind}: {self.origin}" if self.origin else self.kind
 
 
 class Table(msgspec.Struct, frozen=True):
-    """Something-by-client, with the sentences that sum it up."""
+    """A table with a column for each client. `sentence` sums it up."""
 
     title: str
     corner: str
@@ -137,10 +137,6 @@ def step_title(done: StepRecord) -> str:
     return f"Step {done.number}, {done.step.label}" if done.number else f"On {done.step.label}"
 
 
-def audience_of(record: Record) -> str:
-    return "model" if record.kind == "host" else "application"
-
-
 def group_of(record: Record) -> str:
     return record.groups[0] if record.groups else ""
 
@@ -148,7 +144,7 @@ def group_of(record: Record) -> str:
 def client_order(record: Record) -> tuple[object, ...]:
     """SDKs before hosts, and 1.9 before 1.10."""
     numbers = [int(digits[:9]) for digits in re.findall(r"[0-9]+", record.version)]
-    return record.kind != "sdk", record.client, numbers, record.version
+    return not record.traits.is_library, record.client, numbers, record.version
 
 
 def _order(cell: Judged) -> tuple[object, ...]:

@@ -1,28 +1,30 @@
-"""What every run prints and writes."""
+"""Prints a report, and writes its files into a run's folder."""
+
+from pathlib import Path
 
 from rich.console import Console
 
 from mcp_spar.records.run_folder import RunFolder
 from mcp_spar.report import html, results, terminal
-from mcp_spar.report.contents import Contents, contents_of
-from mcp_spar.report.model import Report
+from mcp_spar.report.contents import Contents
 
 
-def print_report(report: Report) -> None:
-    print_contents(contents_of(report))
-
-
-def print_contents(contents: Contents) -> None:
+def print_report(contents: Contents) -> None:
     console = Console(highlight=False)
-    # Line by line, as the cost of styling one text grows faster than its length.
+    # Styling one long text costs more than styling each of its lines.
     for line in terminal.render(contents, console.width):
         console.print(line, soft_wrap=True)
 
 
-def write_reports(report: Report, folder: RunFolder) -> None:
-    write_contents(contents_of(report), folder)
-
-
-def write_contents(contents: Contents, folder: RunFolder) -> None:
+def write_reports(contents: Contents, folder: RunFolder) -> None:
     folder.write("results.json", results.render(contents).encode())
     folder.write("report.html", html.render(contents).encode())
+
+
+def save_as_run(contents: Contents, path: Path) -> Path:
+    report = contents.report
+    folder = RunFolder(path, len(report.cells) + report.missing)
+    for cell in report.cells:
+        folder.save(cell.record)
+    write_reports(contents, folder)
+    return folder.path

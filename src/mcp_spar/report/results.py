@@ -38,14 +38,14 @@ def _table(table: Table) -> Json:
     return {
         "summary": table.sentence,
         "clients": [
-            {"client": c.client, "kind": c.note, "origin": c.origin} for c in table.columns
+            {"client": c.client, "kind": c.kind, "origin": c.origin} for c in table.columns
         ],
         "rows": [
             {
                 "id": row.id,
                 "label": row.label,
                 "group": row.group,
-                "results": [{"result": m.word, "evidence": m.evidence} for m in row.marks],
+                "results": [{"result": m.word, "evidence": m.evidence} for m in row.entries],
             }
             for row in table.rows
         ],

@@ -1,5 +1,4 @@
-"""From the arguments of `report` to what they name: runs, hand-driven results, and the two sides
-of a comparison."""
+"""Reads the runs and probe results that `report` is given, and picks the sides to compare."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -62,7 +61,7 @@ def two_sides(report: Report, against: Sequence[str]) -> tuple[Report, Report | 
     return report, earlier
 
 
-def chosen(
+def narrowed(
     report: Report, earlier: Report | None, clients: Sequence[str], scenarios: Sequence[str]
 ) -> tuple[Report, Report | None]:
     """Both sides, narrowed by `--client` and `--scenario`."""

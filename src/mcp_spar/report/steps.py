@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from mcp_spar.judge.verdicts import Judged
-from mcp_spar.report.model import Report, audience_of, step_title
+from mcp_spar.report.model import Report, step_title
 
 
-def told_in(cell: Judged) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+def step_summaries(cell: Judged) -> Iterator[tuple[str, list[tuple[str, str]]]]:
     """Each step's heading, and its labelled texts. The opening is left out if it went well."""
     for done in cell.record.steps:
         answer, texts = done.answer, []
@@ -21,17 +21,21 @@ def told_in(cell: Judged) -> Iterator[tuple[str, list[tuple[str, str]]]]:
         if answer.error_flag is not None and (answer.error_flag or done.outcome != "result"):
             heading += f", {'marked' if answer.error_flag else 'not marked'} as an error"
         if answer.seen:
-            texts.append((f"The {audience_of(cell.record)} got", answer.seen))
+            texts.append((f"The {cell.record.traits.audience} got", answer.seen))
         if answer.told_user and answer.told_user != answer.seen:
             texts.append(("The user was told", answer.told_user))
         yield heading, texts
 
 
-def alike_cells(report: Report) -> list[list[Judged]]:
+def merged_transports(report: Report) -> list[list[Judged]]:
     """The cells that ran, with those that differ only in their transport taken together."""
     found: dict[tuple[str, ...], list[Judged]] = {}
     for cell in report.cells:
         if cell.record.steps and cell.verdict != "n/a":
-            key = (cell.record.scenario_label, cell.record.client_label, repr(list(told_in(cell))))
+            key = (
+                cell.record.scenario_label,
+                cell.record.client_label,
+                repr(list(step_summaries(cell))),
+            )
             found.setdefault(key, []).append(cell)
     return list(found.values())

@@ -13,8 +13,8 @@ from mcp_spar.report.compare import Change, Comparison
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.findings import ClientFinding, findings_by_client, not_applicable
 from mcp_spar.report.grid import STYLES, Line, grid
-from mcp_spar.report.model import AUTOMATIC, Report, Table, audience_of, printable
-from mcp_spar.report.steps import alike_cells, told_in
+from mcp_spar.report.model import AUTOMATIC, Report, Table, printable
+from mcp_spar.report.steps import merged_transports, step_summaries
 
 _WIDEST_PROSE = 100
 # In a longer matrix, the rows on which all clients passed are listed below it.
@@ -32,13 +32,15 @@ _CHANGE_STYLES = {"worse": "bold red", "better": "green", "changed": "yellow", "
 
 
 def render(contents: Contents, width: int = 80) -> list[Text]:
-    report, page = contents.report, _Page(contents.report, width)
+    report, page = contents.report, _Sections(contents.report, width)
     sections: list[Iterator[Text]] = []
     if contents.comparison:
         sections.append(page.changes(contents.comparison))
     elif report.cells:
         sections += [page.matrix(), page.not_applicable(contents.with_steps)]
-        sections += [page.steps(cells) for cells in alike_cells(report) if contents.with_steps]
+        sections += [
+            page.steps(cells) for cells in merged_transports(report) if contents.with_steps
+        ]
     if not contents.comparison:
         if contents.channels:
             sections.append(page.table(contents.channels))
@@ -54,17 +56,17 @@ def render(contents: Contents, width: int = 80) -> list[Text]:
     lines: list[Text] = []
     for section in map(list, sections):
         lines += [Text(), *section] if section and lines and lines[-1] else section
-    return [_defused(part) for line in lines for part in line.split(allow_blank=True)]
+    return [_safe_for_ci(part) for line in lines for part in line.split(allow_blank=True)]
 
 
-def _defused(line: Text) -> Text:
+def _safe_for_ci(line: Text) -> Text:
     """CI runners obey a line that starts with `::` or holds `##[`, so none may."""
     for command in reversed(list(_RUNNER_COMMAND.finditer(line.plain))):
         line = line[: command.end()] + Text(" ") + line[command.end() :]
     return line
 
 
-class _Page:
+class _Sections:
     def __init__(self, report: Report, width: int) -> None:
         self._report = report
         self._width = width
@@ -129,7 +131,7 @@ class _Page:
         for row in table.rows:
             if row.group != group:
                 lines.append(Line(group := row.group))
-            lines.append(Line(row.label, [[mark.word] for mark in row.marks]))
+            lines.append(Line(row.label, [[entry.word] for entry in row.entries]))
         # The title already says whom the channels reach, unless the columns differ in that.
         heads = [
             c.client if table.title.endswith(c.how) else f"{c.client} ({c.how})"
@@ -152,7 +154,7 @@ class _Page:
         transports = " and ".join(cell.record.transport for cell in cells)
         scenario = self._report.name(record.scenario_label)
         yield self.prose(f"{record.client_label}, {scenario} over {transports}", 0, "bold")
-        for heading, texts in told_in(cells[0]):
+        for heading, texts in step_summaries(cells[0]):
             yield self.prose(heading, 2)
             for label, text in texts:
                 yield self.prose(f"{label}: {excerpt(text, _SEEN_LENGTH)}", 4)
@@ -171,7 +173,7 @@ class _Page:
             where = f"{'As in' if len(places) > 1 else 'In'} {places[0]}"
             where += f", {example.step[:1].lower()}{example.step[1:]}" if example.step else ""
             if example.given:
-                who = audience_of(example.cell.record)
+                who = example.cell.record.traits.audience
                 where += f". The {who} got: {excerpt(example.given, _GIVEN_LENGTH)}"
             if example.given or len(places) == 1 or finding.varies:
                 yield self.prose(where, 7, "dim")

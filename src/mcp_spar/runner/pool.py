@@ -55,7 +55,7 @@ async def run_cells(
 ) -> None:
     """`jobs` is how many cells may be busy at once: by default, one for each core."""
     jobs = jobs or core_count()
-    cores = _Cores(jobs)
+    cores = _CoreLimit(jobs)
     waiting = iter(cells)
 
     async def work() -> None:
@@ -78,7 +78,7 @@ async def run_cells(
             await client.close()
 
 
-class _Cores:
+class _CoreLimit:
     """Admits a new cell only while a core is free. A cell that wakes up never has to queue."""
 
     def __init__(self, count: int) -> None:
@@ -88,7 +88,7 @@ class _Cores:
 
     @asynccontextmanager
     async def taken(self) -> AsyncIterator[None]:
-        async with self._queue:  # In order, or a worker that has just finished always wins.
+        async with self._queue:  # Without a queue, a worker that just finished always wins.
             while self._free <= 0:
                 self._changed.clear()
                 await self._changed.wait()

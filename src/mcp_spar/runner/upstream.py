@@ -52,24 +52,26 @@ async def upstream_cases(
         raise InputError(f"Name the upstream's tool to call with --tool NAME.{choice}")
     if tools is None:
         return cases, window
-    if upstream.tool and (missing := _missing(tools[upstream.tool], upstream.tool_arguments)):
-        # Only a note: how a client passes on the refusal is worth seeing too.
+    if upstream.tool and (
+        missing := _missing_arguments(tools[upstream.tool], upstream.tool_arguments)
+    ):
+        # This is no error, since how a client passes on the refusal is worth seeing too.
         say(f"{upstream.tool} requires {', '.join(missing)}, so expect an error. See --arguments.")
-    cases = [replace(case, skipped=case.skipped or _lack(case, tools)) for case in cases]
-    if upstream.tool is None and any(_lack(case, tools) for case in cases):
-        reason = next(filter(None, (_lack(case, tools) for case in cases)))
+    cases = [replace(case, skipped=case.skipped or _missing_tool(case, tools)) for case in cases]
+    if upstream.tool is None and any(_missing_tool(case, tools) for case in cases):
+        reason = next(filter(None, (_missing_tool(case, tools) for case in cases)))
         raise InputError(f"A step cannot be taken: {reason}. Add --tool NAME.{choice}")
     return cases, window
 
 
-def _missing(tool: Json, arguments: Json) -> list[str]:
+def _missing_arguments(tool: Json, arguments: Json) -> list[str]:
     schema = tool.get("inputSchema")
     required = as_tuple(schema.get("required")) if isinstance(schema, dict) else ()
     return [name for name in required if isinstance(name, str) and name not in arguments]
 
 
-def _lack(case: Case, tools: Collection[str]) -> str | None:
+def _missing_tool(case: Case, tools: Collection[str]) -> str | None:
     if case.launch.scenario.toolsets != ():
-        return None  # It was not fitted to the upstream, and is skipped for that.
+        return None  # The scenario needs our own toolsets, so it is skipped already.
     lacking = [s.call for s in case.launch.scenario.steps if s.call and s.call not in tools]
     return f"the upstream server has no tool {lacking[0]}" if lacking else None

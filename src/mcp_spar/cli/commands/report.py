@@ -4,13 +4,12 @@ from typing import Any
 import click
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.base.text import count_of
-from mcp_spar.cli.exit_options import exit_options
-from mcp_spar.records.run_folder import RunFolder
-from mcp_spar.report import exit_status, html, junit, markdown, results
-from mcp_spar.report.contents import Contents, contents_of
-from mcp_spar.report.publish import print_contents, write_contents
-from mcp_spar.report.sources import chosen, read_sources, two_sides
+from mcp_spar.cli.exit_options import announce, exit_options, exit_policy_from
+from mcp_spar.cli.parsing import say
+from mcp_spar.report import html, junit, markdown, results
+from mcp_spar.report.contents import contents_of
+from mcp_spar.report.publish import print_report, save_as_run
+from mcp_spar.report.sources import narrowed, read_sources, two_sides
 
 _RENDERERS = {
     "html": html.render,
@@ -72,37 +71,18 @@ def command(**given: Any) -> int:
         raise InputError("--against and --baseline both say what to compare with. Give one.")
     if (out := given["out"]) and out.suffix in _FILE_ENDINGS and not out.is_dir():
         raise InputError(f"--out names a folder. For one file, use --format FORMAT > {out}")
-    known = exit_status.known_findings(given["baseline"], given["write_baseline"])
+    policy = exit_policy_from(given)
     sources = read_sources(given["paths"])
     report, earlier = two_sides(sources.report, given["against"])
-    report, earlier = chosen(report, earlier, given["clients"], given["scenarios"])
+    report, earlier = narrowed(report, earlier, given["clients"], given["scenarios"])
     contents = contents_of(report, sources.by_hand, earlier, given["steps"], given["fail_on"])
-    if given["out"]:
-        if given["out"].resolve() in [folder.resolve() for folder in sources.folders] + [
-            Path(name).resolve() for name in given["against"]
-        ]:
-            raise InputError(f"--out {given['out']} is one of the runs being read. Name another.")
-        _save(contents, given["out"])
+    if out:
+        being_read = [*sources.folders, *map(Path, given["against"])]
+        if out.resolve() in [folder.resolve() for folder in being_read]:
+            raise InputError(f"--out {out} is one of the runs being read. Name another.")
+        say(f"Saved in {save_as_run(contents, out)}")
     if given["form"] == "terminal":
-        print_contents(contents)
+        print_report(contents)
     else:
         click.echo(_RENDERERS[given["form"]](contents).encode(), nl=False)
-    if given["fail_on"] is None and known is None:
-        return 0
-    if given["write_baseline"]:
-        count = exit_status.write_baseline(given["baseline"], known or set(), report.cells)
-        click.echo(f"{given['baseline']} now lists {count_of(count, 'known finding')}.", err=True)
-        known = exit_status.read_baseline(given["baseline"])
-    ruling = exit_status.rule_on_contents(contents, known)
-    for line in ruling.lines:
-        click.echo(line, err=True)
-    return ruling.status
-
-
-def _save(contents: Contents, path: Path) -> None:
-    report = contents.report
-    folder = RunFolder(path, len(report.cells) + report.missing)
-    for cell in report.cells:
-        folder.save(cell.record)
-    write_contents(contents, folder)
-    click.echo(f"Saved in {folder.path}", err=True)
+    return announce(policy.decide(contents)) if policy.is_set else 0

@@ -1,0 +1,136 @@
+"""Takes clients through scenarios, saves each record as it comes, and writes the reports.
+
+`run` is all of `mcp-spar run`. A workflow that makes its own cells awaits `run_and_judge`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from mcp_spar.base.errors import Interrupted, WorkError
+from mcp_spar.clients.base import Client
+from mcp_spar.judge.verdicts import Judged, judge_all
+from mcp_spar.process.signals import run_until_signal
+from mcp_spar.records.record import Record
+from mcp_spar.records.run_folder import RunFolder
+from mcp_spar.report.contents import Contents, contents_of
+from mcp_spar.report.model import Report
+from mcp_spar.report.publish import write_reports
+from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell, load_cases, mask_arguments, shard_of
+from mcp_spar.runner.pool import prepare_clients, run_cells
+from mcp_spar.scenarios.shaping import Shaping
+from mcp_spar.server.proxy.upstream import Upstream
+
+TRANSPORTS = ("http", "stdio")
+
+
+class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
+    """Without a `window` the default is used, with extra time for an upstream's start."""
+
+    clients: Sequence[Client]
+    scenarios: Sequence[str] = ()
+    transports: Sequence[str] = TRANSPORTS
+    shaping: Shaping = Shaping()
+    toolset_options: Mapping[str, str] = {}
+    upstream: Upstream | None = None
+    window: float | None = None
+    jobs: int | None = None
+    shard: str | None = None
+    out: Path | None = None
+
+
+class RunResult(msgspec.Struct, frozen=True):
+    """`error` is what ended the run early. `contents` still has the cells that had finished."""
+
+    contents: Contents
+    folder: Path
+    error: Interrupted | WorkError | None
+
+
+class RunObserver:
+    """Is told how a run is getting on. This one ignores it all."""
+
+    def note(self, line: str) -> None: ...
+
+    def started(self, cells: Sequence[Cell]) -> None: ...
+
+    def finished(self, record: Record) -> None: ...
+
+
+def run(request: RunRequest, observer: RunObserver) -> RunResult:
+    all_shards = _plan(request, observer)
+    cells = shard_of(all_shards, request.shard)
+    whole = [
+        (cell.client.name, cell.client.version, cell.case.launch.scenario.name, cell.transport)
+        for cell in all_shards
+    ]
+    folder = RunFolder(request.out, len(cells), request.shard, whole)
+    records: list[Record] = []
+
+    def keep(record: Record) -> None:
+        records.append(record)
+        folder.save(record)
+
+    error: Interrupted | WorkError | None = None
+    try:
+        run_until_signal(_record_cells(cells, observer, request.jobs, keep))
+    except (Interrupted, WorkError) as early_end:
+        error = early_end
+    contents = contents_of(Report(judge_all(records), missing=len(cells) - len(records)))
+    try:
+        if not isinstance(error, WorkError):
+            write_reports(contents, folder)
+    except WorkError as failure:
+        error = failure
+    return RunResult(contents, folder.path, error)
+
+
+async def run_and_judge(
+    cells: Sequence[Cell], observer: RunObserver | None = None, jobs: int | None = None
+) -> list[Judged]:
+    """Installs the clients if need be, and runs the cells side by side. It saves nothing.
+
+    The results come in the order in which the cells finished.
+    """
+    records: list[Record] = []
+    await _record_cells(cells, observer or RunObserver(), jobs, records.append)
+    return judge_all(records)
+
+
+def _plan(request: RunRequest, observer: RunObserver) -> list[Cell]:
+    names, shaping, options = request.scenarios, request.shaping, request.toolset_options
+    if request.upstream is None:
+        cases = load_cases(names or ["core"], shaping, options)
+        window = request.window or DEFAULT_WINDOW
+    else:
+        from mcp_spar.runner.upstream import upstream_cases
+
+        cases, window = run_until_signal(
+            upstream_cases(names, shaping, options, request.upstream, request.window, observer.note)
+        )
+    return [
+        Cell(client, case, transport, window)
+        for client in request.clients
+        for case in cases
+        for transport in TRANSPORTS
+        if transport in request.transports
+    ]
+
+
+async def _record_cells(
+    cells: Sequence[Cell], observer: RunObserver, jobs: int | None, keep: Callable[[Record], None]
+) -> None:
+    clients = list(dict.fromkeys(cell.client for cell in cells))
+    problems = await prepare_clients(clients, observer.note)
+    for client, problem in problems.items():
+        observer.note(f"mcp-spar: {client.name} cannot be run. {problem}")
+
+    def finished(record: Record) -> None:
+        if cells[0].case.launch.upstream is not None:
+            mask_arguments(record)
+        keep(record)
+        observer.finished(record)
+
+    observer.started(cells)
+    await run_cells(cells, problems, finished, jobs)
