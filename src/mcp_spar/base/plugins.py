@@ -1,6 +1,6 @@
-"""Finds the one-file parts of a package (faults, toolsets, checks, clients) by file name.
+"""Finds faults, toolsets, checks and clients by their file names.
 
-The part `http-reply` is the module `http_reply`. Only the part that is asked for is imported.
+The name `http-reply` stands for the module `http_reply`, which is imported only when asked for.
 """
 
 import os

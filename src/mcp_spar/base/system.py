@@ -1,6 +1,6 @@
-"""The seam for calls that differ between POSIX and Windows.
+"""The calls that differ between POSIX and Windows.
 
-Only the Python SDK adapter has its own, since it runs in an environment without mcp-spar.
+The Python SDK adapter runs in an environment without mcp-spar, so it cannot use this module.
 """
 
 import os
@@ -51,7 +51,7 @@ def own_group() -> dict[str, Any]:
 
 
 def kill_group(leader: int) -> None:
-    """Ends a group made by `own_group`. On Windows the caller's walk of the tree does it all."""
+    """Ends a group made by `own_group`. On Windows the caller must end each process itself."""
     if sys.platform != "win32":
         try:
             os.killpg(leader, signal.SIGKILL)

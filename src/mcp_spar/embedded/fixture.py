@@ -1,4 +1,4 @@
-"""What the `spar` fixture is."""
+"""The object that the `spar` fixture gives a test."""
 
 from collections.abc import Callable
 from contextlib import ExitStack

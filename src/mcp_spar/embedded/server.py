@@ -13,18 +13,18 @@ from typing import Any, Literal, Self
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, WorkError
-from mcp_spar.embedded.evidence import ServerLog
-from mcp_spar.embedded.recipe import (
-    Recipe,
+from mcp_spar.embedded.arguments import (
     RuleLike,
     ScenarioLike,
+    ServeOptions,
     checked_rules,
     upstream_from,
     with_sign_in,
 )
-from mcp_spar.embedded.sides import HttpSide, StdioSide
+from mcp_spar.embedded.evidence import ServerLog
+from mcp_spar.embedded.loop_thread import LoopThread
 from mcp_spar.embedded.transcript import transcript
-from mcp_spar.embedded.worker import Worker
+from mcp_spar.embedded.transports import EmbeddedHttp, EmbeddedStdio
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.model import ACTIONS, Rule, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
@@ -72,24 +72,24 @@ def serve(
     if not all(isinstance(toolset, Toolset | str) for toolset in chosen):
         raise InputError("Each of toolsets must be a Toolset, or the name of a built-in one.")
     names = tuple(toolset for toolset in chosen if isinstance(toolset, str))
-    recipe = Recipe(
+    fixed = ServeOptions(
         shaping=Shaping(revisions=as_tuple(revisions), toolsets=names),
         own_toolsets=tuple(toolset for toolset in chosen if isinstance(toolset, Toolset)),
         options={key: str(value) for key, value in (options or {}).items()},
         upstream=upstream_from(upstream, upstream_headers, tool),
         replies=replies,
     )
-    launch = recipe.launch(scenario, [*more_rules, *as_tuple(rules)], at, error_body, optional)
-    return Server(recipe, with_sign_in(launch, oauth, bearer_token), port)
+    launch = fixed.launch(scenario, [*more_rules, *as_tuple(rules)], at, error_body, optional)
+    return Server(fixed, with_sign_in(launch, oauth, bearer_token), port)
 
 
 class Server:
     """One set of rules and one record of calls, behind both `url` and `command`."""
 
-    def __init__(self, recipe: Recipe, launch: Launch, port: int = 0) -> None:
-        self._recipe, self._launch, self._port = recipe, launch, port
+    def __init__(self, options: ServeOptions, launch: Launch, port: int = 0) -> None:
+        self._options, self._launch, self._port = options, launch, port
         self._folder = tempfile.mkdtemp(prefix="mcp-spar-")
-        # At `close` or at exit. Not with this object: its URL or command may outlive it.
+        # The folder goes at `close` or at exit, since a client may outlive this object.
         self._remove_folder = weakref.finalize(Server, shutil.rmtree, self._folder, True)
         self._trace = os.path.join(self._folder, "trace.ndjson")
         self._state = os.path.join(self._folder, "state.json")
@@ -97,14 +97,14 @@ class Server:
         self._new_id = map(str, itertools.count(1)).__next__
         self._ids = [self._new_id() for _ in launch.scenario.rules]
         self._evidence.watch(launch.scenario.rules, self._ids)
-        self._worker: Worker | None = None
-        self._http: HttpSide | None = None
-        self._stdio: StdioSide | None = None
+        self._thread: LoopThread | None = None
+        self._http: EmbeddedHttp | None = None
+        self._stdio: EmbeddedStdio | None = None
         self._in_use: set[str] = set()
         self._lock = threading.RLock()
         if port:
             try:
-                _ = self.url  # Whoever names a port may never ask for the URL.
+                _ = self.url  # A caller who names the port may never read `url`, so listen now.
             except BaseException:
                 self.close()
                 raise
@@ -112,20 +112,20 @@ class Server:
     @property
     def url(self) -> str:
         """The Streamable HTTP endpoint, on loopback."""
-        self._take_up("http")
-        return self._http_side()[1].listener.url
+        self._start_using("http")
+        return self._started_http()[1].listener.url
 
     @property
     def command(self) -> list[str]:
         """The program and arguments that serve the same over stdio."""
         with self._lock:
-            self._take_up("stdio")
+            self._start_using("stdio")
             if self._stdio is None:
-                back_door = None
+                toolset_url = None
                 if self._launch.own_toolsets:
-                    worker, http = self._http_side()
-                    back_door = worker.wait_for(http.open_back_door())
-                self._stdio = StdioSide(self._folder, self._trace, self._state, back_door)
+                    thread, http = self._started_http()
+                    toolset_url = thread.wait_for(http.serve_toolsets())
+                self._stdio = EmbeddedStdio(self._folder, self._trace, self._state, toolset_url)
                 self._stdio.switch(self._launch, self._ids)
             return list(self._stdio.command)
 
@@ -150,7 +150,7 @@ class Server:
         self._put_rules(pairs)
 
     def set_rules(self, *rules: RuleLike | Sequence[RuleLike]) -> None:
-        """Replaces all rules, and counts from nothing. With none, the server is healthy."""
+        """Replaces all rules and restarts their counts. No rules means no faults."""
         flat = [rule for given in rules for rule in as_tuple(given)]
         self._put_rules([(rule, self._new_id()) for rule in checked_rules(flat)])
 
@@ -166,7 +166,7 @@ class Server:
         optional: bool = False,
     ) -> None:
         """Serves another scenario, with its rules and tools. Sessions go on."""
-        launch = self._recipe.launch(scenario, (), at, error_body, optional)
+        launch = self._options.launch(scenario, (), at, error_body, optional)
         self._put(self._launch.followed_by(launch), [self._new_id() for _ in launch.scenario.rules])
 
     def act(self, action: str, /, **settings: Any) -> None:
@@ -175,8 +175,8 @@ class Server:
         for_http_only = "stdio" not in ACTIONS.get(action, ("stdio",))
         if for_http_only and self._in_use == {"stdio"}:
             raise InputError(f"The action {action} needs HTTP, and only `command` is in use.")
-        worker, http = self._http_side()
-        worker.wait_for(http.server.act(action, **settings))
+        thread, http = self._started_http()
+        thread.wait_for(http.server.act(action, **settings))
         if not for_http_only and not self._launch.own_toolsets:
             place_order(State(self._state), action, **settings)
 
@@ -212,13 +212,13 @@ class Server:
         if not self._remove_folder.alive:
             return
         try:
-            if self._worker is not None and self._http is not None:
-                self._worker.wait_for(self._http.stop())
+            if self._thread is not None and self._http is not None:
+                self._thread.wait_for(self._http.stop())
         finally:
-            if self._worker is not None:
-                self._worker.stop()
+            if self._thread is not None:
+                self._thread.stop()
                 for toolset in self._launch.own_toolsets:
-                    toolset.watchers.remove(self._worker.wake)
+                    toolset.watchers.remove(self._thread.wake)
             self._evidence.catch_up()
             if self._stdio is not None:
                 self._stdio.end_processes(self._evidence.pids)
@@ -244,31 +244,32 @@ class Server:
         if not self._remove_folder.alive:
             raise WorkError("This server has been closed. Use it inside its `with` block.")
 
-    def _take_up(self, transport: str) -> None:
+    def _start_using(self, transport: str) -> None:
         if transport not in self._in_use:
             self._check_open()
-            _check_carried(self._launch, transport)
+            _check_transport(self._launch, transport)
             self._in_use.add(transport)
 
-    def _http_side(self) -> tuple[Worker, HttpSide]:
+    def _started_http(self) -> tuple[LoopThread, EmbeddedHttp]:
         with self._lock:
-            if self._worker is None:
-                self._worker = Worker()
+            if self._thread is None:
+                self._thread = LoopThread()
                 for toolset in self._launch.own_toolsets:
-                    toolset.watchers.append(self._worker.wake)  # The test's thread may change it.
+                    toolset.watchers.append(self._thread.wake)  # The test's thread may change it.
             if self._http is None:
                 trace = Trace()
                 trace.listen(self._evidence.add)
-                starting = HttpSide.start(self._launch, trace, State(self._state), self._port)
-                self._http = http = self._worker.wait_for(starting)
-                self._worker.call(lambda: http.switch(self._launch.scenario, self._ids))
-            return self._worker, self._http
+                starting = EmbeddedHttp.start(self._launch, trace, State(self._state), self._port)
+                self._http = http = self._thread.wait_for(starting)
+                self._thread.call(lambda: http.switch(self._launch.scenario, self._ids))
+            return self._thread, self._http
 
     def _put_rules(self, pairs: Sequence[tuple[Rule, str]]) -> None:
         launch = self._launch
         scenario = replace(launch.scenario, rules=tuple(rule for rule, _ in pairs))
         if len(pairs) < len(self.rules) or not set(self._ids) <= {i for _, i in pairs}:
-            scenario = replace(scenario, transports=())  # It held for the rules that have gone.
+            # The scenario's limit to one transport may have been due to a removed rule.
+            scenario = replace(scenario, transports=())
         tools = None if launch.upstream else [name for t in launch.toolsets() for name in t.tools]
         validate(replace(scenario, steps=()), "The rules", tools, ())
         self._put(replace(launch, scenario=scenario), [rule_id for _, rule_id in pairs])
@@ -276,16 +277,16 @@ class Server:
     def _put(self, launch: Launch, ids: list[str]) -> None:
         self._check_open()
         for transport in self._in_use:
-            _check_carried(launch, transport)
+            _check_transport(launch, transport)
         self._evidence.watch(launch.scenario.rules, ids)
-        if self._worker is not None and (http := self._http) is not None:
-            self._worker.call(lambda: http.switch(launch.scenario, ids))
+        if self._thread is not None and (http := self._http) is not None:
+            self._thread.call(lambda: http.switch(launch.scenario, ids))
         if self._stdio is not None:
             self._stdio.switch(launch, ids)
         self._launch, self._ids = launch, ids
 
 
-def _check_carried(launch: Launch, transport: str) -> None:
+def _check_transport(launch: Launch, transport: str) -> None:
     reason = launch.scenario.why_not_served_on(transport)
     if transport == "stdio" and launch.access.bearer_tokens:
         reason = "a bearer token needs HTTP"

@@ -14,7 +14,7 @@ from mcp_spar.process.cleanup import CleanupProcess, shared_cleanup
 
 # What a program needs to start at all, and nothing that could hold a credential.
 _INHERITED = ("LANG", "LC_ALL", "TZ", "SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT")
-_ORPHAN_LOOKS = 50
+_ORPHAN_POLLS = 50
 
 
 class Output:
@@ -48,7 +48,7 @@ class Child:
         stderr: asyncio.StreamReader,
         process: asyncio.subprocess.Process | None = None,
     ) -> None:
-        """`process` is None for one that a helper of ours forked, whose exit code is unknown."""
+        """`process` is None for a child of a fork server, whose exit code we cannot read."""
         self.pid = pid
         self.stdin = stdin
         self.stdout = stdout
@@ -56,12 +56,12 @@ class Child:
         self.orphans: list[int] = []
         self._process = process
         self._draining = asyncio.create_task(self.stderr.drain(stderr))
-        self._family: set[psutil.Process] = set()
-        self._own: psutil.Process | None = None
+        self._descendants: set[psutil.Process] = set()
+        self._handle: psutil.Process | None = None
         self._killed = False
         self._cleanup: CleanupProcess | None = None
         with suppress(psutil.Error):
-            self._own = psutil.Process(pid)
+            self._handle = psutil.Process(pid)
 
     @classmethod
     async def start(
@@ -96,21 +96,21 @@ class Child:
 
     @property
     def is_running(self) -> bool:
-        return self.exit_code is None if self._process else is_alive(self._own)
+        return self.exit_code is None if self._process else is_alive(self._handle)
 
     def keep(self) -> None:
-        """Ends it even if we are killed: for a program that may stay when its stdin closes."""
+        """Has the clean-up process end this child if we are killed and it ignores its stdin."""
         self._cleanup = shared_cleanup()
         self._cleanup.watch(self.pid)
 
     def note_descendants(self) -> None:
-        """Remembers them now, since they cannot be found once their parent has gone."""
-        if self._own is not None:
+        """Lists the child's descendants now, since they cannot be found after it has exited."""
+        if self._handle is not None:
             with suppress(psutil.Error):
-                self._family.update(self._own.children(recursive=True))
+                self._descendants.update(self._handle.children(recursive=True))
 
     async def wait(self, seconds: float) -> bool:
-        """Whether it ended in time. Unlike asyncio's wait, this ignores who holds its pipes."""
+        """Whether it exited in time. asyncio would also wait for descendants with its pipes."""
         deadline, pause = asyncio.get_running_loop().time() + seconds, 0.002
         while self.is_running and asyncio.get_running_loop().time() < deadline:
             await asyncio.sleep(pause)
@@ -123,7 +123,7 @@ class Child:
             self._killed = True
             self.note_descendants()
             system.kill_group(self.pid)
-            kill_all([*self._family, *([self._own] if self._own else [])])
+            kill_all([*self._descendants, *([self._handle] if self._handle else [])])
             if self._cleanup is not None:
                 self._cleanup.forget(self.pid)
 
@@ -145,8 +145,8 @@ class Child:
 
     async def _note_orphans(self) -> None:
         """Records the descendants that outlive it, before `kill` ends them."""
-        for _ in range(_ORPHAN_LOOKS):
-            self.orphans = [process.pid for process in self._family if is_alive(process)]
+        for _ in range(_ORPHAN_POLLS):
+            self.orphans = [process.pid for process in self._descendants if is_alive(process)]
             if not self.orphans:
                 return
             await asyncio.sleep(0.02)
@@ -166,7 +166,7 @@ def kill_all(processes: Iterable[psutil.Process]) -> None:
 
 
 def running_with(pids: Iterable[int], marker: str) -> list[psutil.Process]:
-    """Those of `pids` that still run with `marker` on their command line, and so are still ours."""
+    """The live processes among `pids`. `marker` on the command line rules out a reused id."""
     found = []
     for pid in set(pids) - {os.getpid()}:
         with suppress(psutil.Error):

@@ -37,21 +37,21 @@ class CleanupProcess:
 
     def watch(self, item: int | str) -> None:
         self._watched.add(item)
-        self._say("+", item)
+        self._send("+", item)
 
     def forget(self, item: int | str) -> None:
         self._watched.discard(item)
-        self._say("-", item)
+        self._send("-", item)
 
     def finish(self) -> None:
-        """Has it clean up now, and waits for that."""
+        """Closes the pipe, which starts the clean-up, and waits until that is done."""
         assert self._process.stdin is not None
         if not self._watched:
             self._process.kill()  # It may still be starting, and would find nothing to do.
         self._process.stdin.close()
         self._process.wait()
 
-    def _say(self, sign: str, item: int | str) -> None:
+    def _send(self, sign: str, item: int | str) -> None:
         assert self._process.stdin is not None
         with suppress(OSError, ValueError):
             self._process.stdin.write(f"{sign}{json.dumps(item)}\n".encode())
@@ -77,7 +77,7 @@ def scratch_folder() -> Iterator[Path]:
         shared_cleanup().forget(folder.name)
 
 
-def _keep() -> None:
+def _watch_until_pipe_closes() -> None:
     watched: dict[int | str, psutil.Process | None] = {}
     for line in sys.stdin:
         item = json.loads(line[1:])
@@ -88,13 +88,13 @@ def _keep() -> None:
         if isinstance(item, int):
             with suppress(psutil.Error):
                 watched[item] = psutil.Process(item)
-    _end({item: process for item, process in watched.items() if isinstance(item, int)})
+    _end_processes({item: process for item, process in watched.items() if isinstance(item, int)})
     for item in watched:
         if isinstance(item, str):
             shutil.rmtree(item, ignore_errors=True)
 
 
-def _end(watched: dict[int, psutil.Process | None]) -> None:
+def _end_processes(watched: dict[int, psutil.Process | None]) -> None:
     family = [process for process in watched.values() if process is not None]
     for process in list(family):
         with suppress(psutil.Error):
@@ -111,4 +111,4 @@ def _end(watched: dict[int, psutil.Process | None]) -> None:
 
 
 if __name__ == "__main__":
-    _keep()
+    _watch_until_pipe_closes()

@@ -25,7 +25,7 @@ class LineSplitter:
         whole = data.split(b"\n")
         rest = whole.pop()
         if not rest and not self._size and len(data) <= self._limit:
-            return whole  # The usual case: nothing is left over from before, or for later.
+            return whole  # This is the usual case: the data holds only complete lines.
         lines: list[bytes | None] = []
         for line in whole:
             if self._size + len(line) > self._limit:

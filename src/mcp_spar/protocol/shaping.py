@@ -13,7 +13,7 @@ CACHEABLE = frozenset({"server/discover", "resources/read", *LIST_KEYS})
 
 
 def shape(method: str, result: Json, revision: Revision) -> Json:
-    """A result that `revision` can carry. What it has no field for becomes text."""
+    """Adapts a result to `revision`. Content that the revision lacks is sent in an older form."""
     if revision.modern:
         return with_envelope(method, result, revision)
     if revision.structured_results:
@@ -43,7 +43,7 @@ def with_envelope(method: str, result: Json, revision: Revision) -> Json:
         return result
     complete = {"resultType": "complete", **result}
     if method in CACHEABLE and complete["resultType"] == "complete":
-        # Never fresh: a client that caches would miss the next fault.
+        # Nothing may be cached, or the client would miss the next fault.
         complete.setdefault("ttlMs", 0)
         complete.setdefault("cacheScope", "public")
     return complete

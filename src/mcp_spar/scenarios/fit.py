@@ -1,6 +1,6 @@
-"""Refuses a rule with a fault that could never act, on what it selects or beside the others.
+"""Refuses a rule whose fault cannot act on the selected requests, or is undone by another fault.
 
-What only shows in a reply, such as a patch that meets an error, is reported when it happens.
+A problem that depends on the reply, such as a patch for an error, is reported when it happens.
 """
 
 from itertools import combinations

@@ -1,4 +1,4 @@
-"""The built-in catalogue, and what a SCENARIO argument stands for.
+"""The built-in catalogue, and the files that a SCENARIO argument names.
 
 A built-in scenario is `catalogue/GROUP/NAME.toml`. Its `groups` key puts it in further groups.
 """

@@ -11,8 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from mcp_spar.base.errors import InputError
-from mcp_spar.base.errors import unknown_name as unknown
+from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.base.files import AnyPath, read_text
 from mcp_spar.faults.base import Fault
 from mcp_spar.faults.registry import fault_class, fault_names
@@ -50,7 +49,7 @@ _SLIPS = {
 
 
 class Mistake(Exception):
-    """Something wrong at one place in a scenario. Whoever knows the file's name adds it."""
+    """An error at one place in a scenario. The code that catches it adds the file's name."""
 
     def __init__(self, place: str, problem: str) -> None:
         super().__init__(f"{place}: {problem}" if place else problem)
@@ -128,7 +127,7 @@ def _scenario(data: Any) -> Scenario:
 
 
 def _refuse_non_numbers(value: Any, place: str) -> None:
-    """TOML and Python have nan and inf, which would go out as null."""
+    """Refuses nan and inf, which TOML and Python allow but which would be sent as null."""
     if isinstance(value, float) and not math.isfinite(value):
         advice = "Give a number. To send this on purpose, use a raw or replace fault."
         raise Mistake(place.lstrip("."), f"JSON has no {value}. {advice}")
@@ -185,7 +184,7 @@ def _table(data: Any, kind: type[msgspec.Struct], place: str) -> dict[str, Any]:
         raise Mistake(place, "expected a table of keys and values.")
     for key in data:
         if key not in kind.__struct_encode_fields__:
-            raise Mistake(place, unknown("key", key, kind.__struct_encode_fields__))
+            raise Mistake(place, unknown_name("key", key, kind.__struct_encode_fields__))
     return dict(data)
 
 
@@ -204,7 +203,7 @@ def _in_plain_words(problem: str, kind: type[msgspec.Struct], path: str) -> str:
     if choice := re.fullmatch(r"Invalid enum value '(.*)'", problem):
         key = re.split(r"[.\[]", path.lstrip("."))[0]
         field = next(f for f in msgspec.structs.fields(kind) if f.encode_name == key)
-        return unknown("value", choice[1], re.findall(r"'([^']+)'", str(field.type)))
+        return unknown_name("value", choice[1], re.findall(r"'([^']+)'", str(field.type)))
 
     def name_types(match: re.Match[str]) -> str:
         names = match[1].split(" | ")

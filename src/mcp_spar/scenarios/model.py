@@ -85,7 +85,7 @@ class When(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Gives `fault` (one Fault or several) to the requests that `when` selects.
 
-    `patience` lengthens the window of a step that meets the rule, for a client's own timeout.
+    `patience` is extra time for a step that meets the rule, so that a client's timeout can pass.
     """
 
     when: When = When()

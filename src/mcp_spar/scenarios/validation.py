@@ -60,7 +60,7 @@ def validate(
 
 
 def _tools_offered_by(scenario: Scenario) -> set[str]:
-    """The inline tools, and any that a fault's settings name, as a rewritten list does."""
+    """The inline tools, and those that a fault adds, for example by patching the tool list."""
     names = {tool.name for tool in scenario.tools}
     pending = [rule["fault"] for rule in scenario.to_json().get("rules", ())]
     while pending:
@@ -124,7 +124,7 @@ def _check_action(place: str, action: str, arguments: Collection[str]) -> None:
 
 
 def _check_spelling(when: When, place: str) -> None:
-    """A rule may select a method of the user's own, but one this near a standard one is a typo."""
+    """A rule may select a custom method, but a name very like a standard one is taken as a typo."""
     for verb in as_tuple(when.http_method):
         _known(f"{place}.http_method", "HTTP method", verb.upper(), _HTTP_METHODS)
     for key in ("method", "not_method"):

@@ -10,7 +10,7 @@ from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.scenarios.validation import validate
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.proxy.upstream import Upstream
-from mcp_spar.toolsets.registry import pinned_down, toolset_names
+from mcp_spar.toolsets.registry import toolset_names, with_absolute_path
 from mcp_spar.toolsets.toolset import Toolset
 
 
@@ -35,7 +35,9 @@ def prepare(
         from mcp_spar.server.proxy.fitting import fitted
 
         return Launch(scenario=fitted(shaping.apply(scenario), upstream), upstream=upstream)
-    shaped = replace(shaping, toolsets=tuple(map(pinned_down, shaping.toolsets))).apply(scenario)
+    shaped = replace(shaping, toolsets=tuple(map(with_absolute_path, shaping.toolsets))).apply(
+        scenario
+    )
     if own_toolsets and shaped.toolsets is None:
         shaped = replace(shaped, toolsets=())
     if scenario.toolsets is None and "hello" not in shaped.toolset_names:

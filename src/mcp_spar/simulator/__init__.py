@@ -1,5 +1,5 @@
 """The backend of the ops toolset: a small operations API over SQLite that fails on cue.
 
-The two share no code, as a real server and its backend would not. JSON fixtures in the tests hold
-them to one wire format.
+Like a real server and its backend, the two share no code. JSON fixtures in the tests check that
+they agree on the wire format.
 """

@@ -1,6 +1,6 @@
 """The simulator's HTTP API.
 
-What belongs to another tenant gets exactly the answer of what does not exist.
+A request for another tenant's data gets the same answer as a request for data that does not exist.
 """
 
 import asyncio
@@ -32,14 +32,14 @@ _CALLER = "X-Caller-Id"
 _SEVERITIES = ("SEV1", "SEV2", "SEV3", "SEV4")
 _DEFAULT_LIMIT, _HIGHEST_LIMIT = 20, 100
 
-# What a careless backend lets slip, for the lab to show that it gets no further.
+# A careless backend leaks such details. The ops toolset must keep them from the model.
 _CRASH_PAGE = """Traceback (most recent call last):
   File "ops/queries.py", line 88, in fetch
 OperationalError: SELECT * FROM incidents WHERE tenant = ? (postgres://db.invalid/ops)
 """
 
 
-class Refusal(Exception):
+class ApiError(Exception):
     def __init__(self, status: int, code: str, message: str, allow: str | None = None) -> None:
         self.response = _json({"error": code, "message": message}, status)
         if allow:
@@ -59,10 +59,10 @@ class Simulator:
         route, item = _route_of(request.path)
         try:
             response = await self._answer(request, route, item)
-        except Refusal as refusal:
+        except ApiError as refusal:
             response = refusal.response
         except sqlite3.Error:
-            response = Refusal(500, "storage_failed", "The database could not be read.").response
+            response = ApiError(500, "storage_failed", "The database could not be read.").response
         finally:
             method = request.method if request.method in hdrs.METH_ALL else "<other>"
             status = "-" if response is None else response.status
@@ -74,9 +74,9 @@ class Simulator:
         if route == _FAULT:
             return await self._switch(request)
         if route not in _PATTERNS:
-            raise Refusal(404, "not_found", f"The paths are {', '.join(_PATTERNS)}.")
+            raise ApiError(404, "not_found", f"The paths are {', '.join(_PATTERNS)}.")
         if request.method != "GET":
-            raise Refusal(405, "read_only", "This API is read-only. Use GET.", allow="GET")
+            raise ApiError(405, "read_only", "This API is read-only. Use GET.", allow="GET")
         tenant = _tenant_of(request)
         fault = self._modes.mode_for(request.headers.get(_CALLER))
         match fault.mode:
@@ -89,7 +89,7 @@ class Simulator:
             case "error":
                 return web.Response(status=500, text=_CRASH_PAGE)
             case "outage":
-                raise Refusal(503, "unavailable", "The service is down.")
+                raise ApiError(503, "unavailable", "The service is down.")
             case "reset":
                 _reset(request)
                 return None
@@ -101,10 +101,10 @@ class Simulator:
         if route == _INCIDENT:
             if incident := self._storage.incident(tenant, item):
                 return incident
-            raise Refusal(404, "not_found", "There is no such incident.")
+            raise ApiError(404, "not_found", "There is no such incident.")
         if service := self._storage.service(tenant, item):
             return {**service, "checkedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
-        raise Refusal(404, "not_found", "There is no such service.")
+        raise ApiError(404, "not_found", "There is no such service.")
 
     async def _switch(self, request: web.BaseRequest) -> web.Response:
         caller = request.headers.get(_CALLER)
@@ -112,15 +112,15 @@ class Simulator:
             try:
                 mode = msgspec.json.decode(await request.read(), type=Mode).checked()
             except InputError as error:
-                raise Refusal(400, "bad_request", str(error)) from None
+                raise ApiError(400, "bad_request", str(error)) from None
             except (msgspec.DecodeError, ValueError) as error:
                 problem = f'{error}. Send JSON such as {{"mode": "latency", "seconds": 2}}.'
-                raise Refusal(400, "bad_request", problem) from None
+                raise ApiError(400, "bad_request", problem) from None
             self._modes.switch(caller, mode)
         elif request.method == "DELETE":
             self._modes.switch(caller, HEALTHY)
         elif request.method != "GET":
-            raise Refusal(405, "bad_method", "Use GET, PUT or DELETE.", allow="GET, PUT, DELETE")
+            raise ApiError(405, "bad_method", "Use GET, PUT or DELETE.", allow="GET, PUT, DELETE")
         return _json(self._modes.mode_for(caller))
 
 
@@ -135,7 +135,7 @@ def _route_of(path: str) -> tuple[str, str]:
 def _tenant_of(request: web.BaseRequest) -> str:
     given = [value.strip() for value in request.headers.getall(_TENANT, ())]
     if len(given) != 1 or not given[0] or not given[0].isascii():
-        raise Refusal(400, "missing_tenant", f"Send one {_TENANT} header that names the tenant.")
+        raise ApiError(400, "missing_tenant", f"Send one {_TENANT} header that names the tenant.")
     return given[0]
 
 
@@ -144,9 +144,9 @@ def _filters_of(request: web.BaseRequest) -> tuple[str | None, str | None, int]:
     query = request.query
     severity, limit = query.get("severity") or None, query.get("limit") or str(_DEFAULT_LIMIT)
     if severity is not None and severity not in _SEVERITIES:
-        raise Refusal(400, "bad_request", f"severity must be one of {', '.join(_SEVERITIES)}.")
+        raise ApiError(400, "bad_request", f"severity must be one of {', '.join(_SEVERITIES)}.")
     if not re.fullmatch("[0-9]{1,3}", limit) or not 1 <= int(limit) <= _HIGHEST_LIMIT:
-        raise Refusal(400, "bad_request", f"limit must be from 1 to {_HIGHEST_LIMIT}.")
+        raise ApiError(400, "bad_request", f"limit must be from 1 to {_HIGHEST_LIMIT}.")
     return query.get("serviceId") or None, severity, int(limit)
 
 

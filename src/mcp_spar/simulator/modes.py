@@ -1,4 +1,4 @@
-"""The fault modes, and which one is in force for whom."""
+"""The simulator's fault modes, and the mode that each caller has selected."""
 
 import msgspec
 
@@ -46,7 +46,7 @@ class ModeSwitch:
         return self._own.get(caller or "", self._shared)
 
     def switch(self, caller: str | None, mode: Mode) -> None:
-        """Without a caller it switches everyone."""
+        """Sets one caller's mode, or with no `caller` the mode of all callers."""
         if not caller:
             self._shared, self._own = mode, {}
             return

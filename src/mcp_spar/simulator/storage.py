@@ -4,26 +4,13 @@ import os
 import sqlite3
 
 from mcp_spar.base.errors import InputError
+from mcp_spar.base.files import read_text
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.simulator import seed
 
+_SEED = os.path.join(os.path.dirname(__file__), "seed.sql")
 _APPLICATION_ID = int.from_bytes(b"SPAR")
-# Queries run on the event loop, so a file that someone holds locked must fail soon.
+# Queries run on the event loop, so a query must not wait long for a locked file.
 _SECONDS_FOR_A_LOCK = 0.25
-_TABLES = (
-    """CREATE TABLE services (
-        tenant TEXT NOT NULL, id TEXT NOT NULL, health TEXT NOT NULL, PRIMARY KEY (tenant, id))""",
-    """CREATE TABLE deployments (
-        tenant TEXT NOT NULL, service_id TEXT NOT NULL, version TEXT NOT NULL,
-        status TEXT NOT NULL, deployed_at TEXT NOT NULL)""",
-    """CREATE TABLE incidents (
-        tenant TEXT NOT NULL, id TEXT NOT NULL, service_id TEXT NOT NULL, severity TEXT NOT NULL,
-        status TEXT NOT NULL, title TEXT NOT NULL, opened_at TEXT NOT NULL, resolved_at TEXT,
-        PRIMARY KEY (tenant, id))""",
-    """CREATE TABLE notes (
-        tenant TEXT NOT NULL, incident_id TEXT NOT NULL, author TEXT NOT NULL, text TEXT NOT NULL,
-        created_at TEXT NOT NULL)""",
-)
 _SUMMARIES = """SELECT id AS incidentId, service_id AS serviceId, severity, status, title,
     opened_at AS openedAt, resolved_at AS resolvedAt FROM incidents WHERE tenant = :tenant"""
 
@@ -96,10 +83,7 @@ class Storage:
             db.execute("BEGIN IMMEDIATE")
             if not self._is_empty():
                 return  # Another simulator got there first.
-            for table in _TABLES:
-                db.execute(table)
-            db.executemany("INSERT INTO services VALUES (?, ?, ?)", seed.SERVICES)
-            db.executemany("INSERT INTO deployments VALUES (?, ?, ?, ?, ?)", seed.DEPLOYMENTS)
-            db.executemany("INSERT INTO incidents VALUES (?,?,?,?,?,?,?,?)", seed.incidents())
-            db.executemany("INSERT INTO notes VALUES (?, ?, ?, ?, ?)", seed.NOTES)
+            # `executescript` would commit first, and so give up the lock.
+            for statement in read_text(_SEED).split(";\n"):
+                db.execute(statement)
             db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")

@@ -9,7 +9,7 @@ import msgspec
 from mcp_spar.protocol.jsonrpc import Json, notification
 from mcp_spar.protocol.revisions import LOG_LEVELS, Revision
 
-_ACTIONS = ("accept", "decline", "cancel")
+_ELICITATION_ACTIONS = ("accept", "decline", "cancel")
 
 
 class Identity(msgspec.Struct, frozen=True):
@@ -67,8 +67,8 @@ class InputRequest(msgspec.Struct, frozen=True):
             blocks = content if isinstance(content, list) else [content]
             if not all(_has_text(block, "type") for block in blocks):
                 return 'it needs "content", a content block or a list of them'
-        elif fields.get("action") not in _ACTIONS:
-            return f'it needs an "action", one of {", ".join(_ACTIONS)}'
+        elif fields.get("action") not in _ELICITATION_ACTIONS:
+            return f'it needs an "action", one of {", ".join(_ELICITATION_ACTIONS)}'
         elif not isinstance(fields.get("content"), dict | None):
             return 'its "content" must be an object'
         return None

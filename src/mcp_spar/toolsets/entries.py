@@ -1,4 +1,4 @@
-"""The things that a toolset holds: each is a definition for the lists, and a function."""
+"""Tools, resources and prompts. Each has a function, and the definition that its list shows."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
@@ -18,11 +18,11 @@ from mcp_spar.toolsets.uri_template import UriTemplate
 # Suggestions for each argument: a list to filter by prefix, or a function of the typed prefix and,
 # if it takes a second parameter, of the arguments that are already chosen.
 Completions = Mapping[str, Iterable[str] | Callable[..., Iterable[str]]]
-# Words a tool error, given the tool's name and what is wrong with the arguments.
-Complaint = Callable[[str, str], str]
+# Gives the text of a tool error, from the tool's name and what is wrong with the arguments.
+ArgumentErrorText = Callable[[str, str], str]
 
 
-class Entry:
+class ToolsetEntry:
     def __init__(
         self, function: Callable[..., Any], fields: Json, completions: Completions | None = None
     ) -> None:
@@ -54,14 +54,14 @@ class Entry:
             raise ValueError(f"there are completions for {min(unknown)}, which is no parameter")
 
 
-class Tool(Entry):
+class Tool(ToolsetEntry):
     def __init__(
         self,
         function: Callable[..., Any],
         fields: Json,
         *,
         writes: bool = False,
-        bad_arguments: Complaint | None = None,
+        bad_arguments: ArgumentErrorText | None = None,
         implied_arguments: Callable[[Context], Json] | None = None,
     ) -> None:
         super().__init__(function, fields)
@@ -109,7 +109,7 @@ class Tool(Entry):
                 raise ValueError(f"the input schema is not valid: {error.message}") from None
 
     def check_own_schema(self, arguments: Json) -> None:
-        """A schema that was given may say more than the function's types can."""
+        """Validates against an explicit input schema, which may be stricter than the types."""
         from jsonschema.exceptions import best_match
 
         if (error := best_match(self._validator.iter_errors(arguments))) is not None:
@@ -136,7 +136,7 @@ class Tool(Entry):
         return validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
 
 
-class Resource(Entry):
+class Resource(ToolsetEntry):
     """One resource, or with parameters in its URI a template of many.
 
     `cache_hints` go with each read in the revisions that have them.
@@ -160,7 +160,7 @@ class Resource(Entry):
             raise ValueError(f"{self.uri}: {min(odd)} must be in both the URI and the function")
 
 
-class Prompt(Entry):
+class Prompt(ToolsetEntry):
     @cached_property
     def definition(self) -> Json:
         schema = self.signature.input_schema()

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 
@@ -19,10 +20,11 @@ def toolset_names() -> list[str]:
 
 
 def is_own(name: str) -> bool:
+    """Whether the name refers to a user's toolset, and not to a built-in one."""
     return ":" in name or name.endswith(".py")
 
 
-def pinned_down(name: str) -> str:
+def with_absolute_path(name: str) -> str:
     """The name in a form that also works from another working folder."""
     place, _ = _parts_of(name)
     return os.path.abspath(place) + name[len(place) :] if place.endswith(".py") else name
@@ -44,8 +46,16 @@ def build_toolsets(names: Sequence[str], options: Mapping[str, str]) -> list[Too
     ]
 
 
+def seconds_from(value: object, source: str) -> float:
+    """Reads a toolset option that is a duration. `source` names it in the error."""
+    with suppress(ValueError):
+        if 0 < (seconds := float(str(value))) < float("inf"):
+            return seconds
+    raise InputError(f"{source} must be a number of seconds above 0, such as 2.5.")
+
+
 def _parts_of(reference: str) -> tuple[str, str]:
-    """The file or module, and the name in it, which a file can do without."""
+    """Splits `file.py:name` or `module:name`. After a file, the name may be left out."""
     place, _, attribute = reference.rpartition(":")
     return (reference, "") if reference.endswith(".py") else (place, attribute)
 
@@ -61,14 +71,16 @@ def _import_own(reference: str) -> Toolset:
         if isinstance(toolset, Toolset):
             toolset.check()
     except Exception as error:
-        raise InputError(f"Cannot load the toolset {reference}: {_why(error, place)}") from None
+        raise InputError(
+            f"Cannot load the toolset {reference}: {_describe_error(error, place)}"
+        ) from None
     if not isinstance(toolset, Toolset):
         raise InputError(f"{reference} must be a Toolset, or a function that returns one.")
     return toolset
 
 
 def _member(module: ModuleType, attribute: str) -> object:
-    """With no `attribute`, the module's only toolset."""
+    """The named member of the module, or with no `attribute` its only toolset."""
     if hasattr(module, attribute):
         return getattr(module, attribute)
     names = [name for name, value in vars(module).items() if isinstance(value, Toolset)]
@@ -82,8 +94,8 @@ def _member(module: ModuleType, attribute: str) -> object:
     return getattr(module, names[0])
 
 
-def _why(error: Exception, place: str) -> str:
-    """The error, and the line of the user's file that it came through."""
+def _describe_error(error: Exception, place: str) -> str:
+    """Describes the error, with the line of the user's file that raised it."""
     from traceback import extract_tb
 
     if isinstance(error, InputError):
@@ -94,7 +106,7 @@ def _why(error: Exception, place: str) -> str:
 
 
 def _import(module: str) -> ModuleType:
-    _look_in(os.getcwd())
+    _add_to_import_path(os.getcwd())
     return import_module(module)
 
 
@@ -114,7 +126,7 @@ def _import_file(place: str) -> ModuleType:
     if not encoding.startswith("utf-8"):
         wide = encoding[:6].upper()
         raise InputError(f"it is saved as {wide}, which Python cannot read. Save it as UTF-8.")
-    _look_in(folder)
+    _add_to_import_path(folder)
     spec = spec_from_file_location(name, path)
     assert spec is not None and spec.loader is not None
     sys.modules[name] = module = module_from_spec(spec)
@@ -126,7 +138,7 @@ def _import_file(place: str) -> ModuleType:
     return module
 
 
-def _look_in(folder: str) -> None:
-    # Last, so that a user's `queue.py` cannot stand in for a module that we import later.
+def _add_to_import_path(folder: str) -> None:
+    # The folder goes last, so that a user's `queue.py` cannot shadow a module that we import later.
     if folder not in sys.path:
         sys.path.append(folder)

@@ -14,21 +14,21 @@ from mcp_spar.toolsets.content import Content, ToolResult
 from mcp_spar.toolsets.context import Context
 from mcp_spar.toolsets.schemas import object_schema
 
-# A complaint may quote a value, which can be as long as a message.
-_LONGEST_COMPLAINT = 300
+# The error may quote an argument, which can be megabytes long.
+_LONGEST_PROBLEM = 300
 
 
 class BadArguments(Exception):
     """The arguments do not fit the function. The text is safe to send to the client."""
 
-    def __init__(self, complaint: str) -> None:
-        cut = len(complaint) > _LONGEST_COMPLAINT
-        half = _LONGEST_COMPLAINT // 2
-        super().__init__(f"{complaint[:half]}...{complaint[-half:]}" if cut else complaint)
+    def __init__(self, problem: str) -> None:
+        cut = len(problem) > _LONGEST_PROBLEM
+        half = _LONGEST_PROBLEM // 2
+        super().__init__(f"{problem[:half]}...{problem[-half:]}" if cut else problem)
 
 
 class Signature:
-    """A function's parameters as JSON sees them. One annotated `Context` is filled by the server.
+    """A function's parameters. All come from JSON arguments, except one of the type `Context`.
 
     Schemas are worked out on first use, because a server's first reply seldom needs them.
     """
@@ -91,7 +91,7 @@ class Signature:
                 whole = _with_whole_numbers(arguments)
                 bound = msgspec.convert(whole, self._arguments, strict=strict)
         except msgspec.ValidationError as error:
-            raise BadArguments(self._complaint(error)) from None
+            raise BadArguments(self._describe_error(error)) from None
         except UnicodeEncodeError:
             raise BadArguments("A string holds half of a surrogate pair") from None
         for name, pattern in self._anchored:
@@ -100,7 +100,7 @@ class Signature:
                 raise BadArguments(f"Expected `str` matching regex {pattern!r} - at `{name}`")
         return msgspec.structs.asdict(bound)
 
-    def _complaint(self, error: msgspec.ValidationError) -> str:
+    def _describe_error(self, error: msgspec.ValidationError) -> str:
         """msgspec's words, with the choices that a model needs to correct itself."""
         words = str(error).replace("`$.", "`")
         if found := re.fullmatch(r"Invalid enum value .* - at `(\w+)`", words):

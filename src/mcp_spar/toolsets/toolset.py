@@ -2,11 +2,19 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, TypeVar, overload
 
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.toolsets.context import Context
-from mcp_spar.toolsets.entries import Complaint, Completions, Entry, Prompt, Resource, Tool
+from mcp_spar.toolsets.entries import (
+    ArgumentErrorText,
+    Completions,
+    Prompt,
+    Resource,
+    Tool,
+    ToolsetEntry,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 Watcher = Callable[[str, Json | None], None]
@@ -37,7 +45,7 @@ class Toolset:
         server_version: str | None = None,
         changes: bool = False,
         logs: bool = False,
-        bad_arguments: Complaint | None = None,
+        bad_arguments: ArgumentErrorText | None = None,
         implied_arguments: Callable[[Context], Json] | None = None,
     ) -> None:
         self.name = name
@@ -51,20 +59,21 @@ class Toolset:
         self.templates: dict[str, Resource] = {}
         self.prompts: dict[str, Prompt] = {}
         self.actions: dict[str, Callable[..., Awaitable[None] | None]] = {}
-        # The actions that the scenario's steps open with, and their arguments. Only `run` takes
-        # steps, so a toolset may take one of these itself if nobody has by its first call.
+        # The actions that the scenario's steps start with, and their arguments. `serve` takes no
+        # steps, so a toolset may take its own action from here before its first call.
         self.opening: dict[str, Json] = {}
         self.pages: dict[str, Callable[[], tuple[str, bytes]]] = {}
-        # Building a toolset must have no effects; these may, as they run when a server starts.
+        # These run when a server starts. Side effects belong here, never in building a toolset.
         self.starters: list[Callable[[], None]] = []
         self.closers: list[Callable[[], Awaitable[None] | None]] = []
         self.watchers: list[Watcher] = []
         self.loggers: list[Callable[[str], None]] = []
-        own: Json = {}
+        values: Json = {}
         # `with toolset.memory() as values` edits a JSON object that --state keeps across restarts.
-        self.memory: Callable[[], AbstractContextManager[Json]] = lambda: nullcontext(own)
-        self._bad_arguments = bad_arguments
-        self._implied_arguments = implied_arguments
+        self.memory: Callable[[], AbstractContextManager[Json]] = lambda: nullcontext(values)
+        self._new_tool = partial(
+            Tool, bad_arguments=bad_arguments, implied_arguments=implied_arguments
+        )
 
     @overload
     def tool(self, function: F, /) -> F: ...
@@ -117,15 +126,7 @@ class Toolset:
 
         def add(function: F) -> F:
             needs_write = not read_only if writes is None else writes
-            self.add_tool(
-                Tool(
-                    function,
-                    fields,
-                    writes=needs_write,
-                    bad_arguments=self._bad_arguments,
-                    implied_arguments=self._implied_arguments,
-                )
-            )
+            self.add_tool(self._new_tool(function, fields, writes=needs_write))
             return function
 
         return add if function is None else add(function)
@@ -233,12 +234,12 @@ class Toolset:
     def check(self) -> None:
         """Works out every schema now, and raises ValueError for the first that is unusable."""
         tables = (self.tools, self.resources, self.templates, self.prompts)
-        entries: list[Entry] = [entry for table in tables for entry in table.values()]
+        entries: list[ToolsetEntry] = [entry for table in tables for entry in table.values()]
         for entry in entries:
             try:
                 entry.check()
             except (TypeError, ValueError) as error:
-                # msgspec opens with advice for its own users, and ends with the fact.
+                # Only the last line of msgspec's message says what is wrong.
                 raise ValueError(f"{entry.name}: {str(error).splitlines()[-1]}") from None
 
     def _announce(self, method: str, params: Json | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Matches URIs against the part of RFC 6570 that can be read backwards without guessing.
+"""Matches URIs against the RFC 6570 templates whose values can be recovered from a URI.
 
 `{name}` is one path segment, `{+name}` may hold slashes, and a final `{?a,b}` is an optional query.
 """

@@ -16,7 +16,7 @@ from mcp_spar.cli.connection_options import WithServerCommand, timeout_option
 from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.toolsets.registry import build_toolsets, pinned_down
+from mcp_spar.toolsets.registry import build_toolsets, with_absolute_path
 
 DEFAULT_PROMPT = "What is on the task list?"
 _DEFAULT_TOOLSET, _DEFAULT_TOOL = "workbench", "list_tasks"
@@ -124,7 +124,14 @@ def _server_entry(given: dict[str, Any]) -> tuple[str, Json]:
         toolset = given["toolset"] or _DEFAULT_TOOLSET
         build_toolsets([toolset], {})  # A wrong name is the user's mistake, not Codex's finding.
         name = toolset if toolset == _DEFAULT_TOOLSET else name
-        words = [sys.executable, "-m", "mcp_spar", "serve", "--toolset", pinned_down(toolset)]
+        words = [
+            sys.executable,
+            "-m",
+            "mcp_spar",
+            "serve",
+            "--toolset",
+            with_absolute_path(toolset),
+        ]
     program = shutil.which(words[0])
     return name, {
         "command": os.path.abspath(program) if program else words[0],

@@ -18,7 +18,7 @@ from mcp_spar.host_configs.render import render, where
 from mcp_spar.host_configs.table import HOSTS, host_named
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.library import builtin_files
-from mcp_spar.toolsets.registry import is_own, pinned_down
+from mcp_spar.toolsets.registry import is_own, with_absolute_path
 
 _FILE_ENDINGS = (".json", ".ndjson", ".toml", ".db", ".sqlite", ".sqlite3")
 
@@ -133,7 +133,7 @@ def _option_value(option: click.Option, value: str) -> str:
     if option.name == "toolsets" and is_own(value):
         module, _, attribute = value.rpartition(":")
         beside_us = os.path.isfile(f"{module}.py")
-        return pinned_down(f"{module}.py:{attribute}" if beside_us else value)
+        return with_absolute_path(f"{module}.py:{attribute}" if beside_us else value)
     key, sign, rest = (
         value.rpartition("=") if option.metavar == "URL=FILE" else value.partition("=")
     )

@@ -198,12 +198,12 @@ async def _serve_http(launch: Launch, given: dict[str, Any]) -> None:
         notes = [f"Serving {served}. Ctrl-C ends it."]
         if not given["no_control"]:
             from mcp_spar.server.control.api import controls
-            from mcp_spar.server.control.switchboard import Switchboard
+            from mcp_spar.server.control.controller import Controller
 
-            board = Switchboard(
+            controller = Controller(
                 listener, launch, partial(_prepare, given), _shaping(given), given["scenario"]
             )
-            page = await stack.enter_async_context(controls(board, given["control"] or 0))
+            page = await stack.enter_async_context(controls(controller, given["control"] or 0))
             notes.append(f"Live traffic and controls: {page}")
         _note_idle_rules(launch, given)
         # Before the URL, so that whoever has read that finds these too.

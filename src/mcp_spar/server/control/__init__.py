@@ -1,4 +1,4 @@
 """Live switching: a page and an HTTP API that steer a running server from a port of their own.
 
-They share nothing with the MCP port, so a tunnel to that port cannot reach them.
+The MCP port serves neither of them, so a tunnel to that port cannot reach them.
 """

@@ -10,8 +10,8 @@ from aiohttp import web
 
 from mcp_spar.base.errors import InputError, SparError, unknown_name
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
-from mcp_spar.server.control.guard import objection
-from mcp_spar.server.control.switchboard import Switchboard
+from mcp_spar.server.control.controller import Controller
+from mcp_spar.server.control.guard import why_refused
 from mcp_spar.server.http.endpoint import read_body
 from mcp_spar.server.http.port import Port
 from mcp_spar.server.log import Log
@@ -36,9 +36,9 @@ _LONGEST_WAIT = 30
 
 
 @asynccontextmanager
-async def controls(board: Switchboard, number: int) -> AsyncIterator[str]:
+async def controls(controller: Controller, number: int) -> AsyncIterator[str]:
     """Serves the page and the API on loopback for the length of the block, and gives their URL."""
-    api = _Api(board, number)
+    api = _ControlApi(controller, number)
     try:
         await api.port.open()
         yield api.port.origin + "/"
@@ -46,10 +46,10 @@ async def controls(board: Switchboard, number: int) -> AsyncIterator[str]:
         api.port.close()
 
 
-class _Api:
-    def __init__(self, board: Switchboard, number: int) -> None:
+class _ControlApi:
+    def __init__(self, controller: Controller, number: int) -> None:
         self.port = Port(self._handle, "127.0.0.1", number, Log())
-        self._board = board
+        self._controller = controller
         self._routes: dict[str, dict[str, Route]] = {
             "/api/state": {"GET": self._state},
             "/api/scenarios": {"GET": self._scenarios},
@@ -63,7 +63,7 @@ class _Api:
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         method, path = request.method, request.path
-        if reason := objection(method, path, request.headers, self.port.number):
+        if reason := why_refused(method, path, request.headers, self.port.number):
             return _reply({"error": reason}, 403)
         if path in _FILES and method == "GET":
             name, kind = _FILES[path]
@@ -86,52 +86,54 @@ class _Api:
             return _reply({"error": str(error)}, 400 if isinstance(error, InputError) else 409)
 
     async def _state(self, request: web.BaseRequest) -> Json:
-        state = self._board.state()
+        state = self._controller.state()
         return (
-            state | {"refusals": self._board.refusals()} if "refusals" in request.query else state
+            state | {"refusals": self._controller.refusals()}
+            if "refusals" in request.query
+            else state
         )
 
     async def _scenarios(self, request: web.BaseRequest) -> Json:
-        return {"scenarios": await self._board.scenarios()}
+        return {"scenarios": await self._controller.scenarios()}
 
     async def _switch(self, request: web.BaseRequest) -> Json:
         body = _fields(await _json(request), scenario=str | dict, at=str, error_body=str)
         if "scenario" not in body:
             raise InputError('Give "scenario": a name, a whole scenario, or null for no faults.')
-        self._board.switch(body["scenario"], body.get("at"), body.get("error_body"))
-        return self._board.state()
+        self._controller.switch(body["scenario"], body.get("at"), body.get("error_body"))
+        return self._controller.state()
 
     async def _reshape(self, request: web.BaseRequest) -> Json:
-        body = self._board.state() | _fields(await _json(request), at=str, error_body=str)
-        self._board.reshape(body["at"], body["error_body"])
-        return self._board.state()
+        body = self._controller.state() | _fields(await _json(request), at=str, error_body=str)
+        self._controller.reshape(body["at"], body["error_body"])
+        return self._controller.state()
 
     async def _rules(self, request: web.BaseRequest) -> Json:
         rules = [] if request.method == "DELETE" else await _json(request)
         if isinstance(rules, dict):
             rules = _fields(rules, rules=list)["rules"] if "rules" in rules else [rules]
-        self._board.set_rules(rules, keep=request.method == "POST")
-        return self._board.state()
+        self._controller.set_rules(rules, keep=request.method == "POST")
+        return self._controller.state()
 
     async def _act(self, request: web.BaseRequest) -> Json:
         if not isinstance(settings := await _json(request), dict):
             raise InputError("An action's settings are a JSON object.")
-        await self._board.act(request.path.removeprefix(_ACTIONS), settings)
-        return self._board.state()
+        await self._controller.act(request.path.removeprefix(_ACTIONS), settings)
+        return self._controller.state()
 
     async def _calls(self, request: web.BaseRequest) -> Json:
         tool = _fields(dict(request.query), tool=str).get("tool")
-        found = [call for call in self._board.requests() if call.method == "tools/call"]
+        found = [call for call in self._controller.requests() if call.method == "tools/call"]
         calls = [call for call in found if tool in (None, call.tool)]
-        return {"calls": calls, "dropped": self._board.journal.dropped}
+        return {"calls": calls, "dropped": self._controller.journal.dropped}
 
     async def _requests(self, request: web.BaseRequest) -> Json:
         method = _fields(dict(request.query), method=str).get("method")
-        found = [call for call in self._board.requests() if method in (None, call.method)]
-        return {"requests": found, "dropped": self._board.journal.dropped}
+        found = [call for call in self._controller.requests() if method in (None, call.method)]
+        return {"requests": found, "dropped": self._controller.journal.dropped}
 
     async def _forget(self, request: web.BaseRequest) -> Json:
-        self._board.forget_requests()
+        self._controller.forget_requests()
         return {}
 
     async def _trace(self, request: web.BaseRequest) -> Json:
@@ -139,12 +141,12 @@ class _Api:
         if not all(value.isdecimal() and len(value) < 16 for value in query.values()):
             raise InputError("since, wait, last and clip are whole numbers.")
         numbers = {key: int(value) for key, value in query.items()}
-        journal, since = self._board.journal, numbers.get("since", 0)
+        journal, since = self._controller.journal, numbers.get("since", 0)
         if since == journal.count:
-            self._board.news.clear()
+            self._controller.new_entry.clear()
             with suppress(TimeoutError):
                 seconds = min(numbers.get("wait", 0), _LONGEST_WAIT)
-                await asyncio.wait_for(self._board.news.wait(), seconds)
+                await asyncio.wait_for(self._controller.new_entry.wait(), seconds)
         entries = journal.entries(max(since, journal.count - numbers.get("last", journal.count)))
         if "clip" in numbers:
             entries = _clipped(entries, numbers["clip"])

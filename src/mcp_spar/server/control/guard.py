@@ -5,7 +5,7 @@ from collections.abc import Mapping
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host")
 
 
-def objection(method: str, path: str, headers: Mapping[str, str], port: int) -> str | None:
+def why_refused(method: str, path: str, headers: Mapping[str, str], port: int) -> str | None:
     """Why a request is refused, if it is."""
     host = headers.get("Host", "").lower()
     if host not in (f"127.0.0.1:{port}", f"localhost:{port}"):

@@ -39,10 +39,8 @@ def build(options: Mapping[str, str]) -> Toolset:
     def ledger_read() -> str:
         """Gives the ledger's title and entries."""
         with ledger.memory() as values:
-            title, entries = (
-                values.get("ledger-title", "Untitled"),
-                values.get("ledger-entries", []),
-            )
+            title = values.get("ledger-title", "Untitled")
+            entries = values.get("ledger-entries", [])
         lines = [f"{number}. {entry}" for number, entry in enumerate(entries, 1)]
         return "\n".join([f"{title}. Entries: {len(entries)}.", *lines])
 

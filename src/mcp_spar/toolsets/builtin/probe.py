@@ -3,19 +3,18 @@
 The option `handle-seconds` sets how long a handle lasts; an hour by default.
 """
 
-import math
 from collections.abc import Mapping
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from mcp_spar.base.errors import InputError
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.toolsets.content import Content, ToolError
 from mcp_spar.toolsets.context import Context
 from mcp_spar.toolsets.probe import documents
 from mcp_spar.toolsets.probe.handles import TARGET_CHARACTERS, Handles
 from mcp_spar.toolsets.probe.markers import LINKED_URI, new_marker, report_markers, show_marker
+from mcp_spar.toolsets.registry import seconds_from
 from mcp_spar.toolsets.toolset import Toolset
 
 OPTIONS = ("handle-seconds",)
@@ -47,7 +46,8 @@ def build(options: Mapping[str, str]) -> Toolset:
         logs=True,
     )
     _add_results(probe)
-    _add_handles(probe, Handles(_handle_seconds(options)))
+    seconds = seconds_from(options.get("handle-seconds", 3600), "The option handle-seconds")
+    _add_handles(probe, Handles(seconds))
     _add_questions(probe)
     _add_documents(probe)
     probe.tool(read_only=True)(show_marker)
@@ -121,7 +121,7 @@ def _add_results(probe: Toolset) -> None:
 
 
 def _add_handles(probe: Toolset, handles: Handles) -> None:
-    # Read-only, so that no host asks for approval: a handle changes nothing of the user's.
+    # A handle changes none of the user's data, so these are read-only and need no approval.
     @probe.tool(read_only=True)
     def create_handle(target: Annotated[str, Meta(max_length=TARGET_CHARACTERS)]) -> Created:
         """Returns a handle that stands for any target you name. Pass it to use_handle."""
@@ -173,13 +173,3 @@ def _add_documents(probe: Toolset) -> None:
     def probe_prompt(topic: str = "probe") -> str:
         """Asks for a one-line summary of a topic."""
         return f"Search the probe server for {topic}, and sum up the first result in one line."
-
-
-def _handle_seconds(options: Mapping[str, str]) -> float:
-    try:
-        seconds = float(options.get("handle-seconds", 3600))
-    except ValueError:
-        seconds = 0
-    if not 0 < seconds < math.inf:
-        raise InputError("The option handle-seconds must be a number above 0, such as 60.")
-    return seconds

@@ -59,7 +59,7 @@ def show_marker(
     place: Annotated[Place, Meta(extra_json_schema={"type": "string"})], context: Context
 ) -> ToolResult:
     """Puts a random marker in one place of its reply. Some places are errors, on purpose."""
-    # What a revision has no field for would go out as text, which is another channel.
+    # A revision without the field would get the marker as text, which would test the wrong channel.
     match place:
         case "text":
             return ToolResult(content=[new_marker("text")])

@@ -1,7 +1,6 @@
 """Draws a marker's number as a PNG, for a model that is shown images."""
 
-import struct
-import zlib
+from mcp_spar.toolsets.png import png
 
 _SCALE = 8
 # Each digit is seven rows of five dots.
@@ -29,13 +28,4 @@ def picture_of(marker: str) -> bytes:
         for row in (*margin, *rows, *margin)
         for _ in range(_SCALE)
     ]
-    chunks = (
-        b"IHDR" + struct.pack(">IIBBBBB", len(lines[0]), len(lines), 8, 0, 0, 0, 0),
-        b"tEXtComment\0" + marker.encode(),
-        b"IDAT" + zlib.compress(b"".join(b"\0" + line for line in lines)),
-        b"IEND",
-    )
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-        for chunk in chunks
-    )
+    return png(lines, comment=marker)

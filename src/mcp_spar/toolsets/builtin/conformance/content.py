@@ -1,15 +1,16 @@
 """Fixtures that answer at once: each kind of content, resource and prompt."""
 
 import struct
-import zlib
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from mcp_spar.toolsets.content import Content, ToolError
+from mcp_spar.toolsets.png import png
 from mcp_spar.toolsets.toolset import Toolset
 
 _TEXT_URI = "test://static-text"
+_RED_PIXEL = png([b"\xff\0\0"], colour=True)
 _STRING = {"type": "string"}
 _CONTACT = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -51,7 +52,7 @@ def add_tools(fixtures: Toolset) -> None:
     @tool
     def test_image_content() -> Content:
         """Returns an image of one red pixel."""
-        return Content.image(_red_pixel())
+        return Content.image(_RED_PIXEL)
 
     @tool
     def test_audio_content() -> Content:
@@ -73,7 +74,7 @@ def add_tools(fixtures: Toolset) -> None:
         """Returns text, an image and an embedded resource together."""
         data = '{"test":"data","value":123}'
         resource = Content.resource("test://mixed-content-resource", data, "application/json")
-        return ["Multiple content types test:", Content.image(_red_pixel()), resource]
+        return ["Multiple content types test:", Content.image(_RED_PIXEL), resource]
 
     @fixtures.tool(read_only=True, title="Add two integers")
     def test_structured_result(a: int = 2, b: int = 3) -> Sum:
@@ -113,7 +114,7 @@ def add_resources(fixtures: Toolset) -> None:
     @fixtures.resource("test://static-binary", mime_type="image/png")
     def static_binary() -> bytes:
         """An image of one red pixel."""
-        return _red_pixel()
+        return _RED_PIXEL
 
     @fixtures.resource(
         "test://template/{id}/data",
@@ -148,17 +149,7 @@ def add_prompts(fixtures: Toolset) -> None:
     @fixtures.prompt
     def test_prompt_with_image() -> list[Content | str]:
         """Holds an image."""
-        return [Content.image(_red_pixel()), "Please analyze the image above."]
-
-
-def _red_pixel() -> bytes:
-    chunks = (
-        b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 8, 2, 0, 0, 0),
-        b"IDAT" + zlib.compress(b"\x00\xff\x00\x00"),
-        b"IEND",
-    )
-    framed = (struct.pack(f">I{len(c)}sI", len(c) - 4, c, zlib.crc32(c)) for c in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+        return [Content.image(_RED_PIXEL), "Please analyze the image above."]
 
 
 def _silence() -> bytes:

@@ -1,14 +1,9 @@
 """Fixtures that ask the client for input. Each is written once and works in both eras."""
 
-from typing import Any
-
-import msgspec
-
+from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.toolsets.context import Context, InputRequest
 from mcp_spar.toolsets.toolset import Toolset
-
-Json = dict[str, Any]
 
 
 def _form(**types: str) -> Json:
@@ -143,7 +138,7 @@ def add_rounds(fixtures: Toolset) -> None:
 
 
 def _as_text(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+    return encode(value).decode()
 
 
 def _outcome(answer: Json) -> str:

@@ -1,6 +1,6 @@
 """Three read-only tools in front of a backend that can fail: the operations simulator.
 
-The parameters' types are the checks, so a tool's body runs only with valid arguments.
+Arguments are checked against the parameters' types before a tool's body runs.
 """
 
 from collections.abc import Mapping

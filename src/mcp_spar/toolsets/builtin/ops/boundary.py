@@ -14,9 +14,10 @@ from msgspec.structs import replace
 from mcp_spar.base.errors import SparError
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.toolsets.builtin.ops.model import Failure
-from mcp_spar.toolsets.builtin.ops.settings import Settings, seconds_from
+from mcp_spar.toolsets.builtin.ops.settings import Settings
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.toolsets.context import Context
+from mcp_spar.toolsets.registry import seconds_from
 from mcp_spar.toolsets.toolset import Toolset
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ class Boundary:
             await embedded.close()
 
     async def _take_opening_step(self) -> None:
-        """So that a served scenario has the backend that its name promises."""
+        """Sets the backend fault that the scenario starts with, since `serve` takes no steps."""
         toolset = self._toolset()
         async with self._opening:
             if ACTION in toolset.opening:

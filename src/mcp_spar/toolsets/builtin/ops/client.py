@@ -1,7 +1,4 @@
-"""The one way to the backend: pooled, typed, bounded in time and size, and never retrying.
-
-Whatever goes wrong leaves here as a `Failure`.
-"""
+"""The backend's HTTP client. It limits time and size, never retries, and raises only `Failure`."""
 
 import math
 import os
@@ -23,7 +20,7 @@ _CONNECTIONS = 512
 _BODY_BYTES = 4 * 1024 * 1024
 
 
-class _Refusal(msgspec.Struct):
+class _ErrorBody(msgspec.Struct):
     message: str
 
 
@@ -69,7 +66,7 @@ class BackendClient:
             url = f"{await self._locate()}/sim/v1/fault"
             status, body = await self._request("PUT", url, json=mode)
             if status == 400:
-                raise InputError(f"backend-fault: {_decoded(body, _Refusal).message}")
+                raise InputError(f"backend-fault: {_decoded(body, _ErrorBody).message}")
         except Failure as failure:
             raise WorkError(f"backend-fault: {failure.message} Check the simulator.") from None
         if status != 200:
@@ -99,7 +96,7 @@ class BackendClient:
             connect=self.settings.connect_timeout,
             sock_read=self.settings.read_timeout,
             total=self.settings.request_timeout,
-            ceil_threshold=math.inf,  # Or longer timeouts are rounded up to a whole second.
+            ceil_threshold=math.inf,  # Otherwise aiohttp rounds long timeouts up.
         )
         try:
             # A redirect would carry the tenant's header to wherever the backend points.
@@ -123,7 +120,7 @@ async def _without_retry(
 
 async def _body_of(response: aiohttp.ClientResponse) -> bytes:
     body = bytearray()
-    # Of other errors only the status is used, so their bodies are not waited for.
+    # A failed GET is reported by its status alone, so there is no need to wait for its body.
     if response.status < 300 or response.method == "PUT":
         async for piece in response.content.iter_any():
             body += piece

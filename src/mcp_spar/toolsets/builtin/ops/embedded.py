@@ -1,4 +1,4 @@
-"""A simulator of the server's own, for when no URL is given.
+"""The simulator that the ops toolset starts for itself when it is given no URL.
 
 It is a child process, started on first use, that exits when its stdin closes. So it goes when the
 server does, even if the server is killed.

@@ -1,6 +1,5 @@
 """Where the backend is and how long to wait for it, from options and the environment."""
 
-import math
 import os
 from collections.abc import Mapping
 from urllib.parse import urlsplit
@@ -8,6 +7,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from mcp_spar.base.errors import InputError
+from mcp_spar.toolsets.registry import seconds_from
 
 _VARIABLES = {
     "simulator-url": "SIMULATOR_URL",
@@ -39,16 +39,6 @@ def read_settings(options: Mapping[str, str]) -> Settings:
         else:
             timeouts[option.replace("-", "_")] = seconds_from(text, source)
     return Settings(url=url, **timeouts)
-
-
-def seconds_from(value: object, source: str) -> float:
-    try:
-        seconds = float(str(value))
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise InputError(f"{source} must be a number of seconds above 0, such as 2.5.")
-    return seconds
 
 
 def _base_url(text: str, source: str) -> str:

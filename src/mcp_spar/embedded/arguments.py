@@ -22,16 +22,16 @@ from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.server.setup import prepare
 from mcp_spar.toolsets.toolset import Toolset
 
-# A table has the shape of a [[rules]] entry. A bare fault meets every tool call.
+# A mapping has the shape of a [[rules]] entry. A bare fault applies to every tool call.
 RuleLike: TypeAlias = Rule | Fault | Mapping[str, Any]
 ScenarioLike: TypeAlias = "str | os.PathLike[str] | Scenario | RuleLike | Sequence[RuleLike] | None"
 
-# A scenario's refusals are worded for the command line.
+# Errors from shaping name command-line flags, which are keywords here.
 _KEYWORDS = {"--at": "`at`", "--error-body": "`error_body`", "--revision": "`revisions`"}
 _FLAG = re.compile("|".join(_KEYWORDS))
 
 
-class Recipe(msgspec.Struct, frozen=True, kw_only=True):
+class ServeOptions(msgspec.Struct, frozen=True, kw_only=True):
     """The settings that stay when a server changes its scenario."""
 
     shaping: Shaping

@@ -28,8 +28,8 @@ Prepare = Callable[[Scenario, str, Shaping], Launch]
 MOST_RULES = 1_000
 
 
-class Switchboard:
-    """`first` is the SCENARIO that the server started with: the only file that it may read."""
+class Controller:
+    """`first` is the SCENARIO that the server started with. No other file of the user's is read."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class Switchboard:
         first: str | None,
     ) -> None:
         self.journal = Journal(masks=True)
-        self.news = asyncio.Event()
+        self.new_entry = asyncio.Event()
         self._listener, self._server = listener, listener.server
         self._launch, self._prepare, self._shaping = launch, prepare, shaping
         self._own_files = (
@@ -86,7 +86,7 @@ class Switchboard:
     async def scenarios(self) -> list[Json]:
         listed = []
         for name, path in {**self._files, **self._own_files}.items():
-            await asyncio.sleep(0)  # There are hundreds, and a client's trial must not wait.
+            await asyncio.sleep(0)  # Loading hundreds of files must not hold up MCP requests.
             entry: Json = {"name": name, "group": "yours", "description": "", "refusal": None}
             try:
                 scenario = load_file(path)
@@ -120,7 +120,7 @@ class Switchboard:
         scenario = Scenario(rules=kept + new, **offer)
         tools = None if self._launch.upstream else self._server.offering.tools
         validate(scenario, "The rules", tools, ())
-        if keep:  # Its steps may have set the backend's fault, which is to stay.
+        if keep:  # The steps stay, so that a backend fault which they set stays too.
             scenario = replace(scenario, steps=present.steps)
         self._put(_over_http(scenario), [*ids, *_new_ids(new)])
         self._unshaped = Scenario(rules=scenario.rules, tools=present.tools, server=present.server)
@@ -152,7 +152,7 @@ class Switchboard:
 
     def _present(self) -> Scenario:
         if self._unshaped is None:
-            # Its sign-in is in force already, as the command line left it.
+            # Its OAuth settings are in force already, and cannot be applied again.
             self._unshaped = replace(self._named(self._launch.scenario.name), oauth=None)
         return self._unshaped
 
@@ -161,7 +161,7 @@ class Switchboard:
         named = [tool for rule in scenario.rules for tool in as_tuple(rule.when.tool)]
         lacks_hello = shaping.toolsets and "hello" not in shaping.toolsets
         if lacks_hello and scenario.toolsets is None and "hello_" in "".join(named):
-            scenario = replace(scenario, toolsets=("hello",))  # Beside those of --toolset.
+            scenario = replace(scenario, toolsets=("hello",))  # --toolset would replace it.
         launch = self._prepare(scenario, scenario.name or "The scenario", shaping)
         return _over_http(self._launch.followed_by(launch).scenario)
 
@@ -187,7 +187,7 @@ class Switchboard:
         if entry.get("event") == "fault":
             for rule_id in self._ids[entry["rule"] - 1 : entry["rule"]]:
                 self._fired[rule_id] = self._fired.get(rule_id, 0) + 1
-        self.news.set()
+        self.new_entry.set()
 
 
 def _definitions(offering: Offering) -> Json:

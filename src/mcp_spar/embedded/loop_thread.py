@@ -14,7 +14,7 @@ _SECONDS_TO_ANSWER = 30.0
 _SECONDS_TO_UNWIND = 1.0
 
 
-class Worker:
+class LoopThread:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._work, name="mcp-spar", daemon=True)

@@ -1,4 +1,4 @@
-"""The two ways into one embedded server. Each starts when it is first asked for."""
+"""The HTTP and stdio transports of an embedded server. Each starts on first use."""
 
 import os
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from mcp_spar.base.files import write_whole
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.launch import Launch
@@ -19,17 +20,17 @@ if TYPE_CHECKING:
     from mcp_spar.server.http.listener import HttpListener
 
 
-class HttpSide:
-    """Lives on the worker's loop. It also runs the toolsets that a stdio process cannot import."""
+class EmbeddedHttp:
+    """Runs on the loop thread. It also serves the Toolset objects, which stdio cannot import."""
 
     def __init__(self, listener: "HttpListener", stack: AsyncExitStack) -> None:
         self.listener = listener
         self.server = listener.server
         self._stack = stack
-        self._back_door: HttpListener | None = None
+        self._toolset_server: HttpListener | None = None
 
     @classmethod
-    async def start(cls, launch: Launch, trace: Trace, state: State, port: int) -> "HttpSide":
+    async def start(cls, launch: Launch, trace: Trace, state: State, port: int) -> "EmbeddedHttp":
         from mcp_spar.server.http.listener import Address
 
         stack, launch = AsyncExitStack(), replace(launch, scenario=_for_http(launch.scenario))
@@ -38,46 +39,43 @@ class HttpSide:
 
     def switch(self, scenario: Scenario, rule_ids: Sequence[str]) -> None:
         self.server.switch(_for_http(scenario), rule_ids)
-        if self._back_door is not None:
-            self._back_door.server.switch(_healthy(scenario), ())
+        if self._toolset_server is not None:
+            self._toolset_server.server.switch(_healthy(scenario), ())
 
-    async def open_back_door(self) -> str:
+    async def serve_toolsets(self) -> str:
         """The URL of a server with the same toolset objects, no rules and no trace."""
         from mcp_spar.server.http.listener import HttpListener
 
-        toolsets = [
-            t for t in self.server.offering.toolsets if t is not self.server.offering.inline
-        ]
-        self._back_door = HttpListener(SparServer(_healthy(self.server.scenario), toolsets))
-        await self._back_door.start()
-        return self._back_door.url
+        offering = self.server.offering
+        toolsets = [toolset for toolset in offering.toolsets if toolset is not offering.inline]
+        self._toolset_server = HttpListener(SparServer(_healthy(self.server.scenario), toolsets))
+        await self._toolset_server.start()
+        return self._toolset_server.url
 
     async def stop(self) -> None:
-        if self._back_door is not None:
-            await self._back_door.stop()
-            self._back_door.server.local.changes.close()
+        if self._toolset_server is not None:
+            await self._toolset_server.stop()
+            self._toolset_server.server.local.changes.close()
         await self._stack.aclose()
 
 
-class StdioSide:
-    """The files of a command. With a `back_door` its process is a proxy in front of that URL."""
+class EmbeddedStdio:
+    """The stdio command and its files. With a `toolset_url` the command is a proxy for that URL."""
 
-    def __init__(self, folder: str, trace: str, state: str, back_door: str | None) -> None:
+    def __init__(self, folder: str, trace: str, state: str, toolset_url: str | None) -> None:
         self.command: list[str] = []
         self._scenario = os.path.join(folder, "scenario.json")
         self._trace = trace
         self._state = state
-        self._back_door = back_door
+        self._toolset_url = toolset_url
 
     def switch(self, launch: Launch, rule_ids: Sequence[str]) -> None:
-        if self._back_door is not None:
+        if self._toolset_url is not None:
             from mcp_spar.server.proxy.fitting import without_own_offer
 
             scenario = without_own_offer(launch.scenario)
-            launch = Launch(scenario=scenario, upstream=Upstream(url=self._back_door))
-        with open(self._scenario + ".new", "wb") as file:
-            file.write(launch.scenario_file())
-        os.replace(file.name, self._scenario)
+            launch = Launch(scenario=scenario, upstream=Upstream(url=self._toolset_url))
+        write_whole(self._scenario, launch.scenario_file())
         order_switch(State(self._state), launch.scenario, rule_ids)
         self.command = self.command or launch.command(self._scenario, self._trace, self._state)
 
@@ -90,7 +88,7 @@ class StdioSide:
 
 
 def _for_http(scenario: Scenario) -> Scenario:
-    """Nobody is given the URL of a scenario that is for stdio, but its toolsets may be needed."""
+    """Drops rules that only stdio can carry. HTTP then runs only to serve the Toolset objects."""
     return _healthy(scenario) if scenario.why_not_served_on("http") else scenario
 
 
