@@ -24,7 +24,7 @@ from mcp_spar.toolsets.content import (
     resource_contents,
 )
 from mcp_spar.toolsets.context import Context
-from mcp_spar.toolsets.entries import Entry, Resource, Tool
+from mcp_spar.toolsets.entries import Resource, Tool, ToolsetEntry
 from mcp_spar.toolsets.signature import BadArguments
 
 Method = Callable[[Json, Context], Soon[Json]]
@@ -67,7 +67,7 @@ class Kernel:
     def _lister(self, method: str, table: str) -> Method:
         return lambda params, _: self._page(method, getattr(self._offering, table).values(), params)
 
-    def _page(self, method: str, entries: Iterable[Entry], params: Json) -> Json:
+    def _page(self, method: str, entries: Iterable[ToolsetEntry], params: Json) -> Json:
         every, size = list(entries), self._offering.settings.page_size or _PAGE_SIZE
         start = 0
         if (cursor := params.get("cursor")) is not None:
@@ -168,7 +168,7 @@ class Kernel:
 
     def _complete(self, params: Json, context: Context) -> Json:
         reference, argument = object_param(params, "ref"), object_param(params, "argument")
-        entry: Entry | None = None
+        entry: ToolsetEntry | None = None
         if reference.get("type") == "ref/prompt":
             entry = self._offering.prompts.get(text_param(reference, "name"))
         elif reference.get("type") == "ref/resource":
@@ -203,7 +203,7 @@ def object_param(params: Json, key: str) -> Json:
     return value
 
 
-def _invoke(entry: Entry, arguments: Json, context: Context, *, strict: bool = True) -> Any:
+def _invoke(entry: ToolsetEntry, arguments: Json, context: Context, *, strict: bool = True) -> Any:
     """Prompt and template arguments are always strings, so without `strict` "3" is an integer."""
     signature = entry.signature
     keywords = signature.bind(arguments, strict=strict)
