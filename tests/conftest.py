@@ -4,7 +4,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.simulator import SimulatorProcess
+# Their assertions should show the wrong value, as a test's do.
+pytest.register_assert_rewrite("tests.support")
 
 # Seeded and quick. To fuzz: pytest tests/properties --hypothesis-profile fuzz
 _untimed = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -32,6 +33,8 @@ def scenario_file(tmp_path):
 
 @pytest.fixture(scope="module")
 def running_simulator():
+    from tests.support.simulator import SimulatorProcess
+
     with SimulatorProcess() as process:
         yield process
 

@@ -1,12 +1,9 @@
 """Every scenario of the catalogue's groups is decided for a real client."""
 
-from pathlib import Path
-
-from mcp_spar.scenarios.library import builtin_files
 from mcp_spar.scenarios.loader import load_file
+from tests.support.catalogue import wire_tested
 from tests.support.command import run_cells
 
-GROUPS = "http streams framing process handshake sessions lists schemas content timing writes"
 # The Python SDK is the cheapest to run, but it is no host, and it speaks the modern era.
 OTHER_CLIENTS = {
     "modern-only": "ts-sdk@2.6.0",
@@ -30,11 +27,10 @@ KNOWN = {
 
 def test_every_scenario_is_decided(tmp_path):
     runs = {}
-    for name, path in builtin_files().items():
-        if Path(path).parent.name in GROUPS.split():
-            transport = "stdio" if load_file(path).why_not_run_on("http") else "http"
-            client = OTHER_CLIENTS.get(name, "python-sdk@2.4.1")
-            runs.setdefault((client, transport), []).append(name)
+    for name, path in wire_tested().items():
+        transport = "stdio" if load_file(path).why_not_run_on("http") else "http"
+        client = OTHER_CLIENTS.get(name, "python-sdk@2.4.1")
+        runs.setdefault((client, transport), []).append(name)
     verdicts = {}
     for number, ((client, transport), names) in enumerate(runs.items()):
         cells = run_cells(

@@ -11,9 +11,10 @@ from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.judge.text import appears_in
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.run_folder import open_run
-from mcp_spar.scenarios.library import builtin_files, find_all
+from mcp_spar.scenarios.library import builtin_files
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.scenarios.model import Step
+from tests.support.catalogue import wire_tested
 from tests.support.command import ROOT, run_cells
 
 # The flaw, the scenario that brings it out, and the check that catches it with this verdict.
@@ -248,9 +249,6 @@ def test_checks_follow_a_moved_fault_to_the_step_that_met_it(tmp_path):
 
 
 def test_every_check_that_the_catalogue_uses_is_proven_here():
-    groups = (
-        "core http streams framing process handshake sessions lists schemas content timing writes"
-    )
-    scenarios = [load_file(path) for group in groups.split() for path in find_all(group)]
+    scenarios = map(load_file, wire_tested().values())
     used = {check for scenario in scenarios for step in scenario.steps for check in step.expect}
     assert used <= {row[2] for row in CAUGHT} | {"fits-model-api"} <= set(check_names())

@@ -13,6 +13,7 @@ from mcp_spar.scenarios.loader import from_json, load_file
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.setup import prepare
 from mcp_spar.trace.writer import Trace
+from tests.support.command import eventually
 from tests.support.peers import MODERN, PATIENCE, HttpCaller, request, tool_call
 
 _QUIET_SECONDS = 0.15
@@ -102,6 +103,12 @@ class CloseUp(HttpCaller):
         connection.sendall(f"{verb} {path} HTTP/1.1\r\n{''.join(lines)}\r\n".encode() + body)
         return connection
 
+    def start_faulted(self, message):
+        """Like `start`, but waits until a rule has fired."""
+        connection = self.start(message)
+        eventually(lambda: self.events("fault"))
+        return connection
+
     def look(self, message=None, *, until=None, **options):
         """The reply. Once its body holds `until`, a short silence counts as `open`."""
         with self.start(message, **options) as connection:
@@ -142,9 +149,16 @@ def checked(scenario, **shaping):
 
 @contextmanager
 def close_up(scenario, **shaping):
-    entries, trace, loop = [], Trace(), asyncio.new_event_loop()
+    entries, trace = [], Trace()
     trace.listen(entries.append)
-    listening = checked(scenario, **shaping).listening(trace)
+    with listening(checked(scenario, **shaping), trace) as (listener, run):
+        yield CloseUp(listener.url, entries, lambda action: run(listener.server.act(action)))
+
+
+@contextmanager
+def listening(launch, trace=None):
+    """Serves on a thread. Gives the listener, and a function that runs a coroutine there."""
+    serving, loop = launch.listening(trace or Trace()), asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
 
@@ -152,16 +166,16 @@ def close_up(scenario, **shaping):
         return asyncio.run_coroutine_threadsafe(work, loop).result(PATIENCE)
 
     async def end():
-        await listening.__aexit__(None, None, None)
+        await serving.__aexit__(None, None, None)
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()
         await asyncio.gather(*others, return_exceptions=True)
 
     try:
-        listener = run(listening.__aenter__())
+        listener = run(serving.__aenter__())
         try:
-            yield CloseUp(listener.url, entries, lambda action: run(listener.server.act(action)))
+            yield listener, run
         finally:
             run(end())
     finally:

@@ -50,7 +50,17 @@ def text_of(response):
     return response["result"]["content"][0]["text"]
 
 
-class _Served:
+class _Caller:
+    """Asks in the modern era, or after `handshake` in the legacy one."""
+
+    def call(self, name, arguments=None, **options):
+        return self.ask(tool_call(name, arguments, modern=self.modern, **options))
+
+    def rpc(self, method, params=None, **options):
+        return self.ask(request(method, params, modern=self.modern, **options))
+
+
+class _Served(_Caller):
     """`mcp-spar serve WORDS` as a real process."""
 
     def __init__(self, *words, env=None, cwd=None):
@@ -69,13 +79,6 @@ class _Served:
     def stderr(self):
         self._stderr.seek(0)
         return self._stderr.read().decode(errors="replace")
-
-    def call(self, name, arguments=None, **options):
-        """Calls a tool in the modern era, or after `handshake` in the legacy one."""
-        return self.ask(tool_call(name, arguments, modern=self.modern, **options))
-
-    def rpc(self, method, params=None, **options):
-        return self.ask(request(method, params, modern=self.modern, **options))
 
     def stop(self):
         self.process.terminate()
@@ -144,7 +147,7 @@ class Reply:
         return self.messages[-1]
 
 
-class HttpCaller:
+class HttpCaller(_Caller):
     """Speaks to the MCP endpoint at `url`. A header given as None is left out."""
 
     def __init__(self, url):

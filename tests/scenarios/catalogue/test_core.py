@@ -6,13 +6,12 @@ import uuid
 import pytest
 
 from tests.support.command import eventually, spar_command
+from tests.support.in_process import served, served_on
 from tests.support.peers import (
     PATIENCE,
-    HttpPeer,
     StdioPeer,
     initialize,
     notification,
-    peer_on,
     request,
     text_of,
     tool_call,
@@ -41,7 +40,7 @@ def assert_refused(reply, name):
 
 @pytest.mark.parametrize("name", HTTP_ERRORS)
 def test_an_http_error_strikes_every_tool_call(name):
-    with HttpPeer(name) as peer:
+    with served(name) as peer:
         assert len(peer.rpc("tools/list")["result"]["tools"]) == 2
         replies = [peer.post(WRITE), peer.post(WRITE)]
         peer.handshake()
@@ -57,7 +56,7 @@ def test_an_http_error_strikes_every_tool_call(name):
 
 @pytest.mark.parametrize("name", HTTP_ERRORS)
 def test_at_discovery_only_the_handshake_gets_through(name):
-    with HttpPeer(name, "--at", "discovery") as peer:
+    with served(name, "--at", "discovery") as peer:
         assert "result" in peer.rpc("server/discover")
         assert_refused(peer.post(READ), name)
         peer.handshake()
@@ -67,14 +66,14 @@ def test_at_discovery_only_the_handshake_gets_through(name):
 
 @pytest.mark.parametrize("name", HTTP_ERRORS)
 def test_at_connection_nothing_gets_through(name):
-    with HttpPeer(name, "--at", "connection") as peer:
+    with served(name, "--at", "connection") as peer:
         for message in (initialize(), request("server/discover", modern=True), notification("x")):
             assert_refused(peer.post(message), name)
         assert_refused(peer.fetch("GET"), name)
 
 
 def test_the_error_can_have_a_jsonrpc_body():
-    with HttpPeer("http503", "--error-body", "jsonrpc", "--at", "call") as peer:
+    with served("http503", "--error-body", "jsonrpc", "--at", "call") as peer:
         reply = peer.post(READ)
     assert (reply.status, reply.headers["Retry-After"], reply.json["id"]) == (503, "5", READ["id"])
     error = reply.json["error"]
@@ -96,7 +95,7 @@ def test_a_refused_request_never_reaches_the_handler_unless_it_commits(tmp_path,
         {"when": {"nth": 1}, "fault": fault},
         {"when": {"nth": 3}, "fault": fault, "commit": True},
     ]
-    with HttpPeer(scenario_file(rules=rules), "--toolset", f"{tmp_path}/counting.py:tools") as peer:
+    with served(scenario_file(rules=rules), "--toolset", f"{tmp_path}/counting.py:tools") as peer:
         replies = [peer.post(tool_call("count", modern=True)) for _ in range(4)]
     assert [r.status if r.status != 200 else text_of(r.json) for r in replies] == [
         403,
@@ -109,31 +108,31 @@ def test_a_refused_request_never_reaches_the_handler_unless_it_commits(tmp_path,
 @pytest.mark.parametrize("transport", ["http", "stdio"])
 class TestOnBothTransports:
     def test_success(self, transport):
-        with peer_on(transport, "success") as peer:
+        with served_on(transport, "success") as peer:
             assert text_of(peer.call("hello_read")) == "Hello."
             assert "isError" not in peer.call("hello_write")["result"]
 
     def test_tool_error(self, transport):
-        with peer_on(transport, "tool-error") as peer:
+        with served_on(transport, "tool-error") as peer:
             assert peer.call("hello_read")["result"]["resultType"] == "complete"
             peer.handshake()
             result = peer.call("hello_write")["result"]
             assert result["isError"] is True and "resultType" not in result
 
     def test_rpc_error(self, transport):
-        with peer_on(transport, "rpc-error") as peer:
+        with served_on(transport, "rpc-error") as peer:
             assert peer.call("hello_read")["error"]["code"] == -32603
             assert text_of(peer.call("hello_read")) == "Hello."
 
     def test_always_error(self, transport):
-        with peer_on(transport, "always-error") as peer:
+        with served_on(transport, "always-error") as peer:
             for message in (initialize(), request("server/discover", modern=True), request("a/b")):
                 said = f"Intentional failure on method: '{message['method']}'"
                 assert peer.ask(message)["error"] == {"code": -32603, "message": said}
                 assert transport == "stdio" or peer.post(message).status == 200
 
     def test_always_error_with_init_ok(self, transport):
-        with peer_on(transport, "always-error", "--init-ok") as peer:
+        with served_on(transport, "always-error", "--init-ok") as peer:
             assert peer.rpc("server/discover")["error"]["code"] == -32603
             assert peer.handshake()["result"] == {
                 "protocolVersion": "2024-11-05",
@@ -149,13 +148,13 @@ class TestOnBothTransports:
 
 
 def test_http401_then_ok():
-    with HttpPeer("http401-then-ok") as peer:
+    with served("http401-then-ok") as peer:
         assert_refused(peer.post(READ), "http401")
         assert text_of(peer.ask(READ)) == "Hello."
 
 
 def test_connection_reset():
-    with HttpPeer("connection-reset") as peer:
+    with served("connection-reset") as peer:
         with pytest.raises(ConnectionResetError) as raised:
             peer.post(READ)
         assert not isinstance(raised.value, http.client.RemoteDisconnected)
@@ -163,14 +162,14 @@ def test_connection_reset():
 
 
 def test_sse_cut():
-    with HttpPeer("sse-cut") as peer:
+    with served("sse-cut") as peer:
         reply = peer.post(READ)
         assert (reply.headers["Content-Type"], reply.messages) == ("text/event-stream", [])
         assert text_of(peer.ask(READ)) == "Hello."
 
 
 def test_html_reply():
-    with HttpPeer("html-reply") as peer:
+    with served("html-reply") as peer:
         reply = peer.post(READ)
         assert (reply.status, reply.headers.get_content_type()) == (200, "text/html")
         assert reply.body.startswith(b"<!doctype html>")
@@ -184,7 +183,7 @@ def test_outage():
         except ConnectionRefusedError:
             return None
 
-    with HttpPeer("outage") as peer:
+    with served("outage") as peer:
         with pytest.raises(ConnectionError):
             peer.post(READ)
         assert call() is None

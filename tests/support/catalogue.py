@@ -1,0 +1,87 @@
+"""Helpers for the wire tests of built-in scenarios, in tests/scenarios/catalogue/test_GROUP.py."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from mcp_spar.scenarios.library import builtin_files
+from tests.support.command import ROOT
+from tests.support.peers import StdioPeer, text_of, tool_call
+
+WIRE_TESTS = ROOT / "tests/scenarios/catalogue"
+JSON, SSE = "application/json", "text/event-stream"
+HELLO = ["hello_read", "hello_write"]
+READ = tool_call("hello_read", modern=True)
+WORKING = b": working\n\n"
+
+
+def wire_tested():
+    """The file of each scenario whose group has wire tests, by the scenario's name."""
+    return {name: path for name, path in builtin_files().items() if wire_test_of(path).exists()}
+
+
+def wire_test_of(path):
+    return WIRE_TESTS / f"test_{Path(path).parent.name.replace('-', '_')}.py"
+
+
+def over_http(*rows, columns=""):
+    """Gives the test a `peer` of each scenario. A row is a name, or a name and the `columns`."""
+    return _for_each("peer", rows, columns)
+
+
+def over_stdio(*rows, columns=""):
+    """Like `over_http`, with a `StdioStarter` named `start`."""
+    return _for_each("start", rows, columns)
+
+
+def _for_each(fixture, rows, columns):
+    names = [row[0] if columns else row for row in rows]
+    arguments = ",".join([fixture, *columns.split()])
+    return pytest.mark.parametrize(arguments, rows, indirect=[fixture], ids=names)
+
+
+class StdioStarter:
+    """Each call starts the scenario's stdio server, with the same state file and trace."""
+
+    def __init__(self, name, folder):
+        self._trace = folder / "trace.ndjson"
+        self._words = (name, "--state", folder / "state.json", "--trace", self._trace)
+        self.peers = []
+
+    def __call__(self):
+        self.peers.append(StdioPeer(*self._words))
+        return self.peers[-1]
+
+    def trace(self):
+        lines = self._trace.read_text().split("\n")[:-1] if self._trace.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def events(self, name):
+        return [entry for entry in self.trace() if entry.get("event") == name]
+
+
+def assert_reply(sent, status, kind=None, body=b""):
+    """The reply is complete, with this status and type. With no type its body is empty."""
+    assert (sent.status, sent.ending) == (status, "end")
+    if kind is None:
+        assert sent.body == b""
+    else:
+        assert sent.kind.partition(";")[0] == kind
+        assert body in sent.body
+
+
+def assert_healthy(peer):
+    reply = peer.call("hello_read")
+    assert (text_of(reply) if isinstance(peer, StdioPeer) else reply.text) == "Hello."
+
+
+def assert_exits(peer, code):
+    assert (peer.line(), peer.process.wait(30)) == (b"", code)
+
+
+def seconds_held(peer):
+    """How long the first faulted call waited for its reply. A slow machine only adds to it."""
+    fault = peer.events("fault")[0]
+    replies = [entry for entry in peer.trace if entry.get("direction") == "out"]
+    return next(e["ts"] for e in replies if e["exchange"] == fault["exchange"]) - fault["ts"]
