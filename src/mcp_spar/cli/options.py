@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.cli.parsing import option_group
+from mcp_spar.cli.parsing import option_group, refuse_typed, repeatable
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.shaping import FAILURE_POINTS, Shaping
@@ -20,12 +20,8 @@ revision_option = click.option(
     metavar="REV",
     help=f"Speak only this revision; repeatable. One of {', '.join(REVISIONS)}.",
 )
-origin_option = click.option(
-    "--allow-origin",
-    "allow_origins",
-    multiple=True,
-    metavar="ORIGIN",
-    help="Accept this Origin too; repeatable.",
+origin_option = repeatable(
+    "--allow-origin", "allow_origins", "ORIGIN", "Accept this Origin too; repeatable."
 )
 
 shaping_options = option_group(
@@ -37,56 +33,27 @@ shaping_options = option_group(
         type=click.Choice(["plain", "jsonrpc"]),
         help="Send an HTTP error's body as plain JSON (the default) or as a JSON-RPC error.",
     ),
-    click.option(
+    repeatable(
         "--toolset",
         "toolsets",
-        multiple=True,
-        metavar="NAME",
-        help="Serve this toolset in place of hello; repeatable. Yours is FILE.py:NAME.",
+        "NAME",
+        "Serve this toolset in place of hello; repeatable. Yours is FILE.py:NAME.",
     ),
-    click.option(
-        "--option",
-        "toolset_options",
-        multiple=True,
-        metavar="KEY=VALUE",
-        help="A setting for a toolset; repeatable.",
-    ),
+    repeatable("--option", "toolset_options", "KEY=VALUE", "A setting for a toolset; repeatable."),
     click.option("--simulator-url", metavar="URL", help="The backend of the ops toolset."),
     click.option(
         "--upstream",
         metavar="URL",
         help="Put the faults in front of this real server. For a stdio one, end with -- COMMAND.",
     ),
-    click.option(
+    repeatable(
         "--upstream-header",
         "upstream_headers",
-        multiple=True,
-        metavar="'NAME: VALUE'",
-        help="Add this header for the upstream; repeatable. ${VARIABLE} is filled in.",
+        "'NAME: VALUE'",
+        "Add this header for the upstream; repeatable. ${VARIABLE} is filled in.",
     ),
     click.option("--tool", metavar="NAME", help="The upstream's tool that stands in for ours."),
 )
-
-
-class WithUpstream(click.Command):
-    """Takes all words after `--` as the upstream's command, so that none is read as a SCENARIO."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        end = args.index("--") if "--" in args else len(args)
-        if end == len(args) - 1 and not ctx.resilient_parsing:
-            raise click.UsageError("Give the upstream server's command after --.", ctx)
-        try:
-            rest = super().parse_args(ctx, args[:end])
-        except click.UsageError as error:
-            if "extra argument" in error.message and end == len(args):
-                advice = "An upstream server's command goes after --."
-                raise click.UsageError(f"{error.message}. {advice}", ctx) from None
-            raise
-        ctx.params["upstream_command"] = tuple(args[end + 1 :])
-        return rest
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
 
 
 def shaping_from(given: dict[str, Any]) -> Shaping:
@@ -111,14 +78,12 @@ def toolset_options_from(given: dict[str, Any]) -> dict[str, str]:
 
 
 def upstream_from(given: dict[str, Any]) -> Upstream | None:
-    url, command = given["upstream"], given.get("upstream_command", ())
+    url, command = given["upstream"], given.get("words", ())
     if url is not None and command:
         raise InputError("--upstream and -- COMMAND each name an upstream. Give one of them.")
     if url is None and not command:
-        flags = {"tool": "--tool", "arguments": "--arguments"}
-        for name, flag in {**flags, "upstream_headers": "--upstream-header"}.items():
-            if given.get(name):
-                raise InputError(f"{flag} is for an upstream. Add --upstream URL or -- COMMAND.")
+        names = ("tool", "arguments", "upstream_headers")
+        refuse_typed(names, "is for an upstream. Add --upstream URL or -- COMMAND.")
         return None
     return Upstream(
         url=url,

@@ -1,11 +1,37 @@
 """Building blocks for the commands' parameters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from mcp_spar.base.errors import InputError
+
 F = TypeVar("F", bound=Callable[..., Any])
+PORT = click.IntRange(0, 65535)
+PATH = click.Path(path_type=Path)
+
+
+class WithServerCommand(click.Command):
+    """Gives the words after `--` as the parameter `words`, so that none is read as an argument."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        if args[end : end + 2] in (["--"], ["--", ""]) and not ctx.resilient_parsing:
+            raise InputError("The server's command is empty. Give the command after --.")
+        try:
+            rest = super().parse_args(ctx, args[:end])
+        except click.UsageError as error:
+            if "extra argument" in error.message and end == len(args):
+                advice = "A server's command goes after --."
+                raise click.UsageError(f"{error.message}. {advice}", ctx) from None
+            raise
+        ctx.params["words"] = tuple(args[end + 1 :])
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
 
 
 def option_group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -17,6 +43,22 @@ def option_group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
         return function
 
     return add
+
+
+def repeatable(flag: str, name: str, metavar: str, help: str) -> Callable[[F], F]:
+    return click.option(*flag.split(), name, multiple=True, metavar=metavar, help=help)
+
+
+def flag_of(name: str) -> str:
+    """How the user writes this parameter of the running command."""
+    option = next(p for p in click.get_current_context().command.params if p.name == name)
+    return next(flag for flag in option.opts if flag.startswith("--"))
+
+
+def refuse_typed(names: Iterable[str], reason: str) -> None:
+    """Raises an error that names the first of these options that the user gave."""
+    for name in filter(was_typed, names):
+        raise InputError(f"{flag_of(name)} {reason}")
 
 
 def was_typed(name: str) -> bool:

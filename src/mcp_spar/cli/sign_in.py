@@ -8,20 +8,13 @@ import click
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.cli.parsing import option_group
+from mcp_spar.cli.parsing import option_group, refuse_typed, repeatable
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.scenarios.sign_in import ACCOUNTS, OAuthSettings, RegisteredClient
 from mcp_spar.server.oauth.access import Access
 
 _PUBLIC_URL = r"https?://[\w.:\[\]-]+(/[\w.~%/-]*)?"
-_NEED_OAUTH = {
-    "auto_approve": "--auto-approve",
-    "token_seconds": "--token-seconds",
-    "oauth_clients": "--oauth-client",
-    "client_documents": "--client-document",
-    "client_hosts": "--allow-client-host",
-    "public_url": "--public-url",
-}
+_NEED_OAUTH = ("auto_approve", "token_seconds", "oauth_clients", "client_documents", "client_hosts")
 sign_in_options = option_group(
     click.option("--oauth", is_flag=True, help="Require sign-in, with a built-in test provider."),
     click.option("--auto-approve", is_flag=True, help="Skip the consent page."),
@@ -37,26 +30,23 @@ sign_in_options = option_group(
         metavar="N",
         help="How long an access token lasts; an hour by default.",
     ),
-    click.option(
+    repeatable(
         "--oauth-client",
         "oauth_clients",
-        multiple=True,
-        metavar="ID[:SECRET][=REDIRECT]",
-        help="Register a client in advance; repeatable.",
+        "ID[:SECRET][=REDIRECT]",
+        "Register a client in advance; repeatable.",
     ),
-    click.option(
+    repeatable(
         "--client-document",
         "client_documents",
-        multiple=True,
-        metavar="URL=FILE",
-        help="Read this client ID's metadata document from a file; repeatable.",
+        "URL=FILE",
+        "Read this client ID's metadata document from a file; repeatable.",
     ),
-    click.option(
+    repeatable(
         "--allow-client-host",
         "client_hosts",
-        multiple=True,
-        metavar="HOST",
-        help="Allow fetching client metadata documents from this host; repeatable.",
+        "HOST",
+        "Allow fetching client metadata documents from this host; repeatable.",
     ),
     click.option("--public-url", metavar="URL", help="The server's address behind a tunnel."),
     click.option("--bearer-token", metavar="TOKEN", help="Require this fixed token."),
@@ -67,9 +57,8 @@ def with_sign_in(scenario: Scenario, given: dict[str, Any]) -> Scenario:
     """The scenario with its `[oauth]` table as the options leave it."""
     settings = scenario.oauth or (OAuthSettings() if given["oauth"] else None)
     if settings is None:
-        for name, flag in _NEED_OAUTH.items():
-            if given[name]:
-                raise InputError(f"{flag} needs sign-in. Add --oauth.")
+        tunnel = ["public_url"] if given["public_url"] else []
+        refuse_typed([*_NEED_OAUTH, *tunnel], "needs sign-in. Add --oauth.")
         if given["account"] and given["bearer_token"] is None:
             raise InputError("--account needs sign-in. Add --oauth or --bearer-token.")
         return scenario

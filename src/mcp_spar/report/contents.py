@@ -21,7 +21,6 @@ class Contents(msgspec.Struct, frozen=True, kw_only=True):
     capabilities: dict[str, Capabilities] = {}
     comparison: Comparison | None = None
     with_steps: bool = False
-    fail_on: str | None = None
 
     @property
     def tables(self) -> list[Table]:
@@ -36,7 +35,6 @@ def contents_of(
     by_hand: Sequence[HandResult] = (),
     against: Report | None = None,
     with_steps: bool = False,
-    fail_on: str | None = None,
 ) -> Contents:
     ran = [cell.record for cell in report.cells if cell.record.steps]
     has_upstream = any(word in ("--upstream", "--") for record in ran for word in record.repeat)
@@ -49,5 +47,4 @@ def contents_of(
         capabilities=capabilities,
         comparison=None if against is None else compare(report, against),
         with_steps=with_steps or has_upstream or is_small,
-        fail_on=fail_on,
     )

@@ -14,32 +14,22 @@ from rich.text import Text
 from mcp_spar.base.text import excerpt
 from mcp_spar.report.model import printable
 
-STYLES = {
-    "pass": "green",
-    "info": "cyan",
-    "warn": "yellow",
-    "fail": "bold red",
-    "inconclusive": "magenta",
-    "n/a": "dim",
-    "yes": "green",
-    "partial": "yellow",
-    "no": "red",
-    "unknown": "dim",
+_LOOKS = {  # Each word's colour, and the character that stands for it in a narrow table.
+    "pass": ("green", "."),
+    "info": ("cyan", "i"),
+    "warn": ("yellow", "w"),
+    "fail": ("bold red", "F"),
+    "inconclusive": ("magenta", "?"),
+    "n/a": ("dim", "-"),
+    "yes": ("green", "Y"),
+    "partial": ("yellow", "~"),
+    "no": ("red", "n"),
+    "unknown": ("dim", "-"),
+    "": ("", " "),
 }
+STYLES = {word: style for word, (style, _) in _LOOKS.items()}
+_LETTERS = {word: letter for word, (_, letter) in _LOOKS.items()}
 _WORDS = {"fail": "FAIL", "inconclusive": "?", "unknown": "-", "": ""}
-_LETTERS = {
-    "pass": ".",
-    "info": "i",
-    "warn": "w",
-    "fail": "F",
-    "inconclusive": "?",
-    "n/a": "-",
-    "yes": "Y",
-    "partial": "~",
-    "no": "n",
-    "unknown": "-",
-    "": " ",
-}
 _GAP = 2
 
 

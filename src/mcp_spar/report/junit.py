@@ -12,6 +12,7 @@ from mcp_spar.base.text import excerpt
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.report.compare import Change
 from mcp_spar.report.contents import Contents
+from mcp_spar.report.exit_status import ExitPolicy
 from mcp_spar.report.findings import findings_in
 from mcp_spar.report.model import printable
 
@@ -20,9 +21,9 @@ _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipp
 _TEXT_LENGTH = 2000
 
 
-def render(contents: Contents) -> str:
+def render(contents: Contents, policy: ExitPolicy) -> str:
     report, comparison = contents.report, contents.comparison
-    tags = {**_TAGS, "warn": "failure"} if contents.fail_on == "warn" else _TAGS
+    tags = {**_TAGS, "warn": "failure"} if policy.fail_on == "warn" else _TAGS
     changes = {id(change.after): change for change in comparison.changes} if comparison else {}
     unchanged = {id(cell) for cell in comparison.same} if comparison else set()
     root = Element("testsuites", name="mcp-spar")

@@ -12,7 +12,8 @@ from mcp_spar.app_server.session import Peer, converse
 from mcp_spar.base.errors import InputError
 from mcp_spar.call.screen import Screen
 from mcp_spar.call.script import json_object
-from mcp_spar.cli.connection_options import WithServerCommand, timeout_option
+from mcp_spar.cli.connection_options import timeout_option
+from mcp_spar.cli.parsing import WithServerCommand
 from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.protocol.jsonrpc import Json

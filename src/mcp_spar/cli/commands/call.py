@@ -10,20 +10,14 @@ from mcp_spar.base.errors import InputError
 from mcp_spar.call import script
 from mcp_spar.call.caller import CallRunner
 from mcp_spar.call.screen import Screen
-from mcp_spar.cli.connection_options import (
-    WithServerCommand,
-    bearer_option,
-    header_option,
-    timeout_option,
-)
+from mcp_spar.cli.connection_options import bearer_option, header_option, timeout_option
+from mcp_spar.cli.parsing import WithServerCommand, refuse_typed
 from mcp_spar.host_configs.model import BEARER_VARIABLE
 from mcp_spar.mcp_client.connection import DEFAULT_TIMEOUT
 from mcp_spar.mcp_client.connector import ERAS
 from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.protocol.revisions import REVISIONS
-
-_HTTP_ONLY = {"headers": "--header", "bearer": "--bearer", "transport": "--transport"}
 
 
 @click.command("call", cls=WithServerCommand)
@@ -114,9 +108,8 @@ def _target(given: dict[str, Any]) -> Target:
 
 def _with_http_options(target: Target, given: dict[str, Any]) -> Target:
     if isinstance(target, StdioTarget):
-        for name, flag in _HTTP_ONLY.items():
-            if given[name]:
-                raise InputError(f"{flag} is for HTTP, and this server is a command. Drop it.")
+        reason = "is for HTTP, and this server is a command. Drop it."
+        refuse_typed(("headers", "bearer", "transport"), reason)
         return target
     headers = {name.lower(): (name, value) for name, value in target.headers.items()}
     for header in given["headers"]:

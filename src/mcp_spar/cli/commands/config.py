@@ -12,7 +12,7 @@ from click.core import ParameterSource
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.cli.commands import serve
-from mcp_spar.cli.options import WithUpstream
+from mcp_spar.cli.parsing import WithServerCommand
 from mcp_spar.host_configs.model import Command, HostFormat, Remote, Target
 from mcp_spar.host_configs.render import render, where
 from mcp_spar.host_configs.table import HOSTS, host_named
@@ -23,7 +23,7 @@ from mcp_spar.toolsets.registry import is_own, with_absolute_path
 _FILE_ENDINGS = (".json", ".ndjson", ".toml", ".db", ".sqlite", ".sqlite3")
 
 
-class _AfterHost(WithUpstream):
+class _AfterHost(WithServerCommand):
     """Lets a whole `serve ...` line be pasted after HOST."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -73,7 +73,7 @@ def _check(given: dict[str, Any], transport: str) -> None:
     if given["port"] == 0:
         raise InputError("--http 0 picks a new port each time. Give a fixed one, such as 8765.")
     if transport == "stdio":
-        serve.check_stdio_options(given)
+        serve.check_stdio_options()
     # Building the workbench would create its data file, and this command changes nothing.
     unbuilt = [word for word in given["toolset_options"] if not word.startswith("data=")]
     with tempfile.TemporaryDirectory() as folder:
@@ -111,7 +111,7 @@ def _arguments(context: click.Context) -> list[str]:
     """The arguments as given, in a form that works from any folder."""
     first: list[str] = []
     options: list[str] = []
-    last = [_upstream_word(w, not at) for at, w in enumerate(context.params["upstream_command"])]
+    last = [_upstream_word(w, not at) for at, w in enumerate(context.params["words"])]
     for parameter in serve.command.params:
         name = parameter.name or ""
         if context.get_parameter_source(name) != ParameterSource.COMMANDLINE:

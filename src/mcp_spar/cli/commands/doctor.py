@@ -1,5 +1,4 @@
 import json
-import math
 import os
 import shutil
 import sys
@@ -9,7 +8,8 @@ from typing import Any
 import click
 
 from mcp_spar.base.errors import InputError, unknown_name
-from mcp_spar.cli.connection_options import bearer_option, header_option
+from mcp_spar.cli.connection_options import bearer_option, header_option, positive_seconds
+from mcp_spar.cli.parsing import WithServerCommand, repeatable
 from mcp_spar.doctor import output
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.examination import Examination, config_of, found_configs, visit_all
@@ -24,29 +24,16 @@ from mcp_spar.process.signals import run_until_signal
 _WITH_FILES = [name for name, host in HOSTS.items() if host.places]
 
 
-class _WithCommand(click.Command):
-    """Keeps what follows `--` apart from FILE."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        cut = args.index("--") if "--" in args else len(args)
-        rest = super().parse_args(ctx, args[:cut])
-        ctx.params["words"] = tuple(args[cut + 1 :]) if cut < len(args) else None
-        return rest
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return ["[OPTIONS]", "[FILE | --url URL | -- COMMAND...]"]
-
-
 @click.command(
     "doctor",
     short_help="Say why a server does not work in its host.",
-    cls=_WithCommand,
+    cls=WithServerCommand,
     epilog=f"HOST is one of {', '.join(_WITH_FILES)}.",
 )
 @click.argument("file", required=False)
 @click.option("--host", metavar="HOST", help="Check by this host's rules. Guessed by default.")
 @click.option("--url", metavar="URL", help="Examine the server at this URL.")
-@click.option("--server", "only", multiple=True, metavar="NAME", help="Only this one; repeatable.")
+@repeatable("--server", "only", "NAME", "Only this one; repeatable.")
 @click.option("--call", "tool", metavar="TOOL", help="Also call this tool.")
 @click.option("--arguments", metavar="JSON", help="The arguments for --call.")
 @bearer_option
@@ -54,6 +41,7 @@ class _WithCommand(click.Command):
 @click.option(
     "--timeout",
     type=float,
+    callback=positive_seconds,
     metavar="SECONDS",
     help="How long to wait at each stage. By default a little past the host's limit, or 30.",
 )
@@ -104,13 +92,13 @@ def command(**given: Any) -> int:
 def _configs(given: dict[str, Any]) -> tuple[list[Config], bool]:
     """What to examine, and whether we found it ourselves."""
     host = host_named(given["host"]) if given["host"] else None
-    file, url, words = given["file"], given["url"], given["words"]
+    file, url, words = given["file"], given["url"], given["words"] or None
     if sum(choice is not None for choice in (file, url, words)) > 1:
         raise InputError("Give only one of FILE, --url URL and -- COMMAND.")
     if url is not None or words is not None:
         if not (url or words):
-            raise InputError("The URL or the command is empty. See `mcp-spar doctor --help`.")
-        return [config_of(Remote(url) if url else Command(words), host)], False
+            raise InputError("The URL is empty. See `mcp-spar doctor --help`.")
+        return [config_of(Remote(url) if url else Command(given["words"]), host)], False
     if host and not host.places:
         raise InputError(f"{host.title} has no config file. Give --url URL or -- COMMAND.")
     if file is not None:
@@ -129,8 +117,6 @@ def _configs(given: dict[str, Any]) -> tuple[list[Config], bool]:
 
 def _wishes(given: dict[str, Any]) -> Wishes:
     timeout, arguments = given["timeout"], given["arguments"]
-    if timeout is not None and not (math.isfinite(timeout) and timeout > 0):
-        raise InputError("--timeout needs a number of seconds above 0.")
     if arguments is not None and given["tool"] is None:
         raise InputError("--arguments is for a tool. Add --call TOOL.")
     try:

@@ -9,7 +9,7 @@ import click
 from mcp_spar.base.errors import InputError, Interrupted, WorkError
 from mcp_spar.cli import INTERRUPTED
 from mcp_spar.cli.options import origin_option, revision_option
-from mcp_spar.cli.parsing import was_typed
+from mcp_spar.cli.parsing import PORT, flag_of, refuse_typed, was_typed
 from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
 from mcp_spar.probe import prompt, results
 from mcp_spar.probe.features import capabilities_in
@@ -46,7 +46,7 @@ _REPORTING = {"trace", "client", "tester", "as_json", "out", "only"}
 @click.option(
     "--http",
     "port",
-    type=click.IntRange(0, 65535),
+    type=PORT,
     metavar="PORT",
     help="Serve here; by default on 8765, or on any free port.",
 )
@@ -83,11 +83,8 @@ def command(**given: Any) -> int:
 
 
 def _allow_only(mode: str, others: set[str]) -> None:
-    context = click.get_current_context()
-    flags = {str(option.name): option.opts[0] for option in context.command.params}
-    for name, flag in flags.items():
-        if name not in (mode, *others) and was_typed(name):
-            raise InputError(f"{flag} has no effect with {flags[mode]}. Leave out one of them.")
+    names = [name for name in click.get_current_context().params if name not in (mode, *others)]
+    refuse_typed(names, f"has no effect with {flag_of(mode)}. Leave out one of them.")
 
 
 def _smoke(given: dict[str, Any]) -> int:

@@ -5,27 +5,22 @@ import click
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.cli.exit_options import announce, exit_options, exit_policy_from
-from mcp_spar.cli.parsing import say
+from mcp_spar.cli.parsing import PATH, repeatable, say
 from mcp_spar.report import html, junit, markdown, results
 from mcp_spar.report.contents import contents_of
 from mcp_spar.report.publish import print_report, save_as_run
 from mcp_spar.report.sources import narrowed, read_sources, two_sides
 
-_RENDERERS = {
-    "html": html.render,
-    "markdown": markdown.render,
-    "junit": junit.render,
-    "json": results.render,
-}
+_RENDERERS = {"html": html.render, "markdown": markdown.render, "json": results.render}
 _FILE_ENDINGS = (".html", ".md", ".xml", ".json", ".txt")
 
 
 @click.command("report")
-@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="DIR...")
+@click.argument("paths", nargs=-1, required=True, type=PATH, metavar="DIR...")
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["terminal", *_RENDERERS]),
+    type=click.Choice(["terminal", "html", "markdown", "junit", "json"]),
     default="terminal",
     show_default=True,
     help="What to write to stdout.",
@@ -36,20 +31,12 @@ _FILE_ENDINGS = (".html", ".md", ".xml", ".json", ".txt")
     metavar="DIR",
     help="Show what changed since this earlier run, or since this NAME@VERSION in the same run.",
 )
-@click.option(
-    "--client", "clients", multiple=True, metavar="NAME", help="Only this client; repeatable."
-)
-@click.option(
-    "--scenario",
-    "scenarios",
-    multiple=True,
-    metavar="NAME",
-    help="Only this scenario or group; repeatable.",
-)
+@repeatable("--client", "clients", "NAME", "Only this client; repeatable.")
+@repeatable("--scenario", "scenarios", "NAME", "Only this scenario or group; repeatable.")
 @click.option("--steps", is_flag=True, help="Show what each step gave the model or application.")
 @click.option(
     "--out",
-    type=click.Path(path_type=Path),
+    type=PATH,
     metavar="DIR",
     help="Also save the merged run there, with its results.json and report.html.",
 )
@@ -75,7 +62,7 @@ def command(**given: Any) -> int:
     sources = read_sources(given["paths"])
     report, earlier = two_sides(sources.report, given["against"])
     report, earlier = narrowed(report, earlier, given["clients"], given["scenarios"])
-    contents = contents_of(report, sources.by_hand, earlier, given["steps"], given["fail_on"])
+    contents = contents_of(report, sources.by_hand, earlier, given["steps"])
     if out:
         being_read = [*sources.folders, *map(Path, given["against"])]
         if out.resolve() in [folder.resolve() for folder in being_read]:
@@ -83,6 +70,8 @@ def command(**given: Any) -> int:
         say(f"Saved in {save_as_run(contents, out)}")
     if given["form"] == "terminal":
         print_report(contents)
+    elif given["form"] == "junit":
+        click.echo(junit.render(contents, policy).encode(), nl=False)
     else:
         click.echo(_RENDERERS[given["form"]](contents).encode(), nl=False)
     return announce(policy.decide(contents)) if policy.is_set else 0

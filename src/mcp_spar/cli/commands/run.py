@@ -1,6 +1,5 @@
 from collections.abc import Sequence
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import click
@@ -8,14 +7,8 @@ import click
 from mcp_spar.base.errors import WorkError
 from mcp_spar.cli.connection_options import positive_seconds
 from mcp_spar.cli.exit_options import announce, exit_options, exit_policy_from
-from mcp_spar.cli.options import (
-    WithUpstream,
-    shaping_from,
-    shaping_options,
-    toolset_options_from,
-    upstream_from,
-)
-from mcp_spar.cli.parsing import say, was_typed
+from mcp_spar.cli.options import shaping_from, shaping_options, toolset_options_from, upstream_from
+from mcp_spar.cli.parsing import PATH, WithServerCommand, repeatable, say, was_typed
 from mcp_spar.cli.progress import ProgressBar
 from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
@@ -26,21 +19,21 @@ from mcp_spar.runner.plan import DEFAULT_WINDOW
 from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
 
 
-@click.command("run", short_help="Test real clients against a failing server.", cls=WithUpstream)
+@click.command(
+    "run", short_help="Test real clients against a failing server.", cls=WithServerCommand
+)
 @click.argument("scenarios", nargs=-1, metavar="[SCENARIO]...")
-@click.option(
+@repeatable(
     "--client",
     "clients",
-    multiple=True,
-    metavar="NAME[@VERSION]",
-    help="A built-in client; repeatable. NAME=PATH uses your own copy.",
+    "NAME[@VERSION]",
+    "A built-in client; repeatable. NAME=PATH uses your own copy.",
 )
-@click.option(
+@repeatable(
     "--client-command",
     "client_commands",
-    multiple=True,
-    metavar="CMD",
-    help="Your own client: a program that reads and answers JSON lines.",
+    "CMD",
+    "Your own client: a program that reads and answers JSON lines.",
 )
 @click.option(
     "--transport",
@@ -51,7 +44,7 @@ from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
 )
 @click.option(
     "--out",
-    type=click.Path(path_type=Path),
+    type=PATH,
     metavar="DIR",
     help="Where to save the run. By default a new folder under spar-runs/.",
 )

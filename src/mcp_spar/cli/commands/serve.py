@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, Interrupted, WorkError
 from mcp_spar.cli.options import (
-    WithUpstream,
     origin_option,
     shaping_from,
     shaping_options,
     toolset_options_from,
     upstream_from,
 )
+from mcp_spar.cli.parsing import PORT, WithServerCommand, refuse_typed, repeatable
 from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
 from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.process.signals import run_until_signal
@@ -30,33 +30,24 @@ from mcp_spar.server.state import State
 from mcp_spar.server.stdio import StdioTransport, claim_stdout
 from mcp_spar.trace.writer import Trace
 
-_HTTP_ONLY = {
-    "host": "--host",
-    "allow_hosts": "--allow-host",
-    "allow_origins": "--allow-origin",
-    "replies": "--replies",
-    "control": "--control",
-    "oauth": "--oauth",
-    "bearer_token": "--bearer-token",
-}
+_HTTP_ONLY = ("host", "allow_hosts", "allow_origins", "replies", "control", "oauth", "bearer_token")
 
 
-@click.command("serve", cls=WithUpstream)
+@click.command("serve", cls=WithServerCommand)
 @click.argument("scenario", required=False)
 @click.option(
     "--http",
     "port",
-    type=click.IntRange(0, 65535),
+    type=PORT,
     metavar="PORT",
     help="Serve Streamable HTTP, not stdio. For `serve`, 0 picks a free port.",
 )
 @click.option("--host", metavar="ADDRESS", help="Listen here, not on 127.0.0.1.")
-@click.option(
+@repeatable(
     "--allow-host",
     "allow_hosts",
-    multiple=True,
-    metavar="NAME",
-    help="Accept this Host name too, such as a tunnel's; repeatable.",
+    "NAME",
+    "Accept this Host name too, such as a tunnel's; repeatable.",
 )
 @origin_option
 @click.option("--replies", type=click.Choice(["json", "sse"]), help="The form of HTTP replies.")
@@ -69,7 +60,7 @@ _HTTP_ONLY = {
 @click.option("--state", metavar="FILE", help="Keep rule counters here, across restarts.")
 @click.option(
     "--control",
-    type=click.IntRange(0, 65535),
+    type=PORT,
     metavar="PORT",
     help="The loopback port of the live page and its API. By default a free one.",
 )
@@ -100,17 +91,15 @@ def command(**given: Any) -> None:
         with suppress(Interrupted):
             run_until_signal(_serve_http(launch, given))
         return
-    check_stdio_options(given)
+    check_stdio_options()
     stdout = claim_stdout()
     # Writes block, so only the default action ends a server that is stuck in one.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(_serve_stdio(launch_from(given), given, stdout))
 
 
-def check_stdio_options(given: dict[str, Any]) -> None:
-    for name, flag in _HTTP_ONLY.items():
-        if given[name] or (name == "control" and given[name] is not None):
-            raise InputError(f"{flag} is for HTTP. Add --http PORT.")
+def check_stdio_options() -> None:
+    refuse_typed(_HTTP_ONLY, "is for HTTP. Add --http PORT.")
 
 
 def launch_from(given: dict[str, Any]) -> Launch:

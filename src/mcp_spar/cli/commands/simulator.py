@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 import click
 
 from mcp_spar.base.errors import Interrupted
+from mcp_spar.cli.parsing import PORT
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.simulator.modes import DEFAULT_SECONDS, MODES, Mode
 
@@ -13,7 +14,7 @@ from mcp_spar.simulator.modes import DEFAULT_SECONDS, MODES, Mode
 @click.command("simulator")
 @click.option(
     "--port",
-    type=click.IntRange(0, 65535),
+    type=PORT,
     default=8082,
     show_default=True,
     metavar="PORT",
