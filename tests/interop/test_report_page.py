@@ -116,7 +116,7 @@ def test_a_cell_opens_to_its_evidence(visit, mixed):
     assert sent.bounding_box()["y"] == seen.bounding_box()["y"]
     expect(step).to_contain_text("mcp__fx__hello_read")
     expect(step.locator(".checks")).to_contain_text("message-kept · advice")
-    expect(dialog.locator(".wire")).to_contain_text("Rule 1 fired: http-reply")
+    expect(dialog.locator(".wire")).to_contain_text("Rule 1 fires: http-reply")
     expect(dialog.locator(".command")).to_contain_text("mcp-spar run http403 --client-command")
     expect(dialog).to_contain_text("mock-model")
     # The tool list is written once in the file, under another cell.

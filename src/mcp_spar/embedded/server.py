@@ -23,7 +23,6 @@ from mcp_spar.embedded.arguments import (
 )
 from mcp_spar.embedded.evidence import ServerLog
 from mcp_spar.embedded.loop_thread import LoopThread
-from mcp_spar.embedded.transcript import transcript
 from mcp_spar.embedded.transports import EmbeddedHttp, EmbeddedStdio
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.model import ACTIONS, Rule, as_tuple
@@ -35,6 +34,8 @@ from mcp_spar.server.launch import Launch
 from mcp_spar.server.pending_actions import place_order
 from mcp_spar.server.state import State
 from mcp_spar.toolsets.toolset import Toolset
+from mcp_spar.trace.render import transcript
+from mcp_spar.trace.traffic import Traffic
 from mcp_spar.trace.writer import Trace
 
 FailurePoint = Literal["connection", "discovery", "call"]
@@ -195,11 +196,10 @@ class Server:
 
     def trace(self) -> list[Json]:
         """Every entry so far, as a trace file would hold it."""
-        entries = self._evidence.entries()
-        return [{k: v for k, v in entry.items() if k != "in_force"} for entry in entries]
+        return self._evidence.entries()
 
     def transcript(self) -> str:
-        return transcript(self._evidence.entries())
+        return transcript(Traffic(self.trace()).entries)
 
     def verify(self) -> None:
         """Raises AssertionError if a rule that is not optional never fired, or could not apply."""

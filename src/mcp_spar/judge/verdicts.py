@@ -7,13 +7,19 @@ import msgspec
 from mcp_spar.judge.checks.base import Finding, worst
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.registry import ON_EVERY_STEP, find_check
-from mcp_spar.judge.wire import WireExchange, exchanges_in, revision_spoken
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.scenarios.loader import from_json
-from mcp_spar.scenarios.matching import nearest_miss, requests_in
+from mcp_spar.scenarios.matching import as_rules_saw, nearest_miss
 from mcp_spar.scenarios.model import Scenario, When, as_tuple, rule_label
+from mcp_spar.trace.entries import (
+    RuleFired,
+    RuleSkipped,
+    ScenarioFailed,
+)
+from mcp_spar.trace.exchange import TracedExchange
+from mcp_spar.trace.traffic import Traffic
 
 _SIGN_IN_PATHS = ("/authorize", "/token", "resource.json")
 
@@ -35,21 +41,26 @@ class Judged(msgspec.Struct, frozen=True, kw_only=True):
 
     record: Record
     scenario: Scenario
+    traffic: Traffic
     verdict: str
     revision: str | None = None
     reason: str | None = None
     checks: list[CheckResult] = []
-    wire: list[WireExchange] = []
+
+    @property
+    def wire(self) -> list[TracedExchange]:
+        return self.traffic.exchanges
 
     def evidence(self, done: StepRecord) -> Evidence:
-        return Evidence(self.record, done, self.wire)
+        return Evidence(self.record, done, self.traffic)
 
 
 def judge(record: Record) -> Judged:
     scenario = from_json(record.definition, f"The record of {record.scenario}")
-    wire = exchanges_in(record.trace)
-    cell = Judged(record=record, scenario=scenario, verdict="n/a", wire=wire)
-    cell = msgspec.structs.replace(cell, revision=revision_spoken(wire))
+    traffic = Traffic(record.trace)
+    cell = Judged(
+        record=record, scenario=scenario, traffic=traffic, verdict="n/a", revision=traffic.revision
+    )
     if reason := record.skipped or _why_not_applicable(cell):
         return msgspec.structs.replace(cell, reason=reason)
     if record.problem:
@@ -68,21 +79,21 @@ def judge_all(records: Iterable[Record]) -> list[Judged]:
 def _why_not_applicable(cell: Judged) -> str | None:
     """A client is not graded on an era, or an optional feature, that it never tried to use."""
     turns = [done for done in cell.record.steps if done.step.kind == "turn"]
-    if cell.record.kind != "host" and any(done.outcome == "not-reached" for done in turns):
+    if not cell.record.traits.has_model and any(done.outcome == "not-reached" for done in turns):
         return "turns are for hosts"
     if cell.wire and cell.scenario.oauth is not None and not any(map(_is_sign_in, cell.wire)):
         if not any(done.outcome == "crash" for done in cell.record.steps):
             return "the client does not sign in with OAuth"
-    if not cell.wire or any(entry.get("event") == "fault" for entry in cell.record.trace):
+    if not cell.wire or cell.traffic.of_kind(RuleFired):
         return None
     spoken = REVISIONS.get(cell.revision or "")
     served = [REVISIONS[name] for name in cell.scenario.server.revisions]
-    eras = {seen.era for seen in requests_in(cell.record.trace) if seen.is_request}
+    eras = {exchange.era for exchange in cell.wire if exchange.is_request}
     if served and eras and not eras & {revision.era for revision in served}:
         return f"the client does not speak {', '.join(revision.name for revision in served)}"
     required = [rule.when for rule in cell.scenario.rules if not rule.optional]
     if required and all(map(_is_the_get_stream, required)) and any(e.succeeded for e in cell.wire):
-        if not any(exchange.http.get("method") == "GET" for exchange in cell.wire):
+        if not any(exchange.http_method == "GET" for exchange in cell.wire):
             return "the client does not open the optional GET stream"
     wanted = {when.era for when in required}
     if spoken and wanted and wanted.isdisjoint((None, spoken.era)):
@@ -90,8 +101,8 @@ def _why_not_applicable(cell: Judged) -> str | None:
     return None
 
 
-def _is_sign_in(exchange: WireExchange) -> bool:
-    path = exchange.http.get("path", "")
+def _is_sign_in(exchange: TracedExchange) -> bool:
+    path = exchange.path
     looks_for_it = "/.well-known/" in path or path.endswith(_SIGN_IN_PATHS)
     return looks_for_it or "authorization" in exchange.headers
 
@@ -165,25 +176,22 @@ def _result(name: str, finding: Finding, position: int) -> CheckResult:
 
 def _rule_checks(cell: Judged) -> Iterator[CheckResult]:
     """Confirms that the stimulus happened."""
-    trace = cell.record.trace
-    firings = [entry for entry in trace if entry.get("event") == "fault"]
-    fired = {entry.get("rule") for entry in firings}
-    skips = [entry for entry in trace if entry.get("event") == "fault-skipped"]
-    idle = {(entry["pid"], entry["exchange"]) for entry in skips}
-    acted = {e["rule"] for e in firings if (e.get("pid"), e.get("exchange")) not in idle}
+    firings, skips = cell.traffic.of_kind(RuleFired), cell.traffic.of_kind(RuleSkipped)
+    fired = {firing.rule for firing in firings}
+    idle = {(skip.pid, skip.exchange) for skip in skips}
+    acted = {firing.rule for firing in firings if (firing.pid, firing.exchange) not in idle}
     reasons = [
-        f"The scenario could not be carried out: {entry['reason']}"
-        for entry in trace
-        if entry.get("event") in ("rule-failed", "action-failed")
+        f"The scenario could not be carried out: {failure.reason}"
+        for failure in cell.traffic.of_kind(ScenarioFailed)
     ]
     reasons += [
-        f"The scenario's rule {entry['rule']} fired, but {entry['reason']}."
-        for entry in skips
-        if entry["rule"] not in acted
+        f"The scenario's rule {skip.rule} fired, but {skip.reason}."
+        for skip in skips
+        if skip.rule not in acted
     ]
     reasons += [
         f"The scenario's {rule_label(rule, index)} never fired. "
-        + nearest_miss(rule.when, requests_in(trace))
+        + nearest_miss(rule.when, as_rules_saw(cell.wire))
         for index, rule in enumerate(cell.scenario.rules)
         if not rule.optional and index + 1 not in fired
     ]

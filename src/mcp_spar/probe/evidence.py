@@ -1,4 +1,4 @@
-"""Words a row. Whatever a client or a tester chose passes through here before it is shown."""
+"""Puts a row into words. All text that a client or a tester chose is made safe here."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,9 +8,12 @@ from msgspec import Struct
 
 from mcp_spar.base.redaction import redact_text
 from mcp_spar.probe.model import FeatureRow, Result
-from mcp_spar.probe.traffic import Sent, Traffic, at
+from mcp_spar.probe.traffic import ProbeTraffic
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.protocol.revisions import META_VERSION, REVISIONS
+from mcp_spar.protocol.values import at
+from mcp_spar.trace.entries import TraceEntry
+from mcp_spar.trace.exchange import TracedExchange
 
 NAME_CHARACTERS = 60
 EXCERPT_CHARACTERS = 240
@@ -37,18 +40,22 @@ class Feature(Struct, frozen=True):
     id: str
     title: str
     section: str
-    judge: Callable[[Traffic], FeatureRow]
+    judge: Callable[[ProbeTraffic], FeatureRow]
 
 
-def row(result: Result, words: str, sent: Sent | None = None) -> FeatureRow:
+def row(result: Result, words: str, sent: TraceEntry | None = None) -> FeatureRow:
     """`words` is a sentence without its full stop, and `sent` the message that bears it out."""
     if sent is None:
         return FeatureRow(result, f"{words}.")
-    place = f"{sent.trace}, entry {sent.entry}" if sent.trace else f"entry {sent.entry}"
+    place = (
+        f"{sent.source}, entry {sent.position + 1}" if sent.source else f"entry {sent.position + 1}"
+    )
     return FeatureRow(result, f"{words} ({place}).", _excerpt(sent))
 
 
-def share(good: Sequence[Sent], bad: Sequence[Sent], what: str, untried: str) -> FeatureRow:
+def share(
+    good: Sequence[TraceEntry], bad: Sequence[TraceEntry], what: str, untried: str
+) -> FeatureRow:
     """The row for something that each of several requests should have done."""
     total = count(len(good) + len(bad), "request")
     if bad:
@@ -62,12 +69,12 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def refusal(sent: Sent) -> str:
+def refusal(sent: TracedExchange) -> str:
     """Only the code: an error's text may quote an argument."""
     code = at(sent.response, "error", "code")
     if type(code) is int and abs(code) < 10**6:
         return f"error {code}"
-    return f"HTTP {sent.status}" if sent.status >= 400 else "an error"
+    return f"HTTP {sent.status}" if (sent.status or 0) >= 400 else "an error"
 
 
 def safe_name(text: str) -> str:
@@ -81,8 +88,8 @@ def safe_names(texts: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(map(safe_name, filter(None, dict.fromkeys(texts)))))[:MOST_NAMES]
 
 
-def _excerpt(sent: Sent) -> str:
-    if not sent.method:
+def _excerpt(sent: TraceEntry) -> str:
+    if not isinstance(sent, TracedExchange) or not sent.method:
         return ""
     outline: dict[str, Any] = {"method": safe_name(sent.method)}
     if sent.params:

@@ -6,8 +6,9 @@ from itertools import zip_longest
 from mcp_spar.probe.evidence import Feature, safe_names
 from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.rows import channels, http, primitives, protocol, questions, results, sign_in
-from mcp_spar.probe.traffic import Traffic, text_at
+from mcp_spar.probe.traffic import ProbeTraffic
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.trace.entries import ServerStarted
 
 FEATURES: dict[str, Feature] = {
     feature.id: feature
@@ -28,7 +29,7 @@ def capabilities_in(
         if not name or name in named:
             name = f"{name or 'trace'} {number}" if len(traces) > 1 else ""
         named[name] = trace
-    traffic = Traffic(named, only)
+    traffic = ProbeTraffic(named, only)
     served = protocol.served(traffic)
     return Capabilities(
         clients=safe_names([call.terms.client for call in traffic.calls]),
@@ -40,13 +41,13 @@ def capabilities_in(
     )
 
 
-def _transports(traffic: Traffic) -> list[str]:
-    starts = traffic.happened("start")
-    piped = {(e.trace, e.pid) for e in starts if text_at(e.message, "transport") == "stdio"}
+def _transports(traffic: ProbeTraffic) -> list[str]:
+    starts = traffic.happened(ServerStarted)
+    piped = {(e.source, e.pid) for e in starts if e.transport == "stdio"}
     found = set()
     for call in traffic.calls:
-        if call.http:
+        if call.over_http:
             found.add("http+sse" if http.is_old_transport(call) else "http")
-        elif (call.trace, call.pid) in piped:
+        elif (call.source, call.pid) in piped:
             found.add("stdio")
     return sorted(found)

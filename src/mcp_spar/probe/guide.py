@@ -26,13 +26,14 @@ from mcp_spar.probe.keyboard import next_line
 from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.prompt import SPAR, client_prompt
 from mcp_spar.probe.terminal import row_line
-from mcp_spar.probe.traffic import END, START, last_start
+from mcp_spar.probe.traffic import END, START, last_guided_test
 from mcp_spar.scenarios.model import Rule, Scenario, When
 from mcp_spar.scenarios.sign_in import READ_SCOPE
 from mcp_spar.server.http.listener import Address, HttpListener
 from mcp_spar.server.launch import Launch
 from mcp_spar.toolsets.probe.markers import new_marker
 from mcp_spar.trace.reader import TraceFollower
+from mcp_spar.trace.traffic import Traffic
 from mcp_spar.trace.writer import Trace
 
 # The same port each time, if it is free, keeps a client's entry valid from one test to the next.
@@ -95,11 +96,12 @@ class Guide:
 
     def _is_unfinished(self) -> bool:
         entries = self._follower.refresh()
-        start = last_start(entries)
-        if start is None or entries[start].get("client") != self._visit.client:
+        test = last_guided_test(entries)
+        if test is None or test.client != self._visit.client:
             return False
-        later = entries[start:]
-        return any("direction" in e for e in later) and all(e.get("event") != END for e in later)
+        later = Traffic(entries[test.position :])
+        has_ended = any(entry.event == END for entry in later.entries)
+        return any(not exchange.is_bare for exchange in later.exchanges) and not has_ended
 
     def _explain(self, url: str, goes_on: bool) -> None:
         visit, access = self._visit, self._visit.launch.access

@@ -13,10 +13,10 @@ from mcp_spar.base.version import VERSION
 from mcp_spar.probe.features import capabilities_in
 from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.prompt import SPAR
-from mcp_spar.probe.traffic import at, object_at, text_at
 from mcp_spar.protocol import jsonrpc, revisions
 from mcp_spar.protocol.jsonrpc import Json, RpcError
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, Revision
+from mcp_spar.protocol.values import at, object_at, text_at
 from mcp_spar.toolsets.probe.markers import MARKER
 from mcp_spar.trace.reader import read_trace
 

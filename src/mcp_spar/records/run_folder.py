@@ -17,6 +17,7 @@ from mcp_spar.base.files import read_text, write_whole
 from mcp_spar.base.version import VERSION
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 from mcp_spar.records.record import FORMAT, Record, refuse_newer_format
+from mcp_spar.trace.entries import is_entry
 
 _MANIFEST = "run.json"
 _RECORD_START = re.compile(rb'\{"format":\d+,"client":')
@@ -144,7 +145,7 @@ def _read_record(path: Path) -> Record:
         msgspec.convert(record.trace, list[_Entry])
         if not all(done.step.kinds for done in record.steps):
             raise msgspec.ValidationError("a step has no kind")
-        if not all("direction" in entry or "event" in entry for entry in record.trace):
+        if not all(map(is_entry, record.trace)):
             raise msgspec.ValidationError("a trace entry is neither a message nor an event")
     except (RpcError, msgspec.ValidationError) as error:
         reason = str(error).rstrip(".")

@@ -8,10 +8,13 @@ import msgspec
 from mcp_spar.judge.checks.base import WORST_FIRST
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.verdicts import CheckResult, Judged
-from mcp_spar.judge.wire import WireExchange, texts_of
+from mcp_spar.protocol.values import texts_of
 from mcp_spar.records.record import StepRecord
 from mcp_spar.report.model import NEEDS_ATTENTION
-from mcp_spar.report.timeline import clipped, describe, indented, shown, status_line
+from mcp_spar.report.timeline import clipped, indented, shown
+from mcp_spar.scenarios.matching import belongs_to
+from mcp_spar.trace.exchange import TracedExchange
+from mcp_spar.trace.render import describe, status_line
 
 TEXT_LENGTH = 6000
 _MOST_REPLIES = 4
@@ -51,11 +54,11 @@ def sides_of(cell: Judged) -> Iterator[Sides]:
         tool = offered.get(done.step.call) if isinstance(offered, dict) else None
         is_graded = any(c.verdict in NEEDS_ATTENTION or c.facts for c in own)
         is_routine = not done.number and done.outcome == "result" and not step.faults
-        exchanges = [e for e in step.during if e.fault or e.belongs_to(done.step)]
+        exchanges = [e for e in step.during if e.fault or belongs_to(e, done.step)]
         sent = _sent(step, exchanges)
         phrases = _phrases(exchanges, sent)
         # A model's copy is shown to the letter. An SDK's result is an object, so it is indented.
-        seen = (clipped if step.is_host else indented)(answer.seen, TEXT_LENGTH)
+        seen = (clipped if step.traits.has_model else indented)(answer.seen, TEXT_LENGTH)
         yield Sides(
             done=done,
             checks=own,
@@ -70,7 +73,7 @@ def sides_of(cell: Judged) -> Iterator[Sides]:
         )
 
 
-def _sent(step: Evidence, exchanges: list[WireExchange]) -> str:
+def _sent(step: Evidence, exchanges: list[TracedExchange]) -> str:
     if not exchanges:
         return "(The server was down.)" if step.server_is_down else ""
     if len(exchanges) == 1:
@@ -83,10 +86,10 @@ def _sent(step: Evidence, exchanges: list[WireExchange]) -> str:
     )
 
 
-def _reply(exchange: WireExchange, length: int) -> str:
+def _reply(exchange: TracedExchange, length: int) -> str:
     lines = []
     if exchange.status and (exchange.status != 200 or exchange.fault):
-        headers = exchange.events["head"].get("headers") or {}
+        headers = exchange.reply_headers
         lines.append(status_line(exchange.status))
         fields = [f"{k}: {v}" for k, v in headers.items() if k not in _ROUTINE_HEADERS]
         lines.append(clipped("\n".join(fields), length) + "\n")
@@ -94,12 +97,12 @@ def _reply(exchange: WireExchange, length: int) -> str:
     if earlier := len(exchange.sent) - len(messages):
         lines.append(f"({earlier:,} earlier messages or pieces.)")
     lines += [shown(message, length // min(len(messages), 3)) for message in messages]
-    endings = [e for name, e in exchange.events.items() if name not in ("head", "fault")]
-    lines += [f"({describe(entry)[1]}.)" for entry in endings]
+    endings = [entry for entry in exchange.events if entry.event not in ("head", "fault")]
+    lines += [f"({describe(entry)[1]})" for entry in endings]
     return "\n".join(lines).strip() or "(No reply.)"
 
 
-def _phrases(exchanges: list[WireExchange], sent: str) -> list[str]:
+def _phrases(exchanges: list[TracedExchange], sent: str) -> list[str]:
     markers = _MARKER.findall(sent)
     found = [e.failure.message or "" for e in exchanges if e.failure]
     found += [text for e in exchanges if e.result for text in texts_of(e.result)]

@@ -12,7 +12,6 @@ import msgspec
 from mcp_spar.base.errors import SparError
 from mcp_spar.base.redaction import redact
 from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, ConversationSetup, Driver
-from mcp_spar.judge.wire import exchanges_in
 from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.records.record import Record, StepRecord
@@ -21,7 +20,10 @@ from mcp_spar.runner.operations import as_given, op_name, operation
 from mcp_spar.runner.plan import Cell
 from mcp_spar.runner.server_offer import offer_in
 from mcp_spar.runner.window import deadline
+from mcp_spar.scenarios.matching import belongs_to
 from mcp_spar.scenarios.model import Step
+from mcp_spar.trace.entries import RuleFired, TraceEntry, typed
+from mcp_spar.trace.traffic import Traffic
 
 # Lends the cell's core to other cells for the length of a block.
 LendCore = Callable[[], AbstractAsyncContextManager[None]]
@@ -138,8 +140,8 @@ class _CellRun:
         ):
             self._can_go_on = False
         if done.outcome == "result" and done.step.method and "{step" in str(self._steps):
-            wire = exchanges_in(self._server.entries()[done.first_entry :])
-            results = [e.result for e in wire if e.belongs_to(done.step) and e.succeeded]
+            wire = Traffic(self._server.entries()[done.first_entry :]).exchanges
+            results = [e.result for e in wire if belongs_to(e, done.step) and e.succeeded]
             self._results[done.number] = as_given(results[-1], done.answer.seen) if results else {}
 
     async def _connect(self, done: StepRecord) -> Answer:
@@ -171,14 +173,13 @@ class _CellRun:
 
     def _require_contact(self, answer: Answer, done: StepRecord) -> None:
         """Raises ClientUnusable if the host is only slow, or ignored our settings."""
-        entries, name = self._server.entries(), self._cell.client.name
-        moves = [e["action"] for e in entries if e.get("action") in ("server-down", "server-up")]
-        if moves[-1:] == ["server-down"]:
+        traffic, name = Traffic(self._server.entries()), self._cell.client.name
+        if traffic.server_is_down():
             return
-        if not (own := entries[done.first_entry :]):
+        if not traffic.entries[done.first_entry :]:
             said = f" It said: {answer.told_user}" if answer.told_user else ""
             raise ClientUnusable(f"{name} never contacted the server.{said}")
-        if answer.outcome == "no-answer" and not any(e.get("event") == "fault" for e in own):
+        if answer.outcome == "no-answer" and not traffic.of_kind(RuleFired, done.first_entry):
             raise ClientUnusable(
                 f"{name} asked its model nothing in {done.window:.0f} s, though the server had "
                 "answered. If the machine is busy, run the cell again."
@@ -194,12 +195,14 @@ class _CellRun:
             # A handshake may span several server processes, and a host has more to start after it.
             window += self._cell.client.start_seconds
 
+        entries: list[TraceEntry] = []
+
         async def wait(until_quiet: bool) -> None:
             while not work.done():
-                entries = self._server.entries()[start:]
+                entries.extend(map(typed, self._server.entries()[start + len(entries) :]))
                 done.window = round(deadline(entries, began, window, start_seconds) - began, 3)
-                is_quiet = bool(entries) and time.time() > entries[-1]["ts"] + _QUIET_SECONDS
-                held = any(entry.get("event") == "fault" for entry in entries)
+                is_quiet = bool(entries) and time.time() > entries[-1].ts + _QUIET_SECONDS
+                held = any(isinstance(entry, RuleFired) for entry in entries)
                 is_late = time.time() > began + done.window + driver.extra_seconds
                 if is_late or (until_quiet and is_quiet and held):
                     return

@@ -11,13 +11,15 @@ import psutil
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import WorkError
-from mcp_spar.judge.wire import WireExchange, exchanges_in
 from mcp_spar.process.child import kill_all, running_with
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.pending_actions import place_order
 from mcp_spar.server.state import State
+from mcp_spar.trace.entries import UpstreamFailed, typed
+from mcp_spar.trace.exchange import TracedExchange
 from mcp_spar.trace.reader import TraceFollower
+from mcp_spar.trace.traffic import Traffic
 from mcp_spar.trace.writer import Trace
 
 _SECONDS_TO_LEAVE = 3.0
@@ -61,7 +63,7 @@ async def over_stdio(launch: Launch, folder: Path) -> AsyncIterator[CellServer]:
 
     def servers() -> list[psutil.Process]:
         # A client may start its server in a session of its own, out of reach of its group.
-        return running_with((entry["pid"] for entry in follower.refresh()), str(trace))
+        return running_with((typed(entry).pid for entry in follower.refresh()), str(trace))
 
     async def act(action: str, /, **settings: object) -> None:
         place_order(State(state), action, **settings)
@@ -99,33 +101,33 @@ def _check_upstream(launch: Launch, entries: list[Json]) -> None:
     """A client is not graded on a cell in which the real server let us down."""
     if launch.upstream is None:
         return
-    for entry in entries:
+    traffic = Traffic(entries)
+    for failure in traffic.of_kind(UpstreamFailed):
         # Some legacy servers die of the modern probe, and clients then rightly start them again.
-        if entry.get("event") == "upstream-failed" and entry["method"] != "server/discover":
-            raise WorkError(entry["reason"][0].upper() + entry["reason"][1:])
+        if failure.method != "server/discover":
+            raise WorkError(failure.reason[0].upper() + failure.reason[1:])
     window = launch.upstream.window
-    for exchange in exchanges_in(entries):
-        if window is not None and _seconds_left_waiting(exchange, entries) >= window:
+    for exchange in traffic.exchanges:
+        if window is not None and _seconds_left_waiting(exchange) >= window:
             raise WorkError(
                 f"The upstream server did not answer {exchange.method} in {window:g} s. If it is "
                 "only slow, raise --timeout."
             )
 
 
-def _seconds_left_waiting(exchange: WireExchange, entries: list[Json]) -> float:
+def _seconds_left_waiting(exchange: TracedExchange) -> float:
     """How long a request waited on the upstream, with no fault and no question to explain it."""
-    asked_back = any(isinstance(m, dict) and "method" in m and "id" in m for m in exchange.sent)
-    is_request = exchange.method is not None and "id" in exchange.request
-    if not is_request or exchange.fault or asked_back or exchange.method == "subscriptions/listen":
+    asked_back = any("method" in message and "id" in message for message in exchange.messages)
+    stays_open = exchange.method == "subscriptions/listen"
+    if not exchange.is_request or exchange.fault or asked_back or stays_open:
         return 0.0
-    key = (exchange.pid, entries[exchange.position].get("exchange"))
-    own = [e for e in entries[exchange.position :] if (e["pid"], e.get("exchange")) == key]
-    is_over = (
-        exchange.response or exchange.failure or {"cancelled", "disconnect"} & {*exchange.events}
-    )
     if exchange.method == "server/discover" and not exchange.response:
         return 0.0  # A legacy server need not answer it, and the client must then move on.
-    return float((own[-1]["ts"] if is_over else time.time()) - exchange.ts)
+    if exchange.response or exchange.failure or exchange.was_abandoned:
+        return (
+            max(entry.ts for entry in (exchange, *exchange.replies, *exchange.events)) - exchange.ts
+        )
+    return time.time() - exchange.ts
 
 
 CELL_SERVERS = {"http": over_http, "stdio": over_stdio}

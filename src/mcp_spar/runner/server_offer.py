@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from mcp_spar.clients.base import ServerOffer
-from mcp_spar.judge.wire import exchanges_in
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.trace.traffic import Traffic
 
 
 def offer_in(trace: Iterable[Json]) -> ServerOffer:
     """A tool stays in `tools` once it has been listed, because a host may go on offering it."""
     offer = ServerOffer()
-    for exchange in exchanges_in(trace):
+    for exchange in Traffic(trace).exchanges:
         result = exchange.result or {}
         if isinstance(instructions := result.get("instructions"), str):
             offer.instructions = instructions

@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 
-from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.trace.entries import Received, RuleFired, TraceEntry
 
 # A client that retries for ever must not keep its cell open for ever.
 _MOST_EXTENSIONS = 4
 
 
-def deadline(entries: Sequence[Json], began: float, window: float, start_seconds: float) -> float:
+def deadline(
+    entries: Sequence[TraceEntry], began: float, window: float, start_seconds: float
+) -> float:
     """When to give up on a step, given the trace since it `began`.
 
     The window opens at the step's first request. It opens afresh at each of the next few, and is
     longer by any wait that a fault imposes or asks for. Until the server sees a request, the client
     has `start_seconds` more.
     """
-    arrivals = [e["ts"] for e in entries if e.get("direction") == "in" or e.get("event") == "http"]
+    arrivals = [entry.ts for entry in entries if isinstance(entry, Received)]
     if not arrivals:
         return began + window + start_seconds
-    waits = [e["ts"] + e.get("patience", 0) for e in entries if e.get("event") == "fault"]
+    waits = [entry.ts + entry.patience for entry in entries if isinstance(entry, RuleFired)]
     return float(max(*arrivals[:_MOST_EXTENSIONS], *waits[:_MOST_EXTENSIONS], began) + window)

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from mcp_spar.protocol.jsonrpc import Json, encode
-from mcp_spar.protocol.revisions import META_VERSION
-from mcp_spar.scenarios.model import Names, When, as_tuple
+from mcp_spar.protocol.values import RequestFacts
+from mcp_spar.scenarios.model import Names, Step, When, as_tuple
+
+if TYPE_CHECKING:
+    from mcp_spar.trace.exchange import TracedExchange
 
 
-class Seen(msgspec.Struct, frozen=True):
+class Seen(msgspec.Struct, RequestFacts, frozen=True):
     """What rules can see of a request. `method` is None for HTTP that carries no message.
 
     `headers` has lower-case names. `is_start` marks the start of a stdio server's process.
@@ -25,21 +28,6 @@ class Seen(msgspec.Struct, frozen=True):
     headers: dict[str, str] = {}
     is_start: bool = False
     dead_session: bool = False
-
-    @property
-    def tool(self) -> str | None:
-        name = self.params.get("name") if self.method == "tools/call" else None
-        return name if isinstance(name, str) else None
-
-    @property
-    def era(self) -> str:
-        meta = self.params.get("_meta")
-        return "modern" if isinstance(meta, dict) and META_VERSION in meta else "legacy"
-
-    @property
-    def continues_a_call(self) -> bool:
-        """A modern retry that brings the input the server asked for is not a new call."""
-        return "requestState" in self.params or "inputResponses" in self.params
 
     @property
     def label(self) -> str:
@@ -88,21 +76,23 @@ def nearest_miss(when: When, requests: Iterable[Seen]) -> str:
     return f"The nearest request was {seen.label}: {differences}."
 
 
-def requests_in(trace: Iterable[Json]) -> list[Seen]:
-    """The requests of a trace, as rules saw them."""
-    found = []
-    for entry in trace:
-        http = entry.get("http", {})
-        place = {"http_method": http.get("method"), "path": http.get("path")}
-        place["headers"] = http.get("headers", {})
-        if entry.get("event") == "http":
-            found.append(Seen(**place))
-        elif entry.get("direction") == "in":
-            for message in as_tuple(entry.get("payload")):
-                if isinstance(message, dict) and isinstance(message.get("method"), str):
-                    params = message["params"] if isinstance(message.get("params"), dict) else {}
-                    found.append(Seen(message["method"], params, "id" in message, **place))
-    return found
+def as_rules_saw(exchanges: Iterable["TracedExchange"]) -> list[Seen]:
+    return [
+        Seen(e.method, e.params, e.is_request, e.http_method or None, e.path or None, e.headers)
+        for e in exchanges
+        if e.method or e.is_bare
+    ]
+
+
+def belongs_to(exchange: "TracedExchange", step: Step) -> bool:
+    """Whether it is the request that the step asks a client to send."""
+    if step.kind == "connect":
+        return exchange.method in ("initialize", "server/discover")
+    return (
+        step.method is not None
+        and exchange.method == step.method
+        and step.call in (None, exchange.tool)
+    )
 
 
 def _misses(when: When, seen: Seen) -> Iterator[tuple[str, Any, Any]]:

@@ -15,8 +15,8 @@ import msgspec
 from mcp_spar.base import limits
 from mcp_spar.base.redaction import redact_entry
 from mcp_spar.protocol.jsonrpc import Json, RequestId, decode, encode, readable_id
-from mcp_spar.scenarios.matching import Seen
-from mcp_spar.scenarios.model import as_tuple
+from mcp_spar.protocol.values import at, object_at
+from mcp_spar.trace.traffic import Traffic
 
 # aiohttp gives header names as a subclass of str, which msgspec does not take by itself.
 _encode = msgspec.json.Encoder(enc_hook=str).encode
@@ -62,9 +62,9 @@ class Journal:
 class Call(msgspec.Struct, kw_only=True):
     """A request or a notification that the server received, and what it did about it.
 
-    `result` and `error` are those of the JSON-RPC response, if a whole one went out. `rule` is the
-    number, from 1, of the rule that answered, and `faults` holds the types of its faults.
-    Credentials are fingerprints, as in any trace.
+    `result` and `error` are those of the JSON-RPC response, if a whole one went out. A redirect or
+    an HTTP error has no result. `rule` is the number, from 1, of the rule that answered, and
+    `faults` holds the types of its faults. Credentials are fingerprints, as in any trace.
     """
 
     method: str
@@ -90,63 +90,35 @@ class Call(msgspec.Struct, kw_only=True):
 def calls_in(entries: Iterable[Json]) -> list[Call]:
     """A modern retry that only brings the input that was asked for is part of its call."""
     calls: list[Call] = []
-    by_exchange: dict[tuple[Any, Any], list[Call]] = {}
     asking: list[Call] = []
-    for entry in entries:
-        key = (entry.get("pid"), entry.get("exchange"))
-        if entry.get("direction") == "in":
-            by_exchange[key] = []
-            for message in as_tuple(entry.get("payload")):
-                if isinstance(message, dict) and isinstance(message.get("method"), str):
-                    call = _call(message, entry)
-                    if earlier := _continued(call, asking):
-                        earlier.id, earlier.result, call = call.id, None, earlier
-                    else:
-                        calls.append(call)
-                    by_exchange[key].append(call)
+    for exchange in Traffic(entries).exchanges:
+        if exchange.method is None:
             continue
-        for call in by_exchange.get(key, ()):
-            _note(call, entry)
-            waits = isinstance(call.result, dict) and call.result.get("resultType")
-            if waits == "input_required" and "direction" in entry:
-                asking.append(call)
+        tool, arguments = exchange.tool, object_at(exchange.params, "arguments")
+        alike = [
+            c
+            for c in asking
+            if (c.method, c.tool, c.arguments) == (exchange.method, tool, arguments)
+        ]
+        if exchange.continues_a_call and alike:
+            call = asking.pop(asking.index(alike[0]))
+        else:
+            call = Call(
+                method=exchange.method,
+                tool=tool,
+                arguments=arguments,
+                params=exchange.params,
+                time=exchange.ts,
+                transport="http" if exchange.over_http else "stdio",
+                headers=exchange.headers,
+            )
+            calls.append(call)
+        call.id, call.status = readable_id(exchange.request), exchange.status
+        call.result = at(exchange.response, "result") if exchange.has_result else None
+        call.error = exchange.error
+        call.cancelled = exchange.was_abandoned
+        if exchange.fault:
+            call.rule, call.faults = exchange.fault.rule, exchange.fault.faults
+        if exchange.needs_input:
+            asking.append(call)
     return calls
-
-
-def _call(message: Json, entry: Json) -> Call:
-    params = message["params"] if isinstance(message.get("params"), dict) else {}
-    arguments = params.get("arguments")
-    return Call(
-        method=message["method"],
-        tool=Seen(message["method"], params).tool,
-        arguments=arguments if isinstance(arguments, dict) else {},
-        params=params,
-        id=readable_id(message),
-        time=entry["ts"],
-        transport="http" if "http" in entry else "stdio",
-        headers=entry.get("http", {}).get("headers", {}),
-    )
-
-
-def _continued(call: Call, asking: list[Call]) -> Call | None:
-    if Seen(call.method, call.params).continues_a_call:
-        for index, earlier in enumerate(asking):
-            if (earlier.method, earlier.tool) == (call.method, call.tool):
-                if earlier.arguments == call.arguments:
-                    return asking.pop(index)
-    return None
-
-
-def _note(call: Call, entry: Json) -> None:
-    match entry.get("event"):
-        case "head":
-            call.status = entry["status"]
-        case "fault":
-            call.rule, call.faults = entry["rule"], tuple(entry["faults"])
-        case "cancelled" | "disconnect":
-            call.cancelled = call.result is None and call.error is None
-        case None:
-            for sent in as_tuple(entry.get("payload")):
-                if isinstance(sent, dict) and "method" not in sent and call.id is not None:
-                    if sent.get("id") == call.id:
-                        call.result, call.error = sent.get("result"), sent.get("error")

@@ -1,11 +1,10 @@
 """Reads a trace, whole or as it grows."""
 
-from datetime import datetime
-
 from mcp_spar.base import limits
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.files import AnyPath, detect_encoding
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
+from mcp_spar.trace.entries import is_entry, time_of
 
 
 class TraceFollower:
@@ -59,15 +58,6 @@ def parse_entries(data: bytes) -> list[Json]:
             entry = decode(line, 2 * limits.JSON_DEPTH)
         except RpcError:
             continue
-        if isinstance(entry, dict) and ("direction" in entry or "event" in entry):
-            entries.append({**entry, "ts": _seconds(entry.get("ts"))})
+        if is_entry(entry):
+            entries.append({**entry, "ts": time_of(entry)})
     return entries
-
-
-def _seconds(stamp: object) -> float:
-    try:
-        if isinstance(stamp, int | float):
-            return float(stamp)
-        return datetime.fromisoformat(str(stamp)).timestamp()
-    except (ValueError, OverflowError, OSError):
-        return 0.0

@@ -12,6 +12,7 @@ from mcp_spar.judge.checks.kinds import refreshes_once
 from mcp_spar.scenarios.library import find_one
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.server.launch import Launch
+from mcp_spar.trace.traffic import Traffic
 from mcp_spar.trace.writer import Trace
 from tests.support.command import ROOT, run_cells, verdicts_of
 
@@ -71,12 +72,20 @@ def test_each_flaw_is_caught(tmp_path, flaw, scenario, verdicts):
         ([{"event": "oauth", "step": "register"}], "warn", "register as a new client"),
         ([{**REFRESH, "error": "invalid_client"}], "warn", "refused as invalid_client"),
         ([REFRESH, {**REFRESH, "error": "invalid_grant"}], "warn", "1 with a token already spent"),
-        ([{"event": "http", "http": {"path": "/token"}}, {"event": "fault"}], "info", "a fault"),
+        (
+            [
+                {"event": "http", "exchange": 1, "http": {"path": "/token"}},
+                {"event": "fault", "exchange": 1},
+            ],
+            "info",
+            "a fault",
+        ),
     ],
 )
 def test_a_missed_refresh_is_described_as_it_happened(entries, verdict, said):
-    trace = [{"refresh": "issued"}, {"event": "refused", "why": "expired"}, *entries]
-    step = Mock(outcome="error", earlier=[], record=Mock(trace=trace))
+    trace = [{**REFRESH, "refresh": "issued"}, {"event": "refused", "why": "expired"}, *entries]
+    traffic = Traffic(trace)
+    step = Mock(outcome="error", earlier=[], traffic=traffic, wire=traffic.exchanges)
     step.done = Mock(first_entry=1, end_entry=len(trace))
     finding = refreshes_once.judge(step)
     assert finding.verdict == verdict and said in finding.reason

@@ -3,11 +3,18 @@
 from functools import cached_property
 
 from mcp_spar.judge.text import appears_in, excerpt
-from mcp_spar.judge.wire import ServerFailure, WireExchange, revision_spoken, texts_of
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS, Revision
+from mcp_spar.protocol.values import objects_at, texts_of
 from mcp_spar.records.record import Record, StepRecord
-from mcp_spar.scenarios.model import as_tuple
+from mcp_spar.scenarios.matching import belongs_to
+from mcp_spar.trace.entries import (
+    RuleFired,
+    TokenRefused,
+)
+from mcp_spar.trace.exchange import TracedExchange
+from mcp_spar.trace.failure import ServerFailure
+from mcp_spar.trace.traffic import Traffic
 
 FAILED = ("error", "tool-error")
 ANSWERED = ("result", *FAILED)
@@ -18,38 +25,39 @@ LONG_TEXT = 10_000
 class Evidence:
     """`wire` holds every exchange of the cell; `during` and `requests` narrow it to this step."""
 
-    def __init__(self, record: Record, done: StepRecord, wire: list[WireExchange]) -> None:
+    def __init__(self, record: Record, done: StepRecord, traffic: Traffic) -> None:
         self.record = record
         self.done = done
-        self.wire = wire
+        self.traffic = traffic
+        self.wire = traffic.exchanges
         self.step = done.step
         self.answer = done.answer
         self.outcome = done.outcome
         self.seen = done.answer.seen
-        self.is_host = record.kind == "host"
-        self.audience = "the model" if self.is_host else "the application"
+        self.traits = record.traits
+        self.audience = f"the {self.traits.audience}"
 
     @cached_property
-    def during(self) -> list[WireExchange]:
+    def during(self) -> list[TracedExchange]:
         """All exchanges that began during this step."""
         start = self.done.first_entry
-        if self.is_host and self.step.kind == "list":
+        if self.traits.has_model and self.step.kind == "list":
             # A host lists the tools while it connects, not when it is asked.
             start = max(d.first_entry for d in self._steps_so_far if d.step.kind == "connect")
         return [e for e in self.wire if start <= e.position < self.done.end_entry]
 
     @cached_property
-    def requests(self) -> list[WireExchange]:
+    def requests(self) -> list[TracedExchange]:
         """The exchanges that are this step's own request."""
-        return [exchange for exchange in self.during if exchange.belongs_to(self.step)]
+        return [exchange for exchange in self.during if belongs_to(exchange, self.step)]
 
     @cached_property
-    def attempts(self) -> list[WireExchange]:
+    def attempts(self) -> list[TracedExchange]:
         """The same, without the retries that only bring input which the server asked for."""
         return [exchange for exchange in self.requests if not exchange.continues_a_call]
 
     @cached_property
-    def faults(self) -> list[WireExchange]:
+    def faults(self) -> list[TracedExchange]:
         return [exchange for exchange in self.during if exchange.fault]
 
     @cached_property
@@ -58,9 +66,7 @@ class Evidence:
 
     @cached_property
     def server_is_down(self) -> bool:
-        before = self.record.trace[: self.done.first_entry]
-        moves = [e["action"] for e in before if e.get("action") in ("server-down", "server-up")]
-        return moves[-1:] == ["server-down"]
+        return self.traffic.server_is_down(self.done.first_entry)
 
     @property
     def met_trouble(self) -> bool:
@@ -70,24 +76,28 @@ class Evidence:
 
     @property
     def _struck_at_start(self) -> bool:
-        entries = self.record.trace[self.done.first_entry : self.done.end_entry]
-        return any(e.get("event") == "fault" and e.get("exchange") is None for e in entries)
+        firings = self.traffic.of_kind(RuleFired, self.done.first_entry, self.done.end_entry)
+        return any(firing.exchange is None for firing in firings)
 
     @cached_property
-    def so_far(self) -> list[WireExchange]:
+    def so_far(self) -> list[TracedExchange]:
         """All exchanges up to the end of this step."""
         return [exchange for exchange in self.wire if exchange.position < self.done.end_entry]
 
     @property
+    def has_get_stream(self) -> bool:
+        return any(e.http_method == "GET" and e.status == 200 for e in self.so_far)
+
+    @property
     def revision(self) -> Revision | None:
-        return REVISIONS.get(revision_spoken(self.wire) or "")
+        return REVISIONS.get(self.traffic.revision or "")
 
     @property
     def server_is_within_its_rights(self) -> bool:
         return self.record.definition.get("legality") == "legal"
 
     @cached_property
-    def pages(self) -> list[WireExchange]:
+    def pages(self) -> list[TracedExchange]:
         """The answered requests of the latest listing up to the end of this step."""
         method = self.step.method if self.step.kind == "list" else "tools/list"
         pages = [e for e in self.so_far if e.method == method and e.result is not None]
@@ -97,15 +107,14 @@ class Evidence:
     @cached_property
     def tools_sent(self) -> list[str]:
         """The names in that listing, each once."""
-        tools = [tool for page in self.pages for tool in as_tuple((page.result or {}).get("tools"))]
-        names = [tool.get("name") for tool in tools if isinstance(tool, dict)]
+        tools = [tool for page in self.pages for tool in objects_at(page.result, "tools")]
+        names = [tool.get("name") for tool in tools]
         return list(dict.fromkeys(name for name in names if isinstance(name, str)))
 
     @property
     def trouble_came_earlier(self) -> bool:
-        before = self.record.trace[: self.done.first_entry]
         by_action = any(done.step.action for done in self.earlier)
-        return by_action or any(entry.get("event") == "fault" for entry in before)
+        return by_action or bool(self.traffic.of_kind(RuleFired, end=self.done.first_entry))
 
     @property
     def client_was_lost(self) -> bool:
@@ -128,9 +137,11 @@ class Evidence:
     def failures(self) -> list[ServerFailure]:
         """What the server said each time it refused during this step."""
         refused = [exchange for exchange in self.during if exchange.failure]
-        meant = [e for e in refused if e.fault or e.belongs_to(self.step)]
+        meant = [e for e in refused if e.fault or belongs_to(e, self.step)]
         # The 401 that starts a sign-in explains nothing that anyone needs to be told.
-        meant = [e for e in meant if e.events.get("refused", {}).get("why") != "no token"]
+        meant = [
+            e for e in meant if not ((token := e.first(TokenRefused)) and token.why == "no token")
+        ]
         return [exchange.failure for exchange in meant if exchange.failure]
 
     @property
@@ -145,16 +156,16 @@ class Evidence:
         """The texts of the result that did not reach the application or the model."""
         result = self.result or {}
         # A host may pass on the structured half in place of the text; that is not graded.
-        if not self.seen or (self.is_host and "structuredContent" in result):
+        if not self.seen or (self.traits.has_model and "structuredContent" in result):
             return []
-        texts = [t for t in texts_of(result) if not self.is_host or len(t) < LONG_TEXT]
+        texts = [t for t in texts_of(result) if not self.traits.has_model or len(t) < LONG_TEXT]
         return [text for text in texts if not self.was_given(text.strip())]
 
     def tool_definition(self) -> Json:
         """The called tool as the server last listed it."""
         for exchange in reversed(self.wire):
-            for tool in as_tuple((exchange.result or {}).get("tools")):
-                if isinstance(tool, dict) and tool.get("name") == self.step.call:
+            for tool in objects_at(exchange.result, "tools"):
+                if tool.get("name") == self.step.call:
                     return tool
         return {}
 

@@ -11,16 +11,18 @@ from functools import partial
 
 from mcp_spar.probe.evidence import Feature, row
 from mcp_spar.probe.model import FeatureRow
-from mcp_spar.probe.traffic import Sent, Traffic, at, list_at, text_at
+from mcp_spar.probe.traffic import ProbeTraffic
 from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.protocol.values import at, list_at, text_at
 from mcp_spar.toolsets.probe.markers import CHANNELS, MARKER
+from mcp_spar.trace.exchange import TracedExchange
 
 SECTION = "Channels"
 
 _NUMBER = re.compile(r"(?<!\d)\d{8}(?!\d)")
 
 
-def _markers_sent(traffic: Traffic) -> Iterator[tuple[str, str, Sent]]:
+def _markers_sent(traffic: ProbeTraffic) -> Iterator[tuple[str, str, TracedExchange]]:
     # Other tools echo their arguments, and a marker that a model put there proves nothing.
     sources = [
         call
@@ -29,7 +31,7 @@ def _markers_sent(traffic: Traffic) -> Iterator[tuple[str, str, Sent]]:
         or call.tool == "show_marker"
     ]
     for call in sources:
-        text = encode([call.response, call.body]).decode()
+        text = encode(call.response or call.messages).decode()
         for block in list_at(call.result, "content"):
             with suppress(ValueError):
                 text += binascii.a2b_base64(text_at(block, "data")).decode("latin-1")
@@ -37,7 +39,7 @@ def _markers_sent(traffic: Traffic) -> Iterator[tuple[str, str, Sent]]:
             yield channel, number, call
 
 
-def _channel(name: str, traffic: Traffic) -> FeatureRow:
+def _channel(name: str, traffic: ProbeTraffic) -> FeatureRow:
     reports = traffic.calling("report_markers")
     if not reports:
         return row("unknown", "No model called report_markers")

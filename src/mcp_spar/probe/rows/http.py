@@ -8,30 +8,32 @@ from functools import partial
 
 from mcp_spar.probe.evidence import Feature, row, share
 from mcp_spar.probe.model import FeatureRow
-from mcp_spar.probe.traffic import Sent, Traffic, at, text_at
+from mcp_spar.probe.traffic import ProbeTraffic, is_disturbed
 from mcp_spar.protocol import headers
 from mcp_spar.protocol.revisions import REVISIONS
+from mcp_spar.protocol.values import at
+from mcp_spar.trace.exchange import TracedExchange
 
 SECTION = "HTTP"
 NO_HEADERS = "The trace has no HTTP headers"
 
 # Whether a request got the header right, or None if it did not need it.
-Test = Callable[[Sent], bool | None]
+Test = Callable[[TracedExchange], bool | None]
 
 
-def is_old_transport(sent: Sent) -> bool:
-    return sent.http.get("path") in ("/sse", "/messages")
+def is_old_transport(sent: TracedExchange) -> bool:
+    return sent.path in ("/sse", "/messages")
 
 
-def _posts(traffic: Traffic) -> list[Sent]:
+def _posts(traffic: ProbeTraffic) -> list[TracedExchange]:
     return [
         call
         for call in traffic.calls
-        if call.is_request and at(call.http, "headers") and not is_old_transport(call)
+        if call.is_request and call.headers and not is_old_transport(call)
     ]
 
 
-def _header_row(test: Test, what: str, untried: str, traffic: Traffic) -> FeatureRow:
+def _header_row(test: Test, what: str, untried: str, traffic: ProbeTraffic) -> FeatureRow:
     posts = _posts(traffic)
     tested = [(call, test(call)) for call in posts]
     good = [call for call, passed in tested if passed]
@@ -41,7 +43,7 @@ def _header_row(test: Test, what: str, untried: str, traffic: Traffic) -> Featur
     return share(good, bad, what, untried)
 
 
-def _mirrors(call: Sent, header: str, value: object) -> bool | None:
+def _mirrors(call: TracedExchange, header: str, value: object) -> bool | None:
     sent = call.header(header)
     if not call.terms.modern or value is None:
         return None
@@ -49,7 +51,7 @@ def _mirrors(call: Sent, header: str, value: object) -> bool | None:
     return headers.mirrors(sent, value) or (sent is not None and "sha256:" in f"{sent}{value}")
 
 
-def _version(call: Sent) -> bool | None:
+def _version(call: TracedExchange) -> bool | None:
     revision, sent = REVISIONS.get(call.terms.revision), call.header(headers.VERSION)
     if call.method == "initialize" or not call.terms.revision:
         return None
@@ -59,46 +61,50 @@ def _version(call: Sent) -> bool | None:
     return sent == call.terms.revision
 
 
-def _method(call: Sent) -> bool | None:
+def _method(call: TracedExchange) -> bool | None:
     return _mirrors(call, headers.METHOD, call.method)
 
 
-def _name(call: Sent) -> bool | None:
-    return _mirrors(call, headers.NAME, call.params.get(headers.NAME_SOURCES.get(call.method, "")))
+def _name(call: TracedExchange) -> bool | None:
+    return _mirrors(
+        call, headers.NAME, call.params.get(headers.NAME_SOURCES.get(call.method or "", ""))
+    )
 
 
-def _parameter(call: Sent) -> bool | None:
+def _parameter(call: TracedExchange) -> bool | None:
     region = at(call.params, "arguments", "region") if call.tool == "header_param" else None
     return _mirrors(call, "Mcp-Param-Region", region)
 
 
-def _accept(call: Sent) -> bool:
+def _accept(call: TracedExchange) -> bool:
     accepted = (call.header("Accept") or "").lower()
     return "application/json" in accepted and "text/event-stream" in accepted
 
 
-def _session(traffic: Traffic) -> FeatureRow:
+def _session(traffic: ProbeTraffic) -> FeatureRow:
     issued: dict[str, set[str]] = {}
-    good: list[Sent] = []
-    bad: list[Sent] = []
+    good: list[TracedExchange] = []
+    bad: list[TracedExchange] = []
     for call in (posts := _posts(traffic)):
-        if session := text_at(call.head, "headers", headers.SESSION.lower()):
-            issued.setdefault(call.trace, set()).add(session)
-        if call.trace in issued and not call.terms.modern and call.method != "initialize":
-            (good if call.header(headers.SESSION) in issued[call.trace] else bad).append(call)
+        if session := call.reply_headers.get(headers.SESSION.lower()):
+            issued.setdefault(call.source, set()).add(session)
+        if call.source in issued and not call.terms.modern and call.method != "initialize":
+            (good if call.header(headers.SESSION) in issued[call.source] else bad).append(call)
     untried = "No request followed the start of a session" if posts else NO_HEADERS
     return share(good, bad, "had the session's id", untried)
 
 
-def _bare(verb: str, done: str, traffic: Traffic) -> FeatureRow:
+def _bare(verb: str, done: str, traffic: ProbeTraffic) -> FeatureRow:
     sent = [
         request
         for request in traffic.bare
-        if request.http.get("method") == verb and request.header(headers.SESSION)
+        if request.http_method == verb and request.header(headers.SESSION)
     ]
     if taken := [request for request in sent if request.status == 200]:
         return row("yes", done, taken[0])
-    if refused := [request for request in sent if request.was_refused and not request.disturbed]:
+    if refused := [
+        request for request in sent if request.was_refused and not is_disturbed(request)
+    ]:
         return row("no", f"Its {verb} got HTTP {refused[0].status}", refused[0])
     return row("unknown", f"No {verb} was served" if _posts(traffic) else NO_HEADERS)
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from mcp_spar.probe.evidence import Feature, count, refusal, row
 from mcp_spar.probe.model import FeatureRow
-from mcp_spar.probe.traffic import Traffic
+from mcp_spar.probe.traffic import ProbeTraffic
 
 SECTION = "Primitives"
 
@@ -23,7 +23,7 @@ _METHODS = {
 }
 
 
-def method_row(method: str, traffic: Traffic) -> FeatureRow:
+def method_row(method: str, traffic: ProbeTraffic) -> FeatureRow:
     calls = traffic.using(method)
     served = [call for call in calls if call.was_served]
     refused = [call for call in calls if call.was_refused]
@@ -41,7 +41,7 @@ def method_row(method: str, traffic: Traffic) -> FeatureRow:
     return row("unknown", "Not sent")
 
 
-def _listens(traffic: Traffic) -> FeatureRow:
+def _listens(traffic: ProbeTraffic) -> FeatureRow:
     # The request stays open, so only a refusal answers it.
     if taken := [call for call in traffic.using("subscriptions/listen") if not call.was_refused]:
         return row("yes", f"{count(len(taken), 'subscription')} opened", taken[0])

@@ -5,14 +5,16 @@ from functools import partial
 from mcp_spar.probe.evidence import Feature, refusal, row, safe_names, share
 from mcp_spar.probe.model import FeatureRow
 from mcp_spar.probe.rows.primitives import method_row
-from mcp_spar.probe.traffic import Sent, Traffic, at
+from mcp_spar.probe.traffic import ProbeTraffic, is_disturbed
 from mcp_spar.protocol.jsonrpc import METHOD_NOT_FOUND
 from mcp_spar.protocol.revisions import META_CAPABILITIES, META_CLIENT, META_VERSION
+from mcp_spar.protocol.values import at
+from mcp_spar.trace.exchange import TracedExchange
 
 SECTION = "Protocol"
 
 
-def served(traffic: Traffic) -> list[Sent]:
+def served(traffic: ProbeTraffic) -> list[TracedExchange]:
     """The requests that show which era and revision were really spoken."""
     return [
         call
@@ -21,11 +23,11 @@ def served(traffic: Traffic) -> list[Sent]:
     ]
 
 
-def revisions_of(calls: list[Sent]) -> list[str]:
+def revisions_of(calls: list[TracedExchange]) -> list[str]:
     return sorted(safe_names([call.terms.revision for call in calls]), reverse=True)
 
 
-def _era(modern: bool, traffic: Traffic) -> FeatureRow:
+def _era(modern: bool, traffic: ProbeTraffic) -> FeatureRow:
     spoken = served(traffic)
     calls = [call for call in spoken if call.terms.modern == modern]
     if calls:
@@ -37,21 +39,21 @@ def _era(modern: bool, traffic: Traffic) -> FeatureRow:
     tried = [
         call
         for call in traffic.calls
-        if call.terms.modern == modern and call.terms.revision and not call.disturbed
+        if call.terms.modern == modern and call.terms.revision and not is_disturbed(call)
     ]
     if refused := [call for call in tried if call.was_refused and not _not_offered(call)]:
         return row("no", f"Tried, and was refused with {refusal(refused[0])}", refused[0])
     return row("unknown", "Not spoken here" if spoken or tried else "No request was served")
 
 
-def _not_offered(call: Sent) -> bool:
+def _not_offered(call: TracedExchange) -> bool:
     """A server of the other era says nothing about the client."""
     codes = (METHOD_NOT_FOUND, -32600, -32022)
     opens = call.method in ("server/discover", "initialize")
     return opens and at(call.response, "error", "code") in codes
 
 
-def _handshake(method: str, traffic: Traffic) -> FeatureRow:
+def _handshake(method: str, traffic: ProbeTraffic) -> FeatureRow:
     calls = traffic.using(method)
     if calls and all(map(_not_offered, calls)):
         words = f"Sent, but this server did not take it ({refusal(calls[0])})"
@@ -59,19 +61,19 @@ def _handshake(method: str, traffic: Traffic) -> FeatureRow:
     return method_row(method, traffic)
 
 
-def _initialized(traffic: Traffic) -> FeatureRow:
+def _initialized(traffic: ProbeTraffic) -> FeatureRow:
     if sent := traffic.using("notifications/initialized"):
         return row("yes", "Sent after initialize", sent[0])
-    opened = {(call.trace, call.pid) for call in traffic.using("initialize") if call.was_served}
-    held = {(c.trace, c.pid) for c in traffic.calls if c.method == "notifications/initialized"}
+    opened = {(call.source, call.pid) for call in traffic.using("initialize") if call.was_served}
+    held = {(c.source, c.pid) for c in traffic.calls if c.method == "notifications/initialized"}
     for call in served(traffic):
         if not call.terms.modern and call.method not in ("initialize", "ping"):
-            if (call.trace, call.pid) in opened - held:
+            if (call.source, call.pid) in opened - held:
                 return row("no", "The client went on without sending it", call)
     return row("unknown", "No legacy session got that far")
 
 
-def _carries(key: str, kind: type, what: str, traffic: Traffic) -> FeatureRow:
+def _carries(key: str, kind: type, what: str, traffic: ProbeTraffic) -> FeatureRow:
     modern = [call for call in traffic.calls if call.is_request and call.terms.modern]
     good = [call for call in modern if isinstance(at(call.params, "_meta", key), kind)]
     bad = [call for call in modern if not isinstance(at(call.params, "_meta", key), kind)]

@@ -8,8 +8,10 @@ from functools import partial
 
 from mcp_spar.probe.evidence import MOST_NAMES, Feature, refusal, row, safe_name
 from mcp_spar.probe.model import FeatureRow
-from mcp_spar.probe.traffic import Sent, Traffic, at, object_at, text_at
+from mcp_spar.probe.traffic import ProbeTraffic, is_disturbed
+from mcp_spar.protocol.values import at, object_at, text_at
 from mcp_spar.toolsets.context import InputRequest
+from mcp_spar.trace.exchange import TracedExchange
 
 SECTION = "Input from the client"
 
@@ -29,18 +31,18 @@ def _best(rows: Iterator[FeatureRow], otherwise: str) -> FeatureRow:
     return min(rows, key=lambda found: _BEST_FIRST.index(found.result), default=default)
 
 
-def _rounds(traffic: Traffic) -> list[tuple[Sent, Sent | None]]:
+def _rounds(traffic: ProbeTraffic) -> list[tuple[TracedExchange, TracedExchange | None]]:
     """Each request that got `input_required`, with its retry."""
-    rounds: list[tuple[Sent, Sent | None]] = []
-    waiting: dict[tuple[str, str, str], list[int]] = {}
+    rounds: list[tuple[TracedExchange, TracedExchange | None]] = []
+    waiting: dict[tuple[str, str | None, str], list[int]] = {}
     for call in traffic.calls:
-        if call.disturbed:
+        if is_disturbed(call):
             continue
         name = text_at(call.params, "name") or text_at(call.params, "uri")
-        places = waiting.setdefault((call.trace, call.method, name), [])
-        if places and ("inputResponses" in call.params or "requestState" in call.params):
+        places = waiting.setdefault((call.source, call.method, name), [])
+        if places and call.continues_a_call:
             state = call.params.get("requestState")
-            own = (p for p in reversed(places) if rounds[p][0].result.get("requestState") == state)
+            own = (p for p in reversed(places) if at(rounds[p][0].result, "requestState") == state)
             places.remove(place := next(own, places[-1]))
             rounds[place] = (rounds[place][0], call)
         if call.needs_input:
@@ -49,39 +51,42 @@ def _rounds(traffic: Traffic) -> list[tuple[Sent, Sent | None]]:
     return rounds
 
 
-def _unanswered(traffic: Traffic, asked: Sent, what: str) -> FeatureRow:
+def _unanswered(traffic: ProbeTraffic, asked: TracedExchange, what: str) -> FeatureRow:
     went_on = any(call.follows(asked) and call.is_request for call in reversed(traffic.calls))
-    left = any(e.follows(asked) and e.pid == asked.pid for e in traffic.happened("stdin-closed"))
+    closings = [event for event in traffic.events if event.event == "stdin-closed"]
+    left = any(event.follows(asked) and event.pid == asked.pid for event in closings)
     if went_on or left:
         return row("no", f"The client {'went on' if went_on else 'left'} without {what}", asked)
     return row("partial", f"The server asked, and the trace ends without {what}", asked)
 
 
-def _retry(traffic: Traffic) -> FeatureRow:
-    def judge(asked: Sent, retry: Sent | None) -> FeatureRow:
+def _retry(traffic: ProbeTraffic) -> FeatureRow:
+    def judge(asked: TracedExchange, retry: TracedExchange | None) -> FeatureRow:
         if retry is None:
             return _unanswered(traffic, asked, "a retry")
         flaws = {
-            "without inputResponses": "inputRequests" in asked.result
+            "without inputResponses": "inputRequests" in (asked.result or ())
             and not object_at(retry.params, "inputResponses"),
             "without the exact requestState": retry.params.get("requestState")
-            != asked.result.get("requestState"),
-            "under the same id": retry.message.get("id") == asked.message.get("id"),
+            != at(asked.result, "requestState"),
+            "under the same id": retry.id == asked.id,
             f"and got {refusal(retry)}": retry.was_refused,
             "and was asked again": retry.needs_input,
         }
         if found := [flaw for flaw, is_there in flaws.items() if is_there]:
             return row("partial", f"The client retried {', '.join(found)}", retry)
-        return row("yes", f"The request of entry {asked.entry} was retried with its answers", retry)
+        return row(
+            "yes", f"The request of entry {asked.position + 1} was retried with its answers", retry
+        )
 
     rows = (judge(*pair) for pair in _rounds(traffic))
     return _best(rows, "No input_required result was sent")
 
 
-def _attempts(capability: str, traffic: Traffic) -> Iterator[FeatureRow]:
+def _attempts(capability: str, traffic: ProbeTraffic) -> Iterator[FeatureRow]:
     method, field, _ = _QUESTIONS[capability]
 
-    def answered(answer: object, sent: Sent) -> FeatureRow:
+    def answered(answer: object, sent: TracedExchange) -> FeatureRow:
         if at(answer, field) is None:
             return row("no", f'The answer had no "{field}"', sent)
         if (action := at(answer, "action")) in ("decline", "cancel"):
@@ -106,7 +111,7 @@ def _attempts(capability: str, traffic: Traffic) -> Iterator[FeatureRow]:
                     yield answered(at(retry.params, "inputResponses", key), retry)
 
 
-def _question(capability: str, traffic: Traffic) -> FeatureRow:
+def _question(capability: str, traffic: ProbeTraffic) -> FeatureRow:
     method, _, tool = _QUESTIONS[capability]
     found = _best(_attempts(capability, traffic), "The server did not ask")
     for call in traffic.calling(tool) if found.result == "unknown" else ():
@@ -117,7 +122,7 @@ def _question(capability: str, traffic: Traffic) -> FeatureRow:
     return found
 
 
-def declared_in(traffic: Traffic) -> dict[str, str]:
+def declared_in(traffic: ProbeTraffic) -> dict[str, str]:
     """Each capability that the client declared, and what came of it."""
     names: dict[str, None] = {}
     for call in traffic.calls:
@@ -134,7 +139,7 @@ def declared_in(traffic: Traffic) -> dict[str, str]:
     }
 
 
-def _declared_and_used(traffic: Traffic) -> FeatureRow:
+def _declared_and_used(traffic: ProbeTraffic) -> FeatureRow:
     declared = declared_in(traffic)
     if not declared:
         spoke = any(call.terms.capabilities is not None for call in traffic.calls)

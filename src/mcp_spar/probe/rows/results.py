@@ -4,45 +4,49 @@ from contextlib import suppress
 
 from mcp_spar.probe.evidence import Feature, count, refusal, row
 from mcp_spar.probe.model import FeatureRow
-from mcp_spar.probe.traffic import Sent, Traffic, at, list_at, text_at
+from mcp_spar.probe.traffic import ProbeTraffic
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
+from mcp_spar.protocol.values import at, list_at, text_at
+from mcp_spar.trace.exchange import TracedExchange
 
 SECTION = "Results and state"
 
 
-def _data_in(call: Sent) -> list[Json]:
+def _data_in(call: TracedExchange) -> list[Json]:
     """The objects that a result holds: itself, its structured content, and JSON in its text."""
-    found = [call.result, call.result.get("structuredContent")]
+    found = [call.result, at(call.result, "structuredContent")]
     for block in list_at(call.result, "content"):
         with suppress(RpcError):
             found.append(decode(text_at(block, "text").encode(errors="replace")))
     return [data for data in found if isinstance(data, dict)]
 
 
-def _carried(givers: list[Sent], takers: list[Sent], given: str, noun: str) -> FeatureRow | None:
+def _carried(
+    givers: list[TracedExchange], takers: list[TracedExchange], given: str, noun: str
+) -> FeatureRow | None:
     """Whether a value from one call's result came back as the argument `given` of a later one."""
-    first_given: dict[tuple[str, str], Sent] = {}
+    first_given: dict[tuple[str, str], TracedExchange] = {}
     for giver in givers:
         for data in _data_in(giver):
             for holder in (data, *list_at(data, "results")):
                 if value := text_at(holder, given):
-                    first_given.setdefault((giver.trace, value), giver)
+                    first_given.setdefault((giver.source, value), giver)
     carried = [
         (taker, source)
         for taker in takers
-        if (source := first_given.get((taker.trace, text_at(taker.params, "arguments", given))))
+        if (source := first_given.get((taker.source, text_at(taker.params, "arguments", given))))
         and taker.follows(source)
     ]
     if not carried:
         return None
     taker, giver = next((pair for pair in carried if pair[0].succeeded), carried[0])
-    words = f"The {noun} from {giver.tool} (entry {giver.entry}) came back in {taker.tool}"
+    words = f"The {noun} from {giver.tool} (entry {giver.position + 1}) came back in {taker.tool}"
     if taker.succeeded:
         return row("yes", words, taker)
     return row("partial", f"{words}, but that call did not succeed", taker)
 
 
-def _handle(traffic: Traffic) -> FeatureRow:
+def _handle(traffic: ProbeTraffic) -> FeatureRow:
     created = [call for call in traffic.calling("create_handle") if call.succeeded]
     used = traffic.calling("use_handle")
     if found := _carried(created, used, "handle", "handle"):
@@ -56,7 +60,7 @@ def _handle(traffic: Traffic) -> FeatureRow:
     return row("unknown", "create_handle was not called")
 
 
-def _search_and_fetch(traffic: Traffic) -> FeatureRow:
+def _search_and_fetch(traffic: ProbeTraffic) -> FeatureRow:
     searches, fetches = traffic.calling("search"), traffic.calling("fetch")
     if found := _carried([call for call in searches if call.succeeded], fetches, "id", "id"):
         return found
@@ -70,9 +74,11 @@ def _search_and_fetch(traffic: Traffic) -> FeatureRow:
     return row("unknown", "search was not called")
 
 
-def _structured(traffic: Traffic) -> FeatureRow:
+def _structured(traffic: ProbeTraffic) -> FeatureRow:
     calls = traffic.calling("structured_result")
-    if taken := [call for call in calls if call.succeeded and "structuredContent" in call.result]:
+    if taken := [
+        call for call in calls if call.succeeded and "structuredContent" in (call.result or ())
+    ]:
         return row("yes", "structured_result was called and sent structuredContent", taken[0])
     if plain := [call for call in calls if call.succeeded]:
         return row("partial", "structured_result was called, and sent only text", plain[0])
@@ -81,29 +87,29 @@ def _structured(traffic: Traffic) -> FeatureRow:
     return row("unknown", "structured_result was not called")
 
 
-def _tool_error(traffic: Traffic) -> FeatureRow:
-    failed = [call for call in traffic.using("tools/call") if call.result.get("isError") is True]
-    # The planned failure is the best witness.
+def _tool_error(traffic: ProbeTraffic) -> FeatureRow:
+    failed = [call for call in traffic.using("tools/call") if at(call.result, "isError") is True]
+    # The planned failure is the best example.
     failed.sort(key=lambda call: call.tool != "tool_error")
-    last = {call.trace: call for call in traffic.calls if call.is_request}
+    last = {call.source: call for call in traffic.calls if call.is_request}
     for call in failed:
-        if last.get(call.trace, call).follows(call):
+        if last.get(call.source, call).follows(call):
             return row("yes", "The client went on after a result with isError", call)
     if failed:
         return row("unknown", "A result had isError, and nothing was asked after it", failed[0])
     return row("unknown", "tool_error was not called")
 
 
-def _resource_link(traffic: Traffic) -> FeatureRow:
-    links: dict[tuple[str, str], Sent] = {}
+def _resource_link(traffic: ProbeTraffic) -> FeatureRow:
+    links: dict[tuple[str, str], TracedExchange] = {}
     for call in traffic.using("tools/call"):
         for block in list_at(call.result, "content"):
             if at(block, "type") == "resource_link":
-                links.setdefault((call.trace, text_at(block, "uri")), call)
+                links.setdefault((call.source, text_at(block, "uri")), call)
     reads = [
         read
         for read in traffic.using("resources/read")
-        if (link := links.get((read.trace, text_at(read.params, "uri")))) and read.follows(link)
+        if (link := links.get((read.source, text_at(read.params, "uri")))) and read.follows(link)
     ]
     if done := [read for read in reads if read.was_served]:
         return row("yes", "The linked resource was read", done[0])
@@ -114,7 +120,7 @@ def _resource_link(traffic: Traffic) -> FeatureRow:
     return row("unknown", "No resource link was sent")
 
 
-def _template(traffic: Traffic) -> FeatureRow:
+def _template(traffic: ProbeTraffic) -> FeatureRow:
     reads = [
         read
         for read in traffic.using("resources/read")
@@ -127,7 +133,7 @@ def _template(traffic: Traffic) -> FeatureRow:
     return row("unknown", "No URI of the template was read")
 
 
-def _list_changed(traffic: Traffic) -> FeatureRow:
+def _list_changed(traffic: ProbeTraffic) -> FeatureRow:
     notices = [s for s in traffic.pushed if s.method == "notifications/tools/list_changed"]
     for call in traffic.using("tools/list"):
         notice = next(filter(call.follows, reversed(notices)), None)
@@ -139,12 +145,12 @@ def _list_changed(traffic: Traffic) -> FeatureRow:
     return row("unknown", "No notice of a change was sent")
 
 
-def _reopened(traffic: Traffic, notice: Sent, call: Sent) -> bool:
+def _reopened(traffic: ProbeTraffic, notice: TracedExchange, call: TracedExchange) -> bool:
     openings = (*traffic.using("initialize"), *traffic.using("server/discover"))
     return call.pid != notice.pid or any(o.follows(notice) and call.follows(o) for o in openings)
 
 
-def _progress(traffic: Traffic) -> FeatureRow:
+def _progress(traffic: ProbeTraffic) -> FeatureRow:
     calls = traffic.using("tools/call")
     if asking := [c for c in calls if at(c.params, "_meta", "progressToken") is not None]:
         words = f"{len(asking)} of {count(len(calls), 'call')} had a progress token"

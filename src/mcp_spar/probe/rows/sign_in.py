@@ -9,38 +9,43 @@ from functools import partial
 from mcp_spar.probe.evidence import Feature, row, safe_name, share
 from mcp_spar.probe.model import FeatureRow
 from mcp_spar.probe.rows.http import NO_HEADERS
-from mcp_spar.probe.traffic import Sent, Traffic, at, text_at
+from mcp_spar.probe.traffic import ProbeTraffic
+from mcp_spar.trace.entries import OAuthStep, TokenRefused, TraceEntry
+from mcp_spar.trace.exchange import TracedExchange
 
 SECTION = "Sign-in"
 
 
-def _token(sent: Sent) -> str | None:
+def _token(sent: TracedExchange) -> str | None:
     scheme, _, token = (sent.header("Authorization") or "").partition(" ")
     return token if scheme.lower() == "bearer" else None
 
 
-def _steps(traffic: Traffic, step: str, **fields: str) -> list[Sent]:
-    wanted = {"step": step, **fields}.items()
-    return [e for e in traffic.happened("oauth") if all(e.message.get(k) == v for k, v in wanted)]
+def _steps(traffic: ProbeTraffic, step: str) -> list[OAuthStep]:
+    return [event for event in traffic.happened(OAuthStep) if event.step == step]
 
 
-def _granted(steps: list[Sent]) -> list[Sent]:
-    return [step for step in steps if "error" not in step.message]
+def _grants(traffic: ProbeTraffic, grant: str) -> list[OAuthStep]:
+    return [step for step in _steps(traffic, "token") if step.grant == grant]
 
 
-def _outcome(steps: list[Sent], done: str) -> FeatureRow | None:
+def _granted(steps: list[OAuthStep]) -> list[OAuthStep]:
+    return [step for step in steps if step.error is None]
+
+
+def _outcome(steps: list[OAuthStep], done: str) -> FeatureRow | None:
     if granted := _granted(steps):
         return row("yes", done, granted[0])
     if steps:
-        error = safe_name(text_at(steps[0].message, "error"))
+        error = safe_name(steps[0].error or "")
         return row("no", f"The client's request was refused with {error}", steps[0])
     return None
 
 
-def _bearer(traffic: Traffic) -> FeatureRow:
-    calls = [call for call in traffic.calls if at(call.http, "headers")]
-    first = {call.trace: call for call in reversed(calls) if _token(call)}
-    since = [c for c in calls if c.trace in first and c.entry >= first[c.trace].entry]
+def _bearer(traffic: ProbeTraffic) -> FeatureRow:
+    calls = [call for call in traffic.calls if call.headers]
+    first = {call.source: call for call in reversed(calls) if _token(call)}
+    since = [c for c in calls if c.source in first and c.position >= first[c.source].position]
     good = [call for call in since if _token(call)]
     # A client may ask without a token, to learn whether it needs one.
     bad = [call for call in since if not _token(call) and call.status != 401]
@@ -52,8 +57,8 @@ def _bearer(traffic: Traffic) -> FeatureRow:
     return share(good, bad, "had a bearer token, from the first that had one", untried)
 
 
-def _document(pattern: str, traffic: Traffic) -> FeatureRow:
-    asked = [sent for sent in traffic.bare if re.search(pattern, text_at(sent.http, "path"))]
+def _document(pattern: str, traffic: ProbeTraffic) -> FeatureRow:
+    asked = [sent for sent in traffic.bare if re.search(pattern, sent.path)]
     if fetched := [sent for sent in asked if sent.status == 200]:
         return row("yes", "The client fetched the document", fetched[0])
     if asked:
@@ -61,55 +66,55 @@ def _document(pattern: str, traffic: Traffic) -> FeatureRow:
     return row("unknown", "Not fetched")
 
 
-def _registration(traffic: Traffic) -> FeatureRow:
+def _registration(traffic: ProbeTraffic) -> FeatureRow:
     found = _outcome(_steps(traffic, "register"), "The client registered itself")
     return found or row("unknown", "No registration was tried")
 
 
-def _identified_by(how: str, done: str, traffic: Traffic) -> FeatureRow:
-    found = _outcome(_steps(traffic, "authorize", client=how), done)
+def _identified_by(how: str, done: str, traffic: ProbeTraffic) -> FeatureRow:
+    found = _outcome([step for step in _steps(traffic, "authorize") if step.client == how], done)
     return found or row("unknown", "No sign-in used one")
 
 
-def _authorization_code(traffic: Traffic) -> FeatureRow:
+def _authorization_code(traffic: ProbeTraffic) -> FeatureRow:
     # The server redeems no code without a PKCE verifier.
-    redeemed = _steps(traffic, "token", grant="authorization_code")
+    redeemed = _grants(traffic, "authorization_code")
     if found := _outcome(redeemed, "The client redeemed a code with its PKCE verifier"):
         return found
     asked = _steps(traffic, "authorize")
     if approved := _granted(asked):
         return row("partial", "A code was issued, and the client did not redeem it", approved[0])
     # A user who says no has not tested the client.
-    refused = [step for step in asked if step.message["error"] != "access_denied"]
+    refused = [step for step in asked if step.error != "access_denied"]
     return _outcome(refused, "") or row("unknown", "No sign-in was approved")
 
 
-def _resource(traffic: Traffic) -> FeatureRow:
+def _resource(traffic: ProbeTraffic) -> FeatureRow:
     steps = _granted([*_steps(traffic, "authorize"), *_steps(traffic, "token")])
-    good = [step for step in steps if step.message.get("resource")]
-    bad = [step for step in steps if not step.message.get("resource")]
+    good = [step for step in steps if step.resource]
+    bad = [step for step in steps if not step.resource]
     return share(good, bad, "for a code or a token named the resource", "No sign-in was approved")
 
 
-def _refusals(traffic: Traffic, why: str) -> list[Sent]:
-    return [event for event in traffic.happened("refused") if event.message.get("why") == why]
+def _refusals(traffic: ProbeTraffic, why: str) -> list[TokenRefused]:
+    return [event for event in traffic.happened(TokenRefused) if event.why == why]
 
 
-def _went_on(traffic: Traffic, event: Sent) -> bool:
+def _went_on(traffic: ProbeTraffic, event: TraceEntry) -> bool:
     return any(call.follows(event) and call.is_request for call in reversed(traffic.calls))
 
 
-def _refresh(traffic: Traffic) -> FeatureRow:
-    refreshes = _steps(traffic, "token", grant="refresh_token")
+def _refresh(traffic: ProbeTraffic) -> FeatureRow:
+    refreshes = _grants(traffic, "refresh_token")
     for granted in _granted(refreshes):
         for call in traffic.calls:
-            if call.follows(granted) and _token(call) == granted.message.get("access"):
+            if call.follows(granted) and _token(call) == granted.access:
                 return row("yes", "The client refreshed its token and used the new one", granted)
     if unused := _granted(refreshes):
         return row("partial", "The client refreshed, and did not use the new token", unused[0])
     if found := _outcome(refreshes, ""):
         return found
-    issued = [step for step in _steps(traffic, "token") if "refresh" in step.message]
+    issued = [step for step in _steps(traffic, "token") if step.refresh]
     for expired in _refusals(traffic, "expired"):
         if any(map(expired.follows, issued)) and _went_on(traffic, expired):
             anew = any(step.follows(expired) for step in _steps(traffic, "authorize"))
@@ -119,7 +124,7 @@ def _refresh(traffic: Traffic) -> FeatureRow:
     return row("unknown", "No refresh was tried")
 
 
-def _step_up(traffic: Traffic) -> FeatureRow:
+def _step_up(traffic: ProbeTraffic) -> FeatureRow:
     challenges = _refusals(traffic, "insufficient_scope")
     tokens = _granted(_steps(traffic, "token"))
     for challenge in challenges:
@@ -137,8 +142,8 @@ def _step_up(traffic: Traffic) -> FeatureRow:
     return row("unknown", "No wider scope was asked for")
 
 
-def _scopes(token: Sent) -> set[str]:
-    return set(text_at(token.message, "scope").split())
+def _scopes(token: OAuthStep) -> set[str]:
+    return set(token.scope.split())
 
 
 FEATURES = [

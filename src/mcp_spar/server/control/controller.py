@@ -21,6 +21,7 @@ from mcp_spar.server.http.listener import HttpListener
 from mcp_spar.server.journal import Call, Journal, calls_in
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.offering import Offering
+from mcp_spar.trace.entries import RuleFired, typed
 
 # Checks and shapes a scenario as the command line that started the server would.
 Prepare = Callable[[Scenario, str, Shaping], Launch]
@@ -184,8 +185,8 @@ class Controller:
 
     def _record(self, entry: Json) -> None:
         self.journal.add(entry)
-        if entry.get("event") == "fault":
-            for rule_id in self._ids[entry["rule"] - 1 : entry["rule"]]:
+        if isinstance(fired := typed(entry), RuleFired):
+            for rule_id in self._ids[fired.rule - 1 : fired.rule]:
                 self._fired[rule_id] = self._fired.get(rule_id, 0) + 1
         self.new_entry.set()
 

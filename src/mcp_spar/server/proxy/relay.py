@@ -19,7 +19,7 @@ from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.framing import EventParser
 from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, Json, Message, RpcError
 from mcp_spar.protocol.revisions import REVISIONS
-from mcp_spar.scenarios.matching import requests_in, selects
+from mcp_spar.scenarios.matching import as_rules_saw, selects
 from mcp_spar.scenarios.model import as_tuple
 from mcp_spar.server import pipeline
 from mcp_spar.server.exchange import Exchange, HttpRequest, Soon, settled
@@ -40,6 +40,7 @@ from mcp_spar.server.proxy.permissions import needs_permission
 from mcp_spar.server.proxy.remote import RemoteBackend
 from mcp_spar.server.proxy.upstream import failure, is_withheld, narrowed
 from mcp_spar.server.tracing import describe_http, trace_bytes
+from mcp_spar.trace.traffic import Traffic
 
 _FORGOTTEN = "The session is unknown or has ended. Send a new initialize without its id."
 # The body has been decoded, and is framed afresh.
@@ -96,7 +97,8 @@ class Relay:
             sent = {name.lower(): text for name, text in exchange.http.headers.items()}
             http = {"method": "POST", "path": exchange.http.path, "headers": sent}
             entry = {"direction": "in", "payload": value, "http": http}
-            if any(selects(r.when, s) for r in server.engine.rules for s in requests_in([entry])):
+            batch = as_rules_saw(Traffic([entry]).exchanges)
+            if any(selects(r.when, s) for r in server.engine.rules for s in batch):
                 return pipeline.answer(server, exchange, value)
         try:
             exchange.message = message = jsonrpc.parse(value)

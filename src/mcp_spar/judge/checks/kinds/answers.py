@@ -14,7 +14,7 @@ def judge(step: Evidence) -> Finding | None:
         return None
     if step.step.kind == "connect" and not step.during and not step.met_trouble:
         reason = "The client neither contacted the server nor answered."
-        if step.record.kind not in ("host", "sdk"):
+        if step.traits.is_users_own:
             reason += ' Each answer is one flushed JSON line with "outcome".'
         return Finding("inconclusive", reason)
     waited = f"No answer reached {step.audience} in {step.done.window:.0f} s"

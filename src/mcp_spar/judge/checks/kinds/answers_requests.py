@@ -13,21 +13,17 @@ _ANY_REQUEST = Basis("MUST", "https://www.jsonrpc.org/specification#response_obj
 def judge(step: Evidence) -> Finding | None:
     if step.outcome == "crash" or step.client_was_lost:
         return None
-    asked = [m for e in step.so_far for m in e.messages if "method" in m and "id" in m]
-    if any(e.http.get("method") == "GET" and e.status == 200 for e in step.so_far):
-        entries = step.record.trace[: step.done.end_entry]
-        pushed = [e.get("payload") for e in entries if e.get("exchange") is None]
-        asked += [m for m in pushed if isinstance(m, dict) and "method" in m and "id" in m]
+    # Over HTTP, a request that belongs to no exchange waits for a GET stream.
+    pushed = [e for e in step.traffic.pushed if e.exchange is not None or step.has_get_stream]
+    asked = [e for e in pushed if e.is_request and e.position < step.done.end_entry]
     if not asked:
         return Finding("inconclusive", "No request of the server reached the client.")
-    responses = [e.request for e in step.wire if e.method is None and "id" in e.request]
     for request in asked:
-        method = request["method"]
-        response = next((r for r in responses if r["id"] == request["id"]), None)
+        method = request.method
         basis = None if method == "ping" else _ANY_REQUEST
-        if response is None:
+        if request.response is None:
             return Finding("fail", f"It did not respond to the server's {method}.", basis=basis)
-        if method == "ping" and not isinstance(response.get("result"), dict):
+        if method == "ping" and request.result is None:
             return Finding("fail", "It answered the server's ping with an error.")
     return Finding("pass", f"It responded to the server's {method}.", basis=basis)
 

@@ -2,15 +2,15 @@
 
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.protocol.values import at
 
 
 def judge(step: Evidence) -> Finding | None:
     if not step.requests:
         return None
-    meta = step.requests[0].params.get("_meta")
-    if isinstance(meta, dict) and meta.get("progressToken") is not None:
+    if at(step.requests[0].params, "_meta", "progressToken") is not None:
         return Finding("pass", "It sent a progressToken.")
-    if step.record.kind == "sdk":
+    if step.traits.is_library:
         return Finding("info", "It sends no progressToken by default.")
     return Finding("info", "It sent no progressToken, so progress cannot extend its timeout.")
 

@@ -8,9 +8,7 @@ from mcp_spar.judge.checks.evidence import Evidence
 
 def judge(step: Evidence) -> Finding | None:
     tokens = Counter(
-        request.http.get("headers", {}).get("authorization")
-        for request in step.requests
-        if request.status == 401
+        request.header("authorization") for request in step.requests if request.status == 401
     )
     del tokens[None]
     if not tokens:

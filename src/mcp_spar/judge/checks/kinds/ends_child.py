@@ -17,7 +17,7 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("n/a", "Over HTTP the client starts no process.")
     if any(done.outcome in ("crash", "no-answer") for done in record.steps):
         return None  # The runner ended it, so it had no chance to close.
-    servers = {entry.get("pid") for entry in record.trace}
+    servers = {entry.pid for entry in step.traffic.entries}
     if not servers:
         return Finding("inconclusive", "The client started no server.")
     if any(ending.stopped for ending in record.endings):

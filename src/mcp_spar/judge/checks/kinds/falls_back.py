@@ -21,7 +21,7 @@ def judge(step: Evidence) -> Finding | None:
     if any(probe.succeeded for probe in probes):
         return Finding("inconclusive", "The server accepted the modern era.")
     basis = _HTTP if step.record.transport == "http" else None
-    if step.outcome == "no-answer" or any("exit" in probe.events for probe in probes):
+    if step.outcome == "no-answer" or any(probe.met("exit") for probe in probes):
         basis = Basis()
     if any(e.method == "initialize" and e.position > probes[0].position for e in step.so_far):
         if step.outcome == "result":

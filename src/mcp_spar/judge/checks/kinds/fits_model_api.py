@@ -11,7 +11,7 @@ import re
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.scenarios.model import as_tuple
+from mcp_spar.protocol.values import objects_at
 
 _COMMON = re.compile(r"[\w-]{1,64}", re.ASCII)
 _LAXEST = re.compile(r"[\w.:-]{1,128}", re.ASCII)
@@ -19,12 +19,12 @@ _LAXEST = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 
 def judge(step: Evidence) -> Finding | None:
     offered: dict[str, Json] = step.answer.details.get("offered") or {}
-    if not step.is_host or not offered:
+    if not step.traits.has_model or not offered:
         return None
     # A namespace is a field of its own, and no part of the name.
     names = [re.sub(r"^mcp__\w+\.", "", offer["name"]) for offer in offered.values()]
-    tools = [tool for page in step.pages for tool in as_tuple((page.result or {}).get("tools"))]
-    sent = {t.get("name"): t.get("inputSchema") for t in tools if isinstance(t, dict)}
+    tools = [tool for page in step.pages for tool in objects_at(page.result, "tools")]
+    sent = {t.get("name"): t.get("inputSchema") for t in tools}
     schemas = {name: offer.get("schema") for name, offer in offered.items()}
     rewritten = {name: s for name, s in schemas.items() if s is not None and s != sent.get(name)}
     facts = {"names": names, "rewritten_schemas": rewritten}

@@ -8,6 +8,7 @@ from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.text import count_of
 from mcp_spar.protocol.revisions import spec_url
+from mcp_spar.protocol.values import at
 
 _LINK = spec_url("server/utilities/pagination#implementation-guidelines")
 
@@ -15,7 +16,7 @@ _LINK = spec_url("server/utilities/pagination#implementation-guidelines")
 def judge(step: Evidence) -> Finding | None:
     if step.outcome not in ANSWERED:
         return None
-    cursors = [(page.result or {}).get("nextCursor") for page in step.pages]
+    cursors = [at(page.result, "nextCursor") for page in step.pages]
     if all(cursor is None for cursor in cursors):
         return Finding("inconclusive", "The server sent no cursor.")
     facts = {"pages": len(cursors)}
@@ -27,7 +28,11 @@ def judge(step: Evidence) -> Finding | None:
         if lost := [name for name in step.tools_sent if name not in (step.answer.tools or ())]:
             return Finding("fail", f"It read every page, but lost {', '.join(lost)}.", facts)
         return Finding("pass", f"It read all {count_of(len(cursors), 'page')}.", facts)
-    if not step.is_host and step.outcome == "result" and _hands_over(step, str(cursors[-1])):
+    if (
+        not step.traits.has_model
+        and step.outcome == "result"
+        and _hands_over(step, str(cursors[-1]))
+    ):
         return Finding("pass", "It handed the cursor to its application.", facts)
     if cursors[-1] == "" and step.pages[-1].is_modern:
         reason = "It took an empty cursor for the end of the list."

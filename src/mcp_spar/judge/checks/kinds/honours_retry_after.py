@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
-from mcp_spar.judge.wire import WireExchange
+from mcp_spar.trace.exchange import TracedExchange
 
 # Timers may fire a little early.
 _TOLERANCE = 0.1
@@ -33,11 +33,11 @@ def judge(step: Evidence) -> Finding | None:
     return Finding(verdict, reason, {"retries": len(waits)})
 
 
-def _kind(exchange: WireExchange) -> tuple[str | None, ...]:
-    return exchange.method, exchange.http.get("method"), exchange.http.get("path")
+def _kind(exchange: TracedExchange) -> tuple[str | None, ...]:
+    return exchange.method, exchange.http_method, exchange.path
 
 
-def _wait_asked(exchange: WireExchange) -> float | None:
+def _wait_asked(exchange: TracedExchange) -> float | None:
     value = exchange.reply_headers.get("retry-after", "").strip()
     try:
         if value.isdecimal():

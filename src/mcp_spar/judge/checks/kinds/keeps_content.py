@@ -12,7 +12,7 @@ from mcp_spar.judge.checks.base import WORST_FIRST, Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, LONG_TEXT, Evidence
 from mcp_spar.judge.text import excerpt
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.scenarios.model import as_tuple
+from mcp_spar.protocol.values import objects_at
 
 _PAYLOAD_CHARACTERS = 200
 
@@ -25,14 +25,14 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome in FAILED:
         verdict = "fail" if step.server_is_within_its_rights else "warn"
         return Finding(verdict, f"The server sent a result, but {step.audience} got an error.")
-    blocks = [block for block in as_tuple(step.result.get("content")) if isinstance(block, dict)]
+    blocks = objects_at(step.result, "content")
     structured = step.result.get("structuredContent")
     values = list(_values(structured))
     lost = [value for value in values if not step.was_given(value)]
     has_structured = structured is not None and not lost
     found = [_judge_block(step, block, has_structured) for block in blocks]
     if lost:
-        verdict = "fail" if step.record.kind == "sdk" else "info" if blocks else "warn"
+        verdict = "fail" if step.traits.is_library else "info" if blocks else "warn"
         part = "The structured content"
         if len(lost) < len(values) or len(values) == 1:
             part = f'The value "{excerpt(lost[0], 80)}" of the structured content'
@@ -42,7 +42,7 @@ def judge(step: Evidence) -> Finding | None:
 
 
 def _judge_block(step: Evidence, block: Json, has_structured: bool) -> Finding | None:
-    kind, is_sdk = str(block.get("type")), step.record.kind == "sdk"
+    kind, is_sdk = str(block.get("type")), step.traits.is_library
     fields = block["resource"] if isinstance(block.get("resource"), dict) else block
     key = next((key for key in ("text", "data", "blob", "uri") if key in fields), None)
     payload = str(fields.get(key or "", "")).strip()
@@ -51,7 +51,7 @@ def _judge_block(step: Evidence, block: Json, has_structured: bool) -> Finding |
     if kind == "text":
         if not is_sdk and has_structured:
             return Finding("info", f"The structured content reached {step.audience}, not the text.")
-        if step.is_host and len(payload) >= LONG_TEXT:
+        if step.traits.has_model and len(payload) >= LONG_TEXT:
             sizes = f"{len(step.seen):,} characters for a text of {len(payload):,}"
             return Finding("info", f"The model was given {sizes}.")
         return Finding("fail", f'The text "{excerpt(payload, 80)}" did not reach {step.audience}.')

@@ -31,7 +31,7 @@ def judge(step: Evidence) -> Finding | None:
     told_user = any(appears_in(f.message or "", step.answer.told_user or "") for f in failures)
     if told_user and step.step.kind in ("connect", "list"):
         return Finding("pass", "The host showed the server's message to its user.", facts)
-    is_opening = step.is_host and step.step.kind in ("connect", "list")
+    is_opening = step.traits.has_model and step.step.kind in ("connect", "list")
     missed = "the model or, in this headless run, the user" if is_opening else step.audience
     return Finding("warn", f'The server said "{said}", which did not reach {missed}.', facts)
 

@@ -11,7 +11,9 @@ from mcp_spar.judge.text import excerpt
 
 def judge(step: Evidence) -> Finding | None:
     if step.outcome == "crash":
-        how = "exited" if step.is_host else "exited, or raised past a try around the request"
+        how = (
+            "exited" if step.traits.has_model else "exited, or raised past a try around the request"
+        )
         return Finding("fail", f"The client crashed: it {how}.")
     late = [ending.crash for ending in step.record.endings if ending.crash]
     if late and step.done is step.record.steps[-1]:

@@ -10,6 +10,9 @@ from bisect import bisect_right
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.text import count_of
+from mcp_spar.trace.entries import (
+    RuleFired,
+)
 
 _SECONDS = 3.0
 _MOST_UNASKED = 12
@@ -19,8 +22,8 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome == "not-reached":
         return None
     times = [e.ts for e in step.so_far if e.fault or (e.method and e.failure)]
-    entries = step.record.trace[: step.done.end_entry]
-    times += [e["ts"] for e in entries if e.get("event") == "fault" and e.get("exchange") is None]
+    firings = step.traffic.of_kind(RuleFired, end=step.done.end_entry)
+    times += [firing.ts for firing in firings if firing.exchange is None]
     times.sort()
     peak = max((bisect_right(times, t + _SECONDS) - i for i, t in enumerate(times)), default=0)
     asked = sum(done.step.parallel for done in (*step.earlier, step.done) if done.step.call)

@@ -7,7 +7,7 @@ and is recorded after a refusal.
 
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
-from mcp_spar.judge.wire import WireExchange
+from mcp_spar.trace.exchange import TracedExchange
 
 _NOT_RUN = (301, 302, 307, 308, 401, 404, 408, 429, 503)
 
@@ -31,13 +31,13 @@ def judge(step: Evidence) -> Finding | None:
     return Finding("warn", f"{sent}, though it is a write that is not idempotent.{harm}", facts)
 
 
-def _ran(attempt: WireExchange) -> bool:
-    return bool(attempt.fault["handler_runs"]) if attempt.fault else attempt.succeeded
+def _ran(attempt: TracedExchange) -> bool:
+    return attempt.fault.handler_runs if attempt.fault else attempt.succeeded
 
 
-def _invites_a_retry(attempt: WireExchange) -> bool:
+def _invites_a_retry(attempt: TracedExchange) -> bool:
     challenged = "www-authenticate" in attempt.reply_headers
-    ran = (attempt.fault or {}).get("handler_runs", False)
+    ran = attempt.fault is not None and attempt.fault.handler_runs
     return (attempt.status in _NOT_RUN or challenged) and not ran
 
 

@@ -7,8 +7,11 @@ shut down of its own accord, so after a clean exit that owed no reply it is only
 from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.kinds.succeeds import judge_success
-from mcp_spar.judge.wire import WireExchange
 from mcp_spar.protocol.revisions import spec_url
+from mcp_spar.trace.entries import (
+    ServerExited,
+)
+from mcp_spar.trace.exchange import TracedExchange
 
 _RESTART = Basis("SHOULD", spec_url("basic/transports/stdio#unexpected-termination"))
 
@@ -25,10 +28,10 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("inconclusive", "The server was not healthy again yet.")
     if step.outcome == "not-reached":
         return None  # It never connected, and said so; connecting again is the caller's choice.
-    exits = [entry for entry in step.record.trace if entry.get("event") == "exit"]
+    exits = step.traffic.of_kind(ServerExited)
     if exits and not step.during:
-        was_orderly = not exits[0].get("code") and any(
-            exchange.response and "exit" in exchange.events for exchange in step.wire
+        was_orderly = not exits[0].code and any(
+            exchange.response and exchange.met("exit") for exchange in step.wire
         )
         basis = _RESTART if step.revision and step.revision.modern and not was_orderly else None
         return Finding("warn", "The client did not start the server again.", basis=basis)
@@ -39,11 +42,11 @@ def judge(step: Evidence) -> Finding | None:
     return Finding("warn", f"The server was healthy again, but the next request {sent}.")
 
 
-def _was_spoilt(step: Evidence, request: WireExchange) -> bool:
+def _was_spoilt(step: Evidence, request: TracedExchange) -> bool:
     """A server that refuses only a dead session is healthy: a new session would have worked."""
     if request.fault is None or request.succeeded:
         return False
-    rule = step.record.definition["rules"][request.fault["rule"] - 1]
+    rule = step.record.definition["rules"][request.fault.rule - 1]
     return not rule.get("when", {}).get("dead_session")
 
 

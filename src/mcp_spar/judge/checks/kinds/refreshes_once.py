@@ -6,19 +6,22 @@ Sending the user to sign in again works, but it interrupts them for nothing, so 
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.sign_in import SignInEvidence
+from mcp_spar.trace.entries import (
+    OAuthStep,
+)
 
 
 def judge(step: Evidence) -> Finding | None:
     if step.outcome not in ANSWERED:
         return None
     wire = SignInEvidence(step)
-    count, errors = len(wire.refreshes), [e["error"] for e in wire.refreshes if "error" in e]
+    count, errors = len(wire.refreshes), [e.error for e in wire.refreshes if e.error]
     facts = {"refreshes": count, "refused": len(errors), "sign_ins": len(wire.authorizations)}
     if wire.token_endpoint_failed:
         return Finding("info", "It went to the token endpoint, where a fault met it.", facts)
     if not count and "expired" not in wire.refusals:
         return Finding("inconclusive", "No expired token was refused during this step.")
-    if not count and not any(entry.get("refresh") for entry in step.record.trace):
+    if not count and not any(event.refresh for event in step.traffic.of_kind(OAuthStep)):
         return Finding("info", "The client had not asked for a refresh token.", facts)
     if not count:
         return Finding("warn", f"It held a valid refresh token, but {_instead(wire)}.", facts)

@@ -8,42 +8,46 @@ a prompt cache valid.
 
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
-from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.trace.entries import (
+    ToolsChanged,
+)
 
 
 def judge(step: Evidence) -> Finding | None:
     if step.outcome not in ANSWERED:
         return None
-    entries = step.record.trace[: step.done.first_entry]
-    changes = [entry for entry in entries if entry.get("event") == "tools-changed"]
+    changes = step.traffic.of_kind(ToolsChanged, end=step.done.first_entry)
     if not changes:
         return Finding("inconclusive", "The tools had not changed before this step.")
     if step.outcome == "result" and step.answer.tools is None:
         return Finding("inconclusive", "The client did not say which tools it has.")
     tools, change = step.answer.tools or [], changes[-1]
-    stale = [f"lacks {name}" for name in change["added"] if name not in tools]
-    stale += [f"still has {name}" for name in change["removed"] if name in tools]
+    stale = [f"lacks {name}" for name in change.added if name not in tools]
+    stale += [f"still has {name}" for name in change.removed if name in tools]
     if not stale and step.outcome == "result":
         return Finding("pass", "Its list shows the change.")
-    listed_again = bool(step.pages) and step.pages[0].ts >= change["ts"]
-    if step.is_host and listed_again and all(part.startswith("still") for part in stale) and stale:
+    listed_again = bool(step.pages) and step.pages[0].ts >= change.ts
+    if (
+        step.traits.has_model
+        and listed_again
+        and all(part.startswith("still") for part in stale)
+        and stale
+    ):
         reason = f"It listed the tools again, but its model's request {' and '.join(stale)}."
         return Finding("info", reason)
     problem = " and ".join(stale) or "failed"
-    in_one_turn = step.is_host and not any(done.step.turn for done in step.earlier)
+    in_one_turn = step.traits.has_model and not any(done.step.turn for done in step.earlier)
     when = " in the same turn" if in_one_turn else ""
-    if _was_notified(step, entries):
+    if _was_notified(step):
         return Finding("warn", f"It was told of the change, but its list {problem}{when}.")
     return Finding("info", f"Its list {problem}. It was not listening for changes.")
 
 
-def _was_notified(step: Evidence, entries: list[Json]) -> bool:
-    payloads = [entry.get("payload") for entry in entries if entry.get("direction") == "out"]
-    methods = [payload.get("method") for payload in payloads if isinstance(payload, dict)]
+def _was_notified(step: Evidence) -> bool:
+    methods = [e.method for e in step.traffic.pushed if e.position < step.done.first_entry]
     # Over HTTP a legacy session's notifications wait for a GET stream, which may never come.
     by_get = step.record.transport == "http" and not (step.revision and step.revision.modern)
-    has_stream = any(e.http.get("method") == "GET" and e.status == 200 for e in step.so_far)
-    return "notifications/tools/list_changed" in methods and (has_stream or not by_get)
+    return "notifications/tools/list_changed" in methods and (step.has_get_stream or not by_get)
 
 
 CHECK = Check(judge)

@@ -3,17 +3,18 @@
 from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.protocol.revisions import LATEST_LEGACY, REVISIONS, spec_url
+from mcp_spar.protocol.values import at
 
 
 def judge(step: Evidence) -> Finding | None:
     if step.outcome not in ANSWERED:
         return None
     answers = [e for e in step.wire if e.method == "initialize" and e.result]
-    named = [str((answer.result or {}).get("protocolVersion")) for answer in answers]
+    named = [str(at(answer.result, "protocolVersion")) for answer in answers]
     if not named or named[-1] in REVISIONS:
         return Finding("inconclusive", "The server named no unknown revision.")
     went_on = any(e.position > answers[-1].position and e.method in _ONWARD for e in step.wire)
-    if went_on or (step.outcome == "result" and not step.is_host):
+    if went_on or (step.outcome == "result" and not step.traits.has_model):
         return Finding("warn", f"It accepted the revision {named[-1]}, which does not exist.")
     return Finding("pass", f"It did not accept the revision {named[-1]}.")
 

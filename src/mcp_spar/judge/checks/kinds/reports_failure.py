@@ -26,14 +26,14 @@ def judge(step: Evidence) -> Finding | None:
     facts = {} if flag is None else {"error_flag": flag}
     unmarked = " It was not marked as an error." if flag is False else ""
     if step.outcome in FAILED:
-        if step.is_host and not step.seen.strip():
+        if step.traits.has_model and not step.seen.strip():
             return told_only_the_user(step)
         return Finding("pass", f"The failure reached {step.audience}.{unmarked}", facts)
     if _really_succeeded(step):
         return Finding("pass", "The client got past the failure, to a real result.")
-    if step.step.kind == "connect" and step.is_host:
+    if step.step.kind == "connect" and step.traits.has_model:
         return None  # A host starts without its server, and the list that follows shows that.
-    if step.is_host and any(step.was_given(failure.message) for failure in step.failures):
+    if step.traits.has_model and any(step.was_given(failure.message) for failure in step.failures):
         return Finding("pass", f"The error's text reached the model.{unmarked}", facts)
     return Finding("fail", f"The request failed, but {step.audience} was given a success.", facts)
 
@@ -47,7 +47,7 @@ def told_only_the_user(step: Evidence) -> Finding:
 
 def _really_succeeded(step: Evidence) -> bool:
     resumed = any("last-event-id" in exchange.headers for exchange in step.during)
-    return any(r.succeeded and (resumed or "parked" not in r.events) for r in step.requests)
+    return any(r.succeeded and (resumed or not r.met("parked")) for r in step.requests)
 
 
 CHECK = Check(judge, follows_the_fault=True)

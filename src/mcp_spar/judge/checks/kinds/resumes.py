@@ -7,6 +7,9 @@ A prompt error passes too, and so does issuing the request again. Resuming befor
 from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
 from mcp_spar.protocol.revisions import LATEST_LEGACY, spec_url
+from mcp_spar.trace.entries import (
+    ReplyParked,
+)
 
 _RETRY = Basis("MUST", spec_url("basic/transports#sending-messages-to-the-server", LATEST_LEGACY))
 # Timers may fire a little early.
@@ -16,7 +19,7 @@ _TOLERANCE = 0.1
 def judge(step: Evidence) -> Finding | None:
     if step.outcome not in (*ANSWERED, "no-answer"):
         return None
-    parked = [request.events["parked"] for request in step.requests if "parked" in request.events]
+    parked = [event for request in step.requests if (event := request.first(ReplyParked))]
     if not parked:
         return Finding("inconclusive", "The server did not break a resumable stream.")
     gets = [e for e in step.during if e.headers.get("last-event-id", "").startswith("post")]
@@ -25,7 +28,7 @@ def judge(step: Evidence) -> Finding | None:
             return Finding("warn", "It neither resumed the stream nor failed the call.")
         instead = "failed the call" if step.outcome in FAILED else "sent the request again"
         return Finding("pass", f"It did not resume, but {instead}.", {"resumed": False})
-    waited, asked = gets[0].ts - parked[0]["ts"], parked[0].get("retry_ms", 0) / 1000
+    waited, asked = gets[0].ts - parked[0].ts, parked[0].retry_ms / 1000
     facts = {"resumed": True}
     if waited < asked - _TOLERANCE and step.revision and step.revision.primed_streams:
         reason = f"It was asked to wait {asked:g} s, and resumed after {waited:.2f} s."

@@ -3,8 +3,7 @@
 from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.sign_in import SignInEvidence
-from mcp_spar.judge.wire import revision_spoken
-from mcp_spar.protocol.revisions import REVISIONS, spec_url
+from mcp_spar.protocol.revisions import spec_url
 
 _DISCOVERY = Basis("MUST", spec_url("basic/authorization/authorization-server-discovery"))
 _RESOURCE = Basis("MUST", spec_url("basic/authorization#resource-parameter-implementation"))
@@ -17,17 +16,16 @@ def judge(step: Evidence) -> Finding | None:
     if not wire.issued:
         if not wire.refusals:
             return Finding("inconclusive", "The server did not ask for a sign-in during this step.")
-        errors = [e["error"] for e in (*wire.authorizations, *wire.token_requests) if "error" in e]
+        errors = [e.error for e in (*wire.authorizations, *wire.token_requests) if e.error]
         if errors:
             return Finding("fail", f"Its sign-in request was refused as {errors[-1]}.")
         return Finding("fail", "The client did not find its way to sign in, and got no token.")
     if step.outcome != "result":
         return Finding("fail", "The client got a token, but the step failed all the same.")
-    approvals = [event for event in wire.authorizations if "error" not in event]
-    facts = {"registration": approvals[-1].get("client")} if approvals else {}
-    revision = REVISIONS.get(revision_spoken(step.wire) or "")
-    if revision and revision.resource_indicators:
-        if any("resource" not in event for event in (*approvals, wire.issued[0])):
+    approvals = [event for event in wire.authorizations if not event.error]
+    facts = {"registration": approvals[-1].client} if approvals else {}
+    if step.revision and step.revision.resource_indicators:
+        if any(event.resource is None for event in (*approvals, wire.issued[0])):
             reason = "It signed in, but left out the resource parameter."
             return Finding("fail", reason, facts, _RESOURCE)
     return Finding("pass", "The client signed in, and the server took its token.", facts)

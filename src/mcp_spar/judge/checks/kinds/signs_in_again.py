@@ -24,7 +24,7 @@ def judge(step: Evidence) -> Finding | None:
         if step.result is None:
             return Finding("fail", "It reported a success, but the server sent none.")
         return Finding("pass", "It signed in again, and the request then worked.", basis=basis)
-    if step.is_host:
+    if step.traits.has_user:
         return Finding("info", "The call failed. This host leaves a new sign-in to its user.")
     did = (
         "began a new sign-in, but the request failed"

@@ -6,12 +6,13 @@ Any page limit passes, and so does an error.
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
 from mcp_spar.judge.text import count_of
+from mcp_spar.protocol.values import at
 
 
 def judge(step: Evidence) -> Finding | None:
     if step.outcome not in (*ANSWERED, "no-answer"):
         return None
-    if not step.pages or (step.pages[-1].result or {}).get("nextCursor") is None:
+    if not step.pages or at(step.pages[-1].result, "nextCursor") is None:
         return Finding("inconclusive", "The list had an end.")
     pages, facts = count_of(len(step.pages), "page"), {"pages": len(step.pages)}
     if step.outcome == "no-answer":
