@@ -81,7 +81,7 @@ def test_no_client_is_blamed_for_an_upstream_that_is_slow_or_dies(real, tmp_path
     [
         (["--tool", "svae"], "Did you mean 'save'"),
         (["http403"], "Add --tool NAME. It has: save, refuse"),
-        (["--tool", "save", "--arguments", "{oops}"], "needs a JSON object"),
+        (["--tool", "save", "--arguments", "{oops}"], "not valid JSON"),
     ],
 )
 def test_bad_input_is_refused_before_any_client_starts(real, tmp_path, words, complaint):

@@ -7,7 +7,7 @@ import click
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.cli.parsing import option_group, refuse_typed, repeatable
-from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
+from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.shaping import FAILURE_POINTS, Shaping
 from mcp_spar.server.proxy.upstream import Upstream
@@ -100,13 +100,9 @@ def _arguments_from(given: dict[str, Any]) -> Json:
         return {}
     if given["tool"] is None:
         raise InputError("--arguments needs a tool to call. Add --tool NAME.")
-    try:
-        arguments = decode(given["arguments"].encode(errors="replace"))
-    except RpcError:
-        arguments = None
-    if not isinstance(arguments, dict):
-        raise InputError("""--arguments needs a JSON object, such as '{"message": "hi"}'.""")
-    return arguments
+    from mcp_spar.call.script import json_object
+
+    return json_object(given["arguments"], "The --arguments")
 
 
 def pairs_from(words: Sequence[str], flag: str = "--option") -> dict[str, str]:

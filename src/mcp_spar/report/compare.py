@@ -14,7 +14,7 @@ from mcp_spar.base.text import count_of
 from mcp_spar.judge.checks.base import WORST_FIRST, worst
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.record import StepRecord
-from mcp_spar.report.model import NEEDS_ATTENTION, Report, place_of, step_title
+from mcp_spar.report.model import NEEDS_ATTENTION, Report, channels_of, place_of, step_title
 
 KINDS = ("worse", "better", "changed", "reworded")
 _SEVERITY = {"pass": 0, "info": 0, "warn": 1, "fail": 2}
@@ -35,7 +35,7 @@ class Wording(msgspec.Struct, frozen=True):
     after: str
 
 
-class Change(msgspec.Struct, frozen=True):
+class CellChange(msgspec.Struct, frozen=True):
     """`reworded` means that nothing differs but the text that the client passed on."""
 
     kind: str
@@ -61,13 +61,13 @@ class Change(msgspec.Struct, frozen=True):
         return f"still {new}" if old == new else f"{old} -> {new}"
 
 
-class Comparison(msgspec.Struct, frozen=True):
+class RunComparison(msgspec.Struct, frozen=True):
     """`added` and `removed` are the cells that only one side has.
 
     A change of revision touches every cell of a client, so it is said once, in `notes`.
     """
 
-    changes: list[Change]
+    changes: list[CellChange]
     same: list[Judged]
     added: list[Judged]
     removed: list[Judged]
@@ -88,7 +88,7 @@ class Comparison(msgspec.Struct, frozen=True):
         return " ".join([sentence, *self.notes])
 
 
-def compare(report: Report, earlier: Report) -> Comparison:
+def compare(report: Report, earlier: Report) -> RunComparison:
     partners = _partners(report, earlier)
     changes, same, added, used = [], [], [], set()
     moves: Counter[str] = Counter()
@@ -108,7 +108,7 @@ def compare(report: Report, earlier: Report) -> Comparison:
     changes.sort(key=lambda c: (KINDS.index(c.kind), WORST_FIRST.index(c.after.verdict)))
     removed = [cell for cell in earlier.cells if id(cell) not in used]
     notes = [f"{move} in {count_of(count, 'cell')}." for move, count in moves.items()]
-    return Comparison(changes, same, added, removed, notes)
+    return RunComparison(changes, same, added, removed, notes)
 
 
 def _partners(report: Report, earlier: Report) -> dict[str, str]:
@@ -125,7 +125,7 @@ def _partners(report: Report, earlier: Report) -> dict[str, str]:
     return partners
 
 
-def _change(before: Judged, after: Judged) -> Change | None:
+def _change(before: Judged, after: Judged) -> CellChange | None:
     both_ran = not before.reason and not after.reason
     differences = list(_differences(before, after)) if both_ran else []
     wording = _wording(before, after) if both_ran else None
@@ -140,7 +140,7 @@ def _change(before: Judged, after: Judged) -> Change | None:
         kind = "reworded"
     else:
         return None
-    return Change(kind, before, after, differences, wording)
+    return CellChange(kind, before, after, differences, wording)
 
 
 def _differences(before: Judged, after: Judged) -> Iterator[str]:
@@ -151,7 +151,7 @@ def _differences(before: Judged, after: Judged) -> Iterator[str]:
             reasons = [c.reason for c in after.checks if (c.id, c.verdict) == (name, now)]
             reasons = reasons if now != "pass" else []
             yield f"{name}: {was} -> {now}. {''.join(reasons[:1])}".rstrip()
-    was_sent, is_sent = _channels(before), _channels(after)
+    was_sent, is_sent = channels_of(before), channels_of(after)
     for name, arrived in is_sent.items():
         if was_sent.get(name, arrived) != arrived:
             yield f"The {name} channel {'now arrives' if arrived else 'no longer arrives'}."
@@ -190,7 +190,3 @@ def _check_verdicts(cell: Judged) -> dict[str, str]:
     for check in cell.checks:
         found.setdefault(check.id, []).append(check.verdict)
     return {name: worst(verdicts) for name, verdicts in found.items()}
-
-
-def _channels(cell: Judged) -> dict[str, bool]:
-    return {k: v for check in cell.checks for k, v in check.facts.get("channels", {}).items()}

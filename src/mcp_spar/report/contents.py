@@ -7,7 +7,7 @@ import msgspec
 from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.results import HandResult
 from mcp_spar.report.channels import channel_table
-from mcp_spar.report.compare import Comparison, compare
+from mcp_spar.report.compare import RunComparison, compare
 from mcp_spar.report.features import feature_table, measured
 from mcp_spar.report.model import Report, Table
 
@@ -19,7 +19,7 @@ class Contents(msgspec.Struct, frozen=True, kw_only=True):
     channels: Table | None = None
     features: Table | None = None
     capabilities: dict[str, Capabilities] = {}
-    comparison: Comparison | None = None
+    comparison: RunComparison | None = None
     with_steps: bool = False
 
     @property

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from mcp_spar.base.text import excerpt
 from mcp_spar.judge.verdicts import Judged
-from mcp_spar.report.compare import Change
+from mcp_spar.report.compare import CellChange
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.exit_status import ExitPolicy
 from mcp_spar.report.findings import findings_in
@@ -46,7 +46,7 @@ def render(contents: Contents, policy: ExitPolicy) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def _add_case(suite: Element, cell: Judged, tag: str | None, change: Change | None) -> None:
+def _add_case(suite: Element, cell: Judged, tag: str | None, change: CellChange | None) -> None:
     record = cell.record
     name = printable(f"{record.scenario_label} [{record.transport}]")
     case = SubElement(suite, "testcase", name=name, classname=suite.get("name", ""))

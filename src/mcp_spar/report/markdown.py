@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from mcp_spar.base.text import excerpt
-from mcp_spar.report.compare import Comparison
+from mcp_spar.report.compare import RunComparison
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.findings import findings_by_client, not_applicable
 from mcp_spar.report.model import Report, Table, printable, title_of
@@ -104,7 +104,7 @@ def _steps(report: Report) -> Iterator[str]:
             yield from (f"  - {label}: {escape(excerpt(text, 1200))}" for label, text in texts)
 
 
-def _changes(comparison: Comparison) -> Iterator[str]:
+def _changes(comparison: RunComparison) -> Iterator[str]:
     rows = []
     for change in comparison.changes:
         record, what = change.after.record, [excerpt(line, 600) for line in change.differences]

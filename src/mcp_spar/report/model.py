@@ -137,6 +137,11 @@ def step_title(done: StepRecord) -> str:
     return f"Step {done.number}, {done.step.label}" if done.number else f"On {done.step.label}"
 
 
+def channels_of(cell: Judged) -> dict[str, bool]:
+    """Whether the marker of each channel arrived."""
+    return {k: v for check in cell.checks for k, v in check.facts.get("channels", {}).items()}
+
+
 def group_of(record: Record) -> str:
     return record.groups[0] if record.groups else ""
 

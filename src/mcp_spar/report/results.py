@@ -8,7 +8,7 @@ from mcp_spar.judge.verdicts import CheckResult, Judged
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.records.record import StepRecord
 from mcp_spar.records.run_folder import record_path
-from mcp_spar.report.compare import Comparison
+from mcp_spar.report.compare import RunComparison
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.model import Table
 
@@ -52,7 +52,7 @@ def _table(table: Table) -> Json:
     }
 
 
-def _comparison(comparison: Comparison) -> Json:
+def _comparison(comparison: RunComparison) -> Json:
     return {
         "summary": comparison.summary(),
         "changes": [

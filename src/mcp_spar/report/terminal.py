@@ -9,7 +9,7 @@ from rich.text import Text
 
 from mcp_spar.base.text import count_of, excerpt, some_of
 from mcp_spar.judge.verdicts import Judged
-from mcp_spar.report.compare import Change, Comparison
+from mcp_spar.report.compare import CellChange, RunComparison
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.findings import ClientFinding, findings_by_client, not_applicable
 from mcp_spar.report.grid import STYLES, Line, grid
@@ -178,8 +178,8 @@ class _Sections:
             if example.given or len(places) == 1 or finding.varies:
                 yield self.prose(where, 7, "dim")
 
-    def changes(self, comparison: Comparison) -> Iterator[Text]:
-        alike: dict[str, dict[tuple[object, ...], list[Change]]] = {}
+    def changes(self, comparison: RunComparison) -> Iterator[Text]:
+        alike: dict[str, dict[tuple[object, ...], list[CellChange]]] = {}
         for change in comparison.changes:
             gists = (line.partition(". ")[0] for line in change.differences)
             key = (change.kind, change.verdicts, *(g for g in gists if not g.startswith("Step")))
@@ -197,7 +197,7 @@ class _Sections:
                 ]
                 yield self.prose(f"{label}, for {client}: {some_of(names, _MOST_LISTED)}")
 
-    def _change(self, changes: list[Change]) -> Iterator[Text]:
+    def _change(self, changes: list[CellChange]) -> Iterator[Text]:
         first, places = changes[0], self._report.places(change.after for change in changes)
         lead = Text(f"{first.kind.upper()} ", _CHANGE_STYLES[first.kind])
         yield self.prose(f"{first.verdicts}: {', '.join(places)}", 2, lead=lead)

@@ -4,17 +4,19 @@ import asyncio
 import os
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
 from mcp_spar.base.errors import WorkError
 from mcp_spar.clients.base import Client
+from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.record import Record
 from mcp_spar.runner.cell import run_cell
-from mcp_spar.runner.plan import Cell
-from mcp_spar.runner.trial import try_healthy_server
+from mcp_spar.runner.plan import Cell, load_cases
+from mcp_spar.scenarios.shaping import Shaping
 
 # A cell that only waits gives up its core but keeps its memory, so their number is bounded too.
 _OPEN_CELLS_PER_CORE = 6
+_TRIAL_WINDOW = 30.0
 
 
 def core_count() -> int:
@@ -38,13 +40,26 @@ async def prepare_clients(
     await asyncio.gather(*map(prepare, clients))
     for client in clients:
         if client.needs_trial and client not in problems:
-            if problem := await try_healthy_server(client):
+            if problem := await _try_healthy_server(client):
                 problems[client] = problem
     seen: Counter[tuple[str, str]] = Counter()
     for client in clients:  # Two copies of one version must not share a column.
         seen[key := (client.name, client.version)] += 1
         client.name += f"-{seen[key]}" if seen[key] > 1 else ""
     return problems
+
+
+async def _try_healthy_server(client: Client) -> str | None:
+    """An unpinned host that cannot make one plain call is not graded: our driver may be wrong."""
+    case = load_cases(["success"], Shaping())[0]
+    cell = judge(await run_cell(Cell(client, case, "http", _TRIAL_WINDOW), nullcontext))
+    if cell.verdict == "pass":
+        return None
+    reason = cell.reason or next((c.reason for c in cell.checks if c.verdict != "pass"), "")
+    return (
+        f"{client.name} {client.version} does not fit the way mcp-spar drives it, even with a "
+        f"healthy server. Use its pinned version; `mcp-spar clients` shows it. {reason}"
+    )
 
 
 async def run_cells(
