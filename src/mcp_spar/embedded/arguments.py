@@ -86,7 +86,7 @@ def upstream_from(
         raise InputError(
             'upstream is an http:// or https:// URL, or a command as a list: ["python", "app.py"].'
         )
-    from mcp_spar.server.proxy.pipe import find_program
+    from mcp_spar.server.proxy.process import find_program
 
     upstream = Upstream(command=tuple(map(str, given)), tool=tool)
     find_program(upstream)

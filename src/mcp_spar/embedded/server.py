@@ -31,7 +31,7 @@ from mcp_spar.scenarios.sign_in import OAuthSettings
 from mcp_spar.scenarios.validation import validate
 from mcp_spar.server.journal import Call, calls_in
 from mcp_spar.server.launch import Launch
-from mcp_spar.server.pending_actions import place_order
+from mcp_spar.server.pending_actions import queue_action
 from mcp_spar.server.state import State
 from mcp_spar.toolsets.toolset import Toolset
 from mcp_spar.trace.render import transcript
@@ -179,7 +179,7 @@ class Server:
         thread, http = self._started_http()
         thread.wait_for(http.server.act(action, **settings))
         if not for_http_only and not self._launch.own_toolsets:
-            place_order(State(self._state), action, **settings)
+            queue_action(State(self._state), action, **settings)
 
     def calls(self, tool: str | None = None) -> list[Call]:
         """The tool calls so far, oldest first, from both transports."""

@@ -11,7 +11,7 @@ from mcp_spar.base.files import write_whole
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.launch import Launch
-from mcp_spar.server.pending_actions import order_switch
+from mcp_spar.server.pending_actions import queue_switch
 from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.server.state import State
 from mcp_spar.trace.writer import Trace
@@ -76,7 +76,7 @@ class EmbeddedStdio:
             scenario = without_own_offer(launch.scenario)
             launch = Launch(scenario=scenario, upstream=Upstream(url=self._toolset_url))
         write_whole(self._scenario, launch.scenario_file())
-        order_switch(State(self._state), launch.scenario, rule_ids)
+        queue_switch(State(self._state), launch.scenario, rule_ids)
         self.command = self.command or launch.command(self._scenario, self._trace, self._state)
 
     def end_processes(self, pids: set[int]) -> None:

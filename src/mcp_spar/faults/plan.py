@@ -27,7 +27,7 @@ class Head(msgspec.Struct, frozen=True):
 class Write(msgspec.Struct, frozen=True):
     """Bytes. Over HTTP they are body after a Head, and go straight to the socket without one.
 
-    `message` is what the bytes complete, if anything, for the trace.
+    `message` is the JSON-RPC message that these bytes complete, if any. The trace records it.
     """
 
     data: bytes
@@ -39,7 +39,7 @@ class Wait(msgspec.Struct, frozen=True):
 
 
 class Hang(msgspec.Struct, frozen=True):
-    """Says no more, and keeps the connection open."""
+    """Sends nothing more, and keeps the connection open."""
 
 
 class Close(msgspec.Struct, frozen=True):
@@ -95,7 +95,7 @@ class Park(msgspec.Struct, frozen=True):
 
 
 Output = Send | Head | Write | Stderr | Park
-# What happens beside the reply, whatever becomes of that.
+# These steps are taken even if a fault drops the reply.
 Effect = Act | ChangeTools | Push
 PlanStep = Output | Effect | Wait | Hang | Close | Reset | Exit | Linger
 Plan = list[PlanStep]

@@ -14,7 +14,7 @@ from mcp_spar.base.errors import WorkError
 from mcp_spar.process.child import kill_all, running_with
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.server.launch import Launch
-from mcp_spar.server.pending_actions import place_order
+from mcp_spar.server.pending_actions import queue_action
 from mcp_spar.server.state import State
 from mcp_spar.trace.entries import UpstreamFailed, typed
 from mcp_spar.trace.exchange import TracedExchange
@@ -66,7 +66,7 @@ async def over_stdio(launch: Launch, folder: Path) -> AsyncIterator[CellServer]:
         return running_with((typed(entry).pid for entry in follower.refresh()), str(trace))
 
     async def act(action: str, /, **settings: object) -> None:
-        place_order(State(state), action, **settings)
+        queue_action(State(state), action, **settings)
 
     async def leftovers() -> int:
         for _ in range(int(_SECONDS_TO_LEAVE / 0.02)):

@@ -6,7 +6,7 @@ from weakref import WeakSet
 from mcp_spar.base import limits
 from mcp_spar.protocol.jsonrpc import INVALID_PARAMS, Json, RequestId, RpcError, notification
 from mcp_spar.protocol.revisions import META_SUBSCRIPTION
-from mcp_spar.server.exchange import Sender, Session
+from mcp_spar.server.exchange import Exchange, Session
 from mcp_spar.server.offering import Offering
 
 _FILTERS = {f"{kind}ListChanged": kind for kind in ("tools", "prompts", "resources")}
@@ -17,7 +17,7 @@ class Changes:
     def __init__(self, offering: Offering) -> None:
         self.sessions: WeakSet[Session] = WeakSet()
         self._offering = offering
-        self._subscriptions: dict[asyncio.Future[Json], tuple[RequestId, Json, Sender]] = {}
+        self._subscriptions: dict[asyncio.Future[Json], tuple[RequestId, Json, Exchange]] = {}
         for toolset in offering.toolsets:
             toolset.watchers.append(self.announce)
 
@@ -26,12 +26,12 @@ class Changes:
         self.sessions, earlier.sessions = earlier.sessions, WeakSet()
         self._subscriptions, earlier._subscriptions = earlier._subscriptions, {}
 
-    def end_subscriptions(self) -> bool:
-        """Answers each `subscriptions/listen`, the sign of a clean end. False if there is none."""
+    def end_subscriptions(self) -> list[Exchange]:
+        """Answers each `subscriptions/listen`, which tells the client of a clean end."""
         running = [ending for ending in self._subscriptions if not ending.done()]
         for ending in running:
             ending.set_result({"_meta": {META_SUBSCRIPTION: self._subscriptions[ending][0]}})
-        return bool(running)
+        return [self._subscriptions[ending][2] for ending in running]
 
     def close(self) -> None:
         for toolset in self._offering.toolsets:
@@ -46,21 +46,23 @@ class Changes:
         for session in list(self.sessions):
             if method != _UPDATED or uri in session.subscribed:
                 session.push(notification(method, params))
-        for ending, (request_id, agreed, send) in list(self._subscriptions.items()):
+        for ending, (request_id, agreed, exchange) in list(self._subscriptions.items()):
             if ending.done():
                 continue
             watched = agreed.get("resourceSubscriptions", ())
             if uri in watched if method == _UPDATED else agreed.get(f"{kind}ListChanged"):
                 meta = {META_SUBSCRIPTION: request_id}
-                send(notification(method, {**(params or {}), "_meta": meta}))
+                exchange.send(notification(method, {**(params or {}), "_meta": meta}))
 
-    def listen(self, request_id: RequestId, wanted: object, send: Sender) -> asyncio.Future[Json]:
+    def listen(
+        self, request_id: RequestId, wanted: object, exchange: Exchange
+    ) -> asyncio.Future[Json]:
         """Subscribes at once, so that a change made by the very next request is delivered."""
         agreed = self._agree(wanted)
         acknowledgement = {"_meta": {META_SUBSCRIPTION: request_id}, "notifications": agreed}
-        send(notification("notifications/subscriptions/acknowledged", acknowledgement))
+        exchange.send(notification("notifications/subscriptions/acknowledged", acknowledgement))
         ending: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-        self._subscriptions[ending] = (request_id, agreed, send)
+        self._subscriptions[ending] = (request_id, agreed, exchange)
         ending.add_done_callback(self._subscriptions.pop)
         return ending
 

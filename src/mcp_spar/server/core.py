@@ -20,7 +20,7 @@ from mcp_spar.trace.writer import Trace
 
 Action = Callable[..., Awaitable[None] | None]
 # Sees each request to the MCP endpoint before the backend, and may refuse it with a plan.
-Gate = Callable[[Exchange], Plan | None]
+SignInCheck = Callable[[Exchange], Plan | None]
 
 _BACKEND_FAULT = "backend-fault"
 _ACTION_NEEDS = {
@@ -52,16 +52,20 @@ class SparServer:
         self.log = log or Log(enabled=False)
         self.engine = RuleEngine(scenario.rules, self.state)
         self.offering = Offering(scenario, toolsets)
-        self.local = LocalBackend(self.offering, self.state, self.log)
-        self.backend: Backend = self.local
-        self.gate: Gate | None = None
+        self.local = LocalBackend(self.offering, self.state, self.log, self.trace)
+        self.proxy: Backend | None = None
+        self.check_sign_in: SignInCheck | None = None
         self.actions: dict[str, Action] = {k: v for t in toolsets for k, v in t.actions.items()}
         self.next_exchange = itertools.count(1).__next__
-        self.last_order: object = None  # The switch from the state file that is in force.
+        self.applied_switch: object = None  # The last switch that was read from the state file.
         self._options = options or {}
-        self._has_hurt_backend = False
+        self._had_backend_fault = False
         self._named = dict(zip(scenario.toolset_names, toolsets, strict=False))
         self._others = toolsets[len(self._named) :]
+
+    @property
+    def backend(self) -> Backend:
+        return self.proxy or self.local
 
     def switch(self, scenario: Scenario, rule_ids: Sequence[str]) -> None:
         """Serves another scenario from the next request on.
@@ -72,7 +76,7 @@ class SparServer:
         offered = ("toolset_names", "tools", "server")
         changed = any(getattr(scenario, part) != getattr(self.scenario, part) for part in offered)
         if any(f.changes_tools for rule in self.scenario.rules for f in rule.faults):
-            # The tools that its faults took away come back, if the scenario itself is left.
+            # Leaving the scenario builds its toolsets again, which restores any removed tools.
             if scenario.name != self.scenario.name:
                 self._named = {name: t for name, t in self._named.items() if is_own(name)}
                 changed = True
@@ -80,8 +84,8 @@ class SparServer:
             self._offer(scenario)
         elif scenario.steps != self.scenario.steps:
             self.offering.open_with(scenario)
-        self._has_hurt_backend |= any(s.action == _BACKEND_FAULT for s in self.scenario.steps)
-        if self._has_hurt_backend and (changed or scenario.steps != self.scenario.steps):
+        self._had_backend_fault |= any(s.action == _BACKEND_FAULT for s in self.scenario.steps)
+        if self._had_backend_fault and (changed or scenario.steps != self.scenario.steps):
             for toolset in self.offering.toolsets:  # A scenario's fault ends with the scenario.
                 toolset.opening.setdefault(_BACKEND_FAULT, {"mode": "none"})
         self.scenario = scenario
@@ -98,13 +102,12 @@ class SparServer:
                 self._named[name] = build_toolsets([name], options)[0]
         toolsets = [*(self._named[name] for name in scenario.toolset_names), *self._others]
         offering, earlier = Offering(scenario, toolsets), self.local
-        local = LocalBackend(offering, self.state, self.log)
+        local = LocalBackend(offering, self.state, self.log, self.trace)
         local.changes.take_over(earlier.changes)
         earlier.changes.close()
         for toolset in earlier.offering.toolsets:
             self.actions = {k: v for k, v in self.actions.items() if k not in toolset.actions}
         self.actions.update({k: v for t in toolsets for k, v in t.actions.items()})
-        self.backend = local if self.backend is earlier else self.backend
         self.offering, self.local = offering, local
         for kind in ("tools", "resources", "prompts"):
             # Only a capability that the clients were given at their handshake may be used.
@@ -125,11 +128,11 @@ class SparServer:
         await settled(self.actions[action](**settings))
 
     async def close(self) -> None:
-        if self.backend is not self.local:
-            await self.backend.close()
+        if self.proxy is not None:
+            await self.proxy.close()
         await self.local.close()
         for toolset in self._named.values():
-            if toolset not in self.offering.toolsets:  # A switch has set it aside.
+            if toolset not in self.offering.toolsets:  # Only an earlier scenario used it.
                 for closer in toolset.closers:
                     await settled(closer())
         self.trace.close()

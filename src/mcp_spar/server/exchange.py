@@ -1,20 +1,25 @@
 """One request on its way through the server, and the session that it may belong to."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 
-from mcp_spar.faults.plan import Plan
+from mcp_spar.faults.plan import ChangeTools, Plan, Push
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
 from mcp_spar.protocol.revisions import Revision
 from mcp_spar.scenarios.matching import Seen
 from mcp_spar.toolsets.context import Identity
 
 T = TypeVar("T")
+# A value, or an awaitable if there is something to wait for. This serves the one hot path: a call
+# of a plain tool function is answered without a task. Any other code is a plain coroutine.
 Soon: TypeAlias = Awaitable[T] | T
 Sender = Callable[[Json], None]
+# A JSON-RPC response, a plan that no fault may change, or None if no reply is due.
+Outcome: TypeAlias = Json | Plan | None
 
 
 class Session:
@@ -31,11 +36,25 @@ class Session:
         self.awaited: dict[RequestId, asyncio.Future[Json]] = {}
         self.questions_asked = 0
         self.closers: list[Callable[[], None]] = []
+        self._pushing: set[asyncio.Task[None]] = set()
 
     def ended(self) -> None:
-        """Called by the transport, so that a backend can let go of what it keeps for a session."""
+        """Called by the transport, so that a backend can free what it keeps for the session."""
+        for task in self._pushing:
+            task.cancel()
         while self.closers:
             self.closers.pop()()
+
+    def push_slowly(self, messages: list[Json], seconds: float) -> None:
+        """Pushes the messages `seconds` apart, until the session ends."""
+
+        async def push_all() -> None:
+            for message in messages:
+                self.push(message)
+                await asyncio.sleep(seconds)
+
+        self._pushing.add(task := asyncio.create_task(push_all()))
+        task.add_done_callback(self._pushing.discard)
 
     def opened_by(self, exchange: "Exchange") -> None:
         """Called when `initialize` succeeds."""
@@ -55,8 +74,11 @@ class Exchange(msgspec.Struct):
 
     `send` puts a message ahead of the reply. The backend fills in `revision` and, for HTTP,
     `status` and `headers`. `refusal` is what the transport will answer unless a rule or sign-in
-    speaks first, as for a session that has ended. Sign-in sets `write_refusal` if the caller may
-    not write, for a backend that alone knows which of its tools do.
+    refuses first, as for a session that has ended. Sign-in sets `write_refusal` if the caller may
+    not write, because only the backend knows which of an upstream's tools write.
+
+    `waits` says that the plan depends on a handler or a delay. `task` makes the plan, and `writer`
+    sends it if that is another task.
     """
 
     number: int
@@ -72,7 +94,9 @@ class Exchange(msgspec.Struct):
     headers: dict[str, str] = {}
     streaming: bool = False
     cancellable: bool = True
+    waits: bool = False
     task: "asyncio.Future[Any] | None" = None
+    writer: "asyncio.Future[Any] | None" = None
 
     @property
     def transport(self) -> str:
@@ -96,22 +120,29 @@ class Exchange(msgspec.Struct):
 
     def cancel(self) -> None:
         if self.task is not None and self.cancellable:
-            # Not at once: a task cancelled before its first step abandons its coroutine unrun.
+            # A task that is cancelled before it starts never runs its clean-up, so let it start.
             self.task.get_loop().call_soon(self.task.cancel)
 
 
-class Backend(Protocol):
+class Backend(ABC):
     """What answers a message when no fault does: our toolsets, or an upstream server."""
 
-    def handle(self, exchange: Exchange, message: Message) -> Soon[Json | Plan | None]:
-        """The JSON-RPC response, a plan that must stand as it is, or None if no reply is due."""
+    # The request can go to the upstream as the bytes that it came in.
+    passes_bytes = False
 
+    @abstractmethod
+    def handle(self, exchange: Exchange, message: Message) -> Soon[Outcome]: ...
+
+    def must_read(self, exchange: Exchange) -> bool:
+        """Whether this request has to go through `handle`, although bytes could pass."""
+        return True
+
+    @abstractmethod
+    def carry_out(self, step: ChangeTools | Push, session: Session | None) -> None:
+        """Takes a step of a plan that only the backend can take, or raises CannotAct."""
+
+    @abstractmethod
     async def close(self) -> None: ...
-
-
-def is_ready(value: object) -> bool:
-    """A quick test that a `Soon` is its value already."""
-    return not hasattr(value, "__await__")
 
 
 async def settled(value: Soon[T]) -> T:

@@ -13,7 +13,7 @@ from mcp_spar.protocol.jsonrpc import (
     encode,
 )
 from mcp_spar.protocol.shaping import LIST_KEYS
-from mcp_spar.server.exchange import Soon, is_ready
+from mcp_spar.server.exchange import Soon, settled
 from mcp_spar.server.log import Log
 from mcp_spar.server.offering import Offering
 from mcp_spar.toolsets.content import (
@@ -93,7 +93,7 @@ class Kernel:
             if tool.has_own_schema:
                 tool.check_own_schema(arguments)
             value = _invoke(tool, arguments, context)
-            if type(value) is str or is_ready(value):
+            if type(value) is str or not hasattr(value, "__await__"):
                 return _tool_result(tool, value, context)
             return self._finish_tool(tool, value, context)
         except BadArguments as error:
@@ -120,30 +120,16 @@ class Kernel:
         self._log.crash(f"the tool {tool.name}", error)
         return error_result(f"The tool {tool.name} failed unexpectedly ({type(error).__name__}).")
 
-    def _read_resource(self, params: Json, context: Context) -> Soon[Json]:
+    async def _read_resource(self, params: Json, context: Context) -> Json:
         uri = text_param(params, "uri")
-
-        def not_found() -> RpcError:
-            code = context.revision.missing_resource_code
-            return RpcError(code, "Resource not found", {"uri": uri})
-
-        def finish(body: Any) -> Json:
-            contents = [resource_contents(uri, body, resource.fields.get("mimeType"))]
-            hints = resource.cache_hints if context.revision.modern else {}
-            return {"contents": contents, **hints}
-
-        async def finish_later(running: Awaitable[Any]) -> Json:
-            try:
-                return finish(await running)
-            except LookupError:
-                raise not_found() from None
-
         try:
             resource, arguments = self._find_resource(uri)
-            body = _invoke(resource, arguments, context, strict=False)
+            body = await settled(_invoke(resource, arguments, context, strict=False))
         except (LookupError, BadArguments):
-            raise not_found() from None
-        return finish(body) if is_ready(body) else finish_later(body)
+            code = context.revision.missing_resource_code
+            raise RpcError(code, "Resource not found", {"uri": uri}) from None
+        contents = [resource_contents(uri, body, resource.fields.get("mimeType"))]
+        return {"contents": contents, **(resource.cache_hints if context.revision.modern else {})}
 
     def _find_resource(self, uri: str) -> tuple[Resource, Json]:
         if uri in self._offering.resources:
@@ -153,10 +139,7 @@ class Kernel:
                 return resource, found
         raise LookupError(uri)
 
-    def _get_prompt(self, params: Json, context: Context) -> Soon[Json]:
-        async def finish_later(running: Awaitable[Any]) -> Json:
-            return prompt_result(await running)
-
+    async def _get_prompt(self, params: Json, context: Context) -> Json:
         name = text_param(params, "name")
         if (prompt := self._offering.prompts.get(name)) is None:
             raise RpcError(INVALID_PARAMS, f"Unknown prompt: {name}")
@@ -164,7 +147,7 @@ class Kernel:
             value = _invoke(prompt, object_param(params, "arguments"), context, strict=False)
         except BadArguments as error:
             raise RpcError(INVALID_PARAMS, f"Invalid arguments for {name}: {error}.") from None
-        return prompt_result(value) if is_ready(value) else finish_later(value)
+        return prompt_result(await settled(value))
 
     def _complete(self, params: Json, context: Context) -> Json:
         reference, argument = object_param(params, "ref"), object_param(params, "argument")

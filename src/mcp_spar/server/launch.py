@@ -48,9 +48,9 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
             self.scenario, self.toolsets(), trace=trace, state=state, log=log, options=self.options
         )
         if self.upstream is not None:
-            from mcp_spar.server.proxy.front import attach
+            from mcp_spar.server.proxy.backend import proxy_for
 
-            attach(server, self.upstream)
+            server.proxy = proxy_for(server, self.upstream)
         return server
 
     def followed_by(self, launch: "Launch") -> "Launch":
@@ -80,16 +80,17 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
 
         server = self.build("http", trace, state or State(), log or Log(enabled=False))
         try:
-            listener = HttpListener(server, address)
+            relay = None
+            if self.upstream is not None and self.upstream.url:
+                from mcp_spar.server.proxy.relay import Relay
+
+                relay = Relay(server, self.upstream)
+            listener = HttpListener(server, address, relay)
             try:
                 if self.scenario.oauth is not None or self.access.bearer_tokens:
                     from mcp_spar.server.oauth.protect import protect
 
                     protect(listener, self.scenario.oauth, self.access)
-                if self.upstream is not None:
-                    from mcp_spar.server.proxy.front import attach_http
-
-                    attach_http(listener, self.upstream)
                 await listener.start()
                 yield listener
             finally:

@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Awaitable
 
+from mcp_spar.faults.base import CannotAct
+from mcp_spar.faults.plan import ChangeTools, Push
 from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, Message, RequestId, RpcError
 from mcp_spar.protocol.revisions import META_SERVER, META_VERSION, REVISIONS
 from mcp_spar.protocol.shaping import CACHEABLE, shape
 from mcp_spar.server.changes import Changes
-from mcp_spar.server.exchange import Exchange, Soon
+from mcp_spar.server.exchange import Backend, Exchange, Session, Soon
 from mcp_spar.server.kernel import Kernel, method_not_found
 from mcp_spar.server.legacy import LegacyDriver, take_response
 from mcp_spar.server.log import Log
@@ -16,13 +18,15 @@ from mcp_spar.server.modern import ModernDriver
 from mcp_spar.server.offering import Offering
 from mcp_spar.server.state import State
 from mcp_spar.toolsets.content import ToolError
+from mcp_spar.trace.writer import Trace
 
-# Enough turns of the loop for a result to pass from its task through a stream to the socket.
-_TURNS_TO_DELIVER = 8
+# A client that has stopped reading must not hold up the server's end.
+_SECONDS_TO_DELIVER = 1.0
 
 
-class LocalBackend:
-    def __init__(self, offering: Offering, state: State, log: Log) -> None:
+class LocalBackend(Backend):
+    def __init__(self, offering: Offering, state: State, log: Log, trace: Trace) -> None:
+        self._trace = trace
         self.offering = offering
         self._log = log
         self.changes = Changes(offering)
@@ -32,7 +36,7 @@ class LocalBackend:
         self._server_meta = {META_SERVER: offering.info}
         for toolset in offering.toolsets:
             if log.line in toolset.loggers:
-                continue  # A live switch kept it from this server's last offering.
+                continue  # It was started for the scenario before a live switch.
             toolset.memory = state.edit
             for starter in toolset.starters:
                 starter()
@@ -52,11 +56,21 @@ class LocalBackend:
             return self._refuse(exchange, request_id, error)
         return self._respond_later(exchange, request_id, method, result)
 
+    def carry_out(self, step: ChangeTools | Push, session: Session | None) -> None:
+        if isinstance(step, ChangeTools):
+            self.offering.change_tools(step.add, step.remove)
+            added = [fields["name"] for fields in step.add]
+            self._trace.event("tools-changed", added=added, removed=step.remove)
+        elif session is None:
+            raise CannotAct("send had no effect: only a legacy session has a GET stream")
+        else:
+            session.push_slowly(step.messages, step.seconds)
+
     async def end_subscriptions(self) -> None:
         """Tells each modern listener that its subscription is over. Call it before hanging up."""
-        if self.changes.end_subscriptions():
-            for _ in range(_TURNS_TO_DELIVER):
-                await asyncio.sleep(0)
+        ended = self.changes.end_subscriptions()
+        if writers := [task for exchange in ended if (task := exchange.writer or exchange.task)]:
+            await asyncio.wait(writers, timeout=_SECONDS_TO_DELIVER)
 
     async def close(self) -> None:
         await self.end_subscriptions()
@@ -68,7 +82,7 @@ class LocalBackend:
                     await closing
 
     def is_modern(self, exchange: Exchange, message: Message) -> bool:
-        """A dual-era server goes by how the request presents itself."""
+        """A server of both eras tells them apart by the request's `_meta`, method and headers."""
         if not self.modern.revisions or not self.legacy.revisions:
             return bool(self.modern.revisions)
         meta = message.params.get("_meta")

@@ -30,7 +30,7 @@ from mcp_spar.toolsets.context import Context, InputRequest
 
 
 class InputNeeded(BaseException):
-    """Unwinds a handler that must wait for the client. A handler's `except Exception` misses it."""
+    """Stops a handler that needs the client's input. `except Exception` cannot swallow it."""
 
     def __init__(self, requests: Mapping[str, InputRequest]) -> None:
         self.requests = requests
@@ -57,14 +57,12 @@ class ModernDriver:
         version = meta[META_VERSION]
         http = exchange.http if exchange.http and exchange.http.own_stream else None
         if http is not None:
-            _check_header(http.headers, headers.VERSION, version)
+            check_header(http.headers, headers.VERSION, version)
         if (revision := self.revisions.get(version)) is None:
             raise self.unsupported(version)
         exchange.revision = revision
         if http is not None:
-            _check_header(http.headers, headers.METHOD, method)
-            if isinstance(name := params.get(headers.NAME_SOURCES.get(method, "")), str):
-                _check_header(http.headers, headers.NAME, name)
+            check_method_and_name(http.headers, method, params)
         if shared := self._kernel.methods.get(method):
             context = ModernContext(exchange, revision, meta)
             if "requestState" in params or "inputResponses" in params:
@@ -77,7 +75,7 @@ class ModernDriver:
             versions = list(self._offering.revisions)
             return {"supportedVersions": versions, **self._offering.introduction(revision)}
         if method == "subscriptions/listen":
-            return self._changes.listen(request_id, params.get("notifications"), exchange.send)
+            return self._changes.listen(request_id, params.get("notifications"), exchange)
         raise method_not_found(method, status=404)
 
     def unsupported(self, requested: object) -> RpcError:
@@ -168,7 +166,13 @@ def _checked_meta(params: Json) -> Json:
     raise RpcError(INVALID_PARAMS, f"Invalid params: {problem}", status=400)
 
 
-def _check_header(sent: Mapping[str, str], name: str, expected: str) -> None:
+def check_method_and_name(sent: Mapping[str, str], method: str, params: Json) -> None:
+    check_header(sent, headers.METHOD, method)
+    if isinstance(name := params.get(headers.NAME_SOURCES.get(method, "")), str):
+        check_header(sent, headers.NAME, name)
+
+
+def check_header(sent: Mapping[str, str], name: str, expected: str) -> None:
     value = sent.get(name)
     if name == headers.NAME and headers.mirrors(value, expected):
         return

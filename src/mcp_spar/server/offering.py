@@ -27,8 +27,10 @@ class Offering:
             "name": settings.name or named.server_name or "mcp-spar",
             "version": settings.version or named.server_version or VERSION,
         }
-        own_words = "\n\n".join(t.instructions for t in toolsets if t.instructions)
-        self.instructions = own_words if settings.instructions is None else settings.instructions
+        from_toolsets = "\n\n".join(t.instructions for t in toolsets if t.instructions)
+        self.instructions = (
+            from_toolsets if settings.instructions is None else settings.instructions
+        )
         spoken = settings.revisions or REVISIONS
         self.revisions = {name: r for name, r in REVISIONS.items() if name in spoken}
         self.merge()
@@ -48,6 +50,16 @@ class Offering:
         self.resources = {k: v for t in self.toolsets for k, v in t.resources.items()}
         self.templates = {k: v for t in self.toolsets for k, v in t.templates.items()}
         self.prompts = {k: v for t in self.toolsets for k, v in t.prompts.items()}
+
+    def change_tools(self, add: Sequence[Json], remove: Sequence[str]) -> None:
+        for name in remove:
+            for toolset in self.toolsets:
+                if name in toolset.tools:
+                    toolset.remove_tool(name)
+        for fields in add:
+            definition = {"inputSchema": {"type": "object", "properties": {}}, **fields}
+            result = definition.pop("result", "Done.")
+            self.inline.add_tool(Tool.fixed(definition, result))
 
     def introduction(self, revision: Revision) -> Json:
         """The part of the handshake's result that both eras share."""

@@ -1,6 +1,6 @@
 """Actions and new rules for a stdio server that a client launched, passed through the state file.
 
-Each process carries out all orders so far before its next request, so a restart loses none.
+Each process carries out all of them so far before its next request, so a restart loses none.
 """
 
 from collections.abc import Sequence
@@ -12,33 +12,33 @@ from mcp_spar.server.core import SparServer
 from mcp_spar.server.state import State
 
 
-def place_order(state: State, action: str, /, **settings: Any) -> None:
+def queue_action(state: State, action: str, /, **settings: Any) -> None:
     with state.edit() as values:
-        values.setdefault("orders", []).append({"action": action, "settings": settings})
+        values.setdefault("actions", []).append({"action": action, "settings": settings})
 
 
-def order_switch(state: State, scenario: Scenario, rule_ids: Sequence[str]) -> None:
-    """Only the last such order counts."""
+def queue_switch(state: State, scenario: Scenario, rule_ids: Sequence[str]) -> None:
+    """Replaces any switch that was queued before."""
     with state.edit() as values:
         values["switch"] = {"scenario": scenario.to_json(), "rule_ids": list(rule_ids)}
 
 
 def follow_switch(server: SparServer) -> None:
-    """For the start of a process, which rules can select before any request has come."""
+    """Applies a queued switch when the process starts, since rules can select the start."""
     with server.state.edit() as values:
         switch = values.get("switch")
     _follow(server, switch)
 
 
 def _follow(server: SparServer, switch: Any) -> None:
-    if switch is not None and switch != server.last_order:
+    if switch is not None and switch != server.applied_switch:
         from mcp_spar.scenarios.loader import from_json
 
-        server.last_order = switch
+        server.applied_switch = switch
         server.switch(from_json(switch["scenario"], "The state file"), switch["rule_ids"])
 
 
-class OrderBook:
+class PendingActions:
     def __init__(self, server: SparServer) -> None:
         self._server = server
         self._done = 0
@@ -46,10 +46,10 @@ class OrderBook:
     async def catch_up(self) -> None:
         try:
             with self._server.state.edit() as values:
-                orders, switch = values.get("orders", [])[self._done :], values.get("switch")
+                actions, switch = values.get("actions", [])[self._done :], values.get("switch")
             _follow(self._server, switch)
-            for order in orders:
+            for queued in actions:
                 self._done += 1
-                await self._server.act(order["action"], **order["settings"])
+                await self._server.act(queued["action"], **queued["settings"])
         except SparError as error:
             self._server.trace.event("action-failed", reason=str(error))

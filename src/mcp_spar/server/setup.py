@@ -41,7 +41,7 @@ def prepare(
     if own_toolsets and shaped.toolsets is None:
         shaped = replace(shaped, toolsets=())
     if scenario.toolsets is None and "hello" not in shaped.toolset_names:
-        shaped = replace(shaped, steps=())  # They were written for the toolset that was replaced.
+        shaped = replace(shaped, steps=())  # The steps call tools of hello, which is not served.
     launch = Launch(scenario=shaped, options=dict(options or {}), own_toolsets=own_toolsets)
     if shaped.rules or shaped.steps:
         tools = {name for toolset in launch.toolsets() for name in toolset.tools}

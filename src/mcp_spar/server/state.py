@@ -1,4 +1,4 @@
-"""State that must outlive the process: hosts restart a crashed server, and it must remember."""
+"""State that outlives the process, because hosts restart a server that has crashed."""
 
 import os
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ class State:
             before = file.read()
             values = self._parse(before)
             yield values
-            # Padded in place of truncating, so that a kill leaves a file that still parses.
+            # The file is padded and never truncated, so that it still parses after a kill.
             after = encode(values).ljust(len(before))
             if after != before:
                 self._write(file, after, before)

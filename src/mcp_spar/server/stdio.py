@@ -31,10 +31,10 @@ from mcp_spar.protocol.jsonrpc import RpcError
 from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.effects import act_or_report
-from mcp_spar.server.exchange import Exchange, Session, Soon, settled
+from mcp_spar.server.exchange import Exchange, Session, settled
 from mcp_spar.server.log import write_all
-from mcp_spar.server.pending_actions import OrderBook
-from mcp_spar.server.stdio_lifecycle import Life
+from mcp_spar.server.pending_actions import PendingActions
+from mcp_spar.server.stdio_lifecycle import Lifecycle
 from mcp_spar.server.tracing import trace_bytes
 
 _READ_BYTES = 64 * 1024  # From 128 KiB, glibc maps and unmaps memory for every read.
@@ -60,13 +60,13 @@ class StdioTransport:
         # While one plan is part-way through a line, other writers wait here.
         self._line_turn = asyncio.Lock()
         self._held: list[bytes] = []
-        self._life = Life(server)
+        self._lifecycle = Lifecycle(server)
         self.session = Session(self._send)
 
     async def serve(self) -> None:
         """Returns when stdin has closed and the replies that are owed have gone out."""
         self._server.trace.event("start", transport="stdio")
-        for step in await self._life.begin(self._stdout):
+        for step in await self._lifecycle.begin(self._stdout):
             await self._take_step(None, step)
         self._start_reading()
         await self._ended.wait()
@@ -76,10 +76,9 @@ class StdioTransport:
             for task, exchange in self._tasks.items()
             if exchange.seen.method != "subscriptions/listen"
         ]
-        await asyncio.sleep(0)
         if owed:
             await asyncio.wait(owed, timeout=_SECONDS_TO_FINISH)
-        await self._life.end()
+        await self._lifecycle.end()
 
     def pass_on(self, line: bytes) -> None:
         """Writes a line that is no message, as an upstream server printed it."""
@@ -90,7 +89,7 @@ class StdioTransport:
             self._write(line)
 
     def _start_reading(self) -> None:
-        loop, orders = asyncio.get_running_loop(), OrderBook(self._server)
+        loop, actions = asyncio.get_running_loop(), PendingActions(self._server)
 
         def read() -> bytes:
             try:
@@ -104,7 +103,7 @@ class StdioTransport:
             self._take(data)
 
         async def take(data: bytes) -> None:
-            await orders.catch_up()
+            await actions.catch_up()
             self._take(data)
 
         def read_in_thread() -> None:
@@ -113,8 +112,8 @@ class StdioTransport:
                 data = read()
                 asyncio.run_coroutine_threadsafe(take(data), loop).result()
 
-        # The thread is for orders, which must be awaited between reads, and for input that
-        # cannot be polled: a file, or on Windows a pipe.
+        # A thread is needed when pending actions must be awaited between reads, and for input
+        # that cannot be polled: a file, or on Windows a pipe.
         if not self._server.state.is_shared:
             with suppress(OSError, NotImplementedError):
                 return loop.add_reader(0, on_readable)
@@ -133,18 +132,16 @@ class StdioTransport:
         exchange = Exchange(server.next_exchange(), None, self._send, self.session)
         if server.trace.enabled:
             exchange.send = lambda message: self._send(message, exchange.number)
-        plan: Soon[Plan]
         try:
             if line is None:
                 raise jsonrpc.too_large()
             value = jsonrpc.decode(line.removeprefix(b"\xef\xbb\xbf"))
         except RpcError as error:
             trace_bytes(server.trace, "in", line or b"", exchange=exchange.number)
-            plan = pipeline.refuse(exchange, error)
-        else:
-            if server.trace.enabled:
-                server.trace.message("in", value, exchange=exchange.number)
-            plan = pipeline.answer(server, exchange, value)
+            return self._send(error.response(None), exchange.number)
+        if server.trace.enabled:
+            server.trace.message("in", value, exchange=exchange.number)
+        plan = pipeline.answer(server, server.backend, exchange, value)
         if type(plan) is list and len(plan) == 1 and type(step := plan[0]) is Send:
             self._send(step.message, exchange.number)
         elif plan:
@@ -189,7 +186,7 @@ class StdioTransport:
             case Act(action, settings):
                 await act_or_report(self._server, action, settings)
             case Linger():
-                self._life.linger(step)
+                self._lifecycle.linger(step)
             case Close() | Reset() if self._stdout is not None:
                 trace.event("close", exchange=number)
                 os.close(self._stdout)

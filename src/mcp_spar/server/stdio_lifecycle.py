@@ -17,7 +17,7 @@ from mcp_spar.server.core import SparServer
 _LAUNCHED_BY_RULE = "MCP_SPAR_LAUNCHED_BY_RULE"
 
 
-class Life:
+class Lifecycle:
     def __init__(self, server: SparServer) -> None:
         self._server = server
         self._lingers = 0.0

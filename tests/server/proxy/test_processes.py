@@ -8,7 +8,7 @@ import pytest
 
 import mcp_spar
 from mcp_spar.process.child import is_alive
-from mcp_spar.server.proxy import piped
+from mcp_spar.server.proxy import command
 from tests.support.command import eventually, spar_command
 from tests.support.peers import HttpCaller, HttpPeer, StdioPeer, text_of, tool_call
 
@@ -50,7 +50,7 @@ def test_noise_passes_and_a_death_is_told_to_the_client_and_the_user():
 
 
 def test_each_http_session_has_a_process_that_ends_with_it(monkeypatch):
-    monkeypatch.setattr(piped, "UPSTREAM_PROCESSES", 3)
+    monkeypatch.setattr(command, "UPSTREAM_PROCESSES", 3)
     with mcp_spar.serve(upstream=ODD) as proxy:
         clients = evicted, deleted, dying, last = [HttpCaller(proxy.url) for _ in range(4)]
         families = [family(client.handshake()) for client in clients]

@@ -160,7 +160,7 @@ async def _serve_stdio(launch: Launch, given: dict[str, Any], stdout: int) -> No
     if launch.upstream is None or launch.upstream.url:
         await transport.serve()
     else:
-        from mcp_spar.server.proxy.front import serve_stdio
+        from mcp_spar.server.proxy.stdio import serve_stdio
 
         if problem := await serve_stdio(server, transport):
             click.echo(f"mcp-spar: {problem}", err=True)

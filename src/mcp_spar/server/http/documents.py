@@ -15,7 +15,9 @@ from mcp_spar.server.rules import Firing
 PlanRoute = Callable[[Wire], Awaitable[Plan]]
 
 
-async def spoil(server: SparServer, wire: Wire, firing: Firing, healthy: PlanRoute) -> Plan:
+async def faulted_document(
+    server: SparServer, wire: Wire, firing: Firing, healthy: PlanRoute
+) -> Plan:
     rule, skipped = firing.rule, skip_reporter(server, firing.index, wire.number)
     plan: Plan = [Head(200, {"Content-Type": "application/json"}), Write(b"{}", {})]
     if rule.commit:
@@ -30,7 +32,7 @@ async def spoil(server: SparServer, wire: Wire, firing: Firing, healthy: PlanRou
                 plan = stage(fault, plan, cue)
             except (CannotAct, ValueError) as reason:
                 skipped(f"{fault.kind()} had no effect: {reason}")
-    return await take_effect(server, plan, skipped)
+    return await take_effect(server, server.backend, plan, skipped)
 
 
 def _on_document(fault: Fault, plan: Plan, cue: Cue) -> Plan:

@@ -21,7 +21,7 @@ from mcp_spar.server.http.wire import Wire
 from mcp_spar.server.legacy import RELEASE
 from mcp_spar.server.tracing import describe_http, trace_bytes
 
-_SESSION_GONE = "The session is unknown or has ended. Send a new initialize without its id."
+SESSION_GONE = "The session is unknown or has ended. Send a new initialize without its id."
 
 
 class Endpoint:
@@ -42,7 +42,7 @@ class Endpoint:
             exchange.session = self._session_for(request, value)
         except RpcError as error:
             exchange.refusal = error
-        plan = pipeline.answer(server, exchange, value)
+        plan = pipeline.answer(server, server.backend, exchange, value)
         if type(plan) is list and len(plan) == 1 and type(step := plan[0]) is Send:
             if reply.stream is None and server.scenario.server.replies == "json":
                 return reply.as_json(step.message)
@@ -66,6 +66,12 @@ class Endpoint:
             return wire.refusal(error, {"Allow": "POST"} if error.status == 405 else None)
         return wire.whole(200, {})
 
+    def forget_sessions(self) -> None:
+        self.sessions.end_all()
+
+    async def close(self) -> None:
+        """Frees what the endpoint holds beside its sessions."""
+
     def _session_for(self, request: web.BaseRequest, value: Any) -> HttpSession | None:
         local = self._server.local
         if not local.legacy.revisions:
@@ -81,7 +87,7 @@ class Endpoint:
             return HttpSession(self._server.trace, self.sessions.add)
         found = self.sessions.find(session_id or "")
         if found is None:
-            raise _refused(404, _SESSION_GONE)
+            raise _refused(404, SESSION_GONE)
         return found
 
     def _own_session(self, request: web.BaseRequest) -> HttpSession:
@@ -90,7 +96,7 @@ class Endpoint:
         if session_id is None or not legacy.revisions:
             raise _refused(405, f"{request.method} needs a legacy session. Use POST.")
         if (session := self.sessions.find(session_id)) is None:
-            raise _refused(404, _SESSION_GONE)
+            raise _refused(404, SESSION_GONE)
         legacy.check_version_header(request.headers)
         return session
 
@@ -120,7 +126,7 @@ class Reply:
         if isinstance(planning, list):
             plan = self._conclude(planning)
         else:
-            work = exchange.run(self._work(planning))
+            work, exchange.writer = exchange.run(self._work(planning)), asyncio.current_task()
             try:
                 await stream.changed.wait()
                 if stream.has_begun:

@@ -42,7 +42,7 @@ class Guard:
 
 
 def _checked_origin(given: str) -> str:
-    """What no browser would send could never match, so it is refused."""
+    """Refuses a value that no browser would send as an Origin, since it could never match."""
     origin = given.lower().rstrip("/")
     if origin != "null" and _host_name(origin.partition("://")[2]) is None:
         raise InputError(f"{given!r} is not an origin. Write it as https://app.example.com.")

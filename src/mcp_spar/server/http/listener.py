@@ -13,7 +13,7 @@ from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, RpcError
 from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, HttpRequest
-from mcp_spar.server.http.documents import PlanRoute, spoil
+from mcp_spar.server.http.documents import PlanRoute, faulted_document
 from mcp_spar.server.http.endpoint import Endpoint
 from mcp_spar.server.http.guard import Guard
 from mcp_spar.server.http.old_sse import MESSAGE_PATH, STREAM_PATH, OldSse
@@ -44,10 +44,12 @@ class HttpListener:
     `plan_routes` is the same for replies that come in one piece, which any fault can rewrite.
     """
 
-    def __init__(self, server: SparServer, address: Address | None = None) -> None:
+    def __init__(
+        self, server: SparServer, address: Address | None = None, endpoint: Endpoint | None = None
+    ) -> None:
         address = address or Address()
         self.server = server
-        self.endpoint = endpoint = Endpoint(server)
+        self.endpoint = endpoint = endpoint or Endpoint(server)
         self._old_sse = OldSse(server)
         self._reopening: asyncio.Task[None] | None = None
         own_name = f"[{address.host}]" if ":" in address.host else address.host
@@ -84,8 +86,8 @@ class HttpListener:
         self._cancel_reopening()
         self.port.close()
         self._forget_sessions()
-        for _ in range(3):  # Lets the aborted connections and their handlers unwind.
-            await asyncio.sleep(0)
+        await self.port.wait_closed()
+        await self.endpoint.close()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         started, wire, path = time.perf_counter(), Wire(self.server, request), request.path
@@ -119,12 +121,12 @@ class HttpListener:
         planned = self.plan_routes.get(request.path, {}).get(request.method, self._no_route)
         if firing := pipeline.match(server, exchange):
             if route is None:
-                return await wire.play(await spoil(server, wire, firing, planned))
-            plan = await pipeline.misbehave(server, exchange, firing, lambda: None)
+                return await wire.play(await faulted_document(server, wire, firing, planned))
+            plan = await pipeline.misbehave(server, server.backend, exchange, firing)
             if any(fault.refuses for fault in firing.rule.faults):
                 return await wire.play(plan)
-        if request.path in _MCP_PATHS and server.gate is not None:
-            if (refusal := server.gate(exchange)) is not None:
+        if request.path in _MCP_PATHS and server.check_sign_in is not None:
+            if (refusal := server.check_sign_in(exchange)) is not None:
                 return await wire.play(refusal)
         return await (wire.play(await planned(wire)) if route is None else route(wire))
 
@@ -163,12 +165,12 @@ class HttpListener:
             self._reopening = None
 
     def _forget_sessions(self) -> None:
-        self.endpoint.sessions.end_all()
+        self.endpoint.forget_sessions()
         self._old_sse.end_all()
 
 
 def sign_in_paths(issuer_path: str = "") -> set[str]:
-    """Worth naming in the log even when they get 404, as they show a client trying to sign in."""
+    """Paths that the log names even when they get 404, since they show an attempt to sign in."""
     parts = ("", MCP_PATH, STREAM_PATH, issuer_path)
     paths = {f"{a}/.well-known/{name}{b}" for name in _WELL_KNOWN for a in parts for b in parts}
     return paths | {f"{a}/{name}" for name in ("register", "authorize", "token") for a in parts}

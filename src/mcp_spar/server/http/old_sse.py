@@ -5,6 +5,7 @@ https://modelcontextprotocol.io/specification/2024-11-05/basic/transports#http-w
 
 import asyncio
 import os
+from collections.abc import Awaitable
 from contextlib import suppress
 
 from aiohttp import web
@@ -16,7 +17,7 @@ from mcp_spar.protocol.framing import Event, encode_event
 from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, RpcError
 from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
-from mcp_spar.server.exchange import Exchange, HttpRequest, Session, Soon, settled
+from mcp_spar.server.exchange import Exchange, HttpRequest, Session, settled
 from mcp_spar.server.http.endpoint import read_message
 from mcp_spar.server.http.streams import Stream
 from mcp_spar.server.http.wire import Wire
@@ -62,11 +63,10 @@ class OldSse:
         http = HttpRequest("POST", request.path, request.headers, own_stream=False)
         exchange = Exchange(wire.number, None, stream.add, session, http, streaming=True)
         own_reply: asyncio.Future[Plan] = asyncio.get_running_loop().create_future()
-        planning = pipeline.answer(self._server, exchange, value)
-        exchange.run(_deliver(planning, own_reply, stream, downstream))
-        # A refusal that is ready at once answers the POST itself; anything later cannot.
-        await asyncio.sleep(0)
-        return await wire.play([] if own_reply.cancel() else own_reply.result())
+        planning = pipeline.answer(self._server, self._server.backend, exchange, value)
+        exchange.run(_deliver(settled(planning), own_reply, stream, downstream))
+        # The POST gets its 202 before any wait, so only a prompt refusal can take its place.
+        return await wire.play([] if exchange.waits else await asyncio.shield(own_reply))
 
     def end_all(self) -> None:
         for _, stream, _ in self._connections.values():
@@ -74,14 +74,18 @@ class OldSse:
 
 
 async def _deliver(
-    planning: Soon[Plan], own_reply: "asyncio.Future[Plan]", stream: Stream, downstream: Wire
+    planning: Awaitable[Plan], own_reply: "asyncio.Future[Plan]", stream: Stream, downstream: Wire
 ) -> None:
-    plan = await settled(planning)
-    heads = [step for step in plan if isinstance(step, Head)]
-    if heads and heads[0].headers.get("Content-Type") != SSE_HEADERS["Content-Type"]:
-        if not own_reply.done():
-            own_reply.set_result(plan)
-    elif plan and is_plain(plan) and isinstance(plan[0], Send):
+    refusal: Plan = []
+    try:
+        plan = await planning
+        heads = [step for step in plan if isinstance(step, Head)]
+        if heads and heads[0].headers.get("Content-Type") != SSE_HEADERS["Content-Type"]:
+            refusal = plan
+            return
+    finally:
+        own_reply.set_result(refusal)
+    if plan and is_plain(plan) and isinstance(plan[0], Send):
         stream.add(plan[0].message)
     else:
         with suppress(ConnectionError):

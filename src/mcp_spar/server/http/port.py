@@ -14,9 +14,11 @@ from mcp_spar.server.log import Log
 
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
+_SECONDS_TO_UNWIND = 1.0
+
 
 class _WithoutDetails(logging.Handler):
-    """aiohttp quotes the header or query that it could not parse, so its words never get out."""
+    """Logs aiohttp's errors without their text, which can quote a secret header or query."""
 
     def __init__(self, log: Log) -> None:
         super().__init__()
@@ -79,6 +81,10 @@ class Port:
         elif self._socket is not None:
             self._socket.close()
             self._socket = None
+
+    async def wait_closed(self) -> None:
+        """Waits for the handlers of the connections that `close` dropped."""
+        await self._web.shutdown(_SECONDS_TO_UNWIND)
 
 
 def _bind(host: str, number: int) -> socket.socket:

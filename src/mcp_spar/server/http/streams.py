@@ -21,7 +21,7 @@ class Stream:
     """The newest events of one stream. With a `name` they have ids, and can be resumed.
 
     Only the newest reader is given events, so no message goes out twice. Older ones stay open and
-    take over when it leaves: ending them would make two reconnecting readers oust each other.
+    take over when it leaves. If they were ended, two clients that reconnect would do so for ever.
     """
 
     def __init__(self, trace: Trace, exchange: int | None, name: str | None = None) -> None:

@@ -23,7 +23,7 @@ def protect(listener: HttpListener, oauth: OAuthSettings | None, access: Access)
     server, settings = listener.server, oauth or OAuthSettings()
     places = Places(settings, access.public_url, listener.port.number)
     tokens = None if oauth is None else Tokens()
-    server.gate = gate = Gate(server, settings, places, tokens, access.bearer_tokens)
+    server.check_sign_in = gate = Gate(server, settings, places, tokens, access.bearer_tokens)
     server.actions["fail-access-lookup"] = lambda: gate.set_lookup(False)
     server.actions["restore-access-lookup"] = lambda: gate.set_lookup(True)
     if access.public_url:

@@ -117,7 +117,7 @@ class Caller:
     def _passes(self, name: str, value: str) -> bool:
         name = name.lower()
         if name in ("authorization", "access_token", "dpop"):
-            return self._server.gate is None and not _OUR_TOKEN.search(value)
+            return self._server.check_sign_in is None and not _OUR_TOKEN.search(value)
         holds_our_token = "spar_" in value and redact_text(value) != value
         return name not in _NOT_PASSED and not holds_our_token
 

@@ -9,9 +9,9 @@ from mcp_spar.scenarios.sign_in import ACCOUNTS, WRITE_SCOPE
 from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.toolsets.registry import build_toolsets
 
-# Settings that describe the server itself, which is the upstream's business.
+# Settings that describe the server itself. With an upstream, its own values apply.
 _OWN_SETTINGS = ("name", "version", "instructions", "capabilities", "page_size")
-# These take a healthy call to be a success. A real tool may rightly answer with an error.
+# These checks expect a healthy call to succeed. A real tool may rightly answer with an error.
 _ASSUME_SUCCESS = ("succeeds", "recovers")
 _REAL_ANSWER = "passes-on"
 
@@ -48,9 +48,11 @@ def _check_fit(scenario: Scenario) -> None:
     elif any(f.changes_tools for rule in scenario.rules for f in rule.faults):
         reason = "its change-tools fault works on our own tools only"
     if scenario.rules and scenario.server.capabilities in (None, {"tools": {}}):
-        # Beside rules these only dress our server, and an upstream introduces itself.
-        dress = {key: getattr(scenario.server, key) for key in ("name", "version", "capabilities")}
-        blank = replace(blank, **dress)
+        # In a scenario with rules these settings are not the point, so the upstream's may stand.
+        incidental = {
+            key: getattr(scenario.server, key) for key in ("name", "version", "capabilities")
+        }
+        blank = replace(blank, **incidental)
     for key in _OWN_SETTINGS:
         if getattr(scenario.server, key) != getattr(blank, key):
             reason = f"it sets server.{key}"

@@ -12,17 +12,20 @@ from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
 from mcp_spar.protocol.revisions import META_SUBSCRIPTION
 from mcp_spar.server.core import SparServer
-from mcp_spar.server.exchange import Exchange, Session, Soon
-from mcp_spar.server.proxy.pipe import Pipe
-from mcp_spar.server.proxy.upstream import Upstream, failure, narrowed
+from mcp_spar.server.exchange import Exchange, Session
+from mcp_spar.server.proxy.process import UpstreamProcess
+from mcp_spar.server.proxy.upstream import Upstream, failure
 
 _ABOUT_THE_SESSION = ("/list_changed", "/resources/updated")
 
 
 class _Pending(msgspec.Struct, frozen=True):
+    """`taken` is done once the exchange has the response, and has sent it if no fault waits."""
+
     exchange: Exchange
     message: Message
-    response: "asyncio.Future[Json]"
+    response: "asyncio.Future[Json]" = msgspec.field(default_factory=asyncio.Future)
+    taken: "asyncio.Future[None]" = msgspec.field(default_factory=asyncio.Future)
 
     @property
     def token(self) -> Any:
@@ -30,7 +33,7 @@ class _Pending(msgspec.Struct, frozen=True):
 
 
 class UpstreamLink:
-    """Without a `session` it is shared by clients whose ids may clash, so requests get new ones.
+    """A link without a `session` is shared. Its requests get new ids, since clients' ids may clash.
 
     `on_noise` is set when the client's side is stdio too. It takes the lines that are no messages.
     """
@@ -49,10 +52,10 @@ class UpstreamLink:
         self._on_noise = on_noise
         self._pending: dict[RequestId, _Pending] = {}
         self._next_id = itertools.count(1).__next__
-        self.pipe = Pipe(upstream, cleanup, self._take_line, self.fail)
+        self.process = UpstreamProcess(upstream, cleanup, self._take_line, self.fail)
 
-    def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
-        raw, own_id = narrowed(self._server, message), message.id
+    async def handle(self, exchange: Exchange, message: Message) -> Json | None:
+        raw, own_id = message.raw, message.id
         if self._session is None and message.is_request:
             own_id = self._next_id()
             raw = _renumbered(raw, own_id)
@@ -66,25 +69,24 @@ class UpstreamLink:
         if own_id in self._pending:
             problem = "Invalid request: a request with this id is still in flight."
             return RpcError(jsonrpc.INVALID_REQUEST, problem).response(own_id)
-        response: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-        self._pending[own_id] = _Pending(exchange, message, response)
-        response.add_done_callback(lambda _: self._settled(own_id, response))
-        return response
+        self._pending[own_id] = pending = _Pending(exchange, message)
+        try:
+            return await pending.response
+        finally:
+            del self._pending[own_id]
+            pending.taken.set_result(None)
+            if pending.response.cancelled() and self._session is None:
+                # Over HTTP a modern client cancels by leaving. On stdio that takes a message.
+                self._send(jsonrpc.notification("notifications/cancelled", {"requestId": own_id}))
 
     async def drain(self, seconds: float) -> None:
         """Waits for the responses that are owed."""
         owed = [p for p in self._pending.values() if p.message.method != "subscriptions/listen"]
         if owed:
-            await asyncio.wait([pending.response for pending in owed], timeout=seconds)
+            await asyncio.wait([pending.taken for pending in owed], timeout=seconds)
 
     def _send(self, message: Json) -> bool:
-        return self.pipe.send(jsonrpc.encode(message) + b"\n")
-
-    def _settled(self, own_id: RequestId, response: "asyncio.Future[Json]") -> None:
-        del self._pending[own_id]
-        if response.cancelled() and self._session is None:
-            # Over HTTP a modern client cancels by leaving. On stdio that takes a message.
-            self._send(jsonrpc.notification("notifications/cancelled", {"requestId": own_id}))
+        return self.process.send(jsonrpc.encode(message) + b"\n")
 
     def fail(self, problem: str) -> None:
         """Answers the requests in flight, and all later ones, with this reason."""
@@ -114,11 +116,10 @@ class UpstreamLink:
         pending = self._find(message.get("id"))
         if pending is None:
             if self._session is not None and self._on_noise is not None:
-                self._session.push(message)  # Too late or unasked for, and the client's to judge.
+                self._session.push(message)  # The client decides what to do with a stray response.
             return
         pending.response.set_result(self._restored(message, pending))
-        for _ in range(3):  # Lets the response go out before the line that follows it.
-            await asyncio.sleep(0)
+        await asyncio.shield(pending.taken)  # The next line must not overtake the response.
 
     def _pass_on(self, message: Json) -> None:
         params = message["params"] if isinstance(message.get("params"), dict) else {}

@@ -1,21 +1,20 @@
-"""Holds a caller who may not write to the upstream's tools that are annotated as read-only.
+"""Lets a caller without write access use only the upstream's tools that are marked read-only.
 
-Any other tool counts as a write, which is the specification's default. A caller who may write
-costs nothing here.
+Any other tool counts as a write, which is the specification's default. The requests of a caller
+with write access do not come here.
 """
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 
 from mcp_spar.base.errors import WorkError
-from mcp_spar.faults.plan import Plan
 from mcp_spar.protocol.jsonrpc import Json, Message
 from mcp_spar.server.core import SparServer
-from mcp_spar.server.exchange import Exchange, Soon, settled
-from mcp_spar.server.proxy.survey import survey
+from mcp_spar.server.exchange import Exchange, Outcome
 from mcp_spar.server.proxy.upstream import Upstream, failure
 
-# How long what a tool list said is relied on.
+# How long a tool list is trusted before the upstream is asked again.
 _SECONDS_FRESH = 60
 _MOST_TOOLS = 10_000
 
@@ -25,24 +24,23 @@ def needs_permission(exchange: Exchange, message: Message) -> bool:
 
 
 class Permissions:
-    """A backend in front of the one that the server has."""
-
-    def __init__(self, server: SparServer, upstream: Upstream) -> None:
-        self._server, self._upstream, self._inner = server, upstream, server.backend
+    def __init__(
+        self,
+        server: SparServer,
+        upstream: Upstream,
+        forward: Callable[[Exchange, Message], Awaitable[Outcome]],
+    ) -> None:
+        self._server, self._upstream, self._forward = server, upstream, forward
         self._reads: dict[str, bool] = {}
         self._stale_at = 0.0
         self._surveying = asyncio.Lock()
 
-    def handle(self, exchange: Exchange, message: Message) -> Soon[Json | Plan | None]:
-        if not needs_permission(exchange, message):
-            return self._inner.handle(exchange, message)
-        checked = self._call if message.method == "tools/call" else self._list
-        return asyncio.create_task(checked(exchange, message))
+    def handle(self, exchange: Exchange, message: Message) -> Awaitable[Outcome]:
+        return (self._call if message.method == "tools/call" else self._list)(exchange, message)
 
-    async def close(self) -> None:
-        await self._inner.close()
+    async def _call(self, exchange: Exchange, message: Message) -> Outcome:
+        from mcp_spar.server.proxy.survey import survey
 
-    async def _call(self, exchange: Exchange, message: Message) -> Json | Plan | None:
         assert exchange.write_refusal is not None
         name = exchange.seen.tool or ""
         async with self._surveying:
@@ -56,15 +54,15 @@ class Permissions:
                 self._learn(list((tools or {}).values()))
         if not self._reads.get(name):
             return exchange.write_refusal()
-        return await settled(self._inner.handle(exchange, message))
+        return await self._forward(exchange, message)
 
-    async def _list(self, exchange: Exchange, message: Message) -> Json | Plan | None:
-        response = await settled(self._inner.handle(exchange, message))
+    async def _list(self, exchange: Exchange, message: Message) -> Outcome:
+        response = await self._forward(exchange, message)
         result = response.get("result") if isinstance(response, dict) else None
         if isinstance(result, dict) and isinstance(tools := result.get("tools"), list):
             self._forget_if_stale()
             self._learn([tool for tool in tools if isinstance(tool, dict)])
-            # One who lacks only the scope sees them all, and is asked to step up at a write.
+            # A caller who lacks only the scope sees every tool, and gets a challenge on a write.
             if exchange.identity is not None and not exchange.identity.can_write:
                 result["tools"] = list(filter(_is_read_only, tools))
                 if "cacheScope" in result:

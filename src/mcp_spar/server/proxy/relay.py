@@ -1,12 +1,10 @@
 """HTTP in front of HTTP. What no rule matches passes as it is: status, headers and bytes.
 
-Sessions are the upstream's. We keep a shadow of each, for what only faults need: cancelling a
-request that we hold back, resuming a stream that we broke, and `forget-sessions`.
+Sessions are the upstream's. The relay keeps a shadow of each, so that it can cancel a request that
+a fault delays, resume a stream that a fault broke, and carry out `forget-sessions`.
 """
 
-import asyncio
 from collections.abc import Mapping
-from typing import Any
 
 import aiohttp
 from aiohttp import web
@@ -14,63 +12,49 @@ from multidict import CIMultiDict
 
 from mcp_spar.base import limits
 from mcp_spar.faults.compose import JSON_HEADERS
-from mcp_spar.faults.plan import Head, Plan, Send, Write
+from mcp_spar.faults.plan import Head, Write
 from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.framing import EventParser
 from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, Json, Message, RpcError
 from mcp_spar.protocol.revisions import REVISIONS
-from mcp_spar.scenarios.matching import as_rules_saw, selects
 from mcp_spar.scenarios.model import as_tuple
 from mcp_spar.server import pipeline
-from mcp_spar.server.exchange import Exchange, HttpRequest, Soon, settled
-from mcp_spar.server.http.endpoint import Reply, read_body
-from mcp_spar.server.http.listener import MCP_PATH, HttpListener
+from mcp_spar.server.core import SparServer
+from mcp_spar.server.exchange import Exchange, HttpRequest, Outcome
+from mcp_spar.server.http.endpoint import SESSION_GONE, Endpoint, Reply, read_body
 from mcp_spar.server.http.streams import HttpSession
 from mcp_spar.server.http.wire import Wire
+from mcp_spar.server.proxy.backend import ProxyBackend
 from mcp_spar.server.proxy.caller import (
     FAILURES,
     HOP_BY_HOP,
+    Caller,
     answers,
     decoded,
     events_of,
     is_stream,
     read_whole,
 )
-from mcp_spar.server.proxy.permissions import needs_permission
-from mcp_spar.server.proxy.remote import RemoteBackend
-from mcp_spar.server.proxy.upstream import failure, is_withheld, narrowed
+from mcp_spar.server.proxy.upstream import Upstream, failure
 from mcp_spar.server.tracing import describe_http, trace_bytes
-from mcp_spar.trace.traffic import Traffic
 
-_FORGOTTEN = "The session is unknown or has ended. Send a new initialize without its id."
 # The body has been decoded, and is framed afresh.
 _OF_THE_BODY = frozenset({"content-length", "content-encoding"})
 
 
-class Relay:
-    """Takes over a listener's endpoint, and is the backend of the requests that rules match."""
+class Relay(Endpoint):
+    """The MCP endpoint for an upstream URL. It also forwards the messages that must be read."""
 
-    def __init__(self, listener: HttpListener, remote: RemoteBackend) -> None:
-        self._server = server = listener.server
-        self._remote = remote
-        self._caller = remote.caller
-        self._shadows: dict[str, HttpSession | None] = {}  # None for one that we have forgotten.
-        self._forget_own = server.actions["forget-sessions"]
-        server.actions["forget-sessions"] = self._forget_sessions
-        server.backend = self
-        listener.routes[MCP_PATH].update(POST=self._post, GET=self._bare, DELETE=self._bare)
-
-    def handle(self, exchange: Exchange, message: Message) -> Any:
-        if exchange.http is None or not exchange.http.own_stream:
-            return self._remote.handle(exchange, message)
-        if is_withheld(self._server, exchange, message):
-            return self._server.local.handle(exchange, message)
-        return asyncio.create_task(self._consult(exchange, exchange.http, message))
+    def __init__(self, server: SparServer, upstream: Upstream) -> None:
+        super().__init__(server)
+        self._backend = ProxyBackend(server, upstream, self, passes_bytes=True)
+        self._caller = Caller(server, upstream)
+        self._shadows: dict[str, HttpSession | None] = {}  # A forgotten session is None.
 
     async def close(self) -> None:
-        await self._remote.close()
+        await self._caller.close()
 
-    async def _post(self, wire: Wire) -> web.StreamResponse:
+    async def post(self, wire: Wire) -> web.StreamResponse:
         server, request = self._server, wire.request
         reply = Reply(server, wire)
         exchange = reply.exchange
@@ -86,52 +70,12 @@ class Relay:
             exchange.session = self._shadow(request.headers)
         except RpcError as error:
             exchange.refusal = error
-        if (plan := self._take_part(exchange, value)) is not None:
-            return await reply.deliver(plan)
-        return await self._pass(wire, exchange, body)
+        plan = pipeline.answer(server, self._backend, exchange, value)
+        if plan is pipeline.PASS_THROUGH:
+            return await self._pass(wire, exchange, body)
+        return await reply.deliver(plan)
 
-    def _take_part(self, exchange: Exchange, value: Any) -> Soon[Plan] | None:
-        """Our own plan, or None if the request is to pass untouched."""
-        server = self._server
-        if isinstance(value, list) and exchange.http is not None:
-            sent = {name.lower(): text for name, text in exchange.http.headers.items()}
-            http = {"method": "POST", "path": exchange.http.path, "headers": sent}
-            entry = {"direction": "in", "payload": value, "http": http}
-            batch = as_rules_saw(Traffic([entry]).exchanges)
-            if any(selects(r.when, s) for r in server.engine.rules for s in batch):
-                return pipeline.answer(server, exchange, value)
-        try:
-            exchange.message = message = jsonrpc.parse(value)
-        except RpcError:
-            refusal = self._refusal(exchange, value)
-            if refusal is None and exchange.write_refusal is not None:
-                return pipeline.answer(server, exchange, value)  # A batch may hold a write.
-            return refusal
-        if message.method == "notifications/cancelled" and exchange.session is not None:
-            held_id = jsonrpc.readable_id({"id": message.params.get("requestId")})
-            if held_id is not None and (held := exchange.session.in_flight.get(held_id)):
-                server.trace.event("cancelled", exchange=held.number)
-                held.cancel()
-
-        def consult() -> Any:
-            refusal = self._refusal(exchange, value)
-            return server.backend.handle(exchange, message) if refusal is None else refusal
-
-        if firing := pipeline.match(server, exchange):
-            return pipeline.misbehave(server, exchange, firing, consult)
-        if is_withheld(server, exchange, message) or narrowed(server, message) is not message.raw:
-            return _as_plan(consult())
-        refusal = self._refusal(exchange, value)
-        if refusal is None and needs_permission(exchange, message):
-            return _as_plan(server.backend.handle(exchange, message))
-        return refusal
-
-    def _refusal(self, exchange: Exchange, value: Any) -> Plan | None:
-        if self._server.gate is not None and (plan := self._server.gate(exchange)) is not None:
-            return plan
-        return pipeline.refuse(exchange, exchange.refusal, value) if exchange.refusal else None
-
-    async def _bare(self, wire: Wire) -> web.StreamResponse:
+    async def get(self, wire: Wire) -> web.StreamResponse:
         request = wire.request
         try:
             shadow = self._shadow(request.headers)
@@ -147,6 +91,8 @@ class Relay:
             self._shadows.pop(request.headers[headers.SESSION], None)
         return response
 
+    delete = get
+
     async def _pass(self, wire: Wire, exchange: Exchange, body: bytes | None) -> web.StreamResponse:
         request = wire.request
         try:
@@ -160,10 +106,10 @@ class Relay:
                 data = await read_whole(reply)
         except FAILURES as error:
             if request.transport is None or request.transport.is_closing():
-                raise  # It is the client that has gone.
+                raise  # The client has gone, not the upstream.
             message = failure(self._server, exchange, self._caller.explain(error))
             if wire.status is not None:
-                return wire.drop()  # The client must see the stream break, as we did.
+                return wire.drop()  # The upstream's stream broke, so the client's breaks too.
             return wire.whole(502, JSON_HEADERS, jsonrpc.encode(message), message)
         value = decoded(data) if self._server.trace.enabled else None
         return wire.whole(reply.status, passed, data, value)
@@ -181,18 +127,17 @@ class Relay:
                     trace_bytes(trace, "out", event.data, decoded(event.data), exchange=wire.number)
                 await wire.write(data)
         except FAILURES:
-            if reply.close in closers:  # Or it is we who ended it, with its session.
+            if reply.close in closers:  # Otherwise the relay closed it, when its session ended.
                 raise
         finally:
             if reply.close in closers:
                 closers.remove(reply.close)
         return wire.finish()
 
-    async def _consult(
-        self, exchange: Exchange, http: HttpRequest, message: Message
-    ) -> Json | Plan | None:
+    async def handle(self, exchange: Exchange, message: Message) -> Outcome:
         """The upstream's response. A reply that holds none is a plan, and no fault touches it."""
-        body = jsonrpc.encode(narrowed(self._server, message))
+        http, body = exchange.http, jsonrpc.encode(message.raw)
+        assert http is not None
         try:
             async with await self._caller.send("POST", http.headers.items(), body) as reply:
                 passed = dict(self._headers_of(reply))
@@ -229,17 +174,16 @@ class Relay:
             if len(self._shadows) > limits.SESSIONS:
                 del self._shadows[next(iter(self._shadows))]
         if (shadow := self._shadows[session_id]) is None:
-            raise RpcError(INVALID_REQUEST, _FORGOTTEN, status=404)
+            raise RpcError(INVALID_REQUEST, SESSION_GONE, status=404)
         # The specification's default for a client that sends no version.
         shadow.revision = REVISIONS.get(sent.get(headers.VERSION, "2025-03-26"))
         return shadow
 
-    async def _forget_sessions(self) -> None:
+    def forget_sessions(self) -> None:
         for session_id, shadow in self._shadows.items():
             self._shadows[session_id] = None
             if shadow is not None:
                 shadow.end()
-        await settled(self._forget_own())
 
 
 async def _response_on(reply: aiohttp.ClientResponse, exchange: Exchange, request: Message) -> Json:
@@ -251,8 +195,3 @@ async def _response_on(reply: aiohttp.ClientResponse, exchange: Exchange, reques
             if isinstance(value, dict):
                 exchange.send(value)
     raise aiohttp.ClientPayloadError
-
-
-async def _as_plan(consulted: Soon[Json | Plan | None]) -> Plan:
-    response = await settled(consulted)
-    return [Send(response)] if isinstance(response, dict) else response or []

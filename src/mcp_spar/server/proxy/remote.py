@@ -16,7 +16,7 @@ from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, Message, RpcError
 from mcp_spar.protocol.revisions import LATEST_LEGACY, META_VERSION, REVISIONS
 from mcp_spar.scenarios.model import as_tuple
 from mcp_spar.server.core import SparServer
-from mcp_spar.server.exchange import Exchange, Session, Soon
+from mcp_spar.server.exchange import Exchange, Session
 from mcp_spar.server.proxy.caller import (
     FAILURES,
     Caller,
@@ -26,7 +26,7 @@ from mcp_spar.server.proxy.caller import (
     is_stream,
     read_whole,
 )
-from mcp_spar.server.proxy.upstream import Upstream, failure, is_withheld, narrowed
+from mcp_spar.server.proxy.upstream import Upstream, failure
 
 _ACCEPT = {"Accept": "application/json, text/event-stream", "User-Agent": f"mcp-spar/{VERSION}"}
 _FRUITLESS_RESUMPTIONS = 3
@@ -42,15 +42,13 @@ class RemoteBackend:
         self._visits: dict[Session | None, _Visit] = {}
         self._leaving: set[asyncio.Task[None]] = set()
 
-    def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
-        if is_withheld(self._server, exchange, message):
-            return self._server.local.handle(exchange, message)
+    async def handle(self, exchange: Exchange, message: Message) -> Json | None:
         session = exchange.session
         if session not in self._visits:
             self._visits[session] = _Visit(self._server, self.caller)
             if session is not None:
                 session.closers.append(lambda: self._leave(session))
-        return self._visits[session].handle(exchange, message)
+        return await self._visits[session].handle(exchange, message)
 
     async def close(self) -> None:
         for session in list(self._visits):
@@ -77,13 +75,13 @@ class _Visit:
         # POSTs can overtake each other, so each waits for the handshake message before it.
         self._turn: asyncio.Task[Json | None] | None = None
 
-    def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
+    async def handle(self, exchange: Exchange, message: Message) -> Json | None:
         if message.method == "notifications/cancelled" and not self._session_headers:
             return None  # The modern way is to close the request's stream, which has been done.
         task = asyncio.create_task(self._forward(exchange, message, self._turn))
         if message.method in ("initialize", "notifications/initialized"):
             self._turn = task
-        return task
+        return await task
 
     async def leave(self) -> None:
         if self._listening is not None:
@@ -111,7 +109,7 @@ class _Visit:
 
     async def _post(self, exchange: Exchange, message: Message) -> Json | None:
         sent = {**_ACCEPT, "Content-Type": "application/json", **self._headers(exchange, message)}
-        body = jsonrpc.encode(narrowed(self._server, message))
+        body = jsonrpc.encode(message.raw)
         async with await self._caller.send("POST", sent.items(), body) as reply:
             if message.method == "initialize" and headers.SESSION in reply.headers:
                 self._session_headers[headers.SESSION] = reply.headers[headers.SESSION]

@@ -17,7 +17,7 @@ from mcp_spar.protocol.revisions import (
 from mcp_spar.scenarios.model import Scenario, as_tuple
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, Session, settled
-from mcp_spar.server.proxy.front import attach
+from mcp_spar.server.proxy.backend import proxy_for
 from mcp_spar.server.proxy.upstream import Upstream
 
 # A first `npx` or `uvx` has a package to fetch.
@@ -29,7 +29,7 @@ _CLIENT = {"name": "mcp-spar", "version": VERSION}
 async def survey(upstream: Upstream) -> dict[str, Json] | None:
     """Its tools by name, or None if it is up but will not list them, as after a 401."""
     server = SparServer(Scenario(toolsets=()), [])
-    attach(server, upstream)
+    server.proxy = proxy_for(server, upstream)
     try:
         async with asyncio.timeout(_SECONDS_TO_ANSWER):
             return await _list_tools(server)

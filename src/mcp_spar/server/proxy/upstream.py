@@ -1,4 +1,4 @@
-"""Which real server stands behind the proxy, and how its failures are told."""
+"""Which real server stands behind the proxy, and how its failures are reported."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import msgspec
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, Message, RpcError
+from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, RpcError
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange
 
@@ -103,23 +103,6 @@ def failure(server: SparServer, exchange: Exchange, reason: str) -> Json:
     exchange.status = 502
     request_id = exchange.message.id if exchange.message and exchange.message.is_request else None
     return RpcError(INTERNAL_ERROR, f"mcp-spar: {reason}").response(request_id)
-
-
-def is_withheld(server: SparServer, exchange: Exchange, message: Message) -> bool:
-    """Whether the request is of an era that --revision took away. We then refuse it ourselves."""
-    if exchange.seen.era == "modern":
-        return not server.local.modern.revisions
-    return message.method == "initialize" and not server.local.legacy.revisions
-
-
-def narrowed(server: SparServer, message: Message) -> Json:
-    """The message, with the revision that `initialize` asks for held to those of --revision."""
-    allowed = server.local.legacy.revisions
-    if message.method != "initialize" or not server.scenario.server.revisions:
-        return message.raw
-    if str(message.params.get("protocolVersion")) in allowed:
-        return message.raw
-    return {**message.raw, "params": {**message.params, "protocolVersion": next(iter(allowed))}}
 
 
 def _is_http_url(url: str) -> bool:

@@ -14,7 +14,7 @@ from mcp_spar.server.proxy.upstream import Upstream
 
 _SECONDS_TO_LEAVE = 1.0
 _UNREAD_BYTES = 2 * limits.MESSAGE_BYTES
-_LAST_WORDS = 600
+_STDERR_CHARACTERS = 600
 
 
 def find_program(upstream: Upstream) -> str:
@@ -29,8 +29,8 @@ def find_program(upstream: Upstream) -> str:
     raise InputError(f"Cannot start the upstream server {name}: {problem}. {advice}")
 
 
-class Pipe:
-    """Starts at once. `on_end` gets one sentence if the process fails us before `close`."""
+class UpstreamProcess:
+    """Starts at once. If the process fails before `close`, `on_end` gets the reason."""
 
     def __init__(
         self,
@@ -84,7 +84,7 @@ class Pipe:
             if not closing.done():
                 await asyncio.wait([reading], timeout=0.25)
                 await child.wait(0.5)
-                self._on_end(f"{name} {self._fate(child, reading)}")
+                self._on_end(f"{name} {self._how_it_ended(child, reading)}")
             await child.stop(_SECONDS_TO_LEAVE)
         finally:
             child.kill()
@@ -112,7 +112,7 @@ class Pipe:
         return Child(process.pid, process.stdin, process.stdout, stderr, process)
 
     async def _read(self, child: Child) -> bool:
-        """False if it had to give up on a line."""
+        """Returns False if a line was over the limit."""
         splitter, data = LineSplitter(), b"\n"
         while data:
             data = await child.stdout.read(256 * 1024)
@@ -122,13 +122,13 @@ class Pipe:
                 await self._on_line(line)
         return True
 
-    def _fate(self, child: Child, reading: "asyncio.Task[bool]") -> str:
+    def _how_it_ended(self, child: Child, reading: "asyncio.Task[bool]") -> str:
         if reading.done() and not reading.result():
             return f"wrote a line of over {limits.MESSAGE_BYTES // 2**20} MiB, which is the limit."
         if (code := child.exit_code) is None:
-            fate = "closed its stdout"
+            ending = "closed its stdout"
         else:
-            fate = f"exited with status {code}" if code >= 0 else f"was ended by signal {-code}"
-        if words := child.stderr.text.strip()[-_LAST_WORDS:]:
-            return f"{fate}. Its stderr ended with: {words}"
-        return f"{fate}. Run the command by itself to see why."
+            ending = f"exited with status {code}" if code >= 0 else f"was ended by signal {-code}"
+        if words := child.stderr.text.strip()[-_STDERR_CHARACTERS:]:
+            return f"{ending}. Its stderr ended with: {words}"
+        return f"{ending}. Run the command by itself to see why."

@@ -5,7 +5,7 @@ no session and share one, which is started again if it dies.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from mcp_spar.process.cleanup import CleanupProcess
 from mcp_spar.protocol import headers
@@ -21,10 +21,11 @@ from mcp_spar.protocol.jsonrpc import (
 )
 from mcp_spar.protocol.revisions import LATEST_LEGACY, META_VERSION, REVISIONS
 from mcp_spar.server.core import SparServer
-from mcp_spar.server.exchange import Exchange, Session, Soon, settled
+from mcp_spar.server.exchange import Exchange, Session
+from mcp_spar.server.modern import check_header, check_method_and_name
 from mcp_spar.server.proxy.link import UpstreamLink
-from mcp_spar.server.proxy.pipe import find_program
-from mcp_spar.server.proxy.upstream import Upstream, is_withheld
+from mcp_spar.server.proxy.process import find_program
+from mcp_spar.server.proxy.upstream import Upstream
 
 # Many clients never end a session, so past this the one that has been idle longest is ended.
 UPSTREAM_PROCESSES = 32
@@ -40,7 +41,7 @@ _MODERN_STATUS = {
 }
 
 
-class PipedBackend:
+class CommandBackend:
     def __init__(self, server: SparServer, upstream: Upstream) -> None:
         find_program(upstream)
         self._server = server
@@ -57,8 +58,8 @@ class PipedBackend:
         self._links[session] = link = UpstreamLink(
             self._server, self._upstream, self._cleanup, session, noise
         )
-        self._running.add(link.pipe.finished)
-        link.pipe.finished.add_done_callback(self._running.discard)
+        self._running.add(link.process.finished)
+        link.process.finished.add_done_callback(self._running.discard)
         if session is not None:
             session.closers.append(lambda: self._drop(session))
         if len(self._links) > UPSTREAM_PROCESSES:
@@ -67,20 +68,22 @@ class PipedBackend:
             self._drop(oldest)
         return link
 
-    def handle(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
-        if is_withheld(self._server, exchange, message):
-            return self._server.local.handle(exchange, message)
+    async def handle(self, exchange: Exchange, message: Message) -> Json | None:
         session = exchange.session
         try:
             if session is None:
-                return self._handle_modern(exchange, message)
+                return await self._handle_modern(exchange, message)
             link = self._link_of(exchange, session, message)
         except RpcError as error:
             exchange.status = error.status
             return error.response(message.id if message.is_request else None)
-        response = link.handle(exchange, message)
-        if message.method == "initialize" and message.is_request:
-            return self._opened(exchange, session, settled(response))
+        response = await link.handle(exchange, message)
+        if message.method == "initialize" and response is not None:
+            if isinstance(result := response.get("result"), dict):
+                session.revision = REVISIONS.get(str(result.get("protocolVersion")), LATEST_LEGACY)
+                session.opened_by(exchange)
+            elif exchange.http is not None:
+                self._drop(session)
         return response
 
     def end_now(self) -> None:
@@ -98,7 +101,7 @@ class PipedBackend:
 
     def _drop(self, session: Session | None) -> None:
         if (link := self._links.pop(session, None)) is not None:
-            link.pipe.close()
+            link.process.close()
 
     def _link_of(self, exchange: Exchange, session: Session, message: Message) -> UpstreamLink:
         link = self._links.pop(session, None)
@@ -113,37 +116,28 @@ class PipedBackend:
         problem = f"mcp-spar: the session has ended: {why} Send a new initialize without its id."
         raise RpcError(INVALID_REQUEST, problem, status=404)
 
-    async def _opened(
-        self, exchange: Exchange, session: Session, running: Awaitable[Json | None]
-    ) -> Json | None:
-        response = await running
-        if isinstance(result := (response or {}).get("result"), dict):
-            session.revision = REVISIONS.get(str(result.get("protocolVersion")), LATEST_LEGACY)
-            session.opened_by(exchange)
-        elif exchange.http is not None:
-            self._drop(session)
-        return response
-
-    def _handle_modern(self, exchange: Exchange, message: Message) -> Soon[Json | None]:
+    async def _handle_modern(self, exchange: Exchange, message: Message) -> Json | None:
         if not message.is_request:
             return None  # Its ids would mean nothing to a shared process.
         if exchange.seen.era != "modern":
             problem = f"Send initialize first, then its {headers.SESSION} with each request."
             raise RpcError(INVALID_REQUEST, problem, status=400)
-        _check_headers(exchange, message)
+        # The upstream never sees the headers, so the proxy compares them with the body.
+        assert exchange.http is not None and message.method is not None
+        check_header(exchange.http.headers, headers.VERSION, message.params["_meta"][META_VERSION])
+        check_method_and_name(exchange.http.headers, message.method, message.params)
         link = self._links.get(None)
         if link is None or link.problem is not None:
             link = self.open(None)
-        return _with_status(exchange, message, settled(link.handle(exchange, message)))
+        return await _with_status(exchange, message, link)
 
 
-async def _with_status(
-    exchange: Exchange, message: Message, running: Awaitable[Json | None]
-) -> Json | None:
+async def _with_status(exchange: Exchange, message: Message, link: UpstreamLink) -> Json | None:
+    """The upstream's response. Sets the HTTP status that the modern era gives to its error."""
     discovers = message.method == "server/discover"
     try:
         async with asyncio.timeout(_SECONDS_TO_DISCOVER if discovers else None):
-            response = await running
+            response = await link.handle(exchange, message)
     except TimeoutError:
         problem = "mcp-spar: the upstream server did not answer server/discover. Try initialize."
         response = RpcError(INVALID_REQUEST, problem).response(message.id)
@@ -153,16 +147,3 @@ async def _with_status(
         code = error.get("code") if isinstance(error.get("code"), int) else 0
         exchange.status = 400 if discovers else _MODERN_STATUS.get(code or 0, 200)
     return response
-
-
-def _check_headers(exchange: Exchange, message: Message) -> None:
-    """The upstream never sees the headers, so we must hold them to the body in its place."""
-    assert exchange.http is not None
-    params, method = message.params, message.method or ""
-    mirrored = {headers.VERSION: params["_meta"][META_VERSION], headers.METHOD: method}
-    if isinstance(name := params.get(headers.NAME_SOURCES.get(method, "")), str):
-        mirrored[headers.NAME] = name
-    for header, value in mirrored.items():
-        if not headers.mirrors(exchange.http.headers.get(header), value):
-            problem = f"Header mismatch: {header} is missing or does not match the body."
-            raise RpcError(HEADER_MISMATCH, problem, status=400)
