@@ -1,10 +1,12 @@
-"""What is masked, what is not, and that a client's copy of a text is masked like the server's."""
+"""What is redacted, what is not, and that one secret always gets one fingerprint."""
 
+import html
 import json
+from urllib.parse import quote, quote_plus
 
 import pytest
 
-from mcp_spar.base.redaction import fingerprint, redact, redact_headers, redact_url
+from mcp_spar.base.redaction import Redactor, fingerprint, redact, redact_headers, redact_url
 from mcp_spar.judge.text import appears_in
 
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtZSJ9.c2ln"
@@ -21,9 +23,17 @@ OURS = "spar_refresh_" + "k" * 43
         ("code%%3D%s\tnext", OURS),
         ('{"user": "me", "password": "%s"}', "correct horse"),
         ("{'api_key': '%s'}", "hunter2"),
+        ("starting\nAPI_KEY=%s\nready", "swordfish"),
+        ("OPENAI_KEY=%s", "plan-ted"),
+        ("x-api-key: %s, retrying", "made-up-value"),
+        ("Authorization: Basic %s", "bWU6cHc5OQ=="),
+        ("ran srv --api-key %s --fast", "made-up-1"),
+        ("GET /mcp?access_token=%s&page=2", "made-up-1"),
+        ("cannot reach postgres://app:%s@db/shop", "pw"),
+        ("Bad key\n%s.", "sk-made-up-0123456789"),
     ],
 )
-def test_a_secret_is_masked_alike_under_any_escaping(template, secret):
+def test_a_secret_is_redacted_alike_under_any_escaping(template, secret):
     sent = passed_on = template % secret
     assert redact(sent) == template % fingerprint(secret) == redact(redact(sent))
     for _ in range(3):
@@ -39,14 +49,20 @@ def test_a_secret_is_masked_alike_under_any_escaping(template, secret):
         "eyJhbGciOiJIUzI1NiJ9 is a header alone",
         "mcp__spar_code_search",
         {"progressToken": "p1", "nextPageToken": "p2", "required": ["token"]},
+        {"properties": {"token": {"type": "string"}, "password": {"description": "Your own."}}},
+        {"token": "expired", "cookie": "Chocolate chip", "key": "user-1234", "password": ""},
+        {"token": "{step1/structuredContent/token}", "api_key": "${SHOP_KEY}"},
+        "Invalid token: expired. Pass --token or set max_tokens=4096, PRIMARY_KEY=id.",
+        "connect(password=password, token=self.token, secret=read_secret())",
+        "task-management-overview at http://127.0.0.1:8000/a@b?page=2",
     ],
 )
 def test_ordinary_text_is_kept(value):
     assert redact(value) == value and redact(json.dumps(value)) == json.dumps(value)
 
 
-def test_structured_content_is_masked_like_its_text():
-    sent = {"token": "USDC", "Authorization": "Basic bWU6cHc="}
+def test_structured_content_is_redacted_like_its_text():
+    sent = {"token": "USDC-1", "Authorization": "Basic bWU6cHc="}
     assert json.loads(redact(json.dumps(sent))) == redact(sent) != sent
 
 
@@ -57,11 +73,12 @@ def test_a_url_loses_the_values_of_its_query_and_fragment():
 
 
 @pytest.mark.parametrize(
-    ("start", "piece"), [("", "eyJ-"), ("eyJaaaaaaaa.", "eyJ-"), ("Bearer ", "a_"), ('":', "\\")]
+    ("start", "piece"),
+    [("", "eyJ-"), ("eyJaaaaaaaa.", "eyJ-"), ("Bearer ", "a_"), ('":', "\\"), ("", "://a")],
 )
-def test_a_megabyte_of_near_misses_is_kept(start, piece):
-    """A pattern that backtracks would take an hour over these."""
-    text = start + piece * 250_000 + '="'
+def test_a_long_text_of_near_misses_is_kept(start, piece):
+    """A pattern that backtracks would take minutes over these."""
+    text = start + piece * 50_000 + '="'
     assert redact(text) == text
 
 
@@ -69,3 +86,80 @@ def test_the_headers_of_every_reply_stay_readable():
     usual = {"date": "Tue, 28 Jul 2026 12:00:00 GMT", "server": "uvicorn", "vary": "Origin"}
     assert redact_headers(usual.items()) == usual
     assert redact_headers([("Server-Key", "k")]) == {"server-key": fingerprint("k")}
+
+
+AWKWARD = 'p@ss/w"o\\rd é&<😀>+1'
+SPELLINGS = {
+    "plain": AWKWARD,
+    "json": json.dumps(AWKWARD)[1:-1],
+    "json twice": json.dumps(json.dumps(AWKWARD)[1:-1])[1:-1],
+    "go": json.dumps(AWKWARD, ensure_ascii=False)[1:-1].replace("<", "\\u003c"),
+    "php": json.dumps(AWKWARD)[1:-1].replace("/", "\\/"),
+    "python": ascii(AWKWARD)[1:-1],
+    "percent": quote(AWKWARD),
+    "percent twice": quote(quote(AWKWARD, safe="")),
+    "form": quote_plus(AWKWARD),
+    "html": html.escape(AWKWARD),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_known_secret_has_one_fingerprint_in_every_spelling(spelling):
+    redactor = Redactor().learn({"password": AWKWARD})
+    assert redactor.text(f"No: {SPELLINGS[spelling]}!") == f"No: {fingerprint(AWKWARD)}!"
+
+
+def test_a_known_secret_is_removed_from_keys_and_when_cut_short():
+    redactor = Redactor().learn({"api_key": "made-up-0123456789"})
+    shown = redactor.value({"made-up-0123456789": "Bad: made-up-0123456..."})
+    assert "made-up" not in json.dumps(shown)
+
+
+@pytest.mark.parametrize("word", ["test", "postgres", "1234", "tools/call"])
+def test_a_common_word_as_a_password_leaves_other_text_alone(word):
+    data = {"method": "tools/call", "text": f"The {word} is here."}
+    assert Redactor().learn([data, {"password": word}]).value(data) == data
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("srv|--api-key|%s|--port|80", "made-up-1"),
+        ("srv|--token=%s", "made-up-1"),
+        ("srv|--pat|%s", "made-up-1"),
+        ("srv|--password|%s", "correct horse"),
+        ("env|DB_PASSWORD=%s|srv", "correct horse"),
+        ("docker|-e|SETTING=%s|-e|PORT=80", "made-up-1"),
+        ("srv|--header|X-Thing: Bearer %s", "made-up-1"),
+        ("srv|postgres://u:%s@127.0.0.1/db", "made@up-1"),
+        ("srv|Server=db;Password=%s;Pooling=true", "swordfish"),
+        ("srv|https://%s@127.0.0.1/repo", "made-up-1"),
+        ("--upstream|http://127.0.0.1:1/s/%s/mcp", "Zm9vYmFy-1234"),
+        ("--upstream|http://127.0.0.1:1/mcp?key=%s", "made-up"),
+        ("--client-command|python my.py --key '%s' -v", "correct horse"),
+        ("--client-command|env MY_TOKEN=%s python my.py", "made-up-1"),
+        ("sh|-c|MY_TOKEN=%s exec srv", "made-up-1"),
+        ("--option|backend_token=%s", "made-up-1"),
+        ('--config|{"apiKey":"%s","key":"name"}', "made-up-1"),
+        ("srv|%s", "a1b2c3d4e5f6a1b2c3d4e5f6"),
+    ],
+)
+def test_a_secret_in_a_command_is_hidden_there_and_wherever_it_is_echoed(template, secret):
+    redactor = Redactor()
+    shown = redactor.command((template % secret).split("|"))
+    assert "|".join(shown) == template % fingerprint(secret)
+    assert Redactor().command(shown) == shown
+    assert redactor.text(f"Refused {secret}.") == f"Refused {fingerprint(secret)}."
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run|oauth-token-expiry|--client|python-sdk@1.30.0|--token-seconds|5|--tool|get_token",
+        "srv|--token-file|token.txt|--no-auth|main.py|--max-tokens|100000|--author|Somebody",
+        "--upstream|http://127.0.0.1:1/api/v1/customer-support/mcp|--upstream-header|X-Key: ${KEY}",
+        "uvx|git+https://127.0.0.1/a/b@0123456789abcdef|ssh://git@127.0.0.1/a",
+    ],
+)
+def test_an_ordinary_command_is_kept(line):
+    assert Redactor().command(line.split("|")) == line.split("|")

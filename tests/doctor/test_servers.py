@@ -13,7 +13,7 @@ from mcp_spar.doctor.discovery import may_fetch
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.examination import config_of
 from mcp_spar.doctor.explain import slowness
-from mcp_spar.doctor.secrets import Secrets
+from mcp_spar.doctor.quoting import Quoter
 from mcp_spar.host_configs.model import Command
 from mcp_spar.host_configs.table import HOSTS
 from mcp_spar.process.child import is_alive
@@ -94,7 +94,7 @@ def test_a_start_past_the_hosts_limit(doctor):
 )
 def test_a_limit_that_only_older_versions_have_is_a_doubt(fields, seconds, expected):
     config = config_of(Command(("server",)), HOSTS["codex"])
-    draft = Draft(config.entries[0], config, Secrets())
+    draft = Draft(config.entries[0], config, Quoter())
     draft.fields |= fields
     slowness(draft, seconds)
     assert [finding.severity for finding in draft.findings] == expected

@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcp_spar.doctor.examination import Examination
-from mcp_spar.doctor.secrets import Secrets
+from mcp_spar.doctor.quoting import Quoter
 from mcp_spar.host_configs import loose_json
 from mcp_spar.host_configs.config import parse_config
 from mcp_spar.host_configs.model import Command, Remote
@@ -34,7 +34,7 @@ def test_strict_json_reads_as_the_standard_library_reads_it(value):
 @QUICK
 @given(st.binary() | st.lists(PIECES).map(lambda pieces: "".join(pieces).encode()))
 def test_any_bytes_get_a_report(data):
-    report = Examination(parse_config(data, Path("/none/x")), Secrets()).report()
+    report = Examination(parse_config(data, Path("/none/x")), Quoter()).report()
     assert report.findings or report.servers
 
 
@@ -46,7 +46,7 @@ def test_any_bytes_get_a_report(data):
 @example({"command": "~\ud800 x"}, HOSTS["zed"])
 def test_any_entry_gets_a_report(fields, host):
     data = json.dumps({host.keys[0][0]: {"a": fields}}).encode()
-    exam = Examination(parse_config(data, Path("/none/x"), host), Secrets())
+    exam = Examination(parse_config(data, Path("/none/x"), host), Quoter())
     assert [server.name for server in exam.report().servers] == ["a"]
 
 
@@ -55,7 +55,7 @@ def test_a_rendered_entry_reads_back_with_no_finding(host):
     words = (sys.executable, "-m", "x", "C:\\a b", 'é"')
     config = parse_config(render(host, "a.b", Command(words)).encode(), Path("/none/x"), host)
     assert resolve(config.entries[0], host).words == words
-    assert Examination(config, Secrets()).report().all_findings == []
+    assert Examination(config, Quoter()).report().all_findings == []
 
 
 def test_config_makes_paths_absolute_and_changes_nothing(tmp_path):

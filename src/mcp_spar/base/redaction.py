@@ -1,150 +1,267 @@
 """Replaces credentials by fingerprints, so that "the token changed" can still be checked.
 
-Peers choose the text, so every pattern takes linear time. Checks compare what the server sent with
-what a client passed on, often inside JSON, so a text is masked alike however it is escaped.
+A `Redactor` first learns secrets, from settings and from data, and then removes them wherever
+they turn up. One secret gets one fingerprint however it is escaped. Redact a copy that is about to
+be shown or saved, never a value that is still to be used, and redact before shortening a text.
 """
 
+import base64
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
+from urllib.parse import unquote
 
-_SECRET_KEY = re.compile(
-    r"(authorization|cookie|passw(or)?d|passphrase|secret|credentials?|token|assertion|verifier"
-    r"|(api|private|access|secret)[-_]?key)$",
-    re.IGNORECASE,
-)
-_HARMLESS_KEY = re.compile(r"(progress|page|next|continuation)[-_]?token$", re.IGNORECASE)
-_KEY_ENDING = 24  # Only this much of a key can decide.
-# Header names are open-ended, so every header that is not known to be harmless is masked.
+from mcp_spar.base import secret_patterns as patterns
+from mcp_spar.base.secret_patterns import FINGERPRINT, WORD_START, Span, without_scheme
+
+# Peers can present any number of credentials, so only the newest of theirs are remembered.
+_MOST_FROM_DATA = 200
+# Header names are open-ended, so every header that is not known to be harmless is redacted.
 _HARMLESS_HEADERS = re.compile(
     r"accept.*|content-.*|host|origin|user-agent|connection|cache-control|transfer-encoding|allow"
     r"|retry-after|www-authenticate|last-event-id|sec-fetch-.*|x-accel-buffering|traceparent"
-    r"|date|server|vary|keep-alive"
-    r"|mcp-(protocol-version|method|name|param-.*)"
+    r"|date|server|vary|keep-alive|access-control-.*|mcp-(protocol-version|method|name|param-.*)"
 )
-_SECRET_TEXT = re.compile(
-    # Not a challenge's parameter, and not a plain word.
-    r"(?<=[Bb]earer |BEARER )(?![a-z_]++=)(?=[\w.~+/-]*[\d_.-][\w+/-]|\w{24})[\w.~+/-]{8,}+=*"
-    r"|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*"
-    r"|spar_(?:access|refresh|code|secret)_[\w-]{16,}"
-    # Steps over what only starts like a JWT, or each "eyJ" in it would be tried in turn.
-    r"|(?P<harmless>eyJ[\w-]*)",
-    re.ASCII,
-)
-# The end of a key and its string value, in JSON or Python notation under any layers of escaping.
-_QUOTED_VALUE = re.compile(r"""(["']: ?\\*+["'])([^"'\\\n]++)(?=\\*+["'])""")
-_QUERY_VALUE = re.compile(r"(?<==)[^&#]+")
-_FINGERPRINT = re.compile(r"(\w+ )?sha256:[0-9a-f]{12}")
+# Verdicts depend on the values of these fields, so no secret that equals one is searched for.
+_VOCABULARY_FIELDS = ("method", "event", "outcome", "protocolVersion", "progressToken", "call")
+_COMMON_WORDS = {
+    "password",
+    "postgres",
+    "required",
+    "optional",
+    "disabled",
+    "redacted",
+    "localhost",
+}
+_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 
 
 def fingerprint(secret: str) -> str:
-    if _FINGERPRINT.fullmatch(secret):
+    if FINGERPRINT.fullmatch(secret.rpartition(" ")[2]) and secret.count(" ") < 2:
         return secret
     return "sha256:" + hashlib.sha256(secret.encode(errors="replace")).hexdigest()[:12]
 
 
-def redact_text(text: str) -> str:
-    """Masks bearer tokens, JWTs and our own tokens wherever they stand in a text."""
-    if not any(sign in text for sign in ("earer ", "EARER ", "eyJ", "spar_")):
-        return text
-    return _SECRET_TEXT.sub(lambda match: match["harmless"] or fingerprint(match[0]), text)
-
-
 def redact(value: Any) -> Any:
-    """A copy of a JSON value, with the strings under secret-sounding keys masked too."""
-    if isinstance(value, str):
-        # A tool's text often repeats its structured content as JSON.
-        return redact_text(_QUOTED_VALUE.sub(_quoted_value, value))
-    if isinstance(value, dict):
-        return {
-            key: _credential(item) if isinstance(item, str) and _is_secret(key) else redact(item)
-            for key, item in value.items()
-        }
-    if isinstance(value, list | tuple):
-        return [redact(item) for item in value]
-    return value
+    """A copy of a text or a JSON value, without the secrets that it gives away by itself."""
+    return Redactor().learn(value).value(value)
 
 
-def redact_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Headers with lower-case names and masked values."""
-    shown = {}
-    for name, value in headers:
-        name = name.lower()
-        if name == "location":
-            shown[name] = redact_url(value)
-        elif _HARMLESS_HEADERS.fullmatch(name) and not _is_secret(name):
-            shown[name] = redact_text(value)
-        else:
-            shown[name] = _credential(value)
-    return shown
-
-
-def redact_url(url: str) -> str:
-    """Masks the values in the query and in the fragment."""
-    start = len(url.partition("?")[0].partition("#")[0])
-    return url[:start] + _QUERY_VALUE.sub(lambda match: fingerprint(match[0]), url[start:])
-
-
-def _is_secret(key: Any) -> bool:
-    ending = key[-_KEY_ENDING:] if isinstance(key, str) else ""
-    return bool(_SECRET_KEY.search(ending)) and not _HARMLESS_KEY.search(ending)
-
-
-def _quoted_value(match: re.Match[str]) -> str:
-    key = match.string[max(0, match.start() - 2 * _KEY_ENDING) : match.start()].rstrip("\\")
-    return match[1] + _credential(match[2]) if _is_secret(key) else match[0]
-
-
-def _credential(value: str) -> str:
-    scheme, _, secret = value.partition(" ")
-    if secret and scheme.lower() in ("bearer", "basic", "dpop"):
-        return f"{scheme} {fingerprint(secret.strip())}"
-    return fingerprint(value)
-
-
-class Redactor:
-    """Replaces the secrets it was told of, and whatever looks like one, by fingerprints."""
-
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        known = {secret for secret in secrets if len(secret) >= 6}
-        longest_first = sorted(known, key=len, reverse=True)
-        self._known = re.compile("|".join(map(re.escape, longest_first))) if known else None
-
-    def text(self, text: str) -> str:
-        if self._known is not None:
-            text = self._known.sub(lambda match: fingerprint(match[0]), text)
-        return redact_text(text)
-
-    def body(self, text: str) -> str:
-        """For text that may be JSON, whose keys then say which values are secret."""
-        try:
-            value = json.loads(text)
-            masked = self.value(value)
-        except (ValueError, RecursionError):
-            return self.text(text)
-        return text if masked == value else json.dumps(masked)
-
-    def value(self, value: Any) -> Any:
-        return redact(self._strings(value))
-
-    def _strings(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self._strings(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._strings(item) for item in value]
-        if isinstance(value, str):
-            return self.body(value) if value.startswith("{") else self.text(value)
-        return value
+redact_text = redact
 
 
 def redact_entry(entry: dict[str, Any]) -> dict[str, Any]:
-    """A copy of `entry`. Its HTTP headers come as pairs, and leave as a table."""
-    if "headers" in entry:
-        entry = {**entry, "headers": redact_headers(entry["headers"])}
-    elif "http" in entry:
-        http = entry["http"]
-        entry = {**entry, "http": {**http, "headers": redact_headers(http["headers"])}}
-    copy: dict[str, Any] = redact(entry)
-    return copy
+    return Redactor().entry(entry)
+
+
+def redact_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return Redactor().headers(headers)
+
+
+def redact_url(url: str) -> str:
+    return Redactor().command([url])[0]
+
+
+class Redactor:
+    """With `searches_words`, even a secret that is a short or common word is removed everywhere."""
+
+    def __init__(
+        self, replace: Callable[[str], str] = fingerprint, *, searches_words: bool = False
+    ) -> None:
+        self._replace = replace
+        self._searches_words = searches_words
+        # Each secret, with the part of it that no escaping changes, or None if it is too common.
+        self._known: dict[str, str | None] = {}
+        self._from_data: list[str] = []
+        self._vocabulary: set[str] = set()
+
+    def add(self, secret: str) -> None:
+        secret = without_scheme(secret)
+        if secret in self._known or patterns.is_stand_in(secret):
+            return
+        is_word = patterns.is_prose(secret) and (len(secret) < 8 or secret.lower() in _COMMON_WORDS)
+        is_common = is_word or len(secret) < (8 if secret.isdigit() else 5)
+        anchor = max(re.split(r"[^A-Za-z0-9]", secret), key=len)
+        self._known[secret] = None if is_common and not self._searches_words else anchor
+        for part in re.split(r"\n|; *", secret):  # A key's lines and a header's cookies.
+            if part != secret and len(part) >= 16 and "-----" not in part:
+                self.add(part)
+
+    def learn(self, value: Any, name: str = "") -> "Redactor":
+        """Learns the secrets that a JSON value gives away by their names or their looks."""
+        if isinstance(value, dict):
+            for key, item in value.items():
+                self.learn(item, str(key))
+        elif isinstance(value, list | tuple):
+            for item in value:
+                self.learn(item)
+        elif isinstance(value, str):
+            if name in _VOCABULARY_FIELDS and len(value) < 40 and len(self._vocabulary) < 1000:
+                self._vocabulary.add(value)
+            found = [value[a:b] for a, b in patterns.spans_in_text(value, ())]
+            for secret in [value] if patterns.is_secret_field(name, value) else found:
+                self._add_from_data(without_scheme(secret))
+            if value.startswith(("{", "[")) and "\\" in value:
+                with suppress(ValueError, RecursionError):
+                    self.learn(json.loads(value))
+        return self
+
+    def learn_settings(self, settings: Mapping[str, str]) -> "Redactor":
+        """Learns from environment variables, or from any other named settings."""
+        for name, value in settings.items():
+            is_sure = len(value) >= 8 or patterns.is_secret_field(name, value)
+            if is_sure and patterns.is_secret_setting(name, value):
+                self.add(value)
+            elif "://" in value and ("@" in value or "?" in value):
+                self.command([value])
+        return self
+
+    def learn_headers(self, headers: Mapping[str, str]) -> None:
+        """Learns the headers that the user gave, which are credentials unless plainly harmless."""
+        for name, value in headers.items():
+            if not _is_harmless_header(name, value) and not patterns.is_plain_setting(name, value):
+                self.add(value)
+
+    def command(self, words: Sequence[str]) -> list[str]:
+        """Learns the secrets of a command line or a URL, and gives its words without them."""
+        found = []
+        for before, word in zip(["", *words], words, strict=False):
+            self.learn(word)
+            spans = [(span, True) for span in patterns.spans_in_argument(before, word)]
+            secrets = {}
+            for (start, end), is_sure in [*spans, *patterns.spans_in_urls(word)]:
+                secret = word[start:end]
+                if not patterns.is_stand_in(secret):
+                    secrets[start, end] = (
+                        secret if ((start, end), True) in spans else unquote(secret)
+                    )
+                    if is_sure:
+                        self.add(secrets[start, end])
+                        self.add(secret)
+            for user in re.findall(r"://([^/\s:]*:[^/\s]+)@", word):  # It is sent as HTTP Basic.
+                if not patterns.is_stand_in(user.partition(":")[2]):
+                    self.add(base64.b64encode(unquote(user).encode(errors="replace")).decode())
+            found.append(secrets)
+        return [self._without(word, secrets) for word, secrets in zip(words, found, strict=True)]
+
+    def text(self, text: str) -> str:
+        return self._without(text, {})
+
+    def value(self, value: Any, name: str = "", *, guesses: bool = True) -> Any:
+        """A redacted copy of a JSON value. Without `guesses`, only known secrets are removed."""
+        if isinstance(value, dict):
+            return {
+                self._key(key): self.value(item, str(key), guesses=guesses)
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self.value(item, guesses=guesses) for item in value]
+        if not isinstance(value, str):
+            return value
+        if guesses and patterns.is_secret_field(name, value) and value not in self._vocabulary:
+            return self._credential(value)
+        return self._without(value, {}, guesses=guesses)
+
+    def headers(self, headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+        """Learns from the headers of a message, and gives them redacted, by lower-case name."""
+        shown = {}
+        for name, value in headers:
+            name = name.lower()
+            self.learn(value, name)
+            if name == "location":
+                hidden = {span: value[slice(*span)] for span in patterns.query_spans(value)}
+                shown[name] = self._without(value, hidden)
+            else:
+                is_harmless = _is_harmless_header(name, value)
+                shown[name] = self.text(value) if is_harmless else self._credential(value)
+        return shown
+
+    def entry(self, entry: dict[str, Any]) -> dict[str, Any]:
+        """Learns from a trace entry, and gives a redacted copy with its headers as a table."""
+        self.learn(entry)
+        if "headers" in entry:
+            entry = {**entry, "headers": self.headers(dict(entry["headers"]).items())}
+        elif "http" in entry:
+            headers = self.headers(dict(entry["http"].get("headers", ())).items())
+            entry = {**entry, "http": {**entry["http"], "headers": headers}}
+        return dict(self.value(entry))
+
+    def _key(self, key: Any) -> Any:
+        is_word = not isinstance(key, str) or key.replace("_", "").isalpha()
+        return key if is_word else self.value(key, guesses=False)
+
+    def _add_from_data(self, secret: str) -> None:
+        if secret not in self._known and len(secret) <= 10_000:
+            count = len(self._known)
+            self.add(secret)
+            self._from_data += list(self._known)[count:]
+            while len(self._from_data) > _MOST_FROM_DATA:
+                self._known.pop(self._from_data.pop(0), None)
+
+    def _credential(self, value: str) -> str:
+        secret = without_scheme(value)
+        if not secret or FINGERPRINT.fullmatch(secret):
+            return value
+        return value.strip().removesuffix(secret) + self._replace(secret)
+
+    def _without(self, text: str, secrets: dict[Span, str], *, guesses: bool = True) -> str:
+        """Replaces `secrets` and all others. Of two that overlap, the first and longest counts."""
+        spans = patterns.spans_in_text(text, self._known) if guesses else ()
+        by_look = {(start, end): text[start:end] for start, end in spans}
+        found = {**by_look, **dict(self._known_in(text)), **secrets}
+        if not found:
+            return text
+        found |= {match.span(): "" for match in FINGERPRINT.finditer(text)}
+        pieces, position = [], 0
+        for start, end in sorted(found, key=lambda span: (span[0], -span[1])):
+            if start >= position:
+                shown = self._replace(found[start, end]) if found[start, end] else text[start:end]
+                pieces += [text[position:start], shown]
+            position = max(position, end)
+        return "".join(pieces) + text[position:]
+
+    def _known_in(self, text: str) -> Iterator[tuple[Span, str]]:
+        # The oldest come last and so win: "a%40b" is reported as the "a@b" that it encodes.
+        for secret, anchor in reversed(tuple(self._known.items())):
+            if anchor is not None and anchor in text and secret not in self._vocabulary:
+                yield from ((match.span(), secret) for match in _spellings(secret).finditer(text))
+            if len(secret) > 16 and secret[:12] in text:  # Another program may have cut it short.
+                cuts = re.finditer(rf"{re.escape(secret[:12])}\S{{0,999}}?(?=\.\.\.|…)", text)
+                yield from ((cut.span(), cut[0]) for cut in cuts if secret.startswith(cut[0]))
+
+
+def _is_harmless_header(name: str, value: str) -> bool:
+    is_listed = _HARMLESS_HEADERS.fullmatch(name.lower())
+    return bool(is_listed) and not patterns.is_secret_field(name, value)
+
+
+@lru_cache(maxsize=512)
+def _spellings(secret: str) -> re.Pattern[str]:
+    """Matches a secret as it is, and under layers of JSON, Python, HTML or URL escaping."""
+    pattern = "".join(map(_spellings_of_character, re.sub(r"\\+", r"\\", secret)))
+    if len(secret) < 8 or secret.isalpha() or secret.isdigit():
+        pattern = rf"{WORD_START}{pattern}(?![A-Za-z0-9])"
+    return re.compile(pattern)
+
+
+def _spellings_of_character(character: str) -> str:
+    if character.isascii() and character.isalnum():
+        return character
+    if character == "\\":
+        return r"(?:\\|%(?:25)*5[cC]){1,64}+"
+    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    octets = character.encode(errors="replace")
+    code, slashes = ord(character), r"(?:\\{1,32}+|(?<=\\))"
+    escaped = [re.escape(_ESCAPES.get(character, character)), f"x{code:02x}", f"U{code:08x}"]
+    forms = [
+        f"{slashes}(?:{'|'.join([*escaped, slashes.join(f'u{unit}' for unit in units)])})",
+        "".join(f"%(?:25)*{octet:02x}" for octet in octets),
+        rf"&#(?:0*{code}|x0*{code:x});",
+        *(["&(?:amp|lt|gt|quot|apos);"] if character in "&<>\"'" else []),
+        "[ +]" if character == " " else re.escape(character),
+    ]
+    return f"(?i:{'|'.join(forms)})"

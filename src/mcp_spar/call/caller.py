@@ -86,8 +86,9 @@ class CallRunner:
         return await stack.enter_async_context(connecting(revision=revision))
 
     async def _take(self, peer: Connection, step: CallStep) -> bool:
+        self._screen.mask.learn(step.params)
         if self._scripted and not self._screen.as_json:
-            self._screen.heading(f"\n[{step.line}] {self._masked_line(step)}")
+            self._screen.heading(f"\n[{step.line}] {step.text}")
         try:
             if step.kind == "handshake":
                 self._show_result(step, peer.greeting.result)
@@ -178,10 +179,6 @@ class CallRunner:
             return
         head = {"line": step.line if step else None, "outcome": outcome}
         self._screen.data(head | ({"result": value} if wrap else value), indent=None)
-
-    def _masked_line(self, step: CallStep) -> str:
-        before, brace, rest = step.text.partition("{")
-        return before + self._screen.mask.body(brace + rest)
 
     async def _hint(self, peer: Connection, step: CallStep, failure: McpFailure) -> str | None:
         code, revision = _code(failure), peer.greeting.revision

@@ -61,7 +61,7 @@ def failure_text(failure: McpFailure, mask: Redactor) -> str:
         shown = redact_headers(failure.headers.items())
         lines += [f"  {name}: {shown[name]}" for name in _TELLING_HEADERS if name in shown]
         if error is None and failure.body.strip():
-            lines.append(f"  body: {one_line(mask.body(failure.body), 2_000)}")
+            lines.append(f"  body: {one_line(mask.text(failure.body), 2_000)}")
         if failure.status == 401:
             lines.append("It wants a valid token. Give one with --bearer or MCP_SPAR_BEARER.")
         elif failure.status in (404, 405) and failure.method in _OPENERS and error is None:
@@ -100,14 +100,14 @@ def evidence_notes(evidence: ConnectionLog, *, failed: bool, mask: Redactor) -> 
     notes = []
     if evidence.noise:
         count = evidence.noise_count
-        lines = "\n".join(one_line(mask.body(line)) for line in evidence.noise[:NOISE_LINES])
+        lines = "\n".join(one_line(mask.text(line)) for line in evidence.noise[:NOISE_LINES])
         what = "a line that is" if count == 1 else f"{count} lines that are"
         notes.append(f"The server sent {what} not JSON-RPC:\n{indented(lines)}")
     if evidence.unfinished_line.strip():
-        line = one_line(mask.body(evidence.unfinished_line))
+        line = one_line(mask.text(evidence.unfinished_line))
         notes.append(f"The server's last output has no newline after it:\n  {line}")
     if evidence.strays and failed:
-        line = one_line(mask.body(evidence.strays[0]))
+        line = one_line(mask.text(evidence.strays[0]))
         notes.append(f"The server answered with an id that no request was waiting for:\n  {line}")
     if evidence.refused:
         asked = ", ".join(dict.fromkeys(evidence.refused))

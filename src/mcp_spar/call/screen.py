@@ -1,18 +1,16 @@
 """All that `call` prints passes through here, and so is escaped.
 
-Results go to stdout as the server gave them. Errors, notes and the transcript are masked as well.
+The credentials that the server was given are removed from everything. Whatever else looks like one
+is removed from errors, notes and the transcript, but not from a result, which was asked for.
 """
 
 import json
 import os
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
 
 import click
 
-from mcp_spar.base.redaction import Redactor, redact, redact_headers
+from mcp_spar.base.redaction import Redactor
 from mcp_spar.mcp_client.display import indented, json_text, printable
 from mcp_spar.mcp_client.evidence import LoggedMessage
 from mcp_spar.mcp_client.target import StdioTarget, Target
@@ -25,15 +23,16 @@ class Screen:
     def __init__(self, target: Target, *, as_json: bool, transcript: bool) -> None:
         self.as_json = as_json
         self.transcript = transcript
-        self.mask = Redactor(_secrets_of(target))
+        self.mask = _redactor_for(target)
         self._colour = False if os.environ.get("NO_COLOR") else None
 
     def result(self, text: str) -> None:
-        # Beside a masked transcript, which people paste into bug reports, nothing is unmasked.
-        self._write((self.mask.body(text) if self.transcript else text).removesuffix("\n"))
+        # People paste a transcript into bug reports, so a result beside it is redacted in full.
+        self._write(self.mask.value(text, guesses=self.transcript).removesuffix("\n"))
 
     def data(self, value: Any, *, indent: int | None = 2) -> None:
-        click.echo(json.dumps(value, indent=indent))  # ASCII, so it has no controls.
+        # The output is ASCII, so it has no control characters.
+        click.echo(json.dumps(self.mask.value(value, guesses=False), indent=indent))
 
     def heading(self, text: str) -> None:
         self._write(self.mask.text(text), bold=True)
@@ -46,14 +45,10 @@ class Screen:
         self._write(self.mask.text(text), err=not inline, fg="yellow")
 
     def traffic(self, traffic: LoggedMessage) -> None:
-        if traffic.kind == "message":
-            text = json_text(self.mask.value(traffic.payload))
-        elif traffic.kind == "raw":
-            text = self.mask.body(traffic.payload)
-        else:
-            text = self.mask.text(traffic.payload)
-        for name, value in redact_headers(traffic.headers).items():
-            text += self.mask.text(f"\n  {name}: {value}")
+        headers = self.mask.headers(traffic.headers)
+        payload = self.mask.learn(traffic.payload).value(traffic.payload)
+        text = json_text(payload) if traffic.kind == "message" else payload
+        text += "".join(f"\n  {name}: {value}" for name, value in headers.items())
         if traffic.kind == "note":
             self._write(indented(text, "* "), err=self.as_json, dim=True)
         else:
@@ -65,18 +60,12 @@ class Screen:
         click.echo(click.style(text, **style) if style else text, err=err, color=self._colour)
 
 
-def _secrets_of(target: Target) -> Iterator[str]:
-    """The credentials that the server was given, and so might repeat."""
+def _redactor_for(target: Target) -> Redactor:
+    """Knows the credentials that the server was given, and so might repeat."""
+    redactor = Redactor().learn_settings(os.environ)
     if isinstance(target, StdioTarget):
-        words = [part for word in target.command for part in word.split("=", 1)]
-        flags = [(a, b) for a, b in pairwise(words) if a.startswith("-")]
-        for name, value in (*(os.environ if target.env is None else target.env).items(), *flags):
-            if name.upper().endswith("_KEY") or redact({name: value}) != {name: value}:
-                yield value
-        return
-    for name, value in target.checked_headers().items():
-        if redact_headers([(name, value)]) != {name.lower(): value}:
-            yield value.partition(" ")[2] if name.lower() == "authorization" else value
-    url = urlsplit(target.url)
-    yield url.password or ""
-    yield from (value for _, value in parse_qsl(url.query))
+        redactor.learn_settings(target.env or {}).command(target.command)
+    else:
+        redactor.learn_headers(target.checked_headers())
+        redactor.command([target.url])
+    return redactor

@@ -41,6 +41,15 @@ def cli() -> None:
     """
 
 
+def _redacted(message: str) -> str:
+    """An error may quote the command line, or a program that was given a secret through it."""
+    from mcp_spar.base.redaction import Redactor
+
+    redactor = Redactor().learn_settings(os.environ)
+    redactor.command([os.path.expandvars(word) for word in sys.argv[1:]])
+    return redactor.learn(message).text(message)
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
@@ -49,10 +58,11 @@ def main() -> None:
         status = cli.main(prog_name="mcp-spar", standalone_mode=False)
         sys.stdout.flush()
     except click.ClickException as error:
+        error.message = _redacted(error.message)
         error.show()
         status = error.exit_code
     except SparError as error:
-        message = str(error)
+        message = _redacted(str(error))
         if message.startswith("unknown "):
             message = message[0].upper() + message[1:]
         click.echo(f"mcp-spar: {message}", err=True)
@@ -66,6 +76,6 @@ def main() -> None:
         status = 0
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        click.echo(f"mcp-spar: {place}{error.strerror or error}.", err=True)
+        click.echo(_redacted(f"mcp-spar: {place}{error.strerror or error}."), err=True)
         status = 3
     sys.exit(status if isinstance(status, int) else 0)

@@ -21,7 +21,7 @@ import platformdirs
 
 from mcp_spar.base import system
 from mcp_spar.base.errors import WorkError
-from mcp_spar.base.redaction import redact_text
+from mcp_spar.base.redaction import redact
 from mcp_spar.process.child import Child, Output, isolated_environment
 
 _MARKER = ".installed"
@@ -206,6 +206,6 @@ async def run_to_end(
         child.kill()
     if child.exit_code != 0:
         lines = (child.stderr.text or output.text).strip().splitlines()[-4:]
-        said = redact_text("\n".join(f"  {line[:200]}" for line in lines))
+        said = "\n".join(f"  {redact(line)[:200]}" for line in lines)
         raise WorkError(f"Could not {doing}. {advice} It said:\n{said}")
     return output.text

@@ -4,5 +4,5 @@ A **finding** is something to change; a **note** is only something to know. Each
 into a **draft**, which the checks correct as they go. The **visit** then launches the draft, so
 one run gets past the first mistake and shows whether the corrected entry works.
 
-It writes no file, calls no tool unless asked, and all that it says has passed through `Secrets`.
+It writes no file, calls no tool unless asked, and all that it says has passed through `Quoter`.
 """

@@ -44,7 +44,7 @@ class Chain:
         return self.has_started and not self.is_cut_short and not is_broken
 
     def report(self) -> None:
-        quote = self._draft.secrets.quote
+        quote = self._draft.quoter.quote
         for severity, message, fix in self._problems:
             self._draft.find("handshake", severity, f"OAuth discovery: {quote(message, 900)}", fix)
         if self._links:

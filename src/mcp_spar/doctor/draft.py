@@ -9,24 +9,22 @@ from typing import Any
 from msgspec.structs import replace
 
 from mcp_spar.doctor.findings import DoctorFinding, Offer, ServerReport, Severity, Stage
-from mcp_spar.doctor.secrets import Secrets
+from mcp_spar.doctor.quoting import TABLES, Quoter
 from mcp_spar.host_configs import resolve
 from mcp_spar.host_configs.config import URL_KEYS, Config, ConfigEntry
 from mcp_spar.host_configs.model import Command, Remote, Target
 from mcp_spar.host_configs.render import render_fields
 
-TABLES = ("env", "environment", "headers", "http_headers")
-
 
 class Draft:
     """After the shape check, `command` and `args` hold only strings, and each table is a dict."""
 
-    def __init__(self, entry: ConfigEntry, config: Config, secrets: Secrets) -> None:
+    def __init__(self, entry: ConfigEntry, config: Config, quoter: Quoter) -> None:
         self.entry = entry
         self.config = config
         self.host = config.host
         self.title = config.host.title
-        self.secrets = secrets
+        self.quoter = quoter
         self.fields: dict[str, Any] = copy.deepcopy(resolve.flattened(entry.fields))
         self.findings: list[DoctorFinding] = []
         self.notes: list[str] = []
@@ -36,7 +34,7 @@ class Draft:
         self.can_visit = True
         # What the host would supply and we cannot, so that a refusal proves nothing.
         self.lacks: list[str] = []
-        secrets.learn_entry(entry.fields)
+        quoter.entry(entry.fields)
         self.target()
 
     def find(
@@ -110,34 +108,34 @@ class Draft:
         """What the host would use now. Its values are learnt, as variables may bring new ones."""
         target = resolve.resolve(replace(self.entry, fields=self.fields), self.host)
         if isinstance(target, Command):
-            self.secrets.learn_words(target.words)
+            self.quoter.redactor.command(target.words)
             inherited = resolve.inherited(self.host, os.environ)
             own = self.fields.get(self.host.env_key)
             names = own if isinstance(own, dict) else ()
-            self.secrets.learn_table(
+            self.quoter.learn_table(
                 {k: v for k, v in target.env.items() if k in names or inherited.get(k) != v}
             )
         elif isinstance(target, Remote):
-            self.secrets.learn_text(target.url)
-            self.secrets.learn_table(target.headers, sure=True)
+            self.quoter.redactor.command([target.url])
+            self.quoter.learn_table(target.headers, are_headers=True)
         return target
 
     def summary(self) -> str:
         """The command line or the URL as the user wrote it, safe to show."""
-        fields = self.secrets.entry(resolve.flattened(self.entry.fields))
+        fields = self.quoter.entry(resolve.flattened(self.entry.fields))
         found = [fields.get(key) for key in ("command", "args", *URL_KEYS)]
         words = [w for item in found if item for w in (item if isinstance(item, list) else [item])]
-        return self.secrets.hide(" ".join(map(resolve.text_of, words))).replace("\n", "\\n")
+        return self.quoter.hide(" ".join(map(resolve.text_of, words))).replace("\n", "\\n")
 
     @property
     def is_from_file(self) -> bool:
         return self.config.path != Path()
 
     def report(self) -> ServerReport:
-        hide, corrected = self.secrets.hide, None
+        hide, corrected = self.quoter.hide, None
         if self.is_corrected and self.is_from_file:
             under = None if self.entry.misplaced else self.entry.under
-            fields = self.secrets.entry(self.fields)
+            fields = self.quoter.entry(self.fields)
             corrected = render_fields(self.host, hide(self.entry.name), fields, under)
         findings = (replace(f, message=hide(f.message), fix=hide(f.fix)) for f in self.findings)
         notes = tuple(hide(note) for note in dict.fromkeys(self.notes))

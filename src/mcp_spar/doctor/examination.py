@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from mcp_spar.doctor.checks import check_entry, file
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import FileReport
-from mcp_spar.doctor.secrets import Secrets
+from mcp_spar.doctor.quoting import Quoter
 from mcp_spar.doctor.visit import Wishes, visit
 from mcp_spar.host_configs import places, resolve
 from mcp_spar.host_configs.config import Config, ConfigEntry, read_config
@@ -25,11 +25,11 @@ MOST_AT_ONCE = 6
 
 
 class Examination:
-    def __init__(self, config: Config, secrets: Secrets, only: Sequence[str] = ()) -> None:
+    def __init__(self, config: Config, quoter: Quoter, only: Sequence[str] = ()) -> None:
         self.config = config
-        self._secrets = secrets
+        self._quoter = quoter
         # All entries are drafted, so that the secrets of all are known.
-        drafts = [Draft(entry, config, secrets) for entry in config.entries]
+        drafts = [Draft(entry, config, quoter) for entry in config.entries]
         self.drafts = [draft for draft in drafts if not only or draft.entry.name in only]
         self._findings = tuple(file.check(config, self.drafts))
         excluded = value_at(config.document.value, ("mcp", "excluded"))
@@ -46,7 +46,7 @@ class Examination:
         return [draft for draft in self.drafts if draft.can_visit]
 
     def report(self) -> FileReport:
-        hide, host = self._secrets.hide, self.config.host
+        hide, host = self._quoter.hide, self.config.host
         path = None if self.config.path == Path() else hide(str(self.config.path))
         findings = tuple(replace(f, message=hide(f.message)) for f in self._findings)
         notes = []

@@ -49,16 +49,16 @@ def failure(draft: Draft, failed: failures.McpFailure, stage: Stage) -> None:
     elif isinstance(failed, failures.NoAnswer):
         message, fix = _silence(draft, failed, stage)
     elif isinstance(failed, failures.NoCommonRevision):
-        theirs = draft.secrets.quote(", ".join(failed.theirs)) or "others"
+        theirs = draft.quoter.quote(", ".join(failed.theirs)) or "others"
         message = f"No common protocol revision: the server speaks {theirs}"
         message += f", and was offered {', '.join(failed.ours)}."
         fix = "Update the server or its SDK to a published revision, or update the host."
     elif isinstance(failed, failures.BadReply):
         what = {"handshake": "handshake", "discovery": "tool list"}.get(stage, "result")
-        message = f"The server's {what} is invalid: {draft.secrets.quote(failed.problem)}."
+        message = f"The server's {what} is invalid: {draft.quoter.quote(failed.problem)}."
         fix = "That is a bug in the server; `mcp-spar call --transcript` shows what it sent."
     elif isinstance(failed, failures.ErrorReply):
-        message = f"The server refused {failed.method}. {draft.secrets.quote(str(failed))}"
+        message = f"The server refused {failed.method}. {draft.quoter.quote(str(failed))}"
         fix = withheld_variables(draft, failed.message) or "Act on the server's message."
     elif isinstance(failed, failures.InputRequired):
         draft.notes.append(
@@ -69,7 +69,7 @@ def failure(draft: Draft, failed: failures.McpFailure, stage: Stage) -> None:
         message, fix = explain_http.cause_and_fix(draft, failed, stage == "handshake")
         stage = "launch" if isinstance(failed, failures.Unreachable) else stage
     if evidence.stderr.strip():
-        message += f"\nThe end of its stderr:\n{draft.secrets.tail(evidence.stderr)}"
+        message += f"\nThe end of its stderr:\n{draft.quoter.tail(evidence.stderr)}"
     elif isinstance(failed, failures.Exited):
         message += " It wrote nothing to stderr."
     is_refusal = isinstance(failed, failures.Exited | failures.ErrorReply) or (
@@ -88,7 +88,7 @@ def noise(
     if not evidence.noise:
         return
     is_remote = not draft.words
-    line, count = draft.secrets.quote(evidence.noise[0], 200), evidence.noise_count
+    line, count = draft.quoter.quote(evidence.noise[0], 200), evidence.noise_count
     what = f"{counted(count, 'event')} to its stream" if is_remote else ""
     message = (
         f"The server wrote {what or counted(count, 'line') + ' to stdout'} that "
@@ -205,7 +205,7 @@ def _silence(draft: Draft, failed: failures.NoAnswer, stage: Stage) -> tuple[str
     if stage == "handshake" and limit:
         message += f" {draft.title}'s start-up limit is {limit:g} s."
     if evidence.unfinished_line.strip():
-        line = draft.secrets.quote(evidence.unfinished_line, 200)
+        line = draft.quoter.quote(evidence.unfinished_line, 200)
         message += f" Its stdout ends with no newline:\n{line}"
         return message, "If that is a question, switch it off. A message must end in a newline."
     if evidence.strays:

@@ -27,7 +27,7 @@ _BY_STATUS = {
 
 def cause_and_fix(draft: Draft, failed: failures.McpFailure, is_opening: bool) -> tuple[str, str]:
     """Once a handshake has worked, the address is right and is not to be blamed."""
-    quote = draft.secrets.quote
+    quote = draft.quoter.quote
     if isinstance(failed, failures.Unreachable):
         return f"Cannot connect to {failed.url}: {failed.detail}.", _UNREACHABLE[failed.cause]
     if isinstance(failed, failures.Redirected):
@@ -63,9 +63,9 @@ def cause_and_fix(draft: Draft, failed: failures.McpFailure, is_opening: bool) -
 
 
 def redirect(draft: Draft, failed: failures.Redirected) -> str:
-    location = draft.secrets.quote(failed.location) or "nowhere"
+    location = draft.quoter.quote(failed.location) or "nowhere"
     return f"{failed.url} redirects (HTTP {failed.status}) to {location}."
 
 
 def _body(draft: Draft, failed: failures.HttpFailure) -> str:
-    return f" It said:\n{draft.secrets.quote(failed.body)}" if failed.body.strip() else ""
+    return f" It said:\n{draft.quoter.quote(failed.body)}" if failed.body.strip() else ""

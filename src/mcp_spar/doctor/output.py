@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from mcp_spar.doctor.findings import DoctorFinding, FileReport, ServerReport, counted, listed
-from mcp_spar.doctor.secrets import HIDDEN
+from mcp_spar.doctor.quoting import HIDDEN
 
 TOOLS_SHOWN = 60
 _COLOURS = {"error": "red", "warning": "yellow", "healthy": "green", "not-checked": "cyan"}

@@ -28,7 +28,7 @@ async def explain(
     if refusal.method == "tools/call":
         stage = "call"
     said = challenge.get("error_description") or refusal.body
-    said = f" It said:\n{draft.secrets.quote(said)}" if said.strip() else ""
+    said = f" It said:\n{draft.quoter.quote(said)}" if said.strip() else ""
     if draft.lacks:
         draft.notes.append(
             f"It asks for sign-in (HTTP 401), and was tried without {draft.lacks[0]}."

@@ -38,7 +38,7 @@ def check(draft: Draft, tools: list[Any], revision: Revision) -> None:
         by_problem["warning", "the name is used more than once"] = twice
     for (severity, problem_text), labels in list(by_problem.items())[:10]:
         lead = "The tool list is invalid" if severity == "error" else "The tool list is risky"
-        message = f"{lead}: for {listed(labels)}, {draft.secrets.quote(problem_text)}."
+        message = f"{lead}: for {listed(labels)}, {draft.quoter.quote(problem_text)}."
         draft.find("discovery", severity, message, _COSTS_ALL)
     _filter(draft, list(dict.fromkeys(names)))
 
@@ -54,7 +54,7 @@ def check_page(draft: Draft, page: dict[str, Any], revision: Revision) -> None:
 
 
 def _shown(draft: Draft, name: str) -> str:
-    return draft.secrets.hide(name[:10_000]).replace("\n", "\\n")[:140]
+    return draft.quoter.hide(name[:10_000]).replace("\n", "\\n")[:140]
 
 
 def _problems(tool: Any, revision: Revision, thorough: bool) -> Iterator[tuple[Severity, str]]:

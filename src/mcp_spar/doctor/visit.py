@@ -74,7 +74,7 @@ def _dialled(draft: Draft, wishes: Wishes) -> StdioTarget | HttpTarget | None:
         target.checked_headers()
     except InputError as error:
         if not draft.is_from_file:
-            raise InputError(draft.secrets.hide(str(error))) from None
+            raise InputError(draft.quoter.hide(str(error))) from None
         message, _, fix = str(error).rpartition(". ")
         draft.dead_end("config", f"{message}.", fix)
         return None
@@ -149,7 +149,7 @@ async def _attempt(
 def _greeted(draft: Draft, connection: Connection, seconds: float) -> None:
     greeting = connection.greeting
     parts = [greeting.server_info.get(key) for key in ("name", "version")]
-    identity = draft.secrets.quote(" ".join(part for part in parts if isinstance(part, str)), 80)
+    identity = draft.quoter.quote(" ".join(part for part in parts if isinstance(part, str)), 80)
     draft.offer = Offer(identity, greeting.revision.name, connection.transport, round(seconds, 2))
     if not greeting.revision.modern and not all(isinstance(part, str) for part in parts):
         message = "The answer to initialize lacks `serverInfo` with a name and a version."
@@ -172,7 +172,7 @@ async def _discover(draft: Draft, connection: Connection) -> None:
             except failures.McpFailure as failure:
                 if connection.is_broken:
                     raise
-                said = draft.secrets.quote(str(failure))
+                said = draft.quoter.quote(str(failure))
                 message = f"The server declares {key}, but {key}/list fails. {said}"
                 fix = f"The server must answer {key}/list, or not declare {key}."
                 draft.find("discovery", "warning", message, fix)
@@ -193,7 +193,7 @@ async def _call(draft: Draft, connection: Connection, tool: str, arguments: dict
         draft.find("call", "error", message, "The server must send one, even if it is empty.")
     elif result.get("isError") is True:
         said = " ".join(str(value_at(block, ("text",)) or "") for block in content)
-        message = f"{tool} ran and reported an error: {draft.secrets.quote(said)}"
+        message = f"{tool} ran and reported an error: {draft.quoter.quote(said)}"
         fix = explain.withheld_variables(draft, said)
         draft.find("call", "error", message, fix or "The connection works. Act on that message.")
     else:

@@ -14,7 +14,7 @@ from mcp_spar.doctor import output
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.examination import Examination, config_of, found_configs, visit_all
 from mcp_spar.doctor.findings import counted
-from mcp_spar.doctor.secrets import Secrets
+from mcp_spar.doctor.quoting import Quoter
 from mcp_spar.doctor.visit import Wishes
 from mcp_spar.host_configs.config import Config, read_config
 from mcp_spar.host_configs.model import BEARER_VARIABLE, Command, Remote
@@ -62,16 +62,16 @@ def command(**given: Any) -> int:
       mcp-spar doctor --url http://127.0.0.1:8765/mcp
       mcp-spar doctor --call hello_read -- mcp-spar serve
     """
-    wishes, secrets = _wishes(given), Secrets()
-    secrets.add(wishes.bearer or "")
-    secrets.learn_table(wishes.headers, sure=True)
-    secrets.learn_entry(wishes.arguments)
+    wishes, quoter = _wishes(given), Quoter()
+    quoter.redactor.add(wishes.bearer or "")
+    quoter.learn_table(wishes.headers, are_headers=True)
+    quoter.entry(wishes.arguments)
     configs, were_found = _configs(given)
     names = {entry.name for config in configs for entry in config.entries}
     for name in given["only"]:
         if name not in names:
             raise InputError(unknown_name("server", name, names))
-    exams = [Examination(config, secrets, given["only"]) for config in configs]
+    exams = [Examination(config, quoter, given["only"]) for config in configs]
     exams = [exam for exam in exams if exam.drafts or not given["only"]]
     _check_one_server([draft for exam in exams for draft in exam.to_visit], wishes)
     for exam in exams:

@@ -53,7 +53,7 @@ def split_line(line: str) -> list[str]:
 
 
 def _as_written(draft: Draft) -> str:
-    words = draft.secrets.entry(draft.words)
+    words = draft.quoter.entry(draft.words)
     show = json.JSONEncoder(ensure_ascii=False).encode
     if draft.host.command_array or not draft.is_from_file:
         return f"the command {show(words)}"

@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from mcp_spar.base import system
 from mcp_spar.doctor.checks.command_line import program_name, runs_a_shell
-from mcp_spar.doctor.draft import TABLES, Draft
+from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.quoting import TABLES
 from mcp_spar.host_configs import variables
 from mcp_spar.host_configs.config import URL_KEYS
 from mcp_spar.host_configs.variables import VARIABLE_STYLES, Placeholder
@@ -160,7 +161,7 @@ def _token_variable(draft: Draft, named: str) -> None:
         message = f"`bearer_token_env_var` names {named}, which is not set here."
     else:
         message = "`bearer_token_env_var` names no variable that is set. Is it the token itself?"
-        draft.secrets.add(named)
+        draft.quoter.redactor.add(named)
     draft.find("config", "error", message, fix)
     draft.lacks.append("the token")
 

@@ -4,7 +4,8 @@ import difflib
 import re
 
 from mcp_spar.doctor.checks.command_line import split_line
-from mcp_spar.doctor.draft import TABLES, Draft
+from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.quoting import TABLES
 from mcp_spar.host_configs import render, resolve
 from mcp_spar.host_configs.config import URL_KEYS
 from mcp_spar.host_configs.model import Remote, Transport

@@ -4,12 +4,15 @@ import json
 import os
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
 
 from mcp_spar.base import files, limits
 from mcp_spar.base.errors import InputError
+from mcp_spar.host_configs import loose_json
+from mcp_spar.host_configs.quirks import Quirk, Unreadable
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, RpcError
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.toolsets.toolset import Toolset
@@ -20,6 +23,7 @@ STATUSES = ("open", "in_progress", "done")
 URI = "workbench://tasks"
 # The text is escaped once more inside a message, which has to stay under its own limit.
 MOST_BYTES = limits.MESSAGE_BYTES // 8
+_FORGIVEN = {"comment", "trailing-comma", "single-quote", "bare-key", "duplicate-key"}
 
 Query = Annotated[str, msgspec.Meta(description="Text to find in the id, title or notes.")]
 Status = Annotated[str, msgspec.Meta(extra_json_schema={"enum": list(STATUSES)})]
@@ -114,12 +118,12 @@ def _parsed(text: str) -> Any:
         place = f"line {error.lineno}, column {error.colno}"
         curly = text[error.pos : error.pos + 1] in ("\u201c", "\u201d")
         cause = "a curly quote; use straight ones" if curly else error.msg.removesuffix(" at")
-    import json5  # Slow, and so only for a file with comments or trailing commas.
-
-    try:
-        return json5.loads(text)
-    except ValueError:
-        raise ValueError(f"it is not valid JSON at {place} ({cause})") from None
+    quirks: list[Quirk] = []
+    with suppress(Unreadable):
+        value = loose_json.parse(text, quirks)
+        if {quirk.kind for quirk in quirks} <= _FORGIVEN:
+            return value
+    raise ValueError(f"it is not valid JSON at {place} ({cause})")
 
 
 def _checked(value: Any) -> list[Json]:

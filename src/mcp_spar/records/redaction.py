@@ -1,0 +1,25 @@
+"""Redacts a record as a whole, so that one secret has one fingerprint on all sides of it."""
+
+import msgspec
+
+from mcp_spar.base.redaction import Redactor
+from mcp_spar.records.record import Record
+
+_NAMES = ("client", "version", "scenario", "transport", "groups")
+
+
+def redacted(record: Record, redactor: Redactor) -> Record:
+    """A copy without the secrets that `redactor` knows, or that any part of it gives away."""
+    data = msgspec.to_builtins(record, enc_hook=str)
+    repeat = redactor.learn(data).command(data["repeat"])
+    trace = [redactor.entry(entry) for entry in data.pop("trace")]
+    names = {name: data[name] for name in _NAMES}
+    return msgspec.convert(
+        {**redactor.value({**data, "repeat": repeat}), **names, "trace": trace}, Record
+    )
+
+
+def redacted_if_old(record: Record) -> Record:
+    """Early releases left secrets in the command, the scenario and the client's stderr."""
+    outline = msgspec.structs.replace(record, trace=[], steps=[])
+    return record if redacted(outline, Redactor()) == outline else redacted(record, Redactor())
