@@ -28,15 +28,7 @@ _HARMLESS_HEADERS = re.compile(
 )
 # Verdicts depend on the values of these fields, so no secret that equals one is searched for.
 _VOCABULARY_FIELDS = ("method", "event", "outcome", "protocolVersion", "progressToken", "call")
-_COMMON_WORDS = {
-    "password",
-    "postgres",
-    "required",
-    "optional",
-    "disabled",
-    "redacted",
-    "localhost",
-}
+_COMMON_WORDS = ("password", "postgres", "required", "optional", "disabled", "localhost")
 _ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 
 
@@ -136,9 +128,8 @@ class Redactor:
             for (start, end), is_sure in [*spans, *patterns.spans_in_urls(word)]:
                 secret = word[start:end]
                 if not patterns.is_stand_in(secret):
-                    secrets[start, end] = (
-                        secret if ((start, end), True) in spans else unquote(secret)
-                    )
+                    is_literal = ((start, end), True) in spans
+                    secrets[start, end] = secret if is_literal else unquote(secret)
                     if is_sure:
                         self.add(secrets[start, end])
                         self.add(secret)

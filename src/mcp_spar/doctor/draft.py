@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mcp_spar.doctor.findings import DoctorFinding, Offer, ServerReport, Severity, Stage
+from mcp_spar.doctor.findings import DoctorFinding, FindingStage, Offer, ServerReport, Severity
 from mcp_spar.doctor.quoting import TABLES, Quoter
 from mcp_spar.host_configs import resolve
 from mcp_spar.host_configs.config import URL_KEYS, Config, ConfigEntry
@@ -30,15 +30,20 @@ class Draft:
         self.notes: list[str] = []
         self.offer: Offer | None = None
         self.is_corrected = False
-        # Cleared once it is plain that a launch would tell nothing more.
+        # This becomes False when launching the server would show nothing new.
         self.can_visit = True
-        # What the host would supply and we cannot, so that a refusal proves nothing.
+        # The values that the host would supply and we cannot. A refusal then proves nothing.
         self.lacks: list[str] = []
         quoter.entry(entry.fields)
         self.target()
 
     def find(
-        self, stage: Stage, severity: Severity, message: str, fix: str, corrects: bool = False
+        self,
+        stage: FindingStage,
+        severity: Severity,
+        message: str,
+        fix: str,
+        corrects: bool = False,
     ) -> None:
         if message.startswith(f"{self.title} "):  # An unknown host's title is in lower case.
             message = message[0].upper() + message[1:]
@@ -58,7 +63,7 @@ class Draft:
             severity = "warning"
         self.corrected(message, fix, severity)
 
-    def dead_end(self, stage: Stage, message: str, fix: str) -> None:
+    def cannot_go_on(self, stage: FindingStage, message: str, fix: str) -> None:
         self.find(stage, "error", message, fix)
         self.can_visit = False
 
@@ -105,7 +110,7 @@ class Draft:
                 yield key, value, _setter(self.fields, key)
 
     def target(self) -> Target | None:
-        """What the host would use now. Its values are learnt, as variables may bring new ones."""
+        """What the host would use now. Expanding its variables may reveal new secrets."""
         target = resolve.resolve(replace(self.entry, fields=self.fields), self.host)
         if isinstance(target, Command):
             self.quoter.redactor.command(target.words)

@@ -11,7 +11,7 @@ from mcp_spar.doctor.checks import check_entry, file
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import FileReport
 from mcp_spar.doctor.quoting import Quoter
-from mcp_spar.doctor.visit import Wishes, visit
+from mcp_spar.doctor.visit import VisitOptions, visit
 from mcp_spar.host_configs import places, resolve
 from mcp_spar.host_configs.config import Config, ConfigEntry, read_config
 from mcp_spar.host_configs.document import ConfigDocument
@@ -82,12 +82,12 @@ def found_configs(only: HostFormat | None) -> list[Config]:
     return configs
 
 
-async def visit_all(drafts: Sequence[Draft], wishes: Wishes) -> None:
+async def visit_all(drafts: Sequence[Draft], options: VisitOptions) -> None:
     slots = asyncio.Semaphore(MOST_AT_ONCE)
 
     async def one(draft: Draft) -> None:
         async with slots:
-            await visit(draft, wishes)
+            await visit(draft, options)
 
     # Unlike gather, a task group waits for each visit to stop its process when one is cancelled.
     try:

@@ -1,4 +1,4 @@
-"""Turns a failure of the dialer into a cause and a fix."""
+"""Turns a failure of our MCP client into a cause and a fix."""
 
 import errno
 import os
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from mcp_spar.doctor import explain_http
 from mcp_spar.doctor.checks.command_line import program_name
 from mcp_spar.doctor.draft import Draft
-from mcp_spar.doctor.findings import Severity, Stage, counted, listed
+from mcp_spar.doctor.findings import FindingStage, Severity, counted, listed
 from mcp_spar.host_configs import variables
 from mcp_spar.host_configs.model import Command
 from mcp_spar.host_configs.resolve import startup_limit
@@ -36,7 +36,7 @@ _LAST_WORDS = {
 _LISTENS = re.compile(r"(?i)(listening|running|serving|started).{0,40}(https?://|port )")
 
 
-def failure(draft: Draft, failed: failures.McpFailure, stage: Stage) -> None:
+def failure(draft: Draft, failed: failures.McpFailure, stage: FindingStage) -> None:
     """`stage` is how far the visit had got."""
     evidence = failed.evidence
     if isinstance(failed, failures.LaunchFailed):
@@ -83,7 +83,7 @@ def failure(draft: Draft, failed: failures.McpFailure, stage: Stage) -> None:
 
 
 def noise(
-    draft: Draft, evidence: ConnectionLog, severity: Severity, stage: Stage = "handshake"
+    draft: Draft, evidence: ConnectionLog, severity: Severity, stage: FindingStage = "handshake"
 ) -> None:
     if not evidence.noise:
         return
@@ -100,7 +100,7 @@ def noise(
         fix = "The server frames messages as a language server does. MCP wants one JSON a line."
     elif line in ("{", "["):
         fix = "The server spreads its JSON over several lines. Each message must be one line."
-    elif line.startswith("\ufeff"):
+    elif evidence.noise[0].startswith("\ufeff"):
         fix = "The line starts with a byte-order mark. The server must write UTF-8 without one."
     elif line.startswith("{") and "\ufffd" in evidence.noise[0]:
         fix = "The message is not UTF-8. Set the server's stdout to that; for Python, PYTHONUTF8=1."
@@ -174,7 +174,7 @@ def withheld_variables(draft: Draft, said: str) -> str | None:
     return f"{cause} Add it to the entry's `{draft.host.env_key}`."
 
 
-def _exit(draft: Draft, failed: failures.Exited, stage: Stage) -> tuple[str, str]:
+def _exit(draft: Draft, failed: failures.Exited, stage: FindingStage) -> tuple[str, str]:
     code, stderr = failed.exit_code, failed.evidence.stderr
     when = "at start, before the handshake" if stage == "handshake" else f"during {failed.method}"
     if code is None:
@@ -198,7 +198,7 @@ def _exit(draft: Draft, failed: failures.Exited, stage: Stage) -> tuple[str, str
     return f"The server {how} {when}.", fix
 
 
-def _silence(draft: Draft, failed: failures.NoAnswer, stage: Stage) -> tuple[str, str]:
+def _silence(draft: Draft, failed: failures.NoAnswer, stage: FindingStage) -> tuple[str, str]:
     evidence = failed.evidence
     message = f"The server was silent: no answer to {failed.method} in {failed.seconds:g} s."
     limit = startup_limit(draft.fields, draft.host, os.environ)

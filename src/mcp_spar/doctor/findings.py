@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Stage = Literal["config", "launch", "handshake", "discovery", "call"]
+FindingStage = Literal["config", "launch", "handshake", "discovery", "call"]
 # An error keeps the server or a tool from working. A warning may, or rests on a doubt.
 Severity = Literal["error", "warning"]
 
@@ -12,7 +12,7 @@ Severity = Literal["error", "warning"]
 class DoctorFinding(Struct, frozen=True):
     """`corrects` says that the server's corrected entry has this fix in it."""
 
-    stage: Stage
+    stage: FindingStage
     severity: Severity
     message: str
     fix: str

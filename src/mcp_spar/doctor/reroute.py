@@ -50,7 +50,7 @@ def _is_redirect(failed: failures.McpFailure) -> bool:
 
 def _may_be_the_address(target: HttpTarget, failed: failures.McpFailure) -> bool:
     if isinstance(failed, failures.HttpStatus):
-        # A modern server's own refusals come with a status too, and are not about the address.
+        # A modern server's JSON-RPC errors have an HTTP status too, but the address is right.
         code = (failed.error or {}).get("code")
         is_modern = isinstance(code, int) and -32022 <= code <= -32020
         is_opening = (

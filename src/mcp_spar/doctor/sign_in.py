@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from mcp_spar.doctor.discovery import FETCH_SECONDS, Chain
 from mcp_spar.doctor.draft import Draft
-from mcp_spar.doctor.findings import Stage
+from mcp_spar.doctor.findings import FindingStage
 from mcp_spar.mcp_client import HttpTarget, connect, failures
 
 _PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]+))')
@@ -24,7 +24,7 @@ async def explain(
     challenge = challenge_of(refusal)
     chain = Chain(draft, target.url, timeout)
     await chain.follow(challenge.get("resource_metadata"))
-    stage: Stage = "handshake" if draft.offer is None else "discovery"
+    stage: FindingStage = "handshake" if draft.offer is None else "discovery"
     if refusal.method == "tools/call":
         stage = "call"
     said = challenge.get("error_description") or refusal.body
@@ -59,7 +59,7 @@ async def explain(
 
 
 async def check_without_token(draft: Draft, target: HttpTarget, timeout: float | None) -> None:
-    """A token that works says nothing of whether someone without one could sign in."""
+    """Checks that a user without a token could sign in, which a working token does not show."""
     try:
         async with connect(
             replace(target, bearer=None, headers={}), timeout=timeout or FETCH_SECONDS

@@ -44,7 +44,7 @@ def check(draft: Draft, tools: list[Any], revision: Revision) -> None:
 
 
 def check_page(draft: Draft, page: dict[str, Any], revision: Revision) -> None:
-    """What our own client overlooks in a page of the list, and strict hosts do not."""
+    """Checks the fields of a page that strict hosts validate and our own client ignores."""
     if "nextCursor" in page and page["nextCursor"] is None:
         message = "The tool list is risky: `nextCursor` is null; a last page must leave it out."
         draft.find("discovery", "warning", message, _COSTS_ALL)

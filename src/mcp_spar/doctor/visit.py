@@ -9,7 +9,7 @@ from msgspec import Struct
 from mcp_spar.base.errors import InputError
 from mcp_spar.doctor import explain, tool_list
 from mcp_spar.doctor.draft import Draft
-from mcp_spar.doctor.findings import Offer, Stage, listed
+from mcp_spar.doctor.findings import FindingStage, Offer, listed
 from mcp_spar.host_configs.model import Command
 from mcp_spar.host_configs.resolve import startup_limit
 from mcp_spar.mcp_client import HttpTarget, StdioTarget, connect, failures
@@ -23,7 +23,7 @@ LONGEST_WAIT_SECONDS = 120.0
 OVERTIME_SECONDS = 6.0
 
 
-class Wishes(Struct, frozen=True):
+class VisitOptions(Struct, frozen=True):
     """What the command line adds to every visit."""
 
     timeout: float | None = None
@@ -33,33 +33,33 @@ class Wishes(Struct, frozen=True):
     arguments: dict[str, Any] = {}
 
 
-async def visit(draft: Draft, wishes: Wishes) -> None:
-    if (target := _dialled(draft, wishes)) is None:
+async def visit(draft: Draft, options: VisitOptions) -> None:
+    if (target := _client_target(draft, options)) is None:
         return
     era = "legacy" if _speaks_modern(draft, target) is not True else None
-    failure = await _attempt(draft, target, era, wishes)
+    failure = await _attempt(draft, target, era, options)
     if failure and isinstance(target, HttpTarget):
         from mcp_spar.doctor import reroute  # It brings in aiohttp, which stdio does without.
 
-        if better := await reroute.find(draft, target, failure, wishes.timeout):
-            failure = await _attempt(draft, target := better, era, wishes)
+        if better := await reroute.find(draft, target, failure, options.timeout):
+            failure = await _attempt(draft, target := better, era, options)
     if failure and era and _may_be_modern_only(failure):
-        if await _attempt(draft, target, "modern", wishes) is None:
+        if await _attempt(draft, target, "modern", options) is None:
             explain.modern_only(draft, is_sure=_speaks_modern(draft, target) is False)
             return
     if isinstance(target, HttpTarget):
         from mcp_spar.doctor import sign_in
 
         if isinstance(failure, failures.HttpStatus) and failure.status == 401:
-            await sign_in.explain(draft, target, failure, wishes.timeout)
+            await sign_in.explain(draft, target, failure, options.timeout)
             return
-        if failure is None and wishes.bearer:
-            await sign_in.check_without_token(draft, target, wishes.timeout)
+        if failure is None and options.bearer:
+            await sign_in.check_without_token(draft, target, options.timeout)
     if failure:
         explain.failure(draft, failure, "handshake")
 
 
-def _dialled(draft: Draft, wishes: Wishes) -> StdioTarget | HttpTarget | None:
+def _client_target(draft: Draft, options: VisitOptions) -> StdioTarget | HttpTarget | None:
     found = draft.target()
     assert found is not None
     if isinstance(found, Command):
@@ -68,15 +68,15 @@ def _dialled(draft: Draft, wishes: Wishes) -> StdioTarget | HttpTarget | None:
     if transport in ("stdio", "other") or found.url.startswith(("unix:", "pipe:")):
         draft.skip("Not tried: the doctor speaks only stdio, Streamable HTTP and HTTP+SSE.")
         return None
-    headers = found.headers | wishes.headers
-    target = HttpTarget(found.url, headers, wishes.bearer, transport, follow_redirects=False)
+    headers = found.headers | options.headers
+    target = HttpTarget(found.url, headers, options.bearer, transport, follow_redirects=False)
     try:
         target.checked_headers()
     except InputError as error:
         if not draft.is_from_file:
             raise InputError(draft.quoter.hide(str(error))) from None
         message, _, fix = str(error).rpartition(". ")
-        draft.dead_end("config", f"{message}.", fix)
+        draft.cannot_go_on("config", f"{message}.", fix)
         return None
     return target
 
@@ -101,22 +101,22 @@ def _may_be_modern_only(failure: failures.McpFailure) -> bool:
     return refused or isinstance(failure, failures.NoCommonRevision | failures.ErrorReply)
 
 
-def _patience(draft: Draft, wishes: Wishes) -> float:
+def _startup_wait(draft: Draft, options: VisitOptions) -> float:
     limit = startup_limit(draft.fields, draft.host, os.environ)
-    if wishes.timeout is not None:
-        return wishes.timeout
+    if options.timeout is not None:
+        return options.timeout
     if limit is None or limit > LONGEST_WAIT_SECONDS:
         return WAIT_SECONDS
     return limit + OVERTIME_SECONDS
 
 
 async def _attempt(
-    draft: Draft, target: StdioTarget | HttpTarget, era: str | None, wishes: Wishes
+    draft: Draft, target: StdioTarget | HttpTarget, era: str | None, options: VisitOptions
 ) -> failures.McpFailure | None:
     """Reports all that follows a handshake. A failure before that is returned instead."""
     started = time.monotonic()
-    stage: Stage | None = None
-    timeout, startup = wishes.timeout or WAIT_SECONDS, _patience(draft, wishes)
+    stage: FindingStage | None = None
+    timeout, startup = options.timeout or WAIT_SECONDS, _startup_wait(draft, options)
     last_page: dict[str, Any] = {}
 
     def note_page(traffic: LoggedMessage) -> None:
@@ -129,13 +129,13 @@ async def _attempt(
             target, revision=era, timeout=timeout, startup=startup, observer=note_page
         ) as connection:
             stage = "discovery"
-            _greeted(draft, connection, time.monotonic() - started)
+            _check_greeting(draft, connection, time.monotonic() - started)
             await _discover(draft, connection)
             if last_page:
                 tool_list.check_page(draft, last_page, connection.greeting.revision)
-            if wishes.tool is not None:
+            if options.tool is not None:
                 stage = "call"
-                await _call(draft, connection, wishes.tool, wishes.arguments)
+                await _call(draft, connection, options.tool, options.arguments)
             evidence = connection.evidence
     except failures.McpFailure as failure:
         if stage is None or (isinstance(failure, failures.HttpStatus) and failure.status == 401):
@@ -146,7 +146,7 @@ async def _attempt(
     return None
 
 
-def _greeted(draft: Draft, connection: Connection, seconds: float) -> None:
+def _check_greeting(draft: Draft, connection: Connection, seconds: float) -> None:
     greeting = connection.greeting
     parts = [greeting.server_info.get(key) for key in ("name", "version")]
     identity = draft.quoter.quote(" ".join(part for part in parts if isinstance(part, str)), 80)

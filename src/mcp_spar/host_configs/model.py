@@ -31,7 +31,7 @@ Target = Command | Remote
 
 
 class HostFormat(Struct, frozen=True, kw_only=True):
-    """One host's config format. What a row leaves out is not known, and is reported as a doubt."""
+    """One host's config format. A fact that a row omits is unknown, and gives a warning."""
 
     name: str
     title: str
@@ -66,7 +66,7 @@ class HostFormat(Struct, frozen=True, kw_only=True):
 
     # Variables: the styles of `variables.py`, the first being the one to write.
     styles: tuple[str, ...] = ()
-    styles_verified: bool = True  # That it expands no other style.
+    styles_verified: bool = True  # It is known to expand no other style.
     unset: Literal["literal", "empty"] = "empty"
 
     # The launch. `inherits` is None where the child gets the whole environment. A `desktop`

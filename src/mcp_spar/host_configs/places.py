@@ -105,10 +105,10 @@ def guess_host(path: Path, document: ConfigDocument) -> HostFormat:
         return HOSTS[names[last]]
     if document.format == "toml" or path.suffix.lower() == ".toml":
         return HOSTS["codex"]
-    return HOSTS.get(_given_away(document.value), ANY_HOST)
+    return HOSTS.get(_host_by_keys(document.value), ANY_HOST)
 
 
-def _given_away(value: Any) -> str:
+def _host_by_keys(value: Any) -> str:
     if not isinstance(value, dict):
         return ""
     if isinstance(servers := value.get("mcpServers"), dict) and "projects" not in value:

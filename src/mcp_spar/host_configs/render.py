@@ -51,7 +51,7 @@ def fields_for(host: HostFormat, target: Target) -> dict[str, Any]:
 def selecting(host: HostFormat, transport: Transport, url: str) -> dict[str, Any]:
     """The fields that make this host use `transport` at `url`."""
     transport = "http" if transport == "auto" else transport
-    # The first key that will do: an unknown host's later ones are particular to some other host.
+    # Take the first key that fits. For an unknown host, the later keys are the rarer ones.
     key = next((key for key, its in host.url_keys.items() if its in (transport, "auto")), "url")
     if host.url_keys.get(key) == transport:
         return {key: url}

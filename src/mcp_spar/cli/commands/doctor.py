@@ -15,7 +15,7 @@ from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.examination import Examination, config_of, found_configs, visit_all
 from mcp_spar.doctor.findings import counted
 from mcp_spar.doctor.quoting import Quoter
-from mcp_spar.doctor.visit import Wishes
+from mcp_spar.doctor.visit import VisitOptions
 from mcp_spar.host_configs.config import Config, read_config
 from mcp_spar.host_configs.model import BEARER_VARIABLE, Command, Remote
 from mcp_spar.host_configs.table import ALIASES, HOSTS, host_named
@@ -62,10 +62,10 @@ def command(**given: Any) -> int:
       mcp-spar doctor --url http://127.0.0.1:8765/mcp
       mcp-spar doctor --call hello_read -- mcp-spar serve
     """
-    wishes, quoter = _wishes(given), Quoter()
-    quoter.redactor.add(wishes.bearer or "")
-    quoter.learn_table(wishes.headers, are_headers=True)
-    quoter.entry(wishes.arguments)
+    options, quoter = _options(given), Quoter()
+    quoter.redactor.add(options.bearer or "")
+    quoter.learn_table(options.headers, are_headers=True)
+    quoter.entry(options.arguments)
     configs, were_found = _configs(given)
     names = {entry.name for config in configs for entry in config.entries}
     for name in given["only"]:
@@ -73,12 +73,12 @@ def command(**given: Any) -> int:
             raise InputError(unknown_name("server", name, names))
     exams = [Examination(config, quoter, given["only"]) for config in configs]
     exams = [exam for exam in exams if exam.drafts or not given["only"]]
-    _check_one_server([draft for exam in exams for draft in exam.to_visit], wishes)
+    _check_one_server([draft for exam in exams for draft in exam.to_visit], options)
     for exam in exams:
         if why := _why_not_launched(exam, given, were_found):
             for draft in exam.to_visit:
                 draft.skip(why)
-    run_until_signal(visit_all([draft for exam in exams for draft in exam.to_visit], wishes))
+    run_until_signal(visit_all([draft for exam in exams for draft in exam.to_visit], options))
     reports = [exam.report() for exam in exams]
     if given["as_json"]:
         click.echo(json.dumps(output.as_json(reports), indent=2))
@@ -115,7 +115,7 @@ def _configs(given: dict[str, Any]) -> tuple[list[Config], bool]:
     )
 
 
-def _wishes(given: dict[str, Any]) -> Wishes:
+def _options(given: dict[str, Any]) -> VisitOptions:
     timeout, arguments = given["timeout"], given["arguments"]
     if arguments is not None and given["tool"] is None:
         raise InputError("--arguments is for a tool. Add --call TOOL.")
@@ -132,14 +132,14 @@ def _wishes(given: dict[str, Any]) -> Wishes:
     # A token in the environment was not meant for whatever servers a file may name.
     bearer = given["bearer"] or (os.environ.get(BEARER_VARIABLE) if given["url"] else None)
     bearer = bearer.strip().removeprefix("Bearer ") if bearer else None
-    return Wishes(timeout, bearer, headers, given["tool"], value)
+    return VisitOptions(timeout, bearer, headers, given["tool"], value)
 
 
-def _check_one_server(drafts: Sequence[Draft], wishes: Wishes) -> None:
-    if wishes.tool is not None and len(drafts) > 1:
+def _check_one_server(drafts: Sequence[Draft], options: VisitOptions) -> None:
+    if options.tool is not None and len(drafts) > 1:
         raise InputError(f"--call is for one server, not {len(drafts)}. Add --server NAME.")
     remote = [draft for draft in drafts if not draft.words]
-    if (wishes.bearer or wishes.headers) and drafts and len(remote) != 1:
+    if (options.bearer or options.headers) and drafts and len(remote) != 1:
         raise InputError(
             f"--bearer and --header are for one server with a URL, and there are {len(remote)}. "
             "Give --url URL or --server NAME."

@@ -16,7 +16,7 @@ _SHELLS = ("sh", "bash", "zsh", "fish", "dash", "cmd", "powershell", "pwsh", "ws
 _LAUNCHERS = ("npx", "uvx", "uv", "node", "python", "python3", "docker", "bunx", "cmd", "deno")
 _CMD_SCRIPTS = ("npx", "npm", "pnpm", "yarn")
 _OPERATORS = ("&&", "||", "|", ">", "2>", "2>&1", "2>/dev/null")
-# After these, a space belongs to the argument.
+# The argument after one of these may hold spaces.
 _TAKES_TEXT = ("-c", "-e", "--eval", "-command", "/c", "--stdio", "--header", "-h", "--args")
 _DOCKER_SWITCHES = ("--rm", "--init", "--privileged", "--read-only", "--quiet", "--publish-all")
 _DOCKER_LONG = {"--interactive": "i", "--tty": "t", "--detach": "d"}
@@ -45,7 +45,7 @@ def runs_a_shell(words: Sequence[str]) -> bool:
 
 
 def split_line(line: str) -> list[str]:
-    """As a shell would, but with a Windows path's backslashes left in."""
+    """Splits as a shell would, but with a Windows path's backslashes left in."""
     try:
         return shlex.split(line if "\\ " in line else line.replace("\\", "\\\\"))
     except ValueError:
@@ -154,7 +154,9 @@ def _shell_operators(draft: Draft, words: list[str]) -> None:
     operator = next((word for word in words if word in _OPERATORS), None)
     if operator and not runs_a_shell(words):
         message = f"The command line has `{operator}`, but no shell is there to act on it."
-        draft.dead_end("config", message, "Put the line in a script, and name that script here.")
+        draft.cannot_go_on(
+            "config", message, "Put the line in a script, and name that script here."
+        )
 
 
 def _cmd(draft: Draft) -> None:
@@ -206,5 +208,5 @@ def _docker(draft: Draft) -> None:
         draft.words = [*words[: verb + 1], "-i", *kept, *words[at:]]
         message = f"In `{program_name(words[0])} {words[verb]}`, {'; '.join(found)}."
         draft.corrected(message, f"Of -i, -t and -d, use only -i: {_as_written(draft)}.")
-        # It could pull an image and start a container, which the line as written never did.
+        # Launching the corrected line could pull an image, which the original never did.
         draft.skip("Not launched. Correct the line, and run the doctor again.")

@@ -10,7 +10,7 @@ from mcp_spar.host_configs.model import KeyPath
 from mcp_spar.host_configs.quirks import KINDS, Quirk
 from mcp_spar.host_configs.table import HOSTS
 
-# Hosts differ on these. No host's parser takes the other kinds.
+# Some hosts accept these kinds of quirk. No host accepts any other kind.
 _HOST_DEPENDENT = ("bom", "utf-16", "not-utf-8", "comment", "trailing-comma")
 _WHOLE_FILE = ("bom", "utf-16", "json-for-toml", "toml-for-json")
 

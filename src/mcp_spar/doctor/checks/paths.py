@@ -35,7 +35,7 @@ def is_windows_path(word: str) -> bool:
     return not system.WINDOWS and bool(re.match(r"[A-Za-z]:[\\/]|\\\\", word))
 
 
-def elsewhere(draft: Draft, relative: str) -> str | None:
+def found_elsewhere(draft: Draft, relative: str) -> str | None:
     """Where a relative path does exist, among the folders that the user may have had in mind."""
     folders = [draft.fields.get("cwd"), draft.config.path.parent, draft.entry.project, Path.home()]
     paths = (os.path.join(f, relative) for f in folders if isinstance(f, str | Path))
@@ -83,7 +83,7 @@ def _working_folder(draft: Draft) -> None:
         f"The working folder {target.cwd} does not exist. Hosts report that as if the command "
         f"were missing.{near_miss(target.cwd)}"
     )
-    draft.dead_end("launch", message, "Correct `cwd`, or remove it.")
+    draft.cannot_go_on("launch", message, "Correct `cwd`, or remove it.")
 
 
 def _env_file(draft: Draft) -> None:
@@ -130,15 +130,15 @@ def _present(draft: Draft, index: int, word: str, folder: str, kind: str) -> str
         return path
     if is_windows_path(word):
         message = f"The {kind} {word} is a Windows path, which does not exist on this system."
-        draft.dead_end("launch", message, "Correct it, or run the doctor on that machine.")
+        draft.cannot_go_on("launch", message, "Correct it, or run the doctor on that machine.")
         return None
     message = f"The {kind} {path} does not exist."
     if is_relative:
         message += f" {word} is relative, and {draft.title} starts the server in {folder}."
-    if is_relative and (found := elsewhere(draft, word)):
+    if is_relative and (found := found_elsewhere(draft, word)):
         draft.set_word(index, found)
         draft.find("launch", "error", message, f"Write the absolute path, {found}.", corrects=True)
         return found
     fix = f"Give the {kind}'s absolute path; if it is built from source, build it first."
-    draft.dead_end("launch", message + near_miss(path), fix)
+    draft.cannot_go_on("launch", message + near_miss(path), fix)
     return None

@@ -13,7 +13,7 @@ from mcp_spar.host_configs import variables
 from mcp_spar.host_configs.config import URL_KEYS
 from mcp_spar.host_configs.variables import VARIABLE_STYLES, Placeholder
 
-# Their values are folders, which can be shown and written out.
+# These variables hold folders, so their values are safe to show.
 _FOLDERS = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "PWD")
 # What instructions, and our own corrected entries, leave for the reader to fill in.
 _SAMPLE = re.compile(r"(?i)(^|[ =])(<hidden>|<your[-_ ][\w -]+>|your[-_][\w-]+[-_]here)$")
@@ -54,7 +54,7 @@ def _inline_code(words: list[str]) -> str | None:
 
 
 def _is_meant(found: Placeholder, text: str) -> bool:
-    """A password may hold `$word` by chance, and naming it would give part of that away."""
+    """Hides a `$word` that may be a piece of a password and no variable at all."""
     if found.style != "bare":
         return True
     alone = re.search(rf"(^|[ =:]){re.escape(found.text)}($|[/:])", text)
@@ -167,6 +167,6 @@ def _token_variable(draft: Draft, named: str) -> None:
 
 
 def _stop_if_needed(draft: Draft, field: str) -> None:
-    """With a hole in the program's name or the URL, we would reach something else."""
+    """Skips the launch if the program's name or the URL has a placeholder with no value."""
     if draft.lacks and field in ("command", "command[0]", "cwd", *URL_KEYS):
         draft.skip(f"Not tried, for want of {draft.lacks[-1]}.")

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from mcp_spar.base import system
-from mcp_spar.doctor.checks.paths import elsewhere, is_windows_path, near_miss
+from mcp_spar.doctor.checks.paths import found_elsewhere, is_windows_path, near_miss
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.find_program import OWN_FOLDER, search, which
 from mcp_spar.host_configs.model import Command
@@ -19,7 +19,9 @@ def check(draft: Draft) -> None:
     program = target.words[0]
     if "\0" in program or is_windows_path(program) or (program == "cmd" and not system.WINDOWS):
         message = f"The program {program} was not found: it is for Windows, and this system is not."
-        draft.dead_end("launch", message, "Correct the command, or run the doctor on that machine.")
+        draft.cannot_go_on(
+            "launch", message, "Correct the command, or run the doctor on that machine."
+        )
         return
     found = (_by_path if os.path.dirname(program) else _by_name)(draft, target, program)
     if found:
@@ -42,7 +44,7 @@ def _by_name(draft: Draft, target: Command, name: str) -> str | None:
     if found is None:
         message = f"The program {name} was not found, on the PATH or in the usual folders."
         fix = f"Install {_COMES_WITH.get(name, 'it')}, or give its absolute path as the command."
-        draft.dead_end("launch", message, fix)
+        draft.cannot_go_on("launch", message, fix)
         return None
     draft.set_word(0, found)
     fix = f"Give the absolute path, {found}."
@@ -68,25 +70,27 @@ def _by_name(draft: Draft, target: Command, name: str) -> str | None:
 def _by_path(draft: Draft, target: Command, program: str) -> str | None:
     path = os.path.normpath(os.path.join(target.cwd or "", program))
     if os.path.isdir(path):
-        draft.dead_end("launch", f"{path} is a folder.", "Name the program or script inside it.")
+        draft.cannot_go_on(
+            "launch", f"{path} is a folder.", "Name the program or script inside it."
+        )
     elif found := which(path, None):
         return found
     elif os.path.exists(path):
         fix = f"Run `chmod +x {path}`, or name its interpreter as the command."
-        draft.dead_end("launch", f"{path} is not executable (permission denied).", fix)
+        draft.cannot_go_on("launch", f"{path} is not executable (permission denied).", fix)
     else:
         message = f"The program {path} does not exist."
         if not os.path.isabs(program):
             message += f" {program} is relative, and {draft.title} starts it in {target.cwd}."
         name = os.path.basename(program)
-        if found := elsewhere(draft, program) or search(draft, name):
+        if found := found_elsewhere(draft, program) or search(draft, name):
             fix = f"There is one at {found}. If that is the right one, give that path."
             draft.set_word(0, found)
             draft.find("launch", "error", message, fix, corrects=True)
             # The same name in another folder may be another program, so it is not started.
-            draft.can_visit = found == elsewhere(draft, program)
+            draft.can_visit = found == found_elsewhere(draft, program)
             return found if draft.can_visit else None
-        draft.dead_end("launch", message + near_miss(path), "Install it, or correct the path.")
+        draft.cannot_go_on("launch", message + near_miss(path), "Install it, or correct the path.")
     return None
 
 
@@ -103,10 +107,12 @@ def _interpreter(draft: Draft, program: str) -> None:
     assert isinstance(target, Command)
     if line.endswith("\r\n"):
         message = f"{program} has Windows line ends, so its #! line names no interpreter."
-        draft.dead_end("launch", message, "Save the script with LF line ends.")
+        draft.cannot_go_on("launch", message, "Save the script with LF line ends.")
     elif not os.path.exists(words[0]):
         message = f"{program} exists, but its interpreter {words[0]} does not."
-        draft.dead_end("launch", message, "Install it again; its environment was moved or removed.")
+        draft.cannot_go_on(
+            "launch", message, "Install it again; its environment was moved or removed."
+        )
     elif Path(words[0]).name == "env":
         name = next((word for word in words[1:] if word[0] != "-" and "=" not in word), "env")
         path = target.env.get("PATH", os.defpath)
@@ -119,4 +125,4 @@ def _interpreter(draft: Draft, program: str) -> None:
             fix = f"{name} is at {found}. Set PATH to {path} in the entry."
             draft.find("launch", "warning" if draft.host.desktop else "error", message, fix, True)
         else:
-            draft.dead_end("launch", message, f"Install {_COMES_WITH.get(name, name)}.")
+            draft.cannot_go_on("launch", message, f"Install {_COMES_WITH.get(name, name)}.")

@@ -10,7 +10,7 @@ from mcp_spar.host_configs import render, resolve
 from mcp_spar.host_configs.config import URL_KEYS
 from mcp_spar.host_configs.model import Remote, Transport
 
-# Keys with one meaning; a host that lacks one of a group has another.
+# Each group holds the keys that different hosts use for one setting.
 _SYNONYMS = (
     ("env", "environment", "envs"),
     ("headers", "http_headers"),
@@ -29,7 +29,7 @@ def check(draft: Draft) -> None:
     if not isinstance(draft.entry.fields, dict):
         message = "The entry is not an object, so it has no command or URL."
         fix = "Put the server's fields under a name; `mcp-spar config HOST` prints a sample."
-        draft.dead_end("config", message, fix)
+        draft.cannot_go_on("config", message, fix)
         return
     if doubt := draft.host.name_doubt(draft.entry.name):
         is_sure = draft.entry.name in draft.host.reserved_names
@@ -49,7 +49,7 @@ def check(draft: Draft) -> None:
         draft.skip("This entry only switches on a server that is defined elsewhere.")
     else:
         keys = " or ".join(f"`{key}`" for key in ("command", *draft.host.url_keys)[:2])
-        draft.dead_end("config", "The entry names no command and no URL.", f"Add {keys}.")
+        draft.cannot_go_on("config", "The entry names no command and no URL.", f"Add {keys}.")
 
 
 def _nesting(draft: Draft) -> None:
@@ -147,8 +147,10 @@ def _command(draft: Draft) -> None:
         fields.pop("args", None)
     draft.words = [resolve.text_of(word) for word in words]
     if not resolve.text_of(words[0]).strip():
-        draft.dead_end("config", "The command is empty.", "Name the program that is the server.")
-    _drop_strays(draft, (*URL_KEYS, *_FOR_URLS), "`command`")
+        draft.cannot_go_on(
+            "config", "The command is empty.", "Name the program that is the server."
+        )
+    _drop_unused_keys(draft, (*URL_KEYS, *_FOR_URLS), "`command`")
     _type(draft, "stdio")
 
 
@@ -162,14 +164,14 @@ def _remote(draft: Draft, key: str) -> None:
         draft.corrected(message, fix)
         draft.can_visit = False
         return
-    _drop_strays(draft, _FOR_COMMANDS, "a URL")
+    _drop_unused_keys(draft, _FOR_COMMANDS, "a URL")
     kind = resolve.text_of(fields.get("type"))
     _type(draft, "sse" if kind.lower() == "sse" or fields[key].endswith("/sse") else "http")
     if fields.get("headersHelper"):
         draft.lacks.append("the headers of `headersHelper`, which the doctor does not run")
 
 
-def _drop_strays(draft: Draft, keys: tuple[str, ...], beside: str) -> None:
+def _drop_unused_keys(draft: Draft, keys: tuple[str, ...], beside: str) -> None:
     for key in [key for key in keys if key in draft.fields]:
         if draft.host.format == "toml":
             del draft.fields[key]
