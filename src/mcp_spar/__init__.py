@@ -11,7 +11,7 @@ _HOMES = {
     "serve": "embedded.server",
     "Server": "embedded.server",
     "Spar": "embedded.fixture",
-    "Call": "server.journal",
+    "Call": "server.calls",
     "Rule": "scenarios.model",
     "When": "scenarios.model",
     "OAuthSettings": "scenarios.sign_in",

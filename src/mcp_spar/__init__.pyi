@@ -41,7 +41,7 @@ from mcp_spar.faults.kinds.wrap import Wrap as Wrap
 from mcp_spar.scenarios.model import Rule as Rule
 from mcp_spar.scenarios.model import When as When
 from mcp_spar.scenarios.sign_in import OAuthSettings as OAuthSettings
-from mcp_spar.server.journal import Call as Call
+from mcp_spar.server.calls import Call as Call
 from mcp_spar.toolsets.content import Content as Content
 from mcp_spar.toolsets.content import PromptMessage as PromptMessage
 from mcp_spar.toolsets.content import ToolError as ToolError

@@ -7,12 +7,12 @@ import jsonschema
 import pytest
 
 from mcp_spar.base.errors import InputError
+from mcp_spar.base.markers import MARKER
 from mcp_spar.probe.features import capabilities_in
 from mcp_spar.toolsets import probe_files
 from mcp_spar.toolsets.builtin.probe import build
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.toolsets.probe import documents, handles
-from mcp_spar.toolsets.probe.markers import MARKER
 from mcp_spar.trace.reader import read_trace
 from tests.support.peers import HttpPeer, StdioPeer, text_of, tool_call
 

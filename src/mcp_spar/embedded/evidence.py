@@ -8,7 +8,6 @@ import msgspec
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.scenarios.matching import as_rules_saw, nearest_miss
 from mcp_spar.scenarios.model import Rule, rule_label
-from mcp_spar.server.journal import Journal
 from mcp_spar.trace.entries import (
     RuleFired,
     RulesSwitched,
@@ -17,6 +16,7 @@ from mcp_spar.trace.entries import (
     time_of,
     typed,
 )
+from mcp_spar.trace.journal import Journal
 from mcp_spar.trace.reader import TraceFollower
 from mcp_spar.trace.traffic import Traffic
 
@@ -69,7 +69,8 @@ class ServerLog:
 
     def entries(self) -> list[Json]:
         self.catch_up()
-        return sorted(self.journal.entries(), key=time_of)
+        with self._lock:
+            return sorted(self.journal.entries(), key=time_of)
 
     def problems(self) -> list[str]:
         self.catch_up()

@@ -29,7 +29,7 @@ from mcp_spar.scenarios.model import ACTIONS, Rule, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.scenarios.sign_in import OAuthSettings
 from mcp_spar.scenarios.validation import validate
-from mcp_spar.server.journal import Call, calls_in
+from mcp_spar.server.calls import Call, calls_in
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.pending_actions import queue_action
 from mcp_spar.server.state import State

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from mcp_spar.base.errors import WorkError
+from mcp_spar.base.markers import MARKER
 from mcp_spar.base.version import VERSION
 from mcp_spar.probe.features import capabilities_in
 from mcp_spar.probe.model import Capabilities
@@ -17,7 +18,6 @@ from mcp_spar.protocol import jsonrpc, revisions
 from mcp_spar.protocol.jsonrpc import Json, RpcError
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, Revision
 from mcp_spar.protocol.values import at, object_at, text_at
-from mcp_spar.toolsets.probe.markers import MARKER
 from mcp_spar.trace.reader import read_trace
 
 # The rows that the script must turn to `yes`.

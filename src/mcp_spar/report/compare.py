@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from mcp_spar.base.markers import MARKER
 from mcp_spar.base.text import count_of
 from mcp_spar.judge.checks.base import WORST_FIRST, worst
 from mcp_spar.judge.verdicts import Judged
@@ -22,7 +23,7 @@ _VOLATILE = re.compile(
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{12,64}\b"  # ids
     r"|(?:(?<=127\.0\.0\.1:)|(?<=localhost:)|(?<=port\": )|(?<=port\":))\d{2,5}"
     r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]{0,16}|\b\d{1,9}(?:\.\d{1,9})? ?(?:seconds|ms|s)\b"
-    r"|mcp-spar-\w{8}\b|SPAR-MARK:[\w:-]{1,100}"
+    r"|mcp-spar-\w{8}\b|" + MARKER.pattern
 )
 _CONTEXT = 60
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from mcp_spar.base.markers import markers_in
 from mcp_spar.judge.checks.base import WORST_FIRST
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.verdicts import CheckResult, Judged
@@ -21,7 +22,6 @@ _MOST_REPLIES = 4
 _MOST_MESSAGES = 6
 _MOST_PHRASES = 20
 _PHRASE_LENGTHS = range(4, 500)
-_MARKER = re.compile(r"SPAR-MARK:[\w:-]{1,100}")
 _ROUTINE_HEADERS = ("cache-control", "x-accel-buffering", "mcp-session-id", "content-length")
 
 # Text in pieces, of which every second one is the server's own words.
@@ -103,7 +103,7 @@ def _reply(exchange: TracedExchange, length: int) -> str:
 
 
 def _phrases(exchanges: list[TracedExchange], sent: str) -> list[str]:
-    markers = _MARKER.findall(sent)
+    markers = [marker.text for marker in markers_in(sent)]
     found = [e.failure.message or "" for e in exchanges if e.failure]
     found += [text for e in exchanges if e.result for text in texts_of(e.result)]
     fitting = (text for text in markers or found if len(text) in _PHRASE_LENGTHS)

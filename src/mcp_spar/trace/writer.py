@@ -10,6 +10,7 @@ from mcp_spar.base import system
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.files import AnyPath
 from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.trace.journal import Journal, entry_of
 
 
 class Trace:
@@ -22,14 +23,28 @@ class Trace:
         self.path = path
         self.enabled = path is not None
         self._listeners: list[Callable[[Json], None]] = []
-        self._unmasked_listeners: list[Callable[[Json], None]] = []
+        self._journal: Journal | None = None
+        self._on_event: Callable[[Json], None] | None = None
         self._pid = os.getpid()
         self._file = None if path is None else _open_private(path)
 
-    def listen(self, listener: Callable[[Json], None], *, masked: bool = True) -> None:
-        """Masking costs as much as a request, so a listener may put it off until it is read."""
-        (self._listeners if masked else self._unmasked_listeners).append(listener)
+    def listen(self, listener: Callable[[Json], None]) -> None:
+        self._listeners.append(listener)
         self.enabled = True
+
+    def keep_in(self, journal: Journal, on_event: Callable[[Json], None]) -> None:
+        """Both get entries with their credentials, as redacting costs as much as a request does."""
+        self._journal, self._on_event, self.enabled = journal, on_event, True
+
+    def http_json(
+        self, kind: str, exchange: int, where: Any, headers: Any, body: bytes, payload: Any
+    ) -> None:
+        """Adds one of the three entries of a healthy HTTP call, at little cost to the journal."""
+        parts = (kind, time.time(), self._pid, exchange, body, where, headers)
+        if self._journal is not None:
+            self._journal.add(parts)
+        if self._file is not None or self._listeners:
+            self._publish(entry_of(parts, payload))
 
     def message(self, direction: str, payload: Any, **fields: Any) -> None:
         if self.enabled:
@@ -44,7 +59,10 @@ class Trace:
 
     def event(self, event: str, /, **fields: Any) -> None:
         if self.enabled:
-            self._add({"ts": time.time(), "pid": self._pid, "event": event, **fields})
+            entry = {"ts": time.time(), "pid": self._pid, "event": event, **fields}
+            self._add(entry)
+            if self._on_event is not None:
+                self._on_event(entry)
 
     def close(self) -> None:
         if self._file is not None:
@@ -52,10 +70,12 @@ class Trace:
             self._file = None
 
     def _add(self, entry: Json) -> None:
-        for listener in self._unmasked_listeners:
-            listener(entry)
-        if self._file is None and not self._listeners:
-            return
+        if self._journal is not None:
+            self._journal.add(entry)
+        if self._file is not None or self._listeners:
+            self._publish(entry)
+
+    def _publish(self, entry: Json) -> None:
         from mcp_spar.base.redaction import redact_entry
 
         entry = redact_entry(entry)

@@ -3,18 +3,17 @@
 A model's word counts only when it repeats a number that it could not have guessed.
 """
 
-import binascii
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 
+from mcp_spar.base.markers import markers_in, markers_in_base64
 from mcp_spar.probe.evidence import Feature, row
 from mcp_spar.probe.model import FeatureRow
 from mcp_spar.probe.traffic import ProbeTraffic
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.protocol.values import at, list_at, text_at
-from mcp_spar.toolsets.probe.markers import CHANNELS, MARKER
+from mcp_spar.toolsets.probe.markers import CHANNELS
 from mcp_spar.trace.exchange import TracedExchange
 
 SECTION = "Channels"
@@ -31,12 +30,10 @@ def _markers_sent(traffic: ProbeTraffic) -> Iterator[tuple[str, str, TracedExcha
         or call.tool == "show_marker"
     ]
     for call in sources:
-        text = encode(call.response or call.messages).decode()
+        found = markers_in(encode(call.response or call.messages).decode())
         for block in list_at(call.result, "content"):
-            with suppress(ValueError):
-                text += binascii.a2b_base64(text_at(block, "data")).decode("latin-1")
-        for channel, number in MARKER.findall(text):
-            yield channel, number, call
+            found += markers_in_base64(text_at(block, "data"))
+        yield from ((marker.channel, marker.code, call) for marker in found)
 
 
 def _channel(name: str, traffic: ProbeTraffic) -> FeatureRow:
@@ -53,7 +50,7 @@ def _channel(name: str, traffic: ProbeTraffic) -> FeatureRow:
         return row("unknown", "This marker was not sent")
     for text, report in said:
         # From a list that the client had cached, or miscopied.
-        if any(channel == name for channel, _ in MARKER.findall(text)):
+        if any(marker.channel == name for marker in markers_in(text)):
             return row(
                 "unknown", "The model reported a marker that this trace did not send", report
             )

@@ -143,11 +143,12 @@ class _ControlApi:
         numbers = {key: int(value) for key, value in query.items()}
         journal, since = self._controller.journal, numbers.get("since", 0)
         if since == journal.count:
-            self._controller.new_entry.clear()
             with suppress(TimeoutError):
                 seconds = min(numbers.get("wait", 0), _LONGEST_WAIT)
-                await asyncio.wait_for(self._controller.new_entry.wait(), seconds)
-        entries = journal.entries(max(since, journal.count - numbers.get("last", journal.count)))
+                await asyncio.wait_for(self._controller.wait_for_entry(), seconds)
+        entries = self._controller.entries(
+            max(since, journal.count - numbers.get("last", journal.count))
+        )
         if "clip" in numbers:
             entries = _clipped(entries, numbers["clip"])
         return {"entries": entries, "next": journal.count, "pid": os.getpid()}

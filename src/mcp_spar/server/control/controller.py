@@ -10,18 +10,19 @@ import msgspec
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, unknown_name
-from mcp_spar.base.redaction import redact
+from mcp_spar.base.redaction import redact, redact_entry
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.library import builtin_files, groups_of
 from mcp_spar.scenarios.loader import from_json, load_file
 from mcp_spar.scenarios.model import Rule, Scenario, as_tuple
 from mcp_spar.scenarios.shaping import FAILURE_POINTS, Shaping
 from mcp_spar.scenarios.validation import validate
+from mcp_spar.server.calls import Call, calls_in
 from mcp_spar.server.http.listener import HttpListener
-from mcp_spar.server.journal import Call, Journal, calls_in
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.offering import Offering
 from mcp_spar.trace.entries import RuleFired, typed
+from mcp_spar.trace.journal import Journal
 
 # Checks and shapes a scenario as the command line that started the server would.
 Prepare = Callable[[Scenario, str, Shaping], Launch]
@@ -40,8 +41,8 @@ class Controller:
         shaping: Shaping,
         first: str | None,
     ) -> None:
-        self.journal = Journal(masks=True)
-        self.new_entry = asyncio.Event()
+        self.journal = Journal()
+        self._new_entry = asyncio.Event()
         self._listener, self._server = listener, listener.server
         self._launch, self._prepare, self._shaping = launch, prepare, shaping
         self._own_files = (
@@ -52,7 +53,7 @@ class Controller:
         self._unshaped: Scenario | None = None if first else Scenario()
         self._calls_start = 0
         self._notes: list[str] = []
-        self._server.trace.listen(self._record, masked=False)
+        self._server.trace.keep_in(self.journal, self._count_firing)
 
     def state(self) -> Json:
         server, scenario, upstream = self._server, self._server.scenario, self._launch.upstream
@@ -136,7 +137,15 @@ class Controller:
         await self._server.act(action, **settings)
 
     def requests(self) -> list[Call]:
-        return calls_in(self.journal.entries(self._calls_start))
+        return calls_in(self.entries(self._calls_start))
+
+    def entries(self, start: int) -> list[Json]:
+        return [redact_entry(entry) for entry in self.journal.entries(start)]
+
+    async def wait_for_entry(self) -> None:
+        self._new_entry.clear()
+        self.journal.on_add = self._new_entry.set
+        await self._new_entry.wait()
 
     def forget_requests(self) -> None:
         self._calls_start = self.journal.count
@@ -183,12 +192,10 @@ class Controller:
             spoken = ", ".join(after.revisions)
             self._notes.append(f"It now speaks {spoken}. A client on another must connect again.")
 
-    def _record(self, entry: Json) -> None:
-        self.journal.add(entry)
+    def _count_firing(self, entry: Json) -> None:
         if isinstance(fired := typed(entry), RuleFired):
             for rule_id in self._ids[fired.rule - 1 : fired.rule]:
                 self._fired[rule_id] = self._fired.get(rule_id, 0) + 1
-        self.new_entry.set()
 
 
 def _definitions(offering: Offering) -> Json:

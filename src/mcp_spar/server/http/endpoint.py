@@ -16,7 +16,6 @@ from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, HttpRequest, Soon
 from mcp_spar.server.http.streams import HttpSession, Sessions, Stream
-from mcp_spar.server.http.usual import UsualReply
 from mcp_spar.server.http.wire import Wire
 from mcp_spar.server.legacy import RELEASE
 from mcp_spar.server.tracing import describe_http, trace_bytes
@@ -116,8 +115,8 @@ class Reply:
 
     def as_json(self, message: Any) -> web.StreamResponse:
         exchange, wire = self.exchange, self._wire
-        if exchange.status == 200 and not exchange.headers and UsualReply.fits(wire.request):
-            return wire.usual(message)
+        if exchange.status == 200 and not exchange.headers:
+            return wire.healthy(message)
         sent = {**JSON_HEADERS, **exchange.headers}
         return wire.whole(exchange.status, sent, jsonrpc.encode(message), message)
 
@@ -214,9 +213,12 @@ async def read_message(server: SparServer, wire: Wire) -> Any:
         body = await read_body(request)
         value = jsonrpc.decode(body)
     finally:
-        if server.trace.enabled:
+        if value is not None and server.trace.enabled:
+            path = request.path.encode(errors="surrogatepass")
+            server.trace.http_json("in", wire.number, path, request.raw_headers, body, value)
+        elif server.trace.enabled:
             http = describe_http("POST", request.path, request.headers.items())
-            trace_bytes(server.trace, "in", body or b" ", value, exchange=wire.number, http=http)
+            trace_bytes(server.trace, "in", body or b" ", exchange=wire.number, http=http)
     return value
 
 

@@ -14,7 +14,6 @@ from mcp_spar.protocol.jsonrpc import RpcError, encode
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.effects import act_or_report
 from mcp_spar.server.http.streams import HttpSession, Stream
-from mcp_spar.server.http.usual import UsualReply
 from mcp_spar.server.tracing import trace_bytes, trace_head
 
 _RETRY_MS = 1000
@@ -58,12 +57,13 @@ class Wire:
             trace_bytes(self._server.trace, "out", body, message, exchange=self.number)
         return web.Response(status=status, headers=headers, body=body or None)
 
-    def usual(self, message: object) -> UsualReply:
-        self.status, trace = 200, self._server.trace
+    def healthy(self, message: object) -> web.Response:
+        """A 200 with JSON and no further header."""
+        self.status, trace, body = 200, self._server.trace, encode(message)
         if trace.enabled:
-            trace.event("head", exchange=self.number, status=200, headers=_JSON_PAIRS)
-            trace.message("out", message, exchange=self.number)
-        return UsualReply(encode(message))
+            trace.http_json("head", self.number, 200, _JSON_PAIRS, b"", None)
+            trace.http_json("out", self.number, None, None, body, message)
+        return web.Response(body=body, headers=JSON_HEADERS)
 
     def refusal(self, error: RpcError, headers: Mapping[str, str] | None = None) -> web.Response:
         """Refuses the HTTP request as a whole, so the JSON-RPC error has no id."""

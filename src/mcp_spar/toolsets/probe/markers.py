@@ -5,16 +5,15 @@ report compares those that the trace shows going out with those that came back.
 """
 
 import os
-import re
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from mcp_spar.base.markers import marker
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, RpcError
 from mcp_spar.toolsets.content import Content, ToolError, ToolResult
 from mcp_spar.toolsets.context import Context
 
-MARKER = re.compile(r"SPAR-([a-z-]{1,40})-(\d{8})")
 LINKED_URI = "probe://linked"
 
 CHANNELS = {
@@ -51,7 +50,7 @@ Place = Literal[
 
 
 def new_marker(channel: str) -> str:
-    return f"SPAR-{channel}-{int.from_bytes(os.urandom(8)) % (9 * 10**7) + 10**7}"
+    return marker(channel, int.from_bytes(os.urandom(8)) % (9 * 10**7) + 10**7)
 
 
 # Some model APIs refuse an enum that has no type.

@@ -20,7 +20,7 @@ _DIGITS = {
 
 def picture_of(marker: str) -> bytes:
     """The whole marker is in the file's comment, which is how the report finds it in a trace."""
-    number = marker.rpartition("-")[2]
+    number = marker.rpartition(":")[2]
     rows = ["00".join(f"{_DIGITS[digit][row]:05b}" for digit in number) for row in range(7)]
     margin = ["0" * len(rows[0])] * 3
     lines = [

@@ -5,16 +5,13 @@ an image or a sound counts if that attachment was passed on, even re-encoded. Fo
 server's instructions, put the check on a `connect` step.
 """
 
-import base64
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
+from mcp_spar.base.markers import markers_in, markers_in_base64
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 
-_MARKER = re.compile(r"SPAR-MARK:([\w-]+):\w+", re.ASCII)
 _DATA_CHARACTERS = 2000
 
 
@@ -41,7 +38,7 @@ def judge(step: Evidence) -> Finding | None:
 def _markers(value: Any) -> Iterator[tuple[str, list[str]]]:
     """Each marker's channel, with the texts that would show that it arrived."""
     if isinstance(value, str):
-        yield from ((found[1], [found[0]]) for found in _MARKER.finditer(value))
+        yield from ((found.channel, [found.text]) for found in markers_in(value))
     elif isinstance(value, list):
         for item in value:
             yield from _markers(item)
@@ -49,9 +46,8 @@ def _markers(value: Any) -> Iterator[tuple[str, list[str]]]:
         yield from _markers(list(value.values()))
         if isinstance(data := value.get("data") or value.get("blob"), str):
             attached = f"[{value.get('type', 'file')} attached: "
-            with suppress(ValueError):
-                for found in _MARKER.finditer(base64.b64decode(data).decode("latin-1")):
-                    yield found[1], [found[0], data[:_DATA_CHARACTERS], attached]
+            for found in markers_in_base64(data):
+                yield found.channel, [found.text, data[:_DATA_CHARACTERS], attached]
 
 
 CHECK = Check(judge)

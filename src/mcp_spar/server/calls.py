@@ -1,62 +1,13 @@
-"""The newest entries of a trace, kept in memory, and the calls that they describe.
+"""The calls that a trace describes, as the Python API and the control API give them."""
 
-Entries are held encoded, so that their size is known and nobody can alter them. Past either limit
-the oldest are dropped. Any thread may add or read.
-"""
-
-import threading
-from collections import deque
 from collections.abc import Iterable
-from itertools import islice
 from typing import Any
 
 import msgspec
 
-from mcp_spar.base import limits
-from mcp_spar.base.redaction import redact_entry
-from mcp_spar.protocol.jsonrpc import Json, RequestId, decode, encode, readable_id
+from mcp_spar.protocol.jsonrpc import Json, RequestId, readable_id
 from mcp_spar.protocol.values import at, object_at
 from mcp_spar.trace.traffic import Traffic
-
-# aiohttp gives header names as a subclass of str, which msgspec does not take by itself.
-_encode = msgspec.json.Encoder(enc_hook=str).encode
-
-
-class Journal:
-    """Entries are numbered from 0. `count` is the next number, and `dropped` the first one held.
-
-    With `masks`, entries are added as they happened, and are masked each time that they are read.
-    """
-
-    def __init__(self, *, masks: bool = False) -> None:
-        self._masks = masks
-        self.count = 0
-        self.dropped = 0
-        self._lines: deque[bytes] = deque()
-        self._bytes = 0
-        self._lock = threading.Lock()
-
-    def add(self, entry: Json) -> None:
-        try:
-            line = _encode(entry)
-        except UnicodeEncodeError:
-            line = encode(msgspec.to_builtins(entry, enc_hook=str))
-        with self._lock:
-            self._lines.append(line)
-            self._bytes += len(line)
-            self.count += 1
-            while self.count - self.dropped > limits.JOURNAL_EVENTS or (
-                self._bytes > limits.JOURNAL_BYTES and len(self._lines) > 1
-            ):
-                self._bytes -= len(self._lines.popleft())
-                self.dropped += 1
-
-    def entries(self, start: int = 0) -> list[Json]:
-        """The entries that are still held, from number `start` on."""
-        with self._lock:
-            lines = list(islice(reversed(self._lines), max(0, self.count - start)))
-        entries = [decode(line, 2 * limits.JSON_DEPTH) for line in reversed(lines)]
-        return list(map(redact_entry, entries)) if self._masks else entries
 
 
 class Call(msgspec.Struct, kw_only=True):
