@@ -30,12 +30,8 @@ class Turn(msgspec.Struct):
 class Events:
     def __init__(self) -> None:
         self.turns: dict[TurnKey, Turn] = {}
-        # Each MCP server's latest start-up notice, by its name.
-        self.servers: dict[str, Json] = {}
 
     def take(self, method: str, params: Json) -> None:
-        if method == "mcpServer/startupStatus/updated" and len(self.servers) < MOST_ITEMS:
-            self.servers[str(params.get("name"))] = params
         thread_id = params.get("threadId")
         turn_id = params.get("turnId") or value_at(params, ("turn", "id"))
         if not isinstance(thread_id, str) or not isinstance(turn_id, str):
@@ -59,9 +55,6 @@ class Events:
                     _take_item(turn, item)
             turn.status = str(value_at(params, ("turn", "status")) or "unknown")
             turn.error = _error_text(value_at(params, ("turn", "error"))) or turn.error
-
-    def has_settled(self, server: str) -> bool:
-        return self.servers.get(server, {}).get("status") not in (None, "starting")
 
 
 def _take_item(turn: Turn, item: object) -> None:

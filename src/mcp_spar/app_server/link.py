@@ -1,18 +1,15 @@
-"""The dialer's stdio link, in this protocol's dialect: JSON-RPC with no `jsonrpc` member."""
+"""The stdio link to an app-server. It declines every request for approval."""
 
 import asyncio
-import itertools
 from collections.abc import Callable
-from typing import Any
 
-from msgspec.structs import replace
-
-from mcp_spar.mcp_client import messages
+from mcp_spar.app_server.events import Events
+from mcp_spar.clients.hosts.app_server import AppServerDriver
 from mcp_spar.mcp_client.evidence import ConnectionLog, Observer, keep
 from mcp_spar.mcp_client.failures import McpFailure
+from mcp_spar.mcp_client.peer import PipePeer
 from mcp_spar.mcp_client.stdio import StdioLink
 from mcp_spar.mcp_client.target import StdioTarget
-from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message
 
 _DENIED = {"decision": {"denied": {"rejection": "This client declines every request."}}}
@@ -27,57 +24,49 @@ DECLINES: dict[str, Json] = {
 }
 
 
-class AppServerLink(StdioLink):
+class AppServerLink(StdioLink, PipePeer):
     """`declined` says what each declined request asked for."""
 
-    def __init__(
-        self,
-        target: StdioTarget,
-        on_notification: Callable[[str, Json], None],
-        observer: Observer | None,
-    ) -> None:
+    def __init__(self, target: StdioTarget, observer: Observer | None) -> None:
         super().__init__(target, ConnectionLog(), observer)
+        self.driver = AppServerDriver(self)
+        self.events = Events()
         self.declined: list[str] = []
-        # The latest failure, also one that came when no request was waiting.
+        # The latest failure is kept, because it may come when no request is waiting.
         self._failure: McpFailure | None = None
-        self._on_notification = on_notification
         self._changed = asyncio.Event()
-        self._ids = itertools.count(1)
 
-    async def request(self, method: str, params: Json) -> Json:
-        request = {"id": (request_id := next(self._ids)), "method": method, "params": params}
-        return messages.result_of(await self.ask(request, request_id))
-
-    async def until(self, condition: Callable[[], bool]) -> None:
-        """Waits for notifications to make `condition` true."""
+    async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
             if self._failure is not None:
                 raise self._failure
             self._changed.clear()
             await self._changed.wait()
 
-    def _parse(self, value: Any) -> Message:
-        whole = {"jsonrpc": "2.0", **value} if isinstance(value, dict) else value
-        return replace(jsonrpc.parse(whole), raw=value)
+    def dispatch(self, message: Message) -> None:
+        super().dispatch(message)
+        self._changed.set()
 
-    def _dispatch(self, message: Message) -> None:
-        super()._dispatch(message)
-        if message.method is not None and not message.is_request:
-            self._on_notification(message.method, message.params)
-            self._changed.set()
+    def on_notification(self, method: str, params: Json) -> None:
+        self.driver.take(method, params)
+        self.events.take(method, params)
 
-    def _response_to(self, request: Message) -> Json:
-        if request.method not in DECLINES:
-            return {k: v for k, v in super()._response_to(request).items() if k != "jsonrpc"}
-        about = next(filter(None, map(request.params.get, ("command", "message", "reason"))), None)
-        keep(self.declined, f"{request.method}{f' ({about})' if about else ''}")
-        return {"id": request.id, "result": DECLINES[request.method]}
+    def on_request(self, method: str, params: Json) -> Json | None:
+        if method not in DECLINES:
+            return super().on_request(method, params)
+        about = next(filter(None, map(params.get, ("command", "message", "reason"))), None)
+        keep(self.declined, f"{method}{f' ({about})' if about else ''}")
+        return DECLINES[method]
+
+    def fail_waiting(self, failure: McpFailure) -> None:
+        super().fail_waiting(failure)
+        self._failure = failure
+        self._changed.set()
+
+    def _note_noise(self, data: bytes) -> None:
+        super()._note_noise(data)
+        self._changed.set()  # A malformed response also settles its request.
 
     def _note_oversized(self) -> None:
         super()._note_oversized()
         self._note_noise(b"(a line over the size limit)")
-
-    def _fail_waiting(self, failure: McpFailure) -> None:
-        super()._fail_waiting(failure)
-        self._failure = failure
-        self._changed.set()

@@ -36,7 +36,7 @@ def as_json(peer: Peer, account: Conversation, problems: list[Problem]) -> Json:
 def show(screen: Screen, account: Conversation, problems: list[Problem]) -> None:
     turn = account.turn
     lines = [line for server in account.servers or () for line in _server_lines(server)]
-    for name, notice in account.events.servers.items():
+    for name, notice in account.statuses.items():
         error = f" ({notice['error']})" if notice.get("error") else ""
         lines.append(f"MCP server {name}: {notice.get('status')}{error}")
     lines += [f"Declined an approval request: {request}" for request in account.declined]

@@ -1,4 +1,4 @@
-"""Our own small MCP client, for examining someone else's server.
+"""Our own small MCP client. The doctor, `call`, the proxy and the smoke test all use it.
 
 A *target* says where a server is. A *link* carries messages over one transport. `connect` finds the
 server's era and gives a *connection*. Whatever goes wrong is a typed *failure* with its evidence.

@@ -1,8 +1,8 @@
-"""A greeted server, and the requests that can be put to it."""
+"""A connection whose handshake is done, and the requests that can be sent on it."""
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -57,10 +57,7 @@ class Connection:
                 result = await self._request_in_session(method, params, request_id)
                 if result.get("resultType") != "input_required":
                     return result
-                if result.get("inputRequests") or "requestState" not in result:
-                    raise failures.InputRequired(result)
-                # It asks for nothing but to be called again with its state.
-                params = {**(params or {}), "requestState": result["requestState"]}
+                params = {**(params or {}), **self._input_for(result)}
                 request_id = None
             raise failures.BadReply(f"it asked to be called again {MOST_ROUNDS} times", result)
         except failures.McpFailure as failure:
@@ -125,7 +122,7 @@ class Connection:
                 async with asyncio.timeout(min(self.timeout, RAW_SECONDS)):
                     return messages.result_of(await self._link.ask(line, request_id, headers))
             except TimeoutError:
-                self._link.owes_idless_error = True
+                self._link.expects_error_without_id = True
                 return None
         async with _within(self.timeout, message.method or "a raw line"):
             if message.is_request:
@@ -133,13 +130,27 @@ class Connection:
             await self._link.send(line, headers)
             return None
 
+    def _input_for(self, result: Json) -> Json:
+        """What to add to a request that got `input_required`, in order to send it again."""
+        needed = failures.InputRequired(result)
+        answers = {
+            key: self._link.answers.get(str(value_at(asked, ("method",))))
+            for key, asked in needed.requests.items()
+        }
+        state = {"requestState": result["requestState"]} if "requestState" in result else {}
+        if answers and None not in answers.values():
+            return {"inputResponses": answers, **state}
+        if result.get("inputRequests") or not state:
+            raise needed
+        return state
+
     async def _request_in_session(
         self, method: str, params: Json | None, own_id: RequestId | None
     ) -> Json:
         try:
             return await self._request_once(method, params, own_id)
         except failures.HttpStatus as failure:
-            if failure.status != 404 or getattr(self._link, "session", None) is None:
+            if failure.status != 404 or self._link.session is None:
                 raise
         # The request was not run, and the specification has the client start a new session.
         self._link.fall_back("The server has forgotten the session; starting a new one.")
@@ -154,7 +165,7 @@ class Connection:
         revision = self.greeting.revision
         schema = await self._schema_of(params) if method == "tools/call" else None
         request_id = next(self._ids) if own_id is None else own_id
-        request = messages.build(request_id, method, params, revision)
+        request = messages.build(request_id, method, params, revision, self._link.answers)
         try:
             async with _within(self.timeout, method):
                 headers = self._mirrored(request, schema)
@@ -200,15 +211,17 @@ async def connect(
     startup: float | None = None,
     observer: Observer | None = None,
     initialize: Json | None = None,
+    answers: Mapping[str, Json] | None = None,
 ) -> AsyncIterator[Connection]:
-    """Connects and greets. On the way out the session is ended and the process tree stopped.
+    """Connects and runs the handshake. On the way out the session is ended and the process tree stopped.
 
     `revision` is a revision's name, `legacy`, `modern`, or None for the best common one. `timeout`
     is for each request, and `startup` (by default the same) for the launch and the handshake.
-    `initialize` may hold an `id` and `params` that replace ours in that request.
+    `initialize` may hold an `id` and `params` that replace ours in that request. `answers` has
+    our result for each method that the server may ask of us; their capabilities are declared.
     """
     ids = itertools.count(1)
-    connector = Connector(offered_revisions(revision), ids, observer, initialize)
+    connector = Connector(offered_revisions(revision), ids, observer, initialize, answers or {})
     gently = False
     try:
         greeting = await connector.run(target, timeout if startup is None else startup)

@@ -1,7 +1,7 @@
-"""Opens a link to a target and greets the server, starting again where a fallback needs it."""
+"""Opens a link to a target and runs the handshake, again on a new link if it must fall back."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.mcp_client import failures
@@ -33,6 +33,7 @@ class Connector:
         ids: Iterator[int],
         observer: Observer | None,
         initialize: Json | None,
+        answers: Mapping[str, Json],
     ) -> None:
         self.link: Link | None = None
         self.evidence = ConnectionLog()
@@ -41,6 +42,7 @@ class Connector:
         self._ids = ids
         self._observer = observer
         self._initialize = initialize
+        self._answers = answers
         self._handshake: Handshake | None = None
         self._seconds = 0.0
 
@@ -65,7 +67,7 @@ class Connector:
     async def _stdio(self, target: StdioTarget) -> Greeting:
         link = StdioLink(target, self.evidence, self._observer)
         try:
-            return await self._greet(link, self._offered)
+            return await self._open(link, self._offered)
         except failures.Exited:
             if len(self._legacy) in (0, len(self._offered)):
                 raise
@@ -73,7 +75,7 @@ class Connector:
         link.fall_back("The server exited after server/discover; starting it again without that.")
         await link.close(gently=False)
         self.evidence.noise, self.evidence.noise_count = [], 0
-        return await self._greet(StdioLink(target, self.evidence, self._observer), self._legacy)
+        return await self._open(StdioLink(target, self.evidence, self._observer), self._legacy)
 
     async def _http(self, target: HttpTarget) -> Greeting:
         # Imported late: aiohttp takes longer to load than a whole call over stdio.
@@ -84,10 +86,10 @@ class Connector:
             if not self._legacy:
                 raise InputError("HTTP+SSE has no modern revision. Choose a legacy one.")
             link: Link = OldSseLink(target, self.evidence, self._observer)
-            return await self._greet(link, self._legacy)
+            return await self._open(link, self._legacy)
         link = StreamableLink(target, self.evidence, self._observer)
         try:
-            return await self._greet(link, self._offered)
+            return await self._open(link, self._offered)
         except (failures.HttpStatus, failures.WrongTransport) as failure:
             if target.transport != "auto" or not self._legacy or not _suggests_sse(failure):
                 raise
@@ -100,11 +102,11 @@ class Connector:
         except (failures.HttpFailure, failures.Disconnected, TimeoutError) as failure:
             wants_sign_in = isinstance(failure, failures.HttpStatus) and failure.status == 401
             raise (failure if wants_sign_in else refusal) from None
-        return await self._shake(link, self._legacy)
+        return await self._run_handshake(link, self._legacy)
 
-    async def _greet(self, link: Link, offered: Sequence[Revision]) -> Greeting:
+    async def _open(self, link: Link, offered: Sequence[Revision]) -> Greeting:
         await self._switch_to(link)
-        return await self._shake(link, offered)
+        return await self._run_handshake(link, offered)
 
     async def _switch_to(self, link: Link) -> None:
         previous, self.link, self._handshake = self.link, link, None
@@ -112,7 +114,8 @@ class Connector:
             await previous.close(gently=False)
         await link.open()
 
-    async def _shake(self, link: Link, offered: Sequence[Revision]) -> Greeting:
+    async def _run_handshake(self, link: Link, offered: Sequence[Revision]) -> Greeting:
+        link.answers = self._answers
         self._handshake = Handshake(link, offered, self._ids, self._initialize)
         greeting = await self._handshake.run(min(PROBE_SECONDS, self._seconds / 2))
         link.revision = greeting.revision

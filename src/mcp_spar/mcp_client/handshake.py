@@ -21,7 +21,7 @@ from mcp_spar.protocol.revisions import META_SERVER, Revision
 PROBE_SECONDS = 3.0
 
 _MODERN_ERRORS = (jsonrpc.HEADER_MISMATCH, jsonrpc.MISSING_CAPABILITY)
-# These say nothing about the era, and would only be heard again.
+# These failures say nothing about the era, and `initialize` would get them too.
 _FINAL_STATUSES = (401, 403, 407, 429, 502, 503, 504)
 _FINAL = (
     failures.Exited,
@@ -34,7 +34,7 @@ _FINAL = (
 
 
 class Greeting(msgspec.Struct, frozen=True):
-    """What the server said of itself. `result` is its whole answer."""
+    """What the server said about itself in the handshake. `result` is its whole answer."""
 
     revision: Revision
     server_info: Json
@@ -56,7 +56,7 @@ class Handshake:
         ids: Iterator[int],
         initialize: Json | None = None,
     ) -> None:
-        self._own = initialize or {}
+        self._overrides = initialize or {}
         self._link = link
         self._offered = offered
         self._ids = ids
@@ -65,16 +65,16 @@ class Handshake:
         # The request last sent, to name when time runs out.
         self.method = "initialize"
 
-    async def run(self, patience: float) -> Greeting:
-        """`patience` is how long the probe may go unanswered before `initialize` is sent too."""
+    async def run(self, probe_seconds: float) -> Greeting:
+        """`probe_seconds` is how long the probe may go unanswered before `initialize` is sent too."""
         if self._modern is None:
             return await self._initialize()
         probe = asyncio.create_task(self._discover(self._modern))
         try:
-            await asyncio.wait([probe], timeout=patience if self._legacy else None)
+            await asyncio.wait([probe], timeout=probe_seconds if self._legacy else None)
             if probe.done():
                 return probe.result() or await self._initialize()
-            self._link.fall_back(f"No answer to server/discover in {patience:g} s.")
+            self._link.fall_back(f"No answer to server/discover in {probe_seconds:g} s.")
             return await self._race(probe)
         finally:
             await _drop(probe)
@@ -126,12 +126,12 @@ class Handshake:
         assert self._legacy is not None
         params = {
             "protocolVersion": self._legacy.name,
-            "capabilities": {},
+            "capabilities": messages.capabilities_for(self._link.answers),
             "clientInfo": messages.CLIENT,
-            **(self._own.get("params") or {}),
+            **(self._overrides.get("params") or {}),
         }
         try:
-            result = await self._ask("initialize", params, self._legacy, self._own.get("id"))
+            result = await self._ask("initialize", params, self._legacy, self._overrides.get("id"))
         except (failures.ErrorReply, failures.HttpStatus) as failure:
             theirs = _names(value_at(failure.error, ("data", "supported")))
             if not theirs or self._legacy.name in theirs:
@@ -162,7 +162,7 @@ class Handshake:
     ) -> Json:
         self.method = method
         request_id = next(self._ids) if own_id is None else own_id
-        request = messages.build(request_id, method, params, revision)
+        request = messages.build(request_id, method, params, revision, self._link.answers)
         headers = messages.mirrored_headers(request, revision)
         return messages.result_of(await self._link.ask(request, request["id"], headers))
 

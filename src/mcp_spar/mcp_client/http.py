@@ -22,6 +22,7 @@ from mcp_spar.protocol.framing import Event, EventParser
 
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
+USER_AGENT = f"mcp-spar/{VERSION}"
 MOST_REDIRECTS = 5
 ERROR_BODY_BYTES = 64 * 1024
 ERROR_BODY_SECONDS = 2.0
@@ -41,17 +42,24 @@ class HttpLink(Link):
             self._url = URL(target.url)
         except ValueError:
             raise InputError(f"{shown_url(target.url)!r} is not a valid URL. Check it.") from None
-        self._client = aiohttp.ClientSession(
-            # No reuse: a connection that the server closed while idle would look like a fault.
+        self._client: aiohttp.ClientSession | None = None
+
+    async def _release(self, gently: bool) -> None:
+        if self._client is not None:
+            await self._client.close()
+
+    async def _fetch(self, method: str, url: URL, headers: Headers, body: bytes | None) -> Reply:
+        self._client = self._client or aiohttp.ClientSession(
+            # A reused connection that the server closed while idle would look like a fault.
             connector=aiohttp.TCPConnector(force_close=True),
             timeout=aiohttp.ClientTimeout(total=None),
             cookie_jar=aiohttp.CookieJar(unsafe=True),
-            headers={"User-Agent": f"mcp-spar/{VERSION}"},
+            headers={"User-Agent": USER_AGENT},
             max_field_size=limits.HEADER_BYTES,
         )
-
-    async def _release(self, gently: bool) -> None:
-        await self._client.close()
+        return await self._client.request(
+            method, url, headers=headers, data=body, allow_redirects=False
+        )
 
     @asynccontextmanager
     async def _request(
@@ -64,9 +72,7 @@ class HttpLink(Link):
             for hops_left in range(MOST_REDIRECTS, -1, -1):
                 line = f"{method} {shown_url(str(url))}"
                 self.observe(LoggedMessage("sent", "http", line, tuple(sent.items())))
-                async with self._client.request(
-                    method, url, headers=sent, data=body, allow_redirects=False
-                ) as reply:
+                async with await self._fetch(method, url, sent, body) as reply:
                     line = f"HTTP {reply.status} {reply.reason or ''}".rstrip()
                     self.observe(
                         LoggedMessage("received", "http", line, tuple(reply.headers.items()))
@@ -76,14 +82,14 @@ class HttpLink(Link):
                         return
                     if reply.status >= 400:
                         raise await self._failure(failures.HttpStatus, reply)
-                    onward = self._onward(reply, url) if hops_left else None
-                    if onward is None:
+                    target = self._redirect_target(reply, url) if hops_left else None
+                    if target is None:
                         raise await self._failure(failures.Redirected, reply)
-                    keep(self.evidence.redirects, str(url := onward))
+                    keep(self.evidence.redirects, str(url := target))
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as e:
-            raise _translated(e, str(url)) from None
+            raise as_failure(e, str(url)) from None
 
-    def _onward(self, reply: Reply, url: URL) -> URL | None:
+    def _redirect_target(self, reply: Reply, url: URL) -> URL | None:
         keeps_method = reply.status in (307, 308) or reply.method == "GET"
         if self._target.follow_redirects and keeps_method and "Location" in reply.headers:
             return within_origin(url, reply.headers["Location"])
@@ -113,7 +119,7 @@ def within_origin(base: URL, reference: str) -> URL | None:
     return url if same else None
 
 
-async def whole_body(reply: Reply) -> bytes:
+async def read_whole(reply: Reply) -> bytes:
     body = bytearray()
     while data := await reply.content.readany():
         body += data
@@ -122,7 +128,7 @@ async def whole_body(reply: Reply) -> bytes:
     return bytes(body)
 
 
-async def events(reply: Reply) -> AsyncIterator[Event]:
+async def events_of(reply: Reply) -> AsyncIterator[Event]:
     parser = EventParser()
     while data := await reply.content.readany():
         try:
@@ -133,7 +139,7 @@ async def events(reply: Reply) -> AsyncIterator[Event]:
             yield event
 
 
-def _translated(error: Exception, url: str) -> failures.McpFailure:
+def as_failure(error: Exception, url: str) -> failures.McpFailure:
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         reason = getattr(error.certificate_error, "verify_message", error.certificate_error)
         return failures.Unreachable(url, "tls", f"its certificate is not trusted ({reason})")
@@ -148,6 +154,8 @@ def _translated(error: Exception, url: str) -> failures.McpFailure:
             return failures.Unreachable(url, "refused", "connection refused")
         detail = os.strerror(cause.errno) if cause.errno else str(cause) or type(cause).__name__
         return failures.Unreachable(url, "other", detail)
+    if isinstance(error, aiohttp.ConnectionTimeoutError):
+        return failures.Unreachable(url, "other", "it accepted no connection in time")
     if isinstance(error, aiohttp.ClientResponseError):
         return failures.NotHttp(url, " ".join(error.message.split()).rstrip(" ^"))
     if isinstance(error, aiohttp.ClientPayloadError | aiohttp.http.HttpProcessingError):

@@ -1,10 +1,10 @@
-"""What all transports share: pairing answers with requests, and answering the server's own.
+"""What all transports share: reading messages, and keeping a log of what was not one.
 
-A link knows nothing of timeouts; whoever waits on it sets one.
+A link has no timeouts of its own. Whoever waits on it sets one.
 """
 
 import asyncio
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Coroutine, Mapping
 from contextlib import suppress
 from typing import Any
@@ -18,11 +18,11 @@ from mcp_spar.mcp_client.evidence import (
     keep,
 )
 from mcp_spar.mcp_client.failures import BadReply, McpFailure
+from mcp_spar.mcp_client.peer import Answer, RpcPeer
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
 from mcp_spar.protocol.revisions import Revision
 
-Answer = asyncio.Future[Json | McpFailure]
 Headers = Mapping[str, str]
 
 MOST_BACKGROUND_TASKS = 100
@@ -32,20 +32,22 @@ def too_large() -> BadReply:
     return BadReply(f"it is over the limit of {limits.MESSAGE_BYTES // 2**20} MiB")
 
 
-class Link(ABC):
+class Link(RpcPeer):
     name: str
+    # The id of the legacy HTTP session, where there is one.
+    session: str | None = None
 
     def __init__(self, evidence: ConnectionLog, observer: Observer | None) -> None:
+        super().__init__()
         self.evidence = evidence
+        # The result that we give to each kind of request from the server. Others are refused.
+        self.answers: Mapping[str, Json] = {}
         # Set once the handshake has chosen it.
         self.revision: Revision | None = None
         self._observer = observer
-        self._waiting: dict[RequestId | None, Answer] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._broken: McpFailure | None = None
         self._observer_error: Exception | None = None
-        # Once a raw line has gone unanswered, an error without an id may be its late answer.
-        self.owes_idless_error = False
 
     @abstractmethod
     async def open(self) -> None: ...
@@ -57,7 +59,7 @@ class Link(ABC):
     @abstractmethod
     async def _release(self, gently: bool) -> None: ...
 
-    async def listen(self) -> None:  # noqa: B027
+    async def listen(self) -> None:
         """Opens a channel for the server's own messages, where the transport needs one."""
 
     @property
@@ -88,8 +90,7 @@ class Link(ABC):
         self, message: Json | bytes, request_id: RequestId | None, headers: Headers | None = None
     ) -> Json:
         """Sends a request, and returns the whole response."""
-        answer: Answer = asyncio.get_running_loop().create_future()
-        self._waiting[request_id] = answer
+        answer = self.expect(request_id)
         try:
             await self.send(message, headers, answer)
             outcome = await answer
@@ -105,7 +106,7 @@ class Link(ABC):
         if self._observer is not None:
             try:
                 self._observer(traffic)
-            except OSError as error:  # Such as a closed pipe. A reading task must not die of it.
+            except OSError as error:  # Such as a closed pipe. It is raised later, in `ask`.
                 self._observer, self._observer_error = None, error
 
     def fall_back(self, reason: str) -> None:
@@ -121,7 +122,7 @@ class Link(ABC):
             return
         for item in value if isinstance(value, list) and value else [value]:
             try:
-                message = self._parse(item)
+                message = self.parse(item)
             except RpcError as error:
                 self._note_noise(data if item is value else jsonrpc.encode(item))
                 request_id = jsonrpc.readable_id(item)
@@ -130,36 +131,29 @@ class Link(ABC):
                     if item.get("jsonrpc") == "2.0":
                         problem = 'it has neither "result" nor "error"'
                     if "method" not in item:
-                        self._settle(request_id, BadReply(problem, item))
+                        self.settle(request_id, BadReply(problem, item))
             else:
-                self._dispatch(message)
+                self.dispatch(message)
 
-    def _parse(self, value: Any) -> Message:
-        return jsonrpc.parse(value)
-
-    def _dispatch(self, message: Message) -> None:
+    def dispatch(self, message: Message) -> None:
         self.observe(LoggedMessage("received", "message", message.raw))
-        if message.is_request:
-            self._spawn(self._send_quietly(self._response_to(message)))
-        elif message.method is None:
-            key = message.id
-            # An error without an id answers the request that the server could not read.
-            if key is None and "error" in message.raw and None not in self._waiting:
-                if not self.owes_idless_error:
-                    key = next(iter(self._waiting), None)
-            if not self._settle(key, message.raw):
-                keep(self.evidence.strays, jsonrpc.encode(message.raw).decode())
+        super().dispatch(message)
 
-    def _response_to(self, request: Message) -> Json:
-        if request.method == "ping":
-            return jsonrpc.result(request.id, {})
-        keep(self.evidence.refused, str(request.method))
-        refusal = f"This client does not support {request.method}."
-        return RpcError(jsonrpc.METHOD_NOT_FOUND, refusal).response(request.id)
+    def on_request(self, method: str, params: Json) -> Json | None:
+        result = {} if method == "ping" else self.answers.get(method)
+        if result is None:
+            keep(self.evidence.refused, method)
+        return result
 
-    async def _send_quietly(self, response: Json) -> None:
-        with suppress(McpFailure):  # The request under way reports a link that is down.
-            await self.send(response)
+    def on_stray(self, response: Json) -> None:
+        keep(self.evidence.strays, jsonrpc.encode(response).decode())
+
+    def write(self, message: Json) -> None:
+        async def send() -> None:
+            with suppress(McpFailure):  # The request that is waiting reports a link that is down.
+                await self.send(message)
+
+        self._spawn(send())
 
     def _note_noise(self, data: bytes) -> None:
         text = data[: 4 * KEPT_CHARACTERS].decode(errors="replace").rstrip("\r")
@@ -167,21 +161,10 @@ class Link(ABC):
         keep(self.evidence.noise, text)
         self.observe(LoggedMessage("received", "raw", text))
 
-    def _settle(self, request_id: RequestId | None, outcome: Json | McpFailure) -> bool:
-        answer = self._waiting.pop(request_id, None)
-        if answer is None or answer.done():
-            return False
-        answer.set_result(outcome)
-        return True
-
-    def _fail_waiting(self, failure: McpFailure) -> None:
-        for request_id in list(self._waiting):
-            self._settle(request_id, failure)
-
     def _break(self, failure: McpFailure) -> None:
         """Nothing more can be sent or received."""
         self._broken = self._broken or failure
-        self._fail_waiting(self._broken)
+        self.fail_waiting(self._broken)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         if len(self._tasks) >= MOST_BACKGROUND_TASKS:

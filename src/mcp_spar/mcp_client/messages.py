@@ -1,5 +1,6 @@
 """Builds the requests of either era, and reads their responses. No I/O."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from mcp_spar.base.version import VERSION
@@ -13,8 +14,17 @@ from mcp_spar.protocol.revisions import Revision
 CLIENT = {"name": "mcp-spar", "version": VERSION}
 
 
+def capabilities_for(answers: Iterable[str]) -> Json:
+    """What a client declares that answers these methods: `roots/list` needs `roots`."""
+    return {method.partition("/")[0]: {} for method in answers}
+
+
 def build(
-    request_id: RequestId | None, method: str, params: Json | None, revision: Revision | None
+    request_id: RequestId | None,
+    method: str,
+    params: Json | None,
+    revision: Revision | None,
+    answers: Iterable[str] = (),
 ) -> Json:
     """A request, or without an id a notification. The caller's own `_meta` keys win."""
     message: Json = {"jsonrpc": "2.0", "id": request_id, "method": method}
@@ -26,7 +36,7 @@ def build(
             params["_meta"] = {
                 revisions.META_VERSION: revision.name,
                 revisions.META_CLIENT: CLIENT,
-                revisions.META_CAPABILITIES: {},
+                revisions.META_CAPABILITIES: capabilities_for(answers),
                 **own,
             }
     return message if params is None else {**message, "params": params}

@@ -5,8 +5,9 @@ import asyncio
 from yarl import URL
 
 from mcp_spar.mcp_client import failures
-from mcp_spar.mcp_client.http import EVENT_STREAM, JSON, HttpLink, events, within_origin
-from mcp_spar.mcp_client.link import Answer, Headers
+from mcp_spar.mcp_client.http import EVENT_STREAM, JSON, HttpLink, events_of, within_origin
+from mcp_spar.mcp_client.link import Headers
+from mcp_spar.mcp_client.peer import Answer
 from mcp_spar.mcp_client.target import shown_url
 
 
@@ -26,7 +27,7 @@ class OldSseLink(HttpLink):
             async with self._request("GET", self._url, {"Accept": EVENT_STREAM}) as reply:
                 if reply.content_type != EVENT_STREAM:
                     raise await self._failure(failures.WrongContentType, reply)
-                async for event in events(reply):
+                async for event in events_of(reply):
                     if event.name == "endpoint" and self._endpoint is None:
                         self._take_endpoint(reply.url, event.data.decode(errors="replace").strip())
                         settled.set()

@@ -8,14 +8,15 @@ from mcp_spar.base import system
 from mcp_spar.base.errors import WorkError
 from mcp_spar.mcp_client.evidence import KEPT_CHARACTERS, ConnectionLog, Observer
 from mcp_spar.mcp_client.failures import Exited, LaunchFailed
-from mcp_spar.mcp_client.link import Answer, Headers, Link, too_large
+from mcp_spar.mcp_client.link import Headers, Link, too_large
+from mcp_spar.mcp_client.peer import Answer
 from mcp_spar.mcp_client.target import StdioTarget
 from mcp_spar.process.child import Child
 from mcp_spar.protocol.framing import LineSplitter
 
 EXIT_GRACE_SECONDS = 2.0
 _WATCH_SECONDS = 0.1
-_LAST_WORDS_SECONDS = 0.5
+_LAST_OUTPUT_SECONDS = 0.5
 
 
 class StdioLink(Link):
@@ -52,14 +53,14 @@ class StdioLink(Link):
             await self._child.stdin.drain()
         except OSError:
             await self._child.wait(EXIT_GRACE_SECONDS)
-            await asyncio.sleep(_WATCH_SECONDS)  # Its last words may still be in the pipe.
+            await asyncio.sleep(_WATCH_SECONDS)  # Its last output may still be in the pipe.
             raise Exited(self._child.exit_code) from None
 
     async def _watch(self, child: Child, reading: "asyncio.Task[None]") -> None:
         """Waits for the exit as well as for the end of stdout, which a grandchild may hold open."""
         while child.is_running and not reading.done():
             await asyncio.wait([reading], timeout=_WATCH_SECONDS)
-        await asyncio.wait([reading], timeout=_LAST_WORDS_SECONDS)
+        await asyncio.wait([reading], timeout=_LAST_OUTPUT_SECONDS)
         await child.wait(EXIT_GRACE_SECONDS)
         self._break(Exited(child.exit_code))
 
@@ -82,7 +83,7 @@ class StdioLink(Link):
                 self._receive(line)
 
     def _note_oversized(self) -> None:
-        self._fail_waiting(too_large())
+        self.fail_waiting(too_large())
 
     async def _release(self, gently: bool) -> None:
         """Reads stdout to its end, since what a program prints as it leaves is evidence too."""
@@ -96,7 +97,7 @@ class StdioLink(Link):
             child.stdin.close()
             left = await child.wait(self.exit_grace if gently else 0)
             child.kill()
-            await asyncio.wait([reading], timeout=_LAST_WORDS_SECONDS)
+            await asyncio.wait([reading], timeout=_LAST_OUTPUT_SECONDS)
         finally:
             reading.cancel()
             await child.stop()

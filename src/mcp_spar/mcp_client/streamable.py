@@ -4,51 +4,64 @@ A legacy stream that breaks is resumed. A request is never sent twice from here.
 """
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
 
 from mcp_spar.mcp_client import failures
-from mcp_spar.mcp_client.http import EVENT_STREAM, JSON, HttpLink, Reply, events, whole_body
-from mcp_spar.mcp_client.link import Answer, Headers
+from mcp_spar.mcp_client.http import EVENT_STREAM, JSON, HttpLink, Reply, events_of, read_whole
+from mcp_spar.mcp_client.link import Headers
+from mcp_spar.mcp_client.peer import Answer
 from mcp_spar.protocol import headers as names
 from mcp_spar.protocol import jsonrpc
 
 # Resumptions in a row that bring no new event.
 MOST_IDLE_RESUMPTIONS = 3
-_FAREWELL_SECONDS = 2.0
+_DELETE_SECONDS = 2.0
 _LISTEN_SECONDS = 0.5
+_LEAST_PAUSE_SECONDS = 0.05
 
 
-class _Position(msgspec.Struct):
+class Stream(msgspec.Struct):
+    """One event stream, across its resumptions. `receive` takes each event's data."""
+
+    receive: Callable[[bytes], None]
     event_id: str | None = None
     retry_seconds: float = 0.1
+    messages: int = 0
 
 
 class StreamableLink(HttpLink):
     name = "http"
-    session: str | None = None
 
     async def open(self) -> None:
         """Also starts afresh after the server has forgotten the session."""
         self.session = self.revision = None
 
     async def listen(self) -> None:
-        opened = asyncio.Event()
-
-        async def read() -> None:
-            with suppress(failures.McpFailure):  # A server need not offer this stream.
-                async with self._request("GET", self._url, self._common(EVENT_STREAM)) as reply:
-                    opened.set()
-                    if reply.content_type == EVENT_STREAM:
-                        await self._read_stream(reply, None, _Position())
-            opened.set()
-
         if self.session is not None:
-            self._spawn(read())
+            replied = self.follow(Stream(self._receive, retry_seconds=1.0))
             # Some servers hold the reply's head back until the first event.
             with suppress(TimeoutError):
-                await asyncio.wait_for(opened.wait(), _LISTEN_SECONDS)
+                await asyncio.wait_for(replied.wait(), _LISTEN_SECONDS)
+
+    def follow(self, stream: Stream) -> asyncio.Event:
+        """Reads the GET stream in the background. The event is set once the server has replied."""
+        replied = asyncio.Event()
+
+        async def read() -> None:
+            idle = 0
+            with suppress(failures.McpFailure):  # A server need not offer this stream.
+                while idle < MOST_IDLE_RESUMPTIONS:
+                    before = stream.event_id, stream.messages
+                    await self._get(stream, None, replied)
+                    idle = idle + 1 if (stream.event_id, stream.messages) == before else 0
+                    await asyncio.sleep(max(stream.retry_seconds, _LEAST_PAUSE_SECONDS))
+            replied.set()
+
+        self._spawn(read())
+        return replied
 
     def _common(self, accept: str) -> dict[str, str]:
         headers = {"Accept": accept}
@@ -59,8 +72,13 @@ class StreamableLink(HttpLink):
         return headers
 
     async def _transmit(self, data: bytes, headers: Headers, answer: Answer | None) -> None:
+        await self.post(data, headers, answer, Stream(self._receive))
+
+    async def post(
+        self, data: bytes, headers: Headers, answer: Answer | None, stream: Stream
+    ) -> None:
+        """Sends one message, and passes what comes back to `stream` until `answer` is done."""
         sent = {**self._common(f"{JSON}, {EVENT_STREAM}"), "Content-Type": JSON, **headers}
-        position = _Position()
         try:
             async with self._request("POST", self._url, sent, data) as reply:
                 if self.revision is None and names.VERSION not in headers:
@@ -68,21 +86,21 @@ class StreamableLink(HttpLink):
                 if answer is None:
                     return
                 if reply.content_type == EVENT_STREAM:
-                    await self._read_stream(reply, answer, position)
+                    await self._read_stream(reply, answer, stream)
                 elif reply.content_type == JSON:
-                    self._read_json(await whole_body(reply), answer)
+                    self._read_json(await read_whole(reply), answer, stream)
                 else:
                     raise await self._failure(failures.WrongContentType, reply)
         except failures.Disconnected:
-            if position.event_id is None:
+            if stream.event_id is None:
                 raise
         assert answer is not None
-        await self._resume(answer, position)
+        await self._resume(answer, stream)
 
-    def _read_json(self, body: bytes, answer: Answer) -> None:
+    def _read_json(self, body: bytes, answer: Answer, stream: Stream) -> None:
         if not body.strip():
             raise failures.BadReply("the body is empty")
-        self._receive(body)
+        stream.receive(body)
         if not answer.done():
             try:
                 jsonrpc.decode(body)
@@ -91,47 +109,59 @@ class StreamableLink(HttpLink):
                 problem = "the body is " + error.message.removeprefix("Parse error: ").rstrip(".")
             raise failures.BadReply(problem, body[:4096].decode(errors="replace"))
 
-    async def _read_stream(self, reply: Reply, answer: Answer | None, position: _Position) -> None:
-        async for event in events(reply):
+    async def _read_stream(self, reply: Reply, answer: Answer | None, stream: Stream) -> None:
+        async for event in events_of(reply):
             if event.id is not None and event.id.isprintable():
-                position.event_id = event.id or None
+                stream.event_id = event.id or None
             if event.retry is not None:
-                position.retry_seconds = event.retry / 1000
+                stream.retry_seconds = event.retry / 1000
             if event.name == "endpoint" and self.revision is None:
                 raise failures.WrongTransport("sse", "the URL speaks the old HTTP+SSE transport")
             if event.name == "message" and event.data.strip():
-                self._receive(event.data)
+                stream.messages += 1
+                stream.receive(event.data)
             if answer is not None and answer.done():
                 return
 
-    async def _resume(self, answer: Answer, position: _Position) -> None:
+    async def _resume(self, answer: Answer, stream: Stream) -> None:
         idle = 0
         while not answer.done():
-            last = position.event_id
+            last = stream.event_id
             modern = self.revision is not None and self.revision.modern
             if last is None or modern or idle >= MOST_IDLE_RESUMPTIONS:
                 raise failures.Disconnected("the event stream ended")
-            await asyncio.wait([answer], timeout=position.retry_seconds)
+            await asyncio.wait([answer], timeout=stream.retry_seconds)
             if answer.done():
                 return
-            headers = {**self._common(EVENT_STREAM), "Last-Event-ID": last}
             try:
-                async with self._request("GET", self._url, headers) as reply:
-                    await self._read_stream(reply, answer, position)
+                await self._get(stream, answer)
             except failures.HttpFailure as refusal:
                 raise failures.Disconnected(
                     f"the event stream ended, and resuming it got HTTP {refusal.status}"
                 ) from None
-            except (failures.Disconnected, failures.Unreachable):
-                pass
-            idle = idle + 1 if position.event_id == last else 0
+            idle = idle + 1 if stream.event_id == last else 0
+
+    async def _get(
+        self, stream: Stream, answer: Answer | None, replied: asyncio.Event | None = None
+    ) -> None:
+        """Opens the stream where it stopped, and reads until it ends or breaks."""
+        headers = self._common(EVENT_STREAM)
+        if stream.event_id is not None:
+            headers["Last-Event-ID"] = stream.event_id
+        with suppress(failures.Disconnected, failures.Unreachable):
+            async with self._request("GET", self._url, headers) as reply:
+                if replied is not None:
+                    replied.set()
+                if reply.content_type != EVENT_STREAM:
+                    raise await self._failure(failures.WrongContentType, reply)
+                await self._read_stream(reply, answer, stream)
 
     async def _release(self, gently: bool) -> None:
         try:
             if self.session is not None:
                 with suppress(failures.McpFailure, TimeoutError):
                     async with (
-                        asyncio.timeout(_FAREWELL_SECONDS if gently else _LISTEN_SECONDS),
+                        asyncio.timeout(_DELETE_SECONDS if gently else _LISTEN_SECONDS),
                         self._request("DELETE", self._url, self._common(JSON)),
                     ):
                         self.session = None

@@ -1,6 +1,7 @@
 """The Agent Client Protocol, by which editors hold a chat with Gemini CLI or OpenCode."""
 
 from mcp_spar.clients.hosts.session import RpcSession
+from mcp_spar.mcp_client.peer import Answer
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.parts import objects
 
@@ -16,7 +17,6 @@ class AcpSession(RpcSession):
     most_seconds_to_leave = 1.5
 
     _chat = ""
-    _turn: int | None = None
 
     async def open(self) -> None:
         await super().open()
@@ -26,18 +26,16 @@ class AcpSession(RpcSession):
 
     async def send(self, text: str) -> None:
         message = {"sessionId": self._chat, "prompt": [{"type": "text", "text": text}]}
-        self._turn = self.start_request("session/prompt", message)
+        self.start_request("session/prompt", message).add_done_callback(self._end_turn)
 
     async def interrupt(self) -> None:
-        params = {"sessionId": self._chat}
-        self.write({"jsonrpc": "2.0", "method": "session/cancel", "params": params})
+        self.notify("session/cancel", {"sessionId": self._chat})
 
-    def replied(self, request_id: object, reply: Json) -> None:
-        if request_id != self._turn:
-            return super().replied(request_id, reply)
+    def _end_turn(self, answer: Answer) -> None:
         self.in_turn = False
-        if "error" in reply:
+        if isinstance(reply := answer.result(), dict) and isinstance(reply.get("error"), dict):
             self.notice(str(reply["error"].get("message")))
+        self.wake()
 
     def on_notification(self, method: str, params: Json) -> None:
         update = params.get("update") or {}

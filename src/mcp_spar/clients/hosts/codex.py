@@ -5,8 +5,8 @@ from pathlib import Path
 
 import tomli_w
 
-from mcp_spar.base.version import VERSION
 from mcp_spar.clients.base import ClientUnusable
+from mcp_spar.clients.hosts.app_server import SERVER_STATUS, AppServerDriver
 from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
 from mcp_spar.clients.hosts.dialogue import Dialogue
 from mcp_spar.clients.hosts.host import Host
@@ -99,20 +99,15 @@ class _AppServer(RpcSession):
     mode = "codex app-server"
     ops = frozenset({"turn", "elicit", "cancel"})
 
-    _thread = _turn = ""
-    _has_started = False
     _signed_in: Json | None = None
 
     async def open(self) -> None:
+        self._driver = AppServerDriver(self)
         await super().open()
-        await self.request("initialize", {"clientInfo": {"name": "mcp-spar", "version": VERSION}})
-        self.write({"method": "initialized"})
+        await self._driver.initialize()
         if self.setup.oauth is not None:
             await self._sign_in()
-        thread = {"cwd": str(self.setup.work), "ephemeral": True}
-        self._thread = (await self.request("thread/start", thread))["thread"]["id"]
-        # Codex would start the turn without a server that is still connecting, so wait for it.
-        await self.until(lambda: self._has_started)
+        await self._driver.start_thread(str(self.setup.work), [SERVER])
 
     async def _sign_in(self) -> None:
         try:
@@ -125,18 +120,15 @@ class _AppServer(RpcSession):
         await self.until(lambda: self._signed_in)
 
     async def send(self, text: str) -> None:
-        turn = {"threadId": self._thread, "input": [{"type": "text", "text": text}]}
-        self._turn = (await self.request("turn/start", turn))["turn"]["id"]
+        await self._driver.start_turn(text)
 
     async def interrupt(self) -> None:
-        self.start_request("turn/interrupt", {"threadId": self._thread, "turnId": self._turn})
+        self._driver.interrupt()
 
     def on_notification(self, method: str, params: Json) -> None:
-        if method == "mcpServer/startupStatus/updated" and params["status"] != "starting":
-            self._has_started = True
-            self.note_server_status(
-                params["status"], params["status"] != "ready", params.get("error")
-            )
+        self._driver.take(method, params)
+        if method == SERVER_STATUS and params["status"] != "starting":
+            self.note_server_status(params["status"], params["status"] != "ready", params.get("error"))
         elif method == "mcpServer/oauthLogin/completed":
             self._signed_in = params
             if params.get("error"):

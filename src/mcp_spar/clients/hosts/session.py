@@ -14,6 +14,8 @@ import msgspec
 from mcp_spar.clients.base import ClientUnusable, ConversationSetup
 from mcp_spar.clients.hosts.browser import SignInFailed
 from mcp_spar.clients.hosts.naming import SERVER, mentions_server
+from mcp_spar.mcp_client.failures import McpFailure, rpc_error_in
+from mcp_spar.mcp_client.peer import PipePeer
 from mcp_spar.process.child import Child, Output
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 
@@ -103,7 +105,6 @@ class HostSession(ABC):
         self.other_output = Output()
         self.sign_in_first: Callable[[], Awaitable[str]] | None = None
         self.seconds_queued = 0.0
-        self._replies: dict[Any, Json] = {}
         self._changed = asyncio.Event()
         self._reading: asyncio.Task[None] | None = None
         self._stderr_taken = 0
@@ -173,14 +174,6 @@ class HostSession(ABC):
         notices, self.notices, self._stderr_taken = self.notices, [], len(stderr)
         return notices + [line for line in lines if mentions_server(line) or "MCP" in line]
 
-    def replied(self, request_id: Any, reply: Json) -> None:
-        if len(self._replies) < _MOST_KEPT:
-            self._replies[request_id] = reply
-
-    async def reply_to(self, request_id: Any) -> Json:
-        await self.until(lambda: request_id in self._replies)
-        return self._replies.pop(request_id)
-
     def wake(self, *_: object) -> None:
         self._changed.set()
 
@@ -227,36 +220,19 @@ class OneMessageSession(HostSession):
         self.child.stdin.close()
 
 
-class RpcSession(HostSession):
+class RpcSession(HostSession, PipePeer):
     """A host that speaks JSON-RPC on its stdio."""
 
-    _last_id = 0
-
-    def start_request(self, method: str, params: Json) -> int:
-        self._last_id += 1
-        self.write({"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params})
-        return self._last_id
-
-    async def request(self, method: str, params: Json) -> Json:
-        reply = await self.reply_to(self.start_request(method, params))
-        if not isinstance(result := reply.get("result"), dict):
-            raise ClientUnusable(f"It refused {method}: {encode(reply.get('error')).decode()}")
-        return result
+    def __init__(self, setup: HostSetup, arguments: Sequence[str], env: dict[str, str]) -> None:
+        HostSession.__init__(self, setup, arguments, env)
+        PipePeer.__init__(self)
 
     def on_event(self, event: Json) -> None:
-        if "method" not in event:
-            self.replied(event["id"], event)
-        elif "id" not in event:
-            self.on_notification(event["method"], event.get("params") or {})
-        else:
-            result = self.on_request(event["method"], event.get("params") or {})
-            refusal = {"error": {"code": -32601, "message": "Not approved."}}
-            body = refusal if result is None else {"result": result}
-            self.write({"jsonrpc": "2.0", "id": event["id"], **body})
+        self.dispatch(self.parse(event))
 
-    @abstractmethod
-    def on_notification(self, method: str, params: Json) -> None: ...
-
-    @abstractmethod
-    def on_request(self, method: str, params: Json) -> Json | None:
-        """The result, or None to refuse."""
+    async def request(self, method: str, params: Json) -> Json:
+        try:
+            return await super().request(method, params)
+        except McpFailure as failure:
+            reason = encode(rpc_error_in(failure) or str(failure)).decode()
+            raise ClientUnusable(f"It refused {method}: {reason}") from None

@@ -1,7 +1,9 @@
 """The `stream-json` input and output of Claude Code, which Qwen Code has too."""
 
+from collections.abc import Sequence
+
 from mcp_spar.clients.hosts.naming import SERVER
-from mcp_spar.clients.hosts.session import HostSession
+from mcp_spar.clients.hosts.session import HostSession, HostSetup
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.parts import objects
 
@@ -10,7 +12,10 @@ ARGUMENTS = ("--input-format", "stream-json", "--output-format", "stream-json")
 
 class StreamJsonSession(HostSession):
     mode = "stream-json input"
-    _last_id = 0
+
+    def __init__(self, setup: HostSetup, arguments: Sequence[str], env: dict[str, str]) -> None:
+        super().__init__(setup, arguments, env)
+        self._replies: dict[str, Json | None] = {}
 
     async def send(self, text: str) -> None:
         self.write({"type": "user", "message": {"role": "user", "content": text}})
@@ -19,19 +24,21 @@ class StreamJsonSession(HostSession):
         self.start_control("interrupt")
 
     def start_control(self, subtype: str, **fields: object) -> str:
-        self._last_id += 1
-        request_id, request = str(self._last_id), {"subtype": subtype, **fields}
+        request_id, request = str(len(self._replies) + 1), {"subtype": subtype, **fields}
+        self._replies[request_id] = None
         self.write({"type": "control_request", "request_id": request_id, "request": request})
         return request_id
 
     async def control(self, subtype: str, **fields: object) -> Json:
         """The reply, which holds `response` or `error`."""
-        return await self.reply_to(self.start_control(subtype, **fields))
+        request_id = self.start_control(subtype, **fields)
+        await self.until(lambda: self._replies[request_id])
+        return self._replies[request_id] or {}
 
     def on_event(self, event: Json) -> None:
         kind = event["type"]
-        if kind == "control_response":
-            self.replied(event["response"]["request_id"], event["response"])
+        if kind == "control_response" and event["response"]["request_id"] in self._replies:
+            self._replies[event["response"]["request_id"]] = event["response"]
         elif kind == "control_request":
             self._answer(event["request_id"], event["request"])
         elif kind == "system":

@@ -1,9 +1,7 @@
-"""Our HTTP client for an upstream URL. Every request to one passes the filter on headers here."""
+"""Sends bytes to an upstream URL, and keeps our own tokens and hop-by-hop headers from it."""
 
-import asyncio
-import os
 import re
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import aiohttp
@@ -12,8 +10,9 @@ from yarl import URL
 
 from mcp_spar.base import limits
 from mcp_spar.base.redaction import redact_text
+from mcp_spar.mcp_client import failures
+from mcp_spar.mcp_client.http import as_failure
 from mcp_spar.protocol import jsonrpc
-from mcp_spar.protocol.framing import Event, EventParser
 from mcp_spar.protocol.jsonrpc import RpcError
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.proxy.upstream import Upstream
@@ -32,8 +31,8 @@ HOP_BY_HOP = frozenset(
         "upgrade",
     ]
 )
-# What can go wrong between us and the upstream. ValueError is a reply over the size limit.
-FAILURES = (aiohttp.ClientError, OSError, ValueError)
+# What can go wrong between us and the upstream. ValueError is an event over the size limit.
+FAILURES = (aiohttp.ClientError, OSError, ValueError, failures.McpFailure)
 
 # We have checked Host and Origin, which name us. The body is passed on decoded.
 _NOT_PASSED = HOP_BY_HOP | {"host", "origin", "expect", "content-length", "content-encoding"}
@@ -47,12 +46,12 @@ class Caller:
     def __init__(self, server: SparServer, upstream: Upstream) -> None:
         self.label = upstream.label
         self._server = server
-        self._url = URL(upstream.url or "")
+        self.url = URL(upstream.url or "")
         self._own_headers = upstream.header_values()
-        if self._url.user is not None:
-            basic = aiohttp.BasicAuth(self._url.user, self._url.password or "", "utf-8")
+        if self.url.user is not None:
+            basic = aiohttp.BasicAuth(self.url.user, self.url.password or "", "utf-8")
             self._own_headers.setdefault("Authorization", basic.encode())
-            self._url = self._url.with_user(None)
+            self.url = self.url.with_user(None)
         self._client: aiohttp.ClientSession | None = None
 
     async def send(
@@ -76,7 +75,7 @@ class Caller:
         sent["Accept-Encoding"] = "identity"  # Rules and the trace must be able to read the reply.
         sent.update(self._own_headers)
         extra = [(key, value) for key, value in query if self._passes(key, value)]
-        url = self._url.extend_query(extra) if extra else self._url
+        url = self.url.extend_query(extra) if extra else self.url
         response = await self._client.request(
             method, url, headers=sent, data=body, allow_redirects=False
         )
@@ -93,20 +92,16 @@ class Caller:
     def explain(self, error: Exception) -> str:
         """One sentence on a failure, which also goes to the log. It quotes no request."""
         name = f"the upstream server {self.label}"
-        if isinstance(error, aiohttp.ClientSSLError):
-            reason = f"the TLS handshake with {name} failed. Check its URL and its certificate."
-        elif isinstance(error, aiohttp.ClientConnectorError):
-            number = error.errno or 0
-            cause = os.strerror(number) if number > 0 else error.strerror or "no connection"
-            reason = f"{name} cannot be reached: {cause}. Start it, or check its URL."
-        elif isinstance(error, asyncio.TimeoutError):
-            reason = f"{name} accepted no connection in {_SECONDS_TO_CONNECT} s. Check its URL."
-        elif isinstance(error, aiohttp.ClientResponseError):
+        failure = error if isinstance(error, failures.McpFailure) else as_failure(error, "")
+        if isinstance(failure, failures.Unreachable):
+            advice = "its URL and its certificate" if failure.cause == "tls" else "its URL"
+            reason = f"{name} cannot be reached: {failure.detail}. Start it, or check {advice}."
+        elif isinstance(failure, failures.NotHttp):
             reason = f"{name} did not answer in HTTP. Check its URL."
-        elif isinstance(error, aiohttp.ClientError | OSError):
+        elif isinstance(failure, failures.Disconnected):
             reason = f"{name} dropped the connection before its reply was whole. See its log."
         else:
-            reason = f"a message to or from {name} is too large, or unfit for HTTP."
+            reason = f"a reply of {name} is too large."
         self._server.log.line(f"ERROR {reason}")
         return reason
 
@@ -124,22 +119,6 @@ class Caller:
 
 def is_stream(response: aiohttp.ClientResponse) -> bool:
     return response.content_type == "text/event-stream"
-
-
-async def read_whole(response: aiohttp.ClientResponse) -> bytes:
-    body = bytearray()
-    async for data in response.content.iter_any():
-        body += data
-        if len(body) > limits.MESSAGE_BYTES:
-            raise ValueError("the reply is over the limit")
-    return bytes(body)
-
-
-async def events_of(response: aiohttp.ClientResponse) -> AsyncIterator[Event]:
-    parser = EventParser()
-    async for data in response.content.iter_any():
-        for event in parser.feed(data):
-            yield event
 
 
 def decoded(data: bytes) -> Any:

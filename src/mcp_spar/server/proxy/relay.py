@@ -13,6 +13,7 @@ from multidict import CIMultiDict
 from mcp_spar.base import limits
 from mcp_spar.faults.compose import JSON_HEADERS
 from mcp_spar.faults.plan import Head, Write
+from mcp_spar.mcp_client.http import events_of, read_whole
 from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.framing import EventParser
 from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, Json, Message, RpcError
@@ -31,9 +32,7 @@ from mcp_spar.server.proxy.caller import (
     Caller,
     answers,
     decoded,
-    events_of,
     is_stream,
-    read_whole,
 )
 from mcp_spar.server.proxy.upstream import Upstream, failure
 from mcp_spar.server.tracing import describe_http, trace_bytes
