@@ -8,7 +8,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from mcp_spar.app_server.session import Peer
+from mcp_spar.app_server.session import AppServer
 from mcp_spar.base.errors import InputError
 from mcp_spar.clients.hosts.codex import Codex, isolated_config, write_config
 from mcp_spar.clients.registry import make_client
@@ -27,9 +27,9 @@ def find_codex(spec: str) -> Codex:
 
 
 @asynccontextmanager
-async def codex_peer(
+async def real_codex(
     codex: Codex, name: str, entry: Json, tool: str | None, arguments: Json
-) -> AsyncIterator[Peer]:
+) -> AsyncIterator[AppServer]:
     """`entry` is the server's table in config.toml. The model calls `tool`, if one is given."""
     await codex.prepare()
     with scratch_folder() as folder:
@@ -40,7 +40,7 @@ async def codex_peer(
             env = codex.environment(home) | write_config(home, config)
             playing = asyncio.create_task(_play(model, f"mcp__{name}", tool, arguments))
             try:
-                yield Peer(
+                yield AppServer(
                     f"Codex {codex.version} in a temporary home, with a scripted model",
                     StdioTarget([*codex.command, "app-server"], env, str(work)),
                     servers=[name],

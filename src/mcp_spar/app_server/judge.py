@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import msgspec
 
 from mcp_spar.app_server.session import Conversation
+from mcp_spar.base.text import excerpt
 from mcp_spar.mcp_client import failures
-from mcp_spar.mcp_client.display import one_line
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -14,27 +14,33 @@ class Problem(msgspec.Struct, frozen=True):
     message: str
 
 
-def problems_in(account: Conversation) -> list[Problem]:
-    """None at all is a success."""
-    return [*_of_result(account), *_of_stdout(account), *_of_exit(account)]
+def problems_in(conversation: Conversation) -> list[Problem]:
+    """An empty list means success."""
+    return [
+        *_result_problems(conversation),
+        *_stdout_problems(conversation),
+        *_exit_problems(conversation),
+    ]
 
 
-def _of_result(account: Conversation) -> Iterator[Problem]:
-    turn = account.turn
-    others = {key: t for key, t in account.events.turns.items() if key != account.requested}
-    if account.failure is not None:
+def _result_problems(conversation: Conversation) -> Iterator[Problem]:
+    turn = conversation.turn
+    others = {
+        key: t for key, t in conversation.events.turns.items() if key != conversation.requested
+    }
+    if conversation.failure is not None:
         ended = [key for key, other in others.items() if other.status is not None]
-        if account.requested is not None and ended:
+        if conversation.requested is not None and ended:
             yield Problem(
                 "wrong-turn",
                 f"A different turn ended ({ended[0][1]} in thread {ended[0][0]}). "
-                f"The requested turn, {account.requested[1]}, never did.",
+                f"The requested turn, {conversation.requested[1]}, never did.",
             )
-        yield _cut_short(account.failure, account.awaited)
-    elif account.servers is not None:
-        if not account.servers:
+        yield _cut_short(conversation.failure, conversation.awaited)
+    elif conversation.servers is not None:
+        if not conversation.servers:
             yield Problem("no-servers", "It lists no MCP server.")
-        for server in account.servers:
+        for server in conversation.servers:
             if server.get("toolsError"):
                 error = server["toolsError"]
                 yield Problem("tools-error", f"{server.get('name')} has a toolsError: {error}")
@@ -58,24 +64,24 @@ def _cut_short(failure: failures.McpFailure, awaited: str) -> Problem:
     return Problem("bad-answer", f"In place of {awaited} came this. {failure}")
 
 
-def _of_stdout(account: Conversation) -> Iterator[Problem]:
-    evidence = account.evidence
+def _stdout_problems(conversation: Conversation) -> Iterator[Problem]:
+    evidence = conversation.evidence
     if evidence.noise:
         more = f" (and {evidence.noise_count - 1} more)" if evidence.noise_count > 1 else ""
-        line = one_line(evidence.noise[0])
+        line = excerpt(evidence.noise[0], 300)
         yield Problem("malformed", f"Its stdout had a malformed line{more}: {line}")
     if evidence.unfinished_line.strip():
-        line = one_line(evidence.unfinished_line)
+        line = excerpt(evidence.unfinished_line, 300)
         yield Problem("malformed", f"Its stdout ended in the middle of a line: {line}")
-    if evidence.strays and account.failure is None:
-        line = one_line(evidence.strays[0])
+    if evidence.strays and conversation.failure is None:
+        line = excerpt(evidence.strays[0], 300)
         yield Problem("malformed", f"Its stdout had an answer to no request: {line}")
 
 
-def _of_exit(account: Conversation) -> Iterator[Problem]:
-    if account.failure is not None:
+def _exit_problems(conversation: Conversation) -> Iterator[Problem]:
+    if conversation.failure is not None:
         return
-    code = account.evidence.exit_code
+    code = conversation.evidence.exit_code
     if code is None:
         message = (
             "After the result, the process did not leave when its stdin closed. "

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from mcp_spar.app_server.judge import Problem
-from mcp_spar.app_server.session import Conversation, Peer
+from mcp_spar.app_server.session import AppServer, Conversation
 from mcp_spar.call.problems import stderr_tail
 from mcp_spar.call.screen import Screen
 from mcp_spar.mcp_client.display import indented
@@ -13,46 +13,46 @@ from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json
 
 
-def as_json(peer: Peer, account: Conversation, problems: list[Problem]) -> Json:
-    turn = account.turn
-    about: Json = {"servers": account.servers}
-    if account.requested is not None:
+def as_json(server: AppServer, conversation: Conversation, problems: list[Problem]) -> Json:
+    turn = conversation.turn
+    about: Json = {"servers": conversation.servers}
+    if conversation.requested is not None:
         about = {
-            "turn": {"id": account.requested[1], "status": turn.status, "text": turn.text},
+            "turn": {"id": conversation.requested[1], "status": turn.status, "text": turn.text},
             "toolCalls": turn.tool_calls,
         }
     return {
         "success": not problems,
-        "peer": peer.label,
-        "fixture": peer.is_fixture,
+        "peer": server.label,
+        "fixture": server.is_fixture,
         **about,
-        "declined": account.declined,
-        "exitCode": account.evidence.exit_code,
-        "stopped": account.evidence.exit_code is None,
+        "declined": conversation.declined,
+        "exitCode": conversation.evidence.exit_code,
+        "stopped": conversation.evidence.exit_code is None,
         "problems": msgspec.to_builtins(problems),
     }
 
 
-def show(screen: Screen, account: Conversation, problems: list[Problem]) -> None:
-    turn = account.turn
-    lines = [line for server in account.servers or () for line in _server_lines(server)]
-    for name, notice in account.statuses.items():
+def show(screen: Screen, conversation: Conversation, problems: list[Problem]) -> None:
+    turn = conversation.turn
+    lines = [line for entry in conversation.servers or () for line in _server_lines(entry)]
+    for name, notice in conversation.statuses.items():
         error = f" ({notice['error']})" if notice.get("error") else ""
         lines.append(f"MCP server {name}: {notice.get('status')}{error}")
-    lines += [f"Declined an approval request: {request}" for request in account.declined]
-    lines += [f"Refused a request: {method}" for method in account.evidence.refused]
+    lines += [f"Declined an approval request: {request}" for request in conversation.declined]
+    lines += [f"Refused a request: {method}" for method in conversation.evidence.refused]
     lines += [f"Tool call {call}" for call in turn.tool_calls]
-    if account.requested is not None and turn.status is not None:
-        lines.append(f"Turn {account.requested[1]}: {turn.status}")
+    if conversation.requested is not None and turn.status is not None:
+        lines.append(f"Turn {conversation.requested[1]}: {turn.status}")
     if turn.text:
         lines.append(indented(turn.text))
     if lines:
         screen.result(screen.mask.text("\n".join(lines)))
     for problem in problems:
         screen.problem(problem.message)
-    process_failed = account.failure is not None or account.evidence.exit_code != 0
-    if process_failed and account.evidence.stderr.strip():
-        screen.note(f"The end of its stderr:\n{stderr_tail(account.evidence, screen.mask)}")
+    process_failed = conversation.failure is not None or conversation.evidence.exit_code != 0
+    if process_failed and conversation.evidence.stderr.strip():
+        screen.note(f"The end of its stderr:\n{stderr_tail(conversation.evidence, screen.mask)}")
     if not problems:
         screen.result("Success: its output was well formed, and it exited with code 0.")
 

@@ -18,7 +18,7 @@ from mcp_spar.protocol.jsonrpc import Json
 EXIT_GRACE_SECONDS = 5.0
 
 
-class Peer(msgspec.Struct, frozen=True):
+class AppServer(msgspec.Struct, frozen=True):
     """An app-server to launch. `servers` names the MCP servers that a turn should wait for."""
 
     label: str
@@ -46,13 +46,13 @@ class Conversation(msgspec.Struct, kw_only=True):
 
 
 async def converse(
-    peer: Peer, prompt: str | None, timeout: float, observer: Observer | None = None
+    server: AppServer, prompt: str | None, timeout: float, observer: Observer | None = None
 ) -> Conversation:
     """Runs one turn, or with no prompt lists the MCP servers. `timeout` is for all of that."""
-    link = AppServerLink(peer.target, observer)
+    link = AppServerLink(server.target, observer)
     driver = link.driver
     link.exit_grace = min(timeout, EXIT_GRACE_SECONDS)
-    account = Conversation(
+    conversation = Conversation(
         events=link.events, evidence=link.evidence, declined=link.declined, statuses=driver.servers
     )
     gently = False
@@ -61,23 +61,23 @@ async def converse(
             await link.open()
             await driver.initialize()
             if prompt is None:
-                account.servers = await _list_servers(driver)
+                conversation.servers = await _list_servers(driver)
             else:
-                await driver.start_thread(peer.target.cwd, peer.servers)
+                await driver.start_thread(server.target.cwd, server.servers)
                 await driver.start_turn(prompt)
-                account.requested = driver.thread, driver.turn
-                await link.until(lambda: account.turn.status is not None)
+                conversation.requested = driver.thread, driver.turn
+                await link.until(lambda: conversation.turn.status is not None)
         gently = True
     except TimeoutError:
-        account.failure = failures.NoAnswer(driver.awaited, timeout)
+        conversation.failure = failures.NoAnswer(driver.awaited, timeout)
     except failures.LaunchFailed as failure:
         raise WorkError(f"{failure} Check that it is a Codex program.") from None
     except failures.McpFailure as failure:
-        account.failure, gently = failure, True
+        conversation.failure, gently = failure, True
     finally:
         await link.close(gently)
-    account.awaited = driver.awaited
-    return account
+    conversation.awaited = driver.awaited
+    return conversation
 
 
 async def _list_servers(driver: AppServerDriver) -> list[Json]:

@@ -31,8 +31,8 @@ class CallRunner:
         self._screen = screen
         self._scripted = scripted
         self._failed = False
-        # Whether the server's stderr may hold the reason.
-        self._unexplained = False
+        # Whether something failed for a reason that the server's stderr may give.
+        self._needs_stderr = False
 
     async def run(
         self, target: Target, steps: Sequence[CallStep], revision: str | None, timeout: float
@@ -41,18 +41,18 @@ class CallRunner:
         screen = self._screen
         try:
             async with AsyncExitStack() as stack:
-                peer = await self._connect(stack, target, steps, revision, timeout)
-                evidence = peer.evidence
+                connection = await self._connect(stack, target, steps, revision, timeout)
+                evidence = connection.evidence
                 for taken, step in enumerate(steps, 1):
-                    went_well = await self._take(peer, step)
-                    if not went_well and peer.is_broken and taken < len(steps):
+                    went_well = await self._take(connection, step)
+                    if not went_well and connection.is_broken and taken < len(steps):
                         line = steps[taken].line
                         screen.note(f"The server is gone, so nothing from line {line} on was sent.")
                         break
         except McpFailure as failure:
-            evidence, self._unexplained = failure.evidence, True
+            evidence, self._needs_stderr = failure.evidence, True
             self._show_failure(None, failure)
-        for note in problems.evidence_notes(evidence, failed=self._unexplained, mask=screen.mask):
+        for note in problems.evidence_notes(evidence, failed=self._needs_stderr, mask=screen.mask):
             screen.note(note)
         return not self._failed
 
@@ -85,46 +85,46 @@ class CallRunner:
             screen.note(f"The server refused initialize, and only the legacy era has {method}.")
         return await stack.enter_async_context(connecting(revision=revision))
 
-    async def _take(self, peer: Connection, step: CallStep) -> bool:
+    async def _take(self, connection: Connection, step: CallStep) -> bool:
         self._screen.mask.learn(step.params)
         if self._scripted and not self._screen.as_json:
             self._screen.heading(f"\n[{step.line}] {step.text}")
         try:
             if step.kind == "handshake":
-                self._show_result(step, peer.greeting.result)
+                self._show_result(step, connection.greeting.result)
             elif step.kind == "list":
-                await self._list(peer, step)
+                await self._list(connection, step)
             elif step.kind == "wait":
                 await asyncio.sleep(step.seconds)
             elif step.kind == "notification":
-                await peer.notify(step.method, step.params)
+                await connection.notify(step.method, step.params)
                 self._show_result(step, None)
             elif step.kind == "raw":
-                self._show_result(step, await peer.send_raw(step.data))
+                self._show_result(step, await connection.send_raw(step.data))
             else:
-                result = await peer.request(step.method, step.params, step.id)
+                result = await connection.request(step.method, step.params, step.id)
                 self._show_result(step, _checked(step.method, result))
         except McpFailure as failure:
             self._show_failure(step, failure)
-            if not self._screen.as_json and (hint := await self._hint(peer, step, failure)):
+            if not self._screen.as_json and (hint := await self._hint(connection, step, failure)):
                 self._screen.note(hint, inline=self._scripted)
             return False
         return True
 
-    async def _list(self, peer: Connection, step: CallStep) -> None:
-        greeting = peer.greeting
+    async def _list(self, connection: Connection, step: CallStep) -> None:
+        greeting = connection.greeting
         offer: Json = {
             "server": greeting.server_info,
             "revision": greeting.revision.name,
-            "transport": peer.transport,
+            "transport": connection.transport,
             "capabilities": greeting.capabilities,
             "instructions": greeting.instructions,
         }
         failed: list[McpFailure] = []
         for key in LISTS:
-            if key.replace("Templates", "s") in greeting.capabilities and not peer.is_broken:
+            if key.replace("Templates", "s") in greeting.capabilities and not connection.is_broken:
                 try:
-                    offer[key] = await peer.list_all(key)
+                    offer[key] = await connection.list_all(key)
                 except McpFailure as failure:
                     if isinstance(failure, failures.EndlessList):
                         offer[key] = failure.reply
@@ -133,7 +133,7 @@ class CallRunner:
                         failed.append(failure)
         mask = self._screen.mask
         self._failed |= bool(failed)
-        self._unexplained |= bool(failed)
+        self._needs_stderr |= bool(failed)
         if self._screen.as_json:
             errors = {str(f.method): problems.failure_json(f, mask) for f in failed}
             offer |= {"errors": errors} if errors else {}
@@ -163,7 +163,7 @@ class CallRunner:
     def _show_failure(self, step: CallStep | None, failure: McpFailure) -> None:
         outcome, mask = problems.outcome_of(failure), self._screen.mask
         self._failed = True
-        self._unexplained |= outcome == "failure" or _code(failure) == jsonrpc.INTERNAL_ERROR
+        self._needs_stderr |= outcome == "failure" or _code(failure) == jsonrpc.INTERNAL_ERROR
         if self._screen.as_json:
             value = problems.failure_json(failure, mask)
             self._emit(step, outcome, value, wrap=outcome == "input-required")
@@ -180,21 +180,25 @@ class CallRunner:
         head = {"line": step.line if step else None, "outcome": outcome}
         self._screen.data(head | ({"result": value} if wrap else value), indent=None)
 
-    async def _hint(self, peer: Connection, step: CallStep, failure: McpFailure) -> str | None:
-        code, revision = _code(failure), peer.greeting.revision
+    async def _hint(
+        self, connection: Connection, step: CallStep, failure: McpFailure
+    ) -> str | None:
+        code, revision = _code(failure), connection.greeting.revision
         if code == jsonrpc.METHOD_NOT_FOUND and step.method == "ping" and revision.modern:
             return f"{revision.name} has no ping; only the legacy revisions do."
         if code == jsonrpc.INVALID_PARAMS and step.method == "tools/call" and not self._scripted:
             name = str(value_at(step.params, ("name",)))
             with suppress(McpFailure):
-                names = [str(value_at(tool, ("name",))) for tool in await peer.list_all("tools")]
+                names = [
+                    str(value_at(tool, ("name",))) for tool in await connection.list_all("tools")
+                ]
                 if name not in names:
                     return _no_such_tool(name, names)
         return None
 
 
 def _no_such_tool(name: str, names: list[str]) -> str:
-    """The first word of the command is always a tool, though it may look like something else."""
+    """The command's first word is always taken for a tool, but the user may have meant more."""
     if "://" in name:
         return "To read a resource, use --resource URI."
     if name in ("list", *LISTS, *LISTS.values()):

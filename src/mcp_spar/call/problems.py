@@ -3,8 +3,9 @@
 import re
 
 from mcp_spar.base.redaction import Redactor, redact_headers
+from mcp_spar.base.text import excerpt
 from mcp_spar.mcp_client import failures
-from mcp_spar.mcp_client.display import indented, json_text, one_line
+from mcp_spar.mcp_client.display import indented, json_text
 from mcp_spar.mcp_client.evidence import ConnectionLog
 from mcp_spar.mcp_client.failures import McpFailure
 from mcp_spar.protocol.headers import value_at
@@ -37,8 +38,8 @@ _NEXT_STEPS: dict[type[McpFailure], str] = {
         '"inputResponses" and the "requestState" that --json shows.'
     ),
 }
-_OPENERS = ("server/discover", "initialize")
-_TELLING_HEADERS = ("www-authenticate", "retry-after")
+_HANDSHAKE_METHODS = ("server/discover", "initialize")
+_SHOWN_HEADERS = ("www-authenticate", "retry-after")
 
 
 def outcome_of(failure: McpFailure) -> str:
@@ -54,27 +55,29 @@ def failure_text(failure: McpFailure, mask: Redactor) -> str:
         meaning = f" ({_CODES[code]})" if isinstance(code, int) and code in _CODES else ""
         lines = [f"Protocol error {code}{meaning}: {error.get('message', '')}"]
         if error.get("data") is not None:
-            lines.append(f"  data: {one_line(json_text(mask.value(error['data'])), 2_000)}")
+            lines.append(f"  data: {excerpt(json_text(mask.value(error['data'])), 2_000)}")
         if isinstance(failure, failures.HttpStatus):
             lines.append(f"  {failure}")
     if isinstance(failure, failures.HttpFailure):
         shown = redact_headers(failure.headers.items())
-        lines += [f"  {name}: {shown[name]}" for name in _TELLING_HEADERS if name in shown]
+        lines += [f"  {name}: {shown[name]}" for name in _SHOWN_HEADERS if name in shown]
         if error is None and failure.body.strip():
-            lines.append(f"  body: {one_line(mask.text(failure.body), 2_000)}")
+            lines.append(f"  body: {excerpt(mask.text(failure.body), 2_000)}")
         if failure.status == 401:
             lines.append("It wants a valid token. Give one with --bearer or MCP_SPAR_BEARER.")
-        elif failure.status in (404, 405) and failure.method in _OPENERS and error is None:
+        elif (
+            failure.status in (404, 405) and failure.method in _HANDSHAKE_METHODS and error is None
+        ):
             lines.append(_CHECK_THE_PATH)
     elif isinstance(failure, failures.LaunchFailed) and " " in failure.program:
         lines.append("If that is a command with its arguments, leave out the quotes around it.")
     elif isinstance(failure, failures.InputRequired):
-        lines += [f"  {key}: {_asked(request)}" for key, request in failure.requests.items()]
+        lines += [
+            f"  {key}: {_describe_request(request)}" for key, request in failure.requests.items()
+        ]
     elif isinstance(failure, failures.BadReply) and not isinstance(failure, failures.EndlessList):
         if (reply := mask.value(failure.reply)) is not None:
-            lines.append(
-                f"  got: {one_line(reply if isinstance(reply, str) else json_text(reply))}"
-            )
+            lines.append(f"  got: {excerpt(reply if isinstance(reply, str) else json_text(reply))}")
     if step := _NEXT_STEPS.get(type(failure)):
         lines.append(step)
     return "\n".join(lines)
@@ -100,14 +103,14 @@ def evidence_notes(evidence: ConnectionLog, *, failed: bool, mask: Redactor) -> 
     notes = []
     if evidence.noise:
         count = evidence.noise_count
-        lines = "\n".join(one_line(mask.text(line)) for line in evidence.noise[:NOISE_LINES])
+        lines = "\n".join(excerpt(mask.text(line), 300) for line in evidence.noise[:NOISE_LINES])
         what = "a line that is" if count == 1 else f"{count} lines that are"
         notes.append(f"The server sent {what} not JSON-RPC:\n{indented(lines)}")
     if evidence.unfinished_line.strip():
-        line = one_line(mask.text(evidence.unfinished_line))
+        line = excerpt(mask.text(evidence.unfinished_line), 300)
         notes.append(f"The server's last output has no newline after it:\n  {line}")
     if evidence.strays and failed:
-        line = one_line(mask.text(evidence.strays[0]))
+        line = excerpt(mask.text(evidence.strays[0]), 300)
         notes.append(f"The server answered with an id that no request was waiting for:\n  {line}")
     if evidence.refused:
         asked = ", ".join(dict.fromkeys(evidence.refused))
@@ -122,7 +125,7 @@ def stderr_tail(evidence: ConnectionLog, mask: Redactor) -> str:
     return indented("\n".join(line[:500] for line in tail))
 
 
-def _asked(request: object) -> str:
+def _describe_request(request: object) -> str:
     message = value_at(request, ("params", "message"))
     fields = value_at(request, ("params", "requestedSchema", "properties"))
     url = value_at(request, ("params", "url"))
@@ -130,4 +133,4 @@ def _asked(request: object) -> str:
     words += [json_text(message)] if message else []
     words += [f"(fields: {', '.join(fields)})"] if isinstance(fields, dict) else []
     words += [f"at {url}"] if url else []
-    return one_line(" ".join(words), 2_000)
+    return excerpt(" ".join(words), 2_000)

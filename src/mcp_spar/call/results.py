@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from mcp_spar.mcp_client.display import indented, json_text, one_line
+from mcp_spar.base.text import excerpt
+from mcp_spar.mcp_client.display import indented, json_text
 from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 
@@ -29,7 +30,7 @@ def result_text(method: str, result: Json) -> str:
     else:
         parts = [_block(item) for item in items]
         structured = result.get("structuredContent")
-        if structured is not None and not any(_spells(part, structured) for part in parts):
+        if structured is not None and not any(_is_copy_of(part, structured) for part in parts):
             label = "Structured content: " if any(parts) else ""
             parts.append(label + json_text(structured, 2))
     return "\n".join(part for part in parts if part)
@@ -47,7 +48,7 @@ def offer_text(offer: Json, is_whole: bool) -> str:
             for item in offer[key]:
                 lines.append("  " + _signature(key, item))
                 if about := _field(item, "description") or _field(item, "title"):
-                    lines.append("      " + one_line(about))
+                    lines.append("      " + excerpt(about, 300))
     if is_whole and not offer.keys() & _HEADINGS:
         lines += ["", "It listed no tools, resources or prompts."]
     return "\n".join(lines)
@@ -55,13 +56,13 @@ def offer_text(offer: Json, is_whole: bool) -> str:
 
 def _signature(key: str, item: Any) -> str:
     if not isinstance(item, dict):
-        return f"[not an object: {one_line(json_text(item))}]"
+        return f"[not an object: {excerpt(json_text(item))}]"
     name = _field(item, "name") or "[no name]"
     if key == "tools":
         properties = value_at(item, ("inputSchema", "properties"))
         required = _array(value_at(item, ("inputSchema", "required")))
         parameters = [
-            f"{one_line(parameter)}{'' if parameter in required else '?'}{_type_of(schema)}"
+            f"{excerpt(parameter)}{'' if parameter in required else '?'}{_type_of(schema)}"
             for parameter, schema in (properties.items() if isinstance(properties, dict) else ())
         ]
     elif key == "prompts":
@@ -82,7 +83,7 @@ def _type_of(schema: Any) -> str:
         values = [json_text(value) for value in _array(value_at(choice, ("enum",)))]
         names += values or [str(name) for name in _array(kind) or [kind] if name]
     shown = " | ".join(name for name in names if name != "null")
-    return f": {one_line(shown, 80)}" if shown else ""
+    return f": {excerpt(shown, 80)}" if shown else ""
 
 
 def _block(block: Any) -> str:
@@ -95,7 +96,7 @@ def _block(block: Any) -> str:
         return f"[link: {_field(block, 'uri')}]"
     if kind == "resource":
         return _contents(block.get("resource"), labelled=True)
-    return f"[unknown content: {one_line(json_text(block))}]"
+    return f"[unknown content: {excerpt(json_text(block))}]"
 
 
 def _contents(item: Any, *, labelled: bool) -> str:
@@ -111,8 +112,8 @@ def _binary(holder: Any, key: str) -> str:
     return f"{_field(holder, 'mimeType') or 'no type'}, {size} bytes; --json shows the data"
 
 
-def _spells(text: str, value: Any) -> bool:
-    """Whether the text is only a copy of the structured value."""
+def _is_copy_of(text: str, value: Any) -> bool:
+    """Whether the text only repeats the structured value."""
     try:
         return value == {"result": text} or bool(decode(text.encode(errors="replace")) == value)
     except RpcError:
@@ -121,7 +122,7 @@ def _spells(text: str, value: Any) -> bool:
 
 def _field(holder: Any, key: str) -> str:
     value = value_at(holder, (key,))
-    return "" if value is None else one_line(str(value), 2_000)
+    return "" if value is None else excerpt(str(value), 2_000)
 
 
 def _array(value: Any) -> list[Any]:

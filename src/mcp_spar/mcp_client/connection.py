@@ -171,7 +171,7 @@ class Connection:
                 headers = self._mirrored(request, schema)
                 return messages.result_of(await self._link.ask(request, request["id"], headers))
         except failures.NoAnswer:
-            # On modern HTTP, closing the stream has already said so.
+            # On modern HTTP, closing the stream has already cancelled the request.
             if not (revision.modern and self.transport == "http"):
                 reason = {"requestId": request["id"], "reason": "Timed out."}
                 cancel = jsonrpc.notification("notifications/cancelled", reason)
@@ -213,7 +213,7 @@ async def connect(
     initialize: Json | None = None,
     answers: Mapping[str, Json] | None = None,
 ) -> AsyncIterator[Connection]:
-    """Connects and runs the handshake. On the way out the session is ended and the process tree stopped.
+    """Connects and runs the handshake. Leaving ends the session and stops the process tree.
 
     `revision` is a revision's name, `legacy`, `modern`, or None for the best common one. `timeout`
     is for each request, and `startup` (by default the same) for the launch and the handshake.

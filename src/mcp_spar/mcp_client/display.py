@@ -13,11 +13,6 @@ def printable(text: str) -> str:
     return _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
 
 
-def one_line(text: str, length: int = 300) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= length else line[: length - 3] + "..."
-
-
 def indented(text: str, margin: str = "  ") -> str:
     return "\n".join(margin + line for line in text.rstrip().split("\n"))
 

@@ -1,4 +1,4 @@
-"""What a connection saw. It is as the server sent it: mask and escape it before showing it."""
+"""What a connection saw, as the server sent it. Redact and escape it before showing it."""
 
 from collections.abc import Callable
 from typing import Any, Literal

@@ -66,7 +66,7 @@ class Handshake:
         self.method = "initialize"
 
     async def run(self, probe_seconds: float) -> Greeting:
-        """`probe_seconds` is how long the probe may go unanswered before `initialize` is sent too."""
+        """If the probe has no answer after `probe_seconds`, `initialize` is sent too."""
         if self._modern is None:
             return await self._initialize()
         probe = asyncio.create_task(self._discover(self._modern))

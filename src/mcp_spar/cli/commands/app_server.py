@@ -8,7 +8,7 @@ import click
 
 from mcp_spar.app_server import fixture, report
 from mcp_spar.app_server.judge import problems_in
-from mcp_spar.app_server.session import Peer, converse
+from mcp_spar.app_server.session import AppServer, converse
 from mcp_spar.base.errors import InputError
 from mcp_spar.call.screen import Screen
 from mcp_spar.call.script import json_object
@@ -90,18 +90,18 @@ async def _run(given: dict[str, Any]) -> int:
     return 1 if problems else 0
 
 
-def _fixture(given: dict[str, Any]) -> AbstractAsyncContextManager[Peer]:
+def _fixture(given: dict[str, Any]) -> AbstractAsyncContextManager[AppServer]:
     for key, flag in _CODEX_ONLY.items():
         if given[key]:
             raise InputError(f"{flag} is for --client codex; a fixture has no MCP server.")
     name = given["fixture"]
     target = StdioTarget([sys.executable, "-I", fixture.__file__, name])
     label = f"Fixture {name!r}, not Codex: it {fixture.FIXTURES[name]}"
-    return nullcontext(Peer(label, target, is_fixture=True))
+    return nullcontext(AppServer(label, target, is_fixture=True))
 
 
-def _codex(given: dict[str, Any]) -> AbstractAsyncContextManager[Peer]:
-    from mcp_spar.app_server.codex import codex_peer, find_codex
+def _codex(given: dict[str, Any]) -> AbstractAsyncContextManager[AppServer]:
+    from mcp_spar.app_server.codex import find_codex, real_codex
 
     codex = find_codex(given["client"])
     name, entry = _server_entry(given)
@@ -111,7 +111,7 @@ def _codex(given: dict[str, Any]) -> AbstractAsyncContextManager[Peer]:
     arguments = json_object(given["arguments"] or "{}")
     if not codex.is_installed():
         click.echo(f"Installing Codex {codex.version}; this happens once.", err=True)
-    return codex_peer(codex, name, entry, tool, arguments)
+    return real_codex(codex, name, entry, tool, arguments)
 
 
 def _server_entry(given: dict[str, Any]) -> tuple[str, Json]:
