@@ -71,5 +71,5 @@ async def test_only_the_requested_turn_and_clean_output_count(messages, tail, ki
     replies = [[{"id": 1, "result": {}}], [], [{"id": 2, "result": {"thread": {"id": "t"}}}]]
     texts = ["".join(json.dumps(m) + "\n" for m in reply) for reply in [*replies, messages]]
     code = f"for text in {[*texts, tail]}: sys.stdin.readline(); print(text, end='', flush=True)"
-    peer = session.Peer("test", StdioTarget([sys.executable, "-Sc", f"import sys\n{code}"]))
+    peer = session.AppServer("test", StdioTarget([sys.executable, "-Sc", f"import sys\n{code}"]))
     assert [p.kind for p in problems_in(await session.converse(peer, "Hi", 60))] == kinds

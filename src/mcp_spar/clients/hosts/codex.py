@@ -128,7 +128,9 @@ class _AppServer(RpcSession):
     def on_notification(self, method: str, params: Json) -> None:
         self._driver.take(method, params)
         if method == SERVER_STATUS and params["status"] != "starting":
-            self.note_server_status(params["status"], params["status"] != "ready", params.get("error"))
+            self.note_server_status(
+                params["status"], params["status"] != "ready", params.get("error")
+            )
         elif method == "mcpServer/oauthLogin/completed":
             self._signed_in = params
             if params.get("error"):
