@@ -4,8 +4,8 @@ import msgspec
 
 from mcp_spar.base import limits
 from mcp_spar.mcp_client.evidence import keep
-from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import at, object_at, objects_at
 
 MOST_TURNS = 100
 MOST_ITEMS = 1_000
@@ -33,7 +33,7 @@ class Events:
 
     def take(self, method: str, params: Json) -> None:
         thread_id = params.get("threadId")
-        turn_id = params.get("turnId") or value_at(params, ("turn", "id"))
+        turn_id = params.get("turnId") or at(params, "turn", "id")
         if not isinstance(thread_id, str) or not isinstance(turn_id, str):
             return
         if (thread_id, turn_id) not in self.turns and len(self.turns) >= MOST_TURNS:
@@ -45,21 +45,18 @@ class Events:
             item_id = str(params.get("itemId"))
             _set_text(turn, item_id, turn.messages.get(item_id, "") + params["delta"])
         elif method == "item/completed":
-            _take_item(turn, params.get("item"))
+            _take_item(turn, object_at(params, "item"))
         elif method == "error" and not params.get("willRetry"):
             turn.error = _error_text(params.get("error"))
         elif method == "turn/completed":
-            items = value_at(params, ("turn", "items"))
-            for item in items if isinstance(items, list) else ():
-                if value_at(item, ("type",)) == "agentMessage":
+            for item in objects_at(params, "turn", "items"):
+                if item.get("type") == "agentMessage":
                     _take_item(turn, item)
-            turn.status = str(value_at(params, ("turn", "status")) or "unknown")
-            turn.error = _error_text(value_at(params, ("turn", "error"))) or turn.error
+            turn.status = str(at(params, "turn", "status") or "unknown")
+            turn.error = _error_text(at(params, "turn", "error")) or turn.error
 
 
-def _take_item(turn: Turn, item: object) -> None:
-    if not isinstance(item, dict):
-        return
+def _take_item(turn: Turn, item: Json) -> None:
     if item.get("type") == "agentMessage" and isinstance(item.get("text"), str):
         _set_text(turn, str(item.get("id")), item["text"])
     elif item.get("type") == "mcpToolCall":
@@ -74,5 +71,5 @@ def _set_text(turn: Turn, item_id: str, text: str) -> None:
 
 
 def _error_text(error: object) -> str | None:
-    message = value_at(error, ("message",)) or error
+    message = at(error, "message") or error
     return str(message) if message else None

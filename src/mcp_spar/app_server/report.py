@@ -9,8 +9,8 @@ from mcp_spar.app_server.session import AppServer, Conversation
 from mcp_spar.call.problems import stderr_tail
 from mcp_spar.call.screen import Screen
 from mcp_spar.mcp_client.display import indented
-from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import at, object_at, objects_at
 
 
 def as_json(server: AppServer, conversation: Conversation, problems: list[Problem]) -> Json:
@@ -58,20 +58,18 @@ def show(screen: Screen, conversation: Conversation, problems: list[Problem]) ->
 
 
 def _server_lines(server: Json) -> list[str]:
-    info = [value_at(server, ("serverInfo", key)) for key in ("name", "version")]
+    info = [at(server, "serverInfo", key) for key in ("name", "version")]
     called = f" ({' '.join(str(word) for word in info if word)})" if any(info) else ""
-    tools = server.get("tools")
     rows = {
-        "tools": sorted(tools) if isinstance(tools, dict) else [],
+        "tools": sorted(object_at(server, "tools")),
         "resources": _values(server.get("resources"), "uri"),
         "resourceTemplates": _values(server.get("resourceTemplates"), "uriTemplate"),
-        "authStatus": _values([server], "authStatus"),
-        "toolsError": _values([server], "toolsError"),
+        "authStatus": _values(server, "authStatus"),
+        "toolsError": _values(server, "toolsError"),
     }
     shown = [f"  {name}: {', '.join(values) or 'none'}" for name, values in rows.items()]
     return [f"MCP server {server.get('name')}{called}", *shown]
 
 
 def _values(items: Any, key: str) -> list[str]:
-    found = [value_at(item, (key,)) for item in items] if isinstance(items, list) else []
-    return [str(value) for value in found if value is not None]
+    return [str(item[key]) for item in objects_at(items) if item.get(key) is not None]

@@ -16,9 +16,9 @@ from mcp_spar.mcp_client.display import json_text
 from mcp_spar.mcp_client.failures import McpFailure
 from mcp_spar.mcp_client.target import Target
 from mcp_spar.protocol import jsonrpc
-from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import LATEST
+from mcp_spar.protocol.values import at
 
 _SILENT_OUTCOMES = {
     "notification": "Sent; a notification has no answer.",
@@ -187,11 +187,9 @@ class CallRunner:
         if code == jsonrpc.METHOD_NOT_FOUND and step.method == "ping" and revision.modern:
             return f"{revision.name} has no ping; only the legacy revisions do."
         if code == jsonrpc.INVALID_PARAMS and step.method == "tools/call" and not self._scripted:
-            name = str(value_at(step.params, ("name",)))
+            name = str(at(step.params, "name"))
             with suppress(McpFailure):
-                names = [
-                    str(value_at(tool, ("name",))) for tool in await connection.list_all("tools")
-                ]
+                names = [str(at(tool, "name")) for tool in await connection.list_all("tools")]
                 if name not in names:
                     return _no_such_tool(name, names)
         return None

@@ -8,8 +8,8 @@ from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.display import indented, json_text
 from mcp_spar.mcp_client.evidence import ConnectionLog
 from mcp_spar.mcp_client.failures import McpFailure
-from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import at
 
 STDERR_LINES = 15
 NOISE_LINES = 3
@@ -126,10 +126,10 @@ def stderr_tail(evidence: ConnectionLog, mask: Redactor) -> str:
 
 
 def _describe_request(request: object) -> str:
-    message = value_at(request, ("params", "message"))
-    fields = value_at(request, ("params", "requestedSchema", "properties"))
-    url = value_at(request, ("params", "url"))
-    words = [str(value_at(request, ("method",)))]
+    message = at(request, "params", "message")
+    fields = at(request, "params", "requestedSchema", "properties")
+    url = at(request, "params", "url")
+    words = [str(at(request, "method"))]
     words += [json_text(message)] if message else []
     words += [f"(fields: {', '.join(fields)})"] if isinstance(fields, dict) else []
     words += [f"at {url}"] if url else []

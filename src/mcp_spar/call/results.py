@@ -4,8 +4,8 @@ from typing import Any
 
 from mcp_spar.base.text import excerpt
 from mcp_spar.mcp_client.display import indented, json_text
-from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
+from mcp_spar.protocol.values import at, list_at, object_at
 
 # The array that the result of each of these methods must have.
 CONTENT_KEYS = {"tools/call": "content", "resources/read": "contents", "prompts/get": "messages"}
@@ -22,11 +22,11 @@ def result_text(method: str, result: Json) -> str:
     """Empty for a result that holds nothing."""
     if method not in CONTENT_KEYS:
         return json_text(result, 2) if result.keys() - {"_meta", "resultType"} else ""
-    items = _array(result.get(CONTENT_KEYS[method]))
+    items = list_at(result.get(CONTENT_KEYS[method]))
     if method == "resources/read":
         parts = [_contents(item, labelled=len(items) > 1) for item in items]
     elif method == "prompts/get":
-        parts = [f"{_field(m, 'role')}: {_block(value_at(m, ('content',)))}" for m in items]
+        parts = [f"{_field(m, 'role')}: {_block(at(m, 'content'))}" for m in items]
     else:
         parts = [_block(item) for item in items]
         structured = result.get("structuredContent")
@@ -59,16 +59,15 @@ def _signature(key: str, item: Any) -> str:
         return f"[not an object: {excerpt(json_text(item))}]"
     name = _field(item, "name") or "[no name]"
     if key == "tools":
-        properties = value_at(item, ("inputSchema", "properties"))
-        required = _array(value_at(item, ("inputSchema", "required")))
+        required = list_at(item, "inputSchema", "required")
         parameters = [
             f"{excerpt(parameter)}{'' if parameter in required else '?'}{_type_of(schema)}"
-            for parameter, schema in (properties.items() if isinstance(properties, dict) else ())
+            for parameter, schema in object_at(item, "inputSchema", "properties").items()
         ]
     elif key == "prompts":
         parameters = [
-            _field(argument, "name") + ("" if value_at(argument, ("required",)) else "?")
-            for argument in _array(item.get("arguments"))
+            _field(argument, "name") + ("" if at(argument, "required") else "?")
+            for argument in list_at(item.get("arguments"))
         ]
     else:
         about = ", ".join(filter(None, (name, _field(item, "mimeType"))))
@@ -78,16 +77,16 @@ def _signature(key: str, item: Any) -> str:
 
 def _type_of(schema: Any) -> str:
     names: list[str] = []
-    for choice in _array(value_at(schema, ("anyOf",))) or [schema]:
-        kind = value_at(choice, ("type",))
-        values = [json_text(value) for value in _array(value_at(choice, ("enum",)))]
-        names += values or [str(name) for name in _array(kind) or [kind] if name]
+    for choice in list_at(schema, "anyOf") or [schema]:
+        kind = at(choice, "type")
+        values = [json_text(value) for value in list_at(choice, "enum")]
+        names += values or [str(name) for name in list_at(kind) or [kind] if name]
     shown = " | ".join(name for name in names if name != "null")
     return f": {excerpt(shown, 80)}" if shown else ""
 
 
 def _block(block: Any) -> str:
-    kind, text = value_at(block, ("type",)), value_at(block, ("text",))
+    kind, text = at(block, "type"), at(block, "text")
     if kind == "text" and isinstance(text, str):
         return text
     if kind in ("image", "audio"):
@@ -100,14 +99,14 @@ def _block(block: Any) -> str:
 
 
 def _contents(item: Any, *, labelled: bool) -> str:
-    text, uri = value_at(item, ("text",)), _field(item, "uri")
+    text, uri = at(item, "text"), _field(item, "uri")
     if not isinstance(text, str):
         return f"[resource: {uri}, {_binary(item, 'blob')}]"
     return f"[resource: {uri}]\n{text}" if labelled else text
 
 
 def _binary(holder: Any, key: str) -> str:
-    data = value_at(holder, (key,))
+    data = at(holder, key)
     size = len(data.rstrip("=")) * 3 // 4 if isinstance(data, str) else 0
     return f"{_field(holder, 'mimeType') or 'no type'}, {size} bytes; --json shows the data"
 
@@ -121,9 +120,5 @@ def _is_copy_of(text: str, value: Any) -> bool:
 
 
 def _field(holder: Any, key: str) -> str:
-    value = value_at(holder, (key,))
+    value = at(holder, key)
     return "" if value is None else excerpt(str(value), 2_000)
-
-
-def _array(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []

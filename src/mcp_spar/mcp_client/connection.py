@@ -13,8 +13,8 @@ from mcp_spar.mcp_client.handshake import Greeting, Handshake
 from mcp_spar.mcp_client.link import Link
 from mcp_spar.mcp_client.target import Target
 from mcp_spar.protocol import jsonrpc
-from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json, RequestId
+from mcp_spar.protocol.values import at
 
 DEFAULT_TIMEOUT = 30.0
 MOST_PAGES = 1_000
@@ -134,7 +134,7 @@ class Connection:
         """What to add to a request that got `input_required`, in order to send it again."""
         needed = failures.InputRequired(result)
         answers = {
-            key: self._link.answers.get(str(value_at(asked, ("method",))))
+            key: self._link.answers.get(str(at(asked, "method")))
             for key, asked in needed.requests.items()
         }
         state = {"requestState": result["requestState"]} if "requestState" in result else {}
@@ -181,10 +181,10 @@ class Connection:
 
     async def _schema_of(self, params: Json | None) -> Any:
         """The called tool's input schema, where it may ask for arguments to be sent as headers."""
-        name = value_at(params, ("name",))
+        name = at(params, "name")
         if self.transport != "http" or not self.greeting.revision.modern:
             return None
-        if not isinstance(name, str) or not value_at(params, ("arguments",)):
+        if not isinstance(name, str) or not at(params, "arguments"):
             return None
         if self._schemas is None or name not in self._schemas:
             try:

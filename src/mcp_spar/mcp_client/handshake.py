@@ -14,9 +14,9 @@ from mcp_spar.mcp_client import failures, messages
 from mcp_spar.mcp_client.failures import McpFailure
 from mcp_spar.mcp_client.link import Link
 from mcp_spar.protocol import jsonrpc
-from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json, RequestId
 from mcp_spar.protocol.revisions import META_SERVER, Revision
+from mcp_spar.protocol.values import at
 
 PROBE_SECONDS = 3.0
 
@@ -98,7 +98,7 @@ class Handshake:
         except McpFailure as failure:
             error = failures.rpc_error_in(failure) or {}
             if error.get("code") == jsonrpc.UNSUPPORTED_VERSION:
-                self._choose_legacy(_names(value_at(error, ("data", "supported"))))
+                self._choose_legacy(_names(at(error, "data", "supported")))
                 return None
             final = isinstance(failure, failures.HttpStatus) and failure.status in _FINAL_STATUSES
             if final or self._legacy is None or error.get("code") in _MODERN_ERRORS:
@@ -107,7 +107,7 @@ class Handshake:
             return None
         theirs = _names(result.get("supportedVersions"))
         if revision.name in theirs:
-            return _greeting(revision, value_at(result, ("_meta", META_SERVER)), result)
+            return _greeting(revision, at(result, "_meta", META_SERVER), result)
         if theirs:
             self._choose_legacy(theirs)
         elif self._legacy is None:
@@ -133,7 +133,7 @@ class Handshake:
         try:
             result = await self._ask("initialize", params, self._legacy, self._overrides.get("id"))
         except (failures.ErrorReply, failures.HttpStatus) as failure:
-            theirs = _names(value_at(failure.error, ("data", "supported")))
+            theirs = _names(at(failure.error, "data", "supported"))
             if not theirs or self._legacy.name in theirs:
                 raise
             refused = self._legacy

@@ -10,6 +10,7 @@ from mcp_spar.protocol import headers as names
 from mcp_spar.protocol import revisions
 from mcp_spar.protocol.jsonrpc import Json, RequestId
 from mcp_spar.protocol.revisions import Revision
+from mcp_spar.protocol.values import at
 
 CLIENT = {"name": "mcp-spar", "version": VERSION}
 
@@ -47,14 +48,14 @@ def mirrored_headers(message: Any, revision: Revision, schema: Any = None) -> di
     if not revision.modern:
         return {}
     headers = {names.VERSION: revision.name}
-    method = names.value_at(message, ("method",))
+    method = at(message, "method")
     if isinstance(method, str):
         headers[names.METHOD] = names.encode_value(method)
-        name = names.value_at(message, ("params", names.NAME_SOURCES.get(method, "")))
+        name = at(message, "params", names.NAME_SOURCES.get(method, ""))
         if isinstance(name, str):
             headers[names.NAME] = names.encode_value(name)
     for header, path in names.parameter_headers(schema):
-        value = names.value_at(message, ("params", "arguments", *path))
+        value = at(message, "params", "arguments", *path)
         if isinstance(value, float):
             value = int(value) if value.is_integer() else str(value)
         if isinstance(value, str | int) and HEADER_NAME.fullmatch(header):

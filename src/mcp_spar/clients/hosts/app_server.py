@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from mcp_spar.mcp_client.failures import BadReply
 from mcp_spar.mcp_client.messages import CLIENT
 from mcp_spar.mcp_client.peer import PipePeer
-from mcp_spar.protocol.headers import value_at
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import at
 
 SERVER_STATUS = "mcpServer/startupStatus/updated"
 _MOST_SERVERS = 1_000
@@ -58,6 +58,6 @@ class AppServerDriver:
 
     async def _start(self, kind: str, params: Json) -> str:
         result = await self.request(f"{kind}/start", params)
-        if not isinstance(found := value_at(result, (kind, "id")), str):
+        if not isinstance(found := at(result, kind, "id"), str):
             raise BadReply(f"it has no id for the {kind}", result)
         return found
