@@ -11,8 +11,9 @@ from typing import Any
 
 from mcp_spar.base import secret_patterns as patterns
 from mcp_spar.base.redaction import Redactor
+from mcp_spar.base.text import excerpt
 from mcp_spar.host_configs.variables import placeholders, without_placeholders
-from mcp_spar.mcp_client.display import one_line, printable
+from mcp_spar.mcp_client.display import printable
 
 HIDDEN = "<hidden>"
 TABLES = ("env", "environment", "headers", "http_headers")
@@ -40,7 +41,7 @@ class Quoter:
 
     def quote(self, text: str, most: int = _QUOTE_CHARACTERS) -> str:
         """For one line of what a server said."""
-        return one_line(self._said(text), most)
+        return excerpt(self._said(text), most)
 
     def tail(self, text: str) -> str:
         """For the end of a server's output."""
