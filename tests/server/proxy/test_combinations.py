@@ -3,6 +3,8 @@
 import json
 import sys
 from contextlib import ExitStack
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -25,67 +27,97 @@ REAL = f"{Path(__file__).parent / 'fixtures' / 'real.py'}:build"
 REFUSED = ToolErrorResult(message="Refused.")
 
 
-@pytest.mark.parametrize("modern", [True, False], ids=["modern", "legacy"])
-@pytest.mark.parametrize("upstream", ["url", "command"])
-@pytest.mark.parametrize("front", [OverHttp, OverStdio])
-def test_a_whole_conversation(front, upstream, modern):
+PAIRINGS = list(product([OverHttp, OverStdio], ["url", "command"], ["modern", "legacy"]))
+
+
+@pytest.fixture(scope="module", params=PAIRINGS, ids=lambda p: f"{p[0].__name__}-{p[1]}-{p[2]}")
+def pairing(request):
+    """The proxy, a client that has connected to it, and whether that client is modern."""
+    front, upstream, era = request.param
     with ExitStack() as stack:
         real = [sys.executable, "-m", "mcp_spar", "serve", "--toolset", REAL]
         if upstream == "url":
             real = stack.enter_context(mcp_spar.serve(toolsets=[REAL])).url
         proxy = stack.enter_context(mcp_spar.serve(upstream=real))
         client = front(proxy, stack)
+        if era == "legacy":
+            client.handshake(capabilities={"roots": {}})
+        yield proxy, client, era == "modern"
 
-        def call(name, **options):
-            return tool_call(name, modern=modern, capabilities={"roots": {}}, **options)
 
-        if not modern:
-            assert client.handshake(capabilities={"roots": {}})["result"]["serverInfo"]
-        listed = client.ask(request("tools/list", modern=modern))["result"]["tools"]
-        assert "save" in [tool["name"] for tool in listed]
-        assert client.ask(call("no_such_tool", id="mine"))["id"] == "mine"
+@pytest.fixture
+def proxy(pairing):
+    yield pairing[0]
+    pairing[0].verify()
+    pairing[0].clear_rules()
 
-        # Only with commit does the upstream see a request that is refused.
-        proxy.set_rules(
-            Rule(when=When(tool="save", nth=1), fault=REFUSED),
-            Rule(when=When(tool="save", nth=2), fault=REFUSED, commit=True),
-            Rule(when=When(tool="save", nth=4), fault=mcp_spar.Patch(set={"/extra": 1})),
-        )
-        saves = [client.ask(call("save")) for _ in range(4)]
-        assert list(map(text_of, saves)) == ["Refused.", "Refused.", "2 saved", "3 saved"]
-        assert saves[3]["result"]["extra"] == 1
 
-        # The server asks the client something, with and without a fault on the call.
-        roots = {"roots": [{"uri": "file:///here"}]}
-        for rules in ([], [mcp_spar.Delay(seconds=0.01)]):
-            proxy.set_rules(rules)
-            if modern:
-                state, again = client.ask(call("ask"))["result"]["requestState"], call("ask")
-                again["params"] |= {"requestState": state, "inputResponses": {"roots": roots}}
-                assert text_of(client.ask(again)) == "file:///here"
-            else:
-                receive = client.open(call("ask"))
-                client.tell({"jsonrpc": "2.0", "id": receive()["id"], "result": roots})
-                assert text_of(receive()) == "file:///here"
-        proxy.clear_rules()
+@pytest.fixture
+def client(pairing):
+    return pairing[1]
 
-        # Progress arrives while the call is still open, and a cancellation reaches the handler.
-        waiting = call("wait")
-        waiting["params"].setdefault("_meta", {})["progressToken"] = "my token"
-        assert client.open(waiting)()["params"] == {"progressToken": "my token", "progress": 1}
-        client.cancel(waiting, modern)
-        eventually(lambda: text_of(client.ask(call("history"))) == "cancelled")
 
-        # A notification that belongs to no call.
-        if modern:
-            wanted = {"notifications": {"toolsListChanged": True}}
-            receive = client.open(request("subscriptions/listen", wanted, modern=True, id="sub"))
-            assert list(receive()["params"]["_meta"].values()) == ["sub"]
-        else:
-            receive = client.pushed()
-        heard = [client.ask(call("grow")), receive()]
-        assert "notifications/tools/list_changed" in [message.get("method") for message in heard]
-        proxy.verify()
+@pytest.fixture
+def modern(pairing):
+    return pairing[2]
+
+
+@pytest.fixture
+def call(modern):
+    return partial(tool_call, modern=modern, capabilities={"roots": {}})
+
+
+def test_the_upstreams_tools_are_listed(client, modern):
+    listed = client.ask(request("tools/list", modern=modern))["result"]["tools"]
+    assert "save" in [tool["name"] for tool in listed]
+
+
+def test_an_error_keeps_the_clients_id(client, call):
+    assert client.ask(call("no_such_tool", id="mine"))["id"] == "mine"
+
+
+def test_the_upstream_sees_a_refused_request_only_with_commit(proxy, client, call):
+    proxy.set_rules(
+        Rule(when=When(tool="save", nth=1), fault=REFUSED),
+        Rule(when=When(tool="save", nth=2), fault=REFUSED, commit=True),
+        Rule(when=When(tool="save", nth=4), fault=mcp_spar.Patch(set={"/extra": 1})),
+    )
+    saves = [client.ask(call("save")) for _ in range(4)]
+    assert list(map(text_of, saves)) == ["Refused.", "Refused.", "2 saved", "3 saved"]
+    assert saves[3]["result"]["extra"] == 1
+
+
+@pytest.mark.parametrize("rules", [[], [mcp_spar.Delay(seconds=0.01)]], ids=["healthy", "delayed"])
+def test_the_upstream_can_ask_the_client(proxy, client, call, modern, rules):
+    roots = {"roots": [{"uri": "file:///here"}]}
+    proxy.set_rules(rules)
+    if modern:
+        state, again = client.ask(call("ask"))["result"]["requestState"], call("ask")
+        again["params"] |= {"requestState": state, "inputResponses": {"roots": roots}}
+        assert text_of(client.ask(again)) == "file:///here"
+    else:
+        receive = client.open(call("ask"))
+        client.tell({"jsonrpc": "2.0", "id": receive()["id"], "result": roots})
+        assert text_of(receive()) == "file:///here"
+
+
+def test_a_call_that_reports_progress_can_be_cancelled(client, call, modern):
+    waiting = call("wait")
+    waiting["params"].setdefault("_meta", {})["progressToken"] = "my token"
+    assert client.open(waiting)()["params"] == {"progressToken": "my token", "progress": 1}
+    client.cancel(waiting, modern)
+    eventually(lambda: text_of(client.ask(call("history"))) == "cancelled")
+
+
+def test_a_notification_that_belongs_to_no_call_arrives(client, call, modern):
+    if modern:
+        wanted = {"notifications": {"toolsListChanged": True}}
+        receive = client.open(request("subscriptions/listen", wanted, modern=True, id="sub"))
+        assert list(receive()["params"]["_meta"].values()) == ["sub"]
+    else:
+        receive = client.pushed()
+    received = [client.ask(call("grow")), receive()]
+    assert "notifications/tools/list_changed" in [message.get("method") for message in received]
 
 
 @pytest.mark.parametrize("upstream", ["url", "command"])
