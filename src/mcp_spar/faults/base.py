@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from mcp_spar.faults.plan import Effect, Head, Plan, PlanStep, Write, is_response, last_write
+from mcp_spar.faults.plan import Effect, Head, Plan, PlanStep, Write, is_response
 from mcp_spar.protocol.jsonrpc import Json, RequestId, encode
 from mcp_spar.protocol.revisions import LATEST_LEGACY, Revision
 
@@ -175,10 +175,10 @@ def in_place_of_reply(plan: Plan, cue: Cue, *steps: PlanStep) -> Plan:
 
 def reply_in(plan: Plan) -> tuple[int, Write]:
     """The step that writes the reply, and its place."""
-    index = last_write(plan)
-    if index is None or not isinstance(reply := plan[index], Write):
+    writes = [(index, step) for index, step in enumerate(plan) if isinstance(step, Write)]
+    if not writes:
         raise CannotAct("no reply is written")
-    return index, reply
+    return ([pair for pair in writes if is_response(pair[1].message)] or writes)[-1]
 
 
 def head_in(plan: Plan, cue: Cue) -> tuple[int, Head]:

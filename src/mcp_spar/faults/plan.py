@@ -106,12 +106,5 @@ def is_plain(plan: Plan) -> bool:
     return not plan or (len(plan) == 1 and type(plan[0]) is Send)
 
 
-def last_write(plan: Plan) -> int | None:
-    """Where the plan writes the reply itself."""
-    writes = [index for index, step in enumerate(plan) if isinstance(step, Write)]
-    replies = [i for i in writes if is_response(getattr(plan[i], "message", None))]
-    return (replies or writes)[-1] if writes else None
-
-
 def is_response(message: Any) -> bool:
     return isinstance(message, dict) and "method" not in message

@@ -28,8 +28,8 @@ class Output:
         self._data += data
         del self._data[: -self._limit]
 
-    async def drain(self, stream: asyncio.StreamReader) -> None:
-        while data := await stream.read(65536):
+    async def drain(self, stream: asyncio.StreamReader | None) -> None:
+        while stream and (data := await stream.read(65536)):
             self.add(data)
 
     @property
@@ -45,7 +45,7 @@ class Child:
         pid: int,
         stdin: asyncio.StreamWriter,
         stdout: asyncio.StreamReader,
-        stderr: asyncio.StreamReader,
+        stderr: asyncio.StreamReader | None,
         process: asyncio.subprocess.Process | None = None,
     ) -> None:
         """`process` is None for a child of a fork server, whose exit code we cannot read."""
@@ -70,6 +70,8 @@ class Child:
         env: Mapping[str, str] | None = None,
         cwd: str | Path | None = None,
         pass_fds: Sequence[int] = (),
+        *,
+        share_stderr: bool = False,
     ) -> "Child":
         pipe = asyncio.subprocess.PIPE
         try:
@@ -77,7 +79,7 @@ class Child:
                 *command,
                 stdin=pipe,
                 stdout=pipe,
-                stderr=pipe,
+                stderr=None if share_stderr else pipe,
                 env=env,
                 cwd=cwd,
                 pass_fds=pass_fds,
@@ -87,7 +89,7 @@ class Child:
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error
             raise WorkError(f"Cannot start {command[0]}: {reason}. Check the command.") from error
-        assert process.stdin and process.stdout and process.stderr
+        assert process.stdin and process.stdout
         return cls(process.pid, process.stdin, process.stdout, process.stderr, process)
 
     @property

@@ -131,9 +131,9 @@ class SparServer:
         if self.proxy is not None:
             await self.proxy.close()
         await self.local.close()
-        for toolset in self._named.values():
-            if toolset not in self.offering.toolsets:  # Only an earlier scenario used it.
-                for closer in toolset.closers:
-                    await settled(closer())
+        # `_named` also holds the toolsets that only an earlier scenario used.
+        for toolset in dict.fromkeys((*self.offering.toolsets, *self._named.values())):
+            for closer in toolset.closers:
+                await settled(closer())
         self.trace.close()
         self.log.close()

@@ -38,8 +38,10 @@ class Session:
         self.closers: list[Callable[[], None]] = []
         self._pushing: set[asyncio.Task[None]] = set()
 
-    def ended(self) -> None:
-        """Called by the transport, so that a backend can free what it keeps for the session."""
+    def end(self) -> None:
+        """Cancels its requests, and lets a backend free what it keeps for the session."""
+        for exchange in list(self.in_flight.values()):
+            exchange.cancel()
         for task in self._pushing:
             task.cancel()
         while self.closers:

@@ -13,6 +13,7 @@ from mcp_spar.protocol.jsonrpc import (
     encode,
 )
 from mcp_spar.protocol.shaping import LIST_KEYS
+from mcp_spar.protocol.values import at
 from mcp_spar.server.exchange import Soon, settled
 from mcp_spar.server.log import Log
 from mcp_spar.server.offering import Offering
@@ -207,6 +208,6 @@ def _tool_result(tool: Tool, value: Any, context: Context) -> Json:
 
 def _check_mirrored(tool: Tool, arguments: Json, context: Context) -> None:
     for header, path in tool.mirrored_parameters:
-        if not headers.mirrors(context.headers.get(header), headers.value_at(arguments, path)):
+        if not headers.mirrors(context.headers.get(header), at(arguments, *path)):
             problem = f"Header mismatch: {header} must mirror the argument {'.'.join(path)}."
             raise RpcError(HEADER_MISMATCH, problem, status=400)

@@ -77,9 +77,6 @@ class LocalBackend(Backend):
         self.changes.close()
         for toolset in self.offering.toolsets:
             toolset.loggers.remove(self._log.line)
-            for closer in toolset.closers:
-                if (closing := closer()) is not None:
-                    await closing
 
     def is_modern(self, exchange: Exchange, message: Message) -> bool:
         """A server of both eras tells them apart by the request's `_meta`, method and headers."""

@@ -83,10 +83,7 @@ class StdioTransport:
     def pass_on(self, line: bytes) -> None:
         """Writes a line that is no message, as an upstream server printed it."""
         trace_bytes(self._server.trace, "out", line)
-        if self._line_turn.locked():
-            self._held.append(line)
-        else:
-            self._write(line)
+        self._write_line(line)
 
     def _start_reading(self) -> None:
         loop, actions = asyncio.get_running_loop(), PendingActions(self._server)
@@ -198,7 +195,9 @@ class StdioTransport:
     def _send(self, message: Any, number: int | None = None) -> None:
         if self._server.trace.enabled:
             self._server.trace.message("out", message, exchange=number)
-        line = jsonrpc.encode(message) + b"\n"
+        self._write_line(jsonrpc.encode(message) + b"\n")
+
+    def _write_line(self, line: bytes) -> None:
         if self._line_turn.locked():
             self._held.append(line)
         else:

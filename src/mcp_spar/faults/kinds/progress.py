@@ -1,10 +1,11 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta
 
 from mcp_spar.faults.base import Cue, Fault
 from mcp_spar.faults.plan import Plan, Send, Wait
 from mcp_spar.protocol.jsonrpc import notification
+from mcp_spar.protocol.values import at
 
 
 class Progress(Fault, frozen=True, tag="progress"):
@@ -25,9 +26,7 @@ class Progress(Fault, frozen=True, tag="progress"):
         return self.seconds
 
     def on_messages(self, plan: Plan, cue: Cue) -> Plan:
-        meta: Any = cue.params.get("_meta")
-        asked = meta.get("progressToken") if isinstance(meta, dict) else None
-        token = asked if self.token is None else self.token
+        token = at(cue.params, "_meta", "progressToken") if self.token is None else self.token
         if token is None:
             return [Wait(self.seconds), *plan]
         reports: Plan = []

@@ -12,6 +12,7 @@ from mcp_spar.faults.plan import Head, Plan, Send, is_plain
 from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, Json, RpcError
 from mcp_spar.protocol.revisions import META_VERSION
+from mcp_spar.protocol.values import object_at
 from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, HttpRequest, Soon
@@ -76,11 +77,10 @@ class Endpoint:
         if not local.legacy.revisions:
             return None
         session_id = request.headers.get(headers.SESSION)
-        is_single = type(value) is dict
-        opens = is_single and value.get("method") == "initialize"
+        opens = type(value) is dict and value.get("method") == "initialize"
         if session_id is None and not opens:
             return None
-        if is_single and local.modern.revisions and _has_modern_meta(value):
+        if local.modern.revisions and META_VERSION in object_at(value, "params", "_meta"):
             return None
         if opens:
             return HttpSession(self._server.trace, self.sessions.add)
@@ -233,12 +233,6 @@ def _check_media_types(request: web.BaseRequest) -> None:
 def _accepts(request: web.BaseRequest, kind: str) -> bool:
     accepted = request.headers.get("Accept", "*/*")
     return kind in accepted or "/*" in accepted or kind in accepted.lower()
-
-
-def _has_modern_meta(value: Json) -> bool:
-    params = value.get("params")
-    meta = params.get("_meta") if isinstance(params, dict) else None
-    return isinstance(meta, dict) and META_VERSION in meta
 
 
 def _primes(session: object) -> bool:

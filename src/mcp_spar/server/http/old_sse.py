@@ -46,9 +46,7 @@ class OldSse:
             return await wire.follow(stream, prime=False)
         finally:
             del self._connections[key]
-            for exchange in list(session.in_flight.values()):
-                exchange.cancel()
-            session.ended()
+            session.end()
 
     async def post(self, wire: Wire) -> web.StreamResponse:
         request = wire.request

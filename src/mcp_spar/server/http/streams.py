@@ -137,11 +137,9 @@ class HttpSession(Session):
         return stream, min(int(position), stream.count)
 
     def end(self) -> None:
-        for exchange in list(self.in_flight.values()):
-            exchange.cancel()
         for stream in (*self._streams.values(), self.standalone()):
             stream.finish()
-        self.ended()
+        super().end()
 
     def _push(self, message: Json) -> None:
         self.standalone().add(message)

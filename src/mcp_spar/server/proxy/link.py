@@ -11,6 +11,7 @@ from mcp_spar.process.cleanup import CleanupProcess
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
 from mcp_spar.protocol.revisions import META_SUBSCRIPTION
+from mcp_spar.protocol.values import at, object_at
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, Session
 from mcp_spar.server.proxy.process import UpstreamProcess
@@ -29,7 +30,7 @@ class _Pending(msgspec.Struct, frozen=True):
 
     @property
     def token(self) -> Any:
-        return _meta(self.message.params).get("progressToken")
+        return at(self.message.params, "_meta", "progressToken")
 
 
 class UpstreamLink:
@@ -122,7 +123,7 @@ class UpstreamLink:
         await asyncio.shield(pending.taken)  # The next line must not overtake the response.
 
     def _pass_on(self, message: Json) -> None:
-        params = message["params"] if isinstance(message.get("params"), dict) else {}
+        params = object_at(message, "params")
         if pending := self._owner(str(message["method"]), params):
             pending.exchange.send(self._restored(message, pending))
         elif self._session is not None:
@@ -130,8 +131,8 @@ class UpstreamLink:
 
     def _owner(self, method: str, params: Json) -> _Pending | None:
         """stdio does not say which request a message is about, so this is the likeliest one."""
-        if META_SUBSCRIPTION in _meta(params):
-            return self._find(_meta(params)[META_SUBSCRIPTION])
+        if (subscription := at(params, "_meta", META_SUBSCRIPTION)) is not None:
+            return self._find(subscription)
         waiting = [p for p in reversed(self._pending.values()) if not p.response.done()]
         if (token := params.get("progressToken")) is not None:
             if self._session is None:
@@ -159,7 +160,7 @@ class UpstreamLink:
             message["id"] = pending.message.id
         body = message.get("params", message.get("result"))
         if isinstance(body, dict):
-            if META_SUBSCRIPTION in _meta(body):
+            if META_SUBSCRIPTION in object_at(body, "_meta"):
                 body["_meta"][META_SUBSCRIPTION] = pending.message.id
             if message.get("method") == "notifications/progress":
                 body["progressToken"] = pending.token
@@ -168,13 +169,8 @@ class UpstreamLink:
         return message
 
 
-def _meta(params: Json) -> Json:
-    meta = params.get("_meta")
-    return meta if isinstance(meta, dict) else {}
-
-
 def _renumbered(request: Json, own_id: int) -> Json:
     params = request.get("params") or {}
-    if "progressToken" in _meta(params):
+    if "progressToken" in object_at(params, "_meta"):
         params = {**params, "_meta": {**params["_meta"], "progressToken": own_id}}
     return {**request, "id": own_id, "params": params}

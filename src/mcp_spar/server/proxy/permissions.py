@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 
 from mcp_spar.base.errors import WorkError
 from mcp_spar.protocol.jsonrpc import Json, Message
+from mcp_spar.protocol.values import at, object_at
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, Outcome
 from mcp_spar.server.proxy.upstream import Upstream, failure
@@ -58,8 +59,8 @@ class Permissions:
 
     async def _list(self, exchange: Exchange, message: Message) -> Outcome:
         response = await self._forward(exchange, message)
-        result = response.get("result") if isinstance(response, dict) else None
-        if isinstance(result, dict) and isinstance(tools := result.get("tools"), list):
+        result = object_at(response, "result")
+        if isinstance(tools := result.get("tools"), list):
             self._forget_if_stale()
             self._learn([tool for tool in tools if isinstance(tool, dict)])
             # A caller who lacks only the scope sees every tool, and gets a challenge on a write.
@@ -78,5 +79,4 @@ class Permissions:
 
 
 def _is_read_only(tool: object) -> bool:
-    hints = tool.get("annotations") if isinstance(tool, dict) else None
-    return isinstance(hints, dict) and hints.get("readOnlyHint") is True
+    return at(tool, "annotations", "readOnlyHint") is True

@@ -5,8 +5,8 @@ import os
 import shutil
 from collections.abc import Awaitable, Callable
 
-from mcp_spar.base import limits, system
-from mcp_spar.base.errors import InputError
+from mcp_spar.base import limits
+from mcp_spar.base.errors import InputError, SparError
 from mcp_spar.process.child import Child
 from mcp_spar.process.cleanup import CleanupProcess
 from mcp_spar.protocol.framing import LineSplitter
@@ -64,14 +64,14 @@ class UpstreamProcess:
         self._closing.set()
 
     async def _run(self) -> None:
-        name = f"the upstream server {self._upstream.label}"
         try:
-            self._child = child = await self._start()
-        except InputError as error:
+            environment, folder = self._upstream.surroundings()
+            command = [find_program(self._upstream), *self._upstream.command[1:]]
+            self._child = child = await Child.start(
+                command, environment, folder, share_stderr=not self._upstream.is_quiet
+            )
+        except SparError as error:
             return self._on_end(str(error))
-        except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", None) or error
-            return self._on_end(f"{name} could not be started: {reason}. Check the command.")
         self._cleanup.watch(child.pid)
         child.stdin.write(self._early)
         self._early = bytearray()
@@ -84,32 +84,14 @@ class UpstreamProcess:
             if not closing.done():
                 await asyncio.wait([reading], timeout=0.25)
                 await child.wait(0.5)
-                self._on_end(f"{name} {self._how_it_ended(child, reading)}")
+                ending = self._how_it_ended(child, reading)
+                self._on_end(f"the upstream server {self._upstream.label} {ending}")
             await child.stop(_SECONDS_TO_LEAVE)
         finally:
             child.kill()
             self._cleanup.forget(child.pid)
             reading.cancel()
             closing.cancel()
-
-    async def _start(self) -> Child:
-        environment, folder = self._upstream.surroundings()
-        pipe = asyncio.subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(
-            find_program(self._upstream),
-            *self._upstream.command[1:],
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe if self._upstream.is_quiet else None,
-            env=environment,
-            cwd=folder,
-            **system.own_group(),
-        )
-        assert process.stdin is not None and process.stdout is not None
-        if (stderr := process.stderr) is None:
-            stderr = asyncio.StreamReader()
-            stderr.feed_eof()
-        return Child(process.pid, process.stdin, process.stdout, stderr, process)
 
     async def _read(self, child: Child) -> bool:
         """Returns False if a line was over the limit."""
