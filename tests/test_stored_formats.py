@@ -5,21 +5,22 @@ import shutil
 
 import pytest
 
-from tests.support.command import ROOT, spar_command
-from tests.support.peers import HttpPeer, text_of, tool_call
+from tests.support.command import ROOT, spar_command, spar_in_process
+from tests.support.in_process import served
+from tests.support.peers import text_of, tool_call
 from tests.support.simulator import SimulatorProcess
 
 STORED = ROOT / "tests/fixtures/format-1"
 
 
 def report(*words):
-    done = spar_command("report", *words, "--format", "json")
+    done = spar_in_process("report", *words, "--format", "json")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
 
 def test_a_scenario_file():
-    with HttpPeer(STORED / "scenario.toml") as peer:
+    with served(STORED / "scenario.toml") as peer:
         replies = [peer.post(tool_call("hello_write", modern=True)) for _ in range(3)]
         assert [reply.status for reply in replies] == [200, 429, 200]
         assert replies[1].json["code"] == "quota_exceeded"
@@ -33,12 +34,12 @@ def test_a_saved_run_and_its_baseline():
         assert now[key] == then[key]
     for step_now, step_then in zip(now["steps"], then["steps"], strict=True):
         assert step_now.items() >= step_then.items()
-    page = spar_command("report", STORED / "run", "--format", "html").stdout
+    page = spar_in_process("report", STORED / "run", "--format", "html").stdout
     assert "The daily quota is used up." in page
 
 
 def test_a_trace():
-    done = spar_command("probe", "--trace", STORED / "trace.ndjson", "--json")
+    done = spar_in_process("probe", "--trace", STORED / "trace.ndjson", "--json")
     features = json.loads(done.stdout)["features"]
     found = [features[name]["result"] for name in ("server/discover", "tools/call", "prompts/get")]
     assert found == ["yes", "yes", "unknown"]

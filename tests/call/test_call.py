@@ -13,7 +13,7 @@ from mcp_spar.cli.commands.call import command
 from mcp_spar.process.child import is_alive
 from tests.mcp_client.test_stdio import ODD_SERVER
 from tests.support.command import SPAR, eventually, spar_command
-from tests.support.peers import HttpPeer
+from tests.support.in_process import served
 
 SECRET = "hunter2hunter"
 
@@ -32,7 +32,7 @@ def returning(result, *options):
 
 @pytest.fixture(scope="module")
 def url():
-    with HttpPeer("--toolset", "workbench", "--toolset", "conformance") as server:
+    with served("--toolset", "workbench", "--toolset", "conformance") as server:
         yield server.url
 
 
@@ -238,7 +238,7 @@ def test_says_what_the_catalogue_s_broken_servers_did(scenario, transport, statu
     if transport == "stdio":
         done = call("hello_read", "--", *SPAR, "serve", scenario)
     else:
-        with HttpPeer(scenario) as server:
+        with served(scenario) as server:
             done = call("hello_read", "--url", server.url)
     assert (done.return_value, words in done.stderr) == (status, True), done.output
 

@@ -144,26 +144,32 @@ def as_host(record, **answer):
     )
 
 
-def test_every_check_tells_a_sound_client_from_a_flawed_one(sound, flawed):
-    found = [(*row[:3], verdict(flawed[row[1]], row[2])) for row in CAUGHT]
-    assert found == CAUGHT
-    assert {row[1]: verdict(sound[row[1]], row[2]) for row in CAUGHT} == {
-        row[1]: "pass" for row in CAUGHT
-    }
+def test_each_check_catches_its_flaw(flawed):
+    assert [(*row[:3], verdict(flawed[row[1]], row[2])) for row in CAUGHT] == CAUGHT
+    assert "It ran 2 times" in reasons(flawed["write-then-504"])
+
+
+def test_each_check_passes_the_sound_client(sound):
+    found = {row[1]: verdict(sound[row[1]], row[2]) for row in CAUGHT}
+    assert found == dict.fromkeys(found, "pass")
+
+
+def test_no_other_check_blames_the_sound_client(sound):
     blamed = {name: reasons(r) for name, r in sound.items() if judge(r).verdict in ("warn", "fail")}
     # A server that refuses only a dead session is healthy, and this client knows only 404.
     assert "healthy again, but the next request failed" in blamed.pop("session-gone")
     assert blamed == {}
-    assert "It ran 2 times" in reasons(flawed["write-then-504"])
 
-    # Evidence that does not decide is never a pass.
+
+def test_evidence_that_does_not_decide_is_never_a_pass(sound):
     cells = {name: judge(sound[name]) for name in UNDECIDED}
     assert [cell.verdict for cell in cells.values()] == ["inconclusive"] * 2 + ["n/a"] * 2
     assert "It selected 2 requests, but asks for nth = 3" in reasons(sound["never-fires"])
     assert "patch had no effect: the reply has no /absent" in reasons(sound["nothing-to-act-on"])
     assert "GET" in cells["get404"].reason
 
-    # An SDK may leave to its application what a host must do itself.
+
+def test_an_sdk_may_leave_the_next_page_to_its_application_but_a_host_may_not(flawed):
     first_page = flawed["paged-tools"]
     last = first_page.steps[-1]
     handed = replace(
@@ -175,41 +181,54 @@ def test_every_check_tells_a_sound_client_from_a_flawed_one(sound, flawed):
     )
     assert verdict(handed, "follows-pagination") == "pass"
     assert verdict(as_host(handed), "follows-pagination") == "warn"
+
+
+def test_a_lost_link_is_graded_by_the_kind_of_client(sound, flawed):
     link = sound["resource-link-block"]
     assert (
         verdict(as_host(link, seen="The report is ready. [a resource]"), "keeps-content") == "info"
     )
     assert verdict(replace(flawed["resource-link-block"], kind="sdk"), "keeps-content") == "fail"
 
-    # Replaced bytes are not a clean pass, and a rounded number is named.
+
+def test_replaced_bytes_are_no_clean_pass(sound):
     garbled = as_host(sound["cp949-reply"], seen="\ufffd\ufffd, world", outcome="result")
     assert verdict(garbled, "succeeds-or-reports") == "info"
+
+
+def test_a_rounded_number_is_named(sound):
     rounded = as_host(sound["large-id"], seen='{"id": 9007199254740992, "name": "first"}')
     assert 'The value "9007199254740993" of the structured' in reasons(rounded)
 
-    # A step that never happened does not pass for want of a finding.
+
+def test_a_step_that_never_happened_does_not_pass(sound):
     assert judge(as_host(sound["large-id"], outcome="not-offered")).verdict == "inconclusive"
 
-    # A host that starts its server, and then falls silent, has met the fault all the same.
+
+def test_a_host_that_falls_silent_after_a_fault_at_start_has_met_it(sound):
     opening = replace(sound["large-id"].steps[0], first_entry=0, end_entry=1)
     silent = as_host(replace(sound["large-id"], steps=[opening]), outcome="no-answer")
     for event, expected in (("start", "inconclusive"), ("fault", "warn")):
         assert verdict(replace(silent, trace=[{"event": event, "rule": 1}]), "answers") == expected
 
-    # Only a host is graded on turns, even where a client stops short of one.
+
+def test_only_a_host_is_graded_on_turns(sound):
+    opening = replace(sound["large-id"].steps[0], first_entry=0, end_entry=1)
     turn = replace(
         opening, step=Step(turn=True), answer=replace(opening.answer, outcome="not-reached")
     )
     short = replace(sound["large-id"], steps=[*sound["large-id"].steps, turn])
     assert [judge(replace(short, kind=k)).verdict for k in ("sdk", "host")] == ["n/a", "pass"]
 
-    # A client that has found its session dead before the call has got past the failure.
+
+def test_a_session_renewed_before_the_call_leaves_no_failure_to_report(sound):
     renewed = sound["session-lost"]
     *earlier, last = renewed.steps
     spared = replace(last, step=replace(last.step, expect=("reports-failure",)))
     assert verdict(replace(renewed, steps=[*earlier, spared]), "reports-failure") == "pass"
 
-    # A verdict claims a SHOULD only where the specification has one.
+
+def test_a_verdict_claims_a_should_only_where_the_specification_has_one(flawed):
     orphaned = flawed["outlives-stdin"]
     launcher = load_file(builtin_files()["launcher-grandchild"]).to_json()
     assert basis(orphaned, "ends-child") == "SHOULD"
@@ -218,7 +237,8 @@ def test_every_check_tells_a_sound_client_from_a_flawed_one(sound, flawed):
     waiting = as_host(replace(stuck, steps=stuck.steps[:1]), outcome="no-answer")
     assert (basis(stuck, "falls-back"), basis(waiting, "falls-back")) == ("SHOULD", "advice")
 
-    # Only a host has a model to offer names to.
+
+def test_the_names_that_a_host_offers_must_fit_its_model(sound):
     listing = replace(sound["schema-local-ref"], steps=sound["schema-local-ref"].steps[:2])
     for names, expected in (
         (["fx_ship", "mcp__fx.ship_too"], "pass"),

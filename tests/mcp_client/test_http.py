@@ -8,7 +8,7 @@ from aiohttp import web
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.mcp_client import HttpTarget, connect, failures, http
-from tests.support.peers import HttpPeer
+from tests.support.in_process import served
 
 
 @asynccontextmanager
@@ -71,7 +71,7 @@ async def failure_of(handler, **options):
 
 @pytest.mark.parametrize("replies", ["json", "sse"])
 async def test_speaks_each_era_and_transport(replies):
-    with HttpPeer("--replies", replies) as server:
+    with served("--replies", replies) as server:
         for url, revision, expected in [
             (server.url, None, ("http", "modern")),
             (server.url, "2025-03-26", ("http", "legacy")),
@@ -89,7 +89,7 @@ async def test_mirrors_the_arguments_that_a_schema_asks_for(scenario_file):
     properties = {"city": {"type": "string", "x-mcp-header": "City"}}
     tool = {"name": "météo", "inputSchema": {"type": "object", "properties": properties}}
     traffic = []
-    with HttpPeer(scenario_file(rules=[], tools=[{**tool, "result": "Sunny."}])) as server:
+    with served(scenario_file(rules=[], tools=[{**tool, "result": "Sunny."}])) as server:
         async with connect(HttpTarget(server.url), observer=traffic.append) as connection:
             result = await connection.call_tool("météo", {"city": "Hello, 世界"})
     assert result["content"][0]["text"] == "Sunny."

@@ -11,7 +11,7 @@ from mcp_spar.probe.prompt import assistant_prompt, client_prompt
 from mcp_spar.toolsets.builtin.probe import build
 from mcp_spar.trace.reader import read_trace
 from tests.probe.dialogue import Dialogue
-from tests.support.command import ROOT, SPAR, spar_command
+from tests.support.command import ROOT, SPAR, spar_command, spar_in_process
 from tests.support.peers import HttpCaller, StdioPeer, request, tool_call
 
 
@@ -95,7 +95,7 @@ def test_a_foreign_trace_becomes_a_result_file(tmp_path):
     talk.pid = 2
     (tmp_path / "t").write_text(foreign_trace(talk.ask("tools/list").ask("ping"))[:-9])
     words = ("--trace", "t", "--client", "My App", "--tester", "qa", "--json")
-    report = json.loads(spar_command("probe", *words, cwd=tmp_path).stdout)
+    report = json.loads(spar_in_process("probe", *words, cwd=tmp_path).stdout)
     found = results_of(report)
     assert (found["tools/list"], found["header-mcp-method"]) == ("yes", "unknown")
     page = tmp_path / "results" / f"my-app-qa-{date.today()}.md"
@@ -105,7 +105,7 @@ def test_a_foreign_trace_becomes_a_result_file(tmp_path):
 
 def test_a_file_without_messages_is_pointed_out(tmp_path):
     (tmp_path / "t").write_text('{"ts": 1, "pi')
-    done = spar_command("probe", "--trace", tmp_path / "t")
+    done = spar_in_process("probe", "--trace", tmp_path / "t")
     assert (done.returncode, "holds no message" in done.stderr) == (0, True)
 
 
@@ -114,8 +114,8 @@ def test_one_client_is_picked_from_a_shared_trace(tmp_path):
     talk.pid = 2
     talk.ask("initialize", {"clientInfo": {"name": "Other"}}).ask("prompts/list")
     (tmp_path / "t").write_text(foreign_trace(talk))
-    assert "pools test 1, Other" in spar_command("probe", "--trace", tmp_path / "t").stderr
-    shown = spar_command("probe", "--trace", tmp_path / "t", "--only", "other").stdout
+    assert "pools test 1, Other" in spar_in_process("probe", "--trace", tmp_path / "t").stderr
+    shown = spar_in_process("probe", "--trace", tmp_path / "t", "--only", "other").stdout
     assert re.search(r"yes +prompts/list", shown)
     assert re.search(r"unknown +tools/list", shown)
     assert not (tmp_path / "results").exists()
@@ -133,7 +133,7 @@ def test_one_client_is_picked_from_a_shared_trace(tmp_path):
 )
 def test_bad_input_gets_one_message(tmp_path, words, problem):
     (tmp_path / "notes").write_text("Not a trace.\n")
-    done = spar_command("probe", *words, cwd=tmp_path)
+    done = spar_in_process("probe", *words, cwd=tmp_path)
     assert done.returncode == 2
     assert problem in done.stderr
 
@@ -191,7 +191,7 @@ def test_the_guide_serves_behind_sign_in_and_keeps_the_token_out(tmp_path, own_c
 
 def test_the_prompts_cover_every_tool():
     assert [tool for tool in build({}).tools if tool not in client_prompt()] == []
-    printed = spar_command("probe", "--assistant-prompt").stdout
+    printed = spar_in_process("probe", "--assistant-prompt").stdout
     assert printed.strip() == assistant_prompt()
     assert client_prompt().splitlines()[-1] in printed
     assert "{" not in printed

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from tests.support.command import SPAR, spar_command
+from tests.support.command import SPAR, spar_in_process
+from tests.support.in_process import served, served_on
 from tests.support.peers import (
     LEGACY,
     MODERN,
@@ -17,7 +18,6 @@ from tests.support.peers import (
     StdioPeer,
     initialize,
     notification,
-    peer_on,
     request,
     text_of,
     tool_call,
@@ -25,14 +25,14 @@ from tests.support.peers import (
 
 
 @pytest.fixture(scope="module")
-def served():
+def process():
     with HttpPeer() as peer:
         yield peer
 
 
 @pytest.fixture
-def caller(served):
-    return HttpCaller(served.url)
+def caller(process):
+    return HttpCaller(process.url)
 
 
 @pytest.fixture(params=["http", "stdio"])
@@ -139,16 +139,16 @@ def test_a_legacy_request_needs_a_live_session(caller):
 
 @pytest.mark.parametrize("transport", ["http", "stdio"])
 def test_revision_narrows_what_is_spoken(transport):
-    with peer_on(transport, "--revision", "2025-06-18") as legacy:
+    with served_on(transport, "--revision", "2025-06-18") as legacy:
         assert legacy.rpc("server/discover")["error"]["code"] in (-32600, -32601)
         assert legacy.handshake()["result"]["protocolVersion"] == "2025-06-18"
-    with peer_on(transport, "--revision", MODERN) as modern:
+    with served_on(transport, "--revision", MODERN) as modern:
         assert modern.ask(initialize())["error"]["data"]["supported"] == [MODERN]
         assert text_of(modern.call("hello_read")) == "Hello."
 
 
 def test_replies_can_be_event_streams():
-    with HttpPeer("--replies", "sse") as peer:
+    with served("--replies", "sse") as peer:
         for modern in (True, False):
             reply = peer.post(tool_call("hello_read", modern=modern))
             assert reply.headers["Content-Type"] == "text/event-stream"
@@ -184,15 +184,15 @@ def test_the_operator_can_allow_another_host_or_origin():
         assert peer.post(call, {"Host": "app.example"}).status == 403
 
 
-def test_it_listens_on_one_loopback_address_only(served):
+def test_it_listens_on_one_loopback_address_only(process):
     with pytest.raises(OSError):
-        socket.create_connection(("127.0.0.2", served.port), 2)
+        socket.create_connection(("127.0.0.2", process.port), 2)
 
 
-def test_a_port_in_use_is_one_clear_message(served):
-    done = spar_command("serve", "--http", served.port)
+def test_a_port_in_use_is_one_clear_message(process):
+    done = spar_in_process("serve", "--http", process.port)
     assert (done.returncode, done.stdout) == (3, "")
-    assert done.stderr.count("\n") == 1 and f"Port {served.port} is already in use" in done.stderr
+    assert done.stderr.count("\n") == 1 and f"Port {process.port} is already in use" in done.stderr
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

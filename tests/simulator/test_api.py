@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.command import eventually, spar_command
+from tests.support.command import eventually, spar_in_process
 from tests.support.simulator import SimulatorProcess, each_fixture
 
 HEALTH = "/sim/v1/services/payment-gateway/health"
@@ -125,7 +125,7 @@ def test_bad_starts_get_one_message(simulator, tmp_path):
         (("--port", 0, "--fault", "latancy"), 2, "Did you mean 'latency'?"),
         (("--port", simulator.port), 3, "already in use"),
     ]:
-        done = spar_command("simulator", *words)
+        done = spar_in_process("simulator", *words)
         assert (done.returncode, done.stdout) == (status, "")
         assert said in done.stderr
     assert before == (text.read_bytes(), foreign.read_bytes())

@@ -1,11 +1,16 @@
 """Runs the real command."""
 
+import io
 import json
 import os
 import subprocess
 import sys
 import time
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
+
+import pytest
 
 ROOT = Path(__file__).parents[2]
 SPAR = [sys.executable, "-m", "mcp_spar"]
@@ -24,6 +29,23 @@ def spar_command(*words, env=None, cwd=None, input=None, timeout=600):
     )
     assert "Traceback (most recent call last)" not in done.stderr, done.stderr
     return done
+
+
+def spar_in_process(*words, cwd="."):
+    """A much cheaper `spar_command`, for a command that neither serves stdio nor runs cells."""
+    from mcp_spar.cli import main
+
+    with (
+        chdir(cwd),
+        patch("sys.argv", ["mcp-spar", *map(str, words)]),
+        patch.dict(os.environ, COLUMNS="80"),
+        redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)) as stdout,
+        redirect_stderr(io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)) as stderr,
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    texts = [stream.buffer.getvalue().decode() for stream in (stdout, stderr)]
+    return subprocess.CompletedProcess(words, ended.value.code, *texts)
 
 
 def run_cells(out, *words, status=0, **options):

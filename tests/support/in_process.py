@@ -1,4 +1,4 @@
-"""`mcp-spar serve --http` on a thread, which costs a hundredth of starting a process."""
+"""`mcp-spar serve --http` on a thread, which is far cheaper than starting a process."""
 
 from contextlib import contextmanager
 
@@ -10,8 +10,9 @@ from tests.support.peers import HttpCaller, StdioPeer
 @contextmanager
 def served(*words):
     """A caller of the server that these arguments describe. It has no live page, and no log."""
-    given = serve.command.make_context("serve", ["--http", "0", *map(str, words)]).params
-    with listening(serve.launch_from(given)) as (listener, _):
+    with serve.command.make_context("serve", ["--http", "0", *map(str, words)]) as context:
+        launch = serve.launch_from(context.params)
+    with listening(launch) as (listener, _):
         yield HttpCaller(listener.url)
 
 

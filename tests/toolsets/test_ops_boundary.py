@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.command import eventually, spar_command
+from tests.support.command import eventually, spar_in_process
 from tests.support.peers import PATIENCE, HttpCaller, HttpPeer, StdioPeer, text_of, tool_call
 from tests.support.simulator import each_fixture
 
@@ -268,7 +268,7 @@ def test_metrics_count_each_outcome_and_the_log_has_codes_but_no_arguments(serve
     ["simulator-url=user:hunter2@127.0.0.1", "read-timeout=0", "connect-timeout=nan"],
 )
 def test_a_bad_setting_is_refused_at_the_start(option):
-    done = spar_command("serve", "--toolset", "ops", "--option", option)
+    done = spar_in_process("serve", "--http", 0, "--toolset", "ops", "--option", option)
     assert done.returncode == 2
     assert f"{option.partition('=')[0]} must be" in done.stderr
     assert "hunter2" not in done.stderr

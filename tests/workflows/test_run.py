@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from tests.support.command import ROOT, SPAR, eventually, run_cells, spar_command
+from tests.support.command import ROOT, SPAR, eventually, run_cells, spar_command, spar_in_process
 
 HTTP = ("--transport", "http")
 
@@ -47,7 +47,7 @@ def test_a_run_saves_results_in_the_shape_of_the_contract(tmp_path):
     assert all((folder / cell["record"]).exists() for cell in cells.values())
     assert "HTTP Error 403: Forbidden" in done.stdout and "\x1b" not in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 80
-    assert json.loads(spar_command("report", folder, "--format", "json").stdout) == results
+    assert json.loads(spar_in_process("report", folder, "--format", "json").stdout) == results
 
 
 @pytest.mark.parametrize(
@@ -115,12 +115,12 @@ def test_without_node_the_default_run_says_that_it_leaves_out_ts_sdk(tmp_path):
 
 
 def test_scenarios_and_clients_list_what_there_is():
-    assert "http403-tenant" in spar_command("scenarios").stdout
-    assert "mcp_read_required" in spar_command("scenarios", "http403").stdout
+    assert "http403-tenant" in spar_in_process("scenarios").stdout
+    assert "mcp_read_required" in spar_in_process("scenarios", "http403").stdout
     listed = spar_command("clients").stdout
     assert "python-sdk 2.4.1" in listed and "ts-sdk 2.6.0" in listed
 
 
 def test_a_window_that_is_no_number_is_refused(tmp_path):
-    done = spar_command("run", "success", "--timeout", "nan", cwd=tmp_path)
+    done = spar_in_process("run", "success", "--timeout", "nan", cwd=tmp_path)
     assert done.returncode == 2 and "a number of seconds above 0" in done.stderr

@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from tests.support.command import eventually, spar_command
+from tests.support.command import eventually, spar_command, spar_in_process
 from tests.support.in_process import served, served_on
 from tests.support.peers import (
     PATIENCE,
@@ -211,14 +211,15 @@ def test_server_exit_happens_once_across_restarts(tmp_path):
     [
         (["http403"], "the http-reply fault needs HTTP. Add --http"),
         (["server-exit", "--http", "0"], "the exit fault needs stdio"),
-        (["success", "--at", "call"], "no single failure point"),
-        (["tool-error", "--init-ok"], "cannot fail at discovery"),
-        (["http430"], "Did you mean 'http4"),
-        (["core"], "holds several scenarios"),
+        (["success", "--at", "call", "--http", "0"], "no single failure point"),
+        (["tool-error", "--init-ok", "--http", "0"], "cannot fail at discovery"),
+        (["http430", "--http", "0"], "Did you mean 'http4"),
+        (["core", "--http", "0"], "holds several scenarios"),
         (["--allow-host", "x"], "is for HTTP"),
     ],
 )
 def test_what_cannot_be_served_is_refused(words, said):
-    done = spar_command("serve", *words)
+    # A stdio server takes over the stdout of its process.
+    done = (spar_in_process if "--http" in words else spar_command)("serve", *words)
     assert (done.returncode, done.stdout) == (2, "")
     assert said in done.stderr

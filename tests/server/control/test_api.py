@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.command import spar_command
+from tests.support.command import spar_in_process
 from tests.support.peers import HttpCaller, HttpPeer, next_event, request, text_of, tool_call
 
 JSON = {"Content-Type": "application/json"}
@@ -181,9 +181,9 @@ def test_sign_in_and_the_first_file_stay_through_switches(scenario_file):
 def test_the_options(api):
     with HttpPeer("--no-control") as server:
         assert "controls" not in server.stderr
-    taken = spar_command("serve", "--http", 0, "--control", api.port)
+    taken = spar_in_process("serve", "--http", 0, "--control", api.port)
     assert (taken.returncode, taken.stdout) == (3, "") and "already in use" in taken.stderr
-    assert "is for HTTP" in spar_command("serve", "--control", 0).stderr
+    assert "is for HTTP" in spar_in_process("serve", "--control", 0).stderr
 
 
 def test_the_backend_is_switched_by_an_action_and_by_a_scenario():

@@ -8,7 +8,7 @@ import pytest
 from joserfc import jwt
 from joserfc.jwk import KeySet
 
-from tests.support.command import eventually, spar_command
+from tests.support.command import eventually, spar_in_process
 from tests.support.peers import HttpPeer, text_of
 from tests.support.sign_in import REDIRECT, Visitor, query_of
 
@@ -270,5 +270,5 @@ def test_no_token_reaches_the_log_or_the_trace(served, visitor):
     ],
 )
 def test_bad_sign_in_options_are_refused(words, said):
-    done = spar_command("serve", "--http", 0, *words)
+    done = spar_in_process("serve", "--http", 0, *words)
     assert done.returncode == 2 and said in done.stderr

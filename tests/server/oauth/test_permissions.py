@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from mcp_spar.scenarios.library import find_one
 from mcp_spar.scenarios.loader import load_file
+from tests.support.in_process import served
 from tests.support.peers import HttpPeer, request
 from tests.support.sign_in import REDIRECT, Visitor
 
@@ -91,7 +92,7 @@ def test_behind_a_tunnel_every_address_is_the_public_one(visitor):
 
 
 def test_a_fixed_bearer_token_needs_no_authorization_server():
-    with HttpPeer("--bearer-token", "open-sesame", "--account", "acme-reader") as peer:
+    with served("--bearer-token", "open-sesame", "--account", "acme-reader") as peer:
         visitor = Visitor(peer.url)
         assert visitor.call_with("open-sesame").status == 200
         assert_same_as("http403-write", visitor.call_with("open-sesame", "hello_write"))
@@ -105,7 +106,7 @@ def test_rules_can_spoil_the_oauth_endpoints(scenario_file):
         {"when": {"path": metadata}, "fault": {"type": "patch", "remove": ["/jwks_uri"]}},
         {"when": {"path": "/token", "nth": 2}, "fault": {"type": "reset"}, "commit": True},
     ]
-    with HttpPeer(scenario_file(oauth={"auto_approve": True}, rules=rules)) as peer:
+    with served(scenario_file(oauth={"auto_approve": True}, rules=rules)) as peer:
         visitor = Visitor(peer.url)
         document = visitor.fetch("GET", metadata).json
         assert "token_endpoint" in document and "jwks_uri" not in document
