@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from mcp_spar.base.redaction import redact_text
+from mcp_spar.base.text import count_of
 from mcp_spar.probe.model import FeatureRow, Result
 from mcp_spar.probe.traffic import ProbeTraffic
 from mcp_spar.protocol.jsonrpc import encode
@@ -39,8 +40,8 @@ _SHOWN_VALUES = re.compile(
 class Feature(Struct, frozen=True):
     id: str
     title: str
-    section: str
     judge: Callable[[ProbeTraffic], FeatureRow]
+    section: str = ""
 
 
 def row(result: Result, words: str, sent: TraceEntry | None = None) -> FeatureRow:
@@ -57,16 +58,12 @@ def share(
     good: Sequence[TraceEntry], bad: Sequence[TraceEntry], what: str, untried: str
 ) -> FeatureRow:
     """The row for something that each of several requests should have done."""
-    total = count(len(good) + len(bad), "request")
+    total = count_of(len(good) + len(bad), "request")
     if bad:
         return row("partial" if good else "no", f"{len(good)} of {total} {what}", bad[0])
     if good:
         return row("yes", f"{len(good)} of {total} {what}", good[0])
     return row("unknown", untried)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def refusal(sent: TracedExchange) -> str:

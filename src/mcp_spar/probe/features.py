@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from msgspec.structs import replace
+
 from mcp_spar.probe.evidence import Feature, safe_names
 from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.rows import channels, http, primitives, protocol, questions, results, sign_in
@@ -11,7 +13,7 @@ from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.trace.entries import ServerStarted
 
 FEATURES: dict[str, Feature] = {
-    feature.id: feature
+    feature.id: replace(feature, section=section.SECTION)
     for section in (protocol, primitives, results, questions, http, sign_in, channels)
     for feature in section.FEATURES
 }

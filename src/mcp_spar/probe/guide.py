@@ -43,7 +43,7 @@ _TICK = 0.2
 _EXPIRE_HINT = '\nBefore that, type "expire" to expire the tokens and see whether it refreshes.'
 
 
-class Visit(Struct, frozen=True, kw_only=True):
+class GuidedTest(Struct, frozen=True, kw_only=True):
     """One guided test. `fresh` starts anew even if an earlier one was left unfinished."""
 
     client: str
@@ -70,44 +70,44 @@ def usual_port() -> int:
 
 
 class Guide:
-    def __init__(self, visit: Visit, say: Callable[[str], None]) -> None:
-        self._visit = visit
+    def __init__(self, test: GuidedTest, say: Callable[[str], None]) -> None:
+        self._test = test
         self._say = say
-        self._follower = TraceFollower(visit.trace)
+        self._follower = TraceFollower(test.trace)
         self._shown: dict[str, str] = {}
         self._entries_shown = 0
 
     def report(self) -> Capabilities:
-        return capabilities_in(self._follower.refresh(), only=self._visit.only)
+        return capabilities_in(self._follower.refresh(), only=self._test.only)
 
     def mark_finished(self) -> None:
-        with closing(Trace(self._visit.trace)) as trace:
+        with closing(Trace(self._test.trace)) as trace:
             trace.event(END)
 
     async def run(self) -> None:
         """Returns when the person says that the test is over."""
-        visit, trace = self._visit, Trace(self._visit.trace)
-        async with visit.launch.listening(trace, visit.address) as listener:
-            goes_on = not visit.fresh and self._is_unfinished()
+        test, trace = self._test, Trace(self._test.trace)
+        async with test.launch.listening(trace, test.address) as listener:
+            goes_on = not test.fresh and self._is_unfinished()
             if not goes_on:
-                trace.event(START, client=visit.client)
+                trace.event(START, client=test.client)
             self._explain(listener.url, goes_on)
             await self._follow(listener)
 
     def _is_unfinished(self) -> bool:
         entries = self._follower.refresh()
-        test = last_guided_test(entries)
-        if test is None or test.client != self._visit.client:
+        last = last_guided_test(entries)
+        if last is None or last.client != self._test.client:
             return False
-        later = Traffic(entries[test.position :])
+        later = Traffic(entries[last.position :])
         has_ended = any(entry.event == END for entry in later.entries)
         return any(not exchange.is_bare for exchange in later.exchanges) and not has_ended
 
     def _explain(self, url: str, goes_on: bool) -> None:
-        visit, access = self._visit, self._visit.launch.access
-        has_oauth = visit.launch.scenario.oauth is not None
+        test, access = self._test, self._test.launch.access
+        has_oauth = test.launch.scenario.oauth is not None
         try:
-            host = host_named(visit.client)
+            host = host_named(test.client)
             place = where(host)
         except InputError:
             host, place = ANY_HOST, "Most clients take this shape, or have a form for it."
@@ -115,14 +115,14 @@ class Guide:
         headers = {"Authorization": "Bearer YOUR_TOKEN"} if access.bearer_tokens else {}
         entries = {"Over HTTP": render(host, "probe", Remote(public or url, headers))}
         if not has_oauth and not headers and not public:
-            revisions = visit.launch.scenario.server.revisions
-            words = ["serve", "probe", "--trace", visit.trace]
+            revisions = test.launch.scenario.server.revisions
+            words = ["serve", "probe", "--trace", test.trace]
             words += [word for name in revisions for word in ("--revision", name)]
             entries["Or over stdio"] = render(host, "probe", Command((*SPAR, *words)))
-        again = ["--trace", visit.trace, "--client", visit.client, "--tester", visit.tester]
+        again = ["--trace", test.trace, "--client", test.client, "--tester", test.tester]
         parts = [
             f"The probe is serving at {url}",
-            _heading(f"1. Add the server to {visit.client}, and restart or reconnect it.")
+            _heading(f"1. Add the server to {test.client}, and restart or reconnect it.")
             + f"\n{place}",
             *(f"{title}:\n\n{entry}" for title, entry in entries.items()),
             f"Point your tunnel at {url.removesuffix('/mcp')}"
@@ -159,7 +159,7 @@ class Guide:
                 continue
             if not line:
                 return
-            if line.casefold() == "expire" and self._visit.launch.scenario.oauth is not None:
+            if line.casefold() == "expire" and self._test.launch.scenario.oauth is not None:
                 await listener.server.act("expire-tokens")
                 self._say("The tokens have expired. Have the client call echo_meta twice.")
             else:

@@ -25,13 +25,7 @@ def as_markdown(result: HandResult) -> str:
     lines += ["", "Each row comes from the server's trace. `no` means tried and failed; `unknown`"]
     lines += ["means not tried."]
     for section, features in groupby(FEATURES.values(), lambda feature: feature.section):
-        lines += [
-            "",
-            f"## {section}",
-            "",
-            "| ID | Feature | Result | Evidence |",
-            "|---|---|---|---|",
-        ]
+        lines += ["", f"## {section}", "", "| ID | Feature | Result | Evidence |", "|---" * 4 + "|"]
         for feature in features:
             row = result.features[feature.id]
             cells = (f"`{feature.id}`", _plain(feature.title), row.result, _plain(row.evidence))

@@ -19,16 +19,6 @@ from mcp_spar.probe.evidence import safe_name
 from mcp_spar.probe.markdown import as_markdown
 from mcp_spar.probe.model import FORMAT, Capabilities, HandResult
 
-__all__ = [
-    "HandResult",
-    "as_json",
-    "hand_result",
-    "label",
-    "read_result",
-    "results_in",
-    "write_result",
-]
-
 _SLUG_BYTES = 60
 _TWIN_BYTES = 1024 * 1024
 

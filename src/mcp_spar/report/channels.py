@@ -7,7 +7,7 @@ to a client is `unknown`, and counts neither for nor against it.
 from collections.abc import Sequence
 
 from mcp_spar.judge.verdicts import Judged
-from mcp_spar.probe.results import HandResult
+from mcp_spar.probe.model import HandResult
 from mcp_spar.report.features import column_of
 from mcp_spar.report.model import Column, Report, Row, Table, TableEntry
 

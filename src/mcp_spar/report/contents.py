@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from mcp_spar.probe.model import Capabilities
-from mcp_spar.probe.results import HandResult
+from mcp_spar.probe.model import Capabilities, HandResult
 from mcp_spar.report.channels import channel_table
 from mcp_spar.report.compare import RunComparison, compare
 from mcp_spar.report.features import feature_table, measured

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from mcp_spar.probe.features import FEATURES, capabilities_in
-from mcp_spar.probe.model import Capabilities
-from mcp_spar.probe.results import HandResult
+from mcp_spar.probe.model import Capabilities, HandResult
 from mcp_spar.probe.rows.channels import SECTION as CHANNEL_SECTION
 from mcp_spar.records.record import Record
 from mcp_spar.report.model import AUTOMATIC, BY_HAND, Column, Report, Row, Table, TableEntry

@@ -6,7 +6,8 @@ from pathlib import Path
 import msgspec
 
 from mcp_spar.base.errors import InputError, unknown_name
-from mcp_spar.probe.results import HandResult, read_result, results_in
+from mcp_spar.probe.model import HandResult
+from mcp_spar.probe.results import read_result, results_in
 from mcp_spar.records.record import Record
 from mcp_spar.records.run_folder import find_runs, open_run
 from mcp_spar.report.merge import merge

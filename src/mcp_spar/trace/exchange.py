@@ -8,7 +8,7 @@ import msgspec
 
 from mcp_spar.protocol.framing import EventParser
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
-from mcp_spar.protocol.values import RequestFacts, at, object_at, objects_at, texts_of
+from mcp_spar.protocol.values import RequestFacts, object_at, objects_at, texts_of
 from mcp_spar.trace.entries import HeadWritten, Received, RuleFired, TraceEntry, Written
 from mcp_spar.trace.failure import ServerFailure, failure_in
 
@@ -92,18 +92,10 @@ class TracedExchange(Received, RequestFacts, kw_only=True, dict=True):
         return next(answers, None) if self.method and "id" in self.request else None
 
     @property
-    def replied_at(self) -> int | None:
-        """The position of the last entry that was not one of the server's own messages."""
-        places = [r.position for r in self.replies if at(r.payload, "method") is None]
-        return places[-1] if places else None
-
-    @property
     def was_abandoned(self) -> bool:
         """Whether the client cancelled, or closed the connection, before a response went back."""
-        ends = [
-            event.position for event in self.events if event.event in ("cancelled", "disconnect")
-        ]
-        return bool(ends) and (self.response is None or ends[0] < (self.replied_at or 0))
+        ends = [e.position for e in self.events if e.event in ("cancelled", "disconnect")]
+        return bool(ends) and (self.response is None or ends[0] < self.replies[-1].position)
 
     @property
     def has_result(self) -> bool:

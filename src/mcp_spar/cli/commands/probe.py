@@ -152,7 +152,7 @@ def _guide(given: dict[str, Any]) -> int:
         allow_hosts=[tunnel] if tunnel else [],
         allow_origins=given["allow_origins"],
     )
-    visit = guide.Visit(
+    settings = guide.GuidedTest(
         client=results.label(given["client"]),
         tester=results.label(given["tester"]),
         trace=os.path.abspath(chosen or default_trace()),
@@ -161,7 +161,7 @@ def _guide(given: dict[str, Any]) -> int:
         fresh=given["fresh"],
         only=given["only"],
     )
-    test, stopped_with = guide.Guide(visit, say), None
+    test, stopped_with = guide.Guide(settings, say), None
     try:
         run_until_signal(test.run())
     except Interrupted as interruption:

@@ -61,6 +61,5 @@ def _channel(name: str, traffic: ProbeTraffic) -> FeatureRow:
 
 
 FEATURES = [
-    Feature(f"channel-{name}", title, SECTION, partial(_channel, name))
-    for name, title in CHANNELS.items()
+    Feature(f"channel-{name}", title, partial(_channel, name)) for name, title in CHANNELS.items()
 ]

@@ -111,9 +111,7 @@ def _bare(verb: str, done: str, traffic: ProbeTraffic) -> FeatureRow:
 
 def _feature(name: str, title: str, test: Test, untried: str) -> Feature:
     what = f"had the right {name}"
-    return Feature(
-        f"header-{name.lower()}", title, SECTION, partial(_header_row, test, what, untried)
-    )
+    return Feature(f"header-{name.lower()}", title, partial(_header_row, test, what, untried))
 
 
 _NOT_MODERN = "No modern request needed it"
@@ -124,17 +122,15 @@ FEATURES = [
     _feature(headers.METHOD, "Sends Mcp-Method (modern)", _method, _NOT_MODERN),
     _feature(headers.NAME, "Sends Mcp-Name (modern)", _name, _NOT_MODERN),
     _feature("Mcp-Param", "Mirrors x-mcp-header parameters (modern)", _parameter, _NOT_MODERN),
-    Feature("header-mcp-session-id", "Sends Mcp-Session-Id (legacy)", SECTION, _session),
+    Feature("header-mcp-session-id", "Sends Mcp-Session-Id (legacy)", _session),
     Feature(
         "get-stream",
         "Opens the GET stream (legacy)",
-        SECTION,
         partial(_bare, "GET", "The client opened the stream"),
     ),
     Feature(
         "session-delete",
         "Ends its session (legacy)",
-        SECTION,
         partial(_bare, "DELETE", "The client ended its session with DELETE"),
     ),
 ]

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from mcp_spar.probe.evidence import Feature, count, refusal, row
+from mcp_spar.base.text import count_of
+from mcp_spar.probe.evidence import Feature, refusal, row
 from mcp_spar.probe.model import FeatureRow
 from mcp_spar.probe.traffic import ProbeTraffic
 
@@ -30,9 +31,9 @@ def method_row(method: str, traffic: ProbeTraffic) -> FeatureRow:
     if served:
         # One mistaken argument does not take away what the client has shown that it can do.
         others = f", {len(refused)} refused" if refused else ""
-        return row("yes", f"{count(len(served), 'request')} served{others}", served[0])
+        return row("yes", f"{count_of(len(served), 'request')} served{others}", served[0])
     if refused:
-        words = f"{count(len(refused), 'request')} refused, the first with {refusal(refused[0])}"
+        words = f"{count_of(len(refused), 'request')} refused, the first with {refusal(refused[0])}"
         return row("no", words, refused[0])
     if calls:
         return row("partial", "Sent, but the trace holds no answer", calls[0])
@@ -44,11 +45,11 @@ def method_row(method: str, traffic: ProbeTraffic) -> FeatureRow:
 def _listens(traffic: ProbeTraffic) -> FeatureRow:
     # The request stays open, so only a refusal answers it.
     if taken := [call for call in traffic.using("subscriptions/listen") if not call.was_refused]:
-        return row("yes", f"{count(len(taken), 'subscription')} opened", taken[0])
+        return row("yes", f"{count_of(len(taken), 'subscription')} opened", taken[0])
     return method_row("subscriptions/listen", traffic)
 
 
 FEATURES = [
-    *(Feature(m, title, SECTION, partial(method_row, m)) for m, title in _METHODS.items()),
-    Feature("subscriptions/listen", "Listens for changes (modern)", SECTION, _listens),
+    *(Feature(m, title, partial(method_row, m)) for m, title in _METHODS.items()),
+    Feature("subscriptions/listen", "Listens for changes (modern)", _listens),
 ]

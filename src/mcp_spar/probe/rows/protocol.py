@@ -82,20 +82,17 @@ def _carries(key: str, kind: type, what: str, traffic: ProbeTraffic) -> FeatureR
 
 def _per_request(id: str, key: str, kind: type, what: str) -> Feature:
     title = f"Sends {what} with each request (modern)"
-    return Feature(id, title, SECTION, partial(_carries, key, kind, what))
+    return Feature(id, title, partial(_carries, key, kind, what))
 
 
 FEATURES = [
-    Feature("modern-era", "Speaks the modern era", SECTION, partial(_era, True)),
-    Feature("legacy-era", "Speaks the legacy era", SECTION, partial(_era, False)),
+    Feature("modern-era", "Speaks the modern era", partial(_era, True)),
+    Feature("legacy-era", "Speaks the legacy era", partial(_era, False)),
     Feature(
-        "server/discover",
-        "Opens with server/discover",
-        SECTION,
-        partial(_handshake, "server/discover"),
+        "server/discover", "Opens with server/discover", partial(_handshake, "server/discover")
     ),
-    Feature("initialize", "Opens with initialize", SECTION, partial(_handshake, "initialize")),
-    Feature("notifications/initialized", "Completes the legacy handshake", SECTION, _initialized),
+    Feature("initialize", "Opens with initialize", partial(_handshake, "initialize")),
+    Feature("notifications/initialized", "Completes the legacy handshake", _initialized),
     _per_request("per-request-version", META_VERSION, str, "its version"),
     _per_request("per-request-capabilities", META_CAPABILITIES, dict, "its capabilities"),
     _per_request("per-request-client-info", META_CLIENT, dict, "its name"),

@@ -152,9 +152,9 @@ def _declared_and_used(traffic: ProbeTraffic) -> FeatureRow:
 
 
 FEATURES = [
-    Feature("input-required-retry", "Retries after input_required (modern)", SECTION, _retry),
-    Feature("elicitation/create", "Fills in a form", SECTION, partial(_question, "elicitation")),
-    Feature("sampling/createMessage", "Samples its model", SECTION, partial(_question, "sampling")),
-    Feature("roots/list", "Lists its roots", SECTION, partial(_question, "roots")),
-    Feature("declared-vs-used", "Does what it declared", SECTION, _declared_and_used),
+    Feature("input-required-retry", "Retries after input_required (modern)", _retry),
+    Feature("elicitation/create", "Fills in a form", partial(_question, "elicitation")),
+    Feature("sampling/createMessage", "Samples its model", partial(_question, "sampling")),
+    Feature("roots/list", "Lists its roots", partial(_question, "roots")),
+    Feature("declared-vs-used", "Does what it declared", _declared_and_used),
 ]

@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from mcp_spar.probe.evidence import Feature, count, refusal, row
+from mcp_spar.base.text import count_of
+from mcp_spar.probe.evidence import Feature, refusal, row
 from mcp_spar.probe.model import FeatureRow
 from mcp_spar.probe.traffic import ProbeTraffic
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
@@ -153,18 +154,18 @@ def _reopened(traffic: ProbeTraffic, notice: TracedExchange, call: TracedExchang
 def _progress(traffic: ProbeTraffic) -> FeatureRow:
     calls = traffic.using("tools/call")
     if asking := [c for c in calls if at(c.params, "_meta", "progressToken") is not None]:
-        words = f"{len(asking)} of {count(len(calls), 'call')} had a progress token"
+        words = f"{len(asking)} of {count_of(len(calls), 'call')} had a progress token"
         return row("yes", words, asking[0])
     return row("unknown", "No call had a progress token")
 
 
 FEATURES = [
-    Feature("handle", "Carries a handle across calls", SECTION, _handle),
-    Feature("structured-result", "Calls a tool with an output schema", SECTION, _structured),
-    Feature("tool-error", "Goes on after a tool error", SECTION, _tool_error),
-    Feature("resource-link", "Reads a linked resource", SECTION, _resource_link),
-    Feature("resource-template", "Reads from a resource template", SECTION, _template),
-    Feature("search-fetch", "Fetches what it searched for", SECTION, _search_and_fetch),
-    Feature("list-changed", "Lists tools again when they change", SECTION, _list_changed),
-    Feature("progress", "Asks for progress", SECTION, _progress),
+    Feature("handle", "Carries a handle across calls", _handle),
+    Feature("structured-result", "Calls a tool with an output schema", _structured),
+    Feature("tool-error", "Goes on after a tool error", _tool_error),
+    Feature("resource-link", "Reads a linked resource", _resource_link),
+    Feature("resource-template", "Reads from a resource template", _template),
+    Feature("search-fetch", "Fetches what it searched for", _search_and_fetch),
+    Feature("list-changed", "Lists tools again when they change", _list_changed),
+    Feature("progress", "Asks for progress", _progress),
 ]

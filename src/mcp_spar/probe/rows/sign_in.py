@@ -147,34 +147,30 @@ def _scopes(token: OAuthStep) -> set[str]:
 
 
 FEATURES = [
-    Feature("bearer-token", "Sends a bearer token", SECTION, _bearer),
+    Feature("bearer-token", "Sends a bearer token", _bearer),
     Feature(
         "oauth-resource-metadata",
         "Reads the protected-resource metadata",
-        SECTION,
         partial(_document, r"/oauth-protected-resource|/metadata/resource\.json"),
     ),
     Feature(
         "oauth-server-metadata",
         "Reads the authorization server's metadata",
-        SECTION,
         partial(_document, r"/oauth-authorization-server|/openid-configuration"),
     ),
-    Feature("oauth-registration", "Registers dynamically", SECTION, _registration),
+    Feature("oauth-registration", "Registers dynamically", _registration),
     Feature(
         "oauth-client-document",
         "Uses a client ID metadata document",
-        SECTION,
         partial(_identified_by, "document", "Its client ID was the URL of a document"),
     ),
     Feature(
         "oauth-pre-registered",
         "Uses a pre-registered client ID",
-        SECTION,
         partial(_identified_by, "pre-registered", "It signed in with the ID that it was given"),
     ),
-    Feature("oauth-pkce", "Signs in with a code and PKCE", SECTION, _authorization_code),
-    Feature("oauth-resource-parameter", "Names the resource", SECTION, _resource),
-    Feature("oauth-refresh", "Refreshes its token", SECTION, _refresh),
-    Feature("oauth-step-up", "Signs in again for a wider scope", SECTION, _step_up),
+    Feature("oauth-pkce", "Signs in with a code and PKCE", _authorization_code),
+    Feature("oauth-resource-parameter", "Names the resource", _resource),
+    Feature("oauth-refresh", "Refreshes its token", _refresh),
+    Feature("oauth-step-up", "Signs in again for a wider scope", _step_up),
 ]
