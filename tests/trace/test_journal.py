@@ -1,6 +1,5 @@
 """The journal gives back what a trace file would hold."""
 
-from mcp_spar.base.redaction import redact_entry
 from mcp_spar.trace.journal import Journal
 from mcp_spar.trace.writer import Trace
 from tests.support.close_up import CloseUp, checked, listening
@@ -13,4 +12,4 @@ def test_a_call_kept_as_bytes_reads_as_it_was_traced():
     with listening(checked({}), trace) as (listener, _):
         CloseUp(listener.url, published, None).call(headers={"User-Agent": "Zoë"})
     assert published[1]["http"]["headers"]["user-agent"] == "Zoë"
-    assert [redact_entry(entry) for entry in journal.entries()] == published
+    assert [trace.redactor.entry(entry) for entry in journal.entries()] == published

@@ -43,13 +43,6 @@ def redact(value: Any) -> Any:
     return Redactor().learn(value).value(value)
 
 
-redact_text = redact
-
-
-def redact_entry(entry: dict[str, Any]) -> dict[str, Any]:
-    return Redactor().entry(entry)
-
-
 def redact_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
     return Redactor().headers(headers)
 

@@ -138,7 +138,8 @@ def _is_assignment(name: str, value: str, match: re.Match[str]) -> bool:
     if match[3] == " ":
         return name.startswith("--") and not is_prose(value) and not value.startswith("-")
     if match[4] or (match[3] == "=" and match[1].isupper()):
-        return bool(match[4]) or not _SWITCH.fullmatch(value)
+        is_usage = value.isupper() and is_prose(value)  # As in "API_KEY=VALUE".
+        return bool(match[4]) or not (is_usage or _SWITCH.fullmatch(value))
     if match[2] or len(value) < 6 or "://" in value or is_prose(value) or _CODE.fullmatch(value):
         return False
     is_sure = match[3] == "=" or _STRONG_FIELD.search(name)
@@ -186,9 +187,12 @@ def spans_in_argument(before: str, word: str) -> Iterator[Span]:
 
 
 def _looks_random(word: str) -> bool:
-    if len(word) < 12 or re.fullmatch(r"[a-z._-]+(?:v?\d{1,2})?|[\d.-]+", word):
-        return len(word) >= 16 and bool(re.search("secret|token|key", word)) and "." not in word
-    return any(map(str.isdigit, word)) or (len(word) >= 16 and not word.islower())
+    if len(word) < 12 or re.fullmatch(r"[\d.-]+|[a-z_-]+\.[a-z]+", word):
+        return False
+    is_name = (
+        word.islower() and len(word) < 24 and not re.search(r"(?<!v)\d|secret|token|key", word)
+    )
+    return not is_name
 
 
 def query_spans(url: str) -> Iterator[Span]:

@@ -1,5 +1,6 @@
 """The command line. Each command is a module in `commands/`, imported only when it is used."""
 
+import io
 import os
 import sys
 
@@ -58,8 +59,8 @@ def main() -> None:
         status = cli.main(prog_name="mcp-spar", standalone_mode=False)
         sys.stdout.flush()
     except click.ClickException as error:
-        error.message = _redacted(error.message)
-        error.show()
+        error.show(shown := io.StringIO())
+        click.echo(_redacted(shown.getvalue()), err=True, nl=False)
         status = error.exit_code
     except SparError as error:
         message = _redacted(str(error))

@@ -26,7 +26,7 @@ _BY_STATUS = {
 
 
 def cause_and_fix(draft: Draft, failed: failures.McpFailure, is_opening: bool) -> tuple[str, str]:
-    """Once a handshake has worked, the address is right and is not to be blamed."""
+    """Without `is_opening` the handshake has worked, so the address is known to be right."""
     quote = draft.quoter.quote
     if isinstance(failed, failures.Unreachable):
         return f"Cannot connect to {failed.url}: {failed.detail}.", _UNREACHABLE[failed.cause]

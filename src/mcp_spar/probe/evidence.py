@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from mcp_spar.base.redaction import redact_text
+from mcp_spar.base.redaction import redact
 from mcp_spar.base.text import count_of
 from mcp_spar.probe.model import FeatureRow, Result
 from mcp_spar.probe.traffic import ProbeTraffic
@@ -77,7 +77,7 @@ def refusal(sent: TracedExchange) -> str:
 def safe_name(text: str) -> str:
     """One short printable line, without paths, addresses or anything like a credential."""
     printable = "".join(c if c.isprintable() else " " for c in text[: 10 * NAME_CHARACTERS])
-    line = " ".join(_PRIVATE.sub("...", redact_text(printable)).split())
+    line = " ".join(_PRIVATE.sub("...", redact(printable)).split())
     return line if len(line) <= NAME_CHARACTERS else line[: NAME_CHARACTERS - 3] + "..."
 
 

@@ -17,6 +17,7 @@ from mcp_spar.base.files import read_text, write_whole
 from mcp_spar.base.version import VERSION
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 from mcp_spar.records.record import FORMAT, Record, refuse_newer_format
+from mcp_spar.records.redaction import redacted_if_old
 from mcp_spar.trace.entries import is_entry
 
 _MANIFEST = "run.json"
@@ -150,7 +151,7 @@ def _read_record(path: Path) -> Record:
     except (RpcError, msgspec.ValidationError) as error:
         reason = str(error).rstrip(".")
         raise InputError(f"{path} is damaged ({reason}). Restore it or remove it.") from None
-    return record
+    return redacted_if_old(record)
 
 
 def _manifest(folder: Path) -> Json | None:

@@ -7,10 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from mcp_spar.base.errors import SparError
-from mcp_spar.base.redaction import redact
 from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, ConversationSetup, Driver
 from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.protocol.jsonrpc import Json
@@ -48,7 +45,7 @@ async def run_cell(cell: Cell, lend_core: LendCore) -> Record:
         except (ClientUnusable, SparError) as error:
             record.problem = str(error)
     record.seconds = round(time.time() - record.started, 3)
-    return _without_credentials(record)
+    return record
 
 
 class _CellRun:
@@ -235,13 +232,3 @@ def _combined(answer: Answer) -> Answer:
         answer.outcome = next((o for o in _WORST_FIRST if o in outcomes), "error")
         answer.seen = answer.seen or "\n".join(part.seen for part in answer.answers)
     return answer
-
-
-def _without_credentials(record: Record) -> Record:
-    for done in record.steps:
-        done.answer = msgspec.convert(redact(msgspec.to_builtins(done.answer)), Answer)
-    for ending in record.endings:
-        ending.stderr, ending.crash = redact(ending.stderr), redact(ending.crash)
-        ending.details = redact(ending.details)
-    record.problem = redact(record.problem)
-    return record

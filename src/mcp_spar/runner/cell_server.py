@@ -41,7 +41,7 @@ class CellServer(msgspec.Struct, frozen=True):
 @asynccontextmanager
 async def over_http(launch: Launch, folder: Path) -> AsyncIterator[CellServer]:
     entries: list[Json] = []
-    trace = Trace()
+    trace = Trace(redacted=False)
     trace.listen(entries.append)
 
     async def leftovers() -> int:
@@ -75,7 +75,7 @@ async def over_stdio(launch: Launch, folder: Path) -> AsyncIterator[CellServer]:
             await asyncio.sleep(0.02)
         return len(servers())
 
-    target = {"command": launch.command(scenario, trace, state), "env": {}}
+    target = {"command": launch.command(scenario, trace, state, redacted=False), "env": {}}
     try:
         yield CellServer(target, follower.refresh, act, leftovers)
     finally:

@@ -4,14 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mcp_spar.base.redaction import fingerprint
 from mcp_spar.judge.text import appears_in
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.scenarios.model import Step
 from mcp_spar.scenarios.validation import EARLIER_FIELD
-
-_QUOTED = re.compile(r'(?<=")[^"\\]+(?=\\*")')
 
 
 def op_name(step: Step) -> str:
@@ -52,8 +49,6 @@ def as_given(value: Any, seen: str) -> Any:
         return [as_given(item, seen) for item in value]
     if not isinstance(value, str):
         return value
-    if fingerprint(value) == value:  # The trace masked it, but `seen` is still whole.
-        return next((s for s in _QUOTED.findall(seen) if value in (s, fingerprint(s))), None)
     return value if not seen or appears_in(value, seen) else None
 
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 import msgspec
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.base.redaction import redact
+from mcp_spar.base.redaction import Redactor
 from mcp_spar.clients.base import Client
 from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.records.record import Record
+from mcp_spar.records.redaction import redacted
 from mcp_spar.scenarios.library import builtin_files, find_all, groups_of
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.scenarios.shaping import CannotShape, Shaping
@@ -47,7 +48,7 @@ class Cell(msgspec.Struct, frozen=True):
         if (upstream := case.launch.upstream) and upstream.tool:
             repeat += ["--tool", upstream.tool]
             if upstream.tool_arguments:
-                repeat += ["--arguments", encode(redact(upstream.tool_arguments)).decode()]
+                repeat += ["--arguments", encode(upstream.tool_arguments).decode()]
         return Record(
             client=self.client.name,
             version=self.client.version,
@@ -62,13 +63,9 @@ class Cell(msgspec.Struct, frozen=True):
             skipped=case.skipped or scenario.why_not_run_on(self.transport),
         )
 
-
-def mask_arguments(record: Record) -> None:
-    """Arguments for a real server may hold a real credential, and records are passed around."""
-    if "steps" in record.definition:
-        record.definition["steps"] = redact(record.definition["steps"])
-    for done in record.steps:
-        done.step = msgspec.structs.replace(done.step, arguments=redact(done.step.arguments))
+    def redacted(self, record: Record) -> Record:
+        """The form in which a record of this cell is saved and judged."""
+        return redacted(record, self.case.launch.add_secrets(Redactor()))
 
 
 def load_cases(

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext
 
 from mcp_spar.base.errors import WorkError
+from mcp_spar.base.redaction import Redactor
 from mcp_spar.clients.base import Client
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.record import Record
@@ -43,6 +44,10 @@ async def prepare_clients(
             if problem := await _try_healthy_server(client):
                 problems[client] = problem
     seen: Counter[tuple[str, str]] = Counter()
+    for client in problems:  # A problem may quote the client's command line or its stderr.
+        redactor = Redactor().learn_settings(os.environ).learn(problems[client])
+        redactor.command(client.arguments)
+        client.name, problems[client] = redactor.value([client.name, problems[client]])
     for client in clients:  # Two copies of one version must not share a column.
         seen[key := (client.name, client.version)] += 1
         client.name += f"-{seen[key]}" if seen[key] > 1 else ""
@@ -80,7 +85,7 @@ async def run_cells(
             if record.skipped is None and record.problem is None:
                 async with cores.taken():
                     record = await run_cell(cell, cores.lent)
-            finished(record)
+            finished(cell.redacted(record))
 
     workers = [asyncio.create_task(work()) for _ in range(jobs * _OPEN_CELLS_PER_CORE)]
     try:

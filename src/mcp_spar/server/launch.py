@@ -1,8 +1,9 @@
 """How to start a scenario's server: in this process, or as a command that a client launches."""
 
+import os
 import sys
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -21,6 +22,7 @@ from mcp_spar.toolsets.toolset import Toolset
 from mcp_spar.trace.writer import Trace
 
 if TYPE_CHECKING:
+    from mcp_spar.base.redaction import Redactor
     from mcp_spar.server.http.listener import Address, HttpListener
 
 
@@ -44,6 +46,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
             advice = "Add --http PORT." if transport == "stdio" else "Leave out --http."
             name = self.scenario.name or "This scenario"
             raise InputError(f"{name} cannot be served over {transport}: {reason}. {advice}")
+        trace.add_secrets = self.add_secrets
         server = SparServer(
             self.scenario, self.toolsets(), trace=trace, state=state, log=log, options=self.options
         )
@@ -52,6 +55,19 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
 
             server.proxy = proxy_for(server, self.upstream)
         return server
+
+    def add_secrets(self, redactor: "Redactor") -> "Redactor":
+        """Tells `redactor` every credential that this server is given."""
+        redactor.learn_settings(os.environ).command(self.option_arguments())
+        for token in self.access.bearer_tokens:
+            redactor.add(token)
+        for client in self.scenario.oauth.clients if self.scenario.oauth else ():
+            redactor.add(client.client_secret or "")
+        if self.upstream is not None:
+            redactor.learn(self.upstream.tool_arguments)
+            with suppress(InputError):  # A header whose variable is unset was never sent.
+                redactor.learn_headers(self.upstream.header_values())
+        return redactor
 
     def followed_by(self, launch: "Launch") -> "Launch":
         """`launch` with the sign-in of this one, which cannot change while a server runs."""
@@ -106,17 +122,20 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         builtin = None if names is None else tuple(name for name in names if not is_own(name))
         return encode(replace(self.scenario, toolsets=builtin))
 
-    def command(self, scenario_file: AnyPath, trace: AnyPath, state: AnyPath) -> list[str]:
+    def command(
+        self, scenario_file: AnyPath, trace: AnyPath, state: AnyPath, *, redacted: bool = True
+    ) -> list[str]:
         """The command that serves the same over stdio."""
         words = [sys.executable, "-m", "mcp_spar", "serve", str(scenario_file)]
         words += ["--trace", str(trace), "--state", str(state)]
+        words += [] if redacted else ["--unredacted-trace"]
         for name in filter(is_own, self.scenario.toolset_names):
             words += ["--toolset", name]
         if self.upstream is not None and self.upstream.owner is not None:
             words += ["--upstream-owner", str(self.upstream.owner)]
-        return words + self.option_arguments(masked=False)
+        return words + self.option_arguments()
 
-    def option_arguments(self, *, masked: bool = True) -> list[str]:
+    def option_arguments(self) -> list[str]:
         """The arguments that `serve` and `run` both take for these settings. They come last."""
         words = [word for pair in self.options.items() for word in ("--option", "=".join(pair))]
-        return words + (self.upstream.arguments(masked=masked) if self.upstream else [])
+        return words + (self.upstream.arguments() if self.upstream else [])

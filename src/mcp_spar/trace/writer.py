@@ -4,7 +4,10 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from mcp_spar.base import system
 from mcp_spar.base.errors import InputError
@@ -12,21 +15,35 @@ from mcp_spar.base.files import AnyPath
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.trace.journal import Journal, entry_of
 
+if TYPE_CHECKING:
+    from mcp_spar.base.redaction import Redactor
+
 
 class Trace:
     """Appends whole lines, so that several processes can share one file.
 
-    Test `enabled` before building an entry on a hot path.
+    Test `enabled` before building an entry on a hot path. Only the runner turns `redacted` off: its
+    later steps need the real results, and it redacts the whole record before saving it.
     """
 
-    def __init__(self, path: AnyPath | None = None) -> None:
+    def __init__(self, path: AnyPath | None = None, *, redacted: bool = True) -> None:
         self.path = path
         self.enabled = path is not None
+        # Tells the redactor the server's own secrets. It is called when one is first needed.
+        self.add_secrets: Callable[[Redactor], object] = lambda redactor: None
+        self._is_redacted = redacted
         self._listeners: list[Callable[[Json], None]] = []
         self._journal: Journal | None = None
         self._on_event: Callable[[Json], None] | None = None
         self._pid = os.getpid()
         self._file = None if path is None else _open_private(path)
+
+    @cached_property
+    def redactor(self) -> "Redactor":
+        from mcp_spar.base.redaction import Redactor
+
+        self.add_secrets(redactor := Redactor())
+        return redactor
 
     def listen(self, listener: Callable[[Json], None]) -> None:
         self._listeners.append(listener)
@@ -76,9 +93,10 @@ class Trace:
             self._publish(entry)
 
     def _publish(self, entry: Json) -> None:
-        from mcp_spar.base.redaction import redact_entry
-
-        entry = redact_entry(entry)
+        if self._is_redacted:
+            entry = self.redactor.entry(entry)
+        else:
+            entry = msgspec.to_builtins(_with_header_table(entry), enc_hook=str)
         for listener in self._listeners:
             listener(entry)
         if self._file is None:
@@ -89,6 +107,14 @@ class Trace:
             # A full disk must not turn into a fault that nobody asked for.
             self.close()
             print(f"mcp-spar: the trace {self.path} stops here: {error.strerror}.", file=sys.stderr)
+
+
+def _with_header_table(entry: Json) -> Json:
+    if "http" in entry:
+        return {**entry, "http": _with_header_table(entry["http"])}
+    if "headers" in entry:
+        return {**entry, "headers": {k.lower(): v for k, v in dict(entry["headers"]).items()}}
+    return entry
 
 
 def _open_private(path: AnyPath) -> int:

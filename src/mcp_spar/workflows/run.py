@@ -17,7 +17,7 @@ from mcp_spar.records.run_folder import RunFolder
 from mcp_spar.report.contents import Contents, contents_of
 from mcp_spar.report.model import Report
 from mcp_spar.report.publish import write_reports
-from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell, load_cases, mask_arguments, shard_of
+from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell, load_cases, shard_of
 from mcp_spar.runner.pool import prepare_clients, run_cells
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.proxy.upstream import Upstream
@@ -127,8 +127,6 @@ async def _record_cells(
         observer.note(f"mcp-spar: {client.name} cannot be run. {problem}")
 
     def finished(record: Record) -> None:
-        if cells[0].case.launch.upstream is not None:
-            mask_arguments(record)
         keep(record)
         observer.finished(record)
 

@@ -108,6 +108,11 @@ def test_own_rules_and_calls(api, client):
     assert api("DELETE", "rules")["rules"] == []
 
 
+def test_rules_are_shown_as_they_are_served(api):
+    rules = [{"fault": {"type": "http-reply", "status": 401, "json": {"token": "expired-1"}}}]
+    assert api("PUT", "rules", rules)["rules"][0]["fault"]["json"] == {"token": "expired-1"}
+
+
 def test_actions(api, client):
     assert api("POST", "actions/server-down")["up"] is False
     with pytest.raises(ConnectionRefusedError):

@@ -69,6 +69,7 @@ _HTTP_ONLY = ("host", "allow_hosts", "allow_origins", "replies", "control", "oau
     "--data", metavar="FILE", help="The workbench's task file. A new one starts from the samples."
 )
 @click.option("--upstream-owner", type=int, hidden=True)
+@click.option("--unredacted-trace", is_flag=True, hidden=True)
 @shaping_options
 @sign_in_options
 def command(**given: Any) -> None:
@@ -140,7 +141,7 @@ def _trace_for(launch: Launch, given: dict[str, Any]) -> Trace:
         path = default_trace()
         click.echo(f"The probe toolset is tracing to {path}", err=True)
         return Trace(path)
-    return Trace(given["trace"])
+    return Trace(given["trace"], redacted=not given["unredacted_trace"])
 
 
 def _note_idle_rules(launch: Launch, given: dict[str, Any]) -> None:

@@ -10,7 +10,6 @@ import msgspec
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, unknown_name
-from mcp_spar.base.redaction import redact, redact_entry
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.library import builtin_files, groups_of
 from mcp_spar.scenarios.loader import from_json, load_file
@@ -66,7 +65,8 @@ class Controller:
             "good_client": scenario.good_client,
             "at": self._shaping.at,
             "error_body": self._shaping.error_body or "plain",
-            "rules": redact(msgspec.to_builtins(scenario.rules)),
+            # The page edits these and sends them back, so they are not redacted.
+            "rules": msgspec.to_builtins(scenario.rules),
             "fired": [self._fired.get(rule_id, 0) for rule_id in self._ids],
             "tools": list(server.offering.tools),
             "revisions": list(server.offering.revisions),
@@ -140,7 +140,7 @@ class Controller:
         return calls_in(self.entries(self._calls_start))
 
     def entries(self, start: int) -> list[Json]:
-        return [redact_entry(entry) for entry in self.journal.entries(start)]
+        return list(map(self._server.trace.redactor.entry, self.journal.entries(start)))
 
     async def wait_for_entry(self) -> None:
         self._new_entry.clear()

@@ -14,7 +14,7 @@ from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 from mcp_spar.scenarios.sign_in import OAuthSettings, RegisteredClient
 from mcp_spar.server.oauth.access import Access
 from mcp_spar.server.oauth.lru_cache import LruCache
-from mcp_spar.server.oauth.places import AUTH_METHODS, GRANTS, LOOPBACK_HOSTS, split_url
+from mcp_spar.server.oauth.urls import AUTH_METHODS, GRANTS, LOOPBACK_HOSTS, split_url
 
 _DOCUMENT_BYTES = 64 * 1024
 _FETCH_SECONDS = 5
@@ -58,7 +58,7 @@ class Clients:
         self._settings = settings
         self._access = access
         self._known = {client.client_id: _preregistered(client) for client in settings.clients}
-        self._met: LruCache[OAuthClient] = LruCache(limits.OAUTH_CLIENTS)
+        self._registered: LruCache[OAuthClient] = LruCache(limits.OAUTH_CLIENTS)
         for url in access.client_documents:
             try:
                 _from_document(url, self._read_document(url))
@@ -66,7 +66,7 @@ class Clients:
                 raise InputError(f"--client-document {url}: {error}") from None
 
     def find(self, client_id: str | None) -> OAuthClient | None:
-        return self._known.get(client_id or "") or self._met.get(client_id or "")
+        return self._known.get(client_id or "") or self._registered.get(client_id or "")
 
     def register(self, document: Any) -> Json:
         """Dynamic registration (RFC 7591). Returns the client's information."""
@@ -83,7 +83,7 @@ class Clients:
             grants=tuple(grant for grant in metadata.grant_types if grant in GRANTS),
             account=self._settings.account,
         )
-        self._met.put(client.client_id, client)
+        self._registered.put(client.client_id, client)
         information = {
             **{k: v for k, v in document.items() if v is not None and k != "client_secret"},
             "client_id": client.client_id,
@@ -111,7 +111,7 @@ class Clients:
                 "This client ID is a URL, and by default nothing is fetched. The server's operator "
                 "can add --client-document URL=FILE or --allow-client-host HOST."
             )
-        self._met.put(client_id, _from_document(client_id, data))
+        self._registered.put(client_id, _from_document(client_id, data))
 
     def _read_document(self, url: str) -> bytes:
         try:

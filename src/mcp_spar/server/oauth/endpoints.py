@@ -21,7 +21,7 @@ from mcp_spar.server.http.wire import Wire
 from mcp_spar.server.oauth.clients import BadClient, Clients
 from mcp_spar.server.oauth.grants import Grants
 from mcp_spar.server.oauth.lru_cache import LruCache
-from mcp_spar.server.oauth.places import Places
+from mcp_spar.server.oauth.urls import SignInUrls
 from mcp_spar.trace.writer import Trace
 
 _FORM_BYTES = 64 * 1024
@@ -64,13 +64,13 @@ class Endpoints:
     def __init__(
         self,
         settings: OAuthSettings,
-        places: Places,
+        urls: SignInUrls,
         clients: Clients,
         grants: Grants,
         trace: Trace,
     ) -> None:
         self._settings = settings
-        self._places = places
+        self._urls = urls
         self._clients = clients
         self._grants = grants
         self._trace = trace
@@ -84,9 +84,9 @@ class Endpoints:
                 raise BadClient("The body must be a JSON object of at most 64 KiB.") from None
             information = self._clients.register(document)
         except BadClient as bad:
-            self._note(wire, "register", error=bad.code)
+            self._trace_step(wire, "register", error=bad.code)
             return json_reply({"error": bad.code, "error_description": str(bad)}, 400)
-        self._note(wire, "register", client_id=information["client_id"])
+        self._trace_step(wire, "register", client_id=information["client_id"])
         return json_reply(information, 201)
 
     async def authorize(self, wire: Wire) -> Plan:
@@ -95,11 +95,11 @@ class Endpoints:
             await self._clients.look_up(request.client_id or "")
             scopes, _ = self._grants.code.validate_authorization_request(request)
         except (BadClient, errors.FatalClientError) as error:
-            # Never redirected: nothing says that the address is the client's.
-            self._note(wire, "authorize", error=getattr(error, "error", "invalid_client"))
+            # This is not redirected, since the address may not belong to the client.
+            self._trace_step(wire, "authorize", error=getattr(error, "error", "invalid_client"))
             return self._page(400, problem=_explained(error, request))
         except errors.OAuth2Error as error:
-            return self._send_back(wire, request, error)
+            return self._redirect_with_error(wire, request, error)
         if self._settings.auto_approve:
             hint = wire.request.query.get("login_hint", "")
             return self._approve(
@@ -128,7 +128,9 @@ class Endpoints:
         if request is None or account not in ACCOUNTS:
             return self._page(400, problem="This form has been used. Start again from your client.")
         if form.get("decision") == "deny":
-            return self._send_back(wire, request, errors.AccessDeniedError(request=request))
+            return self._redirect_with_error(
+                wire, request, errors.AccessDeniedError(request=request)
+            )
         return self._approve(wire, request, account)
 
     async def token(self, wire: Wire) -> Plan:
@@ -137,7 +139,7 @@ class Endpoints:
             if (grant := self._grants.by_type.get(request.grant_type)) is None:
                 raise errors.UnsupportedGrantTypeError()
         except errors.OAuth2Error as error:
-            self._note(wire, "token", error=error.error)
+            self._trace_step(wire, "token", error=error.error)
             return json_reply(dict(error.twotuples), error.status_code)
         _, body, status = grant.create_token_response(request, self._grants)
         answer: Json = decode(body.encode())
@@ -146,7 +148,7 @@ class Endpoints:
             "access": answer.get("access_token"),
             "refresh": answer.get("refresh_token"),
         }
-        self._note(
+        self._trace_step(
             wire,
             "token",
             grant=request.grant_type,
@@ -162,10 +164,10 @@ class Endpoints:
             request = await self._form_request(wire.request)
             self._grants.revocation.validate_revocation_request(request)
         except errors.OAuth2Error as error:
-            self._note(wire, "revoke", error=error.error)
+            self._trace_step(wire, "revoke", error=error.error)
             return _client_reply(dict(error.twotuples), error.status_code)
         self._grants.revoke_token(request.token, request.token_type_hint, request)
-        self._note(wire, "revoke", presented=fingerprint(request.token))
+        self._trace_step(wire, "revoke", presented=fingerprint(request.token))
         return [Head(200, _NO_STORE), Write(b"")]
 
     def _approve(self, wire: Wire, request: Any, account: str) -> Plan:
@@ -174,7 +176,7 @@ class Endpoints:
             headers, _, _ = self._grants.code.create_authorization_response(request, self._grants)
         except errors.FatalClientError:
             return self._page(400, problem="The client is no longer known. Start again from it.")
-        self._note(
+        self._trace_step(
             wire,
             "authorize",
             account=account,
@@ -184,19 +186,19 @@ class Endpoints:
         )
         return self._redirect(request, headers["Location"])
 
-    def _send_back(self, wire: Wire, request: Any, error: Any) -> Plan:
-        self._note(wire, "authorize", error=error.error)
+    def _redirect_with_error(self, wire: Wire, request: Any, error: Any) -> Plan:
+        self._trace_step(wire, "authorize", error=error.error)
         return self._redirect(request, add_params_to_uri(request.redirect_uri, error.twotuples))
 
     def _redirect(self, request: Any, location: str) -> Plan:
-        location = add_params_to_uri(location, [("iss", self._places.issuer(request.origin))])
+        location = add_params_to_uri(location, [("iss", self._urls.issuer(request.origin))])
         return [Head(302, {"Location": location, **_NO_STORE}), Write(b"")]
 
     def _request(self, http: web.BaseRequest, parameters: str, method: str) -> Any:
         pairs = parse_qsl(parameters, errors="replace")
         known = urlencode([pair for pair in pairs if pair[0] in _PARAMETERS], errors="replace")
         headers = {"Authorization": http.headers.get("Authorization", "").encode(errors="replace")}
-        origin = self._places.origin(http.headers)
+        origin = self._urls.origin(http.headers)
         if method == "GET":
             request = Request(f"{origin}/?{known}", method)
         else:
@@ -221,7 +223,7 @@ class Endpoints:
         source = Path(__file__).with_name("consent.html").read_text(encoding="utf-8")
         return jinja2.Environment(autoescape=True).from_string(source)
 
-    def _note(self, wire: Wire, step: str, **fields: Any) -> None:
+    def _trace_step(self, wire: Wire, step: str, **fields: Any) -> None:
         given = {key: value for key, value in fields.items() if value is not None}
         self._trace.event("oauth", exchange=wire.number, step=step, **given)
 

@@ -19,8 +19,8 @@ from mcp_spar.base import limits
 from mcp_spar.scenarios.sign_in import OAuthSettings
 from mcp_spar.server.oauth.clients import Clients, OAuthClient
 from mcp_spar.server.oauth.lru_cache import LruCache
-from mcp_spar.server.oauth.places import KNOWN_SCOPES, Places
 from mcp_spar.server.oauth.tokens import Grant, Token, Tokens
+from mcp_spar.server.oauth.urls import KNOWN_SCOPES, SignInUrls
 
 _CODE_SECONDS = 300
 _CHALLENGE = re.compile(r"[\w-]{43}", re.ASCII)
@@ -46,10 +46,10 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
     """Also the token handler that oauthlib is given, through `create_token`."""
 
     def __init__(
-        self, settings: OAuthSettings, places: Places, clients: Clients, tokens: Tokens
+        self, settings: OAuthSettings, urls: SignInUrls, clients: Clients, tokens: Tokens
     ) -> None:
         self._settings = settings
-        self._places = places
+        self._urls = urls
         self._clients = clients
         self._tokens = tokens
         self._codes: LruCache[_Code] = LruCache(limits.OAUTH_TOKENS)
@@ -174,7 +174,7 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
         return list(request.grant.scopes)
 
     def create_token(self, request: Any, refresh_token: bool = False) -> dict[str, Any]:
-        seconds, issuer = self._settings.token_seconds, self._places.issuer(request.origin)
+        seconds, issuer = self._settings.token_seconds, self._urls.issuer(request.origin)
         access = self._tokens.issue_access(Token(request.grant, request.scopes), issuer, seconds)
         answer = {"access_token": access, "token_type": "Bearer", "expires_in": seconds}
         if refresh_token and self._settings.refresh_tokens:
@@ -212,7 +212,7 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
     def _audience(self, request: Any) -> str:
         """Clients of 2025-03-26 name no resource, and get a token for this server."""
         resource = getattr(request, "resource", None)
-        if resource is None or self._places.is_this_server(resource, request.origin):
+        if resource is None or self._urls.is_this_server(resource, request.origin):
             return resource or f"{request.origin}/mcp"
         if resource in self._settings.other_resources:
             return str(resource)
@@ -222,7 +222,7 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
         if getattr(request, "resource", None) is not None:
             both = {self._audience(request), request.grant.audience}
             if len(both) > 1 and not all(
-                self._places.is_this_server(r, request.origin) for r in both
+                self._urls.is_this_server(r, request.origin) for r in both
             ):
                 raise _invalid_target(request, "That is not the resource that was approved.")
 

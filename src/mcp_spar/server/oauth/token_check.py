@@ -20,8 +20,8 @@ from mcp_spar.scenarios.sign_in import (
 )
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, HttpRequest
-from mcp_spar.server.oauth.places import Places
 from mcp_spar.server.oauth.tokens import DeadToken, Tokens
+from mcp_spar.server.oauth.urls import SignInUrls
 from mcp_spar.toolsets.context import Identity
 
 # The first five are word for word those of the fixed http40x and http503 scenarios.
@@ -59,20 +59,20 @@ class _Refused(Exception):
         self.why = why or code
 
 
-class Gate:
+class TokenCheck:
     """`tokens` is None when only fixed bearer tokens are in use."""
 
     def __init__(
         self,
         server: SparServer,
         settings: OAuthSettings,
-        places: Places,
+        urls: SignInUrls,
         tokens: Tokens | None,
         bearer_tokens: dict[str, str],
     ) -> None:
         self._server = server
         self._settings = settings
-        self._places = places
+        self._urls = urls
         self._tokens = tokens
         self._bearer_tokens = bearer_tokens
         self._lookup_works = True
@@ -107,8 +107,8 @@ class Gate:
             if self._tokens is None:
                 raise DeadToken("invalid")
             token = self._tokens.check_access(text)
-            origin = self._places.origin(http.headers)
-            if not self._places.is_this_server(token.grant.audience, origin):
+            origin = self._urls.origin(http.headers)
+            if not self._urls.is_this_server(token.grant.audience, origin):
                 raise DeadToken("for another audience")
         except DeadToken as dead:
             challenge = {"error": "invalid_token", "error_description": f"The token is {dead}"}
@@ -143,8 +143,8 @@ class Gate:
     def _challenge(self, http: HttpRequest, own: dict[str, str]) -> str:
         parts = dict(own)
         if self._tokens is not None:
-            if document := self._places.resource_document_for(http.path):
-                parts["resource_metadata"] = self._places.origin(http.headers) + document
+            if document := self._urls.resource_document_for(http.path):
+                parts["resource_metadata"] = self._urls.origin(http.headers) + document
             parts.setdefault("scope", " ".join(self._settings.scopes))
         listed = ", ".join(f'{key}="{value}"' for key, value in parts.items() if value)
         return "Bearer " + (listed or 'realm="mcp-spar"')

@@ -9,7 +9,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from mcp_spar.base import limits
-from mcp_spar.base.redaction import redact_text
+from mcp_spar.base.secret_patterns import OWN_TOKEN
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.http import as_failure
 from mcp_spar.protocol import jsonrpc
@@ -113,7 +113,7 @@ class Caller:
         name = name.lower()
         if name in ("authorization", "access_token", "dpop"):
             return self._server.check_sign_in is None and not _OUR_TOKEN.search(value)
-        holds_our_token = "spar_" in value and redact_text(value) != value
+        holds_our_token = OWN_TOKEN.search(value)
         return name not in _NOT_PASSED and not holds_our_token
 
 

@@ -50,26 +50,16 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def label(self) -> str:
         """Names it without the parts that could hold a credential."""
-        if self.url:
-            from urllib.parse import urlsplit
+        from mcp_spar.base.redaction import redact_url
 
-            parts = urlsplit(self.url)
-            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-        return self.command[0]
+        return redact_url(re.sub(r"(?<=//)[^/]*@|[?#].*", "", self.url or self.command[0]))
 
-    def arguments(self, *, masked: bool = False) -> list[str]:
+    def arguments(self) -> list[str]:
         """The command-line words for this upstream. They must come last."""
-        from mcp_spar.base.redaction import fingerprint, redact_text, redact_url
-
         if not self.url:
-            return ["--", *(map(redact_text, self.command) if masked else self.command)]
-        query = redact_url(self.url).partition("?")[2]
-        words = ["--upstream", self.label + (query and f"?{query}") if masked else self.url]
-        for header in self.headers:
-            name, _, value = header.partition(":")
-            hide = masked and not _VARIABLE.search(value)
-            words += ["--upstream-header", f"{name}: {fingerprint(value)}" if hide else header]
-        return words
+            return ["--", *self.command]
+        headers = [word for header in self.headers for word in ("--upstream-header", header)]
+        return ["--upstream", self.url, *headers]
 
     def surroundings(self) -> tuple[Mapping[str, str], str | None]:
         """The environment and the working folder that the upstream gets."""

@@ -1,4 +1,4 @@
-"""Where everything is, and the metadata documents that say so.
+"""The URLs of the sign-in endpoints, and the metadata documents that list them.
 
 Addresses follow the request's Host, which the guard has checked, so that `localhost` and
 `127.0.0.1` both work. Behind a tunnel they follow the public URL.
@@ -29,7 +29,7 @@ def split_url(url: str) -> SplitResult | None:
     return parts if parts.scheme and is_clean and "\\" not in url else None
 
 
-class Places:
+class SignInUrls:
     def __init__(self, settings: OAuthSettings, public_url: str | None, port: int) -> None:
         self._settings = settings
         self._public = public_url and public_url.rstrip("/").removesuffix("/mcp")
@@ -105,7 +105,7 @@ class Places:
             "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
             "code_challenge_methods_supported": ["S256"],
             "authorization_response_iss_parameter_supported": True,
-            # Only when one could be honoured: a client that has a document then skips registration.
+            # A client that reads true skips registration, so its document must be usable.
             "client_id_metadata_document_supported": client_documents,
         }
         if self._settings.registration:
