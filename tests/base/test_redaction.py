@@ -6,7 +6,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from mcp_spar.base.redaction import Redactor, fingerprint, redact, redact_headers, redact_url
+from mcp_spar.base.redaction import Redactor, fingerprint, redact, redact_url
 from mcp_spar.judge.text import appears_in
 
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtZSJ9.c2ln"
@@ -84,8 +84,8 @@ def test_a_long_text_of_near_misses_is_kept(start, piece):
 
 def test_the_headers_of_every_reply_stay_readable():
     usual = {"date": "Tue, 28 Jul 2026 12:00:00 GMT", "server": "uvicorn", "vary": "Origin"}
-    assert redact_headers(usual.items()) == usual
-    assert redact_headers([("Server-Key", "k")]) == {"server-key": fingerprint("k")}
+    assert Redactor().headers(usual.items()) == usual
+    assert Redactor().headers([("Server-Key", "k")]) == {"server-key": fingerprint("k")}
 
 
 AWKWARD = 'p@ss/w"o\\rd é&<😀>+1'

@@ -32,6 +32,7 @@ def spend(ticket: str) -> str:
     return "accepted" if ticket == "plan" + "ted-issued-1" else "refused"
 """
 CHAIN = """
+toolsets = []
 steps = [{call = "issue"}, {call = "spend", arguments.ticket = "{step1/structuredContent/token}"}]
 """
 

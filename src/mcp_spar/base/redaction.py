@@ -43,10 +43,6 @@ def redact(value: Any) -> Any:
     return Redactor().learn(value).value(value)
 
 
-def redact_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
-    return Redactor().headers(headers)
-
-
 def redact_url(url: str) -> str:
     return Redactor().command([url])[0]
 

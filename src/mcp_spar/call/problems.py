@@ -2,7 +2,7 @@
 
 import re
 
-from mcp_spar.base.redaction import Redactor, redact_headers
+from mcp_spar.base.redaction import Redactor
 from mcp_spar.base.text import excerpt
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.display import indented, json_text
@@ -59,7 +59,7 @@ def failure_text(failure: McpFailure, mask: Redactor) -> str:
         if isinstance(failure, failures.HttpStatus):
             lines.append(f"  {failure}")
     if isinstance(failure, failures.HttpFailure):
-        shown = redact_headers(failure.headers.items())
+        shown = mask.headers(failure.headers.items())
         lines += [f"  {name}: {shown[name]}" for name in _SHOWN_HEADERS if name in shown]
         if error is None and failure.body.strip():
             lines.append(f"  body: {excerpt(mask.text(failure.body), 2_000)}")
@@ -91,7 +91,7 @@ def failure_json(failure: McpFailure, mask: Redactor) -> Json:
     kind = re.sub(r"(?<=.)(?=[A-Z])", "-", type(failure).__name__).lower()
     about: Json = {"kind": kind, "message": str(failure), "method": failure.method}
     if isinstance(failure, failures.HttpFailure):
-        headers = redact_headers(failure.headers.items())
+        headers = mask.headers(failure.headers.items())
         about |= {"status": failure.status, "headers": headers, "body": failure.body}
     if isinstance(failure, failures.Exited):
         about["exitCode"] = failure.exit_code

@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ class Draft:
             severity = "warning"
         self.corrected(message, fix, severity)
 
-    def cannot_go_on(self, stage: FindingStage, message: str, fix: str) -> None:
+    def fail(self, stage: FindingStage, message: str, fix: str) -> None:
         self.find(stage, "error", message, fix)
         self.can_visit = False
 
@@ -101,13 +102,13 @@ class Draft:
             if key in TABLES and isinstance(value, dict):
                 for name, item in list(value.items()):
                     if isinstance(item, str):
-                        yield f"{key}.{name}", item, _setter(value, name)
+                        yield f"{key}.{name}", item, partial(value.__setitem__, name)
             elif key in ("command", "args") and isinstance(value, list):
                 for index, item in enumerate(value):
                     if isinstance(item, str):
-                        yield f"{key}[{index}]", item, _setter(value, index)
+                        yield f"{key}[{index}]", item, partial(value.__setitem__, index)
             elif key in ("command", "cwd", "envFile", *URL_KEYS) and isinstance(value, str):
-                yield key, value, _setter(self.fields, key)
+                yield key, value, partial(self.fields.__setitem__, key)
 
     def target(self) -> Target | None:
         """What the host would use now. Expanding its variables may reveal new secrets."""
@@ -146,7 +147,3 @@ class Draft:
         notes = tuple(hide(note) for note in dict.fromkeys(self.notes))
         name = hide(self.entry.name)
         return ServerReport(name, self.summary(), tuple(findings), notes, self.offer, corrected)
-
-
-def _setter(container: Any, key: str | int) -> Callable[[str], None]:
-    return lambda value: container.__setitem__(key, value)

@@ -8,15 +8,17 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from mcp_spar.base.text import count_of, some_of
 from mcp_spar.doctor import explain_http
 from mcp_spar.doctor.checks.command_line import program_name
 from mcp_spar.doctor.draft import Draft
-from mcp_spar.doctor.findings import FindingStage, Severity, counted, listed
+from mcp_spar.doctor.findings import FindingStage, Severity
 from mcp_spar.host_configs import variables
 from mcp_spar.host_configs.model import Command
 from mcp_spar.host_configs.resolve import startup_limit
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.evidence import ConnectionLog
+from mcp_spar.protocol.values import list_at
 
 SCRIPT_BYTES = 1024 * 1024
 _DOWNLOADERS = ("npx", "uvx", "bunx", "pnpx", "pipx", "docker")
@@ -89,9 +91,9 @@ def noise(
         return
     is_remote = not draft.words
     line, count = draft.quoter.quote(evidence.noise[0], 200), evidence.noise_count
-    what = f"{counted(count, 'event')} to its stream" if is_remote else ""
+    what = f"{count_of(count, 'event')} to its stream" if is_remote else ""
     message = (
-        f"The server wrote {what or counted(count, 'line') + ' to stdout'} that "
+        f"The server wrote {what or count_of(count, 'line') + ' to stdout'} that "
         f"{'is' if count == 1 else 'are'} not JSON-RPC. Hosts show that as a JSON error, and "
         f"some give up. The first:\n{line}"
     )
@@ -163,11 +165,12 @@ def withheld_variables(draft: Draft, said: str) -> str | None:
             names += sorted(withheld & set(re.findall(r"\w+", word)))
     if not names:
         return None
-    cause = f"Your shell has {listed(names)}, but {draft.title} does not pass that on to servers."
+    cause = (
+        f"Your shell has {some_of(names, 5)}, but {draft.title} does not pass that on to servers."
+    )
     draft.is_corrected = True
     if "env_vars" in draft.host.entry_keys:
-        before = draft.fields.get("env_vars")
-        draft.fields["env_vars"] = [*(before if isinstance(before, list) else []), *names]
+        draft.fields["env_vars"] = [*list_at(draft.fields, "env_vars"), *names]
         return f"{cause} Add it to `env_vars`."
     env = draft.fields.setdefault(draft.host.env_key, {})
     env |= {name: variables.reference(draft.host, name) or os.environ[name] for name in names}
@@ -225,12 +228,9 @@ def _silence(draft: Draft, failed: failures.NoAnswer, stage: FindingStage) -> tu
 
 
 def _limit_key(draft: Draft) -> str:
-    if (
-        isinstance(draft.fields.get("timeout"), dict)
-        and "timeout.startup" in draft.host.startup_keys
-    ):
-        return "timeout.startup"
     keys = draft.host.startup_keys
+    if isinstance(draft.fields.get("timeout"), dict) and "timeout.startup" in keys:
+        return "timeout.startup"
     return next((key for key in keys if key in draft.fields), next(iter(keys)))
 
 

@@ -58,12 +58,3 @@ class FileReport(Struct, frozen=True):
     @property
     def all_findings(self) -> list[DoctorFinding]:
         return [*self.findings, *(f for server in self.servers for f in server.findings)]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: list[str], most: int = 5) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

@@ -7,7 +7,8 @@ from typing import Any
 import click
 import msgspec
 
-from mcp_spar.doctor.findings import DoctorFinding, FileReport, ServerReport, counted, listed
+from mcp_spar.base.text import count_of, some_of
+from mcp_spar.doctor.findings import DoctorFinding, FileReport, ServerReport
 from mcp_spar.doctor.quoting import HIDDEN
 
 TOOLS_SHOWN = 60
@@ -63,14 +64,15 @@ def _server(server: ServerReport, indent: str, width: int) -> Iterator[str]:
         yield indent + click.style(textwrap.shorten(server.target, 400), dim=True)
     yield from _remarks(server.findings, server.notes, indent, width)
     if offer := server.offer:
-        lead = "Once corrected, it answers" if _was_corrected_first(server) else "It answers"
+        is_corrected = any(finding.corrects for finding in server.findings)
+        lead = "Once corrected, it answers" if is_corrected else "It answers"
         text = f"{lead} in {offer.seconds:.1f} s as {offer.identity or 'a server with no name'}, "
         yield from _wrapped(
             f"{text}on {offer.revision} over {_TRANSPORTS[offer.transport]}.", indent, width
         )
         if offer.tools or offer.filtered_out:
-            names = listed([*offer.tools], TOOLS_SHOWN) or "none"
-            text = f"{counted(len(offer.tools), 'tool')}: {names}"
+            names = some_of([*offer.tools], TOOLS_SHOWN) or "none"
+            text = f"{count_of(len(offer.tools), 'tool')}: {names}"
             if offer.filtered_out:
                 text += f" ({len(offer.filtered_out)} more left out by the entry's filters)"
             yield from _wrapped(text, indent, width)
@@ -79,10 +81,6 @@ def _server(server: ServerReport, indent: str, width: int) -> Iterator[str]:
         yield f"{indent}Corrected entry{values}:"
         yield ""
         yield textwrap.indent(server.corrected, indent + "  ")
-
-
-def _was_corrected_first(server: ServerReport) -> bool:
-    return any(finding.corrects for finding in server.findings)
 
 
 def _remarks(
@@ -115,8 +113,8 @@ def _wrapped(text: str, indent: str, width: int) -> list[str]:
 def _summary(reports: Sequence[FileReport]) -> str:
     severities = [finding.severity for report in reports for finding in report.all_findings]
     statuses = [server.status for report in reports for server in report.servers]
-    found = [counted(severities.count(kind), kind) for kind in _COLOURS if kind in severities]
+    found = [count_of(severities.count(kind), kind) for kind in _COLOURS if kind in severities]
     text = f"{', '.join(found) or 'No findings'}. "
-    text += f"{statuses.count('healthy')} of {counted(len(statuses), 'server')} healthy"
+    text += f"{statuses.count('healthy')} of {count_of(len(statuses), 'server')} healthy"
     unchecked = statuses.count("not-checked")
     return text + (f", {unchecked} not checked." if unchecked else ".")

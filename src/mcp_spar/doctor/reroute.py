@@ -25,8 +25,9 @@ async def find(
     """Reports and corrects the entry if another way works, and returns that way."""
     if not _may_be_the_address(target, failed):
         return None
+    is_redirect = isinstance(failed, failures.Redirected)
     for url in dict.fromkeys(_addresses(target, failed)):
-        if url == target.url and (target.transport == "auto" or _is_redirect(failed)):
+        if url == target.url and (target.transport == "auto" or is_redirect):
             continue
         other: _Spoken = "http" if target.transport == "sse" else "sse"
         way = replace(target, url=url, transport=other if url == target.url else "auto")
@@ -36,16 +37,12 @@ async def find(
         except failures.McpFailure as refusal:
             # Where a redirect leads to a request to sign in, that is the endpoint.
             asks = isinstance(refusal, failures.HttpStatus) and refusal.status == 401
-            if not (asks and _is_redirect(failed)):
+            if not (asks and is_redirect):
                 continue
             spoken = "sse" if target.transport == "sse" else "http"
         _report(draft, target, failed, url, spoken)
         return replace(way, transport=spoken)
     return None
-
-
-def _is_redirect(failed: failures.McpFailure) -> bool:
-    return isinstance(failed, failures.Redirected)
 
 
 def _may_be_the_address(target: HttpTarget, failed: failures.McpFailure) -> bool:
@@ -72,7 +69,7 @@ def _addresses(target: HttpTarget, failed: failures.McpFailure) -> Iterator[str]
     bare = url.raw_path.rstrip("/")
     stem = bare.removesuffix("/mcp").removesuffix("/sse")
     paths = [bare if url.raw_path.endswith("/") else f"{bare}/"]
-    if not _is_redirect(failed):
+    if not isinstance(failed, failures.Redirected):
         paths += [f"{stem}/mcp", "/mcp", f"{stem}/sse", "/sse", "/"]
     for path in paths:
         if path and path != url.raw_path:

@@ -12,11 +12,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from mcp_spar.base.text import some_of
 from mcp_spar.doctor.draft import Draft
-from mcp_spar.doctor.findings import Severity, listed
+from mcp_spar.doctor.findings import Severity
 from mcp_spar.mcp_client.target import HEADER_NAME
-from mcp_spar.protocol.headers import parameter_headers, value_at
+from mcp_spar.protocol.headers import parameter_headers
 from mcp_spar.protocol.revisions import Revision
+from mcp_spar.protocol.values import at
 
 # Checking a schema against its metaschema takes some milliseconds.
 MOST_SCHEMAS = 300
@@ -38,7 +40,7 @@ def check(draft: Draft, tools: list[Any], revision: Revision) -> None:
         by_problem["warning", "the name is used more than once"] = twice
     for (severity, problem_text), labels in list(by_problem.items())[:10]:
         lead = "The tool list is invalid" if severity == "error" else "The tool list is risky"
-        message = f"{lead}: for {listed(labels)}, {draft.quoter.quote(problem_text)}."
+        message = f"{lead}: for {some_of(labels, 5)}, {draft.quoter.quote(problem_text)}."
         draft.find("discovery", severity, message, _COSTS_ALL)
     _filter(draft, list(dict.fromkeys(names)))
 
@@ -105,7 +107,7 @@ def _loose_refs(schema: dict[str, Any]) -> Iterator[str]:
         pending = [(root, Registry().resolver_with_root(root))]
         while pending:
             resource, resolver = pending.pop()
-            ref = value_at(resource.contents, ("$ref",))
+            ref = at(resource.contents, "$ref")
             if isinstance(ref, str) and ref.startswith("#"):
                 try:
                     resolver.lookup(ref)
@@ -150,11 +152,11 @@ def _filter(draft: Draft, names: list[str]) -> None:
         if key == host.include_key and (unknown := [w for w in wanted if w not in names]):
             close = difflib.get_close_matches(unknown[0], names, n=1)
             fix = f"Did you mean {_shown(draft, close[0])}?" if close else "Correct or remove it."
-            message = f"`{key}` names {listed(unknown)}, which the server does not offer."
+            message = f"`{key}` names {some_of(unknown, 5)}, which the server does not offer."
             draft.find("discovery", "warning", message, fix)
     if names and not kept:
         message = "The entry's tool filters leave none of the server's tools."
-        draft.find("discovery", "warning", message, f"It offers {listed(names)}.")
+        draft.find("discovery", "warning", message, f"It offers {some_of(names, 5)}.")
     if host.most_tools and len(kept) > host.most_tools:
         message = f"It has {len(kept)} tools; {draft.title} takes {host.most_tools} in all."
         draft.find("discovery", "warning", message, f"List some in `{host.exclude_key}`.")

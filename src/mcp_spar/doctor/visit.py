@@ -7,15 +7,16 @@ from typing import Any
 from msgspec import Struct
 
 from mcp_spar.base.errors import InputError
+from mcp_spar.base.text import some_of
 from mcp_spar.doctor import explain, tool_list
 from mcp_spar.doctor.draft import Draft
-from mcp_spar.doctor.findings import FindingStage, Offer, listed
+from mcp_spar.doctor.findings import FindingStage, Offer
 from mcp_spar.host_configs.model import Command
 from mcp_spar.host_configs.resolve import startup_limit
 from mcp_spar.mcp_client import HttpTarget, StdioTarget, connect, failures
 from mcp_spar.mcp_client.connection import Connection
 from mcp_spar.mcp_client.evidence import LoggedMessage
-from mcp_spar.protocol.headers import value_at
+from mcp_spar.protocol.values import at
 
 WAIT_SECONDS = 30.0
 LONGEST_WAIT_SECONDS = 120.0
@@ -76,7 +77,7 @@ def _client_target(draft: Draft, options: VisitOptions) -> StdioTarget | HttpTar
         if not draft.is_from_file:
             raise InputError(draft.quoter.hide(str(error))) from None
         message, _, fix = str(error).rpartition(". ")
-        draft.cannot_go_on("config", f"{message}.", fix)
+        draft.fail("config", f"{message}.", fix)
         return None
     return target
 
@@ -85,7 +86,7 @@ def _speaks_modern(draft: Draft, target: StdioTarget | HttpTarget) -> bool | Non
     """None if that is not known of this host."""
     is_stdio, fields = isinstance(target, StdioTarget), draft.fields
     opted_in = (
-        value_at(draft.config.document.value, ("features", "mcp_2026_07_28")) is True
+        at(draft.config.document.value, "features", "mcp_2026_07_28") is True
         or (is_stdio and fields.get("versionNegotiation") == "auto")
         or fields.get("protocol") not in (None, "legacy")
     )
@@ -121,7 +122,7 @@ async def _attempt(
 
     def note_page(traffic: LoggedMessage) -> None:
         nonlocal last_page
-        if isinstance(value_at(traffic.payload, ("result", "tools")), list):
+        if isinstance(at(traffic.payload, "result", "tools"), list):
             last_page = traffic.payload["result"]
 
     try:
@@ -183,7 +184,7 @@ async def _call(draft: Draft, connection: Connection, tool: str, arguments: dict
     if tool not in draft.offer.tools:
         why = "the entry's filters leave it out" if tool in draft.offer.filtered_out else ""
         message = f"{tool} was not called: {why or 'the server offers no such tool'}."
-        draft.find("call", "error", message, f"Choose from: {listed([*draft.offer.tools], 20)}.")
+        draft.find("call", "error", message, f"Choose from: {some_of([*draft.offer.tools], 20)}.")
         return
     started = time.monotonic()
     result = await connection.call_tool(tool, arguments)
@@ -192,7 +193,7 @@ async def _call(draft: Draft, connection: Connection, tool: str, arguments: dict
         message = f"The result of {tool} has no `content` list."
         draft.find("call", "error", message, "The server must send one, even if it is empty.")
     elif result.get("isError") is True:
-        said = " ".join(str(value_at(block, ("text",)) or "") for block in content)
+        said = " ".join(str(at(block, "text") or "") for block in content)
         message = f"{tool} ran and reported an error: {draft.quoter.quote(said)}"
         fix = explain.withheld_variables(draft, said)
         draft.find("call", "error", message, fix or "The connection works. Act on that message.")

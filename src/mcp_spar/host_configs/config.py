@@ -14,6 +14,7 @@ from mcp_spar.host_configs import document, places
 from mcp_spar.host_configs.document import ConfigDocument
 from mcp_spar.host_configs.model import HostFormat, KeyPath
 from mcp_spar.host_configs.quirks import Quirk
+from mcp_spar.protocol.values import object_at
 
 URL_KEYS = ("url", "httpUrl", "serverUrl")
 _WRAPPER = re.compile(r"mcp|(mcp|context)?[-_. ]?servers?", re.IGNORECASE)
@@ -57,8 +58,7 @@ def parse_config(data: bytes, path: Path, host: HostFormat | None = None) -> Con
 def names_a_server(value: Any) -> bool:
     if not isinstance(value, dict) or value.get("type") == "command":  # A hook or a status line.
         return False
-    inner = value.get("transport")
-    fields = {**value, **inner} if isinstance(inner, dict) else value
+    fields = {**value, **object_at(value, "transport")}
     return any(isinstance(fields.get(key), str | list) for key in ("command", *URL_KEYS))
 
 
@@ -67,11 +67,9 @@ def _entries(value: Any, host: HostFormat, project: Path) -> Iterator[ConfigEntr
         yield ConfigEntry(_name_in(value, "server"), value, (), project, misplaced=True)
     elif isinstance(value, dict | list):
         yield from _walk(value, (), host, project)
-    if isinstance(value, dict) and ("projects", "*", "mcpServers") in host.keys:
-        projects = value.get("projects")
-        for folder, settings in projects.items() if isinstance(projects, dict) else ():
-            servers = settings.get("mcpServers") if isinstance(settings, dict) else None
-            for name, fields in servers.items() if isinstance(servers, dict) else ():
+    if ("projects", "*", "mcpServers") in host.keys:
+        for folder, settings in object_at(value, "projects").items():
+            for name, fields in object_at(settings, "mcpServers").items():
                 yield ConfigEntry(name, fields, ("projects", folder, "mcpServers"), Path(folder))
 
 

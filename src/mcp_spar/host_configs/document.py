@@ -41,10 +41,8 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(data: bytes, quirks: list[Quirk]) -> str:
     encoding = detect_encoding(data)
-    if data.startswith(codecs.BOM_UTF8):
-        quirks.append(Quirk("bom"))
-    elif encoding != "utf-8":
-        quirks.append(Quirk("utf-16"))
+    if encoding != "utf-8":
+        quirks.append(Quirk("bom" if encoding == "utf-8-sig" else "utf-16"))
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:

@@ -25,6 +25,7 @@ from mcp_spar.host_configs.model import (
 )
 from mcp_spar.host_configs.table import host_named
 from mcp_spar.host_configs.variables import expand
+from mcp_spar.protocol.values import at, object_at
 
 # A desktop session's PATH, before any shell profile has added to it.
 DESKTOP_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
@@ -76,8 +77,8 @@ def resolve(
         return expand(text_of(value), host, environ, entry.project)
 
     def table(*keys: str) -> dict[str, str]:
-        tables = [fields[key] for key in keys if isinstance(fields.get(key), dict)]
-        return {k: filled(v) for found in tables for k, v in found.items() if v is not None}
+        pairs = [pair for key in keys for pair in object_at(fields, key).items()]
+        return {name: filled(value) for name, value in pairs if value is not None}
 
     if fields.get("command"):
         words = [filled(word) for key in ("command", "args") for word in _listed(fields.get(key))]
@@ -138,9 +139,7 @@ def startup_limit(
 ) -> float | None:
     """The seconds that the host waits for this server to start, if that is known."""
     for dotted, unit in host.startup_keys.items():
-        value: Any = flattened(fields)
-        for key in dotted.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
+        value = at(flattened(fields), *dotted.split("."))
         if isinstance(value, int | float) and not isinstance(value, bool) and 0 < value < 1e12:
             return value * unit
     given = environ.get(host.startup_variable or "", "")

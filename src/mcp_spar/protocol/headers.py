@@ -65,12 +65,6 @@ def parameter_headers(
         yield from parameter_headers(child, (*path, name))
 
 
-def value_at(arguments: Any, path: tuple[str, ...]) -> Any:
-    for name in path:
-        arguments = arguments.get(name) if isinstance(arguments, dict) else None
-    return arguments
-
-
 def _is_plain(text: str) -> bool:
     return text.isascii() and text.replace("\t", " ").isprintable()
 

@@ -41,11 +41,14 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
     def toolsets(self) -> list[Toolset]:
         return [*build_toolsets(self.scenario.toolset_names, self.options), *self.own_toolsets]
 
-    def build(self, transport: str, trace: Trace, state: State, log: Log) -> SparServer:
+    def check_transport(self, transport: str) -> None:
         if reason := self.scenario.why_not_served_on(transport):
             advice = "Add --http PORT." if transport == "stdio" else "Leave out --http."
             name = self.scenario.name or "This scenario"
             raise InputError(f"{name} cannot be served over {transport}: {reason}. {advice}")
+
+    def build(self, transport: str, trace: Trace, state: State, log: Log) -> SparServer:
+        self.check_transport(transport)
         trace.add_secrets = self.add_secrets
         server = SparServer(
             self.scenario, self.toolsets(), trace=trace, state=state, log=log, options=self.options

@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
-from mcp_spar.protocol.headers import parameter_headers, value_at
+from mcp_spar.protocol.headers import parameter_headers
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import at
 
 _HEADER = "x-mcp-header"
 _TOKEN = r"[0-9A-Za-z!#$%&'*+.^_`|~-]+"
@@ -59,7 +60,7 @@ def header_problem(schema: Json) -> str | None:
     if len({name.lower() for name, _ in found}) != len(found):
         return f"two parameters have the same {_HEADER}"
     for _, path in found:
-        marked = value_at(schema, tuple(word for name in path for word in ("properties", name)))
+        marked = at(schema, *(word for name in path for word in ("properties", name)))
         if not re.fullmatch(_TOKEN, marked[_HEADER]):
             return f"the {_HEADER} of {path[-1]} is not a valid header name"
         if marked.get("type") not in ("string", "integer", "boolean"):

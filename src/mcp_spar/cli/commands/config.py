@@ -78,11 +78,8 @@ def _check(given: dict[str, Any], transport: str) -> None:
     unbuilt = [word for word in given["toolset_options"] if not word.startswith("data=")]
     with tempfile.TemporaryDirectory() as folder:
         data = given["data"] and os.path.join(folder, "tasks.json")
-        scenario = serve.launch_from({**given, "data": data, "toolset_options": unbuilt}).scenario
-    if reason := scenario.why_not_served_on(transport):
-        advice = "Add --http PORT." if transport == "stdio" else "Leave out --http."
-        name = scenario.name or "This scenario"
-        raise InputError(f"{name} cannot be served over {transport}: {reason}. {advice}")
+        launch = serve.launch_from({**given, "data": data, "toolset_options": unbuilt})
+    launch.check_transport(transport)
 
 
 def _remote(given: dict[str, Any]) -> Remote:

@@ -8,12 +8,12 @@ from typing import Any
 import click
 
 from mcp_spar.base.errors import InputError, unknown_name
+from mcp_spar.base.text import count_of
 from mcp_spar.cli.connection_options import bearer_option, header_option, positive_seconds
 from mcp_spar.cli.parsing import WithServerCommand, repeatable
 from mcp_spar.doctor import output
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.examination import Examination, config_of, found_configs, visit_all
-from mcp_spar.doctor.findings import counted
 from mcp_spar.doctor.quoting import Quoter
 from mcp_spar.doctor.visit import VisitOptions
 from mcp_spar.host_configs.config import Config, read_config
@@ -158,5 +158,5 @@ def _why_not_launched(exam: Examination, given: dict[str, Any], was_found: bool)
     for draft, server in zip(exam.drafts, report.servers, strict=True):
         if draft.can_visit:
             click.echo(f"  {server.name}: {server.target}", err=True)
-    question = f"Launch or contact {counted(len(exam.to_visit), 'server')}?"
+    question = f"Launch or contact {count_of(len(exam.to_visit), 'server')}?"
     return None if click.confirm(question, err=True) else "Not launched, as you chose."

@@ -154,9 +154,7 @@ def _shell_operators(draft: Draft, words: list[str]) -> None:
     operator = next((word for word in words if word in _OPERATORS), None)
     if operator and not runs_a_shell(words):
         message = f"The command line has `{operator}`, but no shell is there to act on it."
-        draft.cannot_go_on(
-            "config", message, "Put the line in a script, and name that script here."
-        )
+        draft.fail("config", message, "Put the line in a script, and name that script here.")
 
 
 def _cmd(draft: Draft) -> None:

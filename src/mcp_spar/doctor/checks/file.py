@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from mcp_spar.base.text import some_of
 from mcp_spar.doctor.draft import Draft
-from mcp_spar.doctor.findings import DoctorFinding, Severity, listed
+from mcp_spar.doctor.findings import DoctorFinding, Severity
 from mcp_spar.host_configs import places
 from mcp_spar.host_configs.config import Config
-from mcp_spar.host_configs.model import KeyPath
 from mcp_spar.host_configs.quirks import KINDS, Quirk
 from mcp_spar.host_configs.table import HOSTS
 
@@ -34,7 +34,7 @@ def check(config: Config, drafts: Sequence[Draft]) -> Iterator[DoctorFinding]:
             "config", "error", message, "Correct that place, and run the doctor again."
         )
     elif not config.entries:
-        message = f"The file has no servers under `{_dotted(host.keys[0])}`."
+        message = f"The file has no servers under `{'.'.join(host.keys[0])}`."
         fix = "Check that this is the right file. `mcp-spar config HOST` prints a sample entry."
         yield DoctorFinding("config", "warning", message, fix)
     elif places.is_unread(config.path, host):
@@ -47,19 +47,20 @@ def check_key(draft: Draft) -> None:
     if not draft.entry.misplaced:
         return
     under, right = draft.entry.under, draft.host.keys[0]
+    path = ".".join(under)
     owners = [host.title for host in HOSTS.values() if host.keys[0] == under and host.places]
     if not under:
         found = "The entry is at the top of the file, with no key around it"
     elif under[-1] == "[]":
         found = "The entry is in a list, not in an object of servers by name"
     elif owners:
-        found = f"The entry is under `{_dotted(under)}`, the key of {listed(owners, 3)}"
+        found = f"The entry is under `{path}`, the key of {some_of(owners, 3)}"
     elif len(under) > len(right):
-        found = f"The entry is under `{_dotted(under)}`, one wrapper nested in another"
+        found = f"The entry is under `{path}`, one wrapper nested in another"
     else:
-        found = f"The entry is under `{_dotted(under)}`"
+        found = f"The entry is under `{path}`"
     message = f"{found}, so {draft.title} ignores it."
-    draft.corrected(message, f"This file needs it directly under `{_dotted(right)}`.")
+    draft.corrected(message, f"This file needs it directly under `{'.'.join(right)}`.")
 
 
 def _quirk_finding(config: Config, quirks: list[Quirk]) -> DoctorFinding:
@@ -69,7 +70,7 @@ def _quirk_finding(config: Config, quirks: list[Quirk]) -> DoctorFinding:
         found = f"The file has {what}"
     else:
         others = [str(n) for n in dict.fromkeys(q.line for q in quirks) if n != first.line]
-        also = f" (also on line {listed(others)})" if others else ""
+        also = f" (also on line {some_of(others, 5)})" if others else ""
         found = f"At line {first.line}, column {first.column} there is {what}{also}"
     severity: Severity = "warning"
     if first.kind == "duplicate-key":
@@ -79,7 +80,3 @@ def _quirk_finding(config: Config, quirks: list[Quirk]) -> DoctorFinding:
     else:
         severity, effect = "error", f"That makes {host.title} refuse the file, with all its servers"
     return DoctorFinding("config", severity, f"{found}. {effect}.", fix)
-
-
-def _dotted(keys: KeyPath) -> str:
-    return ".".join(keys)

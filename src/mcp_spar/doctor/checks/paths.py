@@ -83,7 +83,7 @@ def _working_folder(draft: Draft) -> None:
         f"The working folder {target.cwd} does not exist. Hosts report that as if the command "
         f"were missing.{near_miss(target.cwd)}"
     )
-    draft.cannot_go_on("launch", message, "Correct `cwd`, or remove it.")
+    draft.fail("launch", message, "Correct `cwd`, or remove it.")
 
 
 def _env_file(draft: Draft) -> None:
@@ -130,7 +130,7 @@ def _present(draft: Draft, index: int, word: str, folder: str, kind: str) -> str
         return path
     if is_windows_path(word):
         message = f"The {kind} {word} is a Windows path, which does not exist on this system."
-        draft.cannot_go_on("launch", message, "Correct it, or run the doctor on that machine.")
+        draft.fail("launch", message, "Correct it, or run the doctor on that machine.")
         return None
     message = f"The {kind} {path} does not exist."
     if is_relative:
@@ -140,5 +140,5 @@ def _present(draft: Draft, index: int, word: str, folder: str, kind: str) -> str
         draft.find("launch", "error", message, f"Write the absolute path, {found}.", corrects=True)
         return found
     fix = f"Give the {kind}'s absolute path; if it is built from source, build it first."
-    draft.cannot_go_on("launch", message + near_miss(path), fix)
+    draft.fail("launch", message + near_miss(path), fix)
     return None

@@ -12,6 +12,7 @@ from mcp_spar.doctor.quoting import TABLES
 from mcp_spar.host_configs import variables
 from mcp_spar.host_configs.config import URL_KEYS
 from mcp_spar.host_configs.variables import VARIABLE_STYLES, Placeholder
+from mcp_spar.protocol.values import at, list_at, object_at
 
 # These variables hold folders, so their values are safe to show.
 _FOLDERS = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "PWD")
@@ -102,8 +103,7 @@ def _forwarded(draft: Draft, field: str, text: str, found: Placeholder) -> str |
     if "env_vars" not in draft.host.entry_keys or table not in TABLES:
         return None
     if table == "env" and text == found.text:
-        before = fields.get("env_vars")
-        fields["env_vars"] = [*(before if isinstance(before, list) else []), name]
+        fields["env_vars"] = [*list_at(fields, "env_vars"), name]
         fix = f'Remove it from `env`, and forward it with env_vars = ["{name}"].'
         fix += "" if name == variable else f" That cannot rename, so export it as {name}."
         variable = name
@@ -111,11 +111,7 @@ def _forwarded(draft: Draft, field: str, text: str, found: Placeholder) -> str |
         fields["bearer_token_env_var"] = variable
         fix = f'Remove the header, and set bearer_token_env_var = "{variable}".'
     elif table == "http_headers" and text == found.text:
-        before = fields.get("env_http_headers")
-        fields["env_http_headers"] = {
-            **(before if isinstance(before, dict) else {}),
-            name: variable,
-        }
+        fields["env_http_headers"] = {**object_at(fields, "env_http_headers"), name: variable}
         fix = f'Remove the header, and set env_http_headers = {{ "{name}" = "{variable}" }}.'
     else:
         return None
@@ -130,9 +126,7 @@ def _forwarded(draft: Draft, field: str, text: str, found: Placeholder) -> str |
 def _input(draft: Draft, field: str, found: Placeholder) -> None:
     kind, _, name = found.name.partition(":")
     top = draft.config.document.value
-    top = top.get("mcp", top) if isinstance(top, dict) else None
-    inputs = top.get("inputs") if isinstance(top, dict) else None
-    ids = [i.get("id") for i in inputs if isinstance(i, dict)] if isinstance(inputs, list) else []
+    ids = [at(item, "id") for item in list_at(at(top, "mcp") or top, "inputs")]
     if kind == "input" and name not in ids:
         message = f"`{field}` uses {found.text}, but the file's `inputs` has no such id."
         fix = f'Add {{"id": "{name}", "type": "promptString", "password": true}} to `inputs`.'

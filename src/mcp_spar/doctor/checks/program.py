@@ -19,9 +19,7 @@ def check(draft: Draft) -> None:
     program = target.words[0]
     if "\0" in program or is_windows_path(program) or (program == "cmd" and not system.WINDOWS):
         message = f"The program {program} was not found: it is for Windows, and this system is not."
-        draft.cannot_go_on(
-            "launch", message, "Correct the command, or run the doctor on that machine."
-        )
+        draft.fail("launch", message, "Correct the command, or run the doctor on that machine.")
         return
     found = (_by_path if os.path.dirname(program) else _by_name)(draft, target, program)
     if found:
@@ -44,7 +42,7 @@ def _by_name(draft: Draft, target: Command, name: str) -> str | None:
     if found is None:
         message = f"The program {name} was not found, on the PATH or in the usual folders."
         fix = f"Install {_COMES_WITH.get(name, 'it')}, or give its absolute path as the command."
-        draft.cannot_go_on("launch", message, fix)
+        draft.fail("launch", message, fix)
         return None
     draft.set_word(0, found)
     fix = f"Give the absolute path, {found}."
@@ -70,14 +68,12 @@ def _by_name(draft: Draft, target: Command, name: str) -> str | None:
 def _by_path(draft: Draft, target: Command, program: str) -> str | None:
     path = os.path.normpath(os.path.join(target.cwd or "", program))
     if os.path.isdir(path):
-        draft.cannot_go_on(
-            "launch", f"{path} is a folder.", "Name the program or script inside it."
-        )
+        draft.fail("launch", f"{path} is a folder.", "Name the program or script inside it.")
     elif found := which(path, None):
         return found
     elif os.path.exists(path):
         fix = f"Run `chmod +x {path}`, or name its interpreter as the command."
-        draft.cannot_go_on("launch", f"{path} is not executable (permission denied).", fix)
+        draft.fail("launch", f"{path} is not executable (permission denied).", fix)
     else:
         message = f"The program {path} does not exist."
         if not os.path.isabs(program):
@@ -90,7 +86,7 @@ def _by_path(draft: Draft, target: Command, program: str) -> str | None:
             # The same name in another folder may be another program, so it is not started.
             draft.can_visit = found == found_elsewhere(draft, program)
             return found if draft.can_visit else None
-        draft.cannot_go_on("launch", message + near_miss(path), "Install it, or correct the path.")
+        draft.fail("launch", message + near_miss(path), "Install it, or correct the path.")
     return None
 
 
@@ -107,12 +103,10 @@ def _interpreter(draft: Draft, program: str) -> None:
     assert isinstance(target, Command)
     if line.endswith("\r\n"):
         message = f"{program} has Windows line ends, so its #! line names no interpreter."
-        draft.cannot_go_on("launch", message, "Save the script with LF line ends.")
+        draft.fail("launch", message, "Save the script with LF line ends.")
     elif not os.path.exists(words[0]):
         message = f"{program} exists, but its interpreter {words[0]} does not."
-        draft.cannot_go_on(
-            "launch", message, "Install it again; its environment was moved or removed."
-        )
+        draft.fail("launch", message, "Install it again; its environment was moved or removed.")
     elif Path(words[0]).name == "env":
         name = next((word for word in words[1:] if word[0] != "-" and "=" not in word), "env")
         path = target.env.get("PATH", os.defpath)
@@ -125,4 +119,4 @@ def _interpreter(draft: Draft, program: str) -> None:
             fix = f"{name} is at {found}. Set PATH to {path} in the entry."
             draft.find("launch", "warning" if draft.host.desktop else "error", message, fix, True)
         else:
-            draft.cannot_go_on("launch", message, f"Install {_COMES_WITH.get(name, name)}.")
+            draft.fail("launch", message, f"Install {_COMES_WITH.get(name, name)}.")

@@ -29,7 +29,7 @@ def check(draft: Draft) -> None:
     if not isinstance(draft.entry.fields, dict):
         message = "The entry is not an object, so it has no command or URL."
         fix = "Put the server's fields under a name; `mcp-spar config HOST` prints a sample."
-        draft.cannot_go_on("config", message, fix)
+        draft.fail("config", message, fix)
         return
     if doubt := draft.host.name_doubt(draft.entry.name):
         is_sure = draft.entry.name in draft.host.reserved_names
@@ -49,7 +49,7 @@ def check(draft: Draft) -> None:
         draft.skip("This entry only switches on a server that is defined elsewhere.")
     else:
         keys = " or ".join(f"`{key}`" for key in ("command", *draft.host.url_keys)[:2])
-        draft.cannot_go_on("config", "The entry names no command and no URL.", f"Add {keys}.")
+        draft.fail("config", "The entry names no command and no URL.", f"Add {keys}.")
 
 
 def _nesting(draft: Draft) -> None:
@@ -147,9 +147,7 @@ def _command(draft: Draft) -> None:
         fields.pop("args", None)
     draft.words = [resolve.text_of(word) for word in words]
     if not resolve.text_of(words[0]).strip():
-        draft.cannot_go_on(
-            "config", "The command is empty.", "Name the program that is the server."
-        )
+        draft.fail("config", "The command is empty.", "Name the program that is the server.")
     _drop_unused_keys(draft, (*URL_KEYS, *_FOR_URLS), "`command`")
     _type(draft, "stdio")
 

@@ -66,7 +66,7 @@ class Clients:
                 raise InputError(f"--client-document {url}: {error}") from None
 
     def find(self, client_id: str | None) -> OAuthClient | None:
-        return self._known.get(client_id or "") or self._registered.get(client_id or "")
+        return self._known.get(client_id or "") or self._registered.use(client_id or "")
 
     def register(self, document: Any) -> Json:
         """Dynamic registration (RFC 7591). Returns the client's information."""

@@ -1,6 +1,7 @@
 """The authorization server's endpoints. Each gives a plan, so that rules can spoil it."""
 
 import secrets
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -60,20 +61,15 @@ def json_reply(document: Any, status: int = 200, headers: dict[str, str] | None 
     return [Head(status, sent), Write(encode(document), document)]
 
 
+@dataclass
 class Endpoints:
-    def __init__(
-        self,
-        settings: OAuthSettings,
-        urls: SignInUrls,
-        clients: Clients,
-        grants: Grants,
-        trace: Trace,
-    ) -> None:
-        self._settings = settings
-        self._urls = urls
-        self._clients = clients
-        self._grants = grants
-        self._trace = trace
+    _settings: OAuthSettings
+    _urls: SignInUrls
+    _clients: Clients
+    _grants: Grants
+    _trace: Trace
+
+    def __post_init__(self) -> None:
         self._awaiting_consent: LruCache[Any] = LruCache(limits.OAUTH_CLIENTS)
 
     async def register(self, wire: Wire) -> Plan:
@@ -124,7 +120,7 @@ class Endpoints:
         except errors.OAuth2Error:
             form = {}
         account = form.get("account", self._settings.account)
-        request = self._awaiting_consent.take(form.get("request", ""))
+        request = self._awaiting_consent.pop(form.get("request", ""), None)
         if request is None or account not in ACCOUNTS:
             return self._page(400, problem="This form has been used. Start again from your client.")
         if form.get("decision") == "deny":

@@ -103,7 +103,7 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
         return bool(request.client.allows_redirect(uri))
 
     def get_default_redirect_uri(self, client_id: str, request: Any) -> str | None:
-        if request.code is not None and (code := self._codes.get(request.code)):
+        if request.code is not None and (code := self._codes.use(request.code)):
             return code.redirect_uri  # OAuth 2.1 lets a token request leave it out.
         uris = request.client.redirect_uris
         return uris[0] if len(uris) == 1 else None
@@ -129,14 +129,14 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
         self._codes.put(code["code"], saved)
 
     def validate_code(self, client_id: str, text: str, client: OAuthClient, request: Any) -> bool:
-        code = self._codes.get(text)
+        code = self._codes.use(text)
         if code is None or code.grant.client_id != client.client_id or code.expires < time.time():
-            raise _invalid_grant(request, "The code is unknown, too old, or another client's.")
+            raise errors.InvalidGrantError("The code is unknown, too old, or another client's.")
         if code.used:
             code.grant.revoked = True  # The code may have been stolen: RFC 6749, section 4.1.2.
-            raise _invalid_grant(request, "The code has been used, so its tokens are now revoked.")
+            raise errors.InvalidGrantError("The code has been used, so its tokens are now revoked.")
         if request.code_verifier is not None and not _VERIFIER.fullmatch(request.code_verifier):
-            raise _invalid_grant(request, "code_verifier must be 43 to 128 URL-safe characters.")
+            raise errors.InvalidGrantError("code_verifier must be 43 to 128 URL-safe characters.")
         request.grant, request.scopes, request.saved_code = code.grant, code.grant.scopes, code
         return True
 
@@ -151,7 +151,7 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
     ) -> bool:
         if uri != request.saved_code.redirect_uri:
             problem = "redirect_uri differs from the one in the authorization request."
-            raise _invalid_grant(request, problem)
+            raise errors.InvalidGrantError(problem)
         return True
 
     def invalidate_authorization_code(self, client_id: str, code: str, request: Any) -> None:
@@ -160,13 +160,13 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
     # Tokens
 
     def validate_refresh_token(self, text: str, client: OAuthClient, request: Any) -> bool:
-        token = self._tokens.refresh.get(text)
+        token = self._tokens.refresh.use(text)
         if token is None or token.grant.client_id != client.client_id:
             problem = "The refresh token is spent, unknown or another client's. Each works once."
-            raise _invalid_grant(request, problem)
-        if token.expired or token.grant.revoked:
+            raise errors.InvalidGrantError(problem)
+        if token.expires < time.time() or token.grant.revoked:
             state = "revoked" if token.grant.revoked else "expired"
-            raise _invalid_grant(request, f"The refresh token is {state}.")
+            raise errors.InvalidGrantError(f"The refresh token is {state}.")
         request.grant = token.grant
         return True
 
@@ -184,7 +184,7 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
 
     def save_token(self, token: dict[str, Any], request: Any) -> None:
         if request.grant_type == "refresh_token":
-            self._tokens.refresh.take(request.refresh_token)  # Rotation: each works once.
+            self._tokens.refresh.pop(request.refresh_token, None)  # Rotation: each works once.
 
     def revoke_token(self, token: str, hint: str | None, request: Any) -> None:
         self._tokens.revoke(token, request.client.client_id)
@@ -225,11 +225,6 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
                 self._urls.is_this_server(r, request.origin) for r in both
             ):
                 raise _invalid_target(request, "That is not the resource that was approved.")
-
-
-def _invalid_grant(request: Any, description: str) -> Exception:
-    error: Exception = errors.InvalidGrantError(description, request=request)
-    return error
 
 
 def _invalid_target(request: Any, description: str) -> Exception:

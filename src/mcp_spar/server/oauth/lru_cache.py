@@ -1,31 +1,24 @@
 """A table of bounded size."""
 
-from collections.abc import Iterable
-from typing import Generic, TypeVar
+from collections import OrderedDict
+from typing import TypeVar
 
 T = TypeVar("T")
 
 
-class LruCache(Generic[T]):
+class LruCache(OrderedDict[str, T]):
     """Past its size, the entry that has gone unused longest is forgotten."""
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._entries: dict[str, T] = {}
 
     def put(self, key: str, value: T) -> None:
-        self._entries.pop(key, None)
-        self._entries[key] = value
-        if len(self._entries) > self._size:
-            del self._entries[next(iter(self._entries))]
+        self[key] = value
+        self.move_to_end(key)
+        if len(self) > self._size:
+            self.popitem(last=False)
 
-    def get(self, key: str) -> T | None:
-        if (value := self.take(key)) is not None:
-            self._entries[key] = value
-        return value
-
-    def take(self, key: str) -> T | None:
-        return self._entries.pop(key, None)
-
-    def values(self) -> Iterable[T]:
-        return self._entries.values()
+    def use(self, key: str) -> T | None:
+        if key in self:
+            self.move_to_end(key)
+        return self.get(key)

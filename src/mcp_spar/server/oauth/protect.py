@@ -28,19 +28,12 @@ def protect(listener: HttpListener, oauth: OAuthSettings | None, access: Access)
     server.actions["restore-access-lookup"] = lambda: check.set_lookup(True)
     if access.public_url:
         listener.guard.allow(access.public_url)
-    if tokens is not None:
-        server.actions["expire-tokens"] = tokens.expire_all
-        server.actions["revoke-tokens"] = tokens.revoke_all
-        _add_routes(listener, settings, urls, Clients(settings, access), tokens)
+    if tokens is None:
+        return
+    server.actions["expire-tokens"] = tokens.expire_all
+    server.actions["revoke-tokens"] = tokens.revoke_all
+    clients = Clients(settings, access)
 
-
-def _add_routes(
-    listener: HttpListener,
-    settings: OAuthSettings,
-    urls: SignInUrls,
-    clients: Clients,
-    tokens: Tokens,
-) -> None:
     def document(describe: Callable[[str], Json]) -> dict[str, PlanRoute]:
         async def serve(wire: Wire) -> Plan:
             return json_reply(describe(urls.origin(wire.request.headers)))

@@ -4,6 +4,7 @@ A missing scope gets a challenge, as a new sign-in can mend it. A missing permis
 """
 
 import hmac
+from dataclasses import dataclass
 from functools import partial
 
 from mcp_spar.faults.base import Cue
@@ -59,23 +60,16 @@ class _Refused(Exception):
         self.why = why or code
 
 
+@dataclass
 class TokenCheck:
     """`tokens` is None when only fixed bearer tokens are in use."""
 
-    def __init__(
-        self,
-        server: SparServer,
-        settings: OAuthSettings,
-        urls: SignInUrls,
-        tokens: Tokens | None,
-        bearer_tokens: dict[str, str],
-    ) -> None:
-        self._server = server
-        self._settings = settings
-        self._urls = urls
-        self._tokens = tokens
-        self._bearer_tokens = bearer_tokens
-        self._lookup_works = True
+    _server: SparServer
+    _settings: OAuthSettings
+    _urls: SignInUrls
+    _tokens: Tokens | None
+    _bearer_tokens: dict[str, str]
+    _lookup_works: bool = True
 
     def set_lookup(self, works: bool) -> None:
         self._lookup_works = works

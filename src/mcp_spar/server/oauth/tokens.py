@@ -1,11 +1,11 @@
 """Issues and checks tokens. Access tokens are JWTs (RFC 9068); the rest are random strings."""
 
+import math
 import secrets
 import time
 
 import msgspec
 from joserfc import jwt
-from joserfc.errors import JoseError
 from joserfc.jwk import ECKey
 
 from mcp_spar.base import limits
@@ -28,7 +28,7 @@ class Grant(msgspec.Struct, kw_only=True):
 class Token(msgspec.Struct):
     grant: Grant
     scopes: list[str]
-    expired: bool = False
+    expires: float = math.inf
 
 
 class DeadToken(Exception):
@@ -46,6 +46,7 @@ class Tokens:
 
     def issue_access(self, token: Token, issuer: str, seconds: int) -> str:
         now, grant = int(time.time()), token.grant
+        token.expires = now + seconds + 1  # `now` was rounded down.
         claims = {
             "iss": issuer,
             "sub": grant.account,
@@ -67,29 +68,25 @@ class Tokens:
         return text
 
     def check_access(self, text: str) -> Token:
-        if (token := self._access.get(text)) is None:
+        if (token := self._access.use(text)) is None:
             raise DeadToken("invalid")
-        try:
-            claims = jwt.decode(text, self._key, [_ALGORITHM]).claims
-        except JoseError:
-            raise DeadToken("invalid") from None
         if token.grant.revoked:
             raise DeadToken("revoked")
-        if token.expired or claims["exp"] < time.time() - 1:  # `exp` was rounded down.
+        if token.expires < time.time():
             raise DeadToken("expired")
         return token
 
     def revoke(self, text: str, client_id: str) -> None:
         """A refresh token takes its whole sign-in with it (RFC 7009, section 2.1)."""
-        if (token := self.refresh.get(text)) and token.grant.client_id == client_id:
+        if (token := self.refresh.use(text)) and token.grant.client_id == client_id:
             token.grant.revoked = True
-        elif (token := self._access.get(text)) and token.grant.client_id == client_id:
-            self._access.take(text)
+        elif (token := self._access.use(text)) and token.grant.client_id == client_id:
+            self._access.pop(text, None)
 
     def expire_all(self, refresh: bool = False) -> None:
         """Ends every access token now, and with `refresh` every refresh token too."""
         for token in (*self._access.values(), *(self.refresh.values() if refresh else ())):
-            token.expired = True
+            token.expires = 0
 
     def revoke_all(self) -> None:
         for token in (*self._access.values(), *self.refresh.values()):

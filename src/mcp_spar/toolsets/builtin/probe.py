@@ -60,11 +60,11 @@ def _add_results(probe: Toolset) -> None:
     @probe.tool(read_only=True)
     def echo_meta(context: Context, message: str = "") -> Json:
         """Returns what the server saw of this request, with credentials masked."""
-        from mcp_spar.base.redaction import redact, redact_headers
+        from mcp_spar.base.redaction import Redactor, redact
 
         transport: Json = {"type": context.transport}
         if context.transport == "http":
-            transport["headers"] = redact_headers(context.headers.items())
+            transport["headers"] = Redactor().headers(context.headers.items())
         seen = {
             "arguments": {"message": message} if message else {},
             "_meta": context.meta,
