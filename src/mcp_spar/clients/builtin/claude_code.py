@@ -21,42 +21,9 @@ _MOST_TOOLS = 10_000
 _POLL_SECONDS = 0.05
 
 
-class ClaudeCode(Host):
-    label = "claude-code"
-    package = "@anthropic-ai/claude-code"
-    pinned = VERSION
-    programs = (
-        "@anthropic-ai/claude-code-*/claude",
-        "@anthropic-ai/claude-code-*/claude.exe",
-        "@anthropic-ai/claude-code/cli.js",
-    )
-    api = "Anthropic Messages"
-    tools = "tool search"
-
-    def tool_access(self) -> ToolAccess:
-        return _ClaudeSearch()
-
-    def session(self, setup: HostSetup) -> HostSession:
-        if setup.oauth is not None and sys.platform == "darwin":
-            raise Unsupported("on macOS it would keep its tokens in your own keychain")
-        server = {"type": "http", "url": setup.url} if setup.url else setup.launch
-        config = setup.write("mcp.json", {"mcpServers": {SERVER: server}})
-        arguments = ["-p", "--verbose", *stream_json.ARGUMENTS, "--no-session-persistence"]
-        arguments += ["--mcp-config", str(config), "--strict-mcp-config"]
-        arguments += ["--setting-sources", "user", "--permission-mode", "dontAsk"]
-        arguments += ["--allowedTools", f"mcp__{SERVER}"]
-        env = {
-            "ANTHROPIC_BASE_URL": setup.model,
-            "ANTHROPIC_API_KEY": DUMMY_KEY,
-            "CLAUDE_CONFIG_DIR": str(setup.home / ".claude"),
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
-        }
-        return _ClaudeSession(setup, arguments, env)
-
-
 class _ClaudeSession(stream_json.StreamJsonSession):
     ops = frozenset({"turn", "elicit", "cancel", "prompt"})
+    prompt_prefix = _PREFIX
 
     async def open(self) -> None:
         await super().open()
@@ -71,10 +38,7 @@ class _ClaudeSession(stream_json.StreamJsonSession):
     def on_event(self, event: Json) -> None:
         super().on_event(event)
         if (commands := event.get("slash_commands")) is not None:
-            self.prompt_commands = [f"/{name}" for name in commands if name.startswith(_PREFIX)]
-
-    def prompt_command(self, name: str, arguments: Json) -> str:
-        return " ".join((f"/{_PREFIX}{name}", *map(str, arguments.values())))
+            self.note_commands(commands)
 
     async def _wait_for_server(self) -> None:
         """Claude Code would start the turn without a server that is still connecting."""
@@ -101,10 +65,8 @@ class _ClaudeSession(stream_json.StreamJsonSession):
 
 
 class _ClaudeSearch(ToolAccess):
-    def __init__(self) -> None:
-        super().__init__(
-            ToolCall("ToolSearch", {"query": _PREFIX, "max_results": _MOST_TOOLS}),
-        )
+    harmless_call = ToolCall("ToolSearch", {"query": _PREFIX, "max_results": _MOST_TOOLS})
+    resource_tools = ("ListMcpResourcesTool", "ReadMcpResourceTool")
 
     async def find_tools(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
         is_deferred = any(re.search(rf"(?m)^{_PREFIX}", p.text) for p in dialogue.request.parts)
@@ -114,9 +76,36 @@ class _ClaudeSearch(ToolAccess):
         await dialogue.ask(ToolCall("ToolSearch", {"query": f"select:{self.resources(uri).name}"}))
         return await super().resource_call(dialogue, uri)
 
-    def resources(self, uri: str | None) -> ToolCall:
-        name = "ListMcpResourcesTool" if uri is None else "ReadMcpResourceTool"
-        return ToolCall(name, super().resources(uri).arguments)
+
+class ClaudeCode(Host):
+    package = "@anthropic-ai/claude-code"
+    pinned = VERSION
+    programs = (
+        "@anthropic-ai/claude-code-*/claude",
+        "@anthropic-ai/claude-code-*/claude.exe",
+        "@anthropic-ai/claude-code/cli.js",
+    )
+    api = "Anthropic Messages"
+    tools = "tool search"
+    tool_access = _ClaudeSearch
+
+    def session(self, setup: HostSetup) -> HostSession:
+        if setup.oauth is not None and sys.platform == "darwin":
+            raise Unsupported("on macOS it would keep its tokens in your own keychain")
+        server = {"type": "http", "url": setup.url} if setup.url else setup.launch
+        config = setup.write("mcp.json", {"mcpServers": {SERVER: server}})
+        arguments = ["-p", "--verbose", *stream_json.ARGUMENTS, "--no-session-persistence"]
+        arguments += ["--mcp-config", str(config), "--strict-mcp-config"]
+        arguments += ["--setting-sources", "user", "--permission-mode", "dontAsk"]
+        arguments += ["--allowedTools", f"mcp__{SERVER}"]
+        env = {
+            "ANTHROPIC_BASE_URL": setup.model,
+            "ANTHROPIC_API_KEY": DUMMY_KEY,
+            "CLAUDE_CONFIG_DIR": str(setup.home / ".claude"),
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+        }
+        return _ClaudeSession(setup, arguments, env)
 
 
 create = ClaudeCode

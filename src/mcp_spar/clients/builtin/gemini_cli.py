@@ -23,38 +23,6 @@ _SETTINGS = {
 }
 
 
-class GeminiCli(Host):
-    label = "gemini-cli"
-    package = "@google/gemini-cli"
-    pinned = VERSION
-    programs = ("@google/gemini-cli/bundle/gemini.js", "@google/gemini-cli/dist/index.js")
-    oldest_node = 20
-    api = "Gemini"
-    model = _MODEL
-
-    def tool_access(self) -> ToolAccess:
-        return _Tools(ToolCall("list_directory", {"dir_path": "."}))
-
-    def session(self, setup: HostSetup) -> HostSession:
-        server = {"type": "http", "url": setup.url} if setup.url else setup.launch
-        _configure(setup, server)
-        env = {
-            "GEMINI_API_KEY": DUMMY_KEY,
-            "GOOGLE_GEMINI_BASE_URL": setup.model,
-            "GEMINI_CLI_TRUST_WORKSPACE": "true",
-            "GEMINI_CLI_NO_RELAUNCH": "true",
-            "GEMINI_FORCE_FILE_STORAGE": "true",
-        }
-        session: HostSession
-        if AcpSession.ops.intersection(setup.conversation.ops):
-            session = AcpSession(setup, ["-m", _MODEL, "--acp"], env)
-        else:
-            session = _Prompt(setup, ["-m", _MODEL, "-o", "stream-json"], env)
-        if setup.oauth is not None:
-            session.sign_in_first = lambda: _sign_in(setup, session.env, server)
-        return session
-
-
 def _configure(setup: HostSetup, server: Json) -> None:
     servers = {SERVER: {**server, "trust": True}}
     setup.write(".gemini/settings.json", {**_SETTINGS, "mcpServers": servers})
@@ -76,6 +44,8 @@ async def _sign_in(setup: HostSetup, env: dict[str, str], server: Json) -> str:
 
 
 class _Tools(ToolAccess):
+    harmless_call = ToolCall("list_directory", {"dir_path": "."})
+
     def resources(self, uri: str | None) -> ToolCall:
         arguments = {"serverName": SERVER} if uri is None else {"uri": uri}
         return ToolCall(super().resources(uri).name, arguments)
@@ -93,6 +63,35 @@ class _Prompt(OneMessageSession):
             self.notice(str(said))
         if event["type"] == "result":
             self.in_turn = False
+
+
+class GeminiCli(Host):
+    package = "@google/gemini-cli"
+    pinned = VERSION
+    programs = ("@google/gemini-cli/bundle/gemini.js", "@google/gemini-cli/dist/index.js")
+    oldest_node = 20
+    api = "Gemini"
+    model = _MODEL
+    tool_access = _Tools
+
+    def session(self, setup: HostSetup) -> HostSession:
+        server = {"type": "http", "url": setup.url} if setup.url else setup.launch
+        _configure(setup, server)
+        env = {
+            "GEMINI_API_KEY": DUMMY_KEY,
+            "GOOGLE_GEMINI_BASE_URL": setup.model,
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_FORCE_FILE_STORAGE": "true",
+        }
+        session: HostSession
+        if AcpSession.ops.intersection(setup.conversation.ops):
+            session = AcpSession(setup, ["-m", _MODEL, "--acp"], env)
+        else:
+            session = _Prompt(setup, ["-m", _MODEL, "-o", "stream-json"], env)
+        if setup.oauth is not None:
+            session.sign_in_first = lambda: _sign_in(setup, session.env, server)
+        return session
 
 
 create = GeminiCli

@@ -33,15 +33,16 @@ _PERMISSIONS = {
 }
 
 
+class _Tools(ToolAccess):
+    harmless_call = ToolCall("todowrite", {"todos": []})
+
+
 class OpenCode(Host):
-    label = "opencode"
     package = "opencode-ai"
     pinned = VERSION
     programs = ("opencode-*-*/bin/opencode", "opencode-*-*/bin/opencode.exe")
     api = "OpenAI Chat Completions"
-
-    def tool_access(self) -> ToolAccess:
-        return ToolAccess(ToolCall("todowrite", {"todos": []}))
+    tool_access = _Tools
 
     def session(self, setup: HostSetup) -> HostSession:
         setup.write(".config/opencode/opencode.json", _config(setup))
@@ -88,15 +89,12 @@ def _config(setup: HostSetup) -> Json:
 
 class _Acp(AcpSession):
     ops = AcpSession.ops | {"prompt"}
+    prompt_prefix = f"{SERVER}:"
 
     def on_notification(self, method: str, params: Json) -> None:
         super().on_notification(method, params)
         if (commands := (params.get("update") or {}).get("availableCommands")) is not None:
-            names = [f"/{command['name']}" for command in commands]
-            self.prompt_commands = [name for name in names if name.startswith(f"/{SERVER}:")]
-
-    def prompt_command(self, name: str, arguments: Json) -> str:
-        return " ".join((f"/{SERVER}:{name}", *map(str, arguments.values())))
+            self.note_commands(command["name"] for command in commands)
 
 
 class _Run(OneMessageSession):

@@ -39,36 +39,6 @@ _SETTINGS = {
 }
 
 
-class QwenCode(Host):
-    label = "qwen-code"
-    package = "@qwen-code/qwen-code"
-    pinned = VERSION
-    programs = ("@qwen-code/qwen-code/cli.js",)
-    oldest_node = 22
-    api = "OpenAI Chat Completions"
-    tools = "tool search"
-
-    def tool_access(self) -> ToolAccess:
-        return _QwenSearch()
-
-    def session(self, setup: HostSetup) -> HostSession:
-        server = {"httpUrl": setup.url} if setup.url else setup.launch
-        servers = {SERVER: {**server, "trust": True}}
-        setup.write(".qwen/settings.json", {**_SETTINGS, "mcpServers": servers})
-        env = {
-            "OPENAI_API_KEY": DUMMY_KEY,
-            "OPENAI_BASE_URL": f"{setup.model}/v1",
-            "OPENAI_MODEL": "scripted-model",
-            "QWEN_CODE_NO_RELAUNCH": "true",
-            "QWEN_CODE_FORCE_FILE_STORAGE": "true",
-        }
-        session = _QwenSession(setup, stream_json.ARGUMENTS, env)
-        if setup.oauth is not None:
-            agent = AcpSession(setup, ["--acp"], env)
-            session.sign_in_first = lambda: _sign_in(agent, session.note_queued)
-        return session
-
-
 async def _sign_in(agent: AcpSession, waited: Callable[[float], None]) -> str:
     """Qwen Code has no sign-in command, so this sends the request of its web interface."""
     async with exclusive_port(_CALLBACK_PORT, waited):
@@ -113,7 +83,6 @@ class _QwenSearch(ToolAccess):
     most_repeats = 4
 
     def __init__(self) -> None:
-        super().__init__(_search(f"+{_PREFIX}"))
         self._padding = ""
         self._found: dict[str, OfferedTool] = {}
 
@@ -149,10 +118,8 @@ class _QwenSearch(ToolAccess):
         for text in re.findall(r"<function>(.*?)</function>", said):
             with suppress(ValueError, KeyError):
                 entry = json.loads(text)
-                schema = entry.get("parametersJsonSchema")
-                found[entry["name"]] = OfferedTool(
-                    entry["name"], entry.get("description") or "", schema
-                )
+                name, schema = entry["name"], entry.get("parametersJsonSchema")
+                found[name] = OfferedTool(name, entry.get("description") or "", schema)
         return found
 
 
@@ -162,6 +129,33 @@ def _search(query: str) -> ToolCall:
 
 def _through_tool_call(name: str, arguments: Json) -> ToolCall:
     return ToolCall("tool_call", {"name": name, "arguments": arguments})
+
+
+class QwenCode(Host):
+    package = "@qwen-code/qwen-code"
+    pinned = VERSION
+    programs = ("@qwen-code/qwen-code/cli.js",)
+    oldest_node = 22
+    api = "OpenAI Chat Completions"
+    tools = "tool search"
+    tool_access = _QwenSearch
+
+    def session(self, setup: HostSetup) -> HostSession:
+        server = {"httpUrl": setup.url} if setup.url else setup.launch
+        servers = {SERVER: {**server, "trust": True}}
+        setup.write(".qwen/settings.json", {**_SETTINGS, "mcpServers": servers})
+        env = {
+            "OPENAI_API_KEY": DUMMY_KEY,
+            "OPENAI_BASE_URL": f"{setup.model}/v1",
+            "OPENAI_MODEL": "scripted-model",
+            "QWEN_CODE_NO_RELAUNCH": "true",
+            "QWEN_CODE_FORCE_FILE_STORAGE": "true",
+        }
+        session = _QwenSession(setup, stream_json.ARGUMENTS, env)
+        if setup.oauth is not None:
+            agent = AcpSession(setup, ["--acp"], env)
+            session.sign_in_first = lambda: _sign_in(agent, session.note_queued)
+        return session
 
 
 create = QwenCode

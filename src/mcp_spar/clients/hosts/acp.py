@@ -3,7 +3,7 @@
 from mcp_spar.clients.hosts.session import RpcSession
 from mcp_spar.mcp_client.peer import Answer
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.scripted_model.parts import objects
+from mcp_spar.protocol.values import objects_at, texts_of
 
 _OUTCOMES = {"completed": "result", "failed": "error"}
 
@@ -40,8 +40,7 @@ class AcpSession(RpcSession):
     def on_notification(self, method: str, params: Json) -> None:
         update = params.get("update") or {}
         if "toolCallId" in update and update.get("status") in _OUTCOMES:
-            blocks = objects([item.get("content") for item in objects(update.get("content"))])
-            shown = "\n".join(str(block["text"]) for block in blocks if "text" in block)
+            shown = "\n".join(t for item in objects_at(update, "content") for t in texts_of(item))
             self.report(update["toolCallId"], _OUTCOMES[update["status"]], shown)
 
     def on_request(self, method: str, params: Json) -> Json | None:

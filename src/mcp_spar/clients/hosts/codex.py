@@ -1,6 +1,5 @@
 """Codex, driven through `codex app-server`, which is what its own interfaces talk to."""
 
-import re
 from pathlib import Path
 
 import tomli_w
@@ -14,6 +13,7 @@ from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, RpcSession
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
+from mcp_spar.protocol.values import texts_of
 from mcp_spar.scripted_model.parts import (
     ModelRequest,
     OfferedTool,
@@ -24,7 +24,6 @@ from mcp_spar.scripted_model.parts import (
 )
 
 # The model's name decides how Codex offers tools. One that it does not know gets them directly.
-CODE_MODE_MODEL = "gpt-6.2-sol"
 DIRECT_MODEL = "scripted-model"
 
 _NAMESPACE = f"mcp__{SERVER}"
@@ -66,33 +65,6 @@ def write_config(home: Path, config: Json) -> dict[str, str]:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "config.toml").write_text(tomli_w.dumps(config), encoding="utf-8")
     return {"CODEX_HOME": str(folder), "SCRIPTED_KEY": DUMMY_KEY}
-
-
-class Codex(Host):
-    label = "codex"
-    package = "@openai/codex"
-    pinned = "0.177.3"
-    programs = (
-        "@openai/codex-*/vendor/*/bin/codex",
-        "@openai/codex-*/vendor/*/bin/codex.exe",
-        "@openai/codex/bin/codex.js",
-    )
-    api = "OpenAI Responses"
-    model = DIRECT_MODEL
-
-    def tool_access(self) -> ToolAccess:
-        return _CodeMode() if self.model == CODE_MODE_MODEL else _Direct()
-
-    def session(self, setup: HostSetup) -> HostSession:
-        server = {"url": setup.url} if setup.url else setup.launch
-        config = isolated_config(setup.model, self.model)
-        config["mcp_servers"] = {SERVER: {**server, "default_tools_approval_mode": "approve"}}
-        return _AppServer(setup, ["app-server"], write_config(setup.home, config))
-
-
-class CodeModeCodex(Codex):
-    model = CODE_MODE_MODEL
-    tools = "code mode"
 
 
 class _AppServer(RpcSession):
@@ -143,7 +115,9 @@ class _AppServer(RpcSession):
             result, error = item.get("result"), item.get("error")
             failure = "tool-error" if result else "error"
             outcome = "result" if item["status"] == "completed" else failure
-            self.report(item["id"], outcome, error["message"] if error else _shown(result or {}))
+            self.report(
+                item["id"], outcome, error["message"] if error else "\n".join(texts_of(result))
+            )
 
     def on_request(self, method: str, params: Json) -> Json | None:
         if method != "mcpServer/elicitation/request":
@@ -154,27 +128,20 @@ class _AppServer(RpcSession):
         return self.elicit_answer
 
 
-def _shown(result: Json) -> str:
-    texts = [block["text"] for block in objects(result.get("content")) if "text" in block]
-    return "\n".join(map(str, texts))
-
-
 class _Direct(ToolAccess):
-    def __init__(self) -> None:
-        super().__init__(ToolCall("view_image", {"path": "none.png"}))
-
-    def refused(self, result: Part) -> bool:
-        return result.text.startswith("unsupported call")
+    harmless_call = ToolCall("view_image", {"path": "none.png"})
+    refusal = "unsupported call"
 
 
 class _CodeMode(ToolAccess):
     """The model writes JavaScript and sees what it prints. Ours prints all that it is given."""
 
+    refusal = "Script (failed|error)"
+
     def __init__(self) -> None:
         listing = f"text(ALL_TOOLS.filter(t => t.name.startsWith('{_NAMESPACE}__')))"
-        super().__init__(
-            _script(f'// @exec: {{"max_output_tokens": {_LISTING_TOKENS}}}\n{listing}'),
-        )
+        limit = f'// @exec: {{"max_output_tokens": {_LISTING_TOKENS}}}'
+        self.harmless_call = _script(f"{limit}\n{listing}")
         self._found: list[OfferedTool] = []
 
     def known(self, request: ModelRequest) -> list[OfferedTool]:
@@ -202,9 +169,6 @@ class _CodeMode(ToolAccess):
         texts = results[0].text.split(f"\n{_BETWEEN_RESULTS}\n")
         return [Part(text) for text in texts] if len(texts) == count > 1 else results * count
 
-    def refused(self, result: Part) -> bool:
-        return re.match(r"Script (failed|error)", result.text) is not None
-
     async def resource_call(self, dialogue: Dialogue, uri: str | None) -> ToolCall | None:
         call = self.resources(uri)
         has_it = any(call.name in tool.description for tool in dialogue.request.tools)
@@ -225,3 +189,29 @@ def _printing(name: str, arguments: Json, count: int) -> ToolCall:
         "  for (const block of result?.content ?? []) if (block?.type === 'image') image(block);\n"
         "});"
     )
+
+
+class Codex(Host):
+    label = "codex"
+    package = "@openai/codex"
+    pinned = "0.177.3"
+    programs = (
+        "@openai/codex-*/vendor/*/bin/codex",
+        "@openai/codex-*/vendor/*/bin/codex.exe",
+        "@openai/codex/bin/codex.js",
+    )
+    api = "OpenAI Responses"
+    model = DIRECT_MODEL
+    tool_access: type[ToolAccess] = _Direct
+
+    def session(self, setup: HostSetup) -> HostSession:
+        server = {"url": setup.url} if setup.url else setup.launch
+        config = isolated_config(setup.model, self.model)
+        config["mcp_servers"] = {SERVER: {**server, "default_tools_approval_mode": "approve"}}
+        return _AppServer(setup, ["app-server"], write_config(setup.home, config))
+
+
+class CodeModeCodex(Codex):
+    model = "gpt-6.2-sol"
+    tools = "code mode"
+    tool_access = _CodeMode

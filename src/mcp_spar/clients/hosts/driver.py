@@ -5,6 +5,7 @@ expects, the cell is inconclusive.
 """
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -209,7 +210,7 @@ class HostDriver(Driver):
         results = await dialogue.results(made)
         if len(results) != len(made):
             raise self._unusable("did not give the model the result of its call")
-        if self._tool_access.refused(results[0]) and not session.call_events:
+        if re.match(self._tool_access.refusal, results[0].text) and not session.call_events:
             session.call_events += [CallEvent("", "error")] * count
         if not await self._reported(count, _SECONDS_FOR_EVENT):
             raise self._unusable(f'reported no tool call, and told the model "{results[0].text}"')
@@ -235,12 +236,12 @@ class HostDriver(Driver):
 
     async def _prompt(self, op: Json) -> Answer:
         """No host reports an event for a prompt, so the wire says whether it got one."""
+        words = [f"/{self._session.prompt_prefix}{op['name']}", *map(str, op["arguments"].values())]
         given_before = self._conversation.server_offer().prompts_given
-        await self._dialogue.new_turn(self._session.prompt_command(op["name"], op["arguments"]))
+        await self._dialogue.new_turn(" ".join(words))
         seen = "\n".join(part.text for part in self._dialogue.request.fresh)
-        outcome = (
-            "result" if self._conversation.server_offer().prompts_given > given_before else "error"
-        )
+        was_given = self._conversation.server_offer().prompts_given > given_before
+        outcome = "result" if was_given else "error"
         return Answer(outcome=outcome, seen=seen, told_user=self._answers.told_user())
 
     def _recent_output(self) -> str:

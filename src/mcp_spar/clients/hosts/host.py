@@ -30,11 +30,12 @@ class Host(Client):
     kind = "host"
     start_seconds = 45.0
 
-    label: ClassVar[str]
+    label = ""  # Names the install, where two clients share one.
     package: ClassVar[str]
     pinned: ClassVar[str]
     programs: ClassVar[Sequence[str]]
     oldest_node: ClassVar[int] = 18
+    tool_access: type[ToolAccess]
     api: str
     model = ""
     tools = "direct"
@@ -44,7 +45,7 @@ class Host(Client):
         super().__init__(name, version, path)
         self.command: list[str] = []
         self.node: str | None = None
-        label, packages = f"{self.label}-{version}", [f"{self.package}@{version}"]
+        label, packages = f"{self.label or name}-{version}", [f"{self.package}@{version}"]
         self.installer = install.NpmInstaller(label, packages, self.programs, self.oldest_node)
         settings = {"api": self.api, "model": self.model, "tools": self.tools}
         self.settings = {key: value for key, value in settings.items() if value}
@@ -84,10 +85,6 @@ class Host(Client):
         setup = partial(HostSetup, conversation, self.command, env, home, work)
         access = self.tool_access()
         return HostDriver(self, conversation, access, lambda url: self.session(setup(url)))
-
-    @abstractmethod
-    def tool_access(self) -> ToolAccess:
-        """How the scripted model is to find and call tools, in one conversation."""
 
     @abstractmethod
     def session(self, setup: HostSetup) -> HostSession:

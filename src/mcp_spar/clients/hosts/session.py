@@ -4,7 +4,7 @@ import asyncio
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -52,11 +52,8 @@ class HostSetup(msgspec.Struct, frozen=True):
     def launch(self) -> Json:
         """A stdio server, in the shape that most hosts' files give it."""
         program, *arguments = self.conversation.connect["command"]
-        return {
-            "command": program,
-            "args": arguments,
-            "env": self.conversation.connect.get("env", {}),
-        }
+        env = self.conversation.connect.get("env", {})
+        return {"command": program, "args": arguments, "env": env}
 
     @property
     def oauth(self) -> Json | None:
@@ -87,6 +84,7 @@ class HostSession(ABC):
 
     mode: str
     ops: frozenset[str] = frozenset()
+    prompt_prefix = ""  # Of the commands that run the server's prompts.
     most_seconds_to_leave = math.inf
 
     def __init__(self, setup: HostSetup, arguments: Sequence[str], env: dict[str, str]) -> None:
@@ -133,9 +131,8 @@ class HostSession(ABC):
     async def interrupt(self) -> None:
         raise NotImplementedError("a session with the cancel op overrides this")
 
-    def prompt_command(self, name: str, arguments: Json) -> str:
-        """The message with which a user runs one of the server's prompts."""
-        raise NotImplementedError("a session with the prompt op overrides this")
+    def note_commands(self, names: Iterable[str]) -> None:
+        self.prompt_commands = [f"/{name}" for name in names if name.startswith(self.prompt_prefix)]
 
     def note_queued(self, seconds: float) -> None:
         self.seconds_queued += seconds

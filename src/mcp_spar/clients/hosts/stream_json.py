@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import HostSession, HostSetup
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.scripted_model.parts import objects
+from mcp_spar.protocol.values import objects_at, text_at, texts_of
 
 ARGUMENTS = ("--input-format", "stream-json", "--output-format", "stream-json")
 
@@ -45,20 +45,18 @@ class StreamJsonSession(HostSession):
             self.take_status(event.get("mcp_servers"))
         elif kind == "result":
             self.in_turn = False
-            said = event.get("result") or (event.get("error") or {}).get("message")
+            said = event.get("result") or text_at(event, "error", "message")
             if event.get("is_error") and said:
                 self.notice(str(said))
         elif kind == "user":
-            for block in objects(event["message"].get("content")):
+            for block in objects_at(event, "message", "content"):
                 if block.get("type") == "tool_result":
-                    content = block.get("content")
-                    texts = [str(part["text"]) for part in objects(content) if "text" in part]
                     outcome = "error" if block.get("is_error") else "result"
-                    shown = content if isinstance(content, str) else "\n".join(texts)
+                    shown = text_at(block, "content") or "\n".join(texts_of(block))
                     self.report(block["tool_use_id"], outcome, shown)
 
     def take_status(self, servers: object) -> None:
-        for server in objects(servers):
+        for server in objects_at(servers):
             if server.get("name") == SERVER:
                 status = server.get("status")
                 self.note_server_status(status, status != "connected", server.get("error"))

@@ -12,12 +12,13 @@ class ToolAccess:
     """`harmless_call` is made only to get a new request with the tools of the moment.
 
     `most_repeats` is how many identical calls in a row the host takes before it calls them a loop.
+    `refusal` matches the result of a call that it turned down too early to report an event for.
     """
 
+    harmless_call: ToolCall
     most_repeats = math.inf
-
-    def __init__(self, harmless_call: ToolCall) -> None:
-        self.harmless_call = harmless_call
+    refusal = "(?!)"
+    resource_tools = ("list_mcp_resources", "read_mcp_resource")
 
     def known(self, request: ModelRequest) -> list[OfferedTool]:
         """The server's tools that the model can call without looking further."""
@@ -36,16 +37,11 @@ class ToolAccess:
         """One result for each call on the server, from the results of `calls`."""
         return results
 
-    def refused(self, result: Part) -> bool:
-        """Whether the host turned the call down so early that it reports no event for it."""
-        return False
-
     async def resource_call(self, dialogue: Dialogue, uri: str | None) -> ToolCall | None:
         """The call that reads `uri`, or with none lists resources, if the model has such a tool."""
         call = self.resources(uri)
         return call if any(tool.name == call.name for tool in dialogue.request.tools) else None
 
     def resources(self, uri: str | None) -> ToolCall:
-        if uri is None:
-            return ToolCall("list_mcp_resources", {"server": SERVER})
-        return ToolCall("read_mcp_resource", {"server": SERVER, "uri": uri})
+        arguments = {"server": SERVER} if uri is None else {"server": SERVER, "uri": uri}
+        return ToolCall(self.resource_tools[uri is not None], arguments)
