@@ -23,7 +23,7 @@ from mcp_spar.base.version import VERSION
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.record import Record
 from mcp_spar.report import html, markdown
-from mcp_spar.report.contents import Contents, contents_of
+from mcp_spar.report.contents import Contents
 from mcp_spar.report.model import MEANINGS, Report
 from mcp_spar.report.sources import read_sources
 from mcp_spar.scenarios.library import builtin_files, find_all
@@ -44,7 +44,7 @@ def main(runs: tuple[Path, ...], docs: Path, pictures: bool) -> None:
     # The page shows results. How the runs were put together is for whoever makes it.
     for note in sources.report.notes:
         click.echo(note, err=True)
-    contents = contents_of(Report(sources.report.cells, sources.report.missing), sources.by_hand)
+    contents = Contents(Report(sources.report.cells, sources.report.missing), sources.by_hand)
     if not contents.report.cells:
         raise click.ClickException("These runs have no cells. Name a finished run.")
     docs.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,7 @@ import pytest
 
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.baseline import Baseline
-from mcp_spar.report.contents import contents_of
+from mcp_spar.report.contents import Contents
 from mcp_spar.report.exit_status import ExitPolicy
 from mcp_spar.report.model import Report
 from tests.support.command import spar_command
@@ -16,7 +16,7 @@ def cell(verdict, scenario="one", **fields):
 
 
 def decide(cells, fail_on, baseline):
-    return ExitPolicy(fail_on, baseline).decide(contents_of(Report(cells)))
+    return ExitPolicy(fail_on, baseline).decide(Contents(Report(cells)))
 
 
 def unusable():
@@ -30,7 +30,7 @@ def accept(tmp_path):
 
     def write(*cells):
         writing = ExitPolicy(baseline=Baseline(path, may_be_new=True), writes_baseline=True)
-        writing.decide(contents_of(Report(cells)))
+        writing.decide(Contents(Report(cells)))
         return Baseline(path)
 
     return write

@@ -1,6 +1,8 @@
 """What the commands that wait on a server share on the command line."""
 
+import math
 from collections.abc import Callable
+from typing import Any
 
 import click
 
@@ -19,12 +21,8 @@ header_option = repeatable(
 )
 
 
-def positive_seconds(
-    ctx: click.Context, option: click.Parameter, seconds: float | None
-) -> float | None:
-    if seconds is not None and not 0 < seconds < float(
-        "inf"
-    ):  # Click's own range lets `nan` through.
+def positive_seconds(ctx: click.Context, option: click.Parameter, seconds: Any) -> Any:
+    if seconds is not None and not 0 < seconds < math.inf:  # Click's own range lets `nan` through.
         raise click.BadParameter("give a number of seconds above 0.")
     return seconds
 

@@ -1,6 +1,5 @@
 """Options that `serve` shares with `run` and `probe`."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -71,7 +70,10 @@ def shaping_from(given: dict[str, Any]) -> Shaping:
 
 
 def toolset_options_from(given: dict[str, Any]) -> dict[str, str]:
-    options = pairs_from(given["toolset_options"])
+    for word in given["toolset_options"]:
+        if "=" not in word:
+            raise InputError(f"--option {word}: write it as KEY=VALUE.")
+    options = dict(word.split("=", 1) for word in given["toolset_options"])
     if given["simulator_url"] is not None:
         options["simulator-url"] = given["simulator_url"]
     return options
@@ -103,10 +105,3 @@ def _arguments_from(given: dict[str, Any]) -> Json:
     from mcp_spar.call.script import json_object
 
     return json_object(given["arguments"], "The --arguments")
-
-
-def pairs_from(words: Sequence[str], flag: str = "--option") -> dict[str, str]:
-    for word in words:
-        if "=" not in word:
-            raise InputError(f"{flag} {word}: write it as KEY=VALUE.")
-    return dict(word.split("=", 1) for word in words)

@@ -8,6 +8,7 @@ import re
 import time
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -36,26 +37,10 @@ class SavedRun(msgspec.Struct, frozen=True):
     """
 
     folder: Path
-    planned: int
     records: list[Record]
-    shard: tuple[int, int] | None = None
-    plan: str = ""
-
-
-class _Manifest(msgspec.Struct, frozen=True):
     planned: int = 0
     shard: tuple[int, int] | None = None
     plan: str = ""
-
-
-class _Entry(msgspec.Struct, frozen=True):
-    """What readers of a trace rely on."""
-
-    ts: float
-    event: str = ""
-    pid: int | None = None
-    exchange: int | None = None
-    http: Json = {}
 
 
 class RunFolder:
@@ -122,20 +107,20 @@ def open_run(folder: Path) -> SavedRun:
         raise InputError(f"{folder} is not a saved run. Name a folder that `mcp-spar run` wrote.")
     refuse_newer_format(data, folder)
     try:
-        manifest = msgspec.convert(data, _Manifest)
+        run = msgspec.convert({**data, "folder": folder, "records": []}, SavedRun)
     except msgspec.ValidationError as error:
         raise InputError(f"{folder / _MANIFEST} is damaged ({error}). Restore it.") from None
-    records, foreign = [], []
+    foreign = []
     for path in sorted(folder.glob("records/[!.]*.json")):
         try:
-            records.append(_read_record(path))
+            run.records.append(_read_record(path))
         except InputError as error:
             if _starts(path, _RECORD_START):
                 raise
             foreign.append(error)
-    if foreign and len(records) < manifest.planned:  # With no record missing, they are not ours.
+    if foreign and len(run.records) < run.planned:  # Otherwise they are not ours.
         raise foreign[0]
-    return SavedRun(folder, manifest.planned, records, manifest.shard, manifest.plan)
+    return run
 
 
 def _read_record(path: Path) -> Record:
@@ -143,11 +128,10 @@ def _read_record(path: Path) -> Record:
         data = decode(read_text(path).encode(), depth=900)
         refuse_newer_format(data, path)
         record = msgspec.convert(data, Record)
-        msgspec.convert(record.trace, list[_Entry])
         if not all(done.step.kinds for done in record.steps):
             raise msgspec.ValidationError("a step has no kind")
-        if not all(map(is_entry, record.trace)):
-            raise msgspec.ValidationError("a trace entry is neither a message nor an event")
+        if not all(is_entry(entry) and "ts" in entry for entry in record.trace):
+            raise msgspec.ValidationError("a trace entry is not a message or an event with a time")
     except (RpcError, msgspec.ValidationError) as error:
         reason = str(error).rstrip(".")
         raise InputError(f"{path} is damaged ({reason}). Restore it or remove it.") from None
@@ -193,9 +177,7 @@ def _dated_folder() -> Path:
     stamp, attempt = time.strftime("%Y-%m-%d-%H%M%S"), 1
     while True:
         path = Path("spar-runs", stamp if attempt == 1 else f"{stamp}-{attempt}")
-        try:
+        with suppress(FileExistsError):
             path.mkdir(parents=True)
-        except FileExistsError:
-            attempt += 1
-        else:
             return path
+        attempt += 1

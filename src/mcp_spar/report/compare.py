@@ -15,7 +15,14 @@ from mcp_spar.base.text import count_of
 from mcp_spar.judge.checks.base import WORST_FIRST, worst
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.record import StepRecord
-from mcp_spar.report.model import NEEDS_ATTENTION, Report, channels_of, place_of, step_title
+from mcp_spar.report.model import (
+    NEEDS_ATTENTION,
+    Report,
+    channels_of,
+    grouped,
+    place_of,
+    step_title,
+)
 
 KINDS = ("worse", "better", "changed", "reworded")
 _SEVERITY = {"pass": 0, "info": 0, "warn": 1, "fail": 2}
@@ -78,11 +85,9 @@ class RunComparison(msgspec.Struct, frozen=True):
         counts = Counter(change.kind for change in self.changes)
         parts = [f"{counts[kind]} {kind}" for kind in KINDS if counts[kind]]
         compared = count_of(len(self.changes) + len(self.same), "cell")
-        if self.changes:
-            sentence = f"{compared} compared: {', '.join(parts)}, {len(self.same)} the same."
-        elif self.same:
-            sentence = f"{compared} compared: nothing changed."
-        else:
+        what = f"{', '.join(parts)}, {len(self.same)} the same" if parts else "nothing changed"
+        sentence = f"{compared} compared: {what}."
+        if not self.changes and not self.same:
             sentence = "Nothing could be compared: the two sides have no cell in common."
         sentence += f" {len(self.added)} new." if self.added else ""
         sentence += f" {len(self.removed)} no longer run." if self.removed else ""
@@ -187,7 +192,5 @@ def _paired_steps(before: Judged, after: Judged) -> Iterator[tuple[StepRecord, S
 
 
 def _check_verdicts(cell: Judged) -> dict[str, str]:
-    found: dict[str, list[str]] = {}
-    for check in cell.checks:
-        found.setdefault(check.id, []).append(check.verdict)
-    return {name: worst(verdicts) for name, verdicts in found.items()}
+    checks = grouped(cell.checks, lambda check: check.id)
+    return {name: worst(check.verdict for check in own) for name, own in checks.items()}

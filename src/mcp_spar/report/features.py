@@ -5,25 +5,32 @@ from collections.abc import Sequence
 from mcp_spar.probe.features import FEATURES, capabilities_in
 from mcp_spar.probe.model import Capabilities, HandResult
 from mcp_spar.probe.rows.channels import SECTION as CHANNEL_SECTION
-from mcp_spar.records.record import Record
-from mcp_spar.report.model import AUTOMATIC, BY_HAND, Column, Report, Row, Table, TableEntry
+from mcp_spar.report.model import (
+    AUTOMATIC,
+    BY_HAND,
+    Column,
+    Report,
+    Row,
+    Table,
+    TableEntry,
+    client_order,
+    grouped,
+)
 
 _SENTENCE = '"no" means that it was tried and failed, and "unknown" that it was not tried.'
 
 
 def measured(report: Report) -> dict[str, Capabilities]:
     """What each client's cells of the `probe` group show, over all transports."""
-    records = {client: list[Record]() for client in report.clients}
-    for cell in report.cells:
-        if "probe" in cell.record.groups and cell.record.trace:
-            records[cell.record.client_label].append(cell.record)
+    probed = (c.record for c in report.cells if "probe" in c.record.groups and c.record.trace)
     return {
         client: capabilities_in(
             *(record.trace for record in own),
             names=[f"{record.scenario}/{record.transport}" for record in own],
         )
-        for client, own in records.items()
-        if own
+        for client, own in grouped(
+            sorted(probed, key=client_order), lambda r: r.client_label
+        ).items()
     }
 
 

@@ -1,13 +1,14 @@
 """What needs attention, in plain sentences: for one cell, and for a client across its cells."""
 
 import re
+from collections.abc import Sequence
 
 import msgspec
 
 from mcp_spar.base.text import count_of, excerpt
 from mcp_spar.judge.checks.base import WORST_FIRST
 from mcp_spar.judge.verdicts import CheckResult, Judged
-from mcp_spar.report.model import NEEDS_ATTENTION, Report, step_title
+from mcp_spar.report.model import NEEDS_ATTENTION, Report, grouped, step_title
 
 # What varies between two statements of one finding: the words it quotes, and its numbers.
 _QUOTES_AND_NUMBERS = re.compile(r'".*"|\d+(?:\.\d+)?', re.DOTALL)
@@ -15,15 +16,19 @@ _LOST_QUOTE = re.compile(r'^The server (said|sent) ".*", which ', re.DOTALL)
 _QUOTE = re.compile(r'"(.*)"', re.DOTALL)
 
 
-class CellFinding(msgspec.Struct, frozen=True, kw_only=True):
+class CellFinding:
     """One finding of one cell. `given` is what the application or the model got in that step."""
 
-    cell: Judged
-    verdict: str
-    reason: str
-    check: CheckResult | None = None
-    step: str = ""
-    given: str = ""
+    def __init__(self, cell: Judged, checks: Sequence[CheckResult] = ()) -> None:
+        """`checks` say the same of several steps. Without any, it is about the whole cell."""
+        self.cell, self.check = cell, checks[0] if checks else None
+        self.verdict = checks[0].verdict if checks else cell.verdict
+        self.reason = checks[0].reason if checks else cell.reason or "No check could be applied."
+        self.step = self.given = ""
+        if checks and checks[0].position is not None:
+            done = cell.record.steps[checks[0].position]
+            more = f" (and {count_of(len(checks) - 1, 'more step')})" if checks[1:] else ""
+            self.step, self.given = step_title(done) + more, done.answer.seen
 
     @property
     def tag(self) -> str:
@@ -77,54 +82,30 @@ class ClientFinding(msgspec.Struct, frozen=True):
 
 def findings_in(cell: Judged) -> list[CellFinding]:
     """The cell's findings, worst first, each said once however many steps it holds for."""
-    if cell.reason:
-        return [CellFinding(cell=cell, verdict=cell.verdict, reason=cell.reason)]
     shown = NEEDS_ATTENTION if cell.verdict == "inconclusive" else ("fail", "warn")
-    alike: dict[tuple[str, str], list[CheckResult]] = {}
-    for check in cell.checks:
-        if check.verdict in shown:
-            alike.setdefault((check.id, check.reason), []).append(check)
-    if cell.verdict == "inconclusive" and not alike:
-        return [CellFinding(cell=cell, verdict=cell.verdict, reason="No check could be applied.")]
-    occurrences = [_finding(cell, checks) for checks in alike.values()]
+    alike = grouped((c for c in cell.checks if c.verdict in shown), lambda c: (c.id, c.reason))
+    if cell.reason or (cell.verdict == "inconclusive" and not alike):
+        return [CellFinding(cell)]
+    occurrences = [CellFinding(cell, checks) for checks in alike.values()]
     return sorted(occurrences, key=lambda found: WORST_FIRST.index(found.verdict))
 
 
 def findings_by_client(report: Report) -> dict[str, list[ClientFinding]]:
     """Every client, with its findings: the worst first, and of those the most widespread."""
-    alike: dict[str, dict[tuple[str, ...], list[CellFinding]]] = {
-        name: {} for name in report.clients
-    }
-    for cell in report.cells:
-        for found in findings_in(cell) if cell.verdict in NEEDS_ATTENTION else ():
-            gist = _QUOTES_AND_NUMBERS.sub("_", found.reason) if found.check else found.reason
-            key = (found.verdict, found.tag, gist)
-            alike[cell.record.client_label].setdefault(key, []).append(found)
-    return {
-        client: sorted(
-            (ClientFinding(client, occurrences) for occurrences in groups.values()),
-            key=lambda finding: (WORST_FIRST.index(finding.verdict), -len(finding.occurrences)),
-        )
-        for client, groups in alike.items()
-    }
+    cells = (cell for cell in report.cells if cell.verdict in NEEDS_ATTENTION)
+    alike = grouped((found for cell in cells for found in findings_in(cell)), _identity)
+    findings = [ClientFinding(key[0], occurrences) for key, occurrences in alike.items()]
+    findings.sort(key=lambda f: (WORST_FIRST.index(f.verdict), -len(f.occurrences)))
+    return {client: [f for f in findings if f.client == client] for client in report.clients}
+
+
+def _identity(found: CellFinding) -> tuple[str, ...]:
+    gist = _QUOTES_AND_NUMBERS.sub("_", found.reason) if found.check else found.reason
+    return found.cell.record.client_label, found.verdict, found.tag, gist
 
 
 def not_applicable(report: Report) -> dict[str, list[Judged]]:
     """The n/a cells by reason, the commonest first."""
-    found: dict[str, list[Judged]] = {}
-    for cell in report.cells:
-        if cell.verdict == "n/a":
-            found.setdefault(cell.reason or "no check applies", []).append(cell)
+    skipped = (cell for cell in report.cells if cell.verdict == "n/a")
+    found = grouped(skipped, lambda cell: cell.reason or "no check applies")
     return dict(sorted(found.items(), key=lambda item: -len(item[1])))
-
-
-def _finding(cell: Judged, checks: list[CheckResult]) -> CellFinding:
-    check, step, given = checks[0], "", ""
-    if check.position is not None:
-        done = cell.record.steps[check.position]
-        step, given = step_title(done), done.answer.seen
-        if len(checks) > 1:
-            step += f" (and {count_of(len(checks) - 1, 'more step')})"
-    return CellFinding(
-        cell=cell, verdict=check.verdict, reason=check.reason, check=check, step=step, given=given
-    )

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 import msgspec
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from mcp_spar.base.text import excerpt
@@ -57,7 +57,9 @@ def grid(
     if left + sum(sizes) - _GAP <= width:
         levels = [*zip_longest(*stacks, fillvalue=""), *[[each] * len(heads)] * any(parts)]
         for number, level in enumerate(levels, 1):
-            yield _head(corner * (number == len(levels)), left, "".join(map(_pad, level, sizes)))
+            yield _head(
+                corner * (number == len(levels)), left, "".join(map(set_cell_size, level, sizes))
+            )
         yield from _body(lines, left, step, sizes, _WORDS, 0)
         yield from _key({word: _WORDS[word] for word in ("inconclusive", "unknown")}, used, ())
         return
@@ -107,7 +109,7 @@ def _body(
         if not line.entries:
             yield Text(f"[{line.name}]", "dim")
             continue
-        row = Text(_pad(line.name, left))
+        row = Text(set_cell_size(line.name, left))
         for entry, size in zip(line.entries[start:], sizes, strict=False):
             for word in entry:
                 row.append(shown.get(word, word).ljust(step), STYLES.get(word))
@@ -118,7 +120,3 @@ def _body(
 
 def _head(corner: str, left: int, rest: str) -> Text:
     return Text((corner.ljust(left) + rest).rstrip(), "bold")
-
-
-def _pad(text: str, size: int) -> str:
-    return text + " " * (size - cell_len(text))

@@ -7,7 +7,7 @@ from mcp_spar.base.text import excerpt
 from mcp_spar.report.compare import RunComparison
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.findings import findings_by_client, not_applicable
-from mcp_spar.report.model import Report, Table, printable, title_of
+from mcp_spar.report.model import Report, Table, grouped, printable, title_of
 from mcp_spar.report.steps import merged_transports, step_summaries
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
@@ -75,11 +75,10 @@ def reasons_for_na(report: Report) -> list[str]:
 
 def table(shown: Table) -> list[str]:
     head = [shown.corner, *(escape(f"{c.client} ({c.how})") for c in shown.columns)]
-    rows, group = [], ""
-    for row in shown.rows:
-        if row.group != group:
-            rows.append([f"**{escape(group := row.group)}**", *[""] * len(row.entries)])
-        rows.append([escape(row.label), *(escape(entry.word) for entry in row.entries)])
+    rows = []
+    for group, own in grouped(shown.rows, lambda row: row.group).items():
+        rows.append([f"**{escape(group)}**", *[""] * len(shown.columns)])
+        rows += [[escape(row.label), *(escape(e.word) for e in row.entries)] for row in own]
     return [*_grid(head, rows), *(["", escape(shown.sentence)] if shown.sentence else [])]
 
 

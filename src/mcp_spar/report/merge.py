@@ -11,17 +11,15 @@ from mcp_spar.base.text import count_of
 from mcp_spar.judge.verdicts import Judged, judge
 from mcp_spar.records.record import Record
 from mcp_spar.records.run_folder import SavedRun, record_path
-from mcp_spar.report.model import Place, Report, place_of, title_of
+from mcp_spar.report.model import Report, grouped, place_of, title_of
 
 _MOST_NAMED = 10
 
 
 def merge(runs: Sequence[SavedRun], is_a_merge: bool = True) -> Report:
     """With `is_a_merge` false, a single shard is judged alone and the others are not missed."""
-    copies: dict[Place, list[Judged]] = {}
-    for run in runs:
-        for record in run.records:
-            copies.setdefault(place_of(record), []).append(_judged(record, run))
+    judged = (_judged(record, run) for run in runs for record in run.records)
+    copies = grouped(judged, lambda cell: place_of(cell.record))
     for cells in copies.values():
         cells.sort(key=lambda cell: (cell.record.problem is None, cell.record.started))
     absent, shard_notes = _absent_shards(runs, is_a_merge)
@@ -44,12 +42,8 @@ def _judged(record: Record, run: SavedRun) -> Judged:
 
 def _unfinished(runs: Sequence[SavedRun]) -> int:
     """Counts the cells that were planned but not run. Of several tries, the fullest counts."""
-    lacking: dict[object, int] = {}
-    for run in runs:
-        key = (run.plan, run.shard) if run.plan or run.shard else run.folder
-        count = max(0, run.planned - len(run.records))
-        lacking[key] = min(count, lacking.get(key, count))
-    return sum(lacking.values())
+    tries = grouped(runs, lambda r: (r.plan, r.shard) if r.plan or r.shard else r.folder)
+    return sum(max(0, min(r.planned - len(r.records) for r in own)) for own in tries.values())
 
 
 def _absent_shards(runs: Sequence[SavedRun], is_a_merge: bool) -> tuple[int, list[str]]:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 import msgspec
 
@@ -26,6 +27,9 @@ MEANINGS = {
     "pass": "did the right thing",
     "n/a": "the scenario does not apply",
 }
+
+T = TypeVar("T")
+K = TypeVar("K")
 
 # A cell's scenario, client and transport: what makes it the same cell in another run.
 Place = tuple[str, str, str]
@@ -85,7 +89,7 @@ class Report:
         self.clients = list(
             dict.fromkeys(r.client_label for r in sorted(records, key=client_order))
         )
-        self.groups = {record.scenario_label: group_of(record) for record in records}
+        self.groups = {record.scenario_label: "".join(record.groups[:1]) for record in records}
         self.scenarios = list(self.groups)
         self.transports = sorted({record.transport for record in records})
         shapings = {tuple(record.shaping) for record in records}
@@ -94,6 +98,9 @@ class Report:
 
     def cell(self, scenario: str, client: str, transport: str) -> Judged | None:
         return self._by_place.get((scenario, client, transport))
+
+    def only(self, keep: Callable[[Record], bool]) -> "Report":
+        return Report((cell for cell in self.cells if keep(cell.record)), self.missing, self.notes)
 
     def name(self, scenario: str) -> str:
         """A scenario's label, without the shaping if the whole report shares it."""
@@ -110,18 +117,24 @@ class Report:
 
     def places(self, cells: Iterable[Judged]) -> list[str]:
         """Each scenario once. Its transport is named if the scenario also ran on another."""
-        found: dict[str, set[str]] = {}
-        ran_on: dict[str, set[str]] = {}
-        for cell in cells:
-            scenario, client, transport = place_of(cell.record)
-            found.setdefault(scenario, set()).add(transport)
-            siblings = filter(None, (self.cell(scenario, client, t) for t in self.transports))
-            ran = (other.record.transport for other in siblings if other.verdict != "n/a")
-            ran_on.setdefault(scenario, set()).update(ran)
-        return [
-            self.name(scenario) + (f"/{min(own)}" if ran_on[scenario] - own else "")
-            for scenario, own in found.items()
-        ]
+        names = []
+        for scenario, own in grouped(cells, lambda cell: cell.record.scenario_label).items():
+            named = {cell.record.transport for cell in own}
+            others = [
+                self.cell(scenario, c.record.client_label, t)
+                for c in own
+                for t in {*self.transports} - named
+            ]
+            is_partial = any(other and other.verdict != "n/a" for other in others)
+            names.append(self.name(scenario) + f"/{min(named)}" * is_partial)
+        return names
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def place_of(record: Record) -> Place:
@@ -129,8 +142,7 @@ def place_of(record: Record) -> Place:
 
 
 def title_of(cell: Judged) -> str:
-    record = cell.record
-    return f"{record.client_label}, {record.scenario_label} over {record.transport}"
+    return f"{cell.record.client_label}, {cell.record.scenario_label} over {cell.record.transport}"
 
 
 def step_title(done: StepRecord) -> str:
@@ -142,10 +154,6 @@ def channels_of(cell: Judged) -> dict[str, bool]:
     return {k: v for check in cell.checks for k, v in check.facts.get("channels", {}).items()}
 
 
-def group_of(record: Record) -> str:
-    return record.groups[0] if record.groups else ""
-
-
 def client_order(record: Record) -> tuple[object, ...]:
     """SDKs before hosts, and 1.9 before 1.10."""
     numbers = [int(digits[:9]) for digits in re.findall(r"[0-9]+", record.version)]
@@ -153,7 +161,7 @@ def client_order(record: Record) -> tuple[object, ...]:
 
 
 def _order(cell: Judged) -> tuple[object, ...]:
-    record, group = cell.record, group_of(cell.record)
+    record, group = cell.record, "".join(cell.record.groups[:1])
     rank = _FIRST_GROUPS.index(group) if group in _FIRST_GROUPS else len(_FIRST_GROUPS)
     scenario = (rank, group, record.scenario != "success", record.scenario_label)
     return (*scenario, client_order(record), record.transport)

@@ -1,19 +1,10 @@
-"""Prints a report, and writes its files into a run's folder."""
+"""Writes a report's files into a run's folder."""
 
 from pathlib import Path
 
-from rich.console import Console
-
 from mcp_spar.records.run_folder import RunFolder
-from mcp_spar.report import html, results, terminal
+from mcp_spar.report import html, results
 from mcp_spar.report.contents import Contents
-
-
-def print_report(contents: Contents) -> None:
-    console = Console(highlight=False)
-    # Styling one long text costs more than styling each of its lines.
-    for line in terminal.render(contents, console.width):
-        console.print(line, soft_wrap=True)
 
 
 def write_reports(contents: Contents, folder: RunFolder) -> None:

@@ -6,13 +6,11 @@ import msgspec
 
 from mcp_spar.judge.verdicts import CheckResult, Judged
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.records.record import StepRecord
+from mcp_spar.records.record import FORMAT, StepRecord
 from mcp_spar.records.run_folder import record_path
 from mcp_spar.report.compare import RunComparison
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.model import Table
-
-FORMAT = 1
 
 
 def render(contents: Contents) -> str:
@@ -37,9 +35,7 @@ def render(contents: Contents) -> str:
 def _table(table: Table) -> Json:
     return {
         "summary": table.sentence,
-        "clients": [
-            {"client": c.client, "kind": c.kind, "origin": c.origin} for c in table.columns
-        ],
+        "clients": msgspec.to_builtins(table.columns),
         "rows": [
             {
                 "id": row.id,
@@ -85,15 +81,14 @@ def _name(cell: Judged) -> Json:
 
 def _cell(cell: Judged) -> Json:
     record = cell.record
-    fields = {
+    optional = {"reason": cell.reason, "shaping": record.shaping}
+    return {
         **_name(cell),
         "steps": [_step(cell, done) for done in record.steps if done.number],
         "opening": [_step(cell, done) for done in record.steps if not done.number],
         "checks": [_check(cell, check) for check in cell.checks],
         "record": record_path(record),
-    }
-    optional = {"reason": cell.reason, "shaping": record.shaping}
-    return {**fields, **{key: value for key, value in optional.items() if value}}
+    } | {key: value for key, value in optional.items() if value}
 
 
 def _step(cell: Judged, done: StepRecord) -> Json:

@@ -11,7 +11,7 @@ from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.verdicts import CheckResult, Judged
 from mcp_spar.protocol.values import texts_of
 from mcp_spar.records.record import StepRecord
-from mcp_spar.report.model import NEEDS_ATTENTION
+from mcp_spar.report.model import NEEDS_ATTENTION, grouped
 from mcp_spar.report.timeline import clipped, indented, shown
 from mcp_spar.scenarios.matching import belongs_to
 from mcp_spar.trace.exchange import TracedExchange
@@ -38,20 +38,16 @@ class Sides(msgspec.Struct, frozen=True, kw_only=True):
     sent: Pieces
     seen: Pieces
     told_user: Pieces
-    offered: str
-    offered_as: str
-    details: str
+    offered: object
 
 
 def sides_of(cell: Judged) -> Iterator[Sides]:
-    checks: dict[int | None, list[CheckResult]] = {}
-    for check in sorted(cell.checks, key=lambda check: WORST_FIRST.index(check.verdict)):
-        checks.setdefault(check.position, []).append(check)
+    worst_first = sorted(cell.checks, key=lambda check: WORST_FIRST.index(check.verdict))
+    checks = grouped(worst_first, lambda check: check.position)
     offered: object = None
     for position, done in enumerate(cell.record.steps):
         step, answer, own = cell.evidence(done), done.answer, checks.get(position, [])
         offered = answer.details.get("offered", offered)
-        tool = offered.get(done.step.call) if isinstance(offered, dict) else None
         is_graded = any(c.verdict in NEEDS_ATTENTION or c.facts for c in own)
         is_routine = not done.number and done.outcome == "result" and not step.faults
         exchanges = [e for e in step.during if e.fault or belongs_to(e, done.step)]
@@ -67,9 +63,7 @@ def sides_of(cell: Judged) -> Iterator[Sides]:
             sent=_pieces(sent, phrases),
             seen=_pieces(seen, phrases),
             told_user=_pieces(clipped(answer.told_user or "", TEXT_LENGTH), phrases),
-            offered=shown(tool, TEXT_LENGTH) if tool else "",
-            offered_as=str(tool.get("name", "")) if isinstance(tool, dict) else "",
-            details=shown(answer.details, TEXT_LENGTH) if answer.details else "",
+            offered=offered.get(done.step.call) if isinstance(offered, dict) else None,
         )
 
 

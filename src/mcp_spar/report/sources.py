@@ -1,6 +1,6 @@
 """Reads the runs and probe results that `report` is given, and picks the sides to compare."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -47,10 +47,10 @@ def two_sides(report: Report, against: Sequence[str]) -> tuple[Report, Report | 
         return report, None
     name = against[0]
     if len(against) == 1 and name in report.clients and not Path(name).exists():
-        earlier = _only(report, lambda record: record.client_label == name)
+        earlier = report.only(lambda record: record.client_label == name)
         client = earlier.cells[0].record.client
-        others = _only(report, lambda record: record.client_label != name)
-        versions = _only(others, lambda record: record.client == client)
+        others = report.only(lambda record: record.client_label != name)
+        versions = others.only(lambda record: record.client == client)
         if not versions.cells and len(others.clients) != 1:
             raise InputError(f"The run has no other version of {client} to compare with {name}.")
         return versions if versions.cells else others, earlier
@@ -66,28 +66,20 @@ def narrowed(
     report: Report, earlier: Report | None, clients: Sequence[str], scenarios: Sequence[str]
 ) -> tuple[Report, Report | None]:
     """Both sides, narrowed by `--client` and `--scenario`."""
-    records = [cell.record for cell in report.cells]
-    valid_clients = {name for r in records for name in (r.client, r.client_label)}
-    valid_scenarios = {name for r in records for name in (r.scenario, *r.groups)}
-    for kind, names, valid in (
-        ("client", clients, valid_clients),
-        ("scenario", scenarios, valid_scenarios),
-    ):
-        for name in names:
-            if name not in valid:
-                raise InputError(f"--{kind}: {unknown_name(kind, name, valid)}")
-
-    def wanted(record: Record, clients: Sequence[str]) -> bool:
-        by_client = not clients or record.client in clients or record.client_label in clients
-        names = {record.scenario, *record.groups}
-        return by_client and (not scenarios or not names.isdisjoint(scenarios))
-
-    any_version = [name.partition("@")[0] for name in clients]
-    return (
-        _only(report, lambda record: wanted(record, clients)),
-        earlier and _only(earlier, lambda record: wanted(record, any_version)),
-    )
+    old = earlier and _having(earlier, "client", [name.partition("@")[0] for name in clients])
+    for kind, names in (("client", clients), ("scenario", scenarios)):
+        valid = {name for cell in report.cells for name in _names_of(cell.record, kind)}
+        if unknown := [name for name in names if name not in valid]:
+            raise InputError(f"--{kind}: {unknown_name(kind, unknown[0], valid)}")
+    new = _having(report, "client", clients)
+    return _having(new, "scenario", scenarios), old and _having(old, "scenario", scenarios)
 
 
-def _only(report: Report, keep: Callable[[Record], bool]) -> Report:
-    return Report((c for c in report.cells if keep(c.record)), report.missing, report.notes)
+def _having(report: Report, kind: str, names: Sequence[str]) -> Report:
+    return report.only(lambda record: not names or not _names_of(record, kind).isdisjoint(names))
+
+
+def _names_of(record: Record, kind: str) -> set[str]:
+    if kind == "client":
+        return {record.client, record.client_label}
+    return {record.scenario, *record.groups}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mcp_spar.judge.verdicts import Judged
-from mcp_spar.report.model import Report, step_title
+from mcp_spar.report.model import Report, grouped, place_of, step_title
 
 
 def step_summaries(cell: Judged) -> Iterator[tuple[str, list[tuple[str, str]]]]:
@@ -29,13 +29,5 @@ def step_summaries(cell: Judged) -> Iterator[tuple[str, list[tuple[str, str]]]]:
 
 def merged_transports(report: Report) -> list[list[Judged]]:
     """The cells that ran, with those that differ only in their transport taken together."""
-    found: dict[tuple[str, ...], list[Judged]] = {}
-    for cell in report.cells:
-        if cell.record.steps and cell.verdict != "n/a":
-            key = (
-                cell.record.scenario_label,
-                cell.record.client_label,
-                repr(list(step_summaries(cell))),
-            )
-            found.setdefault(key, []).append(cell)
-    return list(found.values())
+    ran = (cell for cell in report.cells if cell.record.steps and cell.verdict != "n/a")
+    return [*grouped(ran, lambda c: (*place_of(c.record)[:2], repr([*step_summaries(c)]))).values()]

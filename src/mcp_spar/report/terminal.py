@@ -5,6 +5,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from rich.console import Console
 from rich.text import Text
 
 from mcp_spar.base.text import count_of, excerpt, some_of
@@ -13,7 +14,7 @@ from mcp_spar.report.compare import CellChange, RunComparison
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.findings import ClientFinding, findings_by_client, not_applicable
 from mcp_spar.report.grid import STYLES, Line, grid
-from mcp_spar.report.model import AUTOMATIC, Report, Table, printable
+from mcp_spar.report.model import AUTOMATIC, Report, Table, grouped, printable
 from mcp_spar.report.steps import merged_transports, step_summaries
 
 _WIDEST_PROSE = 100
@@ -31,8 +32,9 @@ _RUNNER_COMMAND = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
 _CHANGE_STYLES = {"worse": "bold red", "better": "green", "changed": "yellow", "reworded": "cyan"}
 
 
-def render(contents: Contents, width: int = 80) -> list[Text]:
-    report, page = contents.report, _Sections(contents.report, width)
+def print_report(contents: Contents) -> None:
+    console = Console(highlight=False)
+    report, page = contents.report, _Sections(contents.report, console.width)
     sections: list[Iterator[Text]] = []
     if contents.comparison:
         sections.append(page.changes(contents.comparison))
@@ -56,7 +58,9 @@ def render(contents: Contents, width: int = 80) -> list[Text]:
     lines: list[Text] = []
     for section in map(list, sections):
         lines += [Text(), *section] if section and lines and lines[-1] else section
-    return [_safe_for_ci(part) for line in lines for part in line.split(allow_blank=True)]
+    # Styling one long text costs more than styling each of its lines.
+    for part in (part for line in lines for part in line.split(allow_blank=True)):
+        console.print(_safe_for_ci(part), soft_wrap=True)
 
 
 def _safe_for_ci(line: Text) -> Text:
@@ -127,11 +131,9 @@ class _Sections:
             yield self.prose("For one scenario: mcp-spar report DIR --scenario NAME", 5, "dim")
 
     def table(self, table: Table) -> Iterator[Text]:
-        lines, group = [], ""
-        for row in table.rows:
-            if row.group != group:
-                lines.append(Line(group := row.group))
-            lines.append(Line(row.label, [[entry.word] for entry in row.entries]))
+        lines = []
+        for group, rows in grouped(table.rows, lambda row: row.group).items():
+            lines += [Line(group), *(Line(r.label, [[e.word] for e in r.entries]) for r in rows)]
         # The title already says whom the channels reach, unless the columns differ in that.
         heads = [
             c.client if table.title.endswith(c.how) else f"{c.client} ({c.how})"
@@ -190,8 +192,7 @@ class _Sections:
                 yield from self._change(changes)
             yield Text()
         for label, cells in (("New", comparison.added), ("No longer run", comparison.removed)):
-            for client in dict.fromkeys(cell.record.client_label for cell in cells):
-                own = [cell for cell in cells if cell.record.client_label == client]
+            for client, own in grouped(cells, lambda cell: cell.record.client_label).items():
                 names = [
                     f"{c.record.scenario_label}/{c.record.transport} ({c.verdict})" for c in own
                 ]

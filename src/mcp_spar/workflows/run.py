@@ -14,7 +14,7 @@ from mcp_spar.judge.verdicts import Judged, judge_all
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.records.record import Record
 from mcp_spar.records.run_folder import RunFolder
-from mcp_spar.report.contents import Contents, contents_of
+from mcp_spar.report.contents import Contents
 from mcp_spar.report.model import Report
 from mcp_spar.report.publish import write_reports
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell, load_cases, shard_of
@@ -77,7 +77,7 @@ def run(request: RunRequest, observer: RunObserver) -> RunResult:
         run_until_signal(_record_cells(cells, observer, request.jobs, keep))
     except (Interrupted, WorkError) as early_end:
         error = early_end
-    contents = contents_of(Report(judge_all(records), missing=len(cells) - len(records)))
+    contents = Contents(Report(judge_all(records), missing=len(cells) - len(records)))
     try:
         if not isinstance(error, WorkError):
             write_reports(contents, folder)

@@ -7,9 +7,10 @@ from mcp_spar.base.errors import InputError
 from mcp_spar.cli.exit_options import announce, exit_options, exit_policy_from
 from mcp_spar.cli.parsing import PATH, repeatable, say
 from mcp_spar.report import html, junit, markdown, results
-from mcp_spar.report.contents import contents_of
-from mcp_spar.report.publish import print_report, save_as_run
+from mcp_spar.report.contents import Contents
+from mcp_spar.report.publish import save_as_run
 from mcp_spar.report.sources import narrowed, read_sources, two_sides
+from mcp_spar.report.terminal import print_report
 
 _RENDERERS = {"html": html.render, "markdown": markdown.render, "json": results.render}
 _FILE_ENDINGS = (".html", ".md", ".xml", ".json", ".txt")
@@ -62,7 +63,7 @@ def command(**given: Any) -> int:
     sources = read_sources(given["paths"])
     report, earlier = two_sides(sources.report, given["against"])
     report, earlier = narrowed(report, earlier, given["clients"], given["scenarios"])
-    contents = contents_of(report, sources.by_hand, earlier, given["steps"])
+    contents = Contents(report, sources.by_hand, earlier, given["steps"])
     if out:
         being_read = [*sources.folders, *map(Path, given["against"])]
         if out.resolve() in [folder.resolve() for folder in being_read]:

@@ -14,7 +14,7 @@ from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
 from mcp_spar.clients.lines import CommandClient
 from mcp_spar.clients.registry import make_client, without_repeats
-from mcp_spar.report.publish import print_report
+from mcp_spar.report.terminal import print_report
 from mcp_spar.runner.plan import DEFAULT_WINDOW
 from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
 
