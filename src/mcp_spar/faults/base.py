@@ -122,7 +122,7 @@ class Fault(msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True):
 
     def drops_reply(self) -> bool:
         """Whether it discards the reply, with whatever other faults have done to it."""
-        return False
+        return self.skips_handler() and self.alters == "nothing"
 
     def skips_handler(self) -> bool:
         return self.refuses
@@ -159,6 +159,13 @@ class Fault(msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True):
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         """Rewrites the plan once its messages are bytes."""
         return plan
+
+
+class IndependentFault(Fault, frozen=True):
+    """A fault that does not work on the reply, and so can act on any request."""
+
+    needs = "anything"
+    alters = "nothing"
 
 
 def in_place_of_reply(plan: Plan, cue: Cue, *steps: PlanStep) -> Plan:

@@ -57,7 +57,6 @@ class SparServer:
         self.check_sign_in: SignInCheck | None = None
         self.actions: dict[str, Action] = {k: v for t in toolsets for k, v in t.actions.items()}
         self.next_exchange = itertools.count(1).__next__
-        self.applied_switch: object = None  # The last switch that was read from the state file.
         self._options = options or {}
         self._had_backend_fault = False
         self._named = dict(zip(scenario.toolset_names, toolsets, strict=False))

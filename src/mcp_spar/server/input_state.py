@@ -3,6 +3,7 @@
 https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
 """
 
+import base64
 import os
 import time
 from functools import cached_property
@@ -21,15 +22,12 @@ class InputState:
         self._state = state
 
     def seal(self, method: str, params: Json, caller: Identity | None, answers: Json) -> str:
-        import base64
-
         body = encode({"expires": time.time() + limits.INPUT_STATE_SECONDS, "answers": answers})
         text = base64.urlsafe_b64encode(body).decode()
         return f"{text}.{self._signature(text, method, params, caller)}"
 
     def answers(self, method: str, params: Json, caller: Identity | None) -> Json:
         """All answers so far: those in a retry's state, and those that it brings."""
-        import base64
         import hmac
 
         fresh = object_param(params, "inputResponses")

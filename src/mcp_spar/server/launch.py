@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.files import AnyPath
+from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.log import Log
@@ -53,10 +54,14 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         server = SparServer(
             self.scenario, self.toolsets(), trace=trace, state=state, log=log, options=self.options
         )
-        if self.upstream is not None:
-            from mcp_spar.server.proxy.backend import proxy_for
+        if self.upstream is not None and self.upstream.url:
+            from mcp_spar.server.proxy.remote import RemoteBackend
 
-            server.proxy = proxy_for(server, self.upstream)
+            server.proxy = RemoteBackend(server, self.upstream)
+        elif self.upstream is not None:
+            from mcp_spar.server.proxy.command import CommandBackend
+
+            server.proxy = CommandBackend(server, self.upstream)
         return server
 
     def add_secrets(self, redactor: "Redactor") -> "Redactor":
@@ -98,29 +103,24 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         from mcp_spar.server.http.listener import HttpListener
 
         server = self.build("http", trace, state or State(), log or Log(enabled=False))
-        try:
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(server.close)
             relay = None
             if self.upstream is not None and self.upstream.url:
                 from mcp_spar.server.proxy.relay import Relay
 
-                relay = Relay(server, self.upstream)
+                stack.push_async_callback((relay := Relay(server, self.upstream)).close)
             listener = HttpListener(server, address, relay)
-            try:
-                if self.scenario.oauth is not None or self.access.bearer_tokens:
-                    from mcp_spar.server.oauth.protect import protect
+            stack.push_async_callback(listener.stop)
+            if self.scenario.oauth is not None or self.access.bearer_tokens:
+                from mcp_spar.server.oauth.protect import protect
 
-                    protect(listener, self.scenario.oauth, self.access)
-                await listener.start()
-                yield listener
-            finally:
-                await listener.stop()
-        finally:
-            await server.close()
+                protect(listener, self.scenario.oauth, self.access)
+            await listener.start()
+            yield listener
 
     def scenario_file(self) -> bytes:
         """What `command` expects in its scenario file."""
-        from mcp_spar.protocol.jsonrpc import encode
-
         names = self.scenario.toolsets
         builtin = None if names is None else tuple(name for name in names if not is_own(name))
         return encode(replace(self.scenario, toolsets=builtin))

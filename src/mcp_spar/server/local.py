@@ -49,7 +49,7 @@ class LocalBackend(Backend):
         if method is None or request_id is None:
             return None
         try:
-            result = self._serve(exchange, request_id, method, message.params)
+            result = self._serve(exchange, request_id, method, message)
             if isinstance(result, dict):
                 return self._respond(exchange, request_id, method, result)
         except Exception as error:
@@ -94,10 +94,10 @@ class LocalBackend(Backend):
         return not opened and message.method != "ping"
 
     def _serve(
-        self, exchange: Exchange, request_id: RequestId, method: str, params: Json
+        self, exchange: Exchange, request_id: RequestId, method: str, message: Message
     ) -> Soon[Json]:
-        assert exchange.message is not None
-        if not self.is_modern(exchange, exchange.message):
+        params = message.params
+        if not self.is_modern(exchange, message):
             return self.legacy.serve(exchange, method, params)
         if "_meta" not in params:
             if method == "initialize":

@@ -28,6 +28,8 @@ from mcp_spar.server.offering import Offering
 from mcp_spar.server.state import State
 from mcp_spar.toolsets.context import Context, InputRequest
 
+_OWN_METHODS = ("server/discover", "subscriptions/listen")
+
 
 class InputNeeded(BaseException):
     """Stops a handler that needs the client's input. `except Exception` cannot swallow it."""
@@ -45,10 +47,7 @@ class ModernDriver:
         self._input_state = InputState(state)
 
     def knows(self, method: str) -> bool:
-        return method in self._kernel.methods or method in (
-            "server/discover",
-            "subscriptions/listen",
-        )
+        return method in self._kernel.methods or method in _OWN_METHODS
 
     def serve(
         self, exchange: Exchange, request_id: RequestId, method: str, params: Json

@@ -23,33 +23,29 @@ def queue_switch(state: State, scenario: Scenario, rule_ids: Sequence[str]) -> N
         values["switch"] = {"scenario": scenario.to_json(), "rule_ids": list(rule_ids)}
 
 
-def follow_switch(server: SparServer) -> None:
-    """Applies a queued switch when the process starts, since rules can select the start."""
-    with server.state.edit() as values:
-        switch = values.get("switch")
-    _follow(server, switch)
-
-
-def _follow(server: SparServer, switch: Any) -> None:
-    if switch is not None and switch != server.applied_switch:
-        from mcp_spar.scenarios.loader import from_json
-
-        server.applied_switch = switch
-        server.switch(from_json(switch["scenario"], "The state file"), switch["rule_ids"])
-
-
 class PendingActions:
     def __init__(self, server: SparServer) -> None:
         self._server = server
         self._done = 0
+        self._switch: Any = None
+        with server.state.edit() as values:
+            switch = values.get("switch")
+        self._follow(switch)  # Before any request, since a rule can select the process's start.
 
     async def catch_up(self) -> None:
         try:
             with self._server.state.edit() as values:
                 actions, switch = values.get("actions", [])[self._done :], values.get("switch")
-            _follow(self._server, switch)
+            self._follow(switch)
             for queued in actions:
                 self._done += 1
                 await self._server.act(queued["action"], **queued["settings"])
         except SparError as error:
             self._server.trace.event("action-failed", reason=str(error))
+
+    def _follow(self, switch: Any) -> None:
+        if switch is not None and switch != self._switch:
+            from mcp_spar.scenarios.loader import from_json
+
+            self._switch = switch
+            self._server.switch(from_json(switch["scenario"], "The state file"), switch["rule_ids"])

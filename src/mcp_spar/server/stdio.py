@@ -6,6 +6,7 @@ block, so a client that stops reading stops the server and memory stays flat.
 
 import asyncio
 import os
+import signal
 import sys
 import threading
 from collections.abc import Awaitable
@@ -34,7 +35,7 @@ from mcp_spar.server.effects import act_or_report
 from mcp_spar.server.exchange import Exchange, Session, settled
 from mcp_spar.server.log import write_all
 from mcp_spar.server.pending_actions import PendingActions
-from mcp_spar.server.stdio_lifecycle import Lifecycle
+from mcp_spar.server.stdio_start import start_plan
 from mcp_spar.server.tracing import trace_bytes
 
 _READ_BYTES = 64 * 1024  # From 128 KiB, glibc maps and unmaps memory for every read.
@@ -60,13 +61,14 @@ class StdioTransport:
         # While one plan is part-way through a line, other writers wait here.
         self._line_turn = asyncio.Lock()
         self._held: list[bytes] = []
-        self._lifecycle = Lifecycle(server)
+        self._actions = PendingActions(server)
+        self._seconds_to_linger = 0.0
         self.session = Session(self._send)
 
     async def serve(self) -> None:
         """Returns when stdin has closed and the replies that are owed have gone out."""
         self._server.trace.event("start", transport="stdio")
-        for step in await self._lifecycle.begin(self._stdout):
+        for step in start_plan(self._server, self._stdout):
             await self._take_step(None, step)
         self._start_reading()
         await self._ended.wait()
@@ -78,7 +80,9 @@ class StdioTransport:
         ]
         if owed:
             await asyncio.wait(owed, timeout=_SECONDS_TO_FINISH)
-        await self._lifecycle.end()
+        if self._seconds_to_linger:
+            self._server.trace.event("lingering")
+            await asyncio.sleep(self._seconds_to_linger)
 
     def pass_on(self, line: bytes) -> None:
         """Writes a line that is no message, as an upstream server printed it."""
@@ -86,7 +90,7 @@ class StdioTransport:
         self._write_line(line)
 
     def _start_reading(self) -> None:
-        loop, actions = asyncio.get_running_loop(), PendingActions(self._server)
+        loop = asyncio.get_running_loop()
 
         def read() -> bytes:
             try:
@@ -100,7 +104,7 @@ class StdioTransport:
             self._take(data)
 
         async def take(data: bytes) -> None:
-            await actions.catch_up()
+            await self._actions.catch_up()
             self._take(data)
 
         def read_in_thread() -> None:
@@ -182,8 +186,10 @@ class StdioTransport:
                 write_all(2, data)
             case Act(action, settings):
                 await act_or_report(self._server, action, settings)
-            case Linger():
-                self._lifecycle.linger(step)
+            case Linger(seconds, ignore_sigterm):
+                self._seconds_to_linger = seconds
+                if ignore_sigterm:
+                    signal.signal(signal.SIGTERM, lambda *_: trace.event("sigterm-ignored"))
             case Close() | Reset() if self._stdout is not None:
                 trace.event("close", exchange=number)
                 os.close(self._stdout)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.trace.writer import Trace
 
 _EXCERPT_BYTES = 4096
@@ -34,7 +33,3 @@ def _is_response(data: bytes) -> bool:
 def trace_head(trace: Trace, number: int, status: int, headers: Iterable[tuple[str, str]]) -> None:
     if trace.enabled:
         trace.event("head", exchange=number, status=status, headers=list(headers))
-
-
-def describe_http(method: str, path: str, headers: Iterable[tuple[str, str]]) -> Json:
-    return {"method": method, "path": path, "headers": list(headers)}

@@ -24,7 +24,6 @@ from mcp_spar.scenarios.model import Scenario, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.log import Log
-from mcp_spar.server.pending_actions import follow_switch
 from mcp_spar.server.setup import prepare
 from mcp_spar.server.state import State
 from mcp_spar.server.stdio import StdioTransport, claim_stdout
@@ -156,7 +155,6 @@ def _note_idle_rules(launch: Launch, given: dict[str, Any]) -> None:
 async def _serve_stdio(launch: Launch, given: dict[str, Any], stdout: int) -> None:
     server = launch.build("stdio", _trace_for(launch, given), State(given["state"]), Log())
     _note_idle_rules(launch, given)
-    follow_switch(server)
     transport, status = StdioTransport(server, stdout), 0
     if launch.upstream is None or launch.upstream.url:
         await transport.serve()

@@ -1,17 +1,14 @@
 from typing import Any
 
-from mcp_spar.faults.base import CannotAct, Cue, Fault
+from mcp_spar.faults.base import CannotAct, Cue, IndependentFault
 from mcp_spar.faults.plan import Act, Plan
 
 
-class Action(Fault, frozen=True, tag="action"):
+class Action(IndependentFault, frozen=True, tag="action"):
     """Takes an `action` on the server, with `arguments`, as a step would.
 
     It comes after the handler and ahead of the reply, or with `after_reply` once that has gone out.
     """
-
-    needs = "anything"
-    alters = "nothing"
 
     action: str
     arguments: dict[str, Any] = {}

@@ -1,18 +1,16 @@
 from typing import Any
 
-from mcp_spar.faults.base import Cue, Fault
+from mcp_spar.faults.base import Cue, IndependentFault
 from mcp_spar.faults.plan import ChangeTools, Plan
 
 
-class ChangeToolList(Fault, frozen=True, tag="change-tools"):
+class ChangeToolList(IndependentFault, frozen=True, tag="change-tools"):
     """Adds the tools in `add`, written as in `[[tools]]`, and removes those named in `remove`.
 
     If the server declares `tools.listChanged`, it announces the change: to legacy sessions, and to
     modern clients that have subscribed. If not, the list changes unannounced.
     """
 
-    needs = "anything"
-    alters = "nothing"
     method_specific = True
     changes_tools = True
 

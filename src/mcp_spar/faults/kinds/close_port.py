@@ -2,11 +2,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from mcp_spar.faults.base import HTTP, Cue, Fault, in_place_of_reply
+from mcp_spar.faults.base import HTTP, Cue, IndependentFault, in_place_of_reply
 from mcp_spar.faults.plan import Act, Close, Plan
 
 
-class ClosePort(Fault, frozen=True, tag="close-port"):
+class ClosePort(IndependentFault, frozen=True, tag="close-port"):
     """Drops every connection and refuses new ones, for `seconds` or until `server-up`.
 
     Sessions survive, as they do when a network fails.
@@ -14,13 +14,8 @@ class ClosePort(Fault, frozen=True, tag="close-port"):
 
     transports = HTTP
     refuses = True
-    needs = "anything"
-    alters = "nothing"
 
     seconds: Annotated[float, Meta(gt=0, le=86_400)] | None = None
-
-    def drops_reply(self) -> bool:
-        return True
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         return in_place_of_reply(plan, cue, Act("server-down", {"seconds": self.seconds}), Close())

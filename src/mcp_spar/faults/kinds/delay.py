@@ -2,17 +2,15 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from mcp_spar.faults.base import Fault
+from mcp_spar.faults.base import IndependentFault
 
 
-class Delay(Fault, frozen=True, tag="delay"):
+class Delay(IndependentFault, frozen=True, tag="delay"):
     """Waits `seconds` first.
 
     A request that is cancelled meanwhile gets no reply, unless `ignore_cancel` is true.
     """
 
-    needs = "anything"
-    alters = "nothing"
     at_start = True
     only_waits = True
 

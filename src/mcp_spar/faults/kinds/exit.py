@@ -2,11 +2,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from mcp_spar.faults.base import STDIO, Cue, Fault, in_place_of_reply
+from mcp_spar.faults.base import STDIO, Cue, IndependentFault, in_place_of_reply
 from mcp_spar.faults.plan import Exit, Plan, Stderr
 
 
-class ProcessExit(Fault, frozen=True, tag="exit"):
+class ProcessExit(IndependentFault, frozen=True, tag="exit"):
     """Ends the server's process with `code`, writing `stderr` first.
 
     It exits in place of the reply, or with `after_reply` once the handler has run and answered.
@@ -14,17 +14,12 @@ class ProcessExit(Fault, frozen=True, tag="exit"):
 
     transports = STDIO
     refuses = True
-    needs = "anything"
-    alters = "nothing"
     at_start = True
     keeps_other_output = True
 
     code: Annotated[int, Meta(ge=0, le=255)] = 1
     stderr: str = ""
     after_reply: bool = False
-
-    def drops_reply(self) -> bool:
-        return not self.after_reply
 
     def skips_handler(self) -> bool:
         return not self.after_reply

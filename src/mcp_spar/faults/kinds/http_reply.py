@@ -5,7 +5,7 @@ from msgspec import UNSET, Meta
 from mcp_spar.faults.base import (
     HTTP,
     Cue,
-    Fault,
+    IndependentFault,
     check_headers,
     from_base64,
     in_place_of_reply,
@@ -15,13 +15,11 @@ from mcp_spar.faults.plan import Head, Plan, Write
 from mcp_spar.protocol.jsonrpc import encode
 
 
-class HttpReply(Fault, frozen=True, tag="http-reply"):
+class HttpReply(IndependentFault, frozen=True, tag="http-reply"):
     """Answers with any HTTP `status` and `headers`, and a body from `json`, `body` or `base64`."""
 
     transports = HTTP
     refuses = True
-    needs = "anything"
-    alters = "nothing"
     answers_any_http = True
 
     status: Annotated[int, Meta(ge=200, le=999)] = 200
@@ -38,9 +36,6 @@ class HttpReply(Fault, frozen=True, tag="http-reply"):
     def patience(self) -> float:
         waits = [str(v) for name, v in self.headers.items() if name.lower() == "retry-after"]
         return min(float(waits[0]), 10.0) if waits and waits[0].isdecimal() else 0.0
-
-    def drops_reply(self) -> bool:
-        return True
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         headers = {name: cue.fill_text(str(value)) for name, value in self.headers.items()}

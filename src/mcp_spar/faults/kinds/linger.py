@@ -2,11 +2,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from mcp_spar.faults.base import STDIO, Cue, Fault
+from mcp_spar.faults.base import STDIO, Cue, IndependentFault
 from mcp_spar.faults.plan import Linger, Plan
 
 
-class LingerOn(Fault, frozen=True, tag="linger"):
+class LingerOn(IndependentFault, frozen=True, tag="linger"):
     """Keeps the process running for `seconds` after its stdin closes.
 
     With `ignore_sigterm` only SIGKILL ends it sooner. With `grandchild` the process that the client
@@ -14,8 +14,6 @@ class LingerOn(Fault, frozen=True, tag="linger"):
     """
 
     transports = STDIO
-    needs = "anything"
-    alters = "nothing"
     at_start = True
     method_specific = True
 

@@ -3,19 +3,17 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from mcp_spar.base import limits
-from mcp_spar.faults.base import STDIO, Cue, Fault, from_base64, one_of
+from mcp_spar.faults.base import STDIO, Cue, IndependentFault, from_base64, one_of
 from mcp_spar.faults.plan import Plan, Stderr, Write
 
 
-class Noise(Fault, frozen=True, tag="noise"):
+class Noise(IndependentFault, frozen=True, tag="noise"):
     """Writes a line from `text` or `base64` to `stream`, `repeat` times, ahead of the reply.
 
     With `newline = false` the reply follows on the same line. Writes block, as a real server's do.
     """
 
     transports = STDIO
-    needs = "anything"
-    alters = "nothing"
     at_start = True
 
     text: str | None = None

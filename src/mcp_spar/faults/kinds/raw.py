@@ -1,8 +1,8 @@
-from mcp_spar.faults.base import Cue, Fault, from_base64, in_place_of_reply, one_of
+from mcp_spar.faults.base import Cue, IndependentFault, from_base64, in_place_of_reply, one_of
 from mcp_spar.faults.plan import Plan, Write
 
 
-class Raw(Fault, frozen=True, tag="raw"):
+class Raw(IndependentFault, frozen=True, tag="raw"):
     """Sends exactly the bytes of `text` or `base64` in place of the reply.
 
     On stdio no newline is added. Over HTTP they replace the status line and headers too, and the
@@ -10,8 +10,6 @@ class Raw(Fault, frozen=True, tag="raw"):
     """
 
     refuses = True
-    needs = "anything"
-    alters = "nothing"
     adds_output = True
 
     text: str | None = None
@@ -20,9 +18,6 @@ class Raw(Fault, frozen=True, tag="raw"):
     def __post_init__(self) -> None:
         one_of(self, "text", "base64")
         from_base64(self.base64 or "")
-
-    def drops_reply(self) -> bool:
-        return True
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         data = from_base64(self.base64 or "") if self.text is None else cue.fill_bytes(self.text)

@@ -1,17 +1,12 @@
-from mcp_spar.faults.base import Cue, Fault, in_place_of_reply
+from mcp_spar.faults.base import Cue, IndependentFault, in_place_of_reply
 from mcp_spar.faults.plan import Hang, Plan, Write, is_response
 
 
-class Silence(Fault, frozen=True, tag="silence"):
+class Silence(IndependentFault, frozen=True, tag="silence"):
     """Never answers. The connection stays open, and other requests are served."""
 
     refuses = True
-    needs = "anything"
-    alters = "nothing"
     keeps_other_output = True
-
-    def drops_reply(self) -> bool:
-        return True
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         others = [s for s in plan if not (isinstance(s, Write) and is_response(s.message))]

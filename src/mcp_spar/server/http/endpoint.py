@@ -19,9 +19,6 @@ from mcp_spar.server.exchange import Exchange, HttpRequest, Soon
 from mcp_spar.server.http.streams import HttpSession, Sessions, Stream
 from mcp_spar.server.http.wire import Wire
 from mcp_spar.server.legacy import RELEASE
-from mcp_spar.server.tracing import describe_http, trace_bytes
-
-SESSION_GONE = "The session is unknown or has ended. Send a new initialize without its id."
 
 
 class Endpoint:
@@ -34,7 +31,7 @@ class Endpoint:
         reply = Reply(server, wire)
         exchange = reply.exchange
         try:
-            value = await read_message(server, wire)
+            value = await read_message(wire)
             _check_media_types(request)
         except RpcError as error:
             return await reply.deliver(pipeline.refuse(exchange, error))
@@ -49,28 +46,19 @@ class Endpoint:
         return await reply.deliver(plan)
 
     async def get(self, wire: Wire) -> web.StreamResponse:
-        try:
-            session = self._own_session(wire.request)
-        except RpcError as error:
-            return wire.refusal(error, {"Allow": "POST"} if error.status == 405 else None)
+        session = self._own_session(wire.request)
         if not _accepts(wire.request, "text/event-stream"):
-            return wire.refusal(_refused(406, "Accept must list text/event-stream."))
+            raise _refused(406, "Accept must list text/event-stream.")
         resumed = session.resume(wire.request.headers.get("Last-Event-ID", ""))
         stream, after = resumed or (session.standalone(), session.standalone().delivered)
         return await wire.follow(stream, after, prime=_primes(session) and resumed is None)
 
     async def delete(self, wire: Wire) -> web.StreamResponse:
-        try:
-            self.sessions.end(self._own_session(wire.request).id)
-        except RpcError as error:
-            return wire.refusal(error, {"Allow": "POST"} if error.status == 405 else None)
+        self.sessions.end(self._own_session(wire.request).id)
         return wire.whole(200, {})
 
     def forget_sessions(self) -> None:
         self.sessions.end_all()
-
-    async def close(self) -> None:
-        """Frees what the endpoint holds beside its sessions."""
 
     def _session_for(self, request: web.BaseRequest, value: Any) -> HttpSession | None:
         local = self._server.local
@@ -84,18 +72,14 @@ class Endpoint:
             return None
         if opens:
             return HttpSession(self._server.trace, self.sessions.add)
-        found = self.sessions.find(session_id or "")
-        if found is None:
-            raise _refused(404, SESSION_GONE)
-        return found
+        return self.sessions.find(session_id or "")
 
     def _own_session(self, request: web.BaseRequest) -> HttpSession:
         legacy = self._server.local.legacy
         session_id = request.headers.get(headers.SESSION)
         if session_id is None or not legacy.revisions:
             raise _refused(405, f"{request.method} needs a legacy session. Use POST.")
-        if (session := self.sessions.find(session_id)) is None:
-            raise _refused(404, SESSION_GONE)
+        session = self.sessions.find(session_id)
         legacy.check_version_header(request.headers)
         return session
 
@@ -206,19 +190,14 @@ async def read_body(request: web.BaseRequest) -> bytes:
     return b"".join(parts)
 
 
-async def read_message(server: SparServer, wire: Wire) -> Any:
+async def read_message(wire: Wire) -> Any:
     """Reads, traces and decodes a POST's body."""
     request, body, value = wire.request, b"(unread)", None
     try:
         body = await read_body(request)
         value = jsonrpc.decode(body)
     finally:
-        if value is not None and server.trace.enabled:
-            path = request.path.encode(errors="surrogatepass")
-            server.trace.http_json("in", wire.number, path, request.raw_headers, body, value)
-        elif server.trace.enabled:
-            http = describe_http("POST", request.path, request.headers.items())
-            trace_bytes(server.trace, "in", body or b" ", exchange=wire.number, http=http)
+        wire.trace_request(body, value)
     return value
 
 

@@ -19,7 +19,6 @@ from mcp_spar.server.http.guard import Guard
 from mcp_spar.server.http.old_sse import MESSAGE_PATH, STREAM_PATH, OldSse
 from mcp_spar.server.http.port import Port
 from mcp_spar.server.http.wire import Wire
-from mcp_spar.server.tracing import describe_http
 
 MCP_PATH = "/mcp"
 
@@ -87,18 +86,19 @@ class HttpListener:
         self.port.close()
         self._forget_sessions()
         await self.port.wait_closed()
-        await self.endpoint.close()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         started, wire, path = time.perf_counter(), Wire(self.server, request), request.path
         try:
             if objection := self.guard.objection(request.headers):
-                self._trace_bare(wire)
-                return wire.refusal(RpcError(INVALID_REQUEST, objection, status=403))
+                wire.trace_request()
+                raise RpcError(INVALID_REQUEST, objection, status=403)
             route = self.routes.get(path, {}).get(request.method)
             if route is not None and request.method == "POST" and path in _MCP_PATHS:
                 return await route(wire)
             return await self._serve_bare(wire, route)
+        except RpcError as error:
+            return wire.refusal(error)
         except (asyncio.CancelledError, ConnectionError):
             if self.port.is_open:
                 self.server.trace.event("disconnect", exchange=wire.number)
@@ -115,7 +115,7 @@ class HttpListener:
     async def _serve_bare(self, wire: Wire, route: Route | None) -> web.StreamResponse:
         """Serves a request that carries no JSON-RPC message. Rules can match it all the same."""
         server, request = self.server, wire.request
-        self._trace_bare(wire)
+        wire.trace_request()
         http = HttpRequest(request.method, request.path, request.headers)
         exchange = Exchange(wire.number, None, lambda _: None, None, http)
         planned = self.plan_routes.get(request.path, {}).get(request.method, self._no_route)
@@ -135,12 +135,6 @@ class HttpListener:
         if methods := self.routes.get(path) or self.plan_routes.get(path):
             return [Head(405, {"Allow": ", ".join(methods)}), Write(b"")]
         return [Head(404, {}), Write(b"")]
-
-    def _trace_bare(self, wire: Wire) -> None:
-        if self.server.trace.enabled:
-            request = wire.request
-            http = describe_http(request.method, request.path, request.headers.items())
-            self.server.trace.event("http", exchange=wire.number, http=http)
 
     def _go_down(self, seconds: float | None = None) -> None:
         async def reopen(delay: float) -> None:

@@ -49,11 +49,7 @@ class OldSse:
             session.end()
 
     async def post(self, wire: Wire) -> web.StreamResponse:
-        request = wire.request
-        try:
-            value = await read_message(self._server, wire)
-        except RpcError as error:
-            return wire.refusal(error)
+        request, value = wire.request, await read_message(wire)
         if (found := self._connections.get(request.query.get("session", ""))) is None:
             problem = f"The session has ended. Open {STREAM_PATH} again."
             return wire.refusal(RpcError(INVALID_REQUEST, problem, status=404))

@@ -9,7 +9,7 @@ from typing import Any
 from mcp_spar.base import limits
 from mcp_spar.protocol import headers
 from mcp_spar.protocol.framing import Event, encode_event
-from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, Json, RpcError, encode
 from mcp_spar.server.exchange import Exchange, Session
 from mcp_spar.trace.writer import Trace
 
@@ -145,24 +145,26 @@ class HttpSession(Session):
         self.standalone().add(message)
 
 
+def session_gone() -> RpcError:
+    problem = "The session is unknown or has ended. Send a new initialize without its id."
+    return RpcError(INVALID_REQUEST, problem, status=404)
+
+
 class Sessions:
     """Past the limit the session that has been idle longest ends, and its client gets a 404."""
 
     def __init__(self) -> None:
         self._by_id: dict[str, HttpSession] = {}
 
-    def __len__(self) -> int:
-        return len(self._by_id)
-
     def add(self, session: HttpSession) -> None:
         self._by_id[session.id] = session
         if len(self._by_id) > limits.SESSIONS:
             self.end(next(iter(self._by_id)))
 
-    def find(self, session_id: str) -> HttpSession | None:
-        session = self._by_id.pop(session_id, None)
-        if session is not None:
-            self._by_id[session_id] = session
+    def find(self, session_id: str) -> HttpSession:
+        if (session := self._by_id.pop(session_id, None)) is None:
+            raise session_gone()
+        self._by_id[session_id] = session
         return session
 
     def end(self, session_id: str) -> None:

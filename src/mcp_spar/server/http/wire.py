@@ -31,10 +31,6 @@ class _Response(web.StreamResponse):
         await super()._write_headers()
 
 
-def _has_length(headers: Mapping[str, str]) -> bool:
-    return "content-length" in map(str.lower, headers)
-
-
 class Wire:
     """The reply side of one request. `status` stays None if no status line was sent."""
 
@@ -46,6 +42,20 @@ class Wire:
         self.status: int | None = None
         self._server = server
         self._response: web.StreamResponse | None = None
+
+    def trace_request(self, body: bytes | None = None, value: object = None) -> None:
+        """`body` is None for a request that carries no message. `value` is the body as JSON."""
+        trace, request = self._server.trace, self.request
+        if trace.enabled and body and value is not None:
+            path = request.path.encode(errors="surrogatepass")
+            trace.http_json("in", self.number, path, request.raw_headers, body, value)
+        elif trace.enabled:
+            headers = list(request.headers.items())
+            http = {"method": request.method, "path": request.path, "headers": headers}
+            if body is None:
+                trace.event("http", exchange=self.number, http=http)
+            else:
+                trace_bytes(trace, "in", body or b" ", exchange=self.number, http=http)
 
     def whole(
         self, status: int, headers: Mapping[str, str], body: bytes = b"", message: object = None
@@ -65,13 +75,12 @@ class Wire:
             trace.http_json("out", self.number, None, None, body, message)
         return web.Response(body=body, headers=JSON_HEADERS)
 
-    def refusal(self, error: RpcError, headers: Mapping[str, str] | None = None) -> web.Response:
+    def refusal(self, error: RpcError) -> web.Response:
         """Refuses the HTTP request as a whole, so the JSON-RPC error has no id."""
         message = error.response(None)
         del message["id"]
-        return self.whole(
-            error.status, {**JSON_HEADERS, **(headers or {})}, encode(message), message
-        )
+        allow = {"Allow": "POST"} if error.status == 405 else {}
+        return self.whole(error.status, JSON_HEADERS | allow, encode(message), message)
 
     async def open(
         self, status: int, headers: Mapping[str, str], without: tuple[str, ...] = ()
@@ -109,8 +118,9 @@ class Wire:
             match plan:
                 case []:
                     return self.whole(202, {})
-                case [Head(status, headers, ()), Write(data, message)] if not _has_length(headers):
-                    return self.whole(status, headers, data, message)
+                case [Head(status, headers, ()), Write(data, message)]:
+                    if "content-length" not in map(str.lower, headers):
+                        return self.whole(status, headers, data, message)
         trace = self._server.trace
         for step in plan:
             match step:

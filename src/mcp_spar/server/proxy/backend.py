@@ -1,7 +1,7 @@
 """The backend for an upstream: what the proxy does itself, however the upstream is reached."""
 
+from abc import abstractmethod
 from collections.abc import Awaitable
-from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -14,31 +14,22 @@ from mcp_spar.server.proxy.permissions import Permissions, needs_permission
 from mcp_spar.server.proxy.upstream import Upstream
 
 
-class Forwarder(Protocol):
-    """Takes a message to the upstream, and brings back its response."""
-
-    def handle(self, exchange: Exchange, message: Message) -> Awaitable[Outcome]: ...
-
-    async def close(self) -> None: ...
-
-
 class ProxyBackend(Backend):
-    def __init__(
-        self,
-        server: SparServer,
-        upstream: Upstream,
-        forwarder: Forwarder,
-        passes_bytes: bool = False,
-    ) -> None:
-        self.forwarder = forwarder
-        self.passes_bytes = passes_bytes
+    def __init__(self, server: SparServer, upstream: Upstream) -> None:
         self._server = server
-        self._permissions = Permissions(server, upstream, self._forward)
+        self._upstream = upstream
+        self._permissions = Permissions(server, upstream, self._forward_if_allowed)
+
+    @abstractmethod
+    async def forward(self, exchange: Exchange, message: Message) -> Outcome:
+        """Takes a message to the upstream, and brings back its response."""
 
     def handle(self, exchange: Exchange, message: Message) -> Awaitable[Outcome]:
-        if needs_permission(exchange, message):
-            return self._permissions.handle(exchange, message)
-        return self._forward(exchange, message)
+        if not needs_permission(exchange, message):
+            return self._forward_if_allowed(exchange, message)
+        if message.method == "tools/call":
+            return self._permissions.call_tool(exchange, message)
+        return self._permissions.list_tools(exchange, message)
 
     def must_read(self, exchange: Exchange) -> bool:
         if (message := exchange.message) is None:
@@ -54,13 +45,10 @@ class ProxyBackend(Backend):
             raise CannotAct("send had no effect: the GET stream is an upstream server's")
         raise CannotAct("change-tools had no effect: the tools are an upstream server's")
 
-    async def close(self) -> None:
-        await self.forwarder.close()
-
-    async def _forward(self, exchange: Exchange, message: Message) -> Outcome:
+    async def _forward_if_allowed(self, exchange: Exchange, message: Message) -> Outcome:
         if self._is_withheld(exchange, message):
             return await settled(self._server.local.handle(exchange, message))
-        return await self.forwarder.handle(exchange, self._narrowed(message))
+        return await self.forward(exchange, self._narrowed(message))
 
     def _is_withheld(self, exchange: Exchange, message: Message) -> bool:
         """Whether --revision has ruled out the request's era. Our own server then refuses it."""
@@ -77,13 +65,3 @@ class ProxyBackend(Backend):
             return message
         params = {**message.params, "protocolVersion": next(iter(allowed))}
         return replace(message, params=params, raw={**message.raw, "params": params})
-
-
-def proxy_for(server: SparServer, upstream: Upstream) -> ProxyBackend:
-    if upstream.url:
-        from mcp_spar.server.proxy.remote import RemoteBackend
-
-        return ProxyBackend(server, upstream, RemoteBackend(server, upstream))
-    from mcp_spar.server.proxy.command import CommandBackend
-
-    return ProxyBackend(server, upstream, CommandBackend(server, upstream))

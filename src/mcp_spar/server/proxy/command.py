@@ -7,7 +7,6 @@ no session and share one, which is started again if it dies.
 import asyncio
 from collections.abc import Callable
 
-from mcp_spar.process.cleanup import CleanupProcess
 from mcp_spar.protocol import headers
 from mcp_spar.protocol.jsonrpc import (
     HEADER_MISMATCH,
@@ -23,6 +22,7 @@ from mcp_spar.protocol.revisions import LATEST_LEGACY, META_VERSION, REVISIONS
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, Session
 from mcp_spar.server.modern import check_header, check_method_and_name
+from mcp_spar.server.proxy.backend import ProxyBackend
 from mcp_spar.server.proxy.link import UpstreamLink
 from mcp_spar.server.proxy.process import find_program
 from mcp_spar.server.proxy.upstream import Upstream
@@ -41,23 +41,18 @@ _MODERN_STATUS = {
 }
 
 
-class CommandBackend:
+class CommandBackend(ProxyBackend):
     def __init__(self, server: SparServer, upstream: Upstream) -> None:
         find_program(upstream)
-        self._server = server
-        self._upstream = upstream
-        self._cleanup: CleanupProcess | None = None
+        super().__init__(server, upstream)
         self._links: dict[Session | None, UpstreamLink] = {}
         self._running: set[asyncio.Task[None]] = set()
 
     def open(
         self, session: Session | None, noise: Callable[[bytes], None] | None = None
     ) -> UpstreamLink:
-        self._cleanup = self._cleanup or CleanupProcess()
         self._drop(session)
-        self._links[session] = link = UpstreamLink(
-            self._server, self._upstream, self._cleanup, session, noise
-        )
+        self._links[session] = link = UpstreamLink(self._server, self._upstream, session, noise)
         self._running.add(link.process.finished)
         link.process.finished.add_done_callback(self._running.discard)
         if session is not None:
@@ -68,7 +63,7 @@ class CommandBackend:
             self._drop(oldest)
         return link
 
-    async def handle(self, exchange: Exchange, message: Message) -> Json | None:
+    async def forward(self, exchange: Exchange, message: Message) -> Json | None:
         session = exchange.session
         try:
             if session is None:
@@ -86,18 +81,11 @@ class CommandBackend:
                 self._drop(session)
         return response
 
-    def end_now(self) -> None:
-        """Ends every process without the event loop, as a signal handler must."""
-        if self._cleanup is not None:
-            self._cleanup.finish()
-
     async def close(self) -> None:
         for session in list(self._links):
             self._drop(session)
         if self._running:
             await asyncio.wait(self._running)
-        if self._cleanup is not None:
-            self._cleanup.finish()
 
     def _drop(self, session: Session | None) -> None:
         if (link := self._links.pop(session, None)) is not None:

@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from mcp_spar.process.cleanup import CleanupProcess
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
 from mcp_spar.protocol.revisions import META_SUBSCRIPTION
@@ -43,7 +42,6 @@ class UpstreamLink:
         self,
         server: SparServer,
         upstream: Upstream,
-        cleanup: CleanupProcess,
         session: Session | None,
         on_noise: Callable[[bytes], None] | None = None,
     ) -> None:
@@ -53,7 +51,7 @@ class UpstreamLink:
         self._on_noise = on_noise
         self._pending: dict[RequestId, _Pending] = {}
         self._next_id = itertools.count(1).__next__
-        self.process = UpstreamProcess(upstream, cleanup, self._take_line, self.fail)
+        self.process = UpstreamProcess(upstream, self._take_line, self.fail)
 
     async def handle(self, exchange: Exchange, message: Message) -> Json | None:
         raw, own_id = message.raw, message.id

@@ -36,10 +36,7 @@ class Permissions:
         self._stale_at = 0.0
         self._surveying = asyncio.Lock()
 
-    def handle(self, exchange: Exchange, message: Message) -> Awaitable[Outcome]:
-        return (self._call if message.method == "tools/call" else self._list)(exchange, message)
-
-    async def _call(self, exchange: Exchange, message: Message) -> Outcome:
+    async def call_tool(self, exchange: Exchange, message: Message) -> Outcome:
         from mcp_spar.server.proxy.survey import survey
 
         assert exchange.write_refusal is not None
@@ -57,7 +54,7 @@ class Permissions:
             return exchange.write_refusal()
         return await self._forward(exchange, message)
 
-    async def _list(self, exchange: Exchange, message: Message) -> Outcome:
+    async def list_tools(self, exchange: Exchange, message: Message) -> Outcome:
         response = await self._forward(exchange, message)
         result = object_at(response, "result")
         if isinstance(tools := result.get("tools"), list):

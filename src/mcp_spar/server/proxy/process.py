@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable
 from mcp_spar.base import limits
 from mcp_spar.base.errors import InputError, SparError
 from mcp_spar.process.child import Child
-from mcp_spar.process.cleanup import CleanupProcess
 from mcp_spar.protocol.framing import LineSplitter
 from mcp_spar.server.proxy.upstream import Upstream
 
@@ -35,12 +34,10 @@ class UpstreamProcess:
     def __init__(
         self,
         upstream: Upstream,
-        cleanup: CleanupProcess,
         on_line: Callable[[bytes], Awaitable[None]],
         on_end: Callable[[str], None],
     ) -> None:
         self._upstream = upstream
-        self._cleanup = cleanup
         self._on_line = on_line
         self._on_end = on_end
         self._child: Child | None = None
@@ -72,7 +69,7 @@ class UpstreamProcess:
             )
         except SparError as error:
             return self._on_end(str(error))
-        self._cleanup.watch(child.pid)
+        child.keep()
         child.stdin.write(self._early)
         self._early = bytearray()
         reading = asyncio.create_task(self._read(child))
@@ -89,7 +86,6 @@ class UpstreamProcess:
             await child.stop(_SECONDS_TO_LEAVE)
         finally:
             child.kill()
-            self._cleanup.forget(child.pid)
             reading.cancel()
             closing.cancel()
 

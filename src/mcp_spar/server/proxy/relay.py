@@ -16,14 +16,14 @@ from mcp_spar.faults.plan import Head, Write
 from mcp_spar.mcp_client.http import events_of, read_whole
 from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.framing import EventParser
-from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, Json, Message, RpcError
+from mcp_spar.protocol.jsonrpc import Json, Message, RpcError
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.model import as_tuple
 from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, HttpRequest, Outcome
-from mcp_spar.server.http.endpoint import SESSION_GONE, Endpoint, Reply, read_body
-from mcp_spar.server.http.streams import HttpSession
+from mcp_spar.server.http.endpoint import Endpoint, Reply, read_body
+from mcp_spar.server.http.streams import HttpSession, session_gone
 from mcp_spar.server.http.wire import Wire
 from mcp_spar.server.proxy.backend import ProxyBackend
 from mcp_spar.server.proxy.caller import (
@@ -35,18 +35,20 @@ from mcp_spar.server.proxy.caller import (
     is_stream,
 )
 from mcp_spar.server.proxy.upstream import Upstream, failure
-from mcp_spar.server.tracing import describe_http, trace_bytes
+from mcp_spar.server.tracing import trace_bytes
 
 # The body has been decoded, and is framed afresh.
 _OF_THE_BODY = frozenset({"content-length", "content-encoding"})
 
 
-class Relay(Endpoint):
-    """The MCP endpoint for an upstream URL. It also forwards the messages that must be read."""
+class Relay(Endpoint, ProxyBackend):
+    """The MCP endpoint for an upstream URL. It is also the backend of its own requests."""
+
+    passes_bytes = True
 
     def __init__(self, server: SparServer, upstream: Upstream) -> None:
-        super().__init__(server)
-        self._backend = ProxyBackend(server, upstream, self, passes_bytes=True)
+        Endpoint.__init__(self, server)
+        ProxyBackend.__init__(self, server, upstream)
         self._caller = Caller(server, upstream)
         self._shadows: dict[str, HttpSession | None] = {}  # A forgotten session is None.
 
@@ -57,29 +59,20 @@ class Relay(Endpoint):
         server, request = self._server, wire.request
         reply = Reply(server, wire)
         exchange = reply.exchange
-        try:
-            body = await read_body(request)
-        except RpcError as error:
-            return wire.refusal(error)
-        value = decoded(body)
-        if server.trace.enabled:
-            http = describe_http("POST", request.path, request.headers.items())
-            trace_bytes(server.trace, "in", body or b" ", value, exchange=wire.number, http=http)
+        body = await read_body(request)
+        wire.trace_request(body, value := decoded(body))
         try:
             exchange.session = self._shadow(request.headers)
         except RpcError as error:
             exchange.refusal = error
-        plan = pipeline.answer(server, self._backend, exchange, value)
+        plan = pipeline.answer(server, self, exchange, value)
         if plan is pipeline.PASS_THROUGH:
             return await self._pass(wire, exchange, body)
         return await reply.deliver(plan)
 
     async def get(self, wire: Wire) -> web.StreamResponse:
         request = wire.request
-        try:
-            shadow = self._shadow(request.headers)
-        except RpcError as error:
-            return wire.refusal(error)
+        shadow = self._shadow(request.headers)
         if shadow is not None and request.method == "GET":
             if resumed := shadow.resume(request.headers.get("Last-Event-ID", "")):
                 return await wire.follow(*resumed, prime=False)
@@ -133,7 +126,7 @@ class Relay(Endpoint):
                 closers.remove(reply.close)
         return wire.finish()
 
-    async def handle(self, exchange: Exchange, message: Message) -> Outcome:
+    async def forward(self, exchange: Exchange, message: Message) -> Outcome:
         """The upstream's response. A reply that holds none is a plan, and no fault touches it."""
         http, body = exchange.http, jsonrpc.encode(message.raw)
         assert http is not None
@@ -173,7 +166,7 @@ class Relay(Endpoint):
             if len(self._shadows) > limits.SESSIONS:
                 del self._shadows[next(iter(self._shadows))]
         if (shadow := self._shadows[session_id]) is None:
-            raise RpcError(INVALID_REQUEST, SESSION_GONE, status=404)
+            raise session_gone()
         # The specification's default for a client that sends no version.
         shadow.revision = REVISIONS.get(sent.get(headers.VERSION, "2025-03-26"))
         return shadow

@@ -24,20 +24,21 @@ from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, META_VERSION, REV
 from mcp_spar.protocol.values import objects_at
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, Session
+from mcp_spar.server.proxy.backend import ProxyBackend
 from mcp_spar.server.proxy.caller import Caller, answers, decoded
 from mcp_spar.server.proxy.upstream import Upstream, failure
 
 _EXCERPT_CHARACTERS = 2000
 
 
-class RemoteBackend:
+class RemoteBackend(ProxyBackend):
     def __init__(self, server: SparServer, upstream: Upstream) -> None:
+        super().__init__(server, upstream)
         self.caller = Caller(server, upstream)
-        self._server = server
         self._clients: dict[Session | None, _ClientSession] = {}
         self._leaving: set[asyncio.Task[None]] = set()
 
-    async def handle(self, exchange: Exchange, message: Message) -> Json | None:
+    async def forward(self, exchange: Exchange, message: Message) -> Json | None:
         session = exchange.session
         if session not in self._clients:
             self._clients[session] = _ClientSession(self._server, self.caller)

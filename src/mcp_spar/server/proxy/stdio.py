@@ -3,8 +3,8 @@
 import asyncio
 import signal
 
+from mcp_spar.process.cleanup import shared_cleanup
 from mcp_spar.server.core import SparServer
-from mcp_spar.server.proxy.backend import ProxyBackend
 from mcp_spar.server.proxy.command import CommandBackend
 from mcp_spar.server.stdio import StdioTransport
 
@@ -16,16 +16,14 @@ _SECONDS_TO_FINISH = 10
 
 async def serve_stdio(server: SparServer, transport: StdioTransport) -> str | None:
     """Serves until stdin closes or the upstream ends. Returns the upstream's failure, if any."""
-    assert isinstance(server.proxy, ProxyBackend)
-    backend = server.proxy.forwarder
-    assert isinstance(backend, CommandBackend)
+    assert isinstance(server.proxy, CommandBackend)
 
     def on_signal(number: int, frame: object) -> None:
-        backend.end_now()
+        shared_cleanup().finish()  # This ends the upstream without the event loop.
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
 
-    link = backend.open(transport.session, transport.pass_on)
+    link = server.proxy.open(transport.session, transport.pass_on)
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, on_signal)
