@@ -9,6 +9,7 @@ import socket
 import struct
 import sys
 import time
+from contextlib import suppress
 from typing import Any
 
 WINDOWS = sys.platform == "win32"
@@ -77,10 +78,15 @@ def allow_quick_rebind(listener: socket.socket) -> None:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
 
 
-def reset_on_close(connection: Any) -> None:
-    """Makes closing this socket send a TCP reset."""
-    linger = struct.pack("hh" if WINDOWS else "ii", 1, 0)
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+def reset_connection(transport: Any) -> None:
+    """Ends an asyncio transport, if there still is one, with a TCP reset."""
+    if transport is not None:
+        linger = struct.pack("hh" if WINDOWS else "ii", 1, 0)
+        with suppress(OSError):
+            transport.get_extra_info("socket").setsockopt(
+                socket.SOL_SOCKET, socket.SO_LINGER, linger
+            )
+        transport.abort()
 
 
 def venv_python(folder: str) -> str:

@@ -20,13 +20,8 @@ class LoopThread:
         self._thread = threading.Thread(target=self._work, name="mcp-spar", daemon=True)
         self._thread.start()
 
-    @property
-    def is_current(self) -> bool:
-        """Whether the caller is a tool's handler, which runs on this loop."""
-        return threading.current_thread() is self._thread
-
     def wait_for(self, work: Coroutine[Any, Any, T]) -> T:
-        if self.is_current:
+        if threading.current_thread() is self._thread:
             work.close()
             raise WorkError("A tool's handler cannot wait for its own server. Do this in the test.")
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
@@ -41,7 +36,7 @@ class LoopThread:
         async def run() -> T:
             return function()
 
-        return function() if self.is_current else self.wait_for(run())
+        return function() if threading.current_thread() is self._thread else self.wait_for(run())
 
     def wake(self, *_: object) -> None:
         with suppress(RuntimeError):  # The loop has closed.

@@ -1,5 +1,6 @@
 """Reads JSON that a peer chose. A value that is missing, or of another type, reads as empty."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcp_spar.protocol.jsonrpc import Json
@@ -29,6 +30,22 @@ def objects_at(value: Any, *path: str) -> list[Json]:
     """The objects in an array. One object in place of the array counts too."""
     found = at(value, *path)
     return [item for item in (found if isinstance(found, list) else [found]) if type(item) is dict]
+
+
+def nested_objects(value: Any) -> Iterator[Json]:
+    """The value if it is an object, and every object at any depth inside it."""
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list | tuple):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from nested_objects(child)
+
+
+def with_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy in which `change` has replaced each value that is no object or array."""
+    if isinstance(value, dict):
+        return {key: with_leaves(item, change) for key, item in value.items()}
+    return [with_leaves(v, change) for v in value] if isinstance(value, list) else change(value)
 
 
 def texts_of(result: Json) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.protocol.revisions import REVISIONS
+from mcp_spar.protocol.values import nested_objects
 from mcp_spar.scenarios.fit import check_fit
 from mcp_spar.scenarios.loader import Mistake
 from mcp_spar.scenarios.model import (
@@ -61,17 +62,10 @@ def validate(
 
 def _tools_offered_by(scenario: Scenario) -> set[str]:
     """The inline tools, and those that a fault adds, for example by patching the tool list."""
-    names = {tool.name for tool in scenario.tools}
-    pending = [rule["fault"] for rule in scenario.to_json().get("rules", ())]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, dict):
-            found = [v for key, v in value.items() if key == "name" or key.endswith("/name")]
-            names.update(name for name in found if isinstance(name, str))
-            pending += value.values()
-        elif isinstance(value, list | tuple):
-            pending += value
-    return names
+    faults = [rule["fault"] for rule in scenario.to_json().get("rules", ())]
+    settings = (pair for table in nested_objects(faults) for pair in table.items())
+    named = {v for key, v in settings if f"/{key}".endswith("/name") and isinstance(v, str)}
+    return named | {tool.name for tool in scenario.tools}
 
 
 def _check_rule(rule: Rule, place: str, tools: Collection[str] | None) -> None:

@@ -8,7 +8,6 @@ import re
 import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 import msgspec
 from aiohttp import hdrs, web
@@ -16,7 +15,7 @@ from aiohttp import hdrs, web
 from mcp_spar.base import system
 from mcp_spar.base.errors import InputError
 from mcp_spar.protocol.jsonrpc import Json, encode
-from mcp_spar.simulator.modes import HEALTHY, Mode, ModeSwitch
+from mcp_spar.simulator.modes import Mode
 from mcp_spar.simulator.storage import Storage
 
 _HEALTH = "/sim/v1/services/{id}/health"
@@ -29,6 +28,7 @@ _PATTERNS = {
 }
 _TENANT = "X-Tenant-Id"
 _CALLER = "X-Caller-Id"
+_MOST_CALLERS = 1_000
 _SEVERITIES = ("SEV1", "SEV2", "SEV3", "SEV4")
 _DEFAULT_LIMIT, _HIGHEST_LIMIT = 20, 100
 
@@ -51,7 +51,9 @@ class Simulator:
 
     def __init__(self, storage: Storage, mode: Mode, log: Callable[[str], None]) -> None:
         self._storage = storage
-        self._modes = ModeSwitch(mode)
+        self._shared_mode = mode
+        # The cells of a run may share a simulator, and must not switch each other's faults.
+        self._mode_by_caller: dict[str, Mode] = {}
         self._log = log
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -78,7 +80,7 @@ class Simulator:
         if request.method != "GET":
             raise ApiError(405, "read_only", "This API is read-only. Use GET.", allow="GET")
         tenant = _tenant_of(request)
-        fault = self._modes.mode_for(request.headers.get(_CALLER))
+        fault = self._mode_by_caller.get(request.headers.get(_CALLER, ""), self._shared_mode)
         match fault.mode:
             case "latency":
                 await asyncio.sleep(fault.seconds or 0)
@@ -91,7 +93,7 @@ class Simulator:
             case "outage":
                 raise ApiError(503, "unavailable", "The service is down.")
             case "reset":
-                _reset(request)
+                system.reset_connection(request.transport)
                 return None
         return _json(self._read(request, route, tenant, item))
 
@@ -107,7 +109,7 @@ class Simulator:
         raise ApiError(404, "not_found", "There is no such service.")
 
     async def _switch(self, request: web.BaseRequest) -> web.Response:
-        caller = request.headers.get(_CALLER)
+        caller = request.headers.get(_CALLER, "")
         if request.method == "PUT":
             try:
                 mode = msgspec.json.decode(await request.read(), type=Mode).checked()
@@ -116,12 +118,21 @@ class Simulator:
             except (msgspec.DecodeError, ValueError) as error:
                 problem = f'{error}. Send JSON such as {{"mode": "latency", "seconds": 2}}.'
                 raise ApiError(400, "bad_request", problem) from None
-            self._modes.switch(caller, mode)
+            self._set_mode(caller, mode)
         elif request.method == "DELETE":
-            self._modes.switch(caller, HEALTHY)
+            self._set_mode(caller, Mode("none"))
         elif request.method != "GET":
             raise ApiError(405, "bad_method", "Use GET, PUT or DELETE.", allow="GET, PUT, DELETE")
-        return _json(self._modes.mode_for(caller))
+        return _json(self._mode_by_caller.get(caller, self._shared_mode))
+
+    def _set_mode(self, caller: str, mode: Mode) -> None:
+        if not caller:
+            self._shared_mode, self._mode_by_caller = mode, {}
+            return
+        self._mode_by_caller.pop(caller, None)
+        self._mode_by_caller[caller] = mode
+        if len(self._mode_by_caller) > _MOST_CALLERS:
+            del self._mode_by_caller[next(iter(self._mode_by_caller))]
 
 
 def _route_of(path: str) -> tuple[str, str]:
@@ -152,10 +163,3 @@ def _filters_of(request: web.BaseRequest) -> tuple[str | None, str | None, int]:
 
 def _json(value: object, status: int = 200) -> web.Response:
     return web.Response(status=status, body=encode(value), content_type="application/json")
-
-
-def _reset(request: web.BaseRequest) -> None:
-    if request.transport is not None:
-        with suppress(OSError):
-            system.reset_on_close(request.transport.get_extra_info("socket"))
-        request.transport.abort()

@@ -8,6 +8,7 @@ import msgspec
 
 from mcp_spar.protocol.jsonrpc import Json, notification
 from mcp_spar.protocol.revisions import LOG_LEVELS, Revision
+from mcp_spar.protocol.values import at, object_at
 
 _ELICITATION_ACTIONS = ("accept", "decline", "cancel")
 
@@ -57,25 +58,21 @@ class InputRequest(msgspec.Struct, frozen=True):
 
     def flaw_in(self, answer: object) -> str | None:
         """What keeps `answer` from being a result of this request, if anything does."""
-        fields = answer if isinstance(answer, dict) else {}
+        fields = object_at(answer)
         if self.method == "roots/list":
             roots = fields.get("roots")
-            if not isinstance(roots, list) or not all(_has_text(root, "uri") for root in roots):
+            if not isinstance(roots, list) or not all(type(at(r, "uri")) is str for r in roots):
                 return 'it needs "roots", a list of objects that each have a "uri"'
         elif self.method == "sampling/createMessage":
             content = fields.get("content")
             blocks = content if isinstance(content, list) else [content]
-            if not all(_has_text(block, "type") for block in blocks):
+            if not all(type(at(block, "type")) is str for block in blocks):
                 return 'it needs "content", a content block or a list of them'
         elif fields.get("action") not in _ELICITATION_ACTIONS:
             return f'it needs an "action", one of {", ".join(_ELICITATION_ACTIONS)}'
         elif not isinstance(fields.get("content"), dict | None):
             return 'its "content" must be an object'
         return None
-
-
-def _has_text(value: object, key: str) -> bool:
-    return isinstance(value, dict) and isinstance(value.get(key), str)
 
 
 class Context(ABC):

@@ -65,7 +65,9 @@ def _import_own(reference: str) -> Toolset:
     if place.endswith(".py") and not os.path.isfile(place):
         raise InputError(f"There is no file {place}. Check the path of the toolset.")
     try:
-        module = _import_file(place) if place.endswith(".py") else _import(place)
+        if not place.endswith(".py"):
+            _add_to_import_path(os.getcwd())
+        module = _import_file(place) if place.endswith(".py") else import_module(place)
         found = _member(module, attribute)
         toolset = found() if callable(found) else found
         if isinstance(toolset, Toolset):
@@ -103,11 +105,6 @@ def _describe_error(error: Exception, place: str) -> str:
     frames = [f for f in extract_tb(error.__traceback__) if f.filename == os.path.abspath(place)]
     line = f"line {frames[-1].lineno}: " if frames else ""
     return f"{line}{type(error).__name__}: {error}"
-
-
-def _import(module: str) -> ModuleType:
-    _add_to_import_path(os.getcwd())
-    return import_module(module)
 
 
 def _import_file(place: str) -> ModuleType:

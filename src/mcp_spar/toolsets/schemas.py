@@ -1,14 +1,13 @@
 """JSON Schemas for types, in the plain form that the most clients accept."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from mcp_spar.protocol.headers import parameter_headers
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.values import at
+from mcp_spar.protocol.values import at, nested_objects
 
 _HEADER = "x-mcp-header"
 _TOKEN = r"[0-9A-Za-z!#$%&'*+.^_`|~-]+"
@@ -55,7 +54,7 @@ def object_schema(kind: Any) -> Json:
 def header_problem(schema: Json) -> str | None:
     """Why clients would have to drop a tool for its use of `x-mcp-header`, if they would."""
     found = list(parameter_headers(schema))
-    if len(found) != sum(_HEADER in part for part in _objects_in(schema)):
+    if len(found) != sum(_HEADER in part for part in nested_objects(schema)):
         return f"{_HEADER} cannot be inside a list, a union or a recursive type"
     if len({name.lower() for name, _ in found}) != len(found):
         return f"two parameters have the same {_HEADER}"
@@ -84,11 +83,3 @@ def _tidied(schema: Json) -> Json:
         if schema.get("default", msgspec.UNSET) is None:
             del schema["default"]
     return schema
-
-
-def _objects_in(value: Any) -> Iterator[Json]:
-    if isinstance(value, dict):
-        yield value
-    if isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _objects_in(child)

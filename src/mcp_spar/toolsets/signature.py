@@ -10,6 +10,7 @@ from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints, 
 import msgspec
 
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import with_leaves
 from mcp_spar.toolsets.content import Content, ToolResult
 from mcp_spar.toolsets.context import Context
 from mcp_spar.toolsets.schemas import object_schema
@@ -88,7 +89,7 @@ class Signature:
             try:
                 bound = msgspec.convert(arguments, self._arguments, strict=strict)
             except msgspec.ValidationError:
-                whole = _with_whole_numbers(arguments)
+                whole = with_leaves(arguments, _as_whole_number)
                 bound = msgspec.convert(whole, self._arguments, strict=strict)
         except msgspec.ValidationError as error:
             raise BadArguments(self._describe_error(error)) from None
@@ -134,10 +135,6 @@ def _patterns(hint: Any) -> Iterator[str]:
             yield from _patterns(part)
 
 
-def _with_whole_numbers(value: Any) -> Any:
+def _as_whole_number(value: Any) -> Any:
     """JSON Schema counts 20.0 as an integer; msgspec does not."""
-    if isinstance(value, dict):
-        return {key: _with_whole_numbers(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_whole_numbers(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value

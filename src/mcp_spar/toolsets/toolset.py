@@ -13,7 +13,6 @@ from mcp_spar.toolsets.entries import (
     Prompt,
     Resource,
     Tool,
-    ToolsetEntry,
 )
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -234,8 +233,7 @@ class Toolset:
     def check(self) -> None:
         """Works out every schema now, and raises ValueError for the first that is unusable."""
         tables = (self.tools, self.resources, self.templates, self.prompts)
-        entries: list[ToolsetEntry] = [entry for table in tables for entry in table.values()]
-        for entry in entries:
+        for entry in (entry for table in tables for entry in table.values()):
             try:
                 entry.check()
             except (TypeError, ValueError) as error:

@@ -10,6 +10,7 @@ from aiohttp import web
 
 from mcp_spar.base.errors import InputError, SparError, unknown_name
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
+from mcp_spar.protocol.values import with_leaves
 from mcp_spar.server.control.controller import Controller
 from mcp_spar.server.control.guard import why_refused
 from mcp_spar.server.http.endpoint import read_body
@@ -150,7 +151,7 @@ class _ControlApi:
             max(since, journal.count - numbers.get("last", journal.count))
         )
         if "clip" in numbers:
-            entries = _clipped(entries, numbers["clip"])
+            entries = with_leaves(entries, lambda value: _clipped(value, numbers["clip"]))
         return {"entries": entries, "next": journal.count, "pid": os.getpid()}
 
 
@@ -178,6 +179,4 @@ def _fields(body: Any, **types: Any) -> Json:
 def _clipped(value: Any, length: int) -> Any:
     if isinstance(value, str) and len(value) > length:
         return f"{value[:length]}... ({len(value)} characters)"
-    if isinstance(value, dict):
-        return {key: _clipped(item, length) for key, item in value.items()}
-    return [_clipped(item, length) for item in value] if isinstance(value, list) else value
+    return value

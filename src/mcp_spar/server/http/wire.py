@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Mapping
-from contextlib import suppress
 
 from aiohttp import web
 
@@ -154,10 +153,8 @@ class Wire:
     def drop(self, *, reset: bool = False) -> web.StreamResponse:
         """Ends the connection, and gives aiohttp a response that it can no longer send."""
         transport = self.request.transport
-        if transport is not None and reset:
-            with suppress(OSError):
-                system.reset_on_close(transport.get_extra_info("socket"))
-            transport.abort()
+        if reset:
+            system.reset_connection(transport)
         elif transport is not None:
             transport.close()
         return web.Response() if self._response is None else self._response

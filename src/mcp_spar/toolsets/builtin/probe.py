@@ -31,9 +31,7 @@ class Created(Struct, frozen=True):
     target: str
 
 
-class Used(Struct, frozen=True):
-    handle: str
-    target: str
+class Used(Created, frozen=True):
     query: str
 
 

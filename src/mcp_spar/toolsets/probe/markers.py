@@ -5,9 +5,7 @@ report compares those that the trace shows going out with those that came back.
 """
 
 import os
-from typing import Annotated, Literal
-
-from msgspec import Meta
+from typing import Literal
 
 from mcp_spar.base.markers import marker
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, RpcError
@@ -53,10 +51,7 @@ def new_marker(channel: str) -> str:
     return marker(channel, int.from_bytes(os.urandom(8)) % (9 * 10**7) + 10**7)
 
 
-# Some model APIs refuse an enum that has no type.
-def show_marker(
-    place: Annotated[Place, Meta(extra_json_schema={"type": "string"})], context: Context
-) -> ToolResult:
+def show_marker(place: Place, context: Context) -> ToolResult:
     """Puts a random marker in one place of its reply. Some places are errors, on purpose."""
     # A revision without the field would get the marker as text, which would test the wrong channel.
     match place:

@@ -1,7 +1,8 @@
 """Fixtures that send something besides their reply: progress, logs and changes."""
 
 import asyncio
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
@@ -88,29 +89,20 @@ def add_changing_tools(fixtures: Toolset) -> None:
         fixtures.resource_updated(_WATCHED_URI)
         return watched_resource()
 
-    @fixtures.tool(destructive=False)
-    def test_trigger_tool_change() -> str:
-        """Adds the tool test_passing_entry, or removes it if it is there."""
-        if test_passing_entry.__name__ in fixtures.tools:
-            fixtures.remove_tool(test_passing_entry.__name__)
-            return "Removed."
-        fixtures.tool(read_only=True)(test_passing_entry)
-        return "Added."
+    def add_toggle(kind: str, key: str, add: Callable[..., Any]) -> None:
+        what = key if kind == "resource" else f"the {kind} {key}"
+        description = f"Adds {what}, or removes it if it is there."
 
-    @fixtures.tool(destructive=False)
-    def test_trigger_prompt_change() -> str:
-        """Adds the prompt test_passing_entry, or removes it if it is there."""
-        if test_passing_entry.__name__ in fixtures.prompts:
-            fixtures.remove_prompt(test_passing_entry.__name__)
-            return "Removed."
-        fixtures.prompt(test_passing_entry)
-        return "Added."
+        @fixtures.tool(
+            destructive=False, name=f"test_trigger_{kind}_change", description=description
+        )
+        def toggle() -> str:
+            if key in getattr(fixtures, f"{kind}s"):
+                getattr(fixtures, f"remove_{kind}")(key)
+                return "Removed."
+            add(test_passing_entry)
+            return "Added."
 
-    @fixtures.tool(destructive=False)
-    def test_trigger_resource_change() -> str:
-        """Adds test://passing-resource, or removes it if it is there."""
-        if _PASSING_URI in fixtures.resources:
-            fixtures.remove_resource(_PASSING_URI)
-            return "Removed."
-        fixtures.resource(_PASSING_URI)(test_passing_entry)
-        return "Added."
+    add_toggle("tool", "test_passing_entry", fixtures.tool(read_only=True))
+    add_toggle("prompt", "test_passing_entry", fixtures.prompt)
+    add_toggle("resource", _PASSING_URI, fixtures.resource(_PASSING_URI))

@@ -37,7 +37,7 @@ def build(options: Mapping[str, str]) -> Toolset:
         server_version="1.0.0",
         instructions=_INSTRUCTIONS,
         bad_arguments=boundary.refuse_arguments,
-        implied_arguments=_tenant_of_token,
+        implied_arguments=lambda call: {"tenant": call.identity.tenant} if call.identity else {},
     )
     ops.actions[ACTION] = boundary.switch_fault
     ops.pages["/metrics"] = lambda: boundary.metrics.page()
@@ -70,7 +70,3 @@ def build(options: Mapping[str, str]) -> Toolset:
             return await backend.incident(tenant, incidentId)
 
     return ops
-
-
-def _tenant_of_token(context: Context) -> dict[str, str]:
-    return {} if context.identity is None else {"tenant": context.identity.tenant}

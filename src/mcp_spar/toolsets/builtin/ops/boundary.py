@@ -22,7 +22,6 @@ from mcp_spar.toolsets.toolset import Toolset
 
 if TYPE_CHECKING:
     from mcp_spar.toolsets.builtin.ops.client import BackendClient
-    from mcp_spar.toolsets.builtin.ops.embedded import EmbeddedSimulator
     from mcp_spar.toolsets.builtin.ops.metrics import Metrics
 
 ACTION = "backend-fault"
@@ -34,7 +33,6 @@ class Boundary:
         self._toolset = toolset
         self._opening = asyncio.Lock()
         self._client: BackendClient | None = None
-        self._embedded: EmbeddedSimulator | None = None
 
     @cached_property
     def metrics(self) -> "Metrics":
@@ -79,11 +77,9 @@ class Boundary:
         self._toolset().opening.pop(ACTION, None)
 
     async def close(self) -> None:
-        client, embedded, self._client, self._embedded = self._client, self._embedded, None, None
+        client, self._client = self._client, None
         if client is not None:
             await client.close()
-        if embedded is not None:
-            await embedded.close()
 
     async def _take_opening_step(self) -> None:
         """Sets the backend fault that the scenario starts with, since `serve` takes no steps."""
@@ -105,15 +101,5 @@ class Boundary:
         if self._client is None:
             from mcp_spar.toolsets.builtin.ops.client import BackendClient
 
-            observe = self.metrics.durations.observe
-            self._client = BackendClient(self._settings, self._locate, observe)
+            self._client = BackendClient(self._settings, self.metrics.durations.observe)
         return self._client
-
-    async def _locate(self) -> str:
-        if self._settings.url is not None:
-            return self._settings.url
-        if self._embedded is None:
-            from mcp_spar.toolsets.builtin.ops.embedded import EmbeddedSimulator
-
-            self._embedded = EmbeddedSimulator()
-        return await self._embedded.url()

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import aiohttp
@@ -11,6 +11,7 @@ import msgspec
 
 from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.toolsets.builtin.ops.embedded import EmbeddedSimulator
 from mcp_spar.toolsets.builtin.ops.model import Failure, Incident, IncidentList, ServiceStatus
 from mcp_spar.toolsets.builtin.ops.settings import Settings
 
@@ -20,21 +21,12 @@ _CONNECTIONS = 512
 _BODY_BYTES = 4 * 1024 * 1024
 
 
-class _ErrorBody(msgspec.Struct):
-    message: str
-
-
 class BackendClient:
-    """`locate` gives the backend's URL, and `observe` is given the seconds that each read took."""
+    """`observe` is given the seconds that each read took."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        locate: Callable[[], Awaitable[str]],
-        observe: Callable[[float], None],
-    ) -> None:
+    def __init__(self, settings: Settings, observe: Callable[[float], None]) -> None:
         self.settings = settings
-        self._locate = locate
+        self._embedded = EmbeddedSimulator()
         self._observe = observe
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=_CONNECTIONS),
@@ -46,6 +38,7 @@ class BackendClient:
 
     async def close(self) -> None:
         await self._session.close()
+        await self._embedded.close()
 
     async def service_status(self, tenant: str, service_id: str) -> ServiceStatus:
         return await self._get(ServiceStatus, "service", tenant, f"services/{service_id}/health")
@@ -63,10 +56,10 @@ class BackendClient:
     async def switch_fault(self, mode: Json) -> None:
         """Sets the simulator's fault mode for this client alone. Its errors are for the user."""
         try:
-            url = f"{await self._locate()}/sim/v1/fault"
+            url = f"{await self._base_url()}/sim/v1/fault"
             status, body = await self._request("PUT", url, json=mode)
             if status == 400:
-                raise InputError(f"backend-fault: {_decoded(body, _ErrorBody).message}")
+                raise InputError(f"backend-fault: {_decoded(body, dict).get('message')}")
         except Failure as failure:
             raise WorkError(f"backend-fault: {failure.message} Check the simulator.") from None
         if status != 200:
@@ -74,10 +67,13 @@ class BackendClient:
                 f"backend-fault got HTTP {status}. Check that the URL is a simulator's."
             )
 
+    async def _base_url(self) -> str:
+        return self.settings.url or await self._embedded.url()
+
     async def _get(
         self, kind: type[T], noun: str, tenant: str, path: str, query: Json | None = None
     ) -> T:
-        url, sent = f"{await self._locate()}/sim/v1/{path}", {"X-Tenant-Id": tenant}
+        url, sent = f"{await self._base_url()}/sim/v1/{path}", {"X-Tenant-Id": tenant}
         started = time.perf_counter()
         try:
             status, body = await self._request("GET", url, params=query, headers=sent)

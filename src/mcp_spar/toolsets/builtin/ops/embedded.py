@@ -23,7 +23,8 @@ class EmbeddedSimulator:
 
     async def url(self) -> str:
         """Starts it, unless it is running. One that has died is replaced."""
-        if self._starting is None or (self._starting.done() and not self._is_running()):
+        is_running = self._child is not None and self._child.is_running
+        if self._starting is None or (self._starting.done() and not is_running):
             self._starting = asyncio.create_task(self._start())
         # Shielded: other calls may be waiting for the start when this one is cancelled.
         if url := await asyncio.shield(self._starting):
@@ -35,9 +36,6 @@ class EmbeddedSimulator:
             self._starting.cancel()
             await asyncio.wait([self._starting])
         await self._stop()
-
-    def _is_running(self) -> bool:
-        return self._child is not None and self._child.is_running
 
     async def _start(self) -> str | None:
         await self._stop()
