@@ -27,7 +27,7 @@ def detect_encoding(data: bytes) -> str:
     return "utf-8"
 
 
-def read_text(path: AnyPath) -> str:
+def read_text(path: AnyPath, errors: str = "strict") -> str:
     """The text of a user's file, with any byte-order mark and line ending."""
     try:
         with open(path, "rb") as file:
@@ -36,7 +36,7 @@ def read_text(path: AnyPath) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     encoding = detect_encoding(data)
     try:
-        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        return data.decode(encoding, errors).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(

@@ -1,7 +1,7 @@
 """Puts a row into words. All text that a client or a tester chose is made safe here."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from mcp_spar.probe.traffic import ProbeTraffic
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.protocol.revisions import META_VERSION, REVISIONS
 from mcp_spar.protocol.values import at
-from mcp_spar.trace.entries import TraceEntry
+from mcp_spar.trace.entries import OAuthStep, TraceEntry
 from mcp_spar.trace.exchange import TracedExchange
 
 NAME_CHARACTERS = 60
@@ -37,10 +37,15 @@ _SHOWN_VALUES = re.compile(
 )
 
 
+Rows = Iterator[FeatureRow]
+
+
 class Feature(Struct, frozen=True):
+    """`judge` yields rows from the strongest evidence to the weakest, and the first one stands."""
+
     id: str
     title: str
-    judge: Callable[[ProbeTraffic], FeatureRow]
+    judge: Callable[[ProbeTraffic], Rows]
     section: str = ""
 
 
@@ -54,21 +59,24 @@ def row(result: Result, words: str, sent: TraceEntry | None = None) -> FeatureRo
     return FeatureRow(result, f"{words} ({place}).", _excerpt(sent))
 
 
-def share(
-    good: Sequence[TraceEntry], bad: Sequence[TraceEntry], what: str, untried: str
-) -> FeatureRow:
-    """The row for something that each of several requests should have done."""
-    total = count_of(len(good) + len(bad), "request")
-    if bad:
-        return row("partial" if good else "no", f"{len(good)} of {total} {what}", bad[0])
-    if good:
-        return row("yes", f"{len(good)} of {total} {what}", good[0])
-    return row("unknown", untried)
+def cite(result: Result, words: str, evidence: Iterable[TraceEntry]) -> Rows:
+    """A row for each piece of evidence. `{refusal}` in `words` stands for how it was refused."""
+    return (row(result, words.replace("{refusal}", refusal(sent)), sent) for sent in evidence)
 
 
-def refusal(sent: TracedExchange) -> str:
+def share(good: Sequence[TraceEntry], bad: Sequence[TraceEntry], what: str, untried: str) -> Rows:
+    """For something that each of several requests should have done."""
+    words = f"{len(good)} of {count_of(len(good) + len(bad), 'request')} {what}"
+    yield from cite("partial" if good else "no", words, bad)
+    yield from cite("yes", words, good)
+    yield row("unknown", untried)
+
+
+def refusal(sent: TraceEntry) -> str:
     """Only the code: an error's text may quote an argument."""
-    code = at(sent.response, "error", "code")
+    if not isinstance(sent, TracedExchange):
+        return safe_name(sent.error or "") if isinstance(sent, OAuthStep) else ""
+    code = at(sent.error, "code")
     if type(code) is int and abs(code) < 10**6:
         return f"error {code}"
     return f"HTTP {sent.status}" if (sent.status or 0) >= 400 else "an error"

@@ -39,17 +39,13 @@ def capabilities_in(
         revisions=protocol.revisions_of(served),
         transports=_transports(traffic),
         declared=questions.declared_in(traffic),
-        features={id: feature.judge(traffic) for id, feature in FEATURES.items()},
+        features={id: next(feature.judge(traffic)) for id, feature in FEATURES.items()},
     )
 
 
 def _transports(traffic: ProbeTraffic) -> list[str]:
     starts = traffic.happened(ServerStarted)
     piped = {(e.source, e.pid) for e in starts if e.transport == "stdio"}
-    found = set()
-    for call in traffic.calls:
-        if call.over_http:
-            found.add("http+sse" if http.is_old_transport(call) else "http")
-        elif (call.source, call.pid) in piped:
-            found.add("stdio")
-    return sorted(found)
+    over_http = [call for call in traffic.calls if call.over_http]
+    found = {"http+sse" if http.is_old_transport(call) else "http" for call in over_http}
+    return sorted(found | {"stdio" for call in traffic.calls if (call.source, call.pid) in piped})

@@ -11,6 +11,7 @@ import shlex
 import socket
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 
 import click
 from msgspec import Struct
@@ -40,6 +41,7 @@ from mcp_spar.trace.writer import Trace
 USUAL_PORT = 8765
 
 _TICK = 0.2
+_heading = partial(click.style, bold=True)
 _EXPIRE_HINT = '\nBefore that, type "expire" to expire the tokens and see whether it refreshes.'
 
 
@@ -185,7 +187,3 @@ def with_read_scope(scenario: Scenario) -> Scenario:
     if scenario.oauth is None:
         return scenario
     return replace(scenario, oauth=replace(scenario.oauth, scopes=(READ_SCOPE,)))
-
-
-def _heading(text: str) -> str:
-    return click.style(text, bold=True)

@@ -54,11 +54,9 @@ def write_result(result: HandResult, folder: Path) -> Path:
     """Returns the Markdown file. Writing the very same result again adds no file."""
     stem = f"{_slug(result.client)}-{_slug(result.tester)}-{result.date}"
     page, twin = as_markdown(result).encode(), as_json(result)
-    names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        while True:
-            name = next(names)
+        for name in (stem if n == 1 else f"{stem}-{n}" for n in itertools.count(1)):
             page_file, twin_file = folder / f"{name}.md", folder / f"{name}.json"
             if page_file.exists() or twin_file.exists():
                 if twin_file.is_file() and twin_file.read_bytes() == twin and page_file.exists():
@@ -72,7 +70,8 @@ def write_result(result: HandResult, folder: Path) -> Path:
                 except WorkError:
                     page_file.unlink()  # Empty, or with no twin, it would pass for a result.
                     raise
-                return page_file
+                break
+        return page_file
     except OSError as error:
         raise WorkError(
             f"Cannot write a result in {folder}: {error.strerror}. Name another folder with --out."
@@ -95,11 +94,8 @@ def read_result(path: Path) -> HandResult:
 
 def results_in(folder: Path) -> list[HandResult]:
     """The results in a folder, or in its `results/`. A damaged one is an error, not a gap."""
-    found = []
-    for path in sorted([*folder.glob("*.json"), *folder.glob("results/*.json")]):
-        if path.is_file() and _is_twin(path):
-            found.append(read_result(path))
-    return found
+    paths = sorted([*folder.glob("*.json"), *folder.glob("results/*.json")])
+    return [read_result(path) for path in paths if path.is_file() and _is_twin(path)]
 
 
 def _is_twin(path: Path) -> bool:

@@ -39,6 +39,9 @@ class ProbeTraffic:
     def calling(self, tool: str) -> list[TracedExchange]:
         return [call for call in self.using("tools/call") if call.tool == tool]
 
+    def went_on_after(self, entry: TraceEntry) -> bool:
+        return any(call.follows(entry) and call.is_request for call in reversed(self.calls))
+
     def happened(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
 

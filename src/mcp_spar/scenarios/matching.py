@@ -29,10 +29,6 @@ class Seen(msgspec.Struct, RequestFacts, frozen=True):
     is_start: bool = False
     dead_session: bool = False
 
-    @property
-    def label(self) -> str:
-        return " ".join(filter(None, (self.method, self.tool))) or f"{self.http_method} {self.path}"
-
 
 def selects(when: When, seen: Seen) -> bool:
     """Whether all selectors agree, leaving aside those that count."""
@@ -73,7 +69,8 @@ def nearest_miss(when: When, requests: Iterable[Seen]) -> str:
     differences = "; ".join(
         f"{selector} is {_show(actual)}, not {_show(wanted)}" for selector, wanted, actual in missed
     )
-    return f"The nearest request was {seen.label}: {differences}."
+    label = " ".join(filter(None, (seen.method, seen.tool))) or f"{seen.http_method} {seen.path}"
+    return f"The nearest request was {label}: {differences}."
 
 
 def as_rules_saw(exchanges: Iterable["TracedExchange"]) -> list[Seen]:

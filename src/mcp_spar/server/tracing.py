@@ -1,6 +1,5 @@
 """How transports describe bytes and HTTP in the trace."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from mcp_spar.trace.writer import Trace
@@ -28,8 +27,3 @@ def trace_bytes(
 def _is_response(data: bytes) -> bool:
     start = data[:_EXCERPT_BYTES]
     return (b'"result"' in start or b'"error"' in start) and data.rstrip().endswith(b"}")
-
-
-def trace_head(trace: Trace, number: int, status: int, headers: Iterable[tuple[str, str]]) -> None:
-    if trace.enabled:
-        trace.event("head", exchange=number, status=status, headers=list(headers))

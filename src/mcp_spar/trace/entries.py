@@ -1,7 +1,8 @@
 """The entries of a trace, as typed values.
 
 A trace may be another program's, with only `ts`, `pid`, `direction` and `payload`, or a newer
-release's. An event that is unknown, or whose fields do not fit, reads as a plain `TraceEntry`.
+release's. An event has the class whose tag is its name. One that has none, or whose fields do not
+fit, reads as a plain `TraceEntry`.
 """
 
 from contextlib import suppress
@@ -57,12 +58,12 @@ class Written(TraceEntry, kw_only=True):
     size: int | None = None
 
 
-class HeadWritten(TraceEntry, kw_only=True):
+class HeadWritten(TraceEntry, kw_only=True, tag="head"):
     status: int
     headers: dict[str, str] = {}
 
 
-class RuleFired(TraceEntry, kw_only=True):
+class RuleFired(TraceEntry, kw_only=True, tag="fault"):
     """`rule` counts from 1. `patience` is how long its faults wait, or ask the client to."""
 
     rule: int = 0
@@ -71,52 +72,52 @@ class RuleFired(TraceEntry, kw_only=True):
     patience: float = 0.0
 
 
-class RuleSkipped(TraceEntry, kw_only=True):
+class RuleSkipped(TraceEntry, kw_only=True, tag="fault-skipped"):
     """A rule fired, but the reply gave its fault nothing to work on."""
 
     rule: int
     reason: str
 
 
-class ScenarioFailed(TraceEntry, kw_only=True):
+class ScenarioFailed(TraceEntry, kw_only=True, tag="rule-failed"):
     """A rule or an action could not be carried out."""
 
     reason: str
 
 
-class RulesSwitched(TraceEntry, kw_only=True):
+class RulesSwitched(TraceEntry, kw_only=True, tag="switch"):
     rules: tuple[str, ...]
 
 
-class ActionTaken(TraceEntry, kw_only=True):
+class ActionTaken(TraceEntry, kw_only=True, tag="action"):
     action: str
 
 
-class ToolsChanged(TraceEntry, kw_only=True):
+class ToolsChanged(TraceEntry, kw_only=True, tag="tools-changed"):
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
 
 
-class ServerStarted(TraceEntry, kw_only=True):
+class ServerStarted(TraceEntry, kw_only=True, tag="start"):
     transport: str = ""
 
 
-class ServerExited(TraceEntry, kw_only=True):
+class ServerExited(TraceEntry, kw_only=True, tag="exit"):
     code: int = 0
 
 
-class ReplyParked(TraceEntry, kw_only=True):
+class ReplyParked(TraceEntry, kw_only=True, tag="parked"):
     """The server ended a stream, and kept the reply for a resumption."""
 
     retry_ms: int = 0
 
 
-class UpstreamFailed(TraceEntry, kw_only=True):
+class UpstreamFailed(TraceEntry, kw_only=True, tag="upstream-failed"):
     reason: str
     method: str | None = None
 
 
-class OAuthStep(TraceEntry, kw_only=True):
+class OAuthStep(TraceEntry, kw_only=True, tag="oauth"):
     """`step` is `register`, `authorize` or `token`. `client` says how the client got its ID.
 
     `access` and `refresh` are the fingerprints of the tokens that were issued.
@@ -132,31 +133,16 @@ class OAuthStep(TraceEntry, kw_only=True):
     refresh: str | None = None
 
 
-class TokenRefused(TraceEntry, kw_only=True):
+class TokenRefused(TraceEntry, kw_only=True, tag="refused"):
     why: str
 
 
-class ProbeStarted(TraceEntry, kw_only=True):
+class ProbeStarted(TraceEntry, kw_only=True, tag="probe-start"):
     client: str = ""
 
 
-_EVENTS: dict[str, type[TraceEntry]] = {
-    "head": HeadWritten,
-    "fault": RuleFired,
-    "fault-skipped": RuleSkipped,
-    "rule-failed": ScenarioFailed,
-    "action-failed": ScenarioFailed,
-    "switch": RulesSwitched,
-    "action": ActionTaken,
-    "tools-changed": ToolsChanged,
-    "start": ServerStarted,
-    "exit": ServerExited,
-    "parked": ReplyParked,
-    "upstream-failed": UpstreamFailed,
-    "oauth": OAuthStep,
-    "refused": TokenRefused,
-    "probe-start": ProbeStarted,
-}
+_EVENTS = {kind.__struct_config__.tag: kind for kind in TraceEntry.__subclasses__()}
+_EVENTS["action-failed"] = ScenarioFailed
 
 
 def is_entry(value: Any) -> bool:

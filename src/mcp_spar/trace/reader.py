@@ -1,8 +1,10 @@
 """Reads a trace, whole or as it grows."""
 
+from contextlib import suppress
+
 from mcp_spar.base import limits
 from mcp_spar.base.errors import InputError
-from mcp_spar.base.files import AnyPath, detect_encoding
+from mcp_spar.base.files import AnyPath, read_text
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 from mcp_spar.trace.entries import is_entry, time_of
 
@@ -34,13 +36,7 @@ def read_trace(path: AnyPath, *, strict: bool = False) -> list[Json]:
 
     With `strict`, a file that has whole lines and no entry is refused.
     """
-    try:
-        with open(path, "rb") as file:
-            data = file.read()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    # A cut can fall inside a character, which spoils only its own line.
-    text = data.decode(detect_encoding(data), errors="replace")
+    text = read_text(path, "replace")  # A cut inside a character spoils only its own line.
     entries = parse_entries(text.encode())
     if strict and not entries and text.strip() and ("\n" in text or not text.startswith("{")):
         raise InputError(
@@ -54,10 +50,7 @@ def parse_entries(data: bytes) -> list[Json]:
     """Skips lines that are not entries, such as one cut short by a kill."""
     entries = []
     for line in data.split(b"\n"):
-        try:
-            entry = decode(line, 2 * limits.JSON_DEPTH)
-        except RpcError:
-            continue
-        if is_entry(entry):
-            entries.append({**entry, "ts": time_of(entry)})
+        with suppress(RpcError):
+            if is_entry(entry := decode(line, 2 * limits.JSON_DEPTH)):
+                entries.append({**entry, "ts": time_of(entry)})
     return entries

@@ -65,14 +65,8 @@ class Trace:
 
     def message(self, direction: str, payload: Any, **fields: Any) -> None:
         if self.enabled:
-            entry = {
-                "ts": time.time(),
-                "pid": self._pid,
-                "direction": direction,
-                "payload": payload,
-            }
-            entry.update(fields)
-            self._add(entry)
+            stamp = {"ts": time.time(), "pid": self._pid}
+            self._add({**stamp, "direction": direction, "payload": payload, **fields})
 
     def event(self, event: str, /, **fields: Any) -> None:
         if self.enabled:

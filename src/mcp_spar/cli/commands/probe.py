@@ -18,6 +18,7 @@ from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.terminal import report_text, row_line, tally
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.trace.reader import read_trace
+from mcp_spar.trace.traffic import Traffic
 
 _REPORTING = {"trace", "client", "tester", "as_json", "out", "only"}
 
@@ -115,7 +116,7 @@ def _report_on_file(given: dict[str, Any]) -> int:
         raise InputError(f"No client's name contains {given['only']!r}. The trace has: {names}.")
     if not given["as_json"]:
         click.echo(report_text(found))
-    if not any("direction" in entry for entry in entries):
+    if all(exchange.is_bare for exchange in Traffic(entries).exchanges):
         click.echo(
             f"{given['trace']} holds no message. Check that it is the server's trace, and that "
             "the client has connected.",

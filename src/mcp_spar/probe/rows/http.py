@@ -6,8 +6,7 @@ https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/stream
 from collections.abc import Callable
 from functools import partial
 
-from mcp_spar.probe.evidence import Feature, row, share
-from mcp_spar.probe.model import FeatureRow
+from mcp_spar.probe.evidence import Feature, Rows, cite, row, share
 from mcp_spar.probe.traffic import ProbeTraffic, is_disturbed
 from mcp_spar.protocol import headers
 from mcp_spar.protocol.revisions import REVISIONS
@@ -33,14 +32,14 @@ def _posts(traffic: ProbeTraffic) -> list[TracedExchange]:
     ]
 
 
-def _header_row(test: Test, what: str, untried: str, traffic: ProbeTraffic) -> FeatureRow:
+def _header_row(test: Test, what: str, untried: str, traffic: ProbeTraffic) -> Rows:
     posts = _posts(traffic)
     tested = [(call, test(call)) for call in posts]
     good = [call for call, passed in tested if passed]
     bad = [call for call, passed in tested if passed is False]
     if not posts:
         untried = "It used HTTP+SSE" if any(map(is_old_transport, traffic.calls)) else NO_HEADERS
-    return share(good, bad, what, untried)
+    yield from share(good, bad, what, untried)
 
 
 def _mirrors(call: TracedExchange, header: str, value: object) -> bool | None:
@@ -81,7 +80,7 @@ def _accept(call: TracedExchange) -> bool:
     return "application/json" in accepted and "text/event-stream" in accepted
 
 
-def _session(traffic: ProbeTraffic) -> FeatureRow:
+def _session(traffic: ProbeTraffic) -> Rows:
     issued: dict[str, set[str]] = {}
     good: list[TracedExchange] = []
     bad: list[TracedExchange] = []
@@ -91,22 +90,17 @@ def _session(traffic: ProbeTraffic) -> FeatureRow:
         if call.source in issued and not call.terms.modern and call.method != "initialize":
             (good if call.header(headers.SESSION) in issued[call.source] else bad).append(call)
     untried = "No request followed the start of a session" if posts else NO_HEADERS
-    return share(good, bad, "had the session's id", untried)
+    yield from share(good, bad, "had the session's id", untried)
 
 
-def _bare(verb: str, done: str, traffic: ProbeTraffic) -> FeatureRow:
-    sent = [
-        request
-        for request in traffic.bare
-        if request.http_method == verb and request.header(headers.SESSION)
-    ]
-    if taken := [request for request in sent if request.status == 200]:
-        return row("yes", done, taken[0])
+def _bare(verb: str, done: str, traffic: ProbeTraffic) -> Rows:
+    sent = [e for e in traffic.bare if e.http_method == verb and e.header(headers.SESSION)]
+    yield from cite("yes", done, [request for request in sent if request.status == 200])
     if refused := [
         request for request in sent if request.was_refused and not is_disturbed(request)
     ]:
-        return row("no", f"Its {verb} got HTTP {refused[0].status}", refused[0])
-    return row("unknown", f"No {verb} was served" if _posts(traffic) else NO_HEADERS)
+        yield row("no", f"Its {verb} got HTTP {refused[0].status}", refused[0])
+    yield row("unknown", f"No {verb} was served" if _posts(traffic) else NO_HEADERS)
 
 
 def _feature(name: str, title: str, test: Test, untried: str) -> Feature:

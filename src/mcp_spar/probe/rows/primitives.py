@@ -3,8 +3,7 @@
 from functools import partial
 
 from mcp_spar.base.text import count_of
-from mcp_spar.probe.evidence import Feature, refusal, row
-from mcp_spar.probe.model import FeatureRow
+from mcp_spar.probe.evidence import Feature, Rows, cite, row
 from mcp_spar.probe.traffic import ProbeTraffic
 
 SECTION = "Primitives"
@@ -24,29 +23,26 @@ _METHODS = {
 }
 
 
-def method_row(method: str, traffic: ProbeTraffic) -> FeatureRow:
+def method_row(method: str, traffic: ProbeTraffic) -> Rows:
     calls = traffic.using(method)
     served = [call for call in calls if call.was_served]
     refused = [call for call in calls if call.was_refused]
-    if served:
-        # One mistaken argument does not take away what the client has shown that it can do.
-        others = f", {len(refused)} refused" if refused else ""
-        return row("yes", f"{count_of(len(served), 'request')} served{others}", served[0])
-    if refused:
-        words = f"{count_of(len(refused), 'request')} refused, the first with {refusal(refused[0])}"
-        return row("no", words, refused[0])
-    if calls:
-        return row("partial", "Sent, but the trace holds no answer", calls[0])
-    if held := [call for call in traffic.calls if call.method == method]:
-        return row("unknown", "Sent, but a fault or a demand to sign in met it", held[0])
-    return row("unknown", "Not sent")
+    # One mistaken argument does not take away what the client has shown that it can do.
+    others = f", {len(refused)} refused" if refused else ""
+    yield from cite("yes", f"{count_of(len(served), 'request')} served{others}", served)
+    words = count_of(len(refused), "request") + " refused, the first with {refusal}"
+    yield from cite("no", words, refused)
+    yield from cite("partial", "Sent, but the trace holds no answer", calls)
+    held = [call for call in traffic.calls if call.method == method]
+    yield from cite("unknown", "Sent, but a fault or a demand to sign in met it", held)
+    yield row("unknown", "Not sent")
 
 
-def _listens(traffic: ProbeTraffic) -> FeatureRow:
+def _listens(traffic: ProbeTraffic) -> Rows:
     # The request stays open, so only a refusal answers it.
     if taken := [call for call in traffic.using("subscriptions/listen") if not call.was_refused]:
-        return row("yes", f"{count_of(len(taken), 'subscription')} opened", taken[0])
-    return method_row("subscriptions/listen", traffic)
+        yield row("yes", f"{count_of(len(taken), 'subscription')} opened", taken[0])
+    yield from method_row("subscriptions/listen", traffic)
 
 
 FEATURES = [

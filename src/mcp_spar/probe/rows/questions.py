@@ -3,10 +3,9 @@
 https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
 """
 
-from collections.abc import Iterator
 from functools import partial
 
-from mcp_spar.probe.evidence import MOST_NAMES, Feature, refusal, row, safe_name
+from mcp_spar.probe.evidence import MOST_NAMES, Feature, Rows, refusal, row, safe_name
 from mcp_spar.probe.model import FeatureRow
 from mcp_spar.probe.traffic import ProbeTraffic, is_disturbed
 from mcp_spar.protocol.values import at, object_at, text_at
@@ -25,7 +24,7 @@ _BEST_FIRST = ("yes", "partial", "no", "unknown")
 _FATES = {"yes": "used", "partial": "asked", "no": "failed", "unknown": "not asked"}
 
 
-def _best(rows: Iterator[FeatureRow], otherwise: str) -> FeatureRow:
+def _best(rows: Rows, otherwise: str) -> FeatureRow:
     """One good attempt shows that the client can; the others may be a user who walked away."""
     default = row("unknown", otherwise)
     return min(rows, key=lambda found: _BEST_FIRST.index(found.result), default=default)
@@ -52,7 +51,7 @@ def _rounds(traffic: ProbeTraffic) -> list[tuple[TracedExchange, TracedExchange 
 
 
 def _unanswered(traffic: ProbeTraffic, asked: TracedExchange, what: str) -> FeatureRow:
-    went_on = any(call.follows(asked) and call.is_request for call in reversed(traffic.calls))
+    went_on = traffic.went_on_after(asked)
     closings = [event for event in traffic.events if event.event == "stdin-closed"]
     left = any(event.follows(asked) and event.pid == asked.pid for event in closings)
     if went_on or left:
@@ -60,7 +59,7 @@ def _unanswered(traffic: ProbeTraffic, asked: TracedExchange, what: str) -> Feat
     return row("partial", f"The server asked, and the trace ends without {what}", asked)
 
 
-def _retry(traffic: ProbeTraffic) -> FeatureRow:
+def _retry(traffic: ProbeTraffic) -> Rows:
     def judge(asked: TracedExchange, retry: TracedExchange | None) -> FeatureRow:
         if retry is None:
             return _unanswered(traffic, asked, "a retry")
@@ -79,11 +78,10 @@ def _retry(traffic: ProbeTraffic) -> FeatureRow:
             "yes", f"The request of entry {asked.position + 1} was retried with its answers", retry
         )
 
-    rows = (judge(*pair) for pair in _rounds(traffic))
-    return _best(rows, "No input_required result was sent")
+    yield _best((judge(*pair) for pair in _rounds(traffic)), "No input_required result was sent")
 
 
-def _attempts(capability: str, traffic: ProbeTraffic) -> Iterator[FeatureRow]:
+def _attempts(capability: str, traffic: ProbeTraffic) -> Rows:
     method, field, _ = _QUESTIONS[capability]
 
     def answered(answer: object, sent: TracedExchange) -> FeatureRow:
@@ -111,15 +109,15 @@ def _attempts(capability: str, traffic: ProbeTraffic) -> Iterator[FeatureRow]:
                     yield answered(at(retry.params, "inputResponses", key), retry)
 
 
-def _question(capability: str, traffic: ProbeTraffic) -> FeatureRow:
+def _question(capability: str, traffic: ProbeTraffic) -> Rows:
     method, _, tool = _QUESTIONS[capability]
     found = _best(_attempts(capability, traffic), "The server did not ask")
     for call in traffic.calling(tool) if found.result == "unknown" else ():
         declared = call.terms.capabilities
         failed = call.response is not None and not call.succeeded
         if failed and declared is not None and InputRequest(method).missing_from(declared):
-            return row("no", f"{tool} failed, as the client does not declare {capability}", call)
-    return found
+            yield row("no", f"{tool} failed, as the client does not declare {capability}", call)
+    yield found
 
 
 def declared_in(traffic: ProbeTraffic) -> dict[str, str]:
@@ -139,16 +137,16 @@ def declared_in(traffic: ProbeTraffic) -> dict[str, str]:
     }
 
 
-def _declared_and_used(traffic: ProbeTraffic) -> FeatureRow:
+def _declared_and_used(traffic: ProbeTraffic) -> Rows:
     declared = declared_in(traffic)
     if not declared:
         spoke = any(call.terms.capabilities is not None for call in traffic.calls)
-        return row("unknown", "It declared no capability" if spoke else "No declaration was seen")
+        yield row("unknown", "It declared no capability" if spoke else "No declaration was seen")
     words = "Declared " + ", ".join(f"{name} ({fate})" for name, fate in declared.items())
     tried = set(declared.values()) - {"not asked", "not tested"}
     if not tried:
-        return row("unknown", words)
-    return row("yes" if tried == {"used"} else "no" if tried == {"failed"} else "partial", words)
+        yield row("unknown", words)
+    yield row("yes" if tried == {"used"} else "no" if tried == {"failed"} else "partial", words)
 
 
 FEATURES = [

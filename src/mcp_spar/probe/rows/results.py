@@ -1,107 +1,81 @@
 """What a client does with a result: carries a handle on, follows a link, goes on after an error."""
 
-from contextlib import suppress
-
 from mcp_spar.base.text import count_of
-from mcp_spar.probe.evidence import Feature, refusal, row
-from mcp_spar.probe.model import FeatureRow
+from mcp_spar.probe.evidence import Feature, Rows, cite, row
 from mcp_spar.probe.traffic import ProbeTraffic
-from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
-from mcp_spar.protocol.values import at, list_at, text_at
-from mcp_spar.trace.exchange import TracedExchange
+from mcp_spar.protocol.values import at, list_at, text_at, texts_of
+from mcp_spar.trace.exchange import TracedExchange, objects_in
 
 SECTION = "Results and state"
 
 
-def _data_in(call: TracedExchange) -> list[Json]:
-    """The objects that a result holds: itself, its structured content, and JSON in its text."""
-    found = [call.result, at(call.result, "structuredContent")]
-    for block in list_at(call.result, "content"):
-        with suppress(RpcError):
-            found.append(decode(text_at(block, "text").encode(errors="replace")))
-    return [data for data in found if isinstance(data, dict)]
-
-
-def _carried(
-    givers: list[TracedExchange], takers: list[TracedExchange], given: str, noun: str
-) -> FeatureRow | None:
+def _carried(givers: list[TracedExchange], takers: list[TracedExchange], given: str) -> Rows:
     """Whether a value from one call's result came back as the argument `given` of a later one."""
     first_given: dict[tuple[str, str], TracedExchange] = {}
     for giver in givers:
-        for data in _data_in(giver):
+        in_texts = [data for text in texts_of(giver.result or {}) for data in objects_in(text)]
+        for data in (giver.result, at(giver.result, "structuredContent"), *in_texts):
             for holder in (data, *list_at(data, "results")):
                 if value := text_at(holder, given):
                     first_given.setdefault((giver.source, value), giver)
-    carried = [
-        (taker, source)
-        for taker in takers
-        if (source := first_given.get((taker.source, text_at(taker.params, "arguments", given))))
-        and taker.follows(source)
-    ]
-    if not carried:
-        return None
-    taker, giver = next((pair for pair in carried if pair[0].succeeded), carried[0])
-    words = f"The {noun} from {giver.tool} (entry {giver.position + 1}) came back in {taker.tool}"
-    if taker.succeeded:
-        return row("yes", words, taker)
-    return row("partial", f"{words}, but that call did not succeed", taker)
+    for taker in sorted(takers, key=lambda call: not call.succeeded):
+        source = first_given.get((taker.source, text_at(taker.params, "arguments", given)))
+        if source and taker.follows(source):
+            words = f"The {given} from {source.tool} (entry {source.position + 1}) came back in"
+            if taker.succeeded:
+                yield row("yes", f"{words} {taker.tool}", taker)
+            yield row("partial", f"{words} {taker.tool}, but that call did not succeed", taker)
 
 
-def _handle(traffic: ProbeTraffic) -> FeatureRow:
+def _handle(traffic: ProbeTraffic) -> Rows:
     created = [call for call in traffic.calling("create_handle") if call.succeeded]
     used = traffic.calling("use_handle")
-    if found := _carried(created, used, "handle", "handle"):
-        return found
-    if accepted := [call for call in used if call.succeeded]:
-        return row("partial", "A handle was accepted that this trace did not issue", accepted[0])
-    if failed := [call for call in used if call.response is not None]:
-        return row("no", "use_handle was given no handle that create_handle had issued", failed[0])
-    if created:
-        return row("unknown", "A handle was issued, and use_handle was not tried", created[0])
-    return row("unknown", "create_handle was not called")
+    yield from _carried(created, used, "handle")
+    accepted = [call for call in used if call.succeeded]
+    yield from cite("partial", "A handle was accepted that this trace did not issue", accepted)
+    failed = [call for call in used if call.response is not None]
+    yield from cite("no", "use_handle was given no handle that create_handle had issued", failed)
+    yield from cite("unknown", "A handle was issued, and use_handle was not tried", created)
+    yield row("unknown", "create_handle was not called")
 
 
-def _search_and_fetch(traffic: ProbeTraffic) -> FeatureRow:
+def _search_and_fetch(traffic: ProbeTraffic) -> Rows:
     searches, fetches = traffic.calling("search"), traffic.calling("fetch")
-    if found := _carried([call for call in searches if call.succeeded], fetches, "id", "id"):
-        return found
-    if failed := [call for call in fetches if call.response is not None and not call.succeeded]:
-        if not any(call.succeeded for call in fetches):
-            return row("no", "fetch was given no id that search had found", failed[0])
-    if fetches:
-        return row("partial", "fetch was called, but not with an id from search", fetches[0])
-    if searches:
-        return row("unknown", "search was called, and fetch was not tried", searches[0])
-    return row("unknown", "search was not called")
+    yield from _carried([call for call in searches if call.succeeded], fetches, "id")
+    failed = [] if any(c.succeeded for c in fetches) else [c for c in fetches if c.response]
+    yield from cite("no", "fetch was given no id that search had found", failed)
+    yield from cite("partial", "fetch was called, but not with an id from search", fetches)
+    yield from cite("unknown", "search was called, and fetch was not tried", searches)
+    yield row("unknown", "search was not called")
 
 
-def _structured(traffic: ProbeTraffic) -> FeatureRow:
+def _structured(traffic: ProbeTraffic) -> Rows:
     calls = traffic.calling("structured_result")
-    if taken := [
-        call for call in calls if call.succeeded and "structuredContent" in (call.result or ())
-    ]:
-        return row("yes", "structured_result was called and sent structuredContent", taken[0])
-    if plain := [call for call in calls if call.succeeded]:
-        return row("partial", "structured_result was called, and sent only text", plain[0])
-    if failed := [call for call in calls if call.response is not None]:
-        return row("no", f"The call of structured_result got {refusal(failed[0])}", failed[0])
-    return row("unknown", "structured_result was not called")
+    good = [call for call in calls if call.succeeded]
+    whole = [call for call in good if "structuredContent" in (call.result or ())]
+    yield from cite("yes", "structured_result was called and sent structuredContent", whole)
+    yield from cite("partial", "structured_result was called, and sent only text", good)
+    failed = [call for call in calls if call.response is not None]
+    yield from cite("no", "The call of structured_result got {refusal}", failed)
+    yield row("unknown", "structured_result was not called")
 
 
-def _tool_error(traffic: ProbeTraffic) -> FeatureRow:
+def _tool_error(traffic: ProbeTraffic) -> Rows:
     failed = [call for call in traffic.using("tools/call") if at(call.result, "isError") is True]
     # The planned failure is the best example.
     failed.sort(key=lambda call: call.tool != "tool_error")
-    last = {call.source: call for call in traffic.calls if call.is_request}
-    for call in failed:
-        if last.get(call.source, call).follows(call):
-            return row("yes", "The client went on after a result with isError", call)
-    if failed:
-        return row("unknown", "A result had isError, and nothing was asked after it", failed[0])
-    return row("unknown", "tool_error was not called")
+    followed = filter(traffic.went_on_after, failed)
+    yield from cite("yes", "The client went on after a result with isError", followed)
+    yield from cite("unknown", "A result had isError, and nothing was asked after it", failed)
+    yield row("unknown", "tool_error was not called")
 
 
-def _resource_link(traffic: ProbeTraffic) -> FeatureRow:
+def _read(reads: list[TracedExchange], subject: str, target: str) -> Rows:
+    yield from cite("yes", f"{subject} was read", [read for read in reads if read.was_served])
+    yield from cite("no", f"Reading {target} got {{refusal}}", [r for r in reads if r.was_refused])
+
+
+def _resource_link(traffic: ProbeTraffic) -> Rows:
     links: dict[tuple[str, str], TracedExchange] = {}
     for call in traffic.using("tools/call"):
         for block in list_at(call.result, "content"):
@@ -112,38 +86,27 @@ def _resource_link(traffic: ProbeTraffic) -> FeatureRow:
         for read in traffic.using("resources/read")
         if (link := links.get((read.source, text_at(read.params, "uri")))) and read.follows(link)
     ]
-    if done := [read for read in reads if read.was_served]:
-        return row("yes", "The linked resource was read", done[0])
-    if refused := [read for read in reads if read.was_refused]:
-        return row("no", f"Reading the linked resource got {refusal(refused[0])}", refused[0])
-    if links:
-        return row("unknown", "A link was sent, and no read was tried", next(iter(links.values())))
-    return row("unknown", "No resource link was sent")
+    yield from _read(reads, "The linked resource", "the linked resource")
+    yield from cite("unknown", "A link was sent, and no read was tried", links.values())
+    yield row("unknown", "No resource link was sent")
 
 
-def _template(traffic: ProbeTraffic) -> FeatureRow:
-    reads = [
-        read
-        for read in traffic.using("resources/read")
-        if text_at(read.params, "uri").startswith("probe://documents/")
-    ]
-    if done := [read for read in reads if read.was_served]:
-        return row("yes", "A URI made from the template was read", done[0])
-    if refused := [read for read in reads if read.was_refused]:
-        return row("no", f"Reading a URI of the template got {refusal(refused[0])}", refused[0])
-    return row("unknown", "No URI of the template was read")
+def _template(traffic: ProbeTraffic) -> Rows:
+    reads = traffic.using("resources/read")
+    reads = [read for read in reads if text_at(read.params, "uri").startswith("probe://documents/")]
+    yield from _read(reads, "A URI made from the template", "a URI of the template")
+    yield row("unknown", "No URI of the template was read")
 
 
-def _list_changed(traffic: ProbeTraffic) -> FeatureRow:
+def _list_changed(traffic: ProbeTraffic) -> Rows:
     notices = [s for s in traffic.pushed if s.method == "notifications/tools/list_changed"]
     for call in traffic.using("tools/list"):
         notice = next(filter(call.follows, reversed(notices)), None)
         # A client that starts a new process or session lists its tools anyway.
         if notice and not _reopened(traffic, notice, call):
-            return row("yes", "The client listed its tools again after the notice", call)
-    if notices:
-        return row("unknown", "The notice was sent, and no new list was tried", notices[0])
-    return row("unknown", "No notice of a change was sent")
+            yield row("yes", "The client listed its tools again after the notice", call)
+    yield from cite("unknown", "The notice was sent, and no new list was tried", notices)
+    yield row("unknown", "No notice of a change was sent")
 
 
 def _reopened(traffic: ProbeTraffic, notice: TracedExchange, call: TracedExchange) -> bool:
@@ -151,12 +114,12 @@ def _reopened(traffic: ProbeTraffic, notice: TracedExchange, call: TracedExchang
     return call.pid != notice.pid or any(o.follows(notice) and call.follows(o) for o in openings)
 
 
-def _progress(traffic: ProbeTraffic) -> FeatureRow:
+def _progress(traffic: ProbeTraffic) -> Rows:
     calls = traffic.using("tools/call")
     if asking := [c for c in calls if at(c.params, "_meta", "progressToken") is not None]:
         words = f"{len(asking)} of {count_of(len(calls), 'call')} had a progress token"
-        return row("yes", words, asking[0])
-    return row("unknown", "No call had a progress token")
+        yield row("yes", words, asking[0])
+    yield row("unknown", "No call had a progress token")
 
 
 FEATURES = [

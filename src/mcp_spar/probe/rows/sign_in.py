@@ -6,11 +6,10 @@ https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
 import re
 from functools import partial
 
-from mcp_spar.probe.evidence import Feature, row, safe_name, share
-from mcp_spar.probe.model import FeatureRow
+from mcp_spar.probe.evidence import Feature, Rows, cite, row, share
 from mcp_spar.probe.rows.http import NO_HEADERS
 from mcp_spar.probe.traffic import ProbeTraffic
-from mcp_spar.trace.entries import OAuthStep, TokenRefused, TraceEntry
+from mcp_spar.trace.entries import OAuthStep, TokenRefused
 from mcp_spar.trace.exchange import TracedExchange
 
 SECTION = "Sign-in"
@@ -33,16 +32,12 @@ def _granted(steps: list[OAuthStep]) -> list[OAuthStep]:
     return [step for step in steps if step.error is None]
 
 
-def _outcome(steps: list[OAuthStep], done: str) -> FeatureRow | None:
-    if granted := _granted(steps):
-        return row("yes", done, granted[0])
-    if steps:
-        error = safe_name(steps[0].error or "")
-        return row("no", f"The client's request was refused with {error}", steps[0])
-    return None
+def _outcome(steps: list[OAuthStep], done: str) -> Rows:
+    yield from cite("yes", done, _granted(steps))
+    yield from cite("no", "The client's request was refused with {refusal}", steps)
 
 
-def _bearer(traffic: ProbeTraffic) -> FeatureRow:
+def _bearer(traffic: ProbeTraffic) -> Rows:
     calls = [call for call in traffic.calls if call.headers]
     first = {call.source: call for call in reversed(calls) if _token(call)}
     since = [c for c in calls if c.source in first and c.position >= first[c.source].position]
@@ -50,100 +45,84 @@ def _bearer(traffic: ProbeTraffic) -> FeatureRow:
     # A client may ask without a token, to learn whether it needs one.
     bad = [call for call in since if not _token(call) and call.status != 401]
     if good and all(call.status == 401 for call in good):
-        return row("partial", "A bearer token was sent, and the server never took it", good[0])
+        yield row("partial", "A bearer token was sent, and the server never took it", good[0])
     if not good and (challenged := [call for call in calls if call.status == 401]):
-        return row("unknown", "The server asked for a token, and none came", challenged[0])
+        yield row("unknown", "The server asked for a token, and none came", challenged[0])
     untried = "No token was asked for or sent" if calls else NO_HEADERS
-    return share(good, bad, "had a bearer token, from the first that had one", untried)
+    yield from share(good, bad, "had a bearer token, from the first that had one", untried)
 
 
-def _document(pattern: str, traffic: ProbeTraffic) -> FeatureRow:
+def _document(pattern: str, traffic: ProbeTraffic) -> Rows:
     asked = [sent for sent in traffic.bare if re.search(pattern, sent.path)]
-    if fetched := [sent for sent in asked if sent.status == 200]:
-        return row("yes", "The client fetched the document", fetched[0])
-    if asked:
-        return row("unknown", "The client looked for it, and this server had none there", asked[0])
-    return row("unknown", "Not fetched")
+    fetched = [sent for sent in asked if sent.status == 200]
+    yield from cite("yes", "The client fetched the document", fetched)
+    yield from cite("unknown", "The client looked for it, and this server had none there", asked)
+    yield row("unknown", "Not fetched")
 
 
-def _registration(traffic: ProbeTraffic) -> FeatureRow:
-    found = _outcome(_steps(traffic, "register"), "The client registered itself")
-    return found or row("unknown", "No registration was tried")
+def _registration(traffic: ProbeTraffic) -> Rows:
+    yield from _outcome(_steps(traffic, "register"), "The client registered itself")
+    yield row("unknown", "No registration was tried")
 
 
-def _identified_by(how: str, done: str, traffic: ProbeTraffic) -> FeatureRow:
-    found = _outcome([step for step in _steps(traffic, "authorize") if step.client == how], done)
-    return found or row("unknown", "No sign-in used one")
+def _identified_by(how: str, done: str, traffic: ProbeTraffic) -> Rows:
+    yield from _outcome([step for step in _steps(traffic, "authorize") if step.client == how], done)
+    yield row("unknown", "No sign-in used one")
 
 
-def _authorization_code(traffic: ProbeTraffic) -> FeatureRow:
+def _authorization_code(traffic: ProbeTraffic) -> Rows:
     # The server redeems no code without a PKCE verifier.
     redeemed = _grants(traffic, "authorization_code")
-    if found := _outcome(redeemed, "The client redeemed a code with its PKCE verifier"):
-        return found
+    yield from _outcome(redeemed, "The client redeemed a code with its PKCE verifier")
     asked = _steps(traffic, "authorize")
-    if approved := _granted(asked):
-        return row("partial", "A code was issued, and the client did not redeem it", approved[0])
+    approved = _granted(asked)
+    yield from cite("partial", "A code was issued, and the client did not redeem it", approved)
     # A user who says no has not tested the client.
     refused = [step for step in asked if step.error != "access_denied"]
-    return _outcome(refused, "") or row("unknown", "No sign-in was approved")
+    yield from _outcome(refused, "")
+    yield row("unknown", "No sign-in was approved")
 
 
-def _resource(traffic: ProbeTraffic) -> FeatureRow:
+def _resource(traffic: ProbeTraffic) -> Rows:
     steps = _granted([*_steps(traffic, "authorize"), *_steps(traffic, "token")])
-    good = [step for step in steps if step.resource]
-    bad = [step for step in steps if not step.resource]
+    good, bad = [s for s in steps if s.resource], [s for s in steps if not s.resource]
     return share(good, bad, "for a code or a token named the resource", "No sign-in was approved")
 
 
-def _refusals(traffic: ProbeTraffic, why: str) -> list[TokenRefused]:
-    return [event for event in traffic.happened(TokenRefused) if event.why == why]
-
-
-def _went_on(traffic: ProbeTraffic, event: TraceEntry) -> bool:
-    return any(call.follows(event) and call.is_request for call in reversed(traffic.calls))
-
-
-def _refresh(traffic: ProbeTraffic) -> FeatureRow:
+def _refresh(traffic: ProbeTraffic) -> Rows:
     refreshes = _grants(traffic, "refresh_token")
     for granted in _granted(refreshes):
         for call in traffic.calls:
             if call.follows(granted) and _token(call) == granted.access:
-                return row("yes", "The client refreshed its token and used the new one", granted)
-    if unused := _granted(refreshes):
-        return row("partial", "The client refreshed, and did not use the new token", unused[0])
-    if found := _outcome(refreshes, ""):
-        return found
+                yield row("yes", "The client refreshed its token and used the new one", granted)
+    unused = _granted(refreshes)
+    yield from cite("partial", "The client refreshed, and did not use the new token", unused)
+    yield from _outcome(refreshes, "")
     issued = [step for step in _steps(traffic, "token") if step.refresh]
-    for expired in _refusals(traffic, "expired"):
-        if any(map(expired.follows, issued)) and _went_on(traffic, expired):
+    for expired in (event for event in traffic.happened(TokenRefused) if event.why == "expired"):
+        if any(map(expired.follows, issued)) and traffic.went_on_after(expired):
             anew = any(step.follows(expired) for step in _steps(traffic, "authorize"))
             did = "signed in again" if anew else "went on"
             words = f"On a 401 for an expired token, the client {did} and did not refresh"
-            return row("no", f"{words}; it may still refresh by its own clock", expired)
-    return row("unknown", "No refresh was tried")
+            yield row("no", f"{words}; it may still refresh by its own clock", expired)
+    yield row("unknown", "No refresh was tried")
 
 
-def _step_up(traffic: ProbeTraffic) -> FeatureRow:
-    challenges = _refusals(traffic, "insufficient_scope")
+def _step_up(traffic: ProbeTraffic) -> Rows:
+    challenges = [e for e in traffic.happened(TokenRefused) if e.why == "insufficient_scope"]
     tokens = _granted(_steps(traffic, "token"))
     for challenge in challenges:
-        held = {s for t in tokens if challenge.follows(t) for s in _scopes(t)}
+        held = {s for t in tokens if challenge.follows(t) for s in t.scope.split()}
         for token in tokens:
-            if token.follows(challenge) and _scopes(token) - held:
-                return row("yes", "The client got a wider scope after the challenge", token)
+            if token.follows(challenge) and set(token.scope.split()) - held:
+                yield row("yes", "The client got a wider scope after the challenge", token)
     for challenge in challenges:
         if tries := [token for token in _steps(traffic, "token") if token.follows(challenge)]:
             if any(refusal.follows(tries[0]) for refusal in challenges):
-                return row("no", "The client tried a new token that had no wider scope", tries[0])
-    if challenges:
-        words = "The server asked for a scope, and no new sign-in followed; it may need a user"
-        return row("unknown", words, challenges[0])
-    return row("unknown", "No wider scope was asked for")
-
-
-def _scopes(token: OAuthStep) -> set[str]:
-    return set(token.scope.split())
+                yield row("no", "The client tried a new token that had no wider scope", tries[0])
+    words = "The server asked for a scope, and no new sign-in followed; it may need a user"
+    yield from cite("unknown", words, challenges)
+    yield row("unknown", "No wider scope was asked for")
 
 
 FEATURES = [

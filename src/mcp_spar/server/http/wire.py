@@ -13,7 +13,7 @@ from mcp_spar.protocol.jsonrpc import RpcError, encode
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.effects import act_or_report
 from mcp_spar.server.http.streams import HttpSession, Stream
-from mcp_spar.server.tracing import trace_bytes, trace_head
+from mcp_spar.server.tracing import trace_bytes
 
 _RETRY_MS = 1000
 _JSON_PAIRS = tuple(JSON_HEADERS.items())
@@ -60,10 +60,8 @@ class Wire:
         self, status: int, headers: Mapping[str, str], body: bytes = b"", message: object = None
     ) -> web.Response:
         """A reply in one piece."""
-        self.status = status
-        if self._server.trace.enabled:
-            trace_head(self._server.trace, self.number, status, headers.items())
-            trace_bytes(self._server.trace, "out", body, message, exchange=self.number)
+        self._note_head(status, headers)
+        trace_bytes(self._server.trace, "out", body, message, exchange=self.number)
         return web.Response(status=status, headers=headers, body=body or None)
 
     def healthy(self, message: object) -> web.Response:
@@ -85,8 +83,7 @@ class Wire:
         self, status: int, headers: Mapping[str, str], without: tuple[str, ...] = ()
     ) -> None:
         if self._response is None:
-            self.status = status
-            trace_head(self._server.trace, self.number, status, headers.items())
+            self._note_head(status, headers)
             self._response = _Response(status=status, headers=headers)
             self._response.without = without
             await self._response.prepare(self.request)
@@ -158,6 +155,10 @@ class Wire:
         elif transport is not None:
             transport.close()
         return web.Response() if self._response is None else self._response
+
+    def _note_head(self, status: int, headers: Mapping[str, str]) -> None:
+        self.status, pairs = status, list(headers.items())
+        self._server.trace.event("head", exchange=self.number, status=status, headers=pairs)
 
     async def _park(self, step: Park, session: object) -> None:
         await self.open(200, SSE_HEADERS)

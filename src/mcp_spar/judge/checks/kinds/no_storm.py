@@ -10,9 +10,7 @@ from bisect import bisect_right
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.text import count_of
-from mcp_spar.trace.entries import (
-    RuleFired,
-)
+from mcp_spar.trace.entries import RuleFired
 
 _SECONDS = 3.0
 _MOST_UNASKED = 12

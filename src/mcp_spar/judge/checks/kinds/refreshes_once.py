@@ -6,9 +6,7 @@ Sending the user to sign in again works, but it interrupts them for nothing, so 
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.sign_in import SignInEvidence
-from mcp_spar.trace.entries import (
-    OAuthStep,
-)
+from mcp_spar.trace.entries import OAuthStep
 
 
 def judge(step: Evidence) -> Finding | None:

@@ -8,9 +8,7 @@ a prompt cache valid.
 
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
-from mcp_spar.trace.entries import (
-    ToolsChanged,
-)
+from mcp_spar.trace.entries import ToolsChanged
 
 
 def judge(step: Evidence) -> Finding | None:

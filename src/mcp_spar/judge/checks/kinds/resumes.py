@@ -7,9 +7,7 @@ A prompt error passes too, and so does issuing the request again. Resuming befor
 from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
 from mcp_spar.protocol.revisions import LATEST_LEGACY, spec_url
-from mcp_spar.trace.entries import (
-    ReplyParked,
-)
+from mcp_spar.trace.entries import ReplyParked
 
 _RETRY = Basis("MUST", spec_url("basic/transports#sending-messages-to-the-server", LATEST_LEGACY))
 # Timers may fire a little early.
