@@ -7,6 +7,7 @@ import msgspec
 from mcp_spar.app_server.session import Conversation
 from mcp_spar.base.text import excerpt
 from mcp_spar.mcp_client import failures
+from mcp_spar.mcp_client.failures import how_it_ended
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -36,7 +37,7 @@ def _result_problems(conversation: Conversation) -> Iterator[Problem]:
                 f"A different turn ended ({ended[0][1]} in thread {ended[0][0]}). "
                 f"The requested turn, {conversation.requested[1]}, never did.",
             )
-        yield _cut_short(conversation.failure, conversation.awaited)
+        yield _cut_short(conversation.failure, conversation.driver.awaited)
     elif conversation.servers is not None:
         if not conversation.servers:
             yield Problem("no-servers", "It lists no MCP server.")
@@ -58,9 +59,9 @@ def _cut_short(failure: failures.McpFailure, awaited: str) -> Problem:
         message = f"Gave up on {awaited} after {failure.seconds:g} s, and stopped the process."
         return Problem("timeout", message)
     if isinstance(failure, failures.Exited):
-        code = failure.exit_code
-        how = "closed its stdin or stdout" if code is None else _how_it_ended(code)
-        return Problem("ended-early", f"The process {how} before {awaited}.")
+        return Problem(
+            "ended-early", f"The process {how_it_ended(failure.exit_code)} before {awaited}."
+        )
     return Problem("bad-answer", f"In place of {awaited} came this. {failure}")
 
 
@@ -89,8 +90,4 @@ def _exit_problems(conversation: Conversation) -> Iterator[Problem]:
         )
         yield Problem("stopped", message)
     elif code != 0:
-        yield Problem("unclean-exit", f"The process {_how_it_ended(code)} after the result.")
-
-
-def _how_it_ended(code: int) -> str:
-    return f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
+        yield Problem("unclean-exit", f"The process {how_it_ended(code)} after the result.")

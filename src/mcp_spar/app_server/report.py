@@ -36,7 +36,7 @@ def as_json(server: AppServer, conversation: Conversation, problems: list[Proble
 def show(screen: Screen, conversation: Conversation, problems: list[Problem]) -> None:
     turn = conversation.turn
     lines = [line for entry in conversation.servers or () for line in _server_lines(entry)]
-    for name, notice in conversation.statuses.items():
+    for name, notice in conversation.driver.servers.items():
         error = f" ({notice['error']})" if notice.get("error") else ""
         lines.append(f"MCP server {name}: {notice.get('status')}{error}")
     lines += [f"Declined an approval request: {request}" for request in conversation.declined]

@@ -6,17 +6,6 @@ Every wait has a timeout, every read has a bound, and no child process outlives 
 """
 
 from mcp_spar.mcp_client.connection import Connection, connect
-from mcp_spar.mcp_client.evidence import ConnectionLog, LoggedMessage
-from mcp_spar.mcp_client.handshake import Greeting
 from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
 
-__all__ = [
-    "Connection",
-    "ConnectionLog",
-    "Greeting",
-    "HttpTarget",
-    "LoggedMessage",
-    "StdioTarget",
-    "Target",
-    "connect",
-]
+__all__ = ["Connection", "HttpTarget", "StdioTarget", "Target", "connect"]

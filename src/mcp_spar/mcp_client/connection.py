@@ -1,14 +1,13 @@
 """A connection whose handshake is done, and the requests that can be sent on it."""
 
 import asyncio
-import itertools
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from mcp_spar.mcp_client import failures, messages
 from mcp_spar.mcp_client.connector import Connector, offered_revisions
-from mcp_spar.mcp_client.evidence import Observer
+from mcp_spar.mcp_client.evidence import ConnectionLog, Observer
 from mcp_spar.mcp_client.handshake import Greeting, Handshake
 from mcp_spar.mcp_client.link import Link
 from mcp_spar.mcp_client.target import Target
@@ -34,14 +33,13 @@ LISTS = {
 
 
 class Connection:
-    def __init__(self, link: Link, greeting: Greeting, ids: Iterator[int], timeout: float) -> None:
+    def __init__(self, link: Link, greeting: Greeting, timeout: float) -> None:
         self.greeting = greeting
         self.transport = link.name
         self.evidence = link.evidence
         self.timeout = timeout
         self._link = link
-        self._ids = ids
-        self._schemas: dict[str, Any] | None = None
+        self._schemas: dict[str, Any] = {}
 
     @property
     def is_broken(self) -> bool:
@@ -69,39 +67,11 @@ class Connection:
 
     async def list_all(self, key: str) -> list[Any]:
         """Every item of one of LISTS, from all its pages, unchecked."""
-        items: list[Any] = []
-        cursors: set[str] = set()
-        params: Json | None = None
-        while True:
-            page = await self.request(LISTS[key], params)
-            cursor = page.get("nextCursor")
-            failure: failures.BadReply
-            if not isinstance(page.get(key), list):
-                failure = failures.BadReply(f'the {LISTS[key]} result has no "{key}" array', page)
-                break
-            if isinstance(cursor, str) and cursor in cursors:
-                known = set(map(jsonrpc.encode, items))
-                items += [item for item in page[key] if jsonrpc.encode(item) not in known]
-                # Many legacy servers end a list with "", which only the modern text rules out.
-                if cursor == "" and not self.greeting.revision.modern:
-                    return items
-                problem = f"{LISTS[key]} gave the cursor {cursor[:80]!r} twice, so it never ends"
-                failure = failures.EndlessList(problem, items)
-                break
-            items += page[key]
-            if cursor is None:
-                return items
-            if not isinstance(cursor, str):
-                failure = failures.BadReply('"nextCursor" is not a string', page)
-                break
-            cursors.add(cursor)
-            if len(cursors) >= MOST_PAGES or len(items) > MOST_ITEMS:
-                problem = f"{LISTS[key]} goes on after {len(cursors)} pages and {len(items)} items"
-                failure = failures.EndlessList(problem, items)
-                break
-            params = {"cursor": cursor}
-        failure.method, failure.evidence = LISTS[key], self.evidence
-        raise failure
+        try:
+            return await read_pages(self.request, LISTS[key], key, self.greeting.revision.modern)
+        except failures.BadReply as failure:
+            failure.method, failure.evidence = LISTS[key], self.evidence
+            raise
 
     async def notify(self, method: str, params: Json | None = None) -> None:
         message = messages.build(None, method, params, self.greeting.revision)
@@ -120,13 +90,13 @@ class Connection:
         except jsonrpc.RpcError:
             try:
                 async with asyncio.timeout(min(self.timeout, RAW_SECONDS)):
-                    return messages.result_of(await self._link.ask(line, request_id, headers))
+                    return await self._link.ask(line, request_id, headers)
             except TimeoutError:
                 self._link.expects_error_without_id = True
                 return None
         async with _within(self.timeout, message.method or "a raw line"):
             if message.is_request:
-                return messages.result_of(await self._link.ask(line, request_id, headers))
+                return await self._link.ask(line, request_id, headers)
             await self._link.send(line, headers)
             return None
 
@@ -156,7 +126,7 @@ class Connection:
         self._link.fall_back("The server has forgotten the session; starting a new one.")
         await self._link.open()
         async with _within(self.timeout, "initialize"):
-            self.greeting = await Handshake(self._link, [self.greeting.revision], self._ids).run(0)
+            self.greeting = await Handshake(self._link, [self.greeting.revision], {}).run(0)
         return await self._request_once(method, params, own_id)
 
     async def _request_once(
@@ -164,16 +134,14 @@ class Connection:
     ) -> Json:
         revision = self.greeting.revision
         schema = await self._schema_of(params) if method == "tools/call" else None
-        request_id = next(self._ids) if own_id is None else own_id
-        request = messages.build(request_id, method, params, revision, self._link.answers)
+        request_id = self._link.next_id() if own_id is None else own_id
         try:
             async with _within(self.timeout, method):
-                headers = self._mirrored(request, schema)
-                return messages.result_of(await self._link.ask(request, request["id"], headers))
+                return await self._link.ask_in(revision, method, params, request_id, schema)
         except failures.NoAnswer:
             # On modern HTTP, closing the stream has already cancelled the request.
             if not (revision.modern and self.transport == "http"):
-                reason = {"requestId": request["id"], "reason": "Timed out."}
+                reason = {"requestId": request_id, "reason": "Timed out."}
                 cancel = jsonrpc.notification("notifications/cancelled", reason)
                 with suppress(failures.McpFailure, TimeoutError):
                     await asyncio.wait_for(self._link.send(cancel), _CANCEL_SECONDS)
@@ -186,20 +154,15 @@ class Connection:
             return None
         if not isinstance(name, str) or not at(params, "arguments"):
             return None
-        if self._schemas is None or name not in self._schemas:
-            try:
+        if name not in self._schemas:
+            # If the list fails the call may work all the same, and says more if it does not.
+            with suppress(failures.McpFailure):
                 tools = await self.list_all("tools")
-            except failures.McpFailure:
-                return None  # The call may work all the same, and says more if it does not.
-            self._schemas = {
-                str(tool.get("name")): tool.get("inputSchema")
-                for tool in tools
-                if isinstance(tool, dict)
-            }
+                self._schemas = {str(at(tool, "name")): at(tool, "inputSchema") for tool in tools}
         return self._schemas.get(name)
 
-    def _mirrored(self, message: Any, schema: Any = None) -> dict[str, str]:
-        return messages.mirrored_headers(message, self.greeting.revision, schema)
+    def _mirrored(self, message: Any) -> dict[str, str]:
+        return messages.mirrored_headers(message, self.greeting.revision)
 
 
 @asynccontextmanager
@@ -220,20 +183,52 @@ async def connect(
     `initialize` may hold an `id` and `params` that replace ours in that request. `answers` has
     our result for each method that the server may ask of us; their capabilities are declared.
     """
-    ids = itertools.count(1)
-    connector = Connector(offered_revisions(revision), ids, observer, initialize, answers or {})
+    seconds, evidence = timeout if startup is None else startup, ConnectionLog(observer)
+    offered = offered_revisions(revision)
+    connector = Connector(offered, seconds, evidence, initialize or {}, answers or {})
     gently = False
     try:
-        greeting = await connector.run(target, timeout if startup is None else startup)
+        greeting = await connector.run(target)
         assert connector.link is not None
-        yield Connection(connector.link, greeting, ids, timeout)
+        yield Connection(connector.link, greeting, timeout)
         gently = True
     except failures.McpFailure as failure:
-        failure.evidence = connector.evidence
+        failure.evidence = evidence
         raise
     finally:
         if connector.link is not None:
             await connector.link.close(gently)
+
+
+async def read_pages(
+    request: Callable[[str, Json | None], Awaitable[Json]], method: str, key: str, is_modern: bool
+) -> list[Any]:
+    """The items under `key` in every page that `method` gives."""
+    items: list[Any] = []
+    cursors: set[str] = set()
+    params: Json | None = None
+    while len(cursors) < MOST_PAGES and len(items) <= MOST_ITEMS:
+        page = await request(method, params)
+        cursor = page.get("nextCursor")
+        if not isinstance(page.get(key), list):
+            raise failures.BadReply(f'the {method} result has no "{key}" array', page)
+        if isinstance(cursor, str) and cursor in cursors:
+            known = set(map(jsonrpc.encode, items))
+            items += [item for item in page[key] if jsonrpc.encode(item) not in known]
+            # Many legacy servers end a list with "", which only the modern text rules out.
+            if cursor == "" and not is_modern:
+                return items
+            problem = f"{method} gave the cursor {cursor[:80]!r} twice, so it never ends"
+            raise failures.EndlessList(problem, items)
+        items += page[key]
+        if cursor is None:
+            return items
+        if not isinstance(cursor, str):
+            raise failures.BadReply('"nextCursor" is not a string', page)
+        cursors.add(cursor)
+        params = {"cursor": cursor}
+    problem = f"{method} goes on after {len(cursors)} pages and {len(items)} items"
+    raise failures.EndlessList(problem, items)
 
 
 @asynccontextmanager

@@ -1,11 +1,13 @@
 """Opens a link to a target and runs the handshake, again on a new link if it must fall back."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+
+import msgspec
 
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.mcp_client import failures
-from mcp_spar.mcp_client.evidence import ConnectionLog, Observer
+from mcp_spar.mcp_client.evidence import ConnectionLog
 from mcp_spar.mcp_client.handshake import PROBE_SECONDS, Greeting, Handshake
 from mcp_spar.mcp_client.link import Link
 from mcp_spar.mcp_client.stdio import StdioLink
@@ -24,37 +26,24 @@ def offered_revisions(choice: str | None) -> list[Revision]:
     return offered
 
 
-class Connector:
+class Connector(msgspec.Struct):
     """`link` is the latest link, which the caller closes whether or not `run` succeeds."""
 
-    def __init__(
-        self,
-        offered: Sequence[Revision],
-        ids: Iterator[int],
-        observer: Observer | None,
-        initialize: Json | None,
-        answers: Mapping[str, Json],
-    ) -> None:
-        self.link: Link | None = None
-        self.evidence = ConnectionLog()
-        self._offered = offered
-        self._legacy = [r for r in offered if not r.modern]
-        self._ids = ids
-        self._observer = observer
-        self._initialize = initialize
-        self._answers = answers
-        self._handshake: Handshake | None = None
-        self._seconds = 0.0
+    offered: Sequence[Revision]
+    seconds: float
+    evidence: ConnectionLog
+    initialize: Json
+    answers: Mapping[str, Json]
+    link: Link | None = None
 
-    async def run(self, target: Target, seconds: float) -> Greeting:
-        self._seconds = seconds
+    async def run(self, target: Target) -> Greeting:
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(self.seconds):
                 if isinstance(target, StdioTarget):
                     return await self._stdio(target)
                 return await self._http(target)
         except TimeoutError:
-            raise failures.NoAnswer(self._method, seconds) from None
+            raise failures.NoAnswer(self._method, self.seconds) from None
         except failures.McpFailure as failure:
             if not isinstance(failure, failures.LaunchFailed):
                 failure.method = failure.method or self._method
@@ -62,20 +51,24 @@ class Connector:
 
     @property
     def _method(self) -> str:
-        return self._handshake.method if self._handshake else "the opening GET"
+        return self.link.method if self.link else "initialize"
+
+    @property
+    def _legacy(self) -> list[Revision]:
+        return [revision for revision in self.offered if not revision.modern]
 
     async def _stdio(self, target: StdioTarget) -> Greeting:
-        link = StdioLink(target, self.evidence, self._observer)
+        link = StdioLink(target, self.evidence)
         try:
-            return await self._open(link, self._offered)
+            return await self._open(link, self.offered)
         except failures.Exited:
-            if len(self._legacy) in (0, len(self._offered)):
+            if len(self._legacy) in (0, len(self.offered)):
                 raise
         # Some legacy servers die of any request that comes before `initialize`.
         link.fall_back("The server exited after server/discover; starting it again without that.")
         await link.close(gently=False)
         self.evidence.noise, self.evidence.noise_count = [], 0
-        return await self._open(StdioLink(target, self.evidence, self._observer), self._legacy)
+        return await self._open(StdioLink(target, self.evidence), self._legacy)
 
     async def _http(self, target: HttpTarget) -> Greeting:
         # Imported late: aiohttp takes longer to load than a whole call over stdio.
@@ -85,11 +78,11 @@ class Connector:
         if target.transport == "sse":
             if not self._legacy:
                 raise InputError("HTTP+SSE has no modern revision. Choose a legacy one.")
-            link: Link = OldSseLink(target, self.evidence, self._observer)
+            link: Link = OldSseLink(target, self.evidence)
             return await self._open(link, self._legacy)
-        link = StreamableLink(target, self.evidence, self._observer)
+        link = StreamableLink(target, self.evidence)
         try:
-            return await self._open(link, self._offered)
+            return await self._open(link, self.offered)
         except (failures.HttpStatus, failures.WrongTransport) as failure:
             if target.transport != "auto" or not self._legacy or not _suggests_sse(failure):
                 raise
@@ -97,8 +90,8 @@ class Connector:
         link.fall_back(f"{refusal} Trying the old HTTP+SSE transport.")
         try:
             # A stream that names no endpoint is not the old transport, and the refusal stands.
-            async with asyncio.timeout(self._seconds / 2):
-                await self._switch_to(link := OldSseLink(target, self.evidence, self._observer))
+            async with asyncio.timeout(self.seconds / 2):
+                await self._switch_to(link := OldSseLink(target, self.evidence))
         except (failures.HttpFailure, failures.Disconnected, TimeoutError) as failure:
             wants_sign_in = isinstance(failure, failures.HttpStatus) and failure.status == 401
             raise (failure if wants_sign_in else refusal) from None
@@ -109,15 +102,15 @@ class Connector:
         return await self._run_handshake(link, offered)
 
     async def _switch_to(self, link: Link) -> None:
-        previous, self.link, self._handshake = self.link, link, None
+        previous, self.link, link.answers = self.link, link, self.answers
         if previous is not None:
             await previous.close(gently=False)
         await link.open()
 
     async def _run_handshake(self, link: Link, offered: Sequence[Revision]) -> Greeting:
-        link.answers = self._answers
-        self._handshake = Handshake(link, offered, self._ids, self._initialize)
-        greeting = await self._handshake.run(min(PROBE_SECONDS, self._seconds / 2))
+        greeting = await Handshake(link, offered, self.initialize).run(
+            min(PROBE_SECONDS, self.seconds / 2)
+        )
         link.revision = greeting.revision
         return greeting
 

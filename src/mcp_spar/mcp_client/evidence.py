@@ -28,6 +28,8 @@ Observer = Callable[[LoggedMessage], None]
 class ConnectionLog(msgspec.Struct):
     """What happened besides the answers. Each list keeps its first KEPT_ITEMS entries."""
 
+    # Is given all traffic as it passes.
+    observer: Observer | None = None
     # Lines of stdout, or events, that were not JSON-RPC messages.
     noise: list[str] = []
     noise_count: int = 0

@@ -12,6 +12,7 @@ from mcp_spar.mcp_client.evidence import ConnectionLog
 from mcp_spar.mcp_client.target import shown_url
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import object_at
 
 
 class McpFailure(SparError):
@@ -31,9 +32,10 @@ class LaunchFailed(McpFailure):
         self.errno: int | None = getattr(cause, "errno", None)
         # The working folder, when that is what is missing.
         self.filename: str | None = getattr(cause, "filename", None)
-        self.reason = str(getattr(cause, "strerror", None) or cause)
         place = f" in {self.filename}" if self.filename not in (None, program) else ""
-        super().__init__(f"Cannot start {program}{place}: {self.reason}.")
+        super().__init__(
+            f"Cannot start {program}{place}: {getattr(cause, 'strerror', None) or cause}."
+        )
 
 
 class Exited(McpFailure):
@@ -41,13 +43,7 @@ class Exited(McpFailure):
 
     def __init__(self, exit_code: int | None) -> None:
         self.exit_code = exit_code
-        if exit_code is None:
-            how = "closed its stdin or stdout"
-        elif exit_code < 0:
-            how = f"was ended by signal {-exit_code}"
-        else:
-            how = f"exited with code {exit_code}"
-        super().__init__(f"The server {how} before it answered.")
+        super().__init__(f"The server {how_it_ended(exit_code)} before it answered.")
 
 
 class NoAnswer(McpFailure):
@@ -89,10 +85,7 @@ class ErrorReply(McpFailure):
 
     def __init__(self, error: Json) -> None:
         self.error = error
-        self.code = error.get("code")
-        self.message = str(error.get("message", ""))
-        self.data = error.get("data")
-        super().__init__(f"JSON-RPC error {self.code}: {self.message}")
+        super().__init__(f"JSON-RPC error {error.get('code')}: {error.get('message', '')}")
 
 
 class InputRequired(McpFailure):
@@ -100,8 +93,7 @@ class InputRequired(McpFailure):
 
     def __init__(self, result: Json) -> None:
         self.result = result
-        asked = result.get("inputRequests")
-        self.requests: Json = asked if isinstance(asked, dict) else {}
+        self.requests = object_at(result, "inputRequests")
         super().__init__("The server needs more input before it can answer (input_required).")
 
 
@@ -187,9 +179,11 @@ class WrongContentType(HttpFailure):
 class WrongTransport(McpFailure):
     """The URL speaks one HTTP transport, and was asked in the other."""
 
-    def __init__(self, speaks: Literal["http", "sse"], detail: str) -> None:
-        super().__init__(f"Wrong transport: {detail}.")
-        self.speaks = speaks
+
+def how_it_ended(code: int | None) -> str:
+    if code is None:
+        return "closed its stdin or stdout"
+    return f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
 
 
 def rpc_error_in(failure: McpFailure) -> Json | None:

@@ -4,8 +4,7 @@ https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning
 """
 
 import asyncio
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -14,9 +13,9 @@ from mcp_spar.mcp_client import failures, messages
 from mcp_spar.mcp_client.failures import McpFailure
 from mcp_spar.mcp_client.link import Link
 from mcp_spar.protocol import jsonrpc
-from mcp_spar.protocol.jsonrpc import Json, RequestId
+from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import META_SERVER, Revision
-from mcp_spar.protocol.values import at
+from mcp_spar.protocol.values import at, list_at
 
 PROBE_SECONDS = 3.0
 
@@ -49,21 +48,12 @@ class Handshake:
     `initialize` may hold an `id` and `params` that replace ours in that request.
     """
 
-    def __init__(
-        self,
-        link: Link,
-        offered: Sequence[Revision],
-        ids: Iterator[int],
-        initialize: Json | None = None,
-    ) -> None:
-        self._overrides = initialize or {}
+    def __init__(self, link: Link, offered: Sequence[Revision], initialize: Json) -> None:
+        self._overrides = initialize
         self._link = link
         self._offered = offered
-        self._ids = ids
         self._modern = next((r for r in offered if r.modern), None)
         self._legacy = next((r for r in offered if not r.modern), None)
-        # The request last sent, to name when time runs out.
-        self.method = "initialize"
 
     async def run(self, probe_seconds: float) -> Greeting:
         """If the probe has no answer after `probe_seconds`, `initialize` is sent too."""
@@ -77,7 +67,8 @@ class Handshake:
             self._link.fall_back(f"No answer to server/discover in {probe_seconds:g} s.")
             return await self._race(probe)
         finally:
-            await _drop(probe)
+            probe.cancel()
+            await asyncio.gather(probe, return_exceptions=True)
 
     async def _race(self, probe: "asyncio.Task[Greeting | None]") -> Greeting:
         """A modern server that was only slow to start still answers the probe."""
@@ -92,7 +83,9 @@ class Handshake:
     async def _discover(self, revision: Revision) -> Greeting | None:
         """None means that `initialize` is to be tried."""
         try:
-            result = await self._ask("server/discover", None, revision)
+            result = await self._link.ask_in(
+                revision, "server/discover", None, self._link.next_id()
+            )
         except _FINAL:
             raise
         except McpFailure as failure:
@@ -131,7 +124,9 @@ class Handshake:
             **(self._overrides.get("params") or {}),
         }
         try:
-            result = await self._ask("initialize", params, self._legacy, self._overrides.get("id"))
+            own_id = self._overrides.get("id")
+            request_id = self._link.next_id() if own_id is None else own_id
+            result = await self._link.ask_in(self._legacy, "initialize", params, request_id)
         except (failures.ErrorReply, failures.HttpStatus) as failure:
             theirs = _names(at(failure.error, "data", "supported"))
             if not theirs or self._legacy.name in theirs:
@@ -157,15 +152,6 @@ class Handshake:
         await self._link.listen()
         return greeting
 
-    async def _ask(
-        self, method: str, params: Json | None, revision: Revision, own_id: RequestId | None = None
-    ) -> Json:
-        self.method = method
-        request_id = next(self._ids) if own_id is None else own_id
-        request = messages.build(request_id, method, params, revision, self._link.answers)
-        headers = messages.mirrored_headers(request, revision)
-        return messages.result_of(await self._link.ask(request, request["id"], headers))
-
     def _mismatch(self, theirs: list[str], *also: Revision) -> failures.NoCommonRevision:
         ours = sorted({r.name for r in (*self._offered, *also)}, reverse=True)
         return failures.NoCommonRevision(ours, theirs)
@@ -185,11 +171,4 @@ def _greeting(revision: Revision, info: Any, result: Json) -> Greeting:
 
 
 def _names(value: Any) -> list[str]:
-    return [name for name in value if isinstance(name, str)] if isinstance(value, list) else []
-
-
-async def _drop(task: "asyncio.Task[Any]") -> None:
-    task.cancel()
-    await asyncio.wait([task])
-    with suppress(asyncio.CancelledError):
-        task.exception()  # Or asyncio logs it as never retrieved.
+    return [name for name in list_at(value) if isinstance(name, str)]

@@ -15,7 +15,7 @@ from mcp_spar.base import limits
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.version import VERSION
 from mcp_spar.mcp_client import failures
-from mcp_spar.mcp_client.evidence import ConnectionLog, LoggedMessage, Observer, keep
+from mcp_spar.mcp_client.evidence import ConnectionLog, LoggedMessage, keep
 from mcp_spar.mcp_client.link import Headers, Link, too_large
 from mcp_spar.mcp_client.target import HttpTarget, shown_url
 from mcp_spar.protocol.framing import Event, EventParser
@@ -32,10 +32,8 @@ F = TypeVar("F", bound=failures.HttpFailure)
 
 
 class HttpLink(Link):
-    def __init__(
-        self, target: HttpTarget, evidence: ConnectionLog, observer: Observer | None
-    ) -> None:
-        super().__init__(evidence, observer)
+    def __init__(self, target: HttpTarget, evidence: ConnectionLog) -> None:
+        super().__init__(evidence)
         self._target = target
         self._headers = target.checked_headers()
         try:

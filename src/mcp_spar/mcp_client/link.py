@@ -10,13 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 from mcp_spar.base import limits
-from mcp_spar.mcp_client.evidence import (
-    KEPT_CHARACTERS,
-    ConnectionLog,
-    LoggedMessage,
-    Observer,
-    keep,
-)
+from mcp_spar.mcp_client import messages
+from mcp_spar.mcp_client.evidence import KEPT_CHARACTERS, ConnectionLog, LoggedMessage, keep
 from mcp_spar.mcp_client.failures import BadReply, McpFailure
 from mcp_spar.mcp_client.peer import Answer, RpcPeer
 from mcp_spar.protocol import jsonrpc
@@ -37,14 +32,15 @@ class Link(RpcPeer):
     # The id of the legacy HTTP session, where there is one.
     session: str | None = None
 
-    def __init__(self, evidence: ConnectionLog, observer: Observer | None) -> None:
+    def __init__(self, evidence: ConnectionLog) -> None:
         super().__init__()
         self.evidence = evidence
         # The result that we give to each kind of request from the server. Others are refused.
         self.answers: Mapping[str, Json] = {}
         # Set once the handshake has chosen it.
         self.revision: Revision | None = None
-        self._observer = observer
+        # The request last sent, to name when time runs out.
+        self.method = "the opening GET"
         self._tasks: set[asyncio.Task[None]] = set()
         self._broken: McpFailure | None = None
         self._observer_error: Exception | None = None
@@ -89,7 +85,7 @@ class Link(RpcPeer):
     async def ask(
         self, message: Json | bytes, request_id: RequestId | None, headers: Headers | None = None
     ) -> Json:
-        """Sends a request, and returns the whole response."""
+        """Sends a request as it is, and returns its result."""
         answer = self.expect(request_id)
         try:
             await self.send(message, headers, answer)
@@ -100,14 +96,22 @@ class Link(RpcPeer):
             raise self._observer_error
         if isinstance(outcome, McpFailure):
             raise outcome
-        return outcome
+        return messages.result_of(outcome)
+
+    async def ask_in(
+        self, revision: Revision, method: str, params: Json | None, id: Any, schema: Any = None
+    ) -> Json:
+        """Sends a request in the form that `revision` has, and returns its result."""
+        self.method = method
+        request = messages.build(id, method, params, revision, self.answers)
+        return await self.ask(request, id, messages.mirrored_headers(request, revision, schema))
 
     def observe(self, traffic: LoggedMessage) -> None:
-        if self._observer is not None:
+        if self.evidence.observer is not None:
             try:
-                self._observer(traffic)
+                self.evidence.observer(traffic)
             except OSError as error:  # Such as a closed pipe. It is raised later, in `ask`.
-                self._observer, self._observer_error = None, error
+                self.evidence.observer, self._observer_error = None, error
 
     def fall_back(self, reason: str) -> None:
         keep(self.evidence.fallbacks, reason)

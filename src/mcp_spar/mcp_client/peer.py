@@ -26,7 +26,7 @@ class RpcPeer(ABC):
 
     def __init__(self) -> None:
         self._waiting: dict[RequestId | None, Answer] = {}
-        self._request_ids = itertools.count(1)
+        self.next_id = itertools.count(1).__next__
         # Once a raw line has gone unanswered, an error without an id may be its late answer.
         self.expects_error_without_id = False
 
@@ -45,7 +45,7 @@ class RpcPeer(ABC):
         """Takes a response that no request was waiting for."""
 
     def start_request(self, method: str, params: Json) -> Answer:
-        answer = self.expect(request_id := next(self._request_ids))
+        answer = self.expect(request_id := self.next_id())
         self._write_in_dialect(jsonrpc.request(request_id, method, params))
         return answer
 

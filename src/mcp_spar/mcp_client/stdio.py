@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from mcp_spar.base import system
 from mcp_spar.base.errors import WorkError
-from mcp_spar.mcp_client.evidence import KEPT_CHARACTERS, ConnectionLog, Observer
+from mcp_spar.mcp_client.evidence import KEPT_CHARACTERS, ConnectionLog
 from mcp_spar.mcp_client.failures import Exited, LaunchFailed
 from mcp_spar.mcp_client.link import Headers, Link, too_large
 from mcp_spar.mcp_client.peer import Answer
@@ -23,10 +23,8 @@ class StdioLink(Link):
     name = "stdio"
     exit_grace = EXIT_GRACE_SECONDS
 
-    def __init__(
-        self, target: StdioTarget, evidence: ConnectionLog, observer: Observer | None
-    ) -> None:
-        super().__init__(evidence, observer)
+    def __init__(self, target: StdioTarget, evidence: ConnectionLog) -> None:
+        super().__init__(evidence)
         self._target = target
         self._child: Child | None = None
         self._reading: asyncio.Task[None] | None = None

@@ -20,6 +20,7 @@ from mcp_spar.protocol import jsonrpc
 MOST_IDLE_RESUMPTIONS = 3
 _DELETE_SECONDS = 2.0
 _LISTEN_SECONDS = 0.5
+_OLD_TRANSPORT = "Wrong transport: the URL speaks the old HTTP+SSE transport."
 _LEAST_PAUSE_SECONDS = 0.05
 
 
@@ -116,7 +117,7 @@ class StreamableLink(HttpLink):
             if event.retry is not None:
                 stream.retry_seconds = event.retry / 1000
             if event.name == "endpoint" and self.revision is None:
-                raise failures.WrongTransport("sse", "the URL speaks the old HTTP+SSE transport")
+                raise failures.WrongTransport(_OLD_TRANSPORT)
             if event.name == "message" and event.data.strip():
                 stream.messages += 1
                 stream.receive(event.data)

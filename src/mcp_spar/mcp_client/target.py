@@ -37,12 +37,7 @@ class HttpTarget(msgspec.Struct, frozen=True):
 
     def checked_headers(self) -> dict[str, str]:
         """The headers to send. Raises InputError for a URL or a header that cannot be sent."""
-        try:
-            parts = urlsplit(self.url)
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable:
+        if not is_http_url(self.url):
             raise InputError(
                 f"{shown_url(self.url)!r} is not an HTTP URL. "
                 "Write it like http://127.0.0.1:8765/mcp."
@@ -56,12 +51,20 @@ class HttpTarget(msgspec.Struct, frozen=True):
                 raise InputError("A header's name is empty or has a space or a sign. Correct it.")
             if _UNSENDABLE.search(value):
                 raise InputError(f"The {name} header holds a control character. Remove it.")
-        if "@" in parts.netloc and "authorization" in map(str.lower, headers):
+        if "@" in urlsplit(self.url).netloc and "authorization" in map(str.lower, headers):
             raise InputError("The URL has a user name, and a token is given too. Keep one.")
         return headers
 
 
 Target = StdioTarget | HttpTarget
+
+
+def is_http_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def shown_url(url: str) -> str:

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from mcp_spar.base.errors import WorkError
 from mcp_spar.base.markers import MARKER
-from mcp_spar.mcp_client import Connection, LoggedMessage, StdioTarget, connect, failures
+from mcp_spar.mcp_client import Connection, StdioTarget, connect, failures
+from mcp_spar.mcp_client.evidence import LoggedMessage
 from mcp_spar.probe.features import capabilities_in
 from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.prompt import SPAR

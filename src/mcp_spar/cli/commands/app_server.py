@@ -13,7 +13,7 @@ from mcp_spar.base.errors import InputError
 from mcp_spar.call.screen import Screen
 from mcp_spar.call.script import json_object
 from mcp_spar.cli.connection_options import timeout_option
-from mcp_spar.cli.parsing import WithServerCommand
+from mcp_spar.cli.parsing import WithServerCommand, refuse_typed
 from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.protocol.jsonrpc import Json
@@ -21,13 +21,6 @@ from mcp_spar.toolsets.registry import build_toolsets, with_absolute_path
 
 DEFAULT_PROMPT = "What is on the task list?"
 _DEFAULT_TOOLSET, _DEFAULT_TOOL = "workbench", "list_tasks"
-_CODEX_ONLY = {
-    "toolset": "--toolset",
-    "url": "--url",
-    "words": "A server's command",
-    "tool": "--call",
-    "arguments": "--arguments",
-}
 
 
 @click.command(
@@ -91,9 +84,10 @@ async def _run(given: dict[str, Any]) -> int:
 
 
 def _fixture(given: dict[str, Any]) -> AbstractAsyncContextManager[AppServer]:
-    for key, flag in _CODEX_ONLY.items():
-        if given[key]:
-            raise InputError(f"{flag} is for --client codex; a fixture has no MCP server.")
+    reason = "is for --client codex; a fixture has no MCP server."
+    refuse_typed(("toolset", "url", "tool", "arguments"), reason)
+    if given["words"]:
+        raise InputError(f"A server's command {reason}")
     name = given["fixture"]
     target = StdioTarget([sys.executable, "-I", fixture.__file__, name])
     label = f"Fixture {name!r}, not Codex: it {fixture.FIXTURES[name]}"
@@ -125,14 +119,8 @@ def _server_entry(given: dict[str, Any]) -> tuple[str, Json]:
         toolset = given["toolset"] or _DEFAULT_TOOLSET
         build_toolsets([toolset], {})  # A wrong name is the user's mistake, not Codex's finding.
         name = toolset if toolset == _DEFAULT_TOOLSET else name
-        words = [
-            sys.executable,
-            "-m",
-            "mcp_spar",
-            "serve",
-            "--toolset",
-            with_absolute_path(toolset),
-        ]
+        words = [sys.executable, "-m", "mcp_spar", "serve"]
+        words += ["--toolset", with_absolute_path(toolset)]
     program = shutil.which(words[0])
     return name, {
         "command": os.path.abspath(program) if program else words[0],

@@ -31,9 +31,9 @@ class AppServerDriver:
         if method == SERVER_STATUS and len(self.servers) < _MOST_SERVERS:
             self.servers[str(params.get("name"))] = params
 
-    async def request(self, method: str, params: Json) -> Json:
+    async def request(self, method: str, params: Json | None) -> Json:
         self.awaited = f"an answer to {method}"
-        return await self._peer.request(method, params)
+        return await self._peer.request(method, params or {})
 
     async def initialize(self) -> None:
         await self.request("initialize", {"clientInfo": CLIENT})

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from yarl import URL
 
 from mcp_spar.base import limits
-from mcp_spar.mcp_client import ConnectionLog, HttpTarget, failures
+from mcp_spar.mcp_client import HttpTarget, failures
+from mcp_spar.mcp_client.evidence import ConnectionLog
 from mcp_spar.mcp_client.http import USER_AGENT, Reply
 from mcp_spar.mcp_client.link import Headers
 from mcp_spar.mcp_client.messages import mirrored_headers
@@ -63,7 +64,7 @@ class _FilteredLink(StreamableLink):
     """Sends through the caller, so that its filter on headers applies."""
 
     def __init__(self, caller: Caller, revision: Revision | None = None) -> None:
-        super().__init__(HttpTarget(str(caller.url), follow_redirects=False), ConnectionLog(), None)
+        super().__init__(HttpTarget(str(caller.url), follow_redirects=False), ConnectionLog())
         self._caller, self.revision = caller, revision
 
     async def _fetch(self, method: str, url: URL, headers: Headers, body: bytes | None) -> Reply:

@@ -35,9 +35,11 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
     window: float | None = None
 
     def __post_init__(self) -> None:
+        from mcp_spar.mcp_client.target import is_http_url  # A plain stdio server does without.
+
         if bool(self.url) == bool(self.command):
             raise InputError("An upstream is a URL or a command. Give exactly one of them.")
-        if self.url and not _is_http_url(self.url):
+        if self.url and not is_http_url(self.url):
             raise InputError(
                 "The upstream must be an http:// or https:// URL, such as "
                 "http://127.0.0.1:3001/mcp. For a stdio server, put its command after --."
@@ -93,13 +95,3 @@ def failure(server: SparServer, exchange: Exchange, reason: str) -> Json:
     exchange.status = 502
     request_id = exchange.message.id if exchange.message and exchange.message.is_request else None
     return RpcError(INTERNAL_ERROR, f"mcp-spar: {reason}").response(request_id)
-
-
-def _is_http_url(url: str) -> bool:
-    from urllib.parse import urlsplit
-
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
