@@ -195,7 +195,7 @@ async def test_follows_a_redirect_within_the_origin_with_its_headers():
     sent, server = set(), Legacy(on_call)
     async with serving(handler) as url, connect(HttpTarget(url, {"X-Team": "a"}, "key")) as peer:
         assert await peer.call_tool("any") == {}
-    assert (sent, peer.evidence.redirects[0]) == ({("Bearer key", "a")}, url + "/")
+    assert sent == {("Bearer key", "a")}
 
 
 async def test_a_closed_port_and_a_port_without_tls_differ():

@@ -41,18 +41,20 @@ async def test_finds_the_one_revision_that_a_server_speaks(revision):
 )
 async def test_falls_back_however_a_legacy_server_takes_the_probe(oddity, monkeypatch):
     monkeypatch.setattr(connector, "PROBE_SECONDS", 0.1 if oddity == "ignores-probe" else 30)
-    async with connect(odd(oddity)) as connection:
+    log = []
+    async with connect(odd(oddity), observer=log.append) as connection:
         assert connection.greeting.revision.name == "2025-11-25"
         names = [tool["name"] for tool in await connection.list_all("tools")]
     assert names == ["tool1", "tool2", "tool3"]
-    assert len(connection.evidence.fallbacks) == 1
+    assert [entry.kind for entry in log].count("note") == 1
 
 
 async def test_a_modern_server_that_starts_slowly_is_still_found(monkeypatch):
     monkeypatch.setattr(connector, "PROBE_SECONDS", 0.001)
-    async with connect(StdioTarget([*SPAR, "serve", "--revision", "2026-07-28"])) as connection:
+    log, target = [], StdioTarget([*SPAR, "serve", "--revision", "2026-07-28"])
+    async with connect(target, observer=log.append) as connection:
         assert connection.greeting.revision.modern
-        assert "No answer to server/discover" in connection.evidence.fallbacks[0]
+        assert "No answer to server/discover" in next(e.payload for e in log if e.kind == "note")
         assert await connection.list_all("tools")
 
 

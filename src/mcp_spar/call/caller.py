@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, suppress
-from functools import partial
+from contextlib import suppress
 
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.call import problems
@@ -39,9 +38,26 @@ class CallRunner:
     ) -> bool:
         """Whether every step succeeded."""
         screen = self._screen
+        observer = screen.traffic if screen.transcript else None
+        own = {"id": steps[0].id, "params": steps[0].params} if steps[0].kind == "handshake" else {}
+        if own and revision in (LATEST.name, LATEST.era):
+            raise InputError(f"{LATEST.name} has no initialize. Drop that line, or --revision.")
+        # With no `revision`, the steps choose the era that has their methods.
+        method = None if own or revision else legacy_method_in(steps)
+        era = revision or ("legacy" if own or method else None)
         try:
-            async with AsyncExitStack() as stack:
-                connection = await self._connect(stack, target, steps, revision, timeout)
+            async with connect(
+                target,
+                revision=era,
+                or_modern=bool(method),
+                timeout=timeout,
+                observer=observer,
+                initialize=own,
+            ) as connection:
+                if method and connection.greeting.revision.modern:
+                    screen.note(
+                        f"The server refused initialize, and only the legacy era has {method}."
+                    )
                 evidence = connection.evidence
                 for taken, step in enumerate(steps, 1):
                     went_well = await self._take(connection, step)
@@ -55,35 +71,6 @@ class CallRunner:
         for note in problems.evidence_notes(evidence, failed=self._needs_stderr, mask=screen.mask):
             screen.note(note)
         return not self._failed
-
-    async def _connect(
-        self,
-        stack: AsyncExitStack,
-        target: Target,
-        steps: Sequence[CallStep],
-        revision: str | None,
-        timeout: float,
-    ) -> Connection:
-        """With no `revision`, the steps choose the era that has their methods."""
-        screen, first = self._screen, steps[0]
-        observer = screen.traffic if screen.transcript else None
-        connecting = partial(connect, target, timeout=timeout, observer=observer)
-        if first.kind == "handshake":
-            if revision in (LATEST.name, LATEST.era):
-                raise InputError(f"{LATEST.name} has no initialize. Drop that line, or --revision.")
-            own = {"id": first.id, "params": first.params}
-            return await stack.enter_async_context(
-                connecting(revision=revision or "legacy", initialize=own)
-            )
-        if revision is None and (method := legacy_method_in(steps)):
-            try:
-                return await stack.enter_async_context(connecting(revision="legacy"))
-            except McpFailure as failure:
-                is_modern = isinstance(failure, failures.NoCommonRevision)
-                if not is_modern and _code(failure) != jsonrpc.METHOD_NOT_FOUND:
-                    raise
-            screen.note(f"The server refused initialize, and only the legacy era has {method}.")
-        return await stack.enter_async_context(connecting(revision=revision))
 
     async def _take(self, connection: Connection, step: CallStep) -> bool:
         self._screen.mask.learn(step.params)

@@ -4,8 +4,8 @@ from typing import Any
 
 from mcp_spar.base.text import excerpt
 from mcp_spar.mcp_client.display import indented, json_text
-from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
-from mcp_spar.protocol.values import at, list_at, object_at
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import at, json_in, list_at, object_at
 
 # The array that the result of each of these methods must have.
 CONTENT_KEYS = {"tools/call": "content", "resources/read": "contents", "prompts/get": "messages"}
@@ -113,10 +113,7 @@ def _binary(holder: Any, key: str) -> str:
 
 def _is_copy_of(text: str, value: Any) -> bool:
     """Whether the text only repeats the structured value."""
-    try:
-        return value == {"result": text} or bool(decode(text.encode(errors="replace")) == value)
-    except RpcError:
-        return False
+    return value in ({"result": text}, json_in(text.encode(errors="replace")))
 
 
 def _field(holder: Any, key: str) -> str:

@@ -13,7 +13,7 @@ from mcp_spar.mcp_client.link import Link
 from mcp_spar.mcp_client.target import Target
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, RequestId
-from mcp_spar.protocol.values import at
+from mcp_spar.protocol.values import at, json_in
 
 DEFAULT_TIMEOUT = 30.0
 MOST_PAGES = 1_000
@@ -80,10 +80,7 @@ class Connection:
 
     async def send_raw(self, line: bytes) -> Json | None:
         """Sends exactly these bytes. Returns the result, or None if no answer came or was due."""
-        try:
-            value = jsonrpc.decode(line)
-        except jsonrpc.RpcError:
-            value = None
+        value = json_in(line)
         headers, request_id = self._mirrored(value), jsonrpc.readable_id(value)
         try:
             message = jsonrpc.parse(value)
@@ -170,6 +167,7 @@ async def connect(
     target: Target,
     *,
     revision: str | None = None,
+    or_modern: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
     startup: float | None = None,
     observer: Observer | None = None,
@@ -182,10 +180,11 @@ async def connect(
     is for each request, and `startup` (by default the same) for the launch and the handshake.
     `initialize` may hold an `id` and `params` that replace ours in that request. `answers` has
     our result for each method that the server may ask of us; their capabilities are declared.
+    With `or_modern`, a server that refuses the handshake is tried again in the modern era.
     """
     seconds, evidence = timeout if startup is None else startup, ConnectionLog(observer)
     offered = offered_revisions(revision)
-    connector = Connector(offered, seconds, evidence, initialize or {}, answers or {})
+    connector = Connector(offered, or_modern, seconds, evidence, initialize or {}, answers or {})
     gently = False
     try:
         greeting = await connector.run(target)

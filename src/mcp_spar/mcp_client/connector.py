@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -30,6 +31,7 @@ class Connector(msgspec.Struct):
     """`link` is the latest link, which the caller closes whether or not `run` succeeds."""
 
     offered: Sequence[Revision]
+    or_modern: bool
     seconds: float
     evidence: ConnectionLog
     initialize: Json
@@ -37,6 +39,16 @@ class Connector(msgspec.Struct):
     link: Link | None = None
 
     async def run(self, target: Target) -> Greeting:
+        try:
+            return await self._attempt(target)
+        except (failures.NoCommonRevision, failures.ErrorReply, failures.HttpStatus):
+            if self.or_modern:
+                self.offered = offered_revisions("modern")
+                with suppress(failures.McpFailure, InputError):  # The first refusal says more.
+                    return await self._attempt(target)
+            raise
+
+    async def _attempt(self, target: Target) -> Greeting:
         try:
             async with asyncio.timeout(self.seconds):
                 if isinstance(target, StdioTarget):

@@ -37,10 +37,6 @@ class ConnectionLog(msgspec.Struct):
     strays: list[str] = []
     # The methods of the server's requests that we refused.
     refused: list[str] = []
-    # The URLs that redirects were followed to.
-    redirects: list[str] = []
-    # Why the modern probe, or Streamable HTTP, was given up.
-    fallbacks: list[str] = []
     # The rest is filled in when a process has been stopped. No exit code means that we ended it.
     stderr: str = ""
     unfinished_line: str = ""

@@ -10,9 +10,8 @@ from urllib.parse import urljoin
 from mcp_spar.base.errors import SparError
 from mcp_spar.mcp_client.evidence import ConnectionLog
 from mcp_spar.mcp_client.target import shown_url
-from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.values import object_at
+from mcp_spar.protocol.values import json_in, object_at
 
 
 class McpFailure(SparError):
@@ -85,7 +84,8 @@ class ErrorReply(McpFailure):
 
     def __init__(self, error: Json) -> None:
         self.error = error
-        super().__init__(f"JSON-RPC error {error.get('code')}: {error.get('message', '')}")
+        self.message = str(error.get("message", ""))
+        super().__init__(f"JSON-RPC error {error.get('code')}: {self.message}")
 
 
 class InputRequired(McpFailure):
@@ -145,10 +145,7 @@ class HttpStatus(HttpFailure):
     @property
     def error(self) -> Json | None:
         """The JSON-RPC error in the body, if it holds one."""
-        try:
-            value = jsonrpc.decode(self.body.encode())
-        except jsonrpc.RpcError:
-            return None
+        value = json_in(self.body.encode())
         error = value.get("error") if isinstance(value, dict) and "jsonrpc" in value else None
         return error if isinstance(error, dict) else None
 

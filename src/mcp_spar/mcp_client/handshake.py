@@ -15,7 +15,7 @@ from mcp_spar.mcp_client.link import Link
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import META_SERVER, Revision
-from mcp_spar.protocol.values import at, list_at
+from mcp_spar.protocol.values import at, list_at, object_at, text_at
 
 PROBE_SECONDS = 3.0
 
@@ -158,16 +158,10 @@ class Handshake:
 
 
 def _greeting(revision: Revision, info: Any, result: Json) -> Greeting:
-    capabilities, instructions = result.get("capabilities"), result.get("instructions")
+    capabilities, instructions = result.get("capabilities"), text_at(result, "instructions") or None
     if not isinstance(capabilities, dict):
         raise failures.BadHandshake('the handshake\'s result has no "capabilities" object', result)
-    return Greeting(
-        revision,
-        info if isinstance(info, dict) else {},
-        capabilities,
-        instructions if isinstance(instructions, str) else None,
-        result,
-    )
+    return Greeting(revision, object_at(info), capabilities, instructions, result)
 
 
 def _names(value: Any) -> list[str]:

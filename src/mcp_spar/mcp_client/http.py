@@ -15,7 +15,7 @@ from mcp_spar.base import limits
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.version import VERSION
 from mcp_spar.mcp_client import failures
-from mcp_spar.mcp_client.evidence import ConnectionLog, LoggedMessage, keep
+from mcp_spar.mcp_client.evidence import ConnectionLog, LoggedMessage
 from mcp_spar.mcp_client.link import Headers, Link, too_large
 from mcp_spar.mcp_client.target import HttpTarget, shown_url
 from mcp_spar.protocol.framing import Event, EventParser
@@ -83,7 +83,7 @@ class HttpLink(Link):
                     target = self._redirect_target(reply, url) if hops_left else None
                     if target is None:
                         raise await self._failure(failures.Redirected, reply)
-                    keep(self.evidence.redirects, str(url := target))
+                    url = target
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as e:
             raise as_failure(e, str(url)) from None
 

@@ -114,7 +114,6 @@ class Link(RpcPeer):
                 self.evidence.observer, self._observer_error = None, error
 
     def fall_back(self, reason: str) -> None:
-        keep(self.evidence.fallbacks, reason)
         self.observe(LoggedMessage("sent", "note", reason))
 
     def _receive(self, data: bytes) -> None:

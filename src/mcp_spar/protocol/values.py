@@ -3,8 +3,16 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 from mcp_spar.protocol.revisions import META_VERSION
+
+
+def json_in(data: bytes) -> Any:
+    """The JSON value that `data` holds, or None."""
+    try:
+        return decode(data)
+    except RpcError:
+        return None
 
 
 def at(value: Any, *path: str) -> Any:

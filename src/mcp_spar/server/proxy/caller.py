@@ -12,8 +12,6 @@ from mcp_spar.base import limits
 from mcp_spar.base.secret_patterns import OWN_TOKEN
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.http import as_failure
-from mcp_spar.protocol import jsonrpc
-from mcp_spar.protocol.jsonrpc import RpcError
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.proxy.upstream import Upstream
 
@@ -119,14 +117,6 @@ class Caller:
 
 def is_stream(response: aiohttp.ClientResponse) -> bool:
     return response.content_type == "text/event-stream"
-
-
-def decoded(data: bytes) -> Any:
-    """The JSON value, or None."""
-    try:
-        return jsonrpc.decode(data)
-    except RpcError:
-        return None
 
 
 def answers(value: Any, request_id: object) -> bool:

@@ -18,6 +18,7 @@ from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.framing import EventParser
 from mcp_spar.protocol.jsonrpc import Json, Message, RpcError
 from mcp_spar.protocol.revisions import REVISIONS
+from mcp_spar.protocol.values import json_in
 from mcp_spar.scenarios.model import as_tuple
 from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
@@ -31,7 +32,6 @@ from mcp_spar.server.proxy.caller import (
     HOP_BY_HOP,
     Caller,
     answers,
-    decoded,
     is_stream,
 )
 from mcp_spar.server.proxy.upstream import Upstream, failure
@@ -60,7 +60,7 @@ class Relay(Endpoint, ProxyBackend):
         reply = Reply(server, wire)
         exchange = reply.exchange
         body = await read_body(request)
-        wire.trace_request(body, value := decoded(body))
+        wire.trace_request(body, value := json_in(body))
         try:
             exchange.session = self._shadow(request.headers)
         except RpcError as error:
@@ -103,7 +103,7 @@ class Relay(Endpoint, ProxyBackend):
             if wire.status is not None:
                 return wire.drop()  # The upstream's stream broke, so the client's breaks too.
             return wire.whole(502, JSON_HEADERS, jsonrpc.encode(message), message)
-        value = decoded(data) if self._server.trace.enabled else None
+        value = json_in(data) if self._server.trace.enabled else None
         return wire.whole(reply.status, passed, data, value)
 
     async def _pass_stream(
@@ -116,7 +116,7 @@ class Relay(Endpoint, ProxyBackend):
             await wire.open(reply.status, head)
             async for data in reply.content.iter_any():
                 for event in parser.feed(data) if trace.enabled else ():
-                    trace_bytes(trace, "out", event.data, decoded(event.data), exchange=wire.number)
+                    trace_bytes(trace, "out", event.data, json_in(event.data), exchange=wire.number)
                 await wire.write(data)
         except FAILURES:
             if reply.close in closers:  # Otherwise the relay closed it, when its session ended.
@@ -145,7 +145,7 @@ class Relay(Endpoint, ProxyBackend):
         except FAILURES as error:
             response = failure(self._server, exchange, self._caller.explain(error))
             return [Head(502, JSON_HEADERS), Write(jsonrpc.encode(response), response)]
-        if answers(value := decoded(data), message.id):
+        if answers(value := json_in(data), message.id):
             return dict(value)
         if reply.status == 202 and not message.is_request:
             return None
@@ -181,7 +181,7 @@ class Relay(Endpoint, ProxyBackend):
 async def _response_on(reply: aiohttp.ClientResponse, exchange: Exchange, request: Message) -> Json:
     exchange.streaming = True
     async for event in events_of(reply):
-        for value in as_tuple(decoded(event.data)):
+        for value in as_tuple(json_in(event.data)):
             if answers(value, request.id):
                 return dict(value)
             if isinstance(value, dict):

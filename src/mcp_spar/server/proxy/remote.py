@@ -22,11 +22,11 @@ from mcp_spar.mcp_client.streamable import Stream, StreamableLink
 from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, Message, RpcError
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, META_VERSION, REVISIONS, Revision
-from mcp_spar.protocol.values import objects_at
+from mcp_spar.protocol.values import json_in, objects_at
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, Session
 from mcp_spar.server.proxy.backend import ProxyBackend
-from mcp_spar.server.proxy.caller import Caller, answers, decoded
+from mcp_spar.server.proxy.caller import Caller, answers
 from mcp_spar.server.proxy.upstream import Upstream, failure
 
 _EXCERPT_CHARACTERS = 2000
@@ -151,13 +151,13 @@ class _ClientSession:
 
 def _pass_on(send: Callable[[Json], None], data: bytes) -> None:
     """Malformed messages pass too, since they are the client's to judge."""
-    for value in objects_at(decoded(data)):
+    for value in objects_at(json_in(data)):
         send(value)
 
 
 def _as_response(status: int, body: str, request: Message) -> Json:
     """stdio has no status line, so any other HTTP reply becomes an error that tells of it."""
-    value = decoded(body.encode())
+    value = json_in(body.encode())
     if answers(value, request.id):
         return dict(value)
     if isinstance(value, dict) and isinstance(error := value.get("error"), dict):

@@ -5,18 +5,13 @@ import asyncio
 from mcp_spar.base.errors import WorkError
 from mcp_spar.mcp_client import HttpTarget, StdioTarget, Target, connect, failures
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import objects_at
 from mcp_spar.server.proxy.process import find_program
 from mcp_spar.server.proxy.upstream import Upstream
 
 # A first `npx` or `uvx` has a package to fetch.
 _SECONDS_TO_ANSWER = 60
 _STDERR_SHOWN = 600
-_REFUSALS = (
-    failures.ErrorReply,
-    failures.HttpFailure,
-    failures.NoCommonRevision,
-    failures.BadReply,
-)
 
 
 def target_of(upstream: Upstream) -> Target:
@@ -29,7 +24,22 @@ async def survey(upstream: Upstream) -> dict[str, Json] | None:
     """Its tools by name, or None if it is up but will not list them, as after a 401."""
     try:
         async with asyncio.timeout(_SECONDS_TO_ANSWER):
-            return await _list_tools(target_of(upstream))
+            # The legacy era goes first, since a legacy server may not answer `server/discover`.
+            target, seconds = target_of(upstream), 2 * _SECONDS_TO_ANSWER
+            async with connect(
+                target, revision="legacy", or_modern=True, timeout=seconds
+            ) as server:
+                return {
+                    str(tool.get("name")): tool
+                    for tool in objects_at(await server.list_all("tools"))
+                }
+    except (
+        failures.ErrorReply,
+        failures.HttpFailure,
+        failures.NoCommonRevision,
+        failures.BadReply,
+    ):
+        return None
     except TimeoutError:
         raise WorkError(
             f"The upstream server {upstream.label} did not list its tools in "
@@ -43,18 +53,3 @@ async def survey(upstream: Upstream) -> dict[str, Json] | None:
         if stderr := failure.evidence.stderr.strip()[-_STDERR_SHOWN:]:
             problem += f" Its stderr ended with: {stderr}"
         raise WorkError(f"The upstream server {upstream.label} {problem}") from None
-
-
-async def _list_tools(target: Target) -> dict[str, Json] | None:
-    # The legacy era goes first, because a legacy server may leave `server/discover` unanswered.
-    for era in ("legacy", "modern"):
-        is_connected = False
-        try:
-            async with connect(target, revision=era, timeout=2 * _SECONDS_TO_ANSWER) as connection:
-                is_connected = True
-                tools = await connection.list_all("tools")
-            return {str(tool.get("name")): tool for tool in tools if isinstance(tool, dict)}
-        except _REFUSALS:
-            if is_connected:
-                break
-    return None
