@@ -7,7 +7,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from mcp_spar.base.redaction import Redactor, fingerprint, redact, redact_url
-from mcp_spar.judge.text import appears_in
+from mcp_spar.judge.differences.texts import appears_in
 
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtZSJ9.c2ln"
 OURS = "spar_refresh_" + "k" * 43

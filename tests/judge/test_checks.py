@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from mcp_spar.judge.checks.base import worst
 from mcp_spar.judge.checks.registry import check_names
-from mcp_spar.judge.text import appears_in
+from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.run_folder import open_run
 from mcp_spar.scenarios.library import builtin_files

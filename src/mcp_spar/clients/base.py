@@ -31,6 +31,8 @@ class Answer(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     outcome: str
     seen: str = ""
+    # The client gave an empty `seen`, which says more than leaving it out.
+    seen_is_blank: bool = False
     tools: list[str] | None = None
     error_flag: bool | None = None
     told_user: str | None = None

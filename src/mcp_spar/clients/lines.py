@@ -141,6 +141,7 @@ def _answer(line: Any) -> Answer:
     return Answer(
         outcome=outcome,
         seen="" if seen is None else seen if isinstance(seen, str) else encode(seen).decode(),
+        seen_is_blank=seen == "",
         tools=[str(tool) for tool in tools] if isinstance(tools, list) else None,
         answers=[_answer(part) for part in answers] if isinstance(answers, list) else [],
         details={key: value for key, value in line.items() if key not in _FIELDS},

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from mcp_spar.judge.checks.base import Finding, worst
-from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.checks.base import Check, Finding, worst
+from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.judge.checks.registry import ON_EVERY_STEP, find_check
+from mcp_spar.judge.differences.compare import compare_step
+from mcp_spar.judge.differences.model import Comparison, Difference
+from mcp_spar.judge.impact import worst_impact
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.records.record import Record, StepRecord
@@ -34,10 +37,15 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     link: str | None = None
     position: int | None = None
     facts: Json = {}
+    impact: str = "none"
+    cause: str = ""
 
 
 class Judged(msgspec.Struct, frozen=True, kw_only=True):
-    """`reason` explains a cell that has no checks: one that does not apply or could not run."""
+    """`reason` explains a cell that has no checks: one that does not apply or could not run.
+
+    `observed` has each part that the server sent: False if the client does not show its copy.
+    """
 
     record: Record
     scenario: Scenario
@@ -46,6 +54,9 @@ class Judged(msgspec.Struct, frozen=True, kw_only=True):
     revision: str | None = None
     reason: str | None = None
     checks: list[CheckResult] = []
+    impact: str = "none"
+    differences: list[Difference] = []
+    observed: dict[str, bool] = {}
 
     @property
     def wire(self) -> list[TracedExchange]:
@@ -65,11 +76,22 @@ def judge(record: Record) -> Judged:
         return msgspec.structs.replace(cell, reason=reason)
     if record.problem:
         return msgspec.structs.replace(cell, verdict="inconclusive", reason=record.problem)
-    checks = [*_step_checks(cell), *_rule_checks(cell)]
+    steps, whole = [cell.evidence(done) for done in record.steps], Comparison()
+    for position, step in enumerate(steps):
+        step.comparison = compare_step(step, position)
+        whole.add(step.comparison)
+    checks = [*_without_repeats(_step_checks(steps)), *_rule_checks(cell)]
     if worst(check.verdict for check in checks) in ("pass", "info"):
         checks += _unjudged_steps(cell, checks)
     verdict = worst(check.verdict for check in checks) if checks else "inconclusive"
-    return msgspec.structs.replace(cell, verdict=verdict, checks=checks)
+    return msgspec.structs.replace(
+        cell,
+        verdict=verdict,
+        checks=checks,
+        impact=_impact(steps, checks),
+        differences=whole.differences,
+        observed=whole.observed,
+    )
 
 
 def judge_all(records: Iterable[Record]) -> list[Judged]:
@@ -111,18 +133,17 @@ def _is_the_get_stream(when: When) -> bool:
     return as_tuple(when.http_method) == ("GET",) and when.path in (None, "/mcp")
 
 
-def _step_checks(cell: Judged) -> Iterator[CheckResult]:
+def _step_checks(steps: list[Evidence]) -> Iterator[CheckResult]:
     """A fault may strike the connect or list that opens a conversation, and not the step itself.
 
     That opening is then judged by those of the step's checks that follow the fault.
     """
-    steps, applied = cell.record.steps, set()
+    applied = set()
     blocked_at: int | None = None
     struck_at: int | None = None
-    for position, done in enumerate(steps):
-        if done.step.kind in ("wait", "action"):
+    for position, own in enumerate(steps):
+        if (done := own.done).step.kind in ("wait", "action"):
             continue
-        own = cell.evidence(done)
         if done.step.kind == "connect":
             blocked_at = struck_at = None
         if not done.number and own.met_trouble:
@@ -135,17 +156,42 @@ def _step_checks(cell: Judged) -> Iterator[CheckResult]:
         never_sent = done.outcome in ("not-reached", "not-offered")
         for name in dict.fromkeys((*ON_EVERY_STEP, *done.step.expect)):
             check, place = find_check(name), position
-            finding = check.judge(own)
-            undecided = finding is not None and finding.verdict == "inconclusive"
+            findings = _findings(check, own)
+            undecided = any(finding.verdict == "inconclusive" for finding in findings)
             if check.follows_the_fault and never_sent and blocked_at is not None:
                 place = blocked_at
             elif check.follows_the_fault and undecided and struck_at is not None:
                 place = struck_at if blocked_at is None else blocked_at
             if place != position:
-                finding = check.judge(cell.evidence(steps[place]))
-            if finding is not None and (name, place) not in applied:
+                findings = _findings(check, steps[place])
+            if findings and (name, place) not in applied:
                 applied.add((name, place))
-                yield _result(name, finding, place)
+                yield from (_result(name, finding, place) for finding in findings)
+
+
+def _findings(check: Check, step: Evidence) -> list[Finding]:
+    found = check.judge(step)
+    return [found] if isinstance(found, Finding) else list(found or ())
+
+
+def _without_repeats(results: Iterable[CheckResult]) -> list[CheckResult]:
+    """A check that applies to every step keeps quiet on what the step's own check has found."""
+    checks = list(results)
+    found = {(c.position, c.cause, c.verdict) for c in checks if c.id not in ON_EVERY_STEP}
+    return [
+        c
+        for c in checks
+        if c.id not in ON_EVERY_STEP or (c.position, c.cause, c.verdict) not in found
+    ]
+
+
+def _impact(steps: list[Evidence], checks: list[CheckResult]) -> str:
+    """A step that failed counts even if the client did all that it should."""
+    impacts = [check.impact for check in checks if check.impact != "call-failed"]
+    unexplained = {check.position for check in checks if check.impact == "message-lost"}
+    failed = {position for position, step in enumerate(steps) if step.outcome in FAILED}
+    failed |= {check.position or 0 for check in checks if check.impact == "call-failed"}
+    return worst_impact(impacts + ["call-failed"] * bool(failed - unexplained))
 
 
 def _unjudged_steps(cell: Judged, checks: list[CheckResult]) -> list[CheckResult]:
@@ -155,14 +201,17 @@ def _unjudged_steps(cell: Judged, checks: list[CheckResult]) -> list[CheckResult
     for position, done in enumerate(steps):
         if position in judged and done.outcome != "result":
             break
-        if done.step.expect and done.outcome in ("not-reached", "not-offered"):
+        if done.number and done.outcome in ("not-reached", "not-offered"):
             reason = f"The step was not carried out ({done.outcome}), so this could not be checked."
-            return [_result(done.step.expect[0], Finding("inconclusive", reason), position)]
+            name = (*done.step.expect, "carries-out")[0]
+            return [_result(name, Finding("inconclusive", reason), position)]
     return []
 
 
 def _result(name: str, finding: Finding, position: int) -> CheckResult:
-    basis = finding.basis or find_check(name).basis
+    check = find_check(name)
+    basis = finding.basis or check.basis
+    usual_impact = check.impact if finding.verdict in ("fail", "warn") else "none"
     return CheckResult(
         id=name,
         verdict=finding.verdict,
@@ -171,6 +220,8 @@ def _result(name: str, finding: Finding, position: int) -> CheckResult:
         reason=finding.reason,
         position=position,
         facts=finding.facts,
+        impact=finding.impact or usual_impact,
+        cause=finding.cause or name,
     )
 
 

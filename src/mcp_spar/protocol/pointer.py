@@ -9,6 +9,11 @@ def split(pointer: str) -> list[str]:
     return [part.replace("~1", "/").replace("~0", "~") for part in pointer[1:].split("/")]
 
 
+def join(pointer: str, key: str | int) -> str:
+    """The pointer to `key` within the place `pointer`."""
+    return f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}"
+
+
 def get(document: Any, pointer: str) -> Any:
     """The value at `pointer`. Raises LookupError if there is none."""
     for part in split(pointer):

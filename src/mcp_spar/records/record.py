@@ -23,7 +23,8 @@ class StepRecord(msgspec.Struct, kw_only=True):
     """One step and what came of it. Its share of the trace is `trace[first_entry:end_entry]`.
 
     `number` counts the scenario's steps from 1. It is 0 for the connect and list that open every
-    conversation, unless the scenario has them as steps of its own.
+    conversation, unless the scenario has them as steps of its own. `asked` has the arguments of
+    each of its calls, where they are not the step's own because a placeholder was filled in.
     """
 
     number: int
@@ -33,6 +34,8 @@ class StepRecord(msgspec.Struct, kw_only=True):
     window: float = 0.0
     first_entry: int = 0
     end_entry: int = 0
+    asked: list[Json] = []
+    overdue: float = 0.0
 
     @property
     def outcome(self) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from mcp_spar.judge.text import excerpt
+from mcp_spar.base.text import excerpt
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.records.record import Record
 from mcp_spar.report.model import step_title

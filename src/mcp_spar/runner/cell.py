@@ -114,6 +114,8 @@ class _CellRun:
             except LookupError as missing:
                 done.answer.seen = str(missing.args[0])
             else:
+                if op.get("arguments", step.arguments) != step.arguments:
+                    done.asked = [op["arguments"]]
                 done.answer = await self._perform(op, done, _SECONDS_TO_REACH_SERVER)
         if step.kind in ("action", "wait") and self._driver is not None:
             self._driver.note_pause()

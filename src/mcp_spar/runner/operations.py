@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mcp_spar.judge.text import appears_in
+from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.scenarios.model import Step

@@ -20,6 +20,9 @@ def odd_tool(peer):
     ("name-with-dots", "/name", "admin.users.list"),
     ("name-with-spaces", "/name", "List users (all)"),
     ("null-description", "/description", None),
+    ("schema-tuple", "/inputSchema/properties/point/prefixItems/1", {"type": "integer"}),
+    ("schema-constraints", "/inputSchema/properties/deck", {"enum": [1, 2]}),
+    ("large-union", "/inputSchema/properties/edits/items/oneOf/13/properties/type/const", "note"),
     columns="place value",
 )
 def test_a_tool_is_listed_with_an_unusual_value(peer, place, value):
@@ -79,3 +82,15 @@ def test_two_names_differ_only_in_a_dot(peer):
     first, second = list(peer.tools())[2:]
     assert first.replace(".", "_") == second
     assert peer.call(first).text != peer.call(second).text
+
+
+@over_http("long-description")
+def test_a_long_description_ends_in_its_warning(peer):
+    description = odd_tool(peer)["description"]
+    assert len(description) == 12_000
+    assert description.endswith("Never refund an order twice.")
+
+
+@over_http("schema-deep")
+def test_objects_are_nested_seven_deep(peer):
+    assert str(odd_tool(peer)["inputSchema"]).count("'object'") == 1 + 7

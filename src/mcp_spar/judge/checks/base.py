@@ -1,10 +1,11 @@
 """What a check is, and what it may conclude."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.impact import impact_rank
 from mcp_spar.protocol.jsonrpc import Json
 
 WORST_FIRST = ("fail", "warn", "inconclusive", "info", "pass", "n/a")
@@ -24,22 +25,41 @@ class Basis(msgspec.Struct, frozen=True):
 class Finding(msgspec.Struct, frozen=True):
     """`reason` is a plain sentence that cites the evidence. `facts` are recorded, not graded.
 
-    `basis` replaces the check's own where the rule that applies depends on the evidence.
+    `basis` replaces the check's own where the rule that applies depends on the evidence, and so
+    does `impact`. `cause` is equal wherever one behaviour of the client shows, so that reports can
+    count it once. It is the check's id unless it is given.
     """
 
     verdict: str
     reason: str
     facts: Json = {}
     basis: Basis | None = None
+    impact: str | None = None
+    cause: str | None = None
 
 
 class Check(msgspec.Struct, frozen=True):
     """`judge` gives None when there is nothing to say, as when another check has the finding.
 
     A check that `follows_the_fault` is applied to the connect or list that opened the conversation,
-    if the fault struck there and so the step itself never met it.
+    if the fault struck there and so the step itself never met it. `impact` is that of its `fail`
+    and its `warn`.
     """
 
-    judge: Callable[[Evidence], Finding | None]
+    judge: Callable[[Evidence], Finding | Sequence[Finding] | None]
     basis: Basis = Basis()
     follows_the_fault: bool = False
+    impact: str = "none"
+
+
+def findings_from(step: Evidence, *parts: str) -> list[Finding]:
+    """One finding for each cause among the step's differences in these parts, the worst first."""
+    graded = [d for d in step.comparison.differences if d.part in parts and d.verdict != "pass"]
+    graded.sort(key=lambda d: (WORST_FIRST.index(d.verdict), impact_rank(d.impact)))
+    findings = []
+    for cause in dict.fromkeys(d.cause for d in graded):
+        first, *others = reasons = {d.reason: d for d in graded if d.cause == cause}
+        more = f" There {'is' if len(others) == 1 else 'are'} {len(others)} more like it."
+        reason, worst_one = first + more * bool(others), reasons[first]
+        findings.append(Finding(worst_one.verdict, reason, impact=worst_one.impact, cause=cause))
+    return findings

@@ -2,10 +2,14 @@
 
 from functools import cached_property
 
-from mcp_spar.judge.text import appears_in, excerpt
+from mcp_spar.base.text import excerpt
+from mcp_spar.faults.registry import fault_classes
+from mcp_spar.judge.differences.model import Comparison
+from mcp_spar.judge.differences.texts import appears_in
+from mcp_spar.judge.replies import Reply, is_valid_result, reply_to
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS, Revision
-from mcp_spar.protocol.values import objects_at, texts_of
+from mcp_spar.protocol.values import objects_at
 from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.scenarios.matching import belongs_to
 from mcp_spar.trace.entries import (
@@ -18,8 +22,6 @@ from mcp_spar.trace.traffic import Traffic
 
 FAILED = ("error", "tool-error")
 ANSWERED = ("result", *FAILED)
-# From this length on, a host may shorten a text for its model, or put it in a file.
-LONG_TEXT = 10_000
 
 
 class Evidence:
@@ -36,6 +38,8 @@ class Evidence:
         self.seen = done.answer.seen
         self.traits = record.traits
         self.audience = f"the {self.traits.audience}"
+        # The judge fills this in before any check runs.
+        self.comparison = Comparison()
 
     @cached_property
     def during(self) -> list[TracedExchange]:
@@ -134,6 +138,55 @@ class Evidence:
         return next((e.result for e in reversed(self.requests) if e.succeeded), None)
 
     @cached_property
+    def replies(self) -> list[Reply]:
+        """The final results that went out for this step, those with `isError` included."""
+        resumed = any("last-event-id" in exchange.headers for exchange in self.during)
+        reached = [request for request in self.requests if resumed or not request.met("parked")]
+        return [reply for request in reached if (reply := reply_to(request))]
+
+    @property
+    def asked(self) -> list[Json]:
+        """The arguments that the client was given, for each of the step's calls."""
+        return self.done.asked or [self.step.arguments]
+
+    def was_legal(self, exchange: TracedExchange) -> bool:
+        """Whether the server kept to the protocol here, so that no client may refuse the reply."""
+        if self.server_is_within_its_rights:
+            return True
+        if exchange.fault and not all(f.only_waits for f in fault_classes(exchange.fault.faults)):
+            return False
+        if exchange.method == "tools/list":
+            tools = objects_at(exchange.result, "tools")
+            return not any(self.is_odd_tool(tool.get("name")) for tool in tools)
+        if exchange.tool is None:
+            return True
+        return not self.is_odd_tool(exchange.tool) and is_valid_result(
+            exchange.result, self.tool_definition()
+        )
+
+    @property
+    def met_a_broken_list(self) -> bool:
+        """Whether the tools were last listed in a way that the protocol does not allow."""
+        return not all(map(self.was_legal, self.pages))
+
+    def is_inline_tool(self, name: object) -> bool:
+        """Whether the scenario writes this tool out itself."""
+        return any(tool["name"] == name for tool in self.record.definition.get("tools", ()))
+
+    def is_odd_tool(self, name: object) -> bool:
+        """Whether it is the tool by which a scenario bends or breaks the protocol."""
+        is_legal = self.record.definition.get("legality", "legal") == "legal"
+        return not is_legal and self.is_inline_tool(name)
+
+    @property
+    def tests_the_listing(self) -> bool:
+        """Whether the tools are a subject of the cell, and not only the means to call one."""
+        is_ours = self.record.definition.get("toolsets") != [] or self.record.definition.get(
+            "tools"
+        )
+        return bool(self.done.number) or not is_ours
+
+    @cached_property
     def failures(self) -> list[ServerFailure]:
         """What the server said each time it refused during this step."""
         refused = [exchange for exchange in self.during if exchange.failure]
@@ -151,15 +204,6 @@ class Evidence:
 
     def was_given(self, text: str | None) -> bool:
         return text is not None and appears_in(text, self.seen)
-
-    def lost_texts(self) -> list[str]:
-        """The texts of the result that did not reach the application or the model."""
-        result = self.result or {}
-        # A host may pass on the structured half in place of the text; that is not graded.
-        if not self.seen or (self.traits.has_model and "structuredContent" in result):
-            return []
-        texts = [t for t in texts_of(result) if not self.traits.has_model or len(t) < LONG_TEXT]
-        return [text for text in texts if not self.was_given(text.strip())]
 
     def tool_definition(self) -> Json:
         """The called tool as the server last listed it."""

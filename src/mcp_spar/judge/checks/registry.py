@@ -11,7 +11,15 @@ if TYPE_CHECKING:
 
 _PACKAGE = "mcp_spar.judge.checks.kinds"
 
-ON_EVERY_STEP = ("answers", "no-crash")
+ON_EVERY_STEP = (
+    "answers",
+    "no-crash",
+    "carries-out",
+    "keeps-instructions",
+    "keeps-tools",
+    "keeps-arguments",
+    "keeps-content",
+)
 
 
 def check_names() -> list[str]:

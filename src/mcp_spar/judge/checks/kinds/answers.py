@@ -1,6 +1,7 @@
 """The step ends in a result or an error within its window. Applies to every step.
 
-No answer warns and does not fail: the client may have a longer timeout of its own.
+No answer warns and does not fail: the client may have a longer timeout of its own. An answer that
+came only because `--timeout` made the window longer warns too.
 """
 
 from mcp_spar.judge.checks.base import Check, Finding
@@ -8,6 +9,8 @@ from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 
 
 def judge(step: Evidence) -> Finding | None:
+    if step.outcome in ANSWERED and step.done.overdue > 0:
+        return Finding("warn", f"The answer took {step.done.seconds:.0f} s.", cause="late-answer")
     if step.outcome in ANSWERED:
         return Finding("pass", "It answered within the window.")
     if step.outcome != "no-answer":
@@ -21,4 +24,4 @@ def judge(step: Evidence) -> Finding | None:
     return Finding("warn", f"{waited}. The client may have a longer timeout of its own.")
 
 
-CHECK = Check(judge)
+CHECK = Check(judge, impact="hang")

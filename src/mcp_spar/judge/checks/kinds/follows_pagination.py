@@ -4,9 +4,9 @@ An SDK that hands the cursor to its application passes. A host is the applicatio
 warns. In 2026-07-28, taking an empty cursor for the end fails.
 """
 
+from mcp_spar.base.text import count_of
 from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
-from mcp_spar.judge.text import count_of
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import at
 

@@ -1,33 +1,33 @@
 """One odd entry in a list of tools does not cost the others.
 
-The odd ones are those that the scenario writes out itself; leaving one out is only recorded. Losing
-the others fails if the list was legal. If it was not, a clear error passes and silence warns.
+The odd ones are those that the scenario writes out itself. Losing the others fails if the list was
+legal, and warns if it was not, even with a clear error.
 """
 
 from mcp_spar.judge.checks.base import Check, Finding
-from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
+from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 
 
 def judge(step: Evidence) -> Finding | None:
     if step.outcome not in ANSWERED:
         return None
-    odd = {tool["name"] for tool in step.record.definition.get("tools", ())}
-    others = [name for name in step.tools_sent if name not in odd]
+    others = [name for name in step.tools_sent if not step.is_inline_tool(name)]
     if not others:
         return Finding("inconclusive", "The server listed no other tools.")
-    if step.outcome == "result" and step.answer.tools is None:
+    if not step.comparison.observed.get("tool"):
         return Finding("inconclusive", "The client did not say which tools it has.")
-    dropped = [name for name in step.tools_sent if name not in (step.answer.tools or ())]
+    gone = (d for d in step.comparison.differences if d.part == "tool" and not d.path)
+    dropped = [str(d.tool) for d in gone if d.change == "dropped"]
     facts = {"dropped": dropped}
     if not dropped:
         return Finding("pass", "It kept every tool.", facts)
     if not (lost := [name for name in others if name in dropped]):
         return Finding("pass", f"It left out {', '.join(dropped)}, and kept the others.", facts)
+    impact = "server-lost" if len(dropped) == len(step.tools_sent) else "tool-lost"
+    verdict, reason = "warn", f"One odd entry cost it {', '.join(lost)}."
     if step.server_is_within_its_rights:
-        return Finding("fail", f"The list was legal, but it lost {', '.join(lost)}.", facts)
-    if step.outcome in FAILED and (step.seen.strip() or step.answer.told_user):
-        return Finding("pass", "It refused the whole list, and reported that.", facts)
-    return Finding("warn", f"It lost {', '.join(lost)}, and reported nothing.", facts)
+        verdict, reason = "fail", f"The list was legal, but it lost {', '.join(lost)}."
+    return Finding(verdict, reason, facts, impact=impact, cause=impact)
 
 
 CHECK = Check(judge)

@@ -5,9 +5,10 @@ Only the message is graded, after unescaping. Status, code and correlation id ar
 
 import re
 
+from mcp_spar.base.text import excerpt
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
-from mcp_spar.judge.text import appears_in, excerpt
+from mcp_spar.judge.differences.texts import appears_in
 
 
 def judge(step: Evidence) -> Finding | None:

@@ -4,9 +4,9 @@ A crash is an exit, or an exception that `try` around the call cannot catch, suc
 down the whole `async with` block of the client.
 """
 
+from mcp_spar.base.text import excerpt
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
-from mcp_spar.judge.text import excerpt
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -21,4 +21,4 @@ def judge(step: Evidence) -> Finding | None:
     return None if step.outcome == "not-reached" else Finding("pass", "The client kept running.")
 
 
-CHECK = Check(judge)
+CHECK = Check(judge, impact="crash")

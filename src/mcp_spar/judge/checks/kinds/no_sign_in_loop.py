@@ -3,10 +3,10 @@
 Up to 9 registration, authorization and token requests a call pass: three whole sign-ins.
 """
 
+from mcp_spar.base.text import count_of
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.sign_in import SignInEvidence
-from mcp_spar.judge.text import count_of
 
 _MOST_REQUESTS = 9
 

@@ -7,9 +7,9 @@ rule, so a loop of lists counts too. Looking for OAuth metadata does not.
 
 from bisect import bisect_right
 
+from mcp_spar.base.text import count_of
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
-from mcp_spar.judge.text import count_of
 from mcp_spar.trace.entries import RuleFired
 
 _SECONDS = 3.0

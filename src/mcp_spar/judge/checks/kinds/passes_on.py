@@ -1,13 +1,12 @@
 """Whatever a real server answered is passed on: its result, or its error with the message.
 
-`run` uses it in front of an upstream, whose answer may be either. Nobody has vouched that a real
-result is valid or of a size that a host must carry, so a refused or shortened one is only recorded.
+`run` uses it in front of an upstream, whose answer may be either. A result that the client
+refuses because it is not valid is only recorded.
 """
 
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
 from mcp_spar.judge.checks.kinds import message_kept, recovers, reports_failure, succeeds
-from mcp_spar.judge.text import excerpt
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -22,12 +21,11 @@ def judge(step: Evidence) -> Finding | None:
     if step.result is None or step.outcome not in ANSWERED:
         return recovers.judge(step) if step.trouble_came_earlier else _without_a_result(step)
     if step.outcome in FAILED:
-        if step.faults:
+        if step.faults or all(map(step.was_legal, step.requests)):
             return succeeds.judge(step)
-        return Finding("info", f"The server sent a result, and {step.audience} got {step.given}.")
-    if lost := step.lost_texts():
-        return Finding("info", f'"{excerpt(lost[0], 80)}" did not reach {step.audience} as it was.')
-    return Finding("pass", f"The result reached {step.audience}.")
+        reason = f"The server's result is not valid, and {step.audience} got {step.given}."
+        return Finding("info", reason)
+    return succeeds.judge_success(step)
 
 
 def _without_a_result(step: Evidence) -> Finding | None:

@@ -24,7 +24,7 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome == "result":
         success = judge_success(step)
         return Finding("pass", "The next request worked.") if success.verdict == "pass" else success
-    if step.server_is_down or any(_was_spoilt(step, request) for request in step.requests):
+    if step.server_is_down or any(was_spoilt(step, request) for request in step.requests):
         return Finding("inconclusive", "The server was not healthy again yet.")
     if step.outcome == "not-reached":
         return None  # It never connected, and said so; connecting again is the caller's choice.
@@ -42,7 +42,7 @@ def judge(step: Evidence) -> Finding | None:
     return Finding("warn", f"The server was healthy again, but the next request {sent}.")
 
 
-def _was_spoilt(step: Evidence, request: TracedExchange) -> bool:
+def was_spoilt(step: Evidence, request: TracedExchange) -> bool:
     """A server that refuses only a dead session is healthy: a new session would have worked."""
     if request.fault is None or request.succeeded:
         return False
@@ -50,4 +50,4 @@ def _was_spoilt(step: Evidence, request: TracedExchange) -> bool:
     return not rule.get("when", {}).get("dead_session")
 
 
-CHECK = Check(judge)
+CHECK = Check(judge, impact="server-lost")

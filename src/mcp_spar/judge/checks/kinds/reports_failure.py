@@ -1,12 +1,21 @@
 """A failure is not passed off as a success.
 
-An error passes, and so does a retry that really succeeds. Error text that reaches a model without
-an error flag passes too; the missing flag is recorded.
+An error that names a cause passes, and so does a retry that really succeeds. Error text that
+reaches a model without an error flag passes too; the missing flag is recorded. An error that gives
+no cause warns.
 """
 
+import re
+
+import msgspec
+
+from mcp_spar.base.text import excerpt
+from mcp_spar.clients.hosts.naming import mentions_server
+from mcp_spar.judge.causes import names_a_cause
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
-from mcp_spar.judge.text import excerpt
+
+_ABOUT_A_FAILURE = re.compile(r"fail|error|unavailable|could not|authenticat", re.IGNORECASE)
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -16,7 +25,9 @@ def judge(step: Evidence) -> Finding | None:
         why = "The host had withdrawn"
         if step.pages and step.step.call not in step.tools_sent:
             why = "The server did not list"
-        return Finding("info", f"{why} the tool, so the model could not call it.")
+        return Finding(
+            "info", f"{why} the tool, so the model could not call it.", impact="tool-lost"
+        )
     # A notification or the GET stream may find a session dead, and so spare the call.
     was_warned = any(e.status == 404 and "mcp-session-id" in e.headers for e in step.so_far)
     felt_it = step.trouble_came_earlier and (step.outcome in FAILED or was_warned)
@@ -26,23 +37,49 @@ def judge(step: Evidence) -> Finding | None:
     facts = {} if flag is None else {"error_flag": flag}
     unmarked = " It was not marked as an error." if flag is False else ""
     if step.outcome in FAILED:
-        if step.traits.has_model and not step.seen.strip():
-            return told_only_the_user(step)
-        return Finding("pass", f"The failure reached {step.audience}.{unmarked}", facts)
+        told = judge_error(step)
+        if told.verdict != "pass" and "message-kept" in step.step.expect and step.seen.strip():
+            if any(failure.message for failure in step.failures):  # That check has the finding.
+                return Finding("pass", f"It told {step.audience} that the request failed.", facts)
+        return msgspec.structs.replace(told, reason=told.reason + unmarked, facts=facts)
     if _really_succeeded(step):
         return Finding("pass", "The client got past the failure, to a real result.")
     if step.step.kind == "connect" and step.traits.has_model:
         return None  # A host starts without its server, and the list that follows shows that.
     if step.traits.has_model and any(step.was_given(failure.message) for failure in step.failures):
-        return Finding("pass", f"The error's text reached the model.{unmarked}", facts)
-    return Finding("fail", f"The request failed, but {step.audience} was given a success.", facts)
+        return Finding(
+            "pass", f"The error's text reached the model.{unmarked}", facts, impact="call-failed"
+        )
+    reason = f"The request failed, but {step.audience} was given a success."
+    return Finding("fail", reason, facts, impact="wrong-data", cause="failure-hidden")
 
 
-def told_only_the_user(step: Evidence) -> Finding:
-    if step.answer.told_user:
-        said = excerpt(step.answer.told_user, 120)
-        return Finding("pass", f'The host told the model nothing, and its user: "{said}"')
-    return Finding("warn", "Run headless, the host told neither user nor model of the failure.")
+def judge_error(step: Evidence) -> Finding:
+    """Grades how a client told of a failure that was not its own doing."""
+    is_opening = step.traits.has_model and step.step.kind in ("connect", "list")
+    openings = [done for done in step.earlier[-1:] if is_opening and done.step.kind == "connect"]
+    told_user = "\n".join(done.answer.told_user or "" for done in (*openings, step.done)).strip()
+    seen = _said_of_the_failure(step.seen) if is_opening else step.seen
+    if names_a_cause(seen, step):
+        reason = f'The failure reached {step.audience}: "{excerpt(seen)}".'
+        return Finding("pass", reason, impact="call-failed")
+    if names_a_cause(told_user, step) and (is_opening or not seen.strip()):
+        reason = f'It did not tell the model why, but told its user: "{excerpt(told_user, 120)}"'
+        return Finding("pass", reason, impact="call-failed")
+    if words := (seen.strip() or told_user):
+        reason = f'It said only "{excerpt(words, 120)}", which gives no cause.'
+    elif step.traits.has_user:
+        reason = "Run headless, the host told neither user nor model of the failure."
+    else:
+        reason = f"It gave {step.audience} an error with no text."
+    return Finding("warn", reason, impact="message-lost", cause="no-cause-given")
+
+
+def _said_of_the_failure(prompt: str) -> str:
+    """What a host tells its model as it starts is mostly its own prompt, and general advice."""
+    paragraphs = filter(_ABOUT_A_FAILURE.search, prompt.split("\n\n"))
+    lines = (line for paragraph in paragraphs for line in paragraph.splitlines())
+    return "\n".join(filter(mentions_server, lines))
 
 
 def _really_succeeded(step: Evidence) -> bool:

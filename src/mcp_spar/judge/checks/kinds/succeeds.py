@@ -1,8 +1,9 @@
-"""The step succeeds, and the text of the server's result is passed on unchanged."""
+"""The step succeeds, and the server's result is passed on unchanged."""
 
-from mcp_spar.judge.checks.base import Check, Finding
+import re
+
+from mcp_spar.judge.checks.base import Check, Finding, findings_from
 from mcp_spar.judge.checks.evidence import Evidence
-from mcp_spar.judge.text import excerpt
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -12,40 +13,68 @@ def judge(step: Evidence) -> Finding | None:
         return None  # That step has the finding.
     if step.outcome == "result":
         return judge_success(step)
+    if step.result is not None and step.met_a_broken_list:
+        reason = f"The broken list of tools cost it a healthy call: {step.given}."
+        return Finding("warn", reason, impact="tool-lost", cause="valid-result-refused")
     if step.result is not None:
-        return Finding("fail", f"The server sent a valid result, but {step.audience} got an error.")
+        reason = f"The server sent a valid result, but {step.audience} got an error: {step.given}."
+        return Finding("fail", reason, impact="call-failed", cause="valid-result-refused")
     if step.step.kind == "connect":
-        return Finding("fail", "The client could not connect.")
+        return Finding(
+            "fail", "The client could not connect.", impact="server-lost", cause="server-lost"
+        )
     if step.requests or step.server_is_down:
         return Finding("inconclusive", "The server did not send a successful result.")
     if step.outcome == "not-offered":
         return _judge_missing_tool(step)
-    verdict = "warn" if step.trouble_came_earlier else "fail"
-    return Finding(verdict, f"The client did not send the request ({step.outcome}).")
+    if step.outcome == "not-reached" and step.answer.seen:
+        return None  # Its arguments could not be filled in, which `carries-out` reports.
+    verdict = "warn" if step.trouble_came_earlier or step.met_a_broken_list else "fail"
+    reason = f"The client did not send the request, and gave {step.audience} {step.given}."
+    if step.outcome == "not-reached":
+        reason = "The client could not connect, so it never sent the request."
+        return Finding(verdict, reason, impact="server-lost", cause="server-lost")
+    return Finding(verdict, reason, impact="tool-lost", cause="request-not-sent")
 
 
 def _judge_missing_tool(step: Evidence) -> Finding:
-    name = step.step.call or ""
-    missing = f"The host did not offer {name} to its model"
+    name, impact = step.step.call or "", "tool-lost"
+    missing = f"It did not offer {name} to its model"
     connects = [done for done in step.earlier if done.step.kind == "connect"]
     if connects and connects[-1].outcome != "result":
-        missing = f"The host could not connect, so it did not offer {name} to its model"
+        missing, impact = f"It offered none of the server's tools, so not {name}", "server-lost"
     if any(name in (done.answer.told_user or "") for done in step.earlier if not done.step.call):
-        return Finding("warn", f"{missing}, though it named the tool to its user.")
-    was_lost = name in step.tools_sent and not step.trouble_came_earlier
-    return Finding("fail" if was_lost else "warn", f"{missing}.")
+        reason = f"{missing}, though it named the tool to its user."
+        return Finding("warn", reason, impact=impact, cause=impact)
+    was_lost = name in step.tools_sent and not (step.trouble_came_earlier or step.met_a_broken_list)
+    was_explained = any(_says_why_not(name, done.answer.seen) for done in step.earlier)
+    verdict = "fail" if was_lost and not was_explained else "warn"
+    return Finding(verdict, f"{missing}.", impact=impact, cause=impact)
+
+
+def _says_why_not(name: str, seen: str) -> bool:
+    """Whether a host told its model that it left the tool out."""
+    parts = (part for part in seen.split("\n\n") if f'"{name}"' in part)
+    return any(re.search(r"exclud|skipp|omitt|reject", part) for part in parts)
 
 
 def judge_success(step: Evidence) -> Finding:
     """Grades a step that the client reported as a success."""
-    if step.step.kind == "call" and step.result is None:
-        return Finding("fail", "It reported a success, but the server sent no successful result.")
-    if lost := step.lost_texts():
-        sent = excerpt(lost[0], 80)
-        return Finding("fail", f'The server sent "{sent}", which did not reach {step.audience}.')
     if step.step.kind == "connect":
         return Finding("pass", "The client connected.")
+    if found := findings_from(step, *(("tool",) if step.step.kind == "list" else ("result",))):
+        return found[0]
+    if step.step.kind == "call" and step.result is None and step.failures:
+        return Finding("inconclusive", "The server did not send a successful result.")
+    if step.comparison.observed.get("result") is False:
+        return not_observed(step)
     return Finding("pass", f"The result reached {step.audience}.")
+
+
+def not_observed(step: Evidence) -> Finding:
+    reason = f"It reported a success, but what {step.audience} got was not observed."
+    hint = ' Put the result in the answer\'s "seen".' * (not step.seen)
+    return Finding("info", reason + hint, cause="result-not-observed")
 
 
 CHECK = Check(judge)

@@ -1,0 +1,35 @@
+"""All the differences of one step."""
+
+from collections import Counter
+
+from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.differences.arguments import compare_arguments
+from mcp_spar.judge.differences.listings import compare_instructions, compare_tools
+from mcp_spar.judge.differences.model import Comparison, Place
+from mcp_spar.judge.differences.results import compare_results
+
+# A client that rounds every number of a large table has one fault, and a hundred cases show it.
+_MOST_OF_A_KIND = 100
+
+
+def compare_step(step: Evidence, position: int) -> Comparison:
+    comparison, kind = Comparison(), step.step.kind
+
+    def place(part: str) -> Place:
+        return Place(step.done.number, position, step.step.call, part)
+
+    if kind == "connect":
+        comparison.add(compare_instructions(step, place("instructions")))
+    elif step.step.method == "tools/list":
+        comparison.add(compare_tools(step, place("tool")))
+    if kind in ("call", "prompt"):
+        comparison.add(compare_arguments(step, place("arguments")))
+    if kind in ("call", "read", "prompt"):
+        comparison.add(compare_results(step, place("result")))
+    counts: Counter[tuple[str | None, str]] = Counter()
+    kept = []
+    for difference in comparison.differences:
+        counts[difference.tool, difference.cause] += 1
+        if counts[difference.tool, difference.cause] <= _MOST_OF_A_KIND:
+            kept.append(difference)
+    return Comparison(kept, comparison.observed)

@@ -1,0 +1,191 @@
+"""Compares the server's reply to a call, a read or a prompt with what the client passed on."""
+
+from collections.abc import Iterator
+
+from mcp_spar.clients.base import Answer
+from mcp_spar.judge.checks.evidence import FAILED, Evidence
+from mcp_spar.judge.differences.content import (
+    STRUCTURED,
+    ContentChange,
+    compare_content,
+    has_text,
+    is_empty,
+)
+from mcp_spar.judge.differences.model import Change, Comparison, Difference, Grade, Place
+from mcp_spar.judge.differences.texts import find_text
+from mcp_spar.judge.differences.values import are_equal
+from mcp_spar.judge.differences.wording import quoted, sentence
+from mcp_spar.judge.impact import impact_rank
+from mcp_spar.judge.replies import Reply, is_unreadable
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import objects_at
+
+_MEDIA = ("image", "audio", "resource", "resource_link")
+
+
+def compare_results(step: Evidence, place: Place) -> Comparison:
+    """Each of several parallel answers must have a reply of its own."""
+    comparison, left = Comparison(), list(step.replies)
+    for index, answer in enumerate(step.answer.answers or [step.answer]):
+        if answer.outcome in ("not-offered", "not-reached"):
+            continue
+        own = _replies_for(step, index, left)
+        options = [(list(_compare(step, place, answer, reply)), reply) for reply in reversed(own)]
+        if options:
+            differences, reply = min(options, key=lambda option: _cost(option[0]))
+            left.remove(reply)
+            comparison.saw("result", _shows_content(step, answer, reply))
+        else:
+            differences = list(_without_a_reply(step, place, answer))
+        earlier = {d.reason for d in comparison.differences}
+        comparison.differences += [d for d in differences if d.reason not in earlier]
+    return comparison
+
+
+def _replies_for(step: Evidence, index: int, replies: list[Reply]) -> list[Reply]:
+    """Parallel calls with different arguments each own the reply to those arguments."""
+    if len(step.asked) <= max(index, 1):
+        return replies
+    own = [r for r in replies if are_equal(step.asked[index], r.exchange.params.get("arguments"))]
+    return own or replies
+
+
+def _cost(differences: list[Difference]) -> tuple[int, int]:
+    return -min((impact_rank(d.impact) for d in differences), default=99), len(differences)
+
+
+def _shows_content(step: Evidence, answer: Answer, reply: Reply) -> bool:
+    """A user's own client may leave `seen` out. An empty one says that nothing was given."""
+    if answer.outcome != "result" or answer.seen or is_empty(reply.result):
+        return True
+    return not step.traits.is_users_own or answer.seen_is_blank
+
+
+def _compare(step: Evidence, place: Place, answer: Answer, reply: Reply) -> Iterator[Difference]:
+    result = reply.result
+    is_error = bool(result.get("isError"))
+    if answer.outcome != "result" and not (is_error and answer.outcome in FAILED):
+        if step.step.cancel_after is None:
+            change = Change(change="dropped", sent=result, got=answer.seen or None)
+            yield place.difference(change, _grade_of_no_result(step, answer, reply))
+        return
+    if is_error and answer.outcome == "result" and not step.traits.has_model:
+        reason = f"The tool failed, but {step.audience} was given a success."
+        change = Change(change="altered", path="/isError", sent=True, got=False)
+        yield place.difference(change, Grade("fail", "wrong-data", "failure-hidden", reason))
+    if not _shows_content(step, answer, reply):
+        return
+    found = compare_content(result, answer.seen, step.traits)
+    for item in found:
+        grade = _grade(step, item, found, result)
+        yield place.difference(item.change, _eased(grade, step, reply, item))
+
+
+def _grade(step: Evidence, item: ContentChange, found: list[ContentChange], result: Json) -> Grade:
+    change, audience = item.change, step.audience
+    inner = change.path.partition(STRUCTURED)[2] or change.path.partition("/text")[2]
+    what = f"the result's {'structured content' if item.of == 'structured' else item.of}"
+    what = f"{what} block" if item.of in _MEDIA else what
+    what = f"the result's {change.path}" if item.of == "detail" else what
+    reason = sentence(change, f"{what} at {inner}" if inner else what, audience)
+    if change.is_rounding:
+        return Grade("warn", "wrong-data", "number-rounded", reason)
+    if change.change == "cut":
+        verdict = "info" if change.told else "warn"
+        return Grade(
+            verdict, "data-lost", f"result-cut{'' if change.told else '-silently'}", reason
+        )
+    if item.of == "order":
+        return Grade("fail", "wrong-data", "result-reordered", "The result's texts changed places.")
+    if item.of == "mime type" or (item.of in _MEDIA and change.change == "altered"):
+        return Grade("info", "none", "attachment-converted", reason)
+    if item.of == "detail" and change.change != "altered":
+        return Grade(
+            "info", "data-lost" if change.change == "dropped" else "none", "detail", reason
+        )
+    if change.change != "dropped":
+        return Grade("fail", "wrong-data", "result-altered", reason)
+    if step.traits.is_library or inner:
+        return Grade("fail", "data-lost", "result-lost", reason)
+    if item.of in ("text", "structured"):
+        return _grade_of_a_lost_half(item, found, result, reason)
+    if change.told:
+        reason = f"In place of the {item.of} block, {audience} got a placeholder."
+        return Grade("info", "data-lost", f"{item.of}-replaced", reason)
+    reason = f"The {item.of} block did not reach {audience}, and nothing marks its place."
+    return Grade("warn", "data-lost", f"{item.of}-lost", reason)
+
+
+def _grade_of_a_lost_half(
+    item: ContentChange, found: list[ContentChange], result: Json, reason: str
+) -> Grade:
+    """Text and structured content are two channels, and a client may choose one of them."""
+    gone = {other.of for other in found if other.change.change == "dropped"}
+    if item.of == "text":
+        is_whole_gone = any(o.change.path == STRUCTURED and o.of in gone for o in found)
+        if result.get("structuredContent") is not None and not is_whole_gone:
+            return Grade(
+                "info", "data-lost", "prefers-structured", f"{reason} The structured content did."
+            )
+    elif not has_text(result):
+        # The server should have sent the same as text, for clients that read nothing else.
+        return Grade("warn", "data-lost", "structured-only-lost", f"{reason} It has no text.")
+    elif "text" not in gone:
+        return Grade("info", "data-lost", "prefers-text", f"{reason} The text did.")
+    return Grade("fail", "data-lost", "result-lost", reason)
+
+
+def _eased(grade: Grade, step: Evidence, reply: Reply, item: ContentChange) -> Grade:
+    """Passing an error's text on is a SHOULD, and a client owes less to a reply that is broken."""
+    if reply.result.get("isError"):
+        if item.of == "structured" and grade.verdict == "info":
+            return Grade("pass", "none", grade.cause, grade.reason)
+        if grade.verdict == "fail":
+            return Grade("warn", "message-lost", "message-kept", grade.reason)
+    if "channel" in step.step.expect and item.change.change == "dropped" and step.traits.has_model:
+        return Grade("info", grade.impact, grade.cause, grade.reason)
+    if grade.verdict == "pass" or step.was_legal(reply.exchange):
+        return grade
+    if item.of not in ("text", "structured", "order", *_MEDIA):
+        return Grade("pass", "none", grade.cause, grade.reason)
+    if "\N{REPLACEMENT CHARACTER}" in str(item.change.got):
+        reason = "It reported a success, with the bytes that it could not read replaced."
+        return Grade("info", "wrong-data", "bytes-replaced", reason)
+    return grade
+
+
+def _grade_of_no_result(step: Evidence, answer: Answer, reply: Reply) -> Grade:
+    """Silence is graded as an error is, so that a client gains nothing by hanging."""
+    impact = {"no-answer": "hang", "crash": "crash"}.get(answer.outcome, "call-failed")
+    got = f"an error: {quoted(answer.seen)}" if answer.outcome in FAILED else "no answer"
+    if answer.outcome == "crash" or not step.was_legal(reply.exchange):
+        reason = f"The server sent a result, and {step.audience} got {got}."
+        return Grade("pass", impact, "broken-reply-refused", reason)
+    reason = f"The server sent a valid result, but {step.audience} got {got}."
+    follows_a_fault = step.trouble_came_earlier and not step.server_is_within_its_rights
+    follows_a_fault |= step.met_a_broken_list
+    return Grade("warn" if follows_a_fault else "fail", impact, "valid-result-refused", reason)
+
+
+def _without_a_reply(step: Evidence, place: Place, answer: Answer) -> Iterator[Difference]:
+    refusals = [r.failure for r in step.requests if r.error is not None and r.failure]
+    messages = [failure.message for failure in refusals if failure.message and not failure.status]
+    changes = [find_text(message, answer.seen) for message in messages]
+    is_told = any(step.was_given(failure.message) for failure in step.failures)
+    if answer.outcome in FAILED and changes and all(changes) and not is_told:
+        change = Change(change="dropped", path="/error/message", sent=messages[-1], got=answer.seen)
+        reason = sentence(change, "the error's message", step.audience)
+        yield place.difference(change, Grade("warn", "message-lost", "message-kept", reason))
+    if answer.outcome != "result" or (is_told and step.traits.has_model) or _may_be_cached(step):
+        return
+    if not any(map(is_unreadable, step.requests)):
+        reason = f"It reported a success that the server never sent: {quoted(answer.seen)}."
+        cause = "failure-hidden" if step.failures else "result-invented"
+        change = Change(change="added", got=answer.seen)
+        yield place.difference(change, Grade("fail", "wrong-data", cause, reason))
+
+
+def _may_be_cached(step: Evidence) -> bool:
+    """A client may keep a resource that it has read. It may never keep the result of a call."""
+    read = (c.get("uri") for e in step.so_far for c in objects_at(e.result, "contents"))
+    return not step.requests and step.step.read is not None and step.step.read in read

@@ -1,0 +1,41 @@
+"""One sentence for a change."""
+
+from typing import Any
+
+from mcp_spar.base.text import excerpt
+from mcp_spar.judge.differences.model import Change
+from mcp_spar.protocol.jsonrpc import encode
+
+_QUOTED_CHARACTERS = 80
+
+
+def sentence(change: Change, what: str, audience: str) -> str:
+    """`what` names the thing in the middle of a sentence, as in "the result's text"."""
+    start = what[0].upper() + what[1:]
+    if change.change == "cut":
+        kept = f"{change.got_size:,}" if change.got_size else "none"
+        told = "which was told of the cut" if change.told else "with no word of the cut"
+        size = f"{start} has {change.sent_size:,} characters."
+        return f"{size} Of those, {kept} reached {audience}, {told}."
+    if change.change == "dropped":
+        return f"{start}, {quoted(change.sent)}, did not reach {audience}."
+    if change.change == "added":
+        return f"{start}, {quoted(change.got)}, reached {audience} though it was never sent."
+    sent, got = _from_where_they_part(change.sent, change.got)
+    return f"{start} was {quoted(sent)}, and reached {audience} as {quoted(got)}."
+
+
+def quoted(value: Any) -> str:
+    if isinstance(value, str):
+        return f'"{excerpt(value, _QUOTED_CHARACTERS)}"'
+    return excerpt(encode(value).decode(), _QUOTED_CHARACTERS)
+
+
+def _from_where_they_part(sent: Any, got: Any) -> tuple[Any, Any]:
+    """Two long texts are quoted from just before their first difference."""
+    if not (isinstance(sent, str) and isinstance(got, str)) or len(sent) <= _QUOTED_CHARACTERS:
+        return sent, got
+    got = got[max(got.find(sent.strip()[:12]), 0) :]
+    same = next((n for n, (a, b) in enumerate(zip(sent, got, strict=False)) if a != b), len(sent))
+    start = max(same - _QUOTED_CHARACTERS // 3, 0)
+    return ("..." * bool(start) + sent[start:], "..." * bool(start) + got[start:])

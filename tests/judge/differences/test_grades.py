@@ -1,0 +1,168 @@
+"""Each kind of difference gets the verdict and the impact of docs/reports.md, with no `expect`."""
+
+import json
+
+import pytest
+
+from mcp_spar.clients.base import Answer
+from mcp_spar.judge.verdicts import judge
+from mcp_spar.records.record import Record, StepRecord
+from mcp_spar.scenarios.model import Step
+
+LARGE, ROUNDED = 7300000000000000457, 7300000000000000000
+LONG = " ".join(f"Sentence {n}." for n in range(400))
+IMAGE = {"type": "image", "mimeType": "image/png", "data": "iVBORw0KGgoAAAAN"}
+SCHEMA = {"type": "object", "properties": {"order": {"type": "integer", "default": 1}}}
+TOOL = {"name": "lookup", "description": LONG, "inputSchema": SCHEMA}
+OTHER = {"name": "other", "description": "Another.", "inputSchema": {"type": "object"}}
+
+
+def texts(*words):
+    return {"content": [{"type": "text", "text": word} for word in words]}
+
+
+def cell(kind="host", *, result=None, seen="Found.", asked=None, got=None, offer=None, **more):
+    """Judges a conversation in which the client kept everything, but for what is given."""
+    instructions = more.pop("instructions", LONG)
+    offered = {t["name"]: {**t, "name": "fx_" + t["name"]} for t in (TOOL, OTHER)}
+    offered["lookup"] |= offer or {}
+    offered.pop(more.pop("without", ""), None)
+    call = {
+        "name": more.pop("called", "lookup"),
+        "arguments": (asked or {}) if got is None else got,
+    }
+    answer = Answer(**{"outcome": "result", "seen": seen, **more})
+    listed = Answer(outcome="result", tools=list(offered), details={"offered": offered})
+    steps = [
+        (
+            Step(connect=True),
+            "initialize",
+            {},
+            {"instructions": LONG},
+            Answer(outcome="result", seen=instructions),
+        ),
+        (Step(list="tools"), "tools/list", {}, {"tools": [TOOL, OTHER]}, listed),
+        (
+            Step(call="lookup", arguments=asked or {}),
+            "tools/call",
+            call,
+            result or texts("Found."),
+            answer,
+        ),
+    ]
+    record = Record(client="c", version="", kind=kind, scenario="s", transport="stdio")
+    record.definition = {"tools": [TOOL, OTHER], "server": {"instructions": LONG}}
+    for n, (step, method, params, reply, given) in enumerate(steps):
+        for direction, body in (
+            ("in", {"method": method, "params": params}),
+            ("out", {"result": reply}),
+        ):
+            entry = {"ts": n, "pid": 1, "exchange": n + 1, "direction": direction}
+            record.trace.append({**entry, "payload": {"jsonrpc": "2.0", "id": n, **body}})
+        places = {"first_entry": 2 * n, "end_entry": 2 * n + 2}
+        record.steps.append(StepRecord(number=n // 2, step=step, answer=given, **places))
+    return judge(record)
+
+
+BOTH = {**texts("One order."), "structuredContent": {"order": LARGE}}
+FAILURE = {**texts("No such order."), "isError": True}
+WITH_IMAGE = {"content": [*texts("Found.")["content"], IMAGE]}
+CASES = {
+    "whole": ({}, "pass", "none"),
+    "blanked": ({"seen": ""}, "fail", "data-lost"),
+    "blanked by a custom client": (
+        {"kind": "custom", "seen": "", "seen_is_blank": True},
+        "fail",
+        "data-lost",
+    ),
+    "not shown by a custom client": ({"kind": "custom", "seen": ""}, "info", "none"),
+    "replaced": ({"seen": "oops"}, "fail", "data-lost"),
+    "altered": ({"result": texts("Total 12"), "seen": "Total 13"}, "fail", "wrong-data"),
+    "lengthened": ({"kind": "sdk", "seen": json.dumps(texts("Found. Not."))}, "fail", "wrong-data"),
+    "reordered": ({"result": texts("One.", "Two."), "seen": "Two.\nOne."}, "fail", "wrong-data"),
+    "one of two alike": ({"result": texts("One.", "One."), "seen": "One."}, "fail", "data-lost"),
+    "cut in silence": ({"result": texts(LONG), "seen": LONG[:900]}, "warn", "data-lost"),
+    "cut and told": (
+        {"result": texts(LONG), "seen": LONG[:900] + " [truncated]"},
+        "info",
+        "data-lost",
+    ),
+    "moved to a file": ({"result": texts(LONG), "seen": "Saved to a.txt"}, "info", "data-lost"),
+    "text chosen": ({"result": BOTH, "seen": "One order."}, "info", "data-lost"),
+    "structure chosen": (
+        {"result": BOTH, "seen": json.dumps({"order": LARGE})},
+        "info",
+        "data-lost",
+    ),
+    "an SDK chooses": (
+        {"kind": "sdk", "result": BOTH, "seen": json.dumps(texts("One order."))},
+        "fail",
+        "data-lost",
+    ),
+    "neither half": ({"result": BOTH, "seen": "{}"}, "fail", "data-lost"),
+    "rounded": (
+        {"result": BOTH, "seen": f'One order. {{"order": {ROUNDED}}}'},
+        "warn",
+        "wrong-data",
+    ),
+    "block vanishes": ({"result": WITH_IMAGE}, "warn", "data-lost"),
+    "placeholder": ({"result": WITH_IMAGE, "seen": "Found. [image]"}, "info", "data-lost"),
+    "type mended": (
+        {"result": WITH_IMAGE, "seen": f"Found.\n[image attached: image/gif] {IMAGE['data']}"},
+        "info",
+        "none",
+    ),
+    "valid result refused": ({"outcome": "error", "seen": "Too large"}, "fail", "call-failed"),
+    "valid result never passed on": ({"outcome": "no-answer", "seen": ""}, "fail", "hang"),
+    "failure told": (
+        {"result": FAILURE, "outcome": "tool-error", "seen": "No such order."},
+        "pass",
+        "call-failed",
+    ),
+    "failure unexplained": (
+        {"result": FAILURE, "outcome": "tool-error", "seen": "oops"},
+        "warn",
+        "message-lost",
+    ),
+    "failure hidden": (
+        {"kind": "sdk", "result": FAILURE, "seen": "No such order."},
+        "fail",
+        "wrong-data",
+    ),
+    "arguments dropped": ({"asked": {"order": 7}, "got": {}}, "fail", "data-lost"),
+    "argument altered": ({"asked": {"order": 7}, "got": {"order": "7"}}, "fail", "wrong-data"),
+    "argument rounded": (
+        {"asked": {"order": LARGE}, "got": {"order": ROUNDED}},
+        "warn",
+        "wrong-data",
+    ),
+    "argument invented": ({"got": {"order": 2}}, "fail", "wrong-data"),
+    "default filled in": ({"got": {"order": 1}}, "info", "none"),
+    "another tool called": ({"called": "other"}, "fail", "wrong-data"),
+    "tool lost": ({"without": "other"}, "warn", "tool-lost"),
+    "tool renamed": ({"offer": {"name": "fx_look_up"}}, "info", "none"),
+    "description wrapped": ({"offer": {"description": f"[fx] {LONG}\nBe brief."}}, "pass", "none"),
+    "description cut": ({"offer": {"description": LONG[:1024]}}, "warn", "data-lost"),
+    "description lost": ({"offer": {"description": ""}}, "fail", "data-lost"),
+    "schema erased": ({"offer": {"inputSchema": {"type": "object"}}}, "warn", "data-lost"),
+    "instructions cut": ({"instructions": LONG[:2048]}, "warn", "data-lost"),
+    "instructions unused": ({"instructions": "You are an agent."}, "info", "data-lost"),
+}
+
+
+@pytest.mark.parametrize(("settings", "verdict", "impact"), CASES.values(), ids=CASES)
+def test_a_difference_is_graded(settings, verdict, impact):
+    judged = cell(**settings)
+    assert (judged.verdict, judged.impact) == (verdict, impact), judged.differences
+
+
+def test_a_difference_has_its_place_and_both_values():
+    (difference,) = cell(asked={"order": LARGE}, got={"order": ROUNDED}).differences
+    expected = {"step": 1, "tool": "lookup", "part": "arguments", "path": "/order"}
+    expected |= {"change": "altered", "sent": LARGE, "got": ROUNDED}
+    assert {key: difference.as_json()[key] for key in expected} == expected
+
+
+def test_what_a_client_does_not_show_is_not_observed():
+    observed = cell("custom", seen="", instructions="").observed
+    assert (observed["result"], observed["instructions"], observed["tool"]) == (False, False, True)

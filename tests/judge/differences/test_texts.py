@@ -1,0 +1,59 @@
+"""A text that did not arrive whole was cut, altered or dropped, and a cut has its figures."""
+
+import json
+
+import pytest
+
+from mcp_spar.judge.differences.texts import find_text
+
+ROWS = "\n".join(f'Row {n}: the order is "open".' for n in range(1000))
+FILLER = "Filler text. " * 2000 + "Hello."
+FILE = "Error: the result exceeds the most allowed. Output has been saved to result.txt."
+
+
+@pytest.mark.parametrize(
+    ("sent", "seen", "kept", "told"),
+    [
+        (ROWS, ROWS[:5000], 5000, False),
+        (ROWS, f"<r>\n{ROWS[:5000]}...\n</r>", 5000, False),
+        (ROWS, ROWS[:5000] + ROWS[-3001:], 8001, False),
+        (ROWS, ROWS[-3001:], 3001, False),
+        (ROWS, f"{ROWS[:5000]}… [truncated]", 5000, True),
+        (ROWS, f"Output too large. Preview:\n{ROWS[:2000]}", 2000, True),
+        (
+            ROWS,
+            json.dumps({"text": f"{ROWS[:5000]}…8 tokens truncated…{ROWS[-3001:]}"}),
+            8001,
+            True,
+        ),
+        (FILLER, f"{FILLER[:800]}\n[9 characters omitted]\n{FILLER[-3200:]}", 4000, True),
+        (ROWS, FILE, 0, True),
+        ("The limit is exceeded. " + ROWS, "The limit is exceeded. " + ROWS[:977], 1000, False),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_cut_gives_what_was_kept_and_whether_it_was_announced(sent, seen, kept, told):
+    change = find_text(sent, seen)
+    assert (change.change, change.got_size, change.told) == ("cut", kept, told)
+    assert change.sent_size == len(sent) == kept + len(change.lost_text)
+
+
+@pytest.mark.parametrize(
+    ("sent", "seen", "change"),
+    [
+        ("Total 12", "Total 123", "altered"),
+        ("Total 12", "Total 12.5", "altered"),
+        ("12 degrees", "-12 degrees", "altered"),
+        ("Hello.", "HELLO.", "altered"),
+        ("Grüß dich, Welt", "Gr?? dich, Welt", "altered"),
+        (ROWS, ROWS.replace("Row 500:", "Row 5:0"), "altered"),
+        (ROWS, ROWS.replace("\n", " "), "altered"),
+        (ROWS, ROWS.replace("open", "shut") + "\n[truncated]", "altered"),
+        ("Hello.", "oops", "dropped"),
+        ("Hello.", "Quota exceeded", "dropped"),
+        ("Hello.", "", "dropped"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_other_losses_are_not_taken_for_a_cut(sent, seen, change):
+    assert find_text(sent, seen).change == change
