@@ -70,12 +70,16 @@ def test_a_full_disk_leaves_whole_records_that_can_be_read(tmp_path, monkeypatch
         patch.setattr("mcp_spar.base.files.open", half_full, raising=False)
         folder.save(second)
     assert files_in(tmp_path) == before
+    folder.close()
     assert "1 more did not finish" in report(tmp_path).stdout
 
 
 def test_dated_folders_never_collide(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert len({RunFolder(None, 0).path for _ in range(3)}) == 3
+    folders = [RunFolder(None, 0) for _ in range(3)]
+    for folder in folders:
+        folder.close()
+    assert len({folder.path for folder in folders}) == 3
 
 
 def test_every_name_gets_a_file_of_its_own_inside_the_folder(tmp_path):
@@ -143,3 +147,22 @@ def test_a_run_of_a_newer_format_is_not_replaced(tmp_path):
     with pytest.raises(InputError, match=r"format 2, newer than 1\. Choose another --out"):
         RunFolder(tmp_path, 1)
     assert files_in(tmp_path) == before
+
+
+def test_a_second_run_into_one_folder_is_refused_until_the_first_ends(tmp_path):
+    first = RunFolder(tmp_path, 2)
+    first.save(record("http403", "fail"))
+    before = files_in(tmp_path)
+    assert "Another run is writing" in report(real_run(), "--out", tmp_path, status=2).stderr
+    assert files_in(tmp_path) == before
+    first.close()
+    report(real_run(), "--out", tmp_path)
+
+
+@pytest.mark.parametrize("nothing", [{"problem": "No such program."}, {"skipped": "It needs HTTP"}])
+def test_a_run_is_replaced_only_by_one_in_which_a_cell_ran(tmp_path, nothing):
+    before = files_in(save(tmp_path, [record("http403")]))
+    save(tmp_path, [record("http503", **nothing)])
+    assert files_in(tmp_path) == before
+    save(tmp_path, [record("http503", **nothing), record("success")])
+    assert [cell["scenario"] for cell in results(tmp_path)["cells"]] == ["success", "http503"]

@@ -1,3 +1,7 @@
+import os
+import subprocess
+from xml.etree import ElementTree
+
 import pytest
 
 from mcp_spar.judge.verdicts import judge
@@ -5,8 +9,8 @@ from mcp_spar.records.baseline import Baseline
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.exit_status import ExitPolicy
 from mcp_spar.report.model import Report
-from tests.support.command import spar_command
-from tests.support.saved_runs import EXAMPLE, record
+from tests.support.command import SPAR, spar_command
+from tests.support.saved_runs import EXAMPLE, record, report, save
 
 
 def cell(verdict, scenario="one", **fields):
@@ -111,3 +115,48 @@ def test_run_exits_by_its_baseline(tmp_path):
     assert done.returncode == 1
     assert "Not in the baseline" in done.stderr
     assert "Stale" in done.stderr
+
+
+@pytest.mark.parametrize("count", [0, 2])
+@pytest.mark.parametrize("gate", ["--fail-on fail", "--baseline known.json --write-baseline"])
+def test_a_gate_that_tested_nothing_is_not_green(tmp_path, monkeypatch, gate, count):
+    monkeypatch.chdir(tmp_path)
+    skipped = [record("success", scenario=f"s{n}", skipped="it needs HTTP") for n in range(count)]
+    run = save(tmp_path / "run", skipped)
+    report(run, status=0)
+    done = report(run, *gate.split(), "--format", "junit", status=3)
+    assert "nothing was tested" in done.stderr
+    assert ElementTree.fromstring(done.stdout).get("errors") == "1"
+
+
+def test_junit_follows_the_baseline(tmp_path, accept):
+    moves = {
+        "accepted": ("fail", "fail"),
+        "mended": ("warn", "pass"),
+        "new": ("pass", "warn"),
+        "sound": ("pass", "pass"),
+        "worse": ("warn", "fail"),
+    }
+    known = accept(*(cell(was, name) for name, (was, _) in moves.items()))
+    run = save(tmp_path / "run", [cell(now, name).record for name, (_, now) in moves.items()])
+    junit = report(run, "--baseline", known.path, "--format", "junit", status=1).stdout
+    tags = [[part.tag for part in case] for case in ElementTree.fromstring(junit).iter("testcase")]
+    assert dict(zip(moves, tags, strict=True)) == {
+        "accepted": ["skipped"],
+        "mended": ["failure"],
+        "new": ["failure"],
+        "sound": [],
+        "worse": ["failure"],
+    }
+
+
+@pytest.mark.parametrize(("more", "status"), [("--write-baseline", 0), ("--fail-on=warn", 1)])
+def test_a_reader_that_leaves_changes_no_file_and_no_status(tmp_path, more, status):
+    run, known = save(tmp_path / "run", [cell("warn").record]), tmp_path / "known.json"
+    known.write_text('{"format": 1, "findings": []}')
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = [*SPAR, "report", run, "--baseline", known, more]
+    done = subprocess.run(words, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert (done.returncode, len(Baseline(known).entries)) == (status, 1 - status)

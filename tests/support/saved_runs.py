@@ -8,7 +8,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import closing, redirect_stderr, redirect_stdout
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -83,9 +83,10 @@ def hostile_records():
 
 
 def save(folder, records, planned=None, shard=None, whole=()):
-    run = RunFolder(folder, len(records) if planned is None else planned, shard, whole)
-    for each in records:
-        run.save(each)
+    planned = len(records) if planned is None else planned
+    with closing(RunFolder(folder, planned, shard, whole)) as run:
+        for each in records:
+            run.save(each)
     return folder
 
 

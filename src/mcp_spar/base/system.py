@@ -3,6 +3,7 @@
 The Python SDK adapter runs in an environment without mcp-spar, so it cannot use this module.
 """
 
+import errno
 import os
 import signal
 import socket
@@ -40,6 +41,11 @@ def lock(descriptor: int) -> None:
     """Waits for a lock that others hold only briefly."""
     while not try_lock(descriptor):
         time.sleep(0.001)
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Whether a write failed because nobody reads any more. Windows calls that EINVAL."""
+    return isinstance(error, ConnectionError) or (WINDOWS and error.errno == errno.EINVAL)
 
 
 def own_group() -> dict[str, Any]:

@@ -1,6 +1,17 @@
 """Small helpers for text that people read."""
 
+import re
 from collections.abc import Sequence
+
+# Control characters, direction overrides, and code points that UTF-8 or XML cannot carry.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """The text with everything that could act on a terminal or break a document spelled out."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def excerpt(text: str, length: int = 200) -> str:

@@ -6,10 +6,11 @@ import sys
 
 import click
 
-from mcp_spar.base import system
 from mcp_spar.base.errors import InputError, Interrupted, SparError
 from mcp_spar.base.plugins import load_part, part_names
 from mcp_spar.base.version import VERSION
+from mcp_spar.cli.parsing import say
+from mcp_spar.cli.streams import set_up_streams
 
 _PACKAGE = "mcp_spar.cli.commands"
 INTERRUPTED = 130
@@ -52,9 +53,7 @@ def _redacted(message: str) -> str:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding=system.OUTPUT_ENCODING, errors="backslashreplace")
+    set_up_streams()
     try:
         status = cli.main(prog_name="mcp-spar", standalone_mode=False)
         sys.stdout.flush()
@@ -66,17 +65,14 @@ def main() -> None:
         message = _redacted(str(error))
         if message.startswith("unknown "):
             message = message[0].upper() + message[1:]
-        click.echo(f"mcp-spar: {message}", err=True)
+        say(f"mcp-spar: {message}")
         status = error.exit_status
     except Interrupted as interruption:
         status = interruption.status
     except (click.Abort, KeyboardInterrupt):
         status = INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or the flush at exit complains too.
-        status = 0
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        click.echo(_redacted(f"mcp-spar: {place}{error.strerror or error}."), err=True)
+        say(_redacted(f"mcp-spar: {place}{error.strerror or error}."))
         status = 3
     sys.exit(status if isinstance(status, int) else 0)

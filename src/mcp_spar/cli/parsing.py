@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from mcp_spar.base.errors import InputError
+from mcp_spar.base.text import printable
 
 F = TypeVar("F", bound=Callable[..., Any])
 PORT = click.IntRange(0, 65535)
@@ -68,5 +69,5 @@ def was_typed(name: str) -> bool:
 
 
 def say(line: str) -> None:
-    """Prints a line that is not the command's output."""
-    click.echo(line, err=True)
+    """Prints a line that is not the command's output. It may quote another program safely."""
+    click.echo(printable(line.replace("\r\n", "\n")), err=True)

@@ -47,6 +47,7 @@ class Record(msgspec.Struct, kw_only=True):
 
     `definition` is the scenario as served; `repeat` is the command that runs this cell again.
     `leftovers` counts the stdio servers that were still running after the client had gone.
+    `inputs` is a digest of all that went into the cell, by which `run --resume` knows it again.
     """
 
     format: int = FORMAT
@@ -68,6 +69,7 @@ class Record(msgspec.Struct, kw_only=True):
     endings: list[Ending] = []
     leftovers: int = 0
     trace: list[Json] = []
+    inputs: str = ""
 
     @property
     def traits(self) -> Traits:

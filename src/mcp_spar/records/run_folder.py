@@ -7,12 +7,14 @@ import os
 import re
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
+from mcp_spar.base import system
 from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.base.files import read_text, write_whole
 from mcp_spar.base.version import VERSION
@@ -21,7 +23,11 @@ from mcp_spar.records.record import FORMAT, Record, refuse_newer_format
 from mcp_spar.records.redaction import redacted_if_old
 from mcp_spar.trace.entries import is_entry
 
+T = TypeVar("T")
+
 _MANIFEST = "run.json"
+_LOCK = ".mcp-spar.lock"
+_SET_ASIDE = "records/set-aside"
 _RECORD_START = re.compile(rb'\{"format":\d+,"client":')
 _REPORT_STARTS = {
     "results.json": re.compile(rb'\{\s*"format": ?\d+,\s*"complete":'),
@@ -43,7 +49,20 @@ class SavedRun(msgspec.Struct, frozen=True):
     plan: str = ""
 
 
+class _Outline(msgspec.Struct, frozen=True):
+    """The few fields that say whether a record is worth keeping. They are quick to read."""
+
+    skipped: str | None = None
+    problem: str | None = None
+    inputs: str = ""
+
+
 class RunFolder:
+    """A folder that one run holds, from when it is made until `close`.
+
+    An earlier run in it stays as it is until `save` is given a cell that really ran.
+    """
+
     def __init__(
         self,
         path: Path | None,
@@ -51,32 +70,96 @@ class RunFolder:
         shard: str | None = None,
         whole: Sequence[object] = (),
     ) -> None:
-        """Claims `path`, replacing an earlier run in it, or makes a new dated folder.
+        """Without a `path` it makes a new dated folder.
 
         `whole` names the cells of all shards, so that a merge can match them up.
         """
-        try:
-            self.path = _dated_folder() if path is None else _cleared(path)
-            (self.path / "records").mkdir(exist_ok=True)
-        except OSError as error:
-            raise WorkError(
-                f"Cannot write to {path or 'spar-runs'}: {error.strerror}. Choose another --out."
-            ) from None
         manifest = {"format": FORMAT, "tool": "mcp-spar", "version": VERSION, "planned": planned}
         if shard:
             manifest["shard"] = [int(number) for number in shard.split("/")]
         if whole:
             manifest["plan"] = f"{zlib.crc32(encode(whole)):08x}"
-        self.write(_MANIFEST, encode(manifest))
+        self._manifest = manifest
+        self._waiting: list[Record] = []
+        self._is_resumed = False
+        self._kept: set[Path] = set()
+        if path is not None and path.exists() and not path.is_dir():
+            raise InputError(f"--out {path} is a file. Name a folder.")
+        try:
+            self.path = path or _dated_folder()
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock = _locked(self.path)
+        except OSError as error:
+            raise WorkError(
+                f"Cannot write to {path or 'spar-runs'}: {error.strerror}. Choose another --out."
+            ) from None
+        try:
+            _refuse_foreign_files(self.path)
+            self.holds_earlier_run = any(_ran(_outline(file)) for file in self._record_files())
+            if not self.holds_earlier_run:
+                self.replace_earlier_run()
+        except BaseException:
+            self.close()
+            raise
+
+    def resume(self, cell_of: Callable[[Record], T | None]) -> dict[T, Record]:
+        """Keeps each earlier record for which `cell_of` finds a cell. The others are set aside."""
+        self._is_resumed = True
+        found: dict[T, Record] = {}
+        for file in self._record_files():
+            with suppress(InputError):  # The cell of a damaged record is run again.
+                record = _read_record(file)
+                if not record.problem and (cell := cell_of(record)) is not None:
+                    if found.setdefault(cell, record) is not record:
+                        continue
+                    if file == self.path / record_path(record):
+                        self._kept.add(file)
+                    else:
+                        self._waiting.append(record)
+        if any(map(_ran, found.values())) or not self.holds_earlier_run:
+            self.replace_earlier_run()
+        return found
+
+    def save(self, record: Record) -> None:
+        if self.holds_earlier_run:
+            self._waiting.append(record)
+            if _ran(record):
+                self.replace_earlier_run()
+            return
+        file = self.path / record_path(record)
+        # A power cut can leave one of our files empty.
+        is_ours = _starts(file, _RECORD_START) or (file.is_file() and not file.stat().st_size)
+        if os.path.lexists(file) and not is_ours:
+            raise InputError(f"{file} is not from mcp-spar. Choose another --out.")
+        write_whole(file, encode(record))
+
+    def replace_earlier_run(self) -> None:
+        for name in _REPORT_STARTS:
+            (self.path / name).unlink(missing_ok=True)
+        for file in set(self._record_files()) - self._kept:
+            if self._is_resumed and _ran(outline := _outline(file)):
+                # A later --resume may want this cell again, as after a mistyped option.
+                if not file.parent.samefile(_made(self.path / _SET_ASIDE)):
+                    file.replace(self.path / _SET_ASIDE / f"{file.stem}.{outline.inputs}.json")
+            else:
+                file.unlink()
+        self.write(_MANIFEST, encode(self._manifest))
+        _made(self.path / "records")
+        self.holds_earlier_run = False
+        while self._waiting:
+            self.save(self._waiting.pop(0))
 
     def write(self, name: str, data: bytes) -> None:
         write_whole(self.path / name, data)
 
-    def save(self, record: Record) -> None:
-        name = record_path(record)
-        if os.path.lexists(self.path / name) and not _starts(self.path / name, _RECORD_START):
-            raise InputError(f"{self.path / name} is not from mcp-spar. Choose another --out.")
-        self.write(name, encode(record))
+    def close(self) -> None:
+        with suppress(OSError):  # Windows cannot remove an open file. The next run reuses it.
+            (self.path / _LOCK).unlink()
+        self._lock.close()
+
+    def _record_files(self) -> list[Path]:
+        files = [*self.path.glob("records/*.json"), *self.path.glob(f"{_SET_ASIDE}/*.json")]
+        return [file for file in files if _starts(file, _RECORD_START)]
 
 
 def record_path(record: Record) -> str:
@@ -146,24 +229,45 @@ def _manifest(folder: Path) -> Json | None:
     return data if isinstance(data, dict) and data.get("tool") == "mcp-spar" else None
 
 
-def _cleared(path: Path) -> Path:
-    if path.exists() and not path.is_dir():
-        raise InputError(f"--out {path} is a file. Name a folder.")
-    path.mkdir(parents=True, exist_ok=True)
+def _locked(folder: Path) -> BinaryIO:
+    """The system releases the lock however the run ends, so a killed run blocks nobody."""
+    while True:
+        lock = (folder / _LOCK).open("ab")
+        if not system.try_lock(lock.fileno()):
+            lock.close()
+            raise InputError(
+                f"Another run is writing to {folder}. Wait for it, or choose another --out."
+            )
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(lock.fileno()), os.stat(folder / _LOCK)):
+                return lock
+        lock.close()  # The run before this one removed the file as it ended.
+
+
+def _refuse_foreign_files(path: Path) -> None:
     manifest = _manifest(path)
     refuse_newer_format(manifest, path, "Choose another --out, or upgrade mcp-spar.")
-    is_a_run = manifest is not None
     for name in (_MANIFEST, "records", *_REPORT_STARTS):
         start = _REPORT_STARTS.get(name)
-        is_ours = is_a_run and (start is None or _starts(path / name, start))
+        is_ours = manifest is not None and (start is None or _starts(path / name, start))
         if os.path.lexists(path / name) and not is_ours:
             raise InputError(f"{path / name} is not from mcp-spar. Choose another --out.")
-    for old in path.glob("records/*.json"):
-        if _starts(old, _RECORD_START):
-            old.unlink()
-    for name in _REPORT_STARTS:
-        (path / name).unlink(missing_ok=True)
-    return path
+
+
+def _outline(file: Path) -> _Outline:
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=_Outline)
+    except msgspec.DecodeError:  # It may only hold half a surrogate pair, which msgspec refuses.
+        return _Outline()
+
+
+def _ran(record: Record | _Outline) -> bool:
+    return not record.skipped and not record.problem
+
+
+def _made(folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    return folder
 
 
 def _starts(path: Path, start: re.Pattern[bytes]) -> bool:

@@ -9,11 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
-from mcp_spar.base.text import count_of
+from mcp_spar.base.text import count_of, printable
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.baseline import Baseline, BaselineEntry
 from mcp_spar.report.contents import Contents
-from mcp_spar.report.model import printable
 
 
 class ExitStatus(msgspec.Struct, frozen=True):
@@ -42,12 +41,14 @@ class ExitPolicy(msgspec.Struct, frozen=True):
             reasons.append(f"{baseline.path} now lists {count}.")
         if comparison:
             cells = [c.after for c in comparison.changes if c.is_regression] + comparison.added
-        new = sorted(e for e in _findings(cells) if not (baseline and baseline.lists(e)))
-        failing = [entry for entry in new if entry.verdict in ("fail", self.fail_on or "warn")]
+        new = self.objections(cells)
+        failing = [entry for entry in new if entry.verdict != "inconclusive"]
         undecided: list[object] = [entry for entry in new if entry.verdict == "inconclusive"]
-        stale = _stale(baseline, cells) if baseline else []
+        stale = self.stale(cells)
         if contents.report.missing:
             undecided.append("some cells are missing.")
+        elif contents.report.tested_nothing:
+            undecided.append("no cell applies, so nothing was tested.")
         for label, entries in (
             ("Not in the baseline" if baseline else f"Past --fail-on {self.fail_on}", failing),
             ("Undecided", undecided),
@@ -59,6 +60,21 @@ class ExitPolicy(msgspec.Struct, frozen=True):
             reasons.append("Add --write-baseline to accept these results.")
         return ExitStatus(1 if failing or stale else 3 if undecided else 0, reasons)
 
+    def objections(self, cells: Iterable[Judged]) -> list[BaselineEntry]:
+        """The findings of these cells that the policy does not let through."""
+        counted = ("fail", "inconclusive", self.fail_on or "warn")
+        found = (entry for entry in _findings(cells) if entry.verdict in counted)
+        return sorted(e for e in found if not (self.baseline and self.baseline.lists(e)))
+
+    def stale(self, cells: Sequence[Judged]) -> list[BaselineEntry]:
+        """The baseline's entries for these cells that no longer hold."""
+        if self.baseline is None:
+            return []
+        found, about = _findings(cells), self.baseline.about
+        holding = found | {entry.for_any_version for entry in found}
+        in_doubt = about(cell.record for cell in cells if cell.verdict == "inconclusive")
+        return sorted(about(cell.record for cell in cells) - in_doubt - holding)
+
 
 def _accept(baseline: Baseline, cells: Sequence[Judged]) -> None:
     """Brings the entries of these cells up to date, and keeps those of other cells and shards."""
@@ -69,13 +85,6 @@ def _accept(baseline: Baseline, cells: Sequence[Judged]) -> None:
     pinned |= {entry.client for entry in baseline.entries if entry.version}
     found = {e if e.client in pinned else e.for_any_version for e in _findings(ran)}
     baseline.write((baseline.entries - baseline.about(cell.record for cell in ran)) | found)
-
-
-def _stale(baseline: Baseline, cells: Sequence[Judged]) -> list[BaselineEntry]:
-    found = _findings(cells)
-    holding = found | {entry.for_any_version for entry in found}
-    in_doubt = baseline.about(cell.record for cell in cells if cell.verdict == "inconclusive")
-    return sorted(baseline.about(cell.record for cell in cells) - in_doubt - holding)
 
 
 def _findings(cells: Iterable[Judged]) -> set[BaselineEntry]:

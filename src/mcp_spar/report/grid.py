@@ -11,8 +11,7 @@ import msgspec
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from mcp_spar.base.text import excerpt
-from mcp_spar.report.model import printable
+from mcp_spar.base.text import excerpt, printable
 
 _LOOKS = {  # Each word's colour, and the character that stands for it in a narrow table.
     "pass": ("green", "."),

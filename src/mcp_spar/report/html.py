@@ -15,7 +15,7 @@ from importlib import resources
 import jinja2
 from markupsafe import Markup
 
-from mcp_spar.base.text import count_of, excerpt
+from mcp_spar.base.text import count_of, excerpt, printable
 from mcp_spar.base.version import VERSION
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.run_folder import record_path
@@ -45,7 +45,7 @@ def render(contents: Contents) -> str:
         loader=jinja2.PackageLoader(_PACKAGE),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: model.printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) is str else value,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from mcp_spar.base.text import excerpt
+from mcp_spar.base.text import excerpt, printable
 from mcp_spar.report.compare import RunComparison
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.findings import findings_by_client, not_applicable
-from mcp_spar.report.model import Report, Table, grouped, printable, title_of
+from mcp_spar.report.model import Report, Table, grouped, title_of
 from mcp_spar.report.steps import merged_transports, step_summaries
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)

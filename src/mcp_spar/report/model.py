@@ -12,10 +12,6 @@ from mcp_spar.judge.checks.base import WORST_FIRST
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.record import Record, StepRecord
 
-# Control characters, direction overrides, and code points that UTF-8 or XML cannot carry.
-_UNPRINTABLE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
 _FIRST_GROUPS = ("core", "channels")
 AUTOMATIC, BY_HAND = "automatic", "by hand"
 NEEDS_ATTENTION = ("fail", "warn", "inconclusive")
@@ -33,11 +29,6 @@ K = TypeVar("K")
 
 # A cell's scenario, client and transport: what makes it the same cell in another run.
 Place = tuple[str, str, str]
-
-
-def printable(text: str) -> str:
-    """The text with everything that could act on a terminal or break a document spelled out."""
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 class TableEntry(msgspec.Struct, frozen=True):
@@ -101,6 +92,10 @@ class Report:
 
     def only(self, keep: Callable[[Record], bool]) -> "Report":
         return Report((cell for cell in self.cells if keep(cell.record)), self.missing, self.notes)
+
+    @property
+    def tested_nothing(self) -> bool:
+        return all(cell.verdict == "n/a" for cell in self.cells)
 
     def name(self, scenario: str) -> str:
         """A scenario's label, without the shaping if the whole report shares it."""

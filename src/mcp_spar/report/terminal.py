@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from mcp_spar.base.text import count_of, excerpt, some_of
+from mcp_spar.base.text import count_of, excerpt, printable, some_of
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.report.compare import CellChange, RunComparison
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.findings import ClientFinding, findings_by_client, not_applicable
 from mcp_spar.report.grid import STYLES, Line, grid
-from mcp_spar.report.model import AUTOMATIC, Report, Table, grouped, printable
+from mcp_spar.report.model import AUTOMATIC, Report, Table, grouped
 from mcp_spar.report.steps import merged_transports, step_summaries
 
 _WIDEST_PROSE = 100

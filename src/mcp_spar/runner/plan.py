@@ -38,6 +38,7 @@ class Cell(msgspec.Struct, frozen=True):
     case: Case
     transport: str
     window: float = DEFAULT_WINDOW
+    inputs: str = ""
 
     def blank_record(self) -> Record:
         case, scenario = self.case, self.case.launch.scenario
@@ -58,6 +59,7 @@ class Cell(msgspec.Struct, frozen=True):
             groups=list(case.groups),
             shaping=list(case.shaping),
             repeat=[*repeat, *case.shaping, *case.launch.option_arguments()],
+            inputs=self.inputs,
             settings=self.client.settings,
             definition=scenario.to_json(),
             skipped=case.skipped or scenario.why_not_run_on(self.transport),

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 
 from mcp_spar.base.errors import WorkError
 from mcp_spar.base.redaction import Redactor
@@ -17,6 +17,7 @@ from mcp_spar.scenarios.shaping import Shaping
 
 # A cell that only waits gives up its core but keeps its memory, so their number is bounded too.
 _OPEN_CELLS_PER_CORE = 6
+_MOST_OPEN_CELLS = 256
 _TRIAL_WINDOW = 30.0
 
 
@@ -43,15 +44,22 @@ async def prepare_clients(
         if client.needs_trial and client not in problems:
             if problem := await _try_healthy_server(client):
                 problems[client] = problem
-    seen: Counter[tuple[str, str]] = Counter()
     for client in problems:  # A problem may quote the client's command line or its stderr.
         redactor = Redactor().learn_settings(os.environ).learn(problems[client])
         redactor.command(client.arguments)
         client.name, problems[client] = redactor.value([client.name, problems[client]])
-    for client in clients:  # Two copies of one version must not share a column.
+    return problems
+
+
+async def identify_clients(clients: Sequence[Client]) -> None:
+    """Learns the version of each of the user's own copies, and gives every client its own label."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for client in clients:
+        if client.path is not None:
+            with suppress(WorkError):  # `prepare_clients` reports it.
+                await client.prepare()
         seen[key := (client.name, client.version)] += 1
         client.name += f"-{seen[key]}" if seen[key] > 1 else ""
-    return problems
 
 
 async def _try_healthy_server(client: Client) -> str | None:
@@ -87,7 +95,8 @@ async def run_cells(
                     record = await run_cell(cell, cores.lent)
             finished(cell.redacted(record))
 
-    workers = [asyncio.create_task(work()) for _ in range(jobs * _OPEN_CELLS_PER_CORE)]
+    count = max(1, min(len(cells), jobs * _OPEN_CELLS_PER_CORE, _MOST_OPEN_CELLS))
+    workers = [asyncio.create_task(work()) for _ in range(count)]
     try:
         await asyncio.gather(*workers)
     finally:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, unknown_name
+from mcp_spar.base.text import excerpt, some_of
 from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Case, load_cases
@@ -47,7 +48,7 @@ async def upstream_cases(
     cases = [replace(case, launch=replace(case.launch, upstream=upstream)) for case in cases]
     if tools is not None and upstream.tool is not None and upstream.tool not in tools:
         raise InputError(f"For the upstream server: {unknown_name('tool', upstream.tool, tools)}")
-    choice = f" It has: {', '.join([*tools][:_NAMES_SHOWN])}." if tools else ""
+    choice = f" It has: {some_of([*map(excerpt, tools)], _NAMES_SHOWN)}." if tools else ""
     if not cases:
         raise InputError(f"Name the upstream's tool to call with --tool NAME.{choice}")
     if tools is None:
@@ -56,7 +57,9 @@ async def upstream_cases(
         missing := _missing_arguments(tools[upstream.tool], upstream.tool_arguments)
     ):
         # This is no error, since how a client passes on the refusal is worth seeing too.
-        say(f"{upstream.tool} requires {', '.join(missing)}, so expect an error. See --arguments.")
+        say(
+            f"{upstream.tool} requires {excerpt(', '.join(missing))}, so expect an error. See --arguments."
+        )
     cases = [replace(case, skipped=case.skipped or _missing_tool(case, tools)) for case in cases]
     if upstream.tool is None and any(_missing_tool(case, tools) for case in cases):
         reason = next(filter(None, (_missing_tool(case, tools) for case in cases)))

@@ -4,11 +4,13 @@
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
 
 from mcp_spar.base.errors import Interrupted, WorkError
+from mcp_spar.base.text import count_of
 from mcp_spar.clients.base import Client
 from mcp_spar.judge.verdicts import Judged, judge_all
 from mcp_spar.process.signals import run_until_signal
@@ -18,7 +20,8 @@ from mcp_spar.report.contents import Contents
 from mcp_spar.report.model import Report
 from mcp_spar.report.publish import write_reports
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell, load_cases, shard_of
-from mcp_spar.runner.pool import prepare_clients, run_cells
+from mcp_spar.runner.pool import identify_clients, prepare_clients, run_cells
+from mcp_spar.runner.resume import matcher, with_inputs
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.proxy.upstream import Upstream
 
@@ -38,13 +41,17 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
     jobs: int | None = None
     shard: str | None = None
     out: Path | None = None
+    resume: bool = False
 
 
 class RunResult(msgspec.Struct, frozen=True):
-    """`error` is what ended the run early. `contents` still has the cells that had finished."""
+    """`error` is what ended the run early. `contents` still has the cells that had finished.
+
+    `folder` is None if no cell ran and an earlier run was therefore left in place.
+    """
 
     contents: Contents
-    folder: Path
+    folder: Path | None
     error: Interrupted | WorkError | None
 
 
@@ -60,30 +67,37 @@ class RunObserver:
 
 def run(request: RunRequest, observer: RunObserver) -> RunResult:
     all_shards = _plan(request, observer)
-    cells = shard_of(all_shards, request.shard)
+    cells = with_inputs(shard_of(all_shards, request.shard), request.window)
     whole = [
         (cell.client.name, cell.client.version, cell.case.launch.scenario.name, cell.transport)
         for cell in all_shards
     ]
-    folder = RunFolder(request.out, len(cells), request.shard, whole)
-    records: list[Record] = []
+    with closing(RunFolder(request.out, len(cells), request.shard, whole)) as folder:
+        kept = folder.resume(matcher(cells)) if request.resume else {}
+        to_run = [cell for cell in cells if cell.inputs not in kept]
+        if request.resume:
+            observer.note(f"Resuming: {count_of(len(kept), 'cell')} kept, {len(to_run)} to run.")
+        records = list(kept.values())
 
-    def keep(record: Record) -> None:
-        records.append(record)
-        folder.save(record)
+        def keep(record: Record) -> None:
+            records.append(record)
+            folder.save(record)
 
-    error: Interrupted | WorkError | None = None
-    try:
-        run_until_signal(_record_cells(cells, observer, request.jobs, keep))
-    except (Interrupted, WorkError) as early_end:
-        error = early_end
-    contents = Contents(Report(judge_all(records), missing=len(cells) - len(records)))
-    try:
-        if not isinstance(error, WorkError):
-            write_reports(contents, folder)
-    except WorkError as failure:
-        error = failure
-    return RunResult(contents, folder.path, error)
+        error: Interrupted | WorkError | None = None
+        try:
+            run_until_signal(_record_cells(to_run, observer, request.jobs, keep))
+        except (Interrupted, WorkError) as early_end:
+            error = early_end
+        contents = Contents(Report(judge_all(records), missing=len(cells) - len(records)))
+        if folder.holds_earlier_run:
+            observer.note(f"No cell ran, so the earlier run in {folder.path} is left as it was.")
+            return RunResult(contents, None, error)
+        try:
+            if not isinstance(error, WorkError):
+                write_reports(contents, folder)
+        except WorkError as failure:
+            error = failure
+        return RunResult(contents, folder.path, error)
 
 
 async def run_and_judge(
@@ -94,6 +108,7 @@ async def run_and_judge(
     The results come in the order in which the cells finished.
     """
     records: list[Record] = []
+    await identify_clients(list(dict.fromkeys(cell.client for cell in cells)))
     await _record_cells(cells, observer or RunObserver(), jobs, records.append)
     return judge_all(records)
 
@@ -109,6 +124,7 @@ def _plan(request: RunRequest, observer: RunObserver) -> list[Cell]:
         cases, window = run_until_signal(
             upstream_cases(names, shaping, options, request.upstream, request.window, observer.note)
         )
+    run_until_signal(identify_clients(request.clients))
     return [
         Cell(client, case, transport, window)
         for client in request.clients

@@ -69,10 +69,11 @@ def command(**given: Any) -> int:
         if out.resolve() in [folder.resolve() for folder in being_read]:
             raise InputError(f"--out {out} is one of the runs being read. Name another.")
         say(f"Saved in {save_as_run(contents, out)}")
+    decided = policy.decide(contents)  # Files come first.
     if given["form"] == "terminal":
         print_report(contents)
     elif given["form"] == "junit":
         click.echo(junit.render(contents, policy).encode(), nl=False)
     else:
         click.echo(_RENDERERS[given["form"]](contents).encode(), nl=False)
-    return announce(policy.decide(contents)) if policy.is_set else 0
+    return announce(decided) if policy.is_set else 0

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from mcp_spar.base.errors import WorkError
+from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.cli.connection_options import positive_seconds
 from mcp_spar.cli.exit_options import announce, exit_options, exit_policy_from
 from mcp_spar.cli.options import shaping_from, shaping_options, toolset_options_from, upstream_from
@@ -14,6 +14,7 @@ from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
 from mcp_spar.clients.lines import CommandClient
 from mcp_spar.clients.registry import make_client, without_repeats
+from mcp_spar.report.exit_status import ExitStatus
 from mcp_spar.report.terminal import print_report
 from mcp_spar.runner.plan import DEFAULT_WINDOW
 from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
@@ -63,6 +64,7 @@ from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
     metavar="N",
     help="Busy cells at once; by default one for each core.",
 )
+@click.option("--resume", is_flag=True, help="Keep the cells in --out that have not changed.")
 @click.option("--shard", metavar="I/N", help="Run only part I of N.")
 @exit_options
 @shaping_options
@@ -81,6 +83,8 @@ def command(**given: Any) -> int:
       mcp-spar run all --client-command "python my_client.py" --fail-on fail
       mcp-spar run --client codex --tool search --arguments '{"q": "x"}' -- python my_server.py
     """
+    if given["resume"] and given["out"] is None:
+        raise InputError("--resume needs the run to go on with. Add --out DIR.")
     policy = exit_policy_from(given)
     request = RunRequest(
         scenarios=given["scenarios"],
@@ -93,6 +97,7 @@ def command(**given: Any) -> int:
         jobs=given["jobs"],
         shard=given["shard"],
         out=given["out"],
+        resume=given["resume"],
     )
     with closing(ProgressBar()) as progress:
         result = run(request, progress)
@@ -100,11 +105,15 @@ def command(**given: Any) -> int:
         if result.contents.report.cells:
             print_report(result.contents)  # On a full disk the terminal is all that is left.
         raise result.error
+    decided = ExitStatus(0) if result.error else policy.decide(result.contents)  # Files come first.
     print_report(result.contents)
-    click.echo(f"Saved in {result.folder}\nOpen {result.folder / 'report.html'}")
+    if result.folder:
+        click.echo(f"Saved in {result.folder}\nOpen {result.folder / 'report.html'}")
+    if result.error and result.folder:
+        say(f"To go on, run the same command with --out {result.folder} --resume")
     if result.error:
         raise result.error
-    return announce(policy.decide(result.contents))
+    return announce(decided)
 
 
 def _clients(specs: Sequence[str], commands: Sequence[str]) -> list[Client]:
