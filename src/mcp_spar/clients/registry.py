@@ -3,14 +3,17 @@
 import os
 import re
 from collections.abc import Iterable
+from itertools import compress
 from pathlib import Path
 from types import ModuleType
 
-from mcp_spar.base.errors import InputError
+from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.base.plugins import load_part, part_names
 from mcp_spar.clients.base import Client
+from mcp_spar.clients.traits import Traits
 
 _PACKAGE = "mcp_spar.clients.builtin"
+GROUPS = ("all", "sdks", "frameworks", "hosts")
 
 
 def client_names() -> list[str]:
@@ -37,6 +40,31 @@ def make_client(spec: str) -> Client:
             raise InputError(f"{spec}: give an exact version, such as {name}@{module.VERSION}.")
     client: Client = module.create(name, version, path)
     return client
+
+
+def make_clients(specs: Iterable[str]) -> list[Client]:
+    """The clients that these specs name, each once. A spec may also be one of `GROUPS`."""
+    clients = []
+    for spec in specs:
+        name = re.split("[@=]", spec)[0]
+        if spec in GROUPS:
+            members = [c for c in map(make_client, client_names()) if spec in groups_of(c.traits)]
+            if not members:
+                raise InputError(f"There is no built-in client in the group {spec}.")
+            clients += members
+        elif name in GROUPS:
+            raise InputError(f"{name} is a group, so it takes no version or path. Name one client.")
+        elif name in client_names():
+            clients.append(make_client(spec))
+        else:
+            raise InputError(unknown_name("client", name, [*client_names(), *GROUPS]))
+    return without_repeats(clients)
+
+
+def groups_of(traits: Traits) -> list[str]:
+    is_framework = traits.has_model and not traits.has_user
+    belongs = (True, traits.is_library, is_framework, traits.has_user)
+    return list(compress(GROUPS, belongs))
 
 
 def without_repeats(clients: Iterable[Client]) -> list[Client]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from mcp_spar.base.errors import InputError, unknown_name
+from mcp_spar.clients.registry import groups_of
 from mcp_spar.probe.model import HandResult
 from mcp_spar.probe.results import read_result, results_in
 from mcp_spar.records.record import Record
@@ -81,5 +82,5 @@ def _having(report: Report, kind: str, names: Sequence[str]) -> Report:
 
 def _names_of(record: Record, kind: str) -> set[str]:
     if kind == "client":
-        return {record.client, record.client_label}
+        return {record.client, record.client_label, *groups_of(record.traits)}
     return {record.scenario, *record.groups}

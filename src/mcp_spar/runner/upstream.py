@@ -57,9 +57,8 @@ async def upstream_cases(
         missing := _missing_arguments(tools[upstream.tool], upstream.tool_arguments)
     ):
         # This is no error, since how a client passes on the refusal is worth seeing too.
-        say(
-            f"{upstream.tool} requires {excerpt(', '.join(missing))}, so expect an error. See --arguments."
-        )
+        needed = excerpt(", ".join(missing))
+        say(f"{upstream.tool} requires {needed}, so expect an error. See --arguments.")
     cases = [replace(case, skipped=case.skipped or _missing_tool(case, tools)) for case in cases]
     if upstream.tool is None and any(_missing_tool(case, tools) for case in cases):
         reason = next(filter(None, (_missing_tool(case, tools) for case in cases)))

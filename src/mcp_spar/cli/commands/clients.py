@@ -3,7 +3,7 @@ import click
 from mcp_spar.base.errors import WorkError
 from mcp_spar.cli.parsing import say
 from mcp_spar.clients.install import cache_folder
-from mcp_spar.clients.registry import client_module, client_names, make_client, without_repeats
+from mcp_spar.clients.registry import GROUPS, client_module, client_names, make_client, make_clients
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.runner.pool import prepare_clients
 
@@ -26,7 +26,8 @@ def command(context: click.Context) -> None:
         click.echo(f"{click.style(name, bold=True)} {client.version} ({client.kind}, {state})")
         summary = (client_module(name).__doc__ or "").split("\n\n")[0]
         click.echo(click.wrap_text(summary, initial_indent="  ", subsequent_indent="  "))
-    click.echo(f"\nThey are kept in {cache_folder()}; MCP_SPAR_CACHE moves that.")
+    click.echo(f"\nA group stands for several: {', '.join(GROUPS)}.")
+    click.echo(f"They are kept in {cache_folder()}; MCP_SPAR_CACHE moves that.")
 
 
 @command.command("install")
@@ -38,7 +39,7 @@ def install(specs: tuple[str, ...]) -> int:
     Example:
       mcp-spar clients install python-sdk@1.30.0
     """
-    clients = without_repeats(map(make_client, specs))
+    clients = make_clients(specs)
     problems = run_until_signal(prepare_clients(clients, say))
     for client in clients:
         if client not in problems:

@@ -32,7 +32,7 @@ _FILE_ENDINGS = (".html", ".md", ".xml", ".json", ".txt")
     metavar="DIR",
     help="Show what changed since this earlier run, or since this NAME@VERSION in the same run.",
 )
-@repeatable("--client", "clients", "NAME", "Only this client; repeatable.")
+@repeatable("--client", "clients", "NAME", "Only this client or group; repeatable.")
 @repeatable("--scenario", "scenarios", "NAME", "Only this scenario or group; repeatable.")
 @click.option("--steps", is_flag=True, help="Show what each step gave the model or application.")
 @click.option(

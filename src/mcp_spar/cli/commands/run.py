@@ -13,7 +13,7 @@ from mcp_spar.cli.progress import ProgressBar
 from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
 from mcp_spar.clients.lines import CommandClient
-from mcp_spar.clients.registry import make_client, without_repeats
+from mcp_spar.clients.registry import make_clients, without_repeats
 from mcp_spar.report.exit_status import ExitStatus
 from mcp_spar.report.terminal import print_report
 from mcp_spar.runner.plan import DEFAULT_WINDOW
@@ -28,7 +28,7 @@ from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
     "--client",
     "clients",
     "NAME[@VERSION]",
-    "A built-in client; repeatable. NAME=PATH uses your own copy.",
+    "A built-in client, or all, sdks, frameworks or hosts; repeatable. NAME=PATH is your own copy.",
 )
 @repeatable(
     "--client-command",
@@ -121,4 +121,4 @@ def _clients(specs: Sequence[str], commands: Sequence[str]) -> list[Client]:
         specs = ["python-sdk", "ts-sdk"] if node_program() else ["python-sdk"]
         if len(specs) == 1:
             say("Node was not found, so ts-sdk is left out. Install Node 20 or newer to add it.")
-    return without_repeats([*map(make_client, specs), *map(CommandClient, commands)])
+    return without_repeats([*make_clients(specs), *map(CommandClient, commands)])
