@@ -1,3 +1,44 @@
-from mcp_spar.cli import main
+"""Where the command starts. It makes the process sound before anything slow is imported."""
 
-main()
+import os
+import signal
+import sys
+from types import FrameType
+
+_INTERRUPTED = 130
+
+
+def main() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
+    try:
+        _replace_closed_streams()
+        from mcp_spar.cli import main as run_command
+
+        run_command()
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own exit would show a traceback.
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Inside an import a KeyboardInterrupt can be swallowed, or turned into another error."""
+    while frame is not None:
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            os._exit(_INTERRUPTED)
+        frame = frame.f_back
+    raise KeyboardInterrupt
+
+
+def _replace_closed_streams() -> None:
+    """Otherwise the next file that is opened would get the stream's number, and its traffic."""
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_RDWR), number)
+            os.set_inheritable(number, True)
+            setattr(sys, name, open(number, "w" if number else "r", closefd=False))  # noqa: SIM115
+
+
+if __name__ == "__main__":
+    main()

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+import mcp_spar
 from tests.support.command import SPAR, spar_in_process
 from tests.support.in_process import served, served_on
 from tests.support.peers import (
@@ -253,3 +254,10 @@ def test_a_stdio_server_imports_only_the_standard_library_msgspec_and_click(tmp_
         "msgspec",
         "spy",
     }
+
+
+@pytest.mark.parametrize("params", [None, {}, {"protocolVersion": 1, "clientInfo": "me"}])
+def test_init_ok_accepts_a_handshake_typed_by_hand(params):
+    with mcp_spar.serve("always-error", at="discovery") as server:
+        result = HttpCaller(server.url).ask(request("initialize", params))["result"]
+    assert result["protocolVersion"] == "2024-11-05"

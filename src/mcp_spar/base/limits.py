@@ -4,6 +4,7 @@ A bound that concerns one module alone is a constant at the top of that module.
 """
 
 MESSAGE_BYTES = 32 * 1024 * 1024
+REPLY_BYTES = 160 * 1024 * 1024
 JSON_DEPTH = 200
 HEADER_BYTES = 32 * 1024
 HEADER_COUNT = 200

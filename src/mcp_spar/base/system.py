@@ -19,6 +19,8 @@ CAN_FORK = sys.platform == "linux"
 BINARY: int = getattr(os, "O_BINARY", 0)
 # Windows writes redirected output in a code page, though JSON and TOML must be UTF-8.
 OUTPUT_ENCODING = "utf-8" if WINDOWS else None
+# The most that macOS grants, and more than the limit on sessions.
+_DESCRIPTORS = 10_240
 
 
 def try_lock(descriptor: int) -> bool:
@@ -88,11 +90,28 @@ def reset_connection(transport: Any) -> None:
     """Ends an asyncio transport, if there still is one, with a TCP reset."""
     if transport is not None:
         linger = struct.pack("hh" if WINDOWS else "ii", 1, 0)
-        with suppress(OSError):
-            transport.get_extra_info("socket").setsockopt(
-                socket.SOL_SOCKET, socket.SO_LINGER, linger
-            )
+        connection = transport.get_extra_info("socket")
         transport.abort()
+        with suppress(OSError):
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+            # On Windows asyncio would shut the socket down first, which sends a FIN. It skips that
+            # for a closed socket, and has no public way to close one.
+            connection._sock.close()
+
+
+def raise_descriptor_limit() -> int | None:
+    """Allows as many open files as the system grants, up to our needs. Returns the new limit."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY:
+        return None
+    wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(_DESCRIPTORS, hard)
+    with suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
 def venv_python(folder: str) -> str:

@@ -1,6 +1,5 @@
 """The steps of a `call`, and the script that lists them. All are checked before any is sent."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -48,17 +47,9 @@ def prompt_step(name: str, arguments: Json | None) -> CallStep:
 def json_object(text: str, what: str = "The arguments") -> Json:
     try:
         value = jsonrpc.decode(text.encode(errors="surrogateescape"))
-    except jsonrpc.RpcError as refusal:
-        problem = refusal.message.removeprefix("Parse error: ").rstrip(".")
-        try:
-            json.loads(text)
-        except json.JSONDecodeError as error:
-            problem = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
-        except (RecursionError, ValueError):
-            pass
+    except jsonrpc.ParseError as error:
         raise InputError(
-            f'{what} are not valid JSON: {problem}. Write them like {{"name": "value"}}, '
-            "with straight double quotes."
+            f'{what} are not valid JSON: {error.problem}. Write them like {{"name": "value"}}.'
         ) from None
     if not isinstance(value, dict):
         raise InputError(f'{what} must be a JSON object, like {{"name": "value"}}.')

@@ -1,11 +1,14 @@
 """What every fault is, and what it is told about the request."""
 
+import math
 import os
 import re
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 import msgspec
 
+from mcp_spar.base import limits
 from mcp_spar.faults.plan import Effect, Head, Plan, PlanStep, Write, is_response
 from mcp_spar.protocol.jsonrpc import Json, RequestId, encode
 from mcp_spar.protocol.revisions import LATEST_LEGACY, Revision
@@ -15,6 +18,9 @@ HTTP = frozenset({"http"})
 STDIO = frozenset({"stdio"})
 
 LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
+
+# What JSON-RPC and the framing add to any message, roughly.
+ENVELOPE_BYTES = 64
 
 _PLACEHOLDER = re.compile(r"\{(uuid|method|id)\}")
 
@@ -138,6 +144,20 @@ class Fault(msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True):
         """Seconds that this fault asks the client to wait, which a step's window allows for."""
         return 0.0
 
+    def reply_bytes(self) -> int:
+        """About how many bytes it adds to the response, which `copies` multiplies."""
+        return len(encode(self)) if self.edits_response() else 0
+
+    def extra_bytes(self) -> int:
+        """About how many bytes it writes beside the response."""
+        return 0
+
+    def copies(self) -> int:
+        return 1
+
+    def edits_response(self) -> bool:
+        return type(self).on_response is not Fault.on_response
+
     def actions(self) -> dict[str, Json]:
         """The actions that its settings name, with their arguments."""
         return {}
@@ -166,6 +186,21 @@ class IndependentFault(Fault, frozen=True):
 
     needs = "anything"
     alters = "nothing"
+
+
+def check_size(size: int) -> None:
+    if size > limits.REPLY_BYTES:
+        raise ValueError(
+            f"the whole reply would be about {math.ceil(size / 2**20):,} MiB, and the limit is "
+            f"{limits.REPLY_BYTES // 2**20} MiB; lower a size, times, count or repeat"
+        )
+
+
+def least_size(faults: Sequence[Fault]) -> int:
+    """The size of the reply that these faults make of the smallest response."""
+    response = ENVELOPE_BYTES + sum(fault.reply_bytes() for fault in faults)
+    extra = sum(fault.extra_bytes() for fault in faults)
+    return response * math.prod(fault.copies() for fault in faults) + extra
 
 
 def in_place_of_reply(plan: Plan, cue: Cue, *steps: PlanStep) -> Plan:

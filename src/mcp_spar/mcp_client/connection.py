@@ -168,6 +168,7 @@ async def connect(
     *,
     revision: str | None = None,
     or_modern: bool = False,
+    lenient: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
     startup: float | None = None,
     observer: Observer | None = None,
@@ -181,10 +182,13 @@ async def connect(
     `initialize` may hold an `id` and `params` that replace ours in that request. `answers` has
     our result for each method that the server may ask of us; their capabilities are declared.
     With `or_modern`, a server that refuses the handshake is tried again in the modern era.
+    With `lenient`, replies are read as `protocol.lenient` describes.
     """
     seconds, evidence = timeout if startup is None else startup, ConnectionLog(observer)
     offered = offered_revisions(revision)
-    connector = Connector(offered, or_modern, seconds, evidence, initialize or {}, answers or {})
+    connector = Connector(
+        offered, or_modern, seconds, evidence, initialize or {}, answers or {}, lenient
+    )
     gently = False
     try:
         greeting = await connector.run(target)

@@ -14,6 +14,7 @@ from mcp_spar.mcp_client.link import Link
 from mcp_spar.mcp_client.stdio import StdioLink
 from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.lenient import LenientLines
 from mcp_spar.protocol.revisions import REVISIONS, Revision
 
 ERAS = ("legacy", "modern")
@@ -36,6 +37,7 @@ class Connector(msgspec.Struct):
     evidence: ConnectionLog
     initialize: Json
     answers: Mapping[str, Json]
+    lenient: bool = False
     link: Link | None = None
 
     async def run(self, target: Target) -> Greeting:
@@ -115,6 +117,7 @@ class Connector(msgspec.Struct):
 
     async def _switch_to(self, link: Link) -> None:
         previous, self.link, link.answers = self.link, link, self.answers
+        link.lenient = LenientLines() if self.lenient else None
         if previous is not None:
             await previous.close(gently=False)
         await link.open()

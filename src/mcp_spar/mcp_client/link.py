@@ -16,6 +16,7 @@ from mcp_spar.mcp_client.failures import BadReply, McpFailure
 from mcp_spar.mcp_client.peer import Answer, RpcPeer
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
+from mcp_spar.protocol.lenient import NOT_JSON, LenientLines
 from mcp_spar.protocol.revisions import Revision
 
 Headers = Mapping[str, str]
@@ -41,6 +42,8 @@ class Link(RpcPeer):
         self.revision: Revision | None = None
         # The request last sent, to name when time runs out.
         self.method = "the opening GET"
+        # Set to accept what is clear, though it is not UTF-8 JSON on one line.
+        self.lenient: LenientLines | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._broken: McpFailure | None = None
         self._observer_error: Exception | None = None
@@ -118,6 +121,12 @@ class Link(RpcPeer):
 
     def _receive(self, data: bytes) -> None:
         """Takes one line, event or body from the server."""
+        if self.lenient is None:
+            return self._receive_whole(data)
+        for raw, value in self.lenient.feed(data):
+            self._receive_whole(raw if value is NOT_JSON else jsonrpc.encode(value))
+
+    def _receive_whole(self, data: bytes) -> None:
         try:
             value = jsonrpc.decode(data)
         except RpcError:

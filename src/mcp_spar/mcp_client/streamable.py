@@ -106,8 +106,8 @@ class StreamableLink(HttpLink):
             try:
                 jsonrpc.decode(body)
                 problem = "the body is not a JSON-RPC response with the request's id"
-            except jsonrpc.RpcError as error:
-                problem = "the body is " + error.message.removeprefix("Parse error: ").rstrip(".")
+            except jsonrpc.ParseError as error:
+                problem = f"the body is not valid JSON ({error.problem})"
             raise failures.BadReply(problem, body[:4096].decode(errors="replace"))
 
     async def _read_stream(self, reply: Reply, answer: Answer | None, stream: Stream) -> None:

@@ -3,6 +3,7 @@
 Messages stay plain dictionaries, because faults must be free to make them invalid.
 """
 
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -42,6 +43,28 @@ class RpcError(Exception):
         return {"jsonrpc": "2.0", "id": request_id, "error": error}
 
 
+class ParseError(RpcError):
+    """Bytes that are not JSON. Finding the place costs a second pass, so it is done on demand."""
+
+    def __init__(self, source: bytes, problem: str | None = None) -> None:
+        self.code, self.data, self.status = PARSE_ERROR, None, 400
+        self._source, self._problem = source, problem
+
+    @cached_property
+    def problem(self) -> str:
+        """The line, the column and the cause."""
+        from mcp_spar.protocol.json_syntax import syntax_problem
+
+        return self._problem or syntax_problem(self._source) or "not valid UTF-8 JSON"
+
+    @cached_property
+    def message(self) -> str:  # type: ignore[override]
+        return f"Parse error: {self.problem}."
+
+    def __str__(self) -> str:
+        return self.message
+
+
 class Message(msgspec.Struct, frozen=True, gc=False):
     """A well-formed message. A notification has no `id`; a response has no `method`."""
 
@@ -65,7 +88,7 @@ def encode(value: Any) -> bytes:
 
 
 def decode(data: bytes, depth: int = limits.JSON_DEPTH) -> Any:
-    """Parses JSON, or raises the RpcError that answers it."""
+    """Parses JSON, or raises a ParseError."""
     try:
         try:
             value = _decode(data)
@@ -78,7 +101,7 @@ def decode(data: bytes, depth: int = limits.JSON_DEPTH) -> Any:
     except RecursionError:
         raise _too_deep(depth) from None
     except (msgspec.DecodeError, ValueError):
-        raise RpcError(PARSE_ERROR, "Parse error: not valid UTF-8 JSON.", status=400) from None
+        raise ParseError(data) from None
     if len(data) > 2 * depth and _deeper_than(value, depth):
         raise _too_deep(depth)
     return value
@@ -138,8 +161,8 @@ def _invalid(reason: str) -> RpcError:
     return RpcError(INVALID_REQUEST, f"Invalid request: {reason}.", status=400)
 
 
-def _too_deep(depth: int) -> RpcError:
-    return RpcError(PARSE_ERROR, f"Parse error: nested deeper than {depth} levels.", status=400)
+def _too_deep(depth: int) -> ParseError:
+    return ParseError(b"", f"nested deeper than {depth} levels")
 
 
 def _refuse_constant(name: str) -> None:

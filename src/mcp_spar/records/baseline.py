@@ -9,7 +9,7 @@ import msgspec
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.files import read_text, write_whole
-from mcp_spar.protocol.jsonrpc import RpcError, decode, encode
+from mcp_spar.protocol.jsonrpc import ParseError, decode, encode
 from mcp_spar.records.record import FORMAT, Record, refuse_newer_format
 
 
@@ -71,6 +71,8 @@ def _read(path: Path) -> set[BaselineEntry]:
         data = decode(read_text(path).encode())
         refuse_newer_format(data, path)
         return set(msgspec.convert(data, _BaselineFile).findings)
-    except (RpcError, msgspec.ValidationError) as error:
+    except ParseError as error:
+        raise InputError(f"{path} is not valid JSON: {error.problem}.") from None
+    except msgspec.ValidationError as error:
         reason = str(error).rstrip(".")
         raise InputError(f"{path} is not a baseline: {reason}. Correct it or remove it.") from None

@@ -11,12 +11,13 @@ import psutil
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import WorkError
+from mcp_spar.base.text import excerpt
 from mcp_spar.process.child import kill_all, running_with
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.pending_actions import queue_action
 from mcp_spar.server.state import State
-from mcp_spar.trace.entries import UpstreamFailed, typed
+from mcp_spar.trace.entries import UpstreamFailed, UpstreamNoise, typed
 from mcp_spar.trace.exchange import TracedExchange
 from mcp_spar.trace.reader import TraceFollower
 from mcp_spar.trace.traffic import Traffic
@@ -108,11 +109,27 @@ def _check_upstream(launch: Launch, entries: list[Json]) -> None:
             raise WorkError(failure.reason[0].upper() + failure.reason[1:])
     window = launch.upstream.window
     for exchange in traffic.exchanges:
-        if window is not None and _seconds_left_waiting(exchange) >= window:
+        if line := _unreadable_reply(traffic, exchange):
             raise WorkError(
-                f"The upstream server did not answer {exchange.method} in {window:g} s. If it is "
-                "only slow, raise --timeout."
+                f"The upstream server's reply to {exchange.method} cannot be read: "
+                f"{excerpt(line)!r}. Make it one JSON-RPC response."
             )
+        if window is not None and _seconds_left_waiting(exchange) >= window:
+            noise = traffic.of_kind(UpstreamNoise, exchange.position)[-1:]
+            advice = f"It printed {noise[0].text!r}, which is no message." if noise else None
+            raise WorkError(
+                f"The upstream server did not answer {exchange.method} in {window:g} s. "
+                + (advice or "If it is only slow, raise --timeout.")
+            )
+
+
+def _unreadable_reply(traffic: Traffic, exchange: TracedExchange) -> str | None:
+    """What the upstream wrote in place of a response that it still owes, if it looks like one."""
+    if not _seconds_left_waiting(exchange) or exchange.response or exchange.failure:
+        return None
+    lines = [noise.text for noise in traffic.of_kind(UpstreamNoise, exchange.position)]
+    lines += [part for part in exchange.sent if isinstance(part, str)]
+    return next((line for line in lines if "{" in line and "id" in line), None)
 
 
 def _seconds_left_waiting(exchange: TracedExchange) -> float:

@@ -5,7 +5,7 @@ A problem that depends on the reply, such as a patch for an error, is reported w
 
 from itertools import combinations
 
-from mcp_spar.faults.base import Fault
+from mcp_spar.faults.base import Fault, check_size, least_size
 from mcp_spar.scenarios.loader import Mistake
 from mcp_spar.scenarios.model import Rule, When, as_tuple
 
@@ -21,6 +21,10 @@ def check_fit(rule: Rule, place: str) -> None:
     for earlier, later in combinations(rule.faults, 2):
         if problem := _clash(earlier, later):
             raise Mistake(f"{place}.fault", problem)
+    try:
+        check_size(least_size(rule.faults))
+    except ValueError as error:
+        raise Mistake(f"{place}.fault", f"{error}.") from None
 
 
 def _check_selectors(when: When, place: str) -> None:
@@ -69,7 +73,7 @@ def _clash(earlier: Fault, later: Fault) -> str | None:
     if later.drops_reply() and (earlier.alters == "bytes" or earlier.drops_reply()):
         if not (earlier.adds_output and later.keeps_other_output):
             return f"{later.kind()} discards what {earlier.kind()} did. {_ADVICE}"
-    if later.replaces_message and type(earlier).on_response is not Fault.on_response:
+    if later.replaces_message and earlier.edits_response():
         return f"{later.kind()} discards what {earlier.kind()} did. Put it first, or remove one."
     return None
 

@@ -42,7 +42,7 @@ _SLIPS = {
     "[\u201c\u201d\u2018\u2019]": "Replace curly quotes with straight ones.",
     "\u00a0": "Replace the no-break space there with a plain one.",
     r"^\s*```": "Remove the Markdown fence.",
-    r"(^|\s)//": "Remove the // comment. TOML has comments that start with #, and JSON has none.",
+    r"(^|\s)//": "Remove the // comment. In TOML a comment starts with #.",
     r",\s*}|,\s*]\s*}?\Z": "Remove the comma before the closing bracket.",
     r"=\s*null\b": "TOML has no null. Write the scenario as JSON.",
 }
@@ -85,9 +85,14 @@ def _parse(text: str, is_json: bool, path: AnyPath) -> Any:
 
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
+        if is_json:
+            from mcp_spar.protocol.json_syntax import syntax_problem
+
+            raise InputError(
+                f"{path} is not valid JSON: {syntax_problem(text) or error}."
+            ) from None
         advice = _advice_on(text, str(error))
-        kind = "JSON" if is_json else "TOML"
-        raise InputError(f"{path} is not valid {kind}: {error}. {advice}") from None
+        raise InputError(f"{path} is not valid TOML: {error}. {advice}") from None
 
 
 def _advice_on(text: str, problem: str) -> str:

@@ -133,6 +133,7 @@ class ServerSettings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     capabilities: Json | None = None
     replies: Literal["json", "sse"] = "json"
     page_size: Count | None = None
+    lenient_handshake: bool = False
 
 
 class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):

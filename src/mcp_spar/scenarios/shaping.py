@@ -84,6 +84,8 @@ def _moved(scenario: Scenario, point: str) -> Scenario:
         return replace(scenario, rules=(replace(rule, when=when),))
     handshake: tuple[str, ...] | None = None
     if point == "discovery":
+        # This point promises that the handshake succeeds, also for one that is typed by hand.
+        scenario = replace(scenario, server=replace(scenario.server, lenient_handshake=True))
         handshake = ("initialize", "notifications/initialized")
         if any(REVISIONS[name].modern for name in scenario.server.revisions or REVISIONS):
             handshake += ("server/discover",)

@@ -8,6 +8,7 @@ from mcp_spar.base import limits
 from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.jsonrpc import INVALID_PARAMS, INVALID_REQUEST, Json, Message, RpcError
 from mcp_spar.protocol.revisions import LOG_LEVELS, Revision
+from mcp_spar.protocol.values import object_at, text_at
 from mcp_spar.server.changes import Changes
 from mcp_spar.server.exchange import Exchange, Session, Soon
 from mcp_spar.server.kernel import Kernel, method_not_found, object_param, text_param
@@ -66,6 +67,10 @@ class LegacyDriver:
             raise RpcError(INVALID_REQUEST, problem, status=400)
 
     def _initialize(self, exchange: Exchange, session: Session, params: Json) -> Json:
+        if self._offering.settings.lenient_handshake:
+            params = {key: object_at(params, key) for key in ("capabilities", "clientInfo")} | {
+                "protocolVersion": text_at(params, "protocolVersion")
+            }
         revision = self.negotiate(params)
         session.capabilities = object_param(params, "capabilities")
         session.client_info = object_param(params, "clientInfo")

@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from mcp_spar.base import system
+from mcp_spar.base.errors import WorkError
 from mcp_spar.faults.plan import (
     Act,
     Close,
@@ -44,6 +45,10 @@ _SECONDS_TO_FINISH = 2.0
 
 def claim_stdout() -> int:
     """Moves the real stdout to a descriptor of our own, before any user's code can print."""
+    if sys.__stdout__ is None:
+        raise WorkError(
+            "stdout is closed, so a stdio server could not reply. Open it, or add --http."
+        )
     sys.stdout.flush()
     descriptor = os.dup(1)
     system.make_binary(descriptor)

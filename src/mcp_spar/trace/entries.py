@@ -117,6 +117,12 @@ class UpstreamFailed(TraceEntry, kw_only=True, tag="upstream-failed"):
     method: str | None = None
 
 
+class UpstreamNoise(TraceEntry, kw_only=True, tag="upstream-noise"):
+    """The start of a line from an upstream command that was no message."""
+
+    text: str
+
+
 class OAuthStep(TraceEntry, kw_only=True, tag="oauth"):
     """`step` is `register`, `authorize` or `token`. `client` says how the client got its ID.
 

@@ -9,6 +9,7 @@ import click
 
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.base.text import count_of
+from mcp_spar.call.script import json_object
 from mcp_spar.cli.connection_options import bearer_option, header_option, positive_seconds
 from mcp_spar.cli.parsing import WithServerCommand, repeatable
 from mcp_spar.doctor import output
@@ -119,12 +120,7 @@ def _options(given: dict[str, Any]) -> VisitOptions:
     timeout, arguments = given["timeout"], given["arguments"]
     if arguments is not None and given["tool"] is None:
         raise InputError("--arguments is for a tool. Add --call TOOL.")
-    try:
-        value = json.loads(arguments or "{}")
-    except (ValueError, RecursionError):
-        value = None
-    if not isinstance(value, dict):
-        raise InputError('--arguments needs a JSON object, such as \'{"id": "T-101"}\'.')
+    value = json_object(arguments or "{}", "The --arguments")
     pairs = [header.partition(":") for header in given["headers"]]
     if not all(colon for _, colon, _ in pairs):
         raise InputError("--header needs a colon. Write it as 'NAME: VALUE'.")

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from mcp_spar.base import limits
-from mcp_spar.faults.base import STDIO, Cue, IndependentFault, from_base64, one_of
+from mcp_spar.faults.base import STDIO, Cue, IndependentFault, check_size, from_base64, one_of
 from mcp_spar.faults.plan import Plan, Stderr, Write
 
 
@@ -27,7 +27,11 @@ class Noise(IndependentFault, frozen=True, tag="noise"):
         if len(self.text or from_base64(self.base64 or "")) * self.repeat > limits.MESSAGE_BYTES:
             raise ValueError(f"the noise is over the limit of {limits.MESSAGE_BYTES} bytes")
 
+    def extra_bytes(self) -> int:
+        return (len(self.text or from_base64(self.base64 or "")) + 1) * self.repeat
+
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
         line = from_base64(self.base64 or "") if self.text is None else cue.fill_bytes(self.text)
+        check_size(len(line) * self.repeat)
         data = (line + b"\n" if self.newline else line) * self.repeat
         return [Write(data) if self.stream == "stdout" else Stderr(data), *plan]

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from mcp_spar.base import limits
-from mcp_spar.faults.base import CannotAct, Cue, Fault
+from mcp_spar.faults.base import CannotAct, Cue, Fault, check_size
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode
 
@@ -27,6 +27,9 @@ class Pad(Fault, frozen=True, tag="pad"):
     def __post_init__(self) -> None:
         pointer.split(self.at)
 
+    def reply_bytes(self) -> int:
+        return self.size
+
     def on_response(self, response: Json, cue: Cue) -> Json:
         if "result" not in response:
             raise CannotAct("the reply is an error, and has no result to pad")
@@ -47,8 +50,7 @@ class Pad(Fault, frozen=True, tag="pad"):
         missing = self.size - len(value)
         if isinstance(value, str):
             return (_FILLER * (missing // len(_FILLER) + 1))[:missing] + value
-        if missing * len(encode(value[-1])) > 4 * limits.MESSAGE_BYTES:
-            raise ValueError("pad would make the list too large; lower its size")
+        check_size(missing * (len(encode(value[-1])) + 1))
         return value + [_numbered(value[-1], n) for n in range(len(value) + 1, self.size + 1)]
 
 

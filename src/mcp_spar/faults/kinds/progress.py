@@ -2,7 +2,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from mcp_spar.faults.base import Cue, Fault
+from mcp_spar.faults.base import ENVELOPE_BYTES, Cue, Fault, check_size
 from mcp_spar.faults.plan import Plan, Send, Wait
 from mcp_spar.protocol.jsonrpc import notification
 from mcp_spar.protocol.values import at
@@ -25,10 +25,17 @@ class Progress(Fault, frozen=True, tag="progress"):
     def patience(self) -> float:
         return self.seconds
 
+    def extra_bytes(self) -> int:
+        return self._size(self.token)
+
+    def _size(self, token: object) -> int:
+        return self.count * (len(str(token)) + 2 * ENVELOPE_BYTES)
+
     def on_messages(self, plan: Plan, cue: Cue) -> Plan:
         token = at(cue.params, "_meta", "progressToken") if self.token is None else self.token
         if token is None:
             return [Wait(self.seconds), *plan]
+        check_size(self._size(token))
         reports: Plan = []
         for done in range(1, self.count + 1):
             params = {"progressToken": token, "progress": done, "total": self.count}

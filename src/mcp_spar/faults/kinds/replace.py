@@ -2,7 +2,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from mcp_spar.faults.base import CannotAct, Cue, Fault, from_base64, one_of, reply_in
+from mcp_spar.faults.base import CannotAct, Cue, Fault, check_size, from_base64, one_of, reply_in
 from mcp_spar.faults.plan import Plan, Write
 
 
@@ -30,5 +30,7 @@ class Replace(Fault, frozen=True, tag="replace"):
         if (old := cue.fill_bytes(self.old)) not in reply.data:
             raise CannotAct("the reply does not hold the text to replace")
         new = from_base64(self.base64 or "") if self.text is None else cue.fill_bytes(self.text)
+        if self.all:
+            check_size(len(reply.data) + reply.data.count(old) * (len(new) - len(old)))
         data = reply.data.replace(old, new, -1 if self.all else 1)
         return [*plan[:index], Write(data), *plan[index + 1 :]]

@@ -1,9 +1,11 @@
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from mcp_spar.faults.base import Cue, Fault
-from mcp_spar.faults.plan import Plan, Push, Send, Wait
+from mcp_spar.faults.base import ENVELOPE_BYTES, Cue, Fault, check_size
+from mcp_spar.faults.plan import Plan, Push, Send, Wait, is_response
+from mcp_spar.protocol.jsonrpc import encode
 
 
 class SendMessages(Fault, frozen=True, tag="send"):
@@ -31,10 +33,20 @@ class SendMessages(Fault, frozen=True, tag="send"):
     def patience(self) -> float:
         return len(self.before) * self.repeat * self.seconds
 
+    def reply_bytes(self) -> int:
+        return self._size(m for m in self.before + self.after if is_response(m))
+
+    def extra_bytes(self) -> int:
+        return self._size(m for m in self.before + self.after if not is_response(m))
+
+    def _size(self, messages: Iterable[Any]) -> int:
+        return self.repeat * sum(len(encode(message)) + ENVELOPE_BYTES for message in messages)
+
     def on_messages(self, plan: Plan, cue: Cue) -> Plan:
         def send(message: dict[str, Any]) -> Send:
             return Send({"jsonrpc": "2.0", **cue.fill(message)})
 
+        check_size(self._size(cue.fill(self.before + self.after)))
         if cue.transport == "http" and (self.standalone or cue.id is None):
             messages = self.before * self.repeat + self.after * self.repeat
             return [Push([send(message).message for message in messages], self.seconds), *plan]

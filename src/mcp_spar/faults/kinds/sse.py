@@ -30,6 +30,9 @@ class Sse(Fault, frozen=True, tag="sse"):
     def patience(self) -> float:
         return self.repeat * self.seconds
 
+    def extra_bytes(self) -> int:
+        return self.repeat * len(self.preamble.encode(errors="surrogatepass"))
+
     def on_framing(self, framing: Framing) -> Framing:
         once: Plan = [Write(self.preamble.encode(errors="surrogatepass"))] if self.preamble else []
         if self.seconds:

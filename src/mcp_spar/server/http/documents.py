@@ -37,7 +37,7 @@ async def faulted_document(
 
 def _on_document(fault: Fault, plan: Plan, cue: Cue) -> Plan:
     """A JSON body stands for the result, so `patch` and `result` work on it."""
-    if type(fault).on_response is Fault.on_response:
+    if not fault.edits_response():
         if fault.alters == "message":
             raise CannotAct("the reply is no JSON-RPC message")
         return plan

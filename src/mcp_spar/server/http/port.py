@@ -4,17 +4,29 @@ import asyncio
 import errno
 import logging
 import socket
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
 
 from aiohttp import web
 
 from mcp_spar.base import limits, system
 from mcp_spar.base.errors import InputError, WorkError
-from mcp_spar.server.log import Log
+from mcp_spar.server.log import Log, write_all
 
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 _SECONDS_TO_UNWIND = 1.0
+_SPARE_DESCRIPTORS = 32
+_TOO_MANY_CONNECTIONS = (
+    b"HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Type: text/plain\r\n"
+    b"Content-Length: 35\r\n\r\nmcp-spar has too many connections.\n"
+)
+_OUT_OF_DESCRIPTORS = (
+    "mcp-spar: this process may open only {} files, so further connections are turned away until "
+    "some close. Raise the hard limit, as with `ulimit -n`.\n"
+)
 
 
 class _WithoutDetails(logging.Handler):
@@ -32,6 +44,39 @@ class _WithoutDetails(logging.Handler):
             self._log.line("<other> <other> 400 0.0ms")
         elif error is not None and not isinstance(error, ConnectionError):
             self._log.crash("an HTTP request", error)
+
+
+class _ListeningSocket(socket.socket):
+    """Turns connections away while descriptors are short, and says so once.
+
+    asyncio would log a traceback for each attempt, and the server would have no descriptor left for
+    the connections that it has.
+    """
+
+    limit: int | None = None
+    _has_warned = False
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        try:
+            connection, address = super().accept()
+        except OSError as error:
+            if error.errno not in (errno.EMFILE, errno.ENFILE):
+                raise
+            time.sleep(0.01)  # The connection stays queued, so the event loop would spin.
+        else:
+            # A new descriptor has the lowest free number, so it tells how many are in use.
+            if self.limit is None or connection.fileno() < self.limit - _SPARE_DESCRIPTORS:
+                return connection, address
+            with connection, suppress(OSError):
+                connection.setblocking(False)
+                connection.send(_TOO_MANY_CONNECTIONS)
+                connection.recv(65536)  # Closing with unread data would discard the reply.
+        if not self._has_warned:
+            self._has_warned = True
+            warning = _OUT_OF_DESCRIPTORS.format(self.limit)
+            with suppress(OSError):
+                write_all(2, warning.encode())
+        raise BlockingIOError
 
 
 class Port:
@@ -89,7 +134,8 @@ class Port:
 
 def _bind(host: str, number: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    bound = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    bound = _ListeningSocket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    bound.limit = system.raise_descriptor_limit()
     system.allow_quick_rebind(bound)
     try:
         bound.bind((host, number))

@@ -12,6 +12,8 @@ from mcp_spar.base import limits
 from mcp_spar.base.secret_patterns import OWN_TOKEN
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.http import as_failure
+from mcp_spar.protocol.jsonrpc import RpcError
+from mcp_spar.protocol.lenient import decode_leniently
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.proxy.upstream import Upstream
 
@@ -117,6 +119,14 @@ class Caller:
 
 def is_stream(response: aiohttp.ClientResponse) -> bool:
     return response.content_type == "text/event-stream"
+
+
+def upstream_json(data: bytes) -> Any:
+    """The JSON value in an upstream's body or event, if what it means is clear, or else None."""
+    try:
+        return decode_leniently(data)
+    except RpcError:
+        return None
 
 
 def answers(value: Any, request_id: object) -> bool:

@@ -9,6 +9,7 @@ import msgspec
 
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
+from mcp_spar.protocol.lenient import LenientLines, as_text
 from mcp_spar.protocol.revisions import META_SUBSCRIPTION
 from mcp_spar.protocol.values import at, object_at
 from mcp_spar.server.core import SparServer
@@ -17,6 +18,10 @@ from mcp_spar.server.proxy.process import UpstreamProcess
 from mcp_spar.server.proxy.upstream import Upstream, failure
 
 _ABOUT_THE_SESSION = ("/list_changed", "/resources/updated")
+_MENDED = (
+    "the upstream server's messages are not UTF-8 JSON on one line, and the proxy mends them. "
+    "A client that reads it directly may fail: `mcp-spar doctor` says more."
+)
 
 
 class _Pending(msgspec.Struct, frozen=True):
@@ -50,6 +55,8 @@ class UpstreamLink:
         self._session = session
         self._on_noise = on_noise
         self._pending: dict[RequestId, _Pending] = {}
+        self._lines = LenientLines()
+        self._has_mended = False
         self._next_id = itertools.count(1).__next__
         self.process = UpstreamProcess(upstream, self._take_line, self.fail)
 
@@ -96,18 +103,29 @@ class UpstreamLink:
             if not pending.response.done():
                 pending.response.set_result(failure(self._server, pending.exchange, problem))
 
-    async def _take_line(self, line: bytes) -> None:
-        try:
-            value = jsonrpc.decode(line)
-        except RpcError:
-            value = None
-        if isinstance(value, dict):
-            await self._take(value)
-        elif self._on_noise is not None:
-            self._on_noise(line + b"\n")
-        elif line.strip():
-            self._server.trace.event("upstream-noise", text=line[:200].decode(errors="replace"))
-            self._server.log.line("WARNING the upstream server wrote a non-message to stdout")
+    async def _take_line(self, line: bytes | None) -> None:
+        """`line` is None once stdout has ended."""
+        for data, value in self._lines.flush() if line is None else self._lines.feed(line):
+            if isinstance(value, dict):
+                self._warn_if_mended(data)
+                await self._take(value)
+                continue
+            if self._on_noise is not None:
+                self._on_noise(data.removesuffix(b"\n") + b"\n")
+            elif data.strip():
+                self._server.log.line("WARNING the upstream server wrote a non-message to stdout")
+            if data.strip():
+                self._server.trace.event("upstream-noise", text=as_text(data[:200]).strip())
+
+    def _warn_if_mended(self, data: bytes) -> None:
+        if not self._has_mended:
+            try:
+                jsonrpc.decode(data)
+                self._has_mended = b"\n" in data
+            except RpcError:
+                self._has_mended = True
+            if self._has_mended:
+                self._server.log.line(f"WARNING {_MENDED}")
 
     async def _take(self, message: Json) -> None:
         if "method" in message:

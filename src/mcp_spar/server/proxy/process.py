@@ -34,7 +34,7 @@ class UpstreamProcess:
     def __init__(
         self,
         upstream: Upstream,
-        on_line: Callable[[bytes], Awaitable[None]],
+        on_line: Callable[[bytes | None], Awaitable[None]],
         on_end: Callable[[str], None],
     ) -> None:
         self._upstream = upstream
@@ -98,6 +98,7 @@ class UpstreamProcess:
                 if line is None:
                     return False
                 await self._on_line(line)
+        await self._on_line(None)
         return True
 
     def _how_it_ended(self, child: Child, reading: "asyncio.Task[bool]") -> str:

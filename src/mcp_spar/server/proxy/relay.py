@@ -33,6 +33,7 @@ from mcp_spar.server.proxy.caller import (
     Caller,
     answers,
     is_stream,
+    upstream_json,
 )
 from mcp_spar.server.proxy.upstream import Upstream, failure
 from mcp_spar.server.tracing import trace_bytes
@@ -103,7 +104,7 @@ class Relay(Endpoint, ProxyBackend):
             if wire.status is not None:
                 return wire.drop()  # The upstream's stream broke, so the client's breaks too.
             return wire.whole(502, JSON_HEADERS, jsonrpc.encode(message), message)
-        value = json_in(data) if self._server.trace.enabled else None
+        value = upstream_json(data) if self._server.trace.enabled else None
         return wire.whole(reply.status, passed, data, value)
 
     async def _pass_stream(
@@ -116,7 +117,9 @@ class Relay(Endpoint, ProxyBackend):
             await wire.open(reply.status, head)
             async for data in reply.content.iter_any():
                 for event in parser.feed(data) if trace.enabled else ():
-                    trace_bytes(trace, "out", event.data, json_in(event.data), exchange=wire.number)
+                    trace_bytes(
+                        trace, "out", event.data, upstream_json(event.data), exchange=wire.number
+                    )
                 await wire.write(data)
         except FAILURES:
             if reply.close in closers:  # Otherwise the relay closed it, when its session ended.
@@ -145,7 +148,7 @@ class Relay(Endpoint, ProxyBackend):
         except FAILURES as error:
             response = failure(self._server, exchange, self._caller.explain(error))
             return [Head(502, JSON_HEADERS), Write(jsonrpc.encode(response), response)]
-        if answers(value := json_in(data), message.id):
+        if answers(value := upstream_json(data), message.id):
             return dict(value)
         if reply.status == 202 and not message.is_request:
             return None
@@ -181,7 +184,7 @@ class Relay(Endpoint, ProxyBackend):
 async def _response_on(reply: aiohttp.ClientResponse, exchange: Exchange, request: Message) -> Json:
     exchange.streaming = True
     async for event in events_of(reply):
-        for value in as_tuple(json_in(event.data)):
+        for value in as_tuple(upstream_json(event.data)):
             if answers(value, request.id):
                 return dict(value)
             if isinstance(value, dict):

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from yarl import URL
 
 from mcp_spar.base import limits
+from mcp_spar.base.text import excerpt
 from mcp_spar.mcp_client import HttpTarget, failures
 from mcp_spar.mcp_client.evidence import ConnectionLog
 from mcp_spar.mcp_client.http import USER_AGENT, Reply
@@ -22,11 +23,11 @@ from mcp_spar.mcp_client.streamable import Stream, StreamableLink
 from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, Message, RpcError
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, META_VERSION, REVISIONS, Revision
-from mcp_spar.protocol.values import json_in, objects_at
+from mcp_spar.protocol.values import objects_at
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, Session
 from mcp_spar.server.proxy.backend import ProxyBackend
-from mcp_spar.server.proxy.caller import Caller, answers
+from mcp_spar.server.proxy.caller import Caller, answers, upstream_json
 from mcp_spar.server.proxy.upstream import Upstream, failure
 
 _EXCERPT_CHARACTERS = 2000
@@ -106,7 +107,9 @@ class _ClientSession:
         except failures.HttpFailure as refusal:
             response = _as_response(refusal.status, refusal.body, message)
         except failures.BadReply as problem:
-            response = _as_response(200, str(problem.reply or problem.problem), message)
+            reason = f"the upstream server's reply cannot be read: {problem.problem}."
+            shown = f" It was: {excerpt(str(problem.reply))}" if problem.reply else ""
+            response = failure(self._server, exchange, reason + shown)
         except failures.McpFailure as error:
             response = failure(self._server, exchange, self._caller.explain(error))
         if message.method == "notifications/initialized" and exchange.session is not None:
@@ -151,13 +154,13 @@ class _ClientSession:
 
 def _pass_on(send: Callable[[Json], None], data: bytes) -> None:
     """Malformed messages pass too, since they are the client's to judge."""
-    for value in objects_at(json_in(data)):
+    for value in objects_at(upstream_json(data)):
         send(value)
 
 
 def _as_response(status: int, body: str, request: Message) -> Json:
     """stdio has no status line, so any other HTTP reply becomes an error that tells of it."""
-    value = json_in(body.encode())
+    value = upstream_json(body.encode())
     if answers(value, request.id):
         return dict(value)
     if isinstance(value, dict) and isinstance(error := value.get("error"), dict):

@@ -1,8 +1,7 @@
 """Asks an upstream for its tools, in a connection of our own."""
 
-import asyncio
-
 from mcp_spar.base.errors import WorkError
+from mcp_spar.base.text import excerpt
 from mcp_spar.mcp_client import HttpTarget, StdioTarget, Target, connect, failures
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import objects_at
@@ -23,16 +22,17 @@ def target_of(upstream: Upstream) -> Target:
 async def survey(upstream: Upstream) -> dict[str, Json] | None:
     """Its tools by name, or None if it is up but will not list them, as after a 401."""
     try:
-        async with asyncio.timeout(_SECONDS_TO_ANSWER):
-            # The legacy era goes first, since a legacy server may not answer `server/discover`.
-            target, seconds = target_of(upstream), 2 * _SECONDS_TO_ANSWER
-            async with connect(
-                target, revision="legacy", or_modern=True, timeout=seconds
-            ) as server:
-                return {
-                    str(tool.get("name")): tool
-                    for tool in objects_at(await server.list_all("tools"))
-                }
+        # The legacy era goes first, since a legacy server may not answer `server/discover`.
+        async with connect(
+            target_of(upstream),
+            revision="legacy",
+            or_modern=True,
+            lenient=True,
+            timeout=_SECONDS_TO_ANSWER,
+        ) as server:
+            return {
+                str(tool.get("name")): tool for tool in objects_at(await server.list_all("tools"))
+            }
     except (
         failures.ErrorReply,
         failures.HttpFailure,
@@ -40,16 +40,15 @@ async def survey(upstream: Upstream) -> dict[str, Json] | None:
         failures.BadReply,
     ):
         return None
-    except TimeoutError:
-        raise WorkError(
-            f"The upstream server {upstream.label} did not list its tools in "
-            f"{_SECONDS_TO_ANSWER} s. Check that it is an MCP server: `mcp-spar doctor` can tell."
-        ) from None
     except failures.McpFailure as failure:
         if isinstance(failure, failures.Unreachable):
             problem = f"cannot be reached: {failure.detail}. Start it, or check its URL."
         else:
             problem = f"did not list its tools. {failure}"
+        if isinstance(failure, failures.NoAnswer):
+            problem += " Check that it is an MCP server: `mcp-spar doctor` can tell."
+        if noise := failure.evidence.noise:
+            problem += f" It printed {excerpt(noise[-1])!r}, which is no message."
         if stderr := failure.evidence.stderr.strip()[-_STDERR_SHOWN:]:
             problem += f" Its stderr ended with: {stderr}"
         raise WorkError(f"The upstream server {upstream.label} {problem}") from None

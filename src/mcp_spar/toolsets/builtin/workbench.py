@@ -13,6 +13,7 @@ from mcp_spar.base import files, limits
 from mcp_spar.base.errors import InputError
 from mcp_spar.host_configs import loose_json
 from mcp_spar.host_configs.quirks import Quirk, Unreadable
+from mcp_spar.protocol.json_syntax import syntax_problem
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, RpcError
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.toolsets.toolset import Toolset
@@ -112,18 +113,14 @@ def _load(path: str) -> list[Json]:
 def _parsed(text: str) -> Any:
     if not text.strip():
         raise ValueError("it is empty")
-    try:
+    with suppress(json.JSONDecodeError):
         return json.loads(text)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        curly = text[error.pos : error.pos + 1] in ("\u201c", "\u201d")
-        cause = "a curly quote; use straight ones" if curly else error.msg.removesuffix(" at")
     quirks: list[Quirk] = []
     with suppress(Unreadable):
         value = loose_json.parse(text, quirks)
         if {quirk.kind for quirk in quirks} <= _FORGIVEN:
             return value
-    raise ValueError(f"it is not valid JSON at {place} ({cause})")
+    raise ValueError(f"it is not valid JSON at {syntax_problem(text)}")
 
 
 def _checked(value: Any) -> list[Json]:
