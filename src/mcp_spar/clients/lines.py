@@ -9,6 +9,8 @@ from typing import Any
 
 from mcp_spar.base import system
 from mcp_spar.base.errors import InputError, WorkError, unknown_name
+from mcp_spar.base.text import excerpt
+from mcp_spar.clients.answer_lines import AnswerLines
 from mcp_spar.clients.base import (
     OUTCOMES,
     UNSUPPORTED,
@@ -19,8 +21,8 @@ from mcp_spar.clients.base import (
     Driver,
     Ending,
 )
-from mcp_spar.process.child import Child, Output
-from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
+from mcp_spar.process.child import Child
+from mcp_spar.protocol.jsonrpc import Json, encode
 
 _FIELDS = {"outcome", "seen", "tools", "answers", "id", "concurrent"}
 
@@ -31,26 +33,32 @@ class LineDriver(Driver):
     def __init__(self, child: Child) -> None:
         child.keep()
         self._child = child
-        self._chatter = Output()
+        self._output = AnswerLines(child.stdout)
+        self._chatter = self._output.chatter
         self._lines: asyncio.Queue[Json | None] = asyncio.Queue(100)
         self._reading = asyncio.create_task(self._read())
         self._ids = itertools.count(1)
         self._answered = False
         self._crashed = False
+        self._is_waiting = False
 
     async def perform(self, op: Json) -> Answer:
+        self._check_abandoned()
+        self._output.take_misread()
+        self._is_waiting = True
         op_id = next(self._ids) if self.concurrent else None
         with suppress(ConnectionError):
             self._child.stdin.write(encode(op if op_id is None else {**op, "id": op_id}) + b"\n")
             await self._child.stdin.drain()
         while (line := await self._next_line()) is not None:
             if line.get("id", op_id) == op_id or op_id is None:  # Else a late, abandoned answer.
-                self._answered = True
+                self._answered, self._is_waiting = True, False
                 self.concurrent = self.concurrent or line.get("concurrent") is True
                 self._crashed = line["outcome"] == "crash"
                 return _answer(line)
         self._crashed = True
         await self._child.stop(grace=1)
+        self._check_abandoned()
         code = self._child.exit_code
         last_words = (self._child.stderr.text + self._chatter.text).strip()[-2000:]
         story = f"The client's process ended{'' if code is None else f' with code {code}'}."
@@ -62,6 +70,7 @@ class LineDriver(Driver):
         left = await self._child.stop(grace)
         await asyncio.wait([self._reading], timeout=0.2)
         self._reading.cancel()
+        self._check_abandoned()
         unread = [self._lines.get_nowait() for _ in range(self._lines.qsize())]
         crashes = [_answer(n).seen for n in unread if n and n["outcome"] == "crash"]
         return Ending(
@@ -87,17 +96,18 @@ class LineDriver(Driver):
                 return None
 
     async def _read(self) -> None:
-        with suppress(ValueError):  # A line over the reader's limit.
-            while data := await self._child.stdout.readline():
-                try:
-                    line = decode(data, depth=900)
-                except RpcError:
-                    line = None
-                if isinstance(line, dict) and "outcome" in line:
-                    await self._lines.put(line)
-                else:
-                    self._chatter.add(data)
+        async for line in self._output:
+            await self._lines.put(line)
         await self._lines.put(None)
+
+    def _check_abandoned(self) -> None:
+        """A program that answered in a form we cannot read has not been seen to hang or crash."""
+        was_waiting, self._is_waiting = self._is_waiting, False
+        if was_waiting and (line := self._output.take_misread()):
+            raise ClientUnusable(
+                "The client printed what looks like an answer, but is not a JSON object with an "
+                f'"outcome": {excerpt(line, 300)}'
+            )
 
 
 class CommandClient(Client):
