@@ -41,6 +41,9 @@ def denying(spar):
 def test_never_fired(denying):
     call(denying, "hello_read")
 
+def test_call_never_made(spar):
+    spar.model("hello_write")
+
 def test_own_mistake(spar):
     assert call(spar.serve("http403-write"), "hello_write").status == 200
 """
@@ -55,7 +58,8 @@ def test_a_users_run(pytester, monkeypatch, more):
     # By the name of its entry point, as an installed copy is found.
     plugins = ("-p", "mcp_spar", "-p", "asyncio")
     result = pytester.runpytest_subprocess(*plugins, *more, "-W", "error")
-    result.assert_outcomes(passed=3, skipped=1, failed=2)
+    result.assert_outcomes(passed=3, skipped=1, failed=3)
+    result.stdout.fnmatch_lines(["*never made its scripted call of hello_write*"])
     result.stdout.fnmatch_lines(
         [
             "*_ test_never_fired _*",

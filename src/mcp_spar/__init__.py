@@ -10,6 +10,9 @@ from mcp_spar.base.version import VERSION as __version__  # noqa: F401
 _HOMES = {
     "serve": "embedded.server",
     "Server": "embedded.server",
+    "model": "embedded.scripted",
+    "Model": "embedded.scripted",
+    "OfferedTool": "scripted_model.parts",
     "Spar": "embedded.fixture",
     "Call": "server.calls",
     "Rule": "scenarios.model",

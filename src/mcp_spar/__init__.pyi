@@ -3,6 +3,8 @@ from mcp_spar.base.errors import SparError as SparError
 from mcp_spar.base.errors import WorkError as WorkError
 from mcp_spar.base.redaction import fingerprint as fingerprint
 from mcp_spar.embedded.fixture import Spar as Spar
+from mcp_spar.embedded.scripted import Model as Model
+from mcp_spar.embedded.scripted import model as model
 from mcp_spar.embedded.server import Server as Server
 from mcp_spar.embedded.server import serve as serve
 from mcp_spar.faults.base import Fault as Fault
@@ -41,6 +43,7 @@ from mcp_spar.faults.kinds.wrap import Wrap as Wrap
 from mcp_spar.scenarios.model import Rule as Rule
 from mcp_spar.scenarios.model import When as When
 from mcp_spar.scenarios.sign_in import OAuthSettings as OAuthSettings
+from mcp_spar.scripted_model.parts import OfferedTool as OfferedTool
 from mcp_spar.server.calls import Call as Call
 from mcp_spar.toolsets.content import Content as Content
 from mcp_spar.toolsets.content import PromptMessage as PromptMessage

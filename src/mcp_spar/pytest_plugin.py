@@ -15,7 +15,8 @@ _SPAR = pytest.StashKey["Spar"]()
 def spar(request: pytest.FixtureRequest) -> Iterator["Spar"]:
     """Starts MCP servers that fail on cue: `server = spar.serve("http403-write")`.
 
-    A rule that never fired fails the test, and a failing test shows the wire transcript.
+    `spar.model("hello_write")` adds a scripted model. A rule that never fired or a call that was
+    never made fails the test, and a failing test shows the wire transcript.
     """
     from mcp_spar.embedded.fixture import Spar
 
@@ -31,9 +32,9 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     __tracebackhide__ = True
     yield
     problems = []
-    for server in item.stash[_SPAR].servers if _SPAR in item.stash else ():
+    for verify in item.stash[_SPAR].verifiers if _SPAR in item.stash else ():
         try:
-            server.verify()
+            verify()
         except AssertionError as error:
             problems.append(str(error))
     if problems:
@@ -50,4 +51,6 @@ def pytest_runtest_makereport(
         for number, server in enumerate(servers, 1):
             which = f" of server {number}" if len(servers) > 1 else ""
             report.sections.append((f"mcp-spar transcript{which}", server.transcript()))
+        for model in item.stash[_SPAR].models:
+            report.sections.append(("mcp-spar model", model.transcript()))
     return report

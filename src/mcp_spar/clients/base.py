@@ -1,7 +1,7 @@
 """What the runner needs from any client."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -111,6 +111,8 @@ class Client(ABC):
     # How long it may take to send its first request, on a busy machine.
     start_seconds = 30.0
     installer: "Installer | None" = None
+    # Those that it is run on when none is asked for.
+    transports: Sequence[str] = ("http", "stdio")
 
     def __init__(self, name: str, version: str, path: Path | None = None) -> None:
         self.name = self._choice = name

@@ -3,7 +3,8 @@
 import asyncio
 import itertools
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -24,14 +25,23 @@ from mcp_spar.clients.base import (
 from mcp_spar.process.child import Child
 from mcp_spar.protocol.jsonrpc import Json, encode
 
-_FIELDS = {"outcome", "seen", "tools", "answers", "id", "concurrent"}
+_FIELDS = {"outcome", "seen", "tools", "answers", "id", "concurrent", "error_flag", "told_user"}
 
 
 class LineDriver(Driver):
     """Lines that are not answers, such as a library's own prints, are kept with stderr."""
 
-    def __init__(self, child: Child) -> None:
+    def __init__(
+        self,
+        child: Child,
+        on_connect: Callable[[Json], None] | None = None,
+        crash_mark: str | None = None,
+    ) -> None:
+        """An exit before the first answer is our failure, unless `crash_mark` is on stderr."""
         child.keep()
+        self._crash_mark = crash_mark
+        self._on_connect = on_connect
+        self._could_not_connect = False
         self._child = child
         self._output = AnswerLines(child.stdout)
         self._chatter = self._output.chatter
@@ -43,6 +53,8 @@ class LineDriver(Driver):
         self._is_waiting = False
 
     async def perform(self, op: Json) -> Answer:
+        if self._could_not_connect:
+            return Answer(outcome="not-reached")
         self._check_abandoned()
         self._output.take_misread()
         self._is_waiting = True
@@ -55,6 +67,10 @@ class LineDriver(Driver):
                 self._answered, self._is_waiting = True, False
                 self.concurrent = self.concurrent or line.get("concurrent") is True
                 self._crashed = line["outcome"] == "crash"
+                if op["op"] == "connect":
+                    self._could_not_connect = line["outcome"] != "result"
+                    if self._on_connect is not None:
+                        self._on_connect(line)
                 return _answer(line)
         self._crashed = True
         await self._child.stop(grace=1)
@@ -62,7 +78,8 @@ class LineDriver(Driver):
         code = self._child.exit_code
         last_words = (self._child.stderr.text + self._chatter.text).strip()[-2000:]
         story = f"The client's process ended{'' if code is None else f' with code {code}'}."
-        if not self._answered and op["op"] == "connect":
+        panicked = self._crash_mark is not None and self._crash_mark in self._child.stderr.text
+        if not (self._answered or panicked) and op["op"] == "connect":
             raise ClientUnusable(f"{story} It had not answered yet. {last_words}".strip())
         return Answer(outcome="crash", seen=f"{story} {last_words}".strip())
 
@@ -111,30 +128,45 @@ class LineDriver(Driver):
 
 
 class CommandClient(Client):
-    """The user's own program. It runs where and as they would run it: it is theirs."""
+    """The user's own program. It runs where and as they would run it: it is theirs.
 
-    def __init__(self, line: str) -> None:
+    Its answer to `connect` may give its version, and say that it is an agent.
+    """
+
+    option = "--client-command"
+
+    def __init__(self, line: str, name: str | None = None) -> None:
         try:
-            self._command = system.split_command(line)
+            self.command = system.split_command(line)
         except ValueError as error:
-            raise InputError(f"--client-command: {error}. Check its quotes.") from None
-        if not self._command:
-            raise InputError("--client-command is empty. Give the command that starts your client.")
-        super().__init__(_name_of(self._command), "")
-        self._line = line
+            raise InputError(f"{self.option}: {error}. Check its quotes.") from None
+        if not self.command:
+            raise InputError(f"{self.option} is empty. Give the command that starts your program.")
+        if name is not None and not re.fullmatch(r"\w[\w.+ -]{0,63}", name):
+            raise InputError(
+                f"--name {name!r}: use up to 64 letters, digits, spaces, dots and dashes."
+            )
+        super().__init__(name or _name_of(self.command), "")
+        self._arguments = [self.option, line, *(["--name", name] if name else [])]
 
     @property
     def arguments(self) -> list[str]:
-        return ["--client-command", self._line]
+        return self._arguments
 
     async def prepare(self) -> None:
         import shutil
 
-        if shutil.which(self._command[0]) is None:
-            raise WorkError(f"--client-command: {self._command[0]} is not a program. Check it.")
+        if shutil.which(self.command[0]) is None:
+            raise WorkError(f"{self.option}: {self.command[0]} is not a program. Check it.")
 
     async def start(self, conversation: ConversationSetup) -> Driver:
-        return LineDriver(await Child.start(self._command))
+        return LineDriver(await Child.start(self.command), self._take_introduction)
+
+    def _take_introduction(self, line: Json) -> None:
+        if line.get("agent") is True or line.get("kind") == "agent":
+            self.kind = "agent"
+        if type(version := line.get("version")) in (str, int, float):
+            self.version = re.sub(r"[^\w.+-]+", "-", str(version).strip(), flags=re.ASCII)[:64]
 
 
 def _name_of(command: Sequence[str]) -> str:
@@ -153,6 +185,8 @@ def _answer(line: Any) -> Answer:
         seen="" if seen is None else seen if isinstance(seen, str) else encode(seen).decode(),
         seen_is_blank=seen == "",
         tools=[str(tool) for tool in tools] if isinstance(tools, list) else None,
+        error_flag=flag if isinstance(flag := line.get("error_flag"), bool) else None,
+        told_user=shown if isinstance(shown := line.get("told_user"), str) else None,
         answers=[_answer(part) for part in answers] if isinstance(answers, list) else [],
         details={key: value for key, value in line.items() if key not in _FIELDS},
     )

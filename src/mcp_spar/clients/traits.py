@@ -13,6 +13,8 @@ class Traits(msgspec.Struct, frozen=True, kw_only=True):
     is_library: bool = False
     # The user wrote the program that we drive, so a fault may be theirs and not their library's.
     is_users_own: bool = False
+    # It does not report how a call went, so that is read from what its model was told.
+    outcomes_are_inferred: bool = False
 
     @property
     def audience(self) -> str:
@@ -23,7 +25,7 @@ class Traits(msgspec.Struct, frozen=True, kw_only=True):
 _TRAITS = {
     "sdk": Traits(is_library=True),
     "host": Traits(has_model=True, has_user=True),
-    "agent": Traits(has_model=True),
+    "agent": Traits(has_model=True, outcomes_are_inferred=True),
     "custom": Traits(is_users_own=True),
 }
 

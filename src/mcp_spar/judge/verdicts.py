@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
+from mcp_spar.judge.agent_outcomes import with_agent_outcomes
 from mcp_spar.judge.checks.base import Check, Finding, worst
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.judge.checks.registry import ON_EVERY_STEP, find_check
@@ -69,6 +70,7 @@ class Judged(msgspec.Struct, frozen=True, kw_only=True):
 def judge(record: Record) -> Judged:
     scenario = from_json(record.definition, f"The record of {record.scenario}")
     traffic = Traffic(record.trace)
+    record = with_agent_outcomes(record, traffic)
     cell = Judged(
         record=record, scenario=scenario, traffic=traffic, verdict="n/a", revision=traffic.revision
     )

@@ -28,6 +28,9 @@ class Output:
         self._data += data
         del self._data[: -self._limit]
 
+    def clear(self) -> None:
+        self._data.clear()
+
     async def drain(self, stream: asyncio.StreamReader | None) -> None:
         while stream and (data := await stream.read(65536)):
             self.add(data)
@@ -99,6 +102,11 @@ class Child:
     @property
     def is_running(self) -> bool:
         return self.exit_code is None if self._process else is_alive(self._handle)
+
+    @property
+    def has_descendants(self) -> bool:
+        self.note_descendants()
+        return any(map(is_alive, self._descendants))
 
     def keep(self) -> None:
         """Has the clean-up process end this child if we are killed and it ignores its stdin."""

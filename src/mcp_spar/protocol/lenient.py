@@ -80,7 +80,7 @@ class LenientLines:
         """Within an object, another can open only as a member's value or as an item of a list."""
         if not line.lstrip().startswith(b"{"):
             return True
-        last = self._held[-200:].rstrip()[-1:]
+        last = bytes(self._held[-200:]).rstrip()[-1:]
         return last in (b":", b"[", b",") and (line[:1].isspace() or line.strip() == b"{")
 
     def _value(self, data: bytes) -> Any:

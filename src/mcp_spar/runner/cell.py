@@ -45,6 +45,7 @@ async def run_cell(cell: Cell, lend_core: LendCore) -> Record:
         except (ClientUnusable, SparError) as error:
             record.problem = str(error)
     record.seconds = round(time.time() - record.started, 3)
+    record.version, record.kind = cell.client.version, cell.client.kind  # It may have said them.
     return record
 
 

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, nullcontext, suppress
 
 from mcp_spar.base.errors import WorkError
 from mcp_spar.base.redaction import Redactor
+from mcp_spar.clients.agents.command import CommandAgent
 from mcp_spar.clients.base import Client
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.record import Record
@@ -65,7 +66,13 @@ async def identify_clients(clients: Sequence[Client]) -> None:
 async def _try_healthy_server(client: Client) -> str | None:
     """An unpinned host that cannot make one plain call is not graded: our driver may be wrong."""
     case = load_cases(["success"], Shaping())[0]
-    cell = judge(await run_cell(Cell(client, case, "http", _TRIAL_WINDOW), nullcontext))
+    cell = judge(
+        await run_cell(Cell(client, case, client.transports[0], _TRIAL_WINDOW), nullcontext)
+    )
+    if isinstance(client, CommandAgent):
+        return client.trial_problem(
+            cell.record.problem, [done.answer for done in cell.record.steps]
+        )
     if cell.verdict == "pass":
         return None
     reason = cell.reason or next((c.reason for c in cell.checks if c.verdict != "pass"), "")
@@ -84,7 +91,8 @@ async def run_cells(
     """`jobs` is how many cells may be busy at once: by default, one for each core."""
     jobs = jobs or core_count()
     cores = _CoreLimit(jobs)
-    waiting = iter(cells)
+    # Those that do not apply come last, when a custom client has given its version.
+    waiting = iter(sorted(cells, key=lambda cell: cell.blank_record().skipped is not None))
 
     async def work() -> None:
         for cell in waiting:

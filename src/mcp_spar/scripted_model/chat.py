@@ -1,13 +1,21 @@
 """The OpenAI Chat Completions API."""
 
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.scripted_model.parts import Api, ModelRequest, OfferedTool, Reply, as_json, objects
+from mcp_spar.protocol.values import at
+from mcp_spar.scripted_model.parts import (
+    Api,
+    ModelRequest,
+    OfferedTool,
+    Reply,
+    as_json,
+    objects,
+)
 
 _USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
 
 
 def read(body: Json) -> ModelRequest:
-    told = ModelRequest()
+    told = ModelRequest(answer_schema=at(body, "response_format", "json_schema", "schema"))
     for offer in objects([offer.get("function") for offer in objects(body.get("tools"))]):
         name, description = str(offer.get("name")), offer.get("description") or ""
         told.tools.append(OfferedTool(name, description, offer.get("parameters")))
@@ -20,32 +28,34 @@ def read(body: Json) -> ModelRequest:
 
 
 def events(reply: Reply, reply_id: str) -> list[Json]:
-    delta: Json = {"role": "assistant"}
+    delta = _message(reply)
+    for index, call in enumerate(delta.get("tool_calls", ())):
+        call["index"] = index
+    return [_completion("chat.completion.chunk", {"delta": delta}, reply, reply_id)]
+
+
+def whole(reply: Reply, reply_id: str) -> Json:
+    return _completion("chat.completion", {"message": _message(reply)}, reply, reply_id)
+
+
+def _message(reply: Reply) -> Json:
     if isinstance(reply, str):
-        delta["content"] = reply
-    else:
-        delta["tool_calls"] = [
-            {
-                "index": index,
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": as_json(call.arguments)},
-            }
-            for index, call in enumerate(reply)
-        ]
+        return {"role": "assistant", "content": reply}
+    calls = [
+        {
+            "id": call.id,
+            "type": "function",
+            "function": {"name": call.name, "arguments": as_json(call.arguments)},
+        }
+        for call in reply
+    ]
+    return {"role": "assistant", "content": None, "tool_calls": calls}
+
+
+def _completion(kind: str, content: Json, reply: Reply, reply_id: str) -> Json:
     reason = "stop" if isinstance(reply, str) else "tool_calls"
-    choice = {"index": 0, "delta": delta, "finish_reason": reason}
-    return [_completion("chat.completion.chunk", choice, reply_id)]
-
-
-def whole(text: str, reply_id: str) -> Json:
-    message = {"role": "assistant", "content": text}
-    choice = {"index": 0, "message": message, "finish_reason": "stop"}
-    return _completion("chat.completion", choice, reply_id)
-
-
-def _completion(kind: str, choice: Json, reply_id: str) -> Json:
-    head = {"id": reply_id, "object": kind, "created": 0, "model": "scripted"}
+    choice = {"index": 0, **content, "finish_reason": reason}
+    head = {"id": reply_id, "object": kind, "created": 1, "model": "scripted"}
     return {**head, "choices": [choice], "usage": _USAGE}
 
 

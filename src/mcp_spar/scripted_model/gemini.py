@@ -1,5 +1,8 @@
 """The Gemini API."""
 
+import re
+from typing import Any
+
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.parts import Api, ModelRequest, OfferedTool, Reply, objects
 
@@ -7,19 +10,21 @@ _USAGE = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2
 
 
 def read(body: Json) -> ModelRequest:
-    told = ModelRequest()
+    settings = _field(body, "generationConfig")
+    form = _field(settings, "responseJsonSchema") or _field(settings, "responseSchema")
+    told = ModelRequest(answer_schema=form)
     for group in objects(body.get("tools")):
-        for offer in objects(group.get("functionDeclarations")):
-            schema = offer.get("parametersJsonSchema", offer.get("parameters"))
+        for offer in objects(_field(group, "functionDeclarations")):
+            schema = _field(offer, "parametersJsonSchema") or offer.get("parameters")
             told.tools.append(
                 OfferedTool(str(offer.get("name")), offer.get("description") or "", schema)
             )
-    for message in objects([body.get("systemInstruction"), *objects(body.get("contents"))]):
+    for message in objects([_field(body, "systemInstruction"), *objects(body.get("contents"))]):
         if message.get("role") == "model":
             told.model_spoke()
             continue
         for part in objects(message.get("parts")):
-            if isinstance(result := part.get("functionResponse"), dict):
+            if isinstance(result := _field(part, "functionResponse"), dict):
                 _add_result(told, result)
             else:
                 told.add(part)
@@ -33,15 +38,21 @@ def _add_result(told: ModelRequest, result: Json) -> None:
     told.add(content, str(result.get("id") or ""), "error" in response)
 
 
+def _field(value: Any, name: str) -> Any:
+    """The API takes each name in snake case as well, and Google's own libraries send both."""
+    snake_case = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), name)
+    return value.get(name, value.get(snake_case)) if isinstance(value, dict) else None
+
+
 def events(reply: Reply, reply_id: str) -> list[Json]:
+    return [whole(reply, reply_id)]
+
+
+def whole(reply: Reply, reply_id: str) -> Json:
     if isinstance(reply, str):
-        return [whole(reply, reply_id)]
+        return _candidate([{"text": reply}], reply_id)
     calls = [{"id": call.id, "name": call.name, "args": call.arguments} for call in reply]
-    return [_candidate([{"functionCall": call} for call in calls], reply_id)]
-
-
-def whole(text: str, reply_id: str) -> Json:
-    return _candidate([{"text": text}], reply_id)
+    return _candidate([{"functionCall": call} for call in calls], reply_id)
 
 
 def _candidate(parts: list[Json], reply_id: str) -> Json:

@@ -1,13 +1,22 @@
 """The Anthropic Messages API."""
 
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.scripted_model.parts import Api, ModelRequest, OfferedTool, Reply, as_json, objects
+from mcp_spar.protocol.values import at
+from mcp_spar.scripted_model.parts import (
+    Api,
+    ModelRequest,
+    OfferedTool,
+    Reply,
+    as_json,
+    objects,
+)
 
 _USAGE = {"input_tokens": 1, "output_tokens": 1}
 
 
 def read(body: Json) -> ModelRequest:
-    told = ModelRequest()
+    form = at(body, "output_config", "format") or body.get("output_format")
+    told = ModelRequest(answer_schema=at(form, "schema"))
     for offer in objects(body.get("tools")):
         name, description = str(offer.get("name")), offer.get("description") or ""
         told.tools.append(OfferedTool(name, description, offer.get("input_schema")))
@@ -46,21 +55,34 @@ def events(reply: Reply, reply_id: str) -> list[Json]:
             {"type": "content_block_delta", "index": index, "delta": delta},
             {"type": "content_block_stop", "index": index},
         ]
-    stop = {"stop_reason": "end_turn" if isinstance(reply, str) else "tool_use"}
+    stop = {"stop_reason": _stop_reason(reply), "stop_sequence": None}
     closing = {"type": "message_delta", "delta": stop, "usage": _USAGE}
     return [*stream, closing, {"type": "message_stop"}]
 
 
-def whole(text: str, reply_id: str) -> Json:
+def whole(reply: Reply, reply_id: str) -> Json:
+    content: list[Json]
+    if isinstance(reply, str):
+        content = [{"type": "text", "text": reply}]
+    else:
+        content = [
+            {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
+            for call in reply
+        ]
     return {
         "id": f"msg_{reply_id}",
         "type": "message",
         "role": "assistant",
         "model": "scripted",
-        "content": [{"type": "text", "text": text}],
-        "stop_reason": "end_turn",
+        "content": content,
+        "stop_reason": _stop_reason(reply),
+        "stop_sequence": None,
         "usage": _USAGE,
     }
 
 
-API = Api("Anthropic Messages", r"/v1/messages$", read, events, whole, names_events=True)
+def _stop_reason(reply: Reply) -> str:
+    return "end_turn" if isinstance(reply, str) else "tool_use"
+
+
+API = Api("Anthropic Messages", r"/messages$", read, events, whole, names_events=True)

@@ -40,11 +40,15 @@ class Part(msgspec.Struct, frozen=True):
 
 
 class ModelRequest(msgspec.Struct):
-    """One model request. `parts[fresh_from:]` is what has come since the model last spoke."""
+    """One model request. `parts[fresh_from:]` is what has come since the model last spoke.
+
+    `answer_schema` is the JSON Schema that the model's closing text must follow, if there is one.
+    """
 
     tools: list[OfferedTool] = []
     parts: list[Part] = []
     fresh_from: int = 0
+    answer_schema: Any = None
 
     @property
     def fresh(self) -> list[Part]:
@@ -73,7 +77,7 @@ class Api(msgspec.Struct, frozen=True):
     path: str
     read: Callable[[Json], ModelRequest]
     events: Callable[[Reply, str], list[Json]]
-    whole: Callable[[str, str], Json]
+    whole: Callable[[Reply, str], Json]
     names_events: bool = False
     last_line: str = ""
 
@@ -111,7 +115,7 @@ def _attachment(block: Any) -> Part | None:
         return media(head.partition(";")[0], data)
     if not isinstance(block, dict):
         return None
-    mime_type = block.get("media_type") or block.get("mimeType")
+    mime_type = block.get("media_type") or block.get("mimeType") or block.get("mime_type")
     if "format" in block:
         mime_type = f"audio/{block['format']}"
     if mime_type and isinstance(block.get("data"), str):

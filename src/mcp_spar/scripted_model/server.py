@@ -1,11 +1,12 @@
 """Serves the model APIs on a loopback port, and holds each main request until it is answered.
 
-A main request streams and offers tools. Any other, such as one for a chat's title, is answered at
-once and never reaches the script.
+Any other request, such as one for a chat's title, is answered at once and never reaches the script.
+Headers and query strings are never read, so a key that a program sends cannot be recorded.
 """
 
 import asyncio
 import itertools
+import os
 import re
 import socket
 from collections.abc import Callable
@@ -14,6 +15,7 @@ import msgspec
 from aiohttp import web
 
 from mcp_spar.base import limits
+from mcp_spar.base.errors import WorkError
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 from mcp_spar.scripted_model import chat, gemini, messages, responses
 from mcp_spar.scripted_model.parts import Api, ModelRequest, Reply, ToolCall, as_json
@@ -30,9 +32,10 @@ _CHARACTERS_PER_TOKEN = 4
 class HeldRequest:
     """A request that the host is waiting on. `told` is its `body` in the shape common to all."""
 
-    def __init__(self, api: Api, body: Json, new_id: Callable[[], str]) -> None:
+    def __init__(self, api: Api, body: Json, path: str, new_id: Callable[[], str]) -> None:
         self.api = api
         self.body = body
+        self.streams = bool(body.get("stream")) or ":stream" in path
         self.told: ModelRequest = api.read(body)
         self.reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         self._new_id = new_id
@@ -53,6 +56,8 @@ class HeldRequest:
 class ScriptedModel:
     """Use `start` and `stop`, or `async with`. `url` is the origin, with no path."""
 
+    request_class = HeldRequest
+
     def __init__(self) -> None:
         self.url = ""
         self.requests: asyncio.Queue[HeldRequest] = asyncio.Queue(_WAITING_REQUESTS)
@@ -62,14 +67,18 @@ class ScriptedModel:
         self._held: set[HeldRequest] = set()
         self._runner: web.AppRunner | None = None
 
-    async def start(self) -> None:
+    async def start(self, port: int = 0) -> None:
+        try:
+            listener = socket.create_server(("127.0.0.1", port))
+        except OSError as error:
+            reason = os.strerror(error.errno or 0)
+            raise WorkError(f"Cannot listen on port {port}: {reason}. Choose another.") from None
         app = web.Application(client_max_size=_REQUEST_BYTES)
         app.router.add_post("/{path:.*}", self._answer)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1
         )
         await self._runner.setup()
-        listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         await web.SockSite(self._runner, listener).start()
 
@@ -92,6 +101,10 @@ class ScriptedModel:
     async def __aexit__(self, *_: object) -> None:
         await self.stop()
 
+    def is_main(self, request: HeldRequest) -> bool:
+        """A host streams the requests of its chat, and offers tools in them."""
+        return request.streams and bool(request.told.tools)
+
     def _new_id(self) -> str:
         return f"call_{next(self._numbers):05}"
 
@@ -104,13 +117,10 @@ class ScriptedModel:
         if api is None:
             return _refusal(404, "The scripted model has no such endpoint.")
         try:
-            request = HeldRequest(api, decode(data, depth=900), self._new_id)
+            request = self.request_class(api, decode(data, depth=900), http.path, self._new_id)
         except (RpcError, AttributeError, TypeError):
             return _refusal(400, f"That is not a request of the {api.name} API.")
-        if not (request.body.get("stream") or ":stream" in http.path):
-            whole = api.whole("Done.", self._new_id())
-            return web.Response(body=encode(whole), content_type="application/json")
-        if self._last_words is not None or not request.told.tools:
+        if not self.is_main(request) or self._last_words is not None:
             request.say(self._last_words or "Done.")
         elif self.requests.full():
             return _refusal(429, "The scripted model has too many requests waiting.")
@@ -122,6 +132,9 @@ class ScriptedModel:
             reply = await request.reply
         finally:
             self._held.discard(request)
+        if not request.streams:
+            whole = api.whole(reply, self._new_id())
+            return web.Response(body=encode(whole), content_type="application/json")
         return web.Response(text=_stream(api, reply, self._new_id()), content_type=_EVENTS)
 
 

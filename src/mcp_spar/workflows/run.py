@@ -33,7 +33,7 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
 
     clients: Sequence[Client]
     scenarios: Sequence[str] = ()
-    transports: Sequence[str] = TRANSPORTS
+    transports: Sequence[str] = ()
     shaping: Shaping = Shaping()
     toolset_options: Mapping[str, str] = {}
     upstream: Upstream | None = None
@@ -130,7 +130,7 @@ def _plan(request: RunRequest, observer: RunObserver) -> list[Cell]:
         for client in request.clients
         for case in cases
         for transport in TRANSPORTS
-        if transport in request.transports
+        if transport in (request.transports or client.transports)
     ]
 
 

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
@@ -10,6 +9,7 @@ from mcp_spar.cli.exit_options import announce, exit_options, exit_policy_from
 from mcp_spar.cli.options import shaping_from, shaping_options, toolset_options_from, upstream_from
 from mcp_spar.cli.parsing import PATH, WithServerCommand, repeatable, say, was_typed
 from mcp_spar.cli.progress import ProgressBar
+from mcp_spar.clients.agents.command import CommandAgent
 from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
 from mcp_spar.clients.lines import CommandClient
@@ -36,12 +36,19 @@ from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
     "CMD",
     "Your own client: a program that reads and answers JSON lines.",
 )
+@repeatable(
+    "--agent-command",
+    "agent_commands",
+    "CMD",
+    "Your own agent: an ordinary program, given the server as {url} and a scripted model.",
+)
+@click.option("--name", metavar="NAME", help="What to call your own agent or client in reports.")
 @click.option(
     "--transport",
     "transports",
     multiple=True,
     type=click.Choice(TRANSPORTS),
-    help="Both by default.",
+    help="Both by default, but only http for --agent-command.",
 )
 @click.option(
     "--out",
@@ -81,6 +88,7 @@ def command(**given: Any) -> int:
       mcp-spar run
       mcp-spar run http403 --client python-sdk@1.30.0 --client python-sdk
       mcp-spar run all --client-command "python my_client.py" --fail-on fail
+      mcp-spar run --agent-command "python my_agent.py {url}" --name my-agent
       mcp-spar run --client codex --tool search --arguments '{"q": "x"}' -- python my_server.py
     """
     if given["resume"] and given["out"] is None:
@@ -91,8 +99,8 @@ def command(**given: Any) -> int:
         shaping=shaping_from(given),
         toolset_options=toolset_options_from(given),
         upstream=upstream_from(given),
-        clients=_clients(given["clients"], given["client_commands"]),
-        transports=given["transports"] or TRANSPORTS,
+        clients=_clients(given),
+        transports=given["transports"],
         window=given["timeout"] if was_typed("timeout") else None,
         jobs=given["jobs"],
         shard=given["shard"],
@@ -116,9 +124,14 @@ def command(**given: Any) -> int:
     return announce(decided)
 
 
-def _clients(specs: Sequence[str], commands: Sequence[str]) -> list[Client]:
-    if not specs and not commands:
+def _clients(given: dict[str, Any]) -> list[Client]:
+    specs, name = given["clients"], given["name"]
+    own = [CommandClient(line, name) for line in given["client_commands"]]
+    own += [CommandAgent(line, name, given["transports"]) for line in given["agent_commands"]]
+    if name is not None and len(own) != 1:
+        raise InputError("--name needs exactly one --agent-command or --client-command to name.")
+    if not specs and not own:
         specs = ["python-sdk", "ts-sdk"] if node_program() else ["python-sdk"]
         if len(specs) == 1:
             say("Node was not found, so ts-sdk is left out. Install Node 20 or newer to add it.")
-    return without_repeats([*make_clients(specs), *map(CommandClient, commands)])
+    return without_repeats([*make_clients(specs), *own])

@@ -5,24 +5,20 @@ once and forks an adapter for each order that arrives on that socket.
 """
 
 import asyncio
-import gc
-import http.client
 import json
 import os
-import signal
-import socket
 import sys
-import tempfile
 import threading
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
 
 import anyio
 import mcp
 from mcp.client import stdio, streamable_http
+from python_forks import run_or_serve_forks
+from python_sign_in import SignIn
 
 Json = dict[str, Any]
 
@@ -49,61 +45,6 @@ def describe(error: BaseException) -> str:
 
 def as_json(model: Any) -> Json:
     return dict(model.model_dump(mode="json", by_alias=True, exclude_unset=True))
-
-
-class SignIn:
-    """What the SDK's OAuth support asks of an application: storage, and a browser's stand-in."""
-
-    def __init__(self, connect: Json) -> None:
-        self._connect = connect
-        self._tokens: Any = None
-        self._client_info: Any = None
-        self._returned: dict[str, str] = {}
-
-    def provider(self) -> Any:
-        from mcp.client.auth import OAuthClientProvider
-        from mcp.shared.auth import OAuthClientMetadata
-
-        metadata = OAuthClientMetadata(
-            client_name="mcp-spar python-sdk",
-            redirect_uris=[self._connect["oauth"]["redirect_uri"]],
-            grant_types=["authorization_code", "refresh_token"],
-            response_types=["code"],
-        )
-        return OAuthClientProvider(self._connect["url"], metadata, self, self.visit, self.code)
-
-    async def visit(self, url: str) -> None:
-        """Approval is automatic, so the first redirect has the answer. It is not followed."""
-        parts = urlsplit(url)
-        if parts.netloc != urlsplit(self._connect["url"]).netloc:
-            raise RuntimeError("The sign-in page is not on the server under test.")
-
-        def location() -> str:
-            connection = http.client.HTTPConnection(parts.netloc, timeout=30)
-            connection.request("GET", f"{parts.path}?{parts.query}")
-            with connection.getresponse() as response:
-                return response.headers.get("Location", "")
-
-        self._returned = dict(parse_qsl(urlsplit(await asyncio.to_thread(location)).query))
-
-    async def code(self) -> Any:
-        if "code" not in self._returned:
-            raise RuntimeError(f"Sign-in was refused: {self._returned.get('error', 'no redirect')}")
-        if result := getattr(mcp.shared.auth, "AuthorizationCodeResult", None):
-            return result(**self._returned)
-        return self._returned["code"], self._returned.get("state")
-
-    async def get_tokens(self) -> Any:
-        return self._tokens
-
-    async def set_tokens(self, tokens: Any) -> None:
-        self._tokens = tokens
-
-    async def get_client_info(self) -> Any:
-        return self._client_info
-
-    async def set_client_info(self, client_info: Any) -> None:
-        self._client_info = client_info
 
 
 class Adapter:
@@ -241,40 +182,8 @@ def run() -> None:
     os._exit(0)
 
 
-def serve_forks(channel: socket.socket) -> None:
-    if sys.platform == "win32":
-        sys.exit("Windows cannot fork. Start an adapter for each cell.")
-    for module in ("anyio._backends._asyncio", "jsonschema", "httpcore", "httpcore2", "h11"):
-        with suppress(ImportError):
-            __import__(module)  # The SDK loads these on first use.
-    gc.freeze()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    print("ready", flush=True)
-    while True:
-        data, pipes, _, _ = socket.recv_fds(channel, 65536, 3)
-        if not data:
-            return
-        if pid := os.fork():
-            print(pid, flush=True)
-        else:
-            order = json.loads(data)
-            os.setsid()
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            channel.close()
-            for standard, pipe in enumerate(pipes):
-                os.dup2(pipe, standard)
-            os.chdir(order["cwd"])
-            os.environ.clear()
-            os.environ.update(order["env"])
-            tempfile.tempdir = None
-        for pipe in pipes:
-            os.close(pipe)
-        if not pid:
-            run()
-
-
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--fork-server"]:
-        serve_forks(socket.socket(fileno=int(sys.argv[2])))
-    else:
-        run()
+    # The SDK loads these on first use.
+    run_or_serve_forks(
+        run, lambda: ("anyio._backends._asyncio", "jsonschema", "httpcore", "httpcore2", "h11")
+    )

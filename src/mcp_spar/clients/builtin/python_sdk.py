@@ -29,7 +29,7 @@ class PythonSdk(Client):
         self.installer = install.PipInstaller(f"python-sdk-{version}", [f"mcp=={version}"], "mcp")
         home = path or self.installer.folder
         self._python = str(home) if home.is_file() else system.venv_python(str(home))
-        self._command = [self._python, "-I", str(_ADAPTER)]
+        self._command = [self._python, "-E", "-s", str(_ADAPTER)]
         self._forker: Forker | None = None
         self._scratch = ExitStack()
 

@@ -114,9 +114,12 @@ class HostSession(ABC):
                 self.other_output.add((await self.sign_in_first()).encode())
             except SignInFailed as problem:
                 self.notice(str(problem))
-        self.child = await Child.start(self.command, self.env, self.setup.work)
+        self.child = await self.start_child()
         self.child.keep()
         self._reading = asyncio.create_task(self._read(self.child))
+
+    async def start_child(self) -> Child:
+        return await Child.start(self.command, self.env, self.setup.work)
 
     @abstractmethod
     async def send(self, text: str) -> None:

@@ -1,8 +1,11 @@
 """The client is still alive after the step. Applies to every step.
 
 A crash is an exit, or an exception that `try` around the call cannot catch, such as one that tears
-down the whole `async with` block of the client.
+down the whole `async with` block of the client. An agent also fails if its run or its clean-up
+raises after its model was told, and gets a warning if it never ends.
 """
+
+import re
 
 from mcp_spar.base.text import excerpt
 from mcp_spar.judge.checks.base import Check, Finding
@@ -10,6 +13,8 @@ from mcp_spar.judge.checks.evidence import Evidence
 
 
 def judge(step: Evidence) -> Finding | None:
+    if step.traits.outcomes_are_inferred and (finding := _judge_agents_end(step)):
+        return finding
     if step.outcome == "crash":
         how = (
             "exited" if step.traits.has_model else "exited, or raised past a try around the request"
@@ -19,6 +24,31 @@ def judge(step: Evidence) -> Finding | None:
     if late and step.done is step.record.steps[-1]:
         return Finding("fail", f'The client crashed after the last step: "{excerpt(late[0])}"')
     return None if step.outcome == "not-reached" else Finding("pass", "The client kept running.")
+
+
+def _judge_agents_end(step: Evidence) -> Finding | None:
+    if step.outcome == "crash":
+        how = _end_of(step.answer.told_user)
+        return Finding("fail", f"The run ended before the model was told. {how}".strip())
+    steps = [done for done in step.record.steps if done.step.kind not in ("wait", "action")]
+    if step.done is not steps[-1]:
+        return None
+    if late := next((ending.crash for ending in step.record.endings if ending.crash), None):
+        return Finding("fail", f"It failed after the model was told. {_end_of(late)}")
+    was_stuck = any(done.outcome == "no-answer" for done in steps)
+    if not was_stuck and any(ending.stopped for ending in step.record.endings):
+        reason = "The model had finished, but the agent's run or its clean-up never did."
+        return Finding("warn", reason, impact="hang", cause="never-ends")
+    return None
+
+
+def _end_of(failure: str | None) -> str:
+    """A traceback names its exception last."""
+    first, *rest = (failure or "").strip().splitlines() or [""]
+    if rest and "Traceback (most recent call last)" in (failure or ""):
+        named = [line for line in rest if re.match(r"[\s|]*[\w.]+(: |$)", line)]
+        return excerpt((named or rest)[-1].strip(" |"))
+    return excerpt(" ".join([first, *rest]))
 
 
 CHECK = Check(judge, impact="crash")

@@ -1,0 +1,36 @@
+import { Agent } from "@mastra/core/agent";
+import { createTool } from "@mastra/core/tools";
+import { auth, MCPClient } from "@mastra/mcp";
+import { z } from "zod";
+
+export async function main(task) {
+  const { url, command, args, signIn } = task;
+  const fx = url ? { url: new URL(url), authProvider: signIn } : { command, args };
+  const mcp = new MCPClient({ servers: { fx } });
+  try {
+    let tools = await mcp.listTools();
+    // The first attempt sends the user to sign in, and finds no tools.
+    if (signIn?.wasStarted) {
+      await signIn.finish((returned) =>
+        auth(signIn, {
+          serverUrl: url,
+          authorizationCode: returned.get("code"),
+          iss: returned.get("iss") ?? undefined,
+        }),
+      );
+      tools = await mcp.listTools();
+    }
+    const agent = new Agent({
+      id: "assistant",
+      name: "Assistant",
+      instructions: task.instructions,
+      model: "openai/gpt-4.1",
+      tools: { ...tools, idle: createTool({ id: "idle", ...task.idle, inputSchema: z.object({}) }) },
+    });
+    for await (const message of task.messages()) {
+      await agent.generate(message, { maxSteps: task.mostSteps });
+    }
+  } finally {
+    await mcp.disconnect();
+  }
+}

@@ -1,0 +1,65 @@
+"""The variables that point a program at the scripted model, and keep it from a real one."""
+
+import os
+from collections.abc import Mapping
+
+DUMMY_KEY = "mcp-spar-dummy-key"
+
+_KEYS = (
+    "OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "GOOGLE_GENERATIVE_AI_API_KEY",
+)
+# These are replaced only where they are set, since setting one can make a library choose it.
+_OTHER_KEYS = (
+    "AI_GATEWAY_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "AZURE_API_KEY",
+    "AZURE_OPENAI_AD_TOKEN",
+    "AZURE_OPENAI_API_KEY",
+    "CEREBRAS_API_KEY",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CO_API_KEY",
+    "CODEX_API_KEY",
+    "COHERE_API_KEY",
+    "DASHSCOPE_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "FIREWORKS_API_KEY",
+    "GROQ_API_KEY",
+    "MISTRAL_API_KEY",
+    "OPENAI_ADMIN_KEY",
+    "OPENROUTER_API_KEY",
+    "PERPLEXITY_API_KEY",
+    "TOGETHER_API_KEY",
+    "XAI_API_KEY",
+)
+# Each of these, if it were left on, would send the conversation to a service.
+_SWITCHES = {
+    "GOOGLE_GENAI_USE_VERTEXAI": "false",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "LANGSMITH_TRACING": "false",
+    "LANGCHAIN_TRACING_V2": "false",
+}
+
+
+def model_variables(url: str, current: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """What to add to the environment `current`, for the model at the origin `url`."""
+    variables = {
+        "OPENAI_BASE_URL": f"{url}/v1",
+        "OPENAI_API_BASE": f"{url}/v1",
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_BASE": url,
+        "ANTHROPIC_API_URL": url,
+        "GOOGLE_GEMINI_BASE_URL": url,
+        "GEMINI_API_BASE": url,
+        **dict.fromkeys((*_KEYS, *(key for key in _OTHER_KEYS if current.get(key))), DUMMY_KEY),
+        **_SWITCHES,
+    }
+    if any(name.lower() in ("http_proxy", "all_proxy") for name in current):
+        direct = current.get("no_proxy") or current.get("NO_PROXY")
+        hosts = direct if direct == "*" else ",".join(filter(None, (direct, "127.0.0.1")))
+        variables |= {"NO_PROXY": hosts, "no_proxy": hosts}
+    return variables

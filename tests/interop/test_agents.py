@@ -1,0 +1,72 @@
+"""Real frameworks: the built-in agents, and the examples of "Test your agent"."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from mcp_spar.clients.registry import make_client
+from tests.support.command import ROOT, run_cells, spar_command, verdicts_of
+
+PAGE = (ROOT / "docs" / "agents.md").read_text(encoding="utf-8")
+
+
+def calls(cell):
+    return [step["outcome"] for step in cell["steps"] if step["number"]]
+
+
+@pytest.fixture(scope="module")
+def cells(tmp_path_factory):
+    scenarios = ("tool-error", "connection-reset", "oauth-token-expiry")
+    clients = ("--client", "openai-agents", "--client", "vercel-ai")
+    ran = run_cells(tmp_path_factory.mktemp("run"), *scenarios, *clients, "--timeout", "30")
+    return {(cell["client"], cell["scenario"], cell["transport"]): cell for cell in ran}
+
+
+@pytest.mark.parametrize("transport", ["http", "stdio"])
+@pytest.mark.parametrize("client", ["openai-agents", "vercel-ai"])
+def test_a_tool_error_with_no_mark_is_a_reported_failure(cells, client, transport):
+    assert verdicts_of(cells[client, "tool-error", transport], "reports-failure") == ["pass"] * 2
+
+
+def test_a_reset_ends_one_run_and_not_the_other(cells):
+    assert calls(cells["openai-agents", "connection-reset", "http"]) == ["crash", "not-reached"]
+    assert calls(cells["vercel-ai", "connection-reset", "http"]) == ["error", "result"]
+
+
+@pytest.mark.parametrize("client", ["openai-agents", "vercel-ai"])
+def test_it_signs_in(cells, client):
+    assert verdicts_of(cells[client, "oauth-token-expiry", "http"], "signs-in")[0] == "pass"
+
+
+@pytest.fixture
+def example(tmp_path):
+    """The page's files, and an environment that has both their framework and mcp-spar."""
+    for code, name in re.findall(r"```python\n(# (\w+\.py)\n.*?)```", PAGE, re.DOTALL):
+        (tmp_path / name).write_text(code)
+    (packages,) = make_client("openai-agents").installer.folder.glob("lib/*/site-packages")
+    path = os.pathsep.join((os.path.dirname(sys.executable), os.environ["PATH"]))
+    return {"cwd": tmp_path, "env": {"PATH": path, "PYTHONPATH": str(packages)}}
+
+
+def test_the_pages_run(example):
+    words = shlex.split(re.search(r"^mcp-spar (run .*--agent-command.*)$", PAGE, re.MULTILINE)[1])
+    done = spar_command(*words, "--timeout", "30", "--out", "run", **example)
+    results = json.loads((example["cwd"] / "run" / "results.json").read_text())
+    assert {(c["client"], c["scenario"]): calls(c) for c in results["cells"]} == {
+        ("my-agent", "tool-error"): ["tool-error", "tool-error"],
+        ("my-agent", "connection-reset"): ["crash", "not-reached"],
+    }, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "printed"),
+    [(["-m", "pytest", "test_my_agent.py"], "1 passed"), (["check_my_agent.py"], "Hello.")],
+)
+def test_the_pages_python(example, words, printed):
+    done = subprocess.run([sys.executable, *words], capture_output=True, text=True, **example)
+    assert printed in done.stdout, done.stdout + done.stderr
