@@ -16,6 +16,7 @@ import msgspec.inspect as types
 
 from mcp_spar.faults.registry import fault_class, fault_names
 from mcp_spar.judge.checks.registry import ON_EVERY_STEP, check_module, check_names, find_check
+from mcp_spar.model_apis.rules import RULES
 from mcp_spar.scenarios.library import builtin_files, groups_of
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.scenarios.model import Rule, Scenario
@@ -55,6 +56,7 @@ def pages() -> dict[str, str]:
         "scenarios.md": _scenarios(catalogue),
         "faults.md": _faults(catalogue),
         "checks.md": _checks(catalogue),
+        "model-apis.md": _model_apis(),
     }
     return {name: "\n\n".join([_NOTICE, *blocks]) + "\n" for name, blocks in parts.items()}
 
@@ -170,6 +172,26 @@ def _checks(catalogue: Catalogue) -> Iterable[str]:
         users = [s for s, _ in catalogue if any(name in step.expect for step in s.steps)]
         examples = f" See {_names(users[:_MOST_EXAMPLES])}." if users else ""
         yield f"Basis: {_basis(name)}.{examples}"
+
+
+def _model_apis() -> Iterable[str]:
+    yield "# What the model APIs refuse"
+    yield (
+        "A real API refuses the whole request for one bad tool or image, and an image stays in the "
+        "history, so later turns fail too. [fits-model-api](checks.md#fits-model-api) applies the "
+        "rules of the API that a client spoke, to what it declared to that API. Tools that the "
+        "model only reads about, as in Qwen Code's search and Codex's code mode, are exempt."
+    )
+    yield (
+        "No real API was called, and a rule that no source establishes is left out. A `doc` is the "
+        "vendor's own text, a `copied doc` was read in a third party's copy, and a `report` is an "
+        "error quoted in a public issue. Other vendors of an OpenAI-compatible API may be laxer."
+    )
+    modes = {None: "always", "strict": "in strict mode", "parameters": "in the `parameters` field"}
+    for api, rules in RULES.items():
+        yield f"## {api}"
+        rows = [[r.wording, modes[r.only], f"[{r.source.kind}]({r.source.link})"] for r in rules]
+        yield _table(["It refuses", "When", "Source"], rows)
 
 
 def _basis(name: str) -> str:

@@ -9,12 +9,13 @@ import pytest
 from yarl import URL
 
 import mcp_spar
+from mcp_spar.doctor import tool_list
 from mcp_spar.doctor.discovery import may_fetch
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.examination import config_of
 from mcp_spar.doctor.explain import slowness
 from mcp_spar.doctor.quoting import Quoter
-from mcp_spar.host_configs.model import Command
+from mcp_spar.host_configs.model import Command, Remote
 from mcp_spar.host_configs.table import HOSTS
 from mcp_spar.process.child import is_alive
 from tests.support.command import SPAR
@@ -98,6 +99,25 @@ def test_a_limit_that_only_older_versions_have_is_a_doubt(fields, seconds, expec
     draft.fields |= fields
     slowness(draft, seconds)
     assert [finding.severity for finding in draft.findings] == expected
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [(Remote("http://127.0.0.1/mcp"), ["error"]), (Command(("server",)), [])],
+)
+def test_a_start_up_limit_depends_on_the_transport(target, expected):
+    config = config_of(target, HOSTS["qwen-code"])
+    slowness(draft := Draft(config.entries[0], config, Quoter()), 8)
+    assert [finding.severity for finding in draft.findings] == expected
+
+
+def test_a_description_that_the_host_cuts():
+    config = config_of(Command(("server",)), HOSTS["claude-code"])
+    draft = Draft(config.entries[0], config, Quoter())
+    sizes = {"brief": 1_000, "wordy": 20_000}
+    tool_list.check_lengths(draft, [{"name": n, "description": "x" * sizes[n]} for n in sizes])
+    (finding,) = draft.findings
+    assert finding.message == "The description of wordy is too long for Claude Code."
 
 
 def test_a_variable_that_the_host_withholds(doctor, monkeypatch):

@@ -101,10 +101,11 @@ async def test_a_request_is_read_and_held_until_the_script_answers(model, path):
     request = await model.requests.get()
 
     has_flag = "messages" in path or "Generate" in path
-    assert request.told.tools == [OfferedTool("look", "Looks.", SCHEMA)]
+    field = "parameters" if "Generate" in path else None
+    assert request.told.tools == [OfferedTool("look", "Looks.", SCHEMA, schema_field=field)]
     assert request.told.parts[0] == Part("Go.")
     assert request.told.fresh == [
-        Part("Seen.\n[image attached: image/png] QUJD", "c1", has_flag, has_media=True)
+        Part("Seen.\n[image attached: image/png] QUJD", "c1", has_flag, (("image/png", "QUJD"),))
     ]
     assert not posting.done()
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 OUTCOMES = ("result", "tool-error", "error", "no-answer", "crash", "not-offered", "not-reached")
 UNSUPPORTED = "unsupported"
+_TRACEBACK_CHARACTERS = 8_000
 
 
 class ClientUnusable(Exception):
@@ -40,6 +41,11 @@ class Answer(msgspec.Struct, kw_only=True, omit_defaults=True):
     details: Json = {}
 
 
+def crash_details(exit_code: int | None, output: str) -> Json:
+    """For a client whose process ended. An adapter that catches the exception says `raised`."""
+    return {"ended": "exited", "exit_code": exit_code, "traceback": output[-_TRACEBACK_CHARACTERS:]}
+
+
 class Ending(msgspec.Struct, kw_only=True, omit_defaults=True):
     """How a conversation ended. `stopped` means that the client did not leave when asked.
 
@@ -61,6 +67,7 @@ class ServerOffer(msgspec.Struct, kw_only=True):
     instructions: str = ""
     calls_taken: int = 0
     prompts_given: int = 0
+    last_result: Json = {}
 
 
 class ConversationSetup(msgspec.Struct, frozen=True, kw_only=True):
@@ -87,6 +94,11 @@ class Driver(ABC):
     def extra_seconds(self) -> float:
         """Seconds to add to the step's window, while the client is not waiting on the server."""
         return 0.0
+
+    @property
+    def pids(self) -> list[int]:
+        """The client's processes. A step's clock stops while they or their children are busy."""
+        return []
 
     def note_pause(self) -> None:  # noqa: B027
         """Called after a wait or an action, either of which may have changed the server's tools."""

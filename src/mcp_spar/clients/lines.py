@@ -21,6 +21,7 @@ from mcp_spar.clients.base import (
     ConversationSetup,
     Driver,
     Ending,
+    crash_details,
 )
 from mcp_spar.process.child import Child
 from mcp_spar.protocol.jsonrpc import Json, encode
@@ -52,6 +53,10 @@ class LineDriver(Driver):
         self._crashed = False
         self._is_waiting = False
 
+    @property
+    def pids(self) -> list[int]:
+        return [self._child.pid]
+
     async def perform(self, op: Json) -> Answer:
         if self._could_not_connect:
             return Answer(outcome="not-reached")
@@ -81,7 +86,8 @@ class LineDriver(Driver):
         panicked = self._crash_mark is not None and self._crash_mark in self._child.stderr.text
         if not (self._answered or panicked) and op["op"] == "connect":
             raise ClientUnusable(f"{story} It had not answered yet. {last_words}".strip())
-        return Answer(outcome="crash", seen=f"{story} {last_words}".strip())
+        details = crash_details(code, self._child.stderr.text)
+        return Answer(outcome="crash", seen=f"{story} {last_words}".strip(), details=details)
 
     async def finish(self, grace: float) -> Ending:
         left = await self._child.stop(grace)
@@ -89,12 +95,15 @@ class LineDriver(Driver):
         self._reading.cancel()
         self._check_abandoned()
         unread = [self._lines.get_nowait() for _ in range(self._lines.qsize())]
-        crashes = [_answer(n).seen for n in unread if n and n["outcome"] == "crash"]
+        crashes = [
+            _answer(n) for n in unread if n and n["outcome"] == "crash" and not self._crashed
+        ]
         return Ending(
             exit_code=self._child.exit_code if left else None,
             stopped=not left,
             orphans=self._child.orphans,
-            crash=crashes[0] if crashes and not self._crashed else None,
+            crash=crashes[0].seen if crashes else None,
+            details=crashes[0].details if crashes else {},
             stderr=self._child.stderr.text + self._chatter.text,
         )
 

@@ -6,8 +6,6 @@ import re
 import signal
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from mcp_spar.base.text import count_of, some_of
 from mcp_spar.doctor import explain_http
 from mcp_spar.doctor.checks.command_line import program_name
@@ -114,8 +112,7 @@ def noise(
 
 def slowness(draft: Draft, seconds: float) -> None:
     limit = startup_limit(draft.fields, draft.host, os.environ)
-    older = replace(draft.host, startup_seconds=draft.host.older_startup_seconds)
-    earlier = startup_limit(draft.fields, older, os.environ)
+    earlier = startup_limit(draft.fields, draft.host, os.environ, older=True)
     message = f"The server took {seconds:.1f} s to start, over "
     severity: Severity
     if limit is not None and seconds > limit:

@@ -15,10 +15,11 @@ from msgspec.structs import replace
 from mcp_spar.base.text import some_of
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import Severity
+from mcp_spar.host_configs.limits import limits_of
 from mcp_spar.mcp_client.target import HEADER_NAME
 from mcp_spar.protocol.headers import parameter_headers
 from mcp_spar.protocol.revisions import Revision
-from mcp_spar.protocol.values import at
+from mcp_spar.protocol.values import at, text_at
 
 # Checking a schema against its metaschema takes some milliseconds.
 MOST_SCHEMAS = 300
@@ -42,6 +43,7 @@ def check(draft: Draft, tools: list[Any], revision: Revision) -> None:
         lead = "The tool list is invalid" if severity == "error" else "The tool list is risky"
         message = f"{lead}: for {some_of(labels, 5)}, {draft.quoter.quote(problem_text)}."
         draft.find("discovery", severity, message, _COSTS_ALL)
+    check_lengths(draft, tools)
     _filter(draft, list(dict.fromkeys(names)))
 
 
@@ -53,6 +55,16 @@ def check_page(draft: Draft, page: dict[str, Any], revision: Revision) -> None:
     if revision.modern and (lacking := [k for k in ("ttlMs", "cacheScope") if k not in page]):
         message = f"The tool list is risky: {revision.name} requires {' and '.join(lacking)} in it."
         draft.find("discovery", "warning", message, _COSTS_ALL)
+
+
+def check_lengths(draft: Draft, tools: list[Any]) -> None:
+    if (limits := limits_of(draft.host.name)) and (cut := limits.description):
+        # Between the two measured sizes it is not known whether a description arrives whole.
+        long = [tool for tool in tools if len(text_at(tool, "description")) >= cut.before]
+        if names := [_shown(draft, text_at(tool, "name")) for tool in long]:
+            message = f"The description of {some_of(names, 5)} is too long for {draft.title}."
+            fix = f"Its model gets {cut.instead}. Keep to {cut.at:,} characters."
+            draft.find("discovery", "warning", message, fix)
 
 
 def _shown(draft: Draft, name: str) -> str:

@@ -79,8 +79,7 @@ class HostFormat(Struct, frozen=True, kw_only=True):
     appends_path: bool = False  # The entry's PATH goes after the host's, not in its place.
     may_use_shell: bool = False  # Some versions start the command through the user's shell.
     runs_cmd_scripts: bool = True
-    startup_seconds: float | None = None
-    older_startup_seconds: float | None = None  # The default of earlier versions.
+    older_startup_seconds: float | None = None  # `limits` has the present default.
     startup_keys: dict[str, float] = {}  # Dotted key of the entry -> seconds in its unit.
     startup_variable: str | None = None  # In milliseconds.
     modern_over: tuple[str, ...] | None = None  # Where it speaks the modern era by default.

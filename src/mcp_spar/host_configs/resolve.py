@@ -15,6 +15,7 @@ from mcp_spar.base import system
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.base.files import AnyPath, read_text
 from mcp_spar.host_configs.config import URL_KEYS, ConfigEntry, read_config
+from mcp_spar.host_configs.limits import limits_of
 from mcp_spar.host_configs.model import (
     BEARER_VARIABLE,
     Command,
@@ -135,15 +136,19 @@ def is_switched_off(fields: Any) -> bool:
 
 
 def startup_limit(
-    fields: Any, host: HostFormat, environ: Mapping[str, str] = os.environ
+    fields: Any, host: HostFormat, environ: Mapping[str, str] = os.environ, older: bool = False
 ) -> float | None:
-    """The seconds that the host waits for this server to start, if that is known."""
+    """The seconds that the host, or an `older` version, waits for this server, if known."""
     for dotted, unit in host.startup_keys.items():
         value = at(flattened(fields), *dotted.split("."))
         if isinstance(value, int | float) and not isinstance(value, bool) and 0 < value < 1e12:
             return value * unit
     given = environ.get(host.startup_variable or "", "")
-    return int(given) / 1000 if re.fullmatch("[1-9][0-9]{0,9}", given) else host.startup_seconds
+    if re.fullmatch("[1-9][0-9]{0,9}", given):
+        return int(given) / 1000
+    if older or (measured := limits_of(host.name)) is None:
+        return host.older_startup_seconds
+    return measured.startup_seconds.get("stdio" if "command" in flattened(fields) else "http")
 
 
 def _listed(value: Any) -> list[Any]:

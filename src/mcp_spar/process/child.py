@@ -10,6 +10,7 @@ import psutil
 
 from mcp_spar.base import limits, system
 from mcp_spar.base.errors import WorkError
+from mcp_spar.process.activity import wait_patiently
 from mcp_spar.process.cleanup import CleanupProcess, shared_cleanup
 
 # What a program needs to start at all, and nothing that could hold a credential.
@@ -138,11 +139,11 @@ class Child:
                 self._cleanup.forget(self.pid)
 
     async def stop(self, grace: float = 0.0) -> bool:
-        """Closes stdin, waits `grace` seconds, and ends what is left. True if it left by itself."""
+        """Closes stdin, waits `grace` idle seconds, and ends what is left. True if it left."""
         try:
             self.note_descendants()
             self.stdin.close()
-            if left := await self.wait(grace):
+            if left := await wait_patiently(lambda: not self.is_running, grace, lambda: [self.pid]):
                 await self._note_orphans()
         finally:
             self.kill()

@@ -25,17 +25,22 @@ class StepRecord(msgspec.Struct, kw_only=True):
     `number` counts the scenario's steps from 1. It is 0 for the connect and list that open every
     conversation, unless the scenario has them as steps of its own. `asked` has the arguments of
     each of its calls, where they are not the step's own because a placeholder was filled in.
+
+    `busy` is the part of `seconds` in which the client was working or starved of a core, which does
+    not count against it. `overdue` is how far it overran the default window, whatever `--timeout`.
     """
 
     number: int
     step: Step
     answer: Answer
+    started: float = 0.0
     seconds: float = 0.0
     window: float = 0.0
+    busy: float = 0.0
+    overdue: float = 0.0
     first_entry: int = 0
     end_entry: int = 0
     asked: list[Json] = []
-    overdue: float = 0.0
 
     @property
     def outcome(self) -> str:

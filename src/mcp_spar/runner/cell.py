@@ -14,19 +14,18 @@ from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.runner.cell_server import CELL_SERVERS, CellServer
 from mcp_spar.runner.operations import as_given, op_name, operation
-from mcp_spar.runner.plan import Cell
+from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell
 from mcp_spar.runner.server_offer import offer_in
-from mcp_spar.runner.window import deadline
+from mcp_spar.runner.window import StepClock
 from mcp_spar.scenarios.matching import belongs_to
 from mcp_spar.scenarios.model import Step
-from mcp_spar.trace.entries import RuleFired, TraceEntry, typed
+from mcp_spar.trace.entries import RuleFired
 from mcp_spar.trace.traffic import Traffic
 
 # Lends the cell's core to other cells for the length of a block.
 LendCore = Callable[[], AbstractAsyncContextManager[None]]
 
 _TICK = 0.1
-_QUIET_SECONDS = 0.4
 _SECONDS_TO_REACH_SERVER = 5.0
 _SECONDS_TO_LEAVE = 8.0
 _WORST_FIRST = ("crash", "no-answer", "not-offered", "error", "tool-error", "result")
@@ -99,7 +98,7 @@ class _CellRun:
         done = StepRecord(number=number, step=step, answer=Answer(outcome="not-reached"))
         done.first_entry = done.end_entry = start
         self._record.steps.append(done)
-        began = time.monotonic()
+        done.started, began = time.time(), time.monotonic()
         if step.action is not None:
             await self._server.act(step.action, **step.arguments)
             done.answer = Answer(outcome="result")
@@ -188,31 +187,26 @@ class _CellRun:
     async def _perform(self, op: Json, done: StepRecord, start_seconds: float) -> Answer:
         driver = self._driver
         assert driver is not None
-        began, start = time.time(), len(self._server.entries())
+        clock, start = StepClock(driver, start_seconds), len(self._server.entries())
         work = asyncio.ensure_future(driver.perform(op))
-        window = self._cell.window + (done.step.cancel_after or 0)
+        allowance = done.step.cancel_after or 0
         if done.step.kind == "connect" and self._cell.client.traits.has_model:
             # A handshake may span several server processes, and a host has more to start after it.
-            window += self._cell.client.start_seconds
+            allowance += self._cell.client.start_seconds
+        window = self._cell.window + allowance
 
-        entries: list[TraceEntry] = []
-
-        async def wait(until_quiet: bool) -> None:
-            while not work.done():
-                entries.extend(map(typed, self._server.entries()[start + len(entries) :]))
-                done.window = round(deadline(entries, began, window, start_seconds) - began, 3)
-                is_quiet = bool(entries) and time.time() > entries[-1].ts + _QUIET_SECONDS
-                held = any(isinstance(entry, RuleFired) for entry in entries)
-                is_late = time.time() > began + done.window + driver.extra_seconds
-                if is_late or (until_quiet and is_quiet and held):
+        async def wait(until_held: bool) -> None:
+            while True:
+                clock.update(self._server.entries()[start + clock.entries_read :])
+                if work.done() or clock.waited > window or (until_held and clock.is_held_by_fault):
                     return
                 await asyncio.wait([work], timeout=_TICK)
 
         try:
-            await wait(until_quiet=True)
+            await wait(until_held=True)
             if not work.done():
                 async with self._lend_core():
-                    await wait(until_quiet=False)
+                    await wait(until_held=False)
                     answered = work.done()
                     work.cancel()
                 if not answered:
@@ -220,6 +214,9 @@ class _CellRun:
             return _combined(work.result())
         finally:
             work.cancel()
+            done.window = round(clock.opened - clock.began + window, 3)
+            done.busy = round(clock.busy, 1)
+            done.overdue = round(clock.overdue(DEFAULT_WINDOW + allowance), 1)
 
     async def _end_conversation(self) -> None:
         if self._driver is not None:

@@ -19,6 +19,8 @@ def offer_in(trace: Iterable[Json]) -> ServerOffer:
             for tool in tools:
                 if isinstance(tool, dict):
                     offer.tools[str(tool.get("name"))] = str(tool.get("description") or "")
+        if exchange.method in ("tools/call", "resources/read"):
+            offer.last_result = result
         offer.calls_taken += exchange.method == "tools/call"
         offer.prompts_given += exchange.method == "prompts/get" and exchange.succeeded
     return offer

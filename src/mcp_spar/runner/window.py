@@ -1,24 +1,78 @@
-"""How long a step may take. The clock starts at the server, so a busy machine changes nothing."""
+"""How long a step may take.
 
+The clock starts when the server sees the step's request, and stops while the client is working or
+is starved of a core. So a busy machine changes no verdict.
+"""
+
+import time
 from collections.abc import Sequence
 
-from mcp_spar.trace.entries import Received, RuleFired, TraceEntry
+from mcp_spar.clients.base import Driver
+from mcp_spar.process.activity import ActivityMeter
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.trace.entries import Received, RuleFired, TraceEntry, typed
 
 # A client that retries for ever must not keep its cell open for ever.
 _MOST_EXTENSIONS = 4
+# A client that has sent this many requests in one step is in a loop, and its work earns no time.
+_MOST_REQUESTS = 200
+_QUIET_SECONDS = 0.4
 
 
-def deadline(
-    entries: Sequence[TraceEntry], began: float, window: float, start_seconds: float
-) -> float:
-    """When to give up on a step, given the trace since it `began`.
+class StepClock:
+    """`waited` is the time that counts against the client. The caller compares it with a window.
 
-    The window opens at the step's first request. It opens afresh at each of the next few, and is
-    longer by any wait that a fault imposes or asks for. Until the server sees a request, the client
-    has `start_seconds` more.
+    The window opens at the step's first request. It opens afresh at each of the next few, and only
+    after any wait that a fault imposes or asks for. Until the server sees a request, the client has
+    `start_seconds` more.
     """
-    arrivals = [entry.ts for entry in entries if isinstance(entry, Received)]
-    if not arrivals:
-        return began + window + start_seconds
-    waits = [entry.ts + entry.patience for entry in entries if isinstance(entry, RuleFired)]
-    return float(max(*arrivals[:_MOST_EXTENSIONS], *waits[:_MOST_EXTENSIONS], began) + window)
+
+    def __init__(self, driver: Driver, start_seconds: float) -> None:
+        self._driver = driver
+        self._meter = ActivityMeter(lambda: driver.pids)
+        self._start_seconds = start_seconds
+        self._arrivals: list[float] = []
+        self._waits: list[float] = []
+        self._last_entry: TraceEntry | None = None
+        self._longest = 0.0
+        self.began = time.time()
+        self.entries_read = 0
+
+    def update(self, new_entries: Sequence[Json]) -> None:
+        for entry in map(typed, new_entries):
+            self._last_entry = entry
+            if isinstance(entry, Received):
+                self._arrivals.append(entry.ts)
+            elif isinstance(entry, RuleFired):
+                self._waits.append(entry.ts + entry.patience)
+        self.entries_read += len(new_entries)
+        if len(self._arrivals) < _MOST_REQUESTS:
+            self._meter.sample()
+        self._longest = max(self._longest, self.waited)
+
+    @property
+    def opened(self) -> float:
+        arrivals = self._arrivals[:_MOST_EXTENSIONS] or [self.began + self._start_seconds]
+        return max(*arrivals, *self._waits[:_MOST_EXTENSIONS], self.began)
+
+    @property
+    def waited(self) -> float:
+        busy = self._meter.busy_since(self.opened if self._arrivals else self.began)
+        return time.time() - self.opened - busy - self._driver.extra_seconds
+
+    @property
+    def busy(self) -> float:
+        return self._meter.busy_since(self.began)
+
+    @property
+    def is_held_by_fault(self) -> bool:
+        """Whether a fault has struck and the wire has been quiet since, so the cell only waits."""
+        last = self._last_entry
+        return bool(self._waits) and last is not None and time.time() > last.ts + _QUIET_SECONDS
+
+    def overdue(self, window: float) -> float:
+        """Seconds by which the client overran `window`, unless a healthy server was only slow."""
+        waited = self._longest
+        if not self._waits and (last := self._last_entry) is not None:
+            waited = min(waited, time.time() - last.ts - self._meter.busy_since(last.ts))
+        return max(0.0, waited - window)

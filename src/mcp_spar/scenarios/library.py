@@ -11,6 +11,8 @@ from mcp_spar.scenarios.model import Scenario
 
 _CATALOGUE = os.path.join(os.path.dirname(__file__), "catalogue")
 _ENDINGS = (".toml", ".json")
+# Each of its cells may wait for many minutes, so `all` leaves this group out.
+SLOW_GROUP = "timeouts"
 
 
 def builtin_files() -> dict[str, str]:
@@ -31,7 +33,7 @@ def groups_of(path: str, scenario: Scenario) -> tuple[str, ...]:
 def builtin_groups() -> dict[str, list[str]]:
     """The paths of each group's scenarios."""
     files = builtin_files().values()
-    groups = {"all": list(files)}
+    groups = {"all": [p for p in files if os.path.basename(os.path.dirname(p)) != SLOW_GROUP]}
     for path in files:
         for group in groups_of(path, load_file(path)):
             groups.setdefault(group, []).append(path)

@@ -18,7 +18,8 @@ def read(body: Json) -> ModelRequest:
     told = ModelRequest(answer_schema=at(body, "response_format", "json_schema", "schema"))
     for offer in objects([offer.get("function") for offer in objects(body.get("tools"))]):
         name, description = str(offer.get("name")), offer.get("description") or ""
-        told.tools.append(OfferedTool(name, description, offer.get("parameters")))
+        schema, strict = offer.get("parameters"), offer.get("strict") is True
+        told.tools.append(OfferedTool(name, description, schema, strict=strict))
     for message in objects(body.get("messages")):
         if message.get("role") == "assistant":
             told.model_spoke()

@@ -15,10 +15,10 @@ def read(body: Json) -> ModelRequest:
     told = ModelRequest(answer_schema=form)
     for group in objects(body.get("tools")):
         for offer in objects(_field(group, "functionDeclarations")):
-            schema = _field(offer, "parametersJsonSchema") or offer.get("parameters")
-            told.tools.append(
-                OfferedTool(str(offer.get("name")), offer.get("description") or "", schema)
-            )
+            name, description = str(offer.get("name")), offer.get("description") or ""
+            field = "parameters" if offer.get("parameters") else "parametersJsonSchema"
+            schema = _field(offer, field)
+            told.tools.append(OfferedTool(name, description, schema, schema_field=field))
     for message in objects([_field(body, "systemInstruction"), *objects(body.get("contents"))]):
         if message.get("role") == "model":
             told.model_spoke()

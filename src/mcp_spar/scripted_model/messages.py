@@ -19,7 +19,8 @@ def read(body: Json) -> ModelRequest:
     told = ModelRequest(answer_schema=at(form, "schema"))
     for offer in objects(body.get("tools")):
         name, description = str(offer.get("name")), offer.get("description") or ""
-        told.tools.append(OfferedTool(name, description, offer.get("input_schema")))
+        schema, strict = offer.get("input_schema"), offer.get("strict") is True
+        told.tools.append(OfferedTool(name, description, schema, strict=strict))
     told.add(body.get("system"))
     for message in objects(body.get("messages")):
         content = message.get("content")

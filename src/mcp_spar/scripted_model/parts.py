@@ -7,17 +7,23 @@ import msgspec
 
 from mcp_spar.protocol.jsonrpc import Json, encode
 
-# Enough to recognise a small image or file, without copying a large one into every record.
-_MEDIA_CHARACTERS = 8192
-
 
 class OfferedTool(msgspec.Struct, frozen=True):
-    """A tool as the model is offered it."""
+    """A tool as the model is offered it.
+
+    `declared` is false for one that the model only reads about, and the API never sees as a tool.
+    `schema_field` is the Gemini field that held the schema. `in_file` means that the model was
+    given only the path of a file with the definition.
+    """
 
     name: str
     description: str = ""
     schema: Any = None
     namespace: str | None = None
+    strict: bool = False
+    schema_field: str | None = None
+    declared: bool = True
+    in_file: bool = False
 
 
 class ToolCall(msgspec.Struct, frozen=True):
@@ -31,12 +37,19 @@ class ToolCall(msgspec.Struct, frozen=True):
 
 
 class Part(msgspec.Struct, frozen=True):
-    """A piece of a request: the result of the call `answers`, or else any other text."""
+    """A piece of a request: the result of the call `answers`, or else any other text.
+
+    `attachments` has the type and the base64 data of each.
+    """
 
     text: str
     answers: str | None = None
     is_error: bool = False
-    has_media: bool = False
+    attachments: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def has_media(self) -> bool:
+        return bool(self.attachments)
 
 
 class ModelRequest(msgspec.Struct):
@@ -64,7 +77,8 @@ class ModelRequest(msgspec.Struct):
             self.parts += pieces
         else:
             text = "\n".join(piece.text for piece in pieces)
-            self.parts.append(Part(text, answers, is_error, any(p.has_media for p in pieces)))
+            attachments = tuple(found for piece in pieces for found in piece.attachments)
+            self.parts.append(Part(text, answers, is_error, attachments))
 
 
 Reply = str | Sequence[ToolCall]
@@ -94,8 +108,7 @@ def media(mime_type: str, data: str) -> Part:
     """An attachment as text, such as `[image attached: image/png] iVBOR...`."""
     kind = mime_type.partition("/")[0]
     kind = kind if kind in ("image", "audio") else "file"
-    cut = "..." if len(data) > _MEDIA_CHARACTERS else ""
-    return Part(f"[{kind} attached: {mime_type}] {data[:_MEDIA_CHARACTERS]}{cut}", has_media=True)
+    return Part(f"[{kind} attached: {mime_type}] {data}", attachments=((mime_type, data),))
 
 
 def _pieces(content: Any) -> Iterator[Part]:

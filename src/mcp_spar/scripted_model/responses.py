@@ -54,9 +54,8 @@ def _tools(offers: Any, namespace: str | None = None) -> Iterator[OfferedTool]:
         if offer.get("type") == "namespace":
             yield from _tools(offer.get("tools"), name)
         else:
-            yield OfferedTool(
-                name, offer.get("description") or "", offer.get("parameters"), namespace
-            )
+            description, schema = offer.get("description") or "", offer.get("parameters")
+            yield OfferedTool(name, description, schema, namespace, offer.get("strict") is True)
 
 
 def events(reply: Reply, reply_id: str) -> list[Json]:

@@ -147,7 +147,9 @@ def _stream(api: Api, reply: Reply, reply_id: str) -> str:
     ]
     if api.last_line:
         frames.append(f"data: {api.last_line}")
-    return "".join(f"{frame}\n\n" for frame in frames)
+    text = "".join(f"{frame}\n\n" for frame in frames)
+    # Gemini's SDK ends a line at these two, and would drop the event.
+    return text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
 def _refusal(status: int, message: str) -> web.Response:

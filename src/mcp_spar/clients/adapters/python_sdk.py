@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import threading
+import traceback
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
@@ -171,9 +172,11 @@ async def converse() -> None:
     except BaseException as error:
         if phase == "closing":
             print(f"While closing: {describe(error)}", file=sys.stderr)
+        elif phase == "connecting" and isinstance(error, Exception):
+            say({"outcome": "error", "seen": describe(error)})
         else:
-            caught = phase == "connecting" and isinstance(error, Exception)
-            say({"outcome": "error" if caught else "crash", "seen": describe(error)})
+            crash = {"ended": "raised", "traceback": traceback.format_exc()}
+            say({"outcome": "crash", "seen": describe(error), **crash})
 
 
 def run() -> None:

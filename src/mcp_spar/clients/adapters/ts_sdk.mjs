@@ -117,7 +117,8 @@ async function perform(op) {
 
 // What reaches here would have ended an application that catches errors around its calls.
 process.on("uncaughtException", (error) => {
-  say({ outcome: "crash", seen: describe(error) }, () => process.exit(1));
+  const crash = { ended: "raised", traceback: error?.stack };
+  say({ outcome: "crash", seen: describe(error), ...crash }, () => process.exit(1));
 });
 
 // Not readline: it also ends a line at U+2028, which JSON strings may hold.

@@ -34,6 +34,10 @@ class AgentDriver(Driver):
         self._has_paused = False
         self._steps_taken = 0
 
+    @property
+    def pids(self) -> list[int]:
+        return self._session.setup.pids
+
     def note_pause(self) -> None:
         self._has_paused = True
 

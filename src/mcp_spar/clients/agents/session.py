@@ -1,11 +1,11 @@
 """One running agent program."""
 
-import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
 from mcp_spar.clients.base import Ending
 from mcp_spar.clients.hosts.session import HostEnded, HostSession, HostSetup
+from mcp_spar.process.activity import wait_patiently
 from mcp_spar.process.child import Child
 from mcp_spar.protocol.jsonrpc import Json
 
@@ -79,7 +79,7 @@ class FrameworkSession(AgentSession):
         assert self.child is not None
         connect = self.setup.conversation.connect
         self.write({"connect": connect, "env": self.env, "cwd": str(self.setup.work)})
-        return self.child
+        return self.setup.adopt(self.child)
 
     async def send(self, text: str) -> None:
         self.write({"text": text})
@@ -104,9 +104,12 @@ class FrameworkSession(AgentSession):
         child = self.child
         assert child is not None
         self.write({"end": True})
-        with suppress(HostEnded, TimeoutError):
-            async with asyncio.timeout(grace):
-                await self.until(lambda: self._ended is not None)
+        await wait_patiently(
+            lambda: self._ended or not child.is_running, grace, lambda: [child.pid]
+        )
+        if not child.is_running:
+            with suppress(HostEnded):  # Its last line may still be on the way.
+                await self.until(lambda: self._ended)
         if self._ended is None:
             left = await child.stop()
             return self._ending(left, child.exit_code if left else None)

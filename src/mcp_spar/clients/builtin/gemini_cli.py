@@ -1,7 +1,6 @@
 """Google's Gemini CLI."""
 
 from mcp_spar.clients.hosts.acp import AcpSession
-from mcp_spar.clients.hosts.browser import sign_in_by
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, OneMessageSession
@@ -38,7 +37,7 @@ async def _sign_in(setup: HostSetup, env: dict[str, str], server: Json) -> str:
             model.wind_up()
             command = [*setup.command, "-m", _MODEL, "-p", "Hello."]
             own = {**env, "GOOGLE_GEMINI_BASE_URL": model.url}
-            return await sign_in_by(command, own, setup.work)
+            return await setup.sign_in_by(command, own)
     finally:
         _configure(setup, server)
 

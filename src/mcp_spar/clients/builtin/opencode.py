@@ -3,7 +3,6 @@
 import socket
 
 from mcp_spar.clients.hosts.acp import AcpSession
-from mcp_spar.clients.hosts.browser import sign_in_by
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, OneMessageSession
@@ -55,7 +54,7 @@ class OpenCode(Host):
             session = _Run(setup, ["run", "--format", "json", "--title", "Script"], env)
         if setup.oauth is not None:
             command = [*setup.command, "mcp", "auth", SERVER]
-            session.sign_in_first = lambda: sign_in_by(command, session.env, setup.work)
+            session.sign_in_first = lambda: setup.sign_in_by(command, session.env)
         return session
 
 

@@ -4,10 +4,11 @@ import asyncio
 import json
 import re
 from collections.abc import Callable
-from contextlib import suppress
+
+from msgspec.structs import replace
 
 from mcp_spar.clients.base import ClientUnusable
-from mcp_spar.clients.hosts import stream_json
+from mcp_spar.clients.hosts import saved_files, stream_json
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
 from mcp_spar.clients.hosts.dialogue import Dialogue
@@ -25,7 +26,7 @@ _PREFIX = f"mcp__{SERVER}__"
 _ANNOUNCED = re.compile(rf'^- "({_PREFIX}[^"]+)"', re.MULTILINE)
 _READ = "read_mcp_resource"
 _NAMES_PER_SEARCH = 20
-_MOST_SEARCHES = 50
+_LARGE_DEFINITION = 10_000
 _CALLBACK_PORT = 7777
 _POLL_SECONDS = 0.1
 _SETTINGS = {
@@ -97,15 +98,21 @@ class _QwenSearch(ToolAccess):
             reminders = [part.text for part in dialogue.request.parts if part.answers is None]
             announced = dict.fromkeys(_ANNOUNCED.findall("\n".join(reminders)))
             names = [name for name in announced if name not in self._found]
-            for start in range(0, len(names), _NAMES_PER_SEARCH)[:_MOST_SEARCHES]:
+            for start in range(0, len(names), _NAMES_PER_SEARCH):
                 query = "select:" + ",".join(names[start : start + _NAMES_PER_SEARCH])
                 self._found |= await self._search_for(dialogue, _search(query))
+        for name, tool in list(self._found.items()):
+            # A model would ask for one tool, and only a large one is then moved to a file.
+            if tool.in_file and len(tool.description) + len(str(tool.schema)) > _LARGE_DEFINITION:
+                self._found |= await self._search_for(dialogue, _search(f"select:{name}"))
+            elif tool.in_file:
+                self._found[name] = replace(tool, in_file=False)
         return self.known(dialogue.request)
 
-    def calls(self, tool: OfferedTool, arguments: Json, count: int) -> list[ToolCall]:
+    def calls(self, tool: OfferedTool, each: list[Json]) -> list[ToolCall]:
         if self._found.get(tool.name) is not tool:
-            return super().calls(tool, arguments, count)
-        return [_through_tool_call(tool.name, arguments)] * count
+            return super().calls(tool, each)
+        return [_through_tool_call(tool.name, arguments) for arguments in each]
 
     async def resource_call(self, dialogue: Dialogue, uri: str | None) -> ToolCall | None:
         if uri is None or not await self._search_for(dialogue, _search(f"select:{_READ}")):
@@ -114,13 +121,25 @@ class _QwenSearch(ToolAccess):
 
     async def _search_for(self, dialogue: Dialogue, search: ToolCall) -> dict[str, OfferedTool]:
         said = "".join(part.text for part in await dialogue.ask(search))
-        found = {}
-        for text in re.findall(r"<function>(.*?)</function>", said):
-            with suppress(ValueError, KeyError):
-                entry = json.loads(text)
-                name, schema = entry["name"], entry.get("parametersJsonSchema")
-                found[name] = OfferedTool(name, entry.get("description") or "", schema)
-        return found
+        # A long reply is moved to a file, which the model is told to read.
+        if files := saved_files.named_in(said, dialogue.folder):
+            said = files[0].read_text("utf-8", "replace")
+        try:
+            entries = [json.loads(text) for text in re.findall("<function>(.*?)</function>", said)]
+        except ValueError:
+            entries = []
+        if len(entries) != said.count("<function>") or (entries and "</functions>" not in said):
+            raise ClientUnusable("Qwen Code cut its reply to our search for the server's tools.")
+        return {
+            entry["name"]: OfferedTool(
+                entry["name"],
+                entry.get("description") or "",
+                entry.get("parametersJsonSchema"),
+                declared=False,
+                in_file=bool(files),
+            )
+            for entry in entries
+        }
 
 
 def _search(query: str) -> ToolCall:

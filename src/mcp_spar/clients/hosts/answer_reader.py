@@ -3,10 +3,12 @@
 from collections import Counter
 
 from mcp_spar.clients.base import Answer, ConversationSetup
-from mcp_spar.clients.hosts import naming
+from mcp_spar.clients.hosts import naming, saved_files
 from mcp_spar.clients.hosts.dialogue import Dialogue
 from mcp_spar.clients.hosts.session import CallEvent, HostSession
-from mcp_spar.scripted_model.parts import OfferedTool, Part
+from mcp_spar.model_apis.media import describe_attachment
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scripted_model.parts import OfferedTool, Part, as_json
 
 
 class AnswerReader:
@@ -26,30 +28,45 @@ class AnswerReader:
     def listing(self, offers: list[OfferedTool]) -> Answer:
         """An error if no tool is offered, unless the server is healthy and has no tools."""
         offered, copies = self.matched(offers), Counter(map(naming.full_name, offers))
-        listed = self._conversation.server_offer().tools
+        served = self._conversation.server_offer()
+        listed, instructions = served.tools, served.instructions
         has_tools = bool(self._conversation.tools if listed is None else listed)
         failed = not offered and (self._session.server_failed or has_tools)
         lines = [f"{naming.full_name(tool)}: {tool.description}" for tool in offered.values()]
+        # Codex's code mode repeats the instructions in the description of every tool.
+        texts = [*(Part(tool.description) for tool in offers[:1]), *self._dialogue.request.parts]
         details = {
-            name: {"name": naming.full_name(t), "schema": t.schema, "description": t.description}
-            for name, t in offered.items()
+            "api": self._dialogue.api,
+            "tool_count": len(self._dialogue.request.tools),
+            "offered": {
+                name: _offer(t, copies[naming.full_name(t)]) for name, t in offered.items()
+            },
+            "instructions": naming.around_instructions(texts, instructions),
+            "context": self._context(offered, instructions),
         }
         return Answer(
             outcome="error" if failed else "result",
             seen="\n\n".join([*self._about_server(), *lines]),
             tools=[name for name, t in offered.items() for _ in range(copies[naming.full_name(t)])],
             told_user=self.told_user(),
-            details={"offered": details},
+            details=details,
         )
 
     def call(self, report: CallEvent, result: Part) -> Answer:
         # An API whose results hold only text gets attachments in a message of their own.
-        attachments = [part.text for part in self._dialogue.other_parts if part.has_media]
+        parts = [result, *(part for part in self._dialogue.other_parts if part.has_media)]
+        details: Json = {"api": self._dialogue.api}
+        if attachments := [found for part in parts for found in part.attachments]:
+            details["attachments"] = [describe_attachment(*found) for found in attachments]
+        if files := saved_files.named_in(result.text, self._conversation.folder):
+            sent = self._conversation.server_offer().last_result
+            details["files"] = [saved_files.describe(path, sent) for path in files]
         return Answer(
             outcome=report.outcome,
-            seen="\n".join([result.text, *attachments, *self._about_server()]),
+            seen="\n".join([*(part.text for part in parts), *self._about_server()]),
             error_flag=result.is_error,
             told_user=self.told_user(report.shown),
+            details=details,
         )
 
     def not_offered(self) -> Answer:
@@ -59,7 +76,42 @@ class AnswerReader:
     def told_user(self, shown: str = "") -> str:
         return "\n".join(filter(None, [shown, *self._session.take_notices()]))
 
+    def _context(self, offered: dict[str, OfferedTool], instructions: str) -> Json:
+        """What the first request said of the server, with its size then and once all is loaded."""
+        first = self._dialogue.first_request or self._dialogue.request
+        text = naming.lines_about_server(first.parts, instructions)
+        declared = {naming.full_name(tool) for tool in first.tools}
+        at_once = {name: t for name, t in offered.items() if naming.full_name(t) in declared}
+        return {
+            "text": text,
+            "at_once": list(at_once),
+            "up_front": len(text) + _characters(list(at_once.values())),
+            "loaded": len(text) + _characters(list(offered.values())),
+        }
+
     def _about_server(self) -> list[str]:
         return naming.about_server(
             self._dialogue.other_parts, self._conversation.server_offer().instructions
         )
+
+
+def _offer(tool: OfferedTool, copies: int) -> Json:
+    offer = {
+        "name": naming.full_name(tool),
+        "description": tool.description,
+        "schema": tool.schema,
+        "declared": tool.declared,
+    }
+    unusual = {
+        "namespace": tool.namespace,
+        "strict": tool.strict,
+        "schema_field": tool.schema_field,
+        "in_file": tool.in_file,
+        "copies": copies > 1 and copies,
+    }
+    return offer | {key: value for key, value in unusual.items() if value}
+
+
+def _characters(tools: list[OfferedTool]) -> int:
+    schemas = (t.schema if isinstance(t.schema, str) else as_json(t.schema) for t in tools)
+    return sum(map(len, schemas)) + sum(len(t.name) + len(t.description) for t in tools)

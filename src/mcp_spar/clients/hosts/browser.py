@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
@@ -80,10 +80,9 @@ async def visit(url: str) -> tuple[int, str | None, str]:
         raise _NoAnswer(f"The browser got no answer from {place.netloc}.") from None
 
 
-async def sign_in_by(command: Sequence[str], env: Mapping[str, str], cwd: Path) -> str:
-    """Runs a host's sign-in command to its end, agreeing to what it asks. Returns its output."""
-    child, output = await Child.start(command, env, cwd), Output()
-    child.keep()
+async def follow_sign_in(child: Child, home: Path) -> str:
+    """Sees a host's sign-in command to its end, agreeing to what it asks. Returns its output."""
+    output = Output()
     reading = asyncio.create_task(output.drain(child.stdout))
     followed: set[str] = set()
     agreed = 0
@@ -94,7 +93,7 @@ async def sign_in_by(command: Sequence[str], env: Mapping[str, str], cwd: Path) 
                 agreed += 1
                 child.stdin.write(b"y\n")
             with suppress(OSError):
-                said += (Path(env["HOME"]) / _OPENED).read_text("utf-8", "replace")
+                said += (home / _OPENED).read_text("utf-8", "replace")
             for url in set(_AUTHORIZATION_URL.findall(said)) - followed:
                 if len(followed) < _MOST_REDIRECTS:
                     followed.add(url)

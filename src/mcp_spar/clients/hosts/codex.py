@@ -7,29 +7,18 @@ import tomli_w
 from mcp_spar.clients.base import ClientUnusable
 from mcp_spar.clients.hosts.app_server import SERVER_STATUS, AppServerDriver
 from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
-from mcp_spar.clients.hosts.dialogue import Dialogue
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, RpcSession
 from mcp_spar.clients.hosts.tool_access import ToolAccess
-from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
+from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import texts_of
 from mcp_spar.scripted_model.parts import (
-    ModelRequest,
-    OfferedTool,
-    Part,
     ToolCall,
-    as_json,
-    objects,
 )
 
 # The model's name decides how Codex offers tools. One that it does not know gets them directly.
 DIRECT_MODEL = "scripted-model"
-
-_NAMESPACE = f"mcp__{SERVER}"
-_BETWEEN_RESULTS = "--- next result ---"
-_DECLARATION = "\n\nexec tool declaration:\n"
-_LISTING_TOKENS = 1_000_000
 
 
 def isolated_config(model_url: str, model: str = DIRECT_MODEL) -> Json:
@@ -133,64 +122,6 @@ class _Direct(ToolAccess):
     refusal = "unsupported call"
 
 
-class _CodeMode(ToolAccess):
-    """The model writes JavaScript and sees what it prints. Ours prints all that it is given."""
-
-    refusal = "Script (failed|error)"
-
-    def __init__(self) -> None:
-        listing = f"text(ALL_TOOLS.filter(t => t.name.startsWith('{_NAMESPACE}__')))"
-        limit = f'// @exec: {{"max_output_tokens": {_LISTING_TOKENS}}}'
-        self.harmless_call = _script(f"{limit}\n{listing}")
-        self._found: list[OfferedTool] = []
-
-    def known(self, request: ModelRequest) -> list[OfferedTool]:
-        return self._found
-
-    async def find_tools(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
-        said = "".join(part.text for part in await dialogue.ask(self.harmless_call))
-        try:
-            entries = objects(decode(said[said.index("[") :].encode()))
-        except (ValueError, RpcError):
-            raise ClientUnusable(
-                f"Codex did not run the script that lists its tools: {said[:300]!r}. "
-                "If this version has no code mode, use codex-direct."
-            ) from None
-        self._found = []
-        for entry in entries:
-            description, _, declaration = str(entry.get("description")).rpartition(_DECLARATION)
-            self._found.append(OfferedTool(entry["name"], description or declaration, declaration))
-        return self._found
-
-    def calls(self, tool: OfferedTool, arguments: Json, count: int) -> list[ToolCall]:
-        return [_printing(tool.name, arguments, count)]
-
-    def split_results(self, results: list[Part], count: int) -> list[Part]:
-        texts = results[0].text.split(f"\n{_BETWEEN_RESULTS}\n")
-        return [Part(text) for text in texts] if len(texts) == count > 1 else results * count
-
-    async def resource_call(self, dialogue: Dialogue, uri: str | None) -> ToolCall | None:
-        call = self.resources(uri)
-        has_it = any(call.name in tool.description for tool in dialogue.request.tools)
-        return _printing(call.name, call.arguments, 1) if has_it else None
-
-
-def _script(code: str) -> ToolCall:
-    return ToolCall("exec", code, "functions", "custom")
-
-
-def _printing(name: str, arguments: Json, count: int) -> ToolCall:
-    call = f"tools[{as_json(name)}](JSON.parse({as_json(as_json(arguments))}))"
-    return _script(
-        f"const results = await Promise.all([{', '.join([call] * count)}]);\n"
-        "results.forEach((result, index) => {\n"
-        f"  if (index) text('{_BETWEEN_RESULTS}');\n"
-        "  text(result);\n"
-        "  for (const block of result?.content ?? []) if (block?.type === 'image') image(block);\n"
-        "});"
-    )
-
-
 class Codex(Host):
     label = "codex"
     package = "@openai/codex"
@@ -209,9 +140,3 @@ class Codex(Host):
         config = isolated_config(setup.model, self.model)
         config["mcp_servers"] = {SERVER: {**server, "default_tools_approval_mode": "approve"}}
         return _AppServer(setup, ["app-server"], write_config(setup.home, config))
-
-
-class CodeModeCodex(Codex):
-    model = "gpt-6.2-sol"
-    tools = "code mode"
-    tool_access = _CodeMode

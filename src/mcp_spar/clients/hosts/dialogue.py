@@ -20,7 +20,10 @@ class Dialogue:
         self._model = model
         self._session = session
         self._held: HeldRequest | None = None
+        self.folder = session.setup.conversation.folder
+        self.api = ""
         self.request = ModelRequest()
+        self.first_request: ModelRequest | None = None
         self.other_parts: list[Part] = []
         model.on_request = session.wake
 
@@ -55,8 +58,10 @@ class Dialogue:
         return made
 
     async def results(self, calls: list[ToolCall]) -> list[Part]:
+        earlier = {part.answers for part in self.request.parts if part.answers}
         await self.next_request()
-        results = [part for part in self.request.fresh if part.answers is not None]
+        # A host that could not read our reply repeats its last request, with the old results.
+        results = [p for p in self.request.fresh if p.answers not in (None, *earlier)]
         by_id = [[part for part in results if call.id in str(part.answers)] for call in calls]
         # Some hosts replace our ids with their own, and then only the order tells.
         return [found[-1] for found in by_id] if all(by_id) else results
@@ -68,5 +73,6 @@ class Dialogue:
         if requests.empty():
             raise TurnEnded
         self._held = requests.get_nowait()
-        self.request = self._held.told
+        self.api, self.request = self._held.api.name, self._held.told
+        self.first_request = self.first_request or self.request
         self.other_parts += [part for part in self.request.fresh if part.answers is None]

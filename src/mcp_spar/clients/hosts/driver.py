@@ -17,12 +17,14 @@ from mcp_spar.clients.base import (
     ConversationSetup,
     Driver,
     Ending,
+    crash_details,
 )
 from mcp_spar.clients.hosts import naming
 from mcp_spar.clients.hosts.answer_reader import AnswerReader
 from mcp_spar.clients.hosts.dialogue import Dialogue, TurnEnded
 from mcp_spar.clients.hosts.session import CallEvent, HostEnded, HostSession, Unsupported
 from mcp_spar.clients.hosts.tool_access import ToolAccess
+from mcp_spar.process.activity import wait_patiently
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.parts import Part, ToolCall
 from mcp_spar.scripted_model.server import ScriptedModel
@@ -72,6 +74,10 @@ class HostDriver(Driver):
         is_calling = self._awaited > 0 and len(self._session.call_events) < self._awaited
         return 0.0 if is_calling else self._host.start_seconds
 
+    @property
+    def pids(self) -> list[int]:
+        return self._session.setup.pids if self._started else []
+
     def note_pause(self) -> None:
         self._is_stale = self._has_paused = True
 
@@ -101,7 +107,9 @@ class HostDriver(Driver):
             problem = f"ended with code {child.exit_code}"
             if kind == "connect":
                 raise self._unusable(f"{problem} before it asked the model anything") from None
-            return Answer(outcome="crash", told_user=f"The host {problem}. {self._recent_output()}")
+            told_user = f"The host {problem}. {self._recent_output()}"
+            details = crash_details(child.exit_code, self._session.recent_output)
+            return Answer(outcome="crash", told_user=told_user, details=details)
         finally:
             self._awaited = 0
 
@@ -111,9 +119,9 @@ class HostDriver(Driver):
                 return Ending()
             child.note_descendants()
             self._model.wind_up()
-            with suppress(HostEnded, TimeoutError):
-                async with asyncio.timeout(grace):
-                    await self._session.until(lambda: not self._session.in_turn)
+            await wait_patiently(
+                lambda: not (self._session.in_turn and child.is_running), grace, lambda: self.pids
+            )
             left = await child.stop(min(grace, self._session.most_seconds_to_leave))
             stderr = child.stderr.text + self._session.other_output.text
             code = child.exit_code if left else None
@@ -185,7 +193,7 @@ class HostDriver(Driver):
         if tool is None:
             return self._answers.not_offered()
         self._session.elicit_answer = op.get("answer", {"action": "cancel"})
-        calls = tool_access.calls(tool, op["arguments"], count)
+        calls = tool_access.calls(tool, op.get("each") or [op["arguments"]] * count)
         answers = await self._make(calls, count, op.get("after"))
         answer = Answer(outcome="result", answers=answers) if count > 1 else answers[0]
         answer.details["called_as"] = naming.full_name(tool)
@@ -207,12 +215,14 @@ class HostDriver(Driver):
             )
             if not await self._reported(count, stop):
                 return [await self._interrupt(made[0])]
-        results = await dialogue.results(made)
+        results = await self._tool_access.finished(dialogue, await dialogue.results(made))
         if len(results) != len(made):
             raise self._unusable("did not give the model the result of its call")
         if re.match(self._tool_access.refusal, results[0].text) and not session.call_events:
             session.call_events += [CallEvent("", "error")] * count
-        if not await self._reported(count, _SECONDS_FOR_EVENT):
+        if not await wait_patiently(
+            lambda: len(session.call_events) >= count, _SECONDS_FOR_EVENT, lambda: self.pids
+        ):
             raise self._unusable(f'reported no tool call, and told the model "{results[0].text}"')
         ids = [call.id for call in made]
         reports = sorted(session.call_events, key=lambda r: [i not in r.call_id for i in ids])

@@ -24,7 +24,7 @@ class Host(Client):
 
     `programs` are patterns under `node_modules`, best first. They name the real program, because
     a package's launcher may need an install script, and those are never run. `api`, `model` and
-    `tools` say how it talks to its model, for the record.
+    `tools` say how it talks to its model, and reports show `note` beside its results.
     """
 
     kind = "host"
@@ -39,6 +39,7 @@ class Host(Client):
     api: str
     model = ""
     tools = "direct"
+    note = ""
     installer: install.NpmInstaller
 
     def __init__(self, name: str, version: str, path: Path | None = None) -> None:
@@ -47,7 +48,7 @@ class Host(Client):
         self.node: str | None = None
         label, packages = f"{self.label or name}-{version}", [f"{self.package}@{version}"]
         self.installer = install.NpmInstaller(label, packages, self.programs, self.oldest_node)
-        settings = {"api": self.api, "model": self.model, "tools": self.tools}
+        settings = {"api": self.api, "model": self.model, "tools": self.tools, "note": self.note}
         self.settings = {key: value for key, value in settings.items() if value}
         if path is not None:
             self.version = ""

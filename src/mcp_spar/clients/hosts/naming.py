@@ -18,6 +18,8 @@ _PREFIX = re.compile(rf"(?:mcp_+)?{SERVER}_")
 _MOST_COMPARISONS = 40_000
 _DESCRIPTION_CHARACTERS = 200
 _SHORTEST_INSTRUCTION = 8
+_MARGIN = 300
+_LINE_START = 80
 
 
 def mentions_server(text: str) -> bool:
@@ -61,7 +63,7 @@ def match_offers(
 def about_server(parts: Iterable[Part], instructions: str) -> list[str]:
     """The paragraphs that name the server or quote its instructions."""
     lines = [line.strip() for line in instructions.splitlines()]
-    quotes = [line[:80] for line in lines if len(line) >= _SHORTEST_INSTRUCTION]
+    quotes = _quotes(instructions)
     found = []
     for part in parts:
         if part.answers is None and not part.has_media:
@@ -70,6 +72,35 @@ def about_server(parts: Iterable[Part], instructions: str) -> list[str]:
                 if paragraph.strip() and (is_quote or mentions_server(paragraph)):
                     found.append(paragraph.strip())
     return list(dict.fromkeys(found))
+
+
+def around_instructions(parts: Iterable[Part], instructions: str) -> list[str]:
+    """Each text that quotes the instructions, from just before them to well past their end.
+
+    The margins keep any notice of a cut, and leave out the rest of the host's own prompt.
+    """
+    if not instructions.strip():
+        return []
+    quotes = _quotes(instructions) or [instructions.strip()]
+    found = []
+    for part in parts:
+        if part.answers is None and not part.has_media:
+            if (start := next((i for q in quotes if (i := part.text.find(q)) >= 0), -1)) >= 0:
+                end = start + 2 * len(instructions) + _MARGIN
+                found.append(part.text[max(0, start - _MARGIN) : end])
+    return list(dict.fromkeys(found))
+
+
+def lines_about_server(parts: Iterable[Part], instructions: str) -> str:
+    """The lines that name the server or are lines of its instructions."""
+    own = {line.strip()[:_LINE_START] for line in instructions.splitlines()} - {""}
+    lines = (line for part in parts if part.answers is None for line in part.text.splitlines())
+    return "\n".join(n for n in lines if n.strip()[:_LINE_START] in own or mentions_server(n))
+
+
+def _quotes(instructions: str) -> list[str]:
+    lines = map(str.strip, instructions.splitlines())
+    return [line[:_LINE_START] for line in lines if len(line) >= _SHORTEST_INSTRUCTION]
 
 
 def _bare_name(offer: OfferedTool) -> str:

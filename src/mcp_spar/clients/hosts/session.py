@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from mcp_spar.clients.base import ClientUnusable, ConversationSetup
-from mcp_spar.clients.hosts.browser import SignInFailed
+from mcp_spar.clients.hosts.browser import SignInFailed, follow_sign_in
 from mcp_spar.clients.hosts.naming import SERVER, mentions_server
 from mcp_spar.mcp_client.failures import McpFailure, rpc_error_in
 from mcp_spar.mcp_client.peer import PipePeer
@@ -43,6 +43,7 @@ class HostSetup(msgspec.Struct, frozen=True):
     home: Path
     work: Path
     model: str
+    pids: list[int] = []
 
     @property
     def url(self) -> str | None:
@@ -58,6 +59,18 @@ class HostSetup(msgspec.Struct, frozen=True):
     @property
     def oauth(self) -> Json | None:
         return self.conversation.connect.get("oauth")
+
+    async def start(self, command: Sequence[str], env: dict[str, str]) -> Child:
+        """Starts one of the host's processes, and adds it to `pids`."""
+        return self.adopt(await Child.start(command, env, self.work))
+
+    def adopt(self, child: Child) -> Child:
+        child.keep()
+        self.pids.append(child.pid)
+        return child
+
+    async def sign_in_by(self, command: Sequence[str], env: dict[str, str]) -> str:
+        return await follow_sign_in(await self.start(command, env), self.home)
 
     def write(self, name: str, content: Json | str) -> Path:
         """Saves a file under the fresh home."""
@@ -115,11 +128,10 @@ class HostSession(ABC):
             except SignInFailed as problem:
                 self.notice(str(problem))
         self.child = await self.start_child()
-        self.child.keep()
         self._reading = asyncio.create_task(self._read(self.child))
 
     async def start_child(self) -> Child:
-        return await Child.start(self.command, self.env, self.setup.work)
+        return await self.setup.start(self.command, self.env)
 
     @abstractmethod
     async def send(self, text: str) -> None:

@@ -30,8 +30,13 @@ class ToolAccess:
             await dialogue.ask(self.harmless_call)
         return self.known(dialogue.request)
 
-    def calls(self, tool: OfferedTool, arguments: Json, count: int) -> list[ToolCall]:
-        return [ToolCall(tool.name, arguments, tool.namespace)] * count
+    def calls(self, tool: OfferedTool, each: list[Json]) -> list[ToolCall]:
+        """`each` has the arguments of each call that the server is to get."""
+        return [ToolCall(tool.name, arguments, tool.namespace) for arguments in each]
+
+    async def finished(self, dialogue: Dialogue, results: list[Part]) -> list[Part]:
+        """The final results. A host may first tell its model that a call is still running."""
+        return results
 
     def split_results(self, results: list[Part], count: int) -> list[Part]:
         """One result for each call on the server, from the results of `calls`."""

@@ -19,6 +19,7 @@ ON_EVERY_STEP = (
     "keeps-tools",
     "keeps-arguments",
     "keeps-content",
+    "fits-model-api",
 )
 
 

@@ -1,42 +1,47 @@
-"""A host offers its model tool names that model APIs take, and says what it did to each schema.
+"""What a client sends its model fits the rules of the API that it spoke. Applies to every step.
 
-The scripted model accepts anything, and real APIs differ, so only the name is graded: it warns on
-two alike, on more than 128 characters, or on one outside letters, digits, `_`, `-`, `.` and `:`.
-A name outside the common rule (64 of letters, digits, `_` and `-`) is recorded, as is a schema that
-was rewritten. It says nothing of SDKs, which have no model.
+The scripted model accepts anything, but a real API refuses the whole request for one bad tool or
+image. This warns where [a known rule](model-apis.md) is broken by a name, a schema, the number
+of tools or an image. Where no rule is established it says nothing, and so it does of SDKs.
 """
 
-import re
-
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.base.text import some_of
+from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
-from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.values import objects_at
-
-_COMMON = re.compile(r"[\w-]{1,64}", re.ASCII)
-_LAXEST = re.compile(r"[\w.:-]{1,128}", re.ASCII)
+from mcp_spar.model_apis.refusals import ApiRefusal, refusals_in
+from mcp_spar.model_apis.rules import RULES
+from mcp_spar.records.record import StepRecord
 
 
-def judge(step: Evidence) -> Finding | None:
-    offered: dict[str, Json] = step.answer.details.get("offered") or {}
-    if not step.traits.has_model or not offered:
-        return None
-    # A namespace is a field of its own, and no part of the name.
-    names = [re.sub(r"^mcp__\w+\.", "", offer["name"]) for offer in offered.values()]
-    tools = [tool for page in step.pages for tool in objects_at(page.result, "tools")]
-    sent = {t.get("name"): t.get("inputSchema") for t in tools}
-    schemas = {name: offer.get("schema") for name, offer in offered.items()}
-    rewritten = {name: s for name, s in schemas.items() if s is not None and s != sent.get(name)}
-    facts = {"names": names, "rewritten_schemas": rewritten}
-    if twice := [name for name in names if names.count(name) > 1]:
-        return Finding("warn", f"It offers two tools under the name {twice[0]}.", facts)
-    if refused := [name for name in names if not _LAXEST.fullmatch(name)]:
-        return Finding("warn", f'It offers the name "{refused[0]}", which APIs refuse.', facts)
-    if unusual := [name for name in names if not _COMMON.fullmatch(name)]:
-        return Finding(
-            "info", f'It offers the name "{unusual[0]}", which not all APIs take.', facts
-        )
-    return Finding("pass", "Each name that it offers fits the common rule of model APIs.", facts)
+def judge(step: Evidence) -> list[Finding]:
+    api = step.answer.details.get("api") or step.record.settings.get("api", "")
+    refusals, earlier = _refusals(step, [step.done]), _refusals(step, step.earlier)
+    by_rule: dict[str, list[ApiRefusal]] = {}
+    for refusal in refusals:
+        if refusal not in earlier:  # Every listing repeats the same tools.
+            by_rule.setdefault(refusal.rule.id, []).append(refusal)
+    is_asked_for = "fits-model-api" in step.step.expect and step.outcome == "result"
+    if is_asked_for and api in RULES and not refusals:
+        return [Finding("pass", f"What it sent breaks no known rule of the {api} API.")]
+    return [_warning(same) for same in by_rule.values()]
 
 
-CHECK = Check(judge)
+def _refusals(step: Evidence, steps: list[StepRecord]) -> list[ApiRefusal]:
+    answers = [answer for done in steps for answer in (done.answer, *done.answer.answers)]
+    api = step.record.settings.get("api", "")
+    return [refusal for answer in answers for refusal in refusals_in(answer.details, api)]
+
+
+def _warning(same: list[ApiRefusal]) -> Finding:
+    first, tools = same[0], [refusal.tool for refusal in same if refusal.tool]
+    where = f" It sent that for {some_of(tools, 3)}." if tools else ""
+    return Finding(
+        "warn",
+        f"{first.message}.{where} Every request that holds it would fail.",
+        {"api": first.api, "rule": first.rule.id, "tools": tools},
+        Basis("advice", first.rule.source.link),
+        cause=f"api-refuses-{first.rule.id}",
+    )
+
+
+CHECK = Check(judge, impact="server-lost")

@@ -10,26 +10,30 @@ import re
 from mcp_spar.base.text import excerpt
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.protocol.jsonrpc import Json
 
 
 def judge(step: Evidence) -> Finding | None:
     if step.traits.outcomes_are_inferred and (finding := _judge_agents_end(step)):
         return finding
     if step.outcome == "crash":
-        how = (
-            "exited" if step.traits.has_model else "exited, or raised past a try around the request"
-        )
-        return Finding("fail", f"The client crashed: it {how}.")
-    late = [ending.crash for ending in step.record.endings if ending.crash]
+        details = step.answer.details
+        return Finding("fail", f"The client crashed: it {_how(step, details)}.", _facts(details))
+    late = [ending for ending in step.record.endings if ending.crash]
     if late and step.done is step.record.steps[-1]:
-        return Finding("fail", f'The client crashed after the last step: "{excerpt(late[0])}"')
+        reason = f'The client crashed after the last step: "{excerpt(str(late[0].crash))}"'
+        return Finding("fail", reason, _facts(late[0].details))
     return None if step.outcome == "not-reached" else Finding("pass", "The client kept running.")
 
 
 def _judge_agents_end(step: Evidence) -> Finding | None:
     if step.outcome == "crash":
         how = _end_of(step.answer.told_user)
-        return Finding("fail", f"The run ended before the model was told. {how}".strip())
+        return Finding(
+            "fail",
+            f"The run ended before the model was told. {how}".strip(),
+            _facts(step.answer.details),
+        )
     steps = [done for done in step.record.steps if done.step.kind not in ("wait", "action")]
     if step.done is not steps[-1]:
         return None
@@ -49,6 +53,20 @@ def _end_of(failure: str | None) -> str:
         named = [line for line in rest if re.match(r"[\s|]*[\w.]+(: |$)", line)]
         return excerpt((named or rest)[-1].strip(" |"))
     return excerpt(" ".join([first, *rest]))
+
+
+def _how(step: Evidence, details: Json) -> str:
+    """Older records, and some clients of a user's own, do not say how they ended."""
+    if details.get("ended") == "raised":
+        return f"raised {step.given} past a try around the request"
+    if details.get("ended") == "exited" or step.traits.has_model:
+        code = details.get("exit_code")
+        return "exited" if code is None else f"exited with code {code}"
+    return "exited, or raised past a try around the request"
+
+
+def _facts(details: Json) -> Json:
+    return {key: details[key] for key in ("ended", "traceback") if details.get(key)}
 
 
 CHECK = Check(judge, impact="crash")

@@ -1,0 +1,99 @@
+"""Measures how long a tree of processes was busy: working, or ready but kept off every core.
+
+A time limit that ignores busy time gives the same answer on a crowded machine as on an idle one.
+Linux counts both kinds for each thread. Elsewhere the waiting is estimated from the load average.
+"""
+
+import asyncio
+import functools
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+
+import psutil
+
+_SAMPLE_SECONDS = 0.5
+_POLL_SECONDS = 0.02
+# Past this much work a process is taken to be spinning, and its time counts again.
+_MOST_WORK_SECONDS = 20.0
+_MOST_BUSY_SECONDS = 600.0
+
+
+class ActivityMeter:
+    """Call `sample` often. `roots` gives the ids of the processes whose descendants count too."""
+
+    def __init__(self, roots: Callable[[], Iterable[int]]) -> None:
+        self._roots = roots
+        self._sampled = time.time()
+        self._totals: dict[int, tuple[float, float]] | None = None
+        self._spells: list[tuple[float, float]] = []
+        self.worked = 0.0
+
+    def busy_since(self, moment: float) -> float:
+        return sum(min(busy, end - moment) for end, busy in self._spells if end > moment)
+
+    def sample(self) -> None:
+        """Does nothing for the first moments, so a quick step never pays for a process scan."""
+        if time.time() < self._sampled + _SAMPLE_SECONDS:
+            return
+        before, self._totals = self._totals, dict(_thread_times(_family(self._roots())))
+        elapsed, self._sampled = time.time() - self._sampled, time.time()
+        if self.worked > _MOST_WORK_SECONDS or self.busy_since(0) > _MOST_BUSY_SECONDS:
+            return
+        # If this very call came late, then we were starved too, and so was a server of ours.
+        busy = max(0.0, elapsed - 1.5 * _SAMPLE_SECONDS)
+        if before is not None:
+            for thread, (worked, waited) in self._totals.items():
+                worked_before, waited_before = before.get(thread, (0.0, 0.0))
+                self.worked += max(0.0, worked - worked_before)
+                busy += max(0.0, worked + waited - worked_before - waited_before)
+        self._spells.append((self._sampled, min(busy, elapsed)))
+
+
+async def wait_patiently(
+    condition: Callable[[], object], seconds: float, roots: Callable[[], Iterable[int]]
+) -> bool:
+    """Whether `condition` came true within `seconds` in which `roots` were not busy."""
+    meter, began = ActivityMeter(roots), time.time()
+    pause = _POLL_SECONDS / 8
+    while not condition():
+        meter.sample()
+        if time.time() - began - meter.busy_since(began) >= seconds:
+            return False
+        await asyncio.sleep(pause := min(2 * pause, _POLL_SECONDS))
+    return True
+
+
+def _family(roots: Iterable[int]) -> list[int]:
+    if family := list(roots):
+        children = _children(int(time.time() / _SAMPLE_SECONDS))
+        for pid in family:
+            family += [child for child in children.get(pid, ()) if child not in family]
+    return family
+
+
+@functools.lru_cache(maxsize=1)
+def _children(_moment: int) -> dict[int, list[int]]:
+    """Cached for a moment, so that all open cells share one scan of the process table."""
+    children = defaultdict(list)
+    for process in psutil.process_iter(["ppid"]):
+        children[process.info["ppid"]].append(process.pid)
+    return children
+
+
+def _thread_times(pids: list[int]) -> Iterator[tuple[int, tuple[float, float]]]:
+    """Each thread's seconds on a core, and its seconds in the queue for one."""
+    has_counts = os.path.exists("/proc/self/schedstat")
+    for pid in pids:
+        with suppress(OSError, ValueError, psutil.Error):
+            if not has_counts:
+                worked = sum(psutil.Process(pid).cpu_times()[:2])
+                crowding = psutil.getloadavg()[0] / (os.cpu_count() or 1)
+                yield pid, (worked, worked * max(0.0, crowding - 1))
+                continue
+            for thread in os.listdir(f"/proc/{pid}/task"):
+                with suppress(OSError), open(f"/proc/{pid}/task/{thread}/schedstat") as file:
+                    on_core, queued, _ = file.read().split()
+                    yield int(thread), (int(on_core) / 1e9, int(queued) / 1e9)
