@@ -10,13 +10,13 @@ from yarl import URL
 
 import mcp_spar
 from mcp_spar.doctor import tool_list
-from mcp_spar.doctor.discovery import may_fetch
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.examination import config_of
 from mcp_spar.doctor.explain import slowness
 from mcp_spar.doctor.quoting import Quoter
 from mcp_spar.host_configs.model import Command, Remote
 from mcp_spar.host_configs.table import HOSTS
+from mcp_spar.mcp_client.oauth_metadata import may_fetch
 from mcp_spar.process.child import is_alive
 from tests.support.command import SPAR
 

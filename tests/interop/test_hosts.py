@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from mcp_spar.base.files import cache_folder
 from mcp_spar.clients.builtin.codex import VERSION
-from mcp_spar.clients.install import cache_folder, install_folder
+from mcp_spar.clients.install import install_folder
 from tests.support.command import run_cells
 
 HOSTS = ("codex", "claude-code", "gemini-cli", "opencode", "qwen-code")

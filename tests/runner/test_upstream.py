@@ -106,3 +106,8 @@ async def test_a_missing_argument_is_noted(real, arguments, count):
 def test_a_command_without_the_dashes_is_told_of_them():
     done = spar_command("serve", "tool-error", "python", "app.py")
     assert done.returncode == 2 and "goes after --" in done.stderr
+
+
+def test_succeeds_in_a_users_own_file_is_not_weakened(scenario_file):
+    path = scenario_file(steps=[{"call": "mine", "expect": ["succeeds"]}])
+    assert fitted(str(path)).steps[0].expect == ("succeeds",)

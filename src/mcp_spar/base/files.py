@@ -3,8 +3,12 @@
 import codecs
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from mcp_spar.base.errors import InputError, WorkError
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 AnyPath = str | os.PathLike[str]
 
@@ -16,6 +20,15 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+def cache_folder() -> "Path":
+    from pathlib import Path  # A stdio server starts without these.
+
+    import platformdirs
+
+    folder = os.environ.get("MCP_SPAR_CACHE") or platformdirs.user_cache_dir("mcp-spar")
+    return Path(folder).absolute()
 
 
 def detect_encoding(data: bytes) -> str:

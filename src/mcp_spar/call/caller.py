@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from mcp_spar.base.errors import InputError, unknown_name
+from mcp_spar.base.text import excerpt
 from mcp_spar.call import problems
 from mcp_spar.call.results import CONTENT_KEYS, offer_text, result_text
 from mcp_spar.call.screen import Screen
@@ -16,6 +17,7 @@ from mcp_spar.mcp_client.failures import McpFailure
 from mcp_spar.mcp_client.target import Target
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.output_schema import OUTPUT_SCHEMA_FIX, output_problem
 from mcp_spar.protocol.revisions import LATEST
 from mcp_spar.protocol.values import at
 
@@ -91,12 +93,25 @@ class CallRunner:
             else:
                 result = await connection.request(step.method, step.params, step.id)
                 self._show_result(step, _checked(step.method, result))
+                if step.method == "tools/call" and not result.get("isError"):
+                    await self._hold_to_output_schema(connection, step, result)
         except McpFailure as failure:
             self._show_failure(step, failure)
             if not self._screen.as_json and (hint := await self._hint(connection, step, failure)):
                 self._screen.note(hint, inline=self._scripted)
             return False
         return True
+
+    async def _hold_to_output_schema(
+        self, connection: Connection, step: CallStep, result: Json
+    ) -> None:
+        """The tool list is asked for only now, so that the call goes out as the user wrote it."""
+        name = str(at(step.params, "name"))
+        if problem := output_problem(await connection.definition_of(name), result):
+            self._failed = True
+            text = f"The result of {name} breaks its outputSchema: {excerpt(problem, 600)}."
+            is_inline = self._scripted and not self._screen.as_json
+            self._screen.problem(f"{text}\nHosts refuse it. {OUTPUT_SCHEMA_FIX}", inline=is_inline)
 
     async def _list(self, connection: Connection, step: CallStep) -> None:
         greeting = connection.greeting

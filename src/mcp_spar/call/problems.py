@@ -64,7 +64,9 @@ def failure_text(failure: McpFailure, mask: Redactor) -> str:
         if error is None and failure.body.strip():
             lines.append(f"  body: {excerpt(mask.text(failure.body), 2_000)}")
         if failure.status == 401:
-            lines.append("It wants a valid token. Give one with --bearer or MCP_SPAR_BEARER.")
+            lines.append(
+                "It wants a valid token. Add --sign-in, or give --bearer or MCP_SPAR_BEARER."
+            )
         elif (
             failure.status in (404, 405) and failure.method in _HANDSHAKE_METHODS and error is None
         ):

@@ -3,10 +3,11 @@
 from typing import Any
 
 import click
+import msgspec
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.cli.parsing import option_group, refuse_typed, repeatable
-from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.cli.parsing import once, option_group, refuse_typed, repeatable
+from mcp_spar.protocol.jsonrpc import Json, decode
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.shaping import FAILURE_POINTS, Shaping
 from mcp_spar.server.proxy.upstream import Upstream
@@ -51,7 +52,7 @@ shaping_options = option_group(
         "'NAME: VALUE'",
         "Add this header for the upstream; repeatable. ${VARIABLE} is filled in.",
     ),
-    click.option("--tool", metavar="NAME", help="The upstream's tool that stands in for ours."),
+    once("--tool", "tool", "NAME", "The upstream's tool that stands in for ours."),
 )
 
 
@@ -80,6 +81,8 @@ def toolset_options_from(given: dict[str, Any]) -> dict[str, str]:
 
 
 def upstream_from(given: dict[str, Any]) -> Upstream | None:
+    if file := given.get("upstream_file"):
+        return msgspec.convert(decode(file.read()), Upstream)
     url, command = given["upstream"], given.get("words", ())
     if url is not None and command:
         raise InputError("--upstream and -- COMMAND each name an upstream. Give one of them.")
@@ -93,7 +96,6 @@ def upstream_from(given: dict[str, Any]) -> Upstream | None:
         headers=given["upstream_headers"],
         tool=given["tool"],
         tool_arguments=_arguments_from(given),
-        owner=given.get("upstream_owner"),
     )
 
 
@@ -102,6 +104,6 @@ def _arguments_from(given: dict[str, Any]) -> Json:
         return {}
     if given["tool"] is None:
         raise InputError("--arguments needs a tool to call. Add --tool NAME.")
-    from mcp_spar.call.script import json_object
+    from mcp_spar.cli.server_options import arguments_from
 
-    return json_object(given["arguments"], "The --arguments")
+    return arguments_from(given["arguments"], "The --arguments")

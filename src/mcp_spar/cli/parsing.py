@@ -1,6 +1,6 @@
 """Building blocks for the commands' parameters."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -48,6 +48,27 @@ def option_group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 def repeatable(flag: str, name: str, metavar: str, help: str) -> Callable[[F], F]:
     return click.option(*flag.split(), name, multiple=True, metavar=metavar, help=help)
+
+
+class _SingleOption(click.Option):
+    """Click alone would keep the last of several values, and drop the others in silence."""
+
+    def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
+        parser.add_option(obj=self, opts=self.opts, dest=self.name, action="append")
+
+    def handle_parse_result(
+        self, ctx: click.Context, opts: Mapping[str, Any], args: list[str]
+    ) -> tuple[Any, list[str]]:
+        if isinstance(values := opts.get(self.name or ""), list):
+            if len(set(values)) > 1:
+                advice = " `mcp-spar check` takes several, as --call." * (self.name == "tool")
+                raise InputError(f"{self.opts[0]} is given {len(values)} times. Give one.{advice}")
+            opts = {**opts, self.name or "": values[0]}
+        return super().handle_parse_result(ctx, opts, args)
+
+
+def once(flag: str, name: str, metavar: str, help: str) -> Callable[[F], F]:
+    return click.option(flag, name, cls=_SingleOption, metavar=metavar, help=help)
 
 
 def flag_of(name: str) -> str:

@@ -17,21 +17,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
 from mcp_spar.base import system
 from mcp_spar.base.errors import WorkError
+from mcp_spar.base.files import cache_folder
 from mcp_spar.base.redaction import redact
 from mcp_spar.process.child import Child, Output, isolated_environment
 
 _MARKER = ".installed"
 _INSTALL_SECONDS = 900
-
-
-def cache_folder() -> Path:
-    return Path(
-        os.environ.get("MCP_SPAR_CACHE") or platformdirs.user_cache_dir("mcp-spar")
-    ).absolute()
 
 
 def install_folder(label: str) -> Path:

@@ -4,18 +4,13 @@ import re
 
 from msgspec.structs import replace
 
-from mcp_spar.doctor.discovery import FETCH_SECONDS, Chain
+from mcp_spar.doctor.discovery import Chain
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import FindingStage
 from mcp_spar.mcp_client import HttpTarget, connect, failures
+from mcp_spar.mcp_client.oauth_metadata import FETCH_SECONDS, challenge_of
 
-_PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]+))')
 _CREDENTIAL = re.compile(r"(?i)authorization|key|token|secret")
-
-
-def challenge_of(refusal: failures.HttpStatus) -> dict[str, str]:
-    found = _PARAMETER.findall(refusal.headers.get("www-authenticate", ""))
-    return {name.lower(): quoted or bare for name, quoted, bare in found}
 
 
 async def explain(

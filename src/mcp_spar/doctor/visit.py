@@ -16,6 +16,7 @@ from mcp_spar.host_configs.resolve import startup_limit
 from mcp_spar.mcp_client import HttpTarget, StdioTarget, connect, failures
 from mcp_spar.mcp_client.connection import Connection
 from mcp_spar.mcp_client.evidence import LoggedMessage
+from mcp_spar.protocol.output_schema import OUTPUT_SCHEMA_FIX, output_problem
 from mcp_spar.protocol.values import at
 
 WAIT_SECONDS = 30.0
@@ -197,6 +198,9 @@ async def _call(draft: Draft, connection: Connection, tool: str, arguments: dict
         message = f"{tool} ran and reported an error: {draft.quoter.quote(said)}"
         fix = explain.withheld_variables(draft, said)
         draft.find("call", "error", message, fix or "The connection works. Act on that message.")
+    elif problem := output_problem(await connection.definition_of(tool), result):
+        message = f"The result of {tool} breaks its outputSchema: {draft.quoter.quote(problem)}."
+        draft.find("call", "error", message, OUTPUT_SCHEMA_FIX)
     else:
         draft.notes.append(
             f"{tool} was called, and answered in {time.monotonic() - started:.1f} s."

@@ -13,7 +13,7 @@ from mcp_spar.mcp_client.link import Link
 from mcp_spar.mcp_client.target import Target
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, RequestId
-from mcp_spar.protocol.values import at, json_in
+from mcp_spar.protocol.values import at, json_in, objects_at
 
 DEFAULT_TIMEOUT = 30.0
 MOST_PAGES = 1_000
@@ -39,7 +39,7 @@ class Connection:
         self.evidence = link.evidence
         self.timeout = timeout
         self._link = link
-        self._schemas: dict[str, Any] = {}
+        self._tools: dict[str, Json] = {}
 
     @property
     def is_broken(self) -> bool:
@@ -68,10 +68,20 @@ class Connection:
     async def list_all(self, key: str) -> list[Any]:
         """Every item of one of LISTS, from all its pages, unchecked."""
         try:
-            return await read_pages(self.request, LISTS[key], key, self.greeting.revision.modern)
+            items = await read_pages(self.request, LISTS[key], key, self.greeting.revision.modern)
         except failures.BadReply as failure:
             failure.method, failure.evidence = LISTS[key], self.evidence
             raise
+        if key == "tools":
+            self._tools = {str(tool.get("name")): tool for tool in objects_at(items)}
+        return items
+
+    async def definition_of(self, name: str) -> Json:
+        """The tool as it was last listed. Empty if the list lacks it or fails: a call says more."""
+        if name not in self._tools:
+            with suppress(failures.McpFailure):
+                await self.list_all("tools")
+        return self._tools.get(name, {})
 
     async def notify(self, method: str, params: Json | None = None) -> None:
         message = messages.build(None, method, params, self.greeting.revision)
@@ -151,12 +161,7 @@ class Connection:
             return None
         if not isinstance(name, str) or not at(params, "arguments"):
             return None
-        if name not in self._schemas:
-            # If the list fails the call may work all the same, and says more if it does not.
-            with suppress(failures.McpFailure):
-                tools = await self.list_all("tools")
-                self._schemas = {str(at(tool, "name")): at(tool, "inputSchema") for tool in tools}
-        return self._schemas.get(name)
+        return (await self.definition_of(name)).get("inputSchema")
 
     def _mirrored(self, message: Any) -> dict[str, str]:
         return messages.mirrored_headers(message, self.greeting.revision)

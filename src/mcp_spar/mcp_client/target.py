@@ -59,6 +59,17 @@ class HttpTarget(msgspec.Struct, frozen=True):
 Target = StdioTarget | HttpTarget
 
 
+def with_variables(value: str, environment: Mapping[str, str]) -> str:
+    """A header's value with each `${VARIABLE}` filled in."""
+
+    def fill(match: re.Match[str]) -> str:
+        if match[1] not in environment:
+            raise InputError(f"A header uses the variable {match[1]}. Set it.")
+        return environment[match[1]].strip()
+
+    return re.sub(r"\$\{(\w+)\}", fill, value)
+
+
 def is_http_url(url: str) -> bool:
     try:
         parts = urlsplit(url)

@@ -2,6 +2,8 @@
 
 from mcp_spar.protocol.jsonrpc import Json
 
+OUTPUT_SCHEMA_FIX = "Return structuredContent that fits the outputSchema, or remove that schema."
+
 
 def output_problem(tool: Json, result: Json) -> str | None:
     """Why a client that validates would refuse the result. A `$ref` is never fetched."""

@@ -7,6 +7,8 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from mcp_spar.base.errors import SparError
 from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, ConversationSetup, Driver
 from mcp_spar.process.cleanup import scratch_folder
@@ -17,6 +19,7 @@ from mcp_spar.runner.operations import as_given, op_name, operation
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell
 from mcp_spar.runner.server_offer import offer_in
 from mcp_spar.runner.window import StepClock
+from mcp_spar.runner.server_state import own_state
 from mcp_spar.scenarios.matching import belongs_to
 from mcp_spar.scenarios.model import Step
 from mcp_spar.trace.entries import RuleFired
@@ -36,7 +39,11 @@ async def run_cell(cell: Cell, lend_core: LendCore) -> Record:
     record.started = time.time()
     with scratch_folder() as folder:
         try:
-            async with CELL_SERVERS[cell.transport](cell.case.launch, folder) as server:
+            async with (
+                own_state(cell.case.launch) as launch,
+                CELL_SERVERS[cell.transport](launch, folder) as server,
+            ):
+                cell = replace(cell, case=replace(cell.case, launch=launch))
                 try:
                     await _CellRun(cell, record, server, folder, lend_core).run()
                 finally:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from mcp_spar.judge.differences.received import as_value
 from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode
@@ -49,13 +50,25 @@ def as_given(value: Any, seen: str) -> Any:
         return [as_given(item, seen) for item in value]
     if not isinstance(value, str):
         return value
-    return value if not seen or appears_in(value, seen) else None
+    if not seen or appears_in(value, seen):
+        return value
+    # A client may have shown the same JSON in another layout, or as structured content.
+    return None if (inner := as_value(value)) is None else encode(as_given(inner, seen)).decode()
+
+
+def _value_at(result: Any, path: str) -> Any:
+    """As a JSON Pointer, which also goes on into a text that holds JSON."""
+    for key in pointer.split(path):
+        result = pointer.get(
+            as_value(result) if isinstance(result, str) else result, pointer.join("", key)
+        )
+    return result
 
 
 def _filled(value: Any, results: Mapping[int, Any]) -> Any:
     def field(match: re.Match[str]) -> Any:
         try:
-            return pointer.get(results[int(match[1])], match[2])
+            return _value_at(results[int(match[1])], match[2])
         except LookupError:
             raise LookupError(f"Step {match[1]} did not give the client {match[2]}.") from None
 

@@ -104,6 +104,10 @@ async def run_cells(
             finished(cell.redacted(record))
 
     count = max(1, min(len(cells), jobs * _OPEN_CELLS_PER_CORE, _MOST_OPEN_CELLS))
+    if any(
+        upstream and upstream.takes_turns for upstream in (c.case.launch.upstream for c in cells)
+    ):
+        count = 1
     workers = [asyncio.create_task(work()) for _ in range(count)]
     try:
         await asyncio.gather(*workers)

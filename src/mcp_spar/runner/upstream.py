@@ -11,8 +11,10 @@ from mcp_spar.base.text import excerpt, some_of
 from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Case, load_cases
-from mcp_spar.scenarios.model import as_tuple
+from mcp_spar.runner.server_state import own_state
+from mcp_spar.scenarios.model import Scenario, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
+from mcp_spar.server.launch import Launch
 from mcp_spar.server.proxy.fitting import as_it_is
 from mcp_spar.server.proxy.survey import survey
 from mcp_spar.server.proxy.upstream import Upstream
@@ -42,7 +44,8 @@ async def upstream_cases(
         launch = prepare(scenario, "--tool", shaping, check_names(), options, (), upstream)
         cases = [Case(launch=launch, argument="", shaping=tuple(shaping.arguments()))]
     began = time.monotonic()
-    tools = await survey(upstream)
+    async with own_state(Launch(scenario=Scenario(), upstream=upstream)) as own:
+        tools = await survey(own.upstream or upstream)
     window = window or DEFAULT_WINDOW + int(_STARTS_ALLOWED * (time.monotonic() - began))
     upstream = replace(upstream, window=window)
     cases = [replace(case, launch=replace(case.launch, upstream=upstream)) for case in cases]

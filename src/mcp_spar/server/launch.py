@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.base.files import AnyPath
+from mcp_spar.base.files import AnyPath, write_whole
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.core import SparServer
@@ -73,6 +73,8 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
             redactor.add(client.client_secret or "")
         if self.upstream is not None:
             redactor.learn(self.upstream.tool_arguments)
+            redactor.learn_settings({k: v for k, v in self.upstream.variables.items() if v})
+            redactor.command([self.upstream.url] if self.upstream.url else self.upstream.command)
             with suppress(InputError):  # A header whose variable is unset was never sent.
                 redactor.learn_headers(self.upstream.header_values())
         return redactor
@@ -135,7 +137,10 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         for name in filter(is_own, self.scenario.toolset_names):
             words += ["--toolset", name]
         if self.upstream is not None and self.upstream.owner is not None:
-            words += ["--upstream-owner", str(self.upstream.owner)]
+            # A client under test gets this command, so the upstream's credentials stay out of it.
+            path = os.path.join(os.path.dirname(state), "upstream.json")
+            write_whole(path, encode(replace(self.upstream, tool=None, is_quiet=False)))
+            return [*words, "--upstream-file", path]
         return words + self.option_arguments()
 
     def option_arguments(self) -> list[str]:

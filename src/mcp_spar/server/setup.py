@@ -32,9 +32,12 @@ def prepare(
     if upstream is not None:
         if shaping.toolsets or own_toolsets or options:
             raise InputError("An upstream brings its own tools. Leave out toolsets and options.")
+        from mcp_spar.scenarios.library import builtin_files
         from mcp_spar.server.proxy.fitting import fitted
 
-        return Launch(scenario=fitted(shaping.apply(scenario), upstream), upstream=upstream)
+        is_builtin = source in builtin_files().values()
+        scenario = fitted(shaping.apply(scenario), upstream, is_builtin)
+        return Launch(scenario=scenario, upstream=upstream)
     shaped = replace(shaping, toolsets=tuple(map(with_absolute_path, shaping.toolsets))).apply(
         scenario
     )

@@ -1,8 +1,8 @@
 import click
 
 from mcp_spar.base.errors import WorkError
+from mcp_spar.base.files import cache_folder
 from mcp_spar.cli.parsing import say
-from mcp_spar.clients.install import cache_folder
 from mcp_spar.clients.registry import GROUPS, client_module, client_names, make_client, make_clients
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.runner.pool import prepare_clients

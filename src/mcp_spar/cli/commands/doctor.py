@@ -9,16 +9,16 @@ import click
 
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.base.text import count_of
-from mcp_spar.call.script import json_object
+from mcp_spar.cli import server_options as naming
 from mcp_spar.cli.connection_options import bearer_option, header_option, positive_seconds
-from mcp_spar.cli.parsing import WithServerCommand, repeatable
+from mcp_spar.cli.parsing import WithServerCommand, once, repeatable
 from mcp_spar.doctor import output
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.examination import Examination, config_of, found_configs, visit_all
 from mcp_spar.doctor.quoting import Quoter
 from mcp_spar.doctor.visit import VisitOptions
 from mcp_spar.host_configs.config import Config, read_config
-from mcp_spar.host_configs.model import BEARER_VARIABLE, Command, Remote
+from mcp_spar.host_configs.model import Command, Remote
 from mcp_spar.host_configs.table import ALIASES, HOSTS, host_named
 from mcp_spar.process.signals import run_until_signal
 
@@ -33,10 +33,11 @@ _WITH_FILES = [name for name, host in HOSTS.items() if host.places]
 )
 @click.argument("file", required=False)
 @click.option("--host", metavar="HOST", help="Check by this host's rules. Guessed by default.")
-@click.option("--url", metavar="URL", help="Examine the server at this URL.")
+@once("--url", "url", "URL", "Examine the server at this URL.")
+@once("--config", "config", "FILE", "The same as FILE.")
 @repeatable("--server", "only", "NAME", "Only this one; repeatable.")
-@click.option("--call", "tool", metavar="TOOL", help="Also call this tool.")
-@click.option("--arguments", metavar="JSON", help="The arguments for --call.")
+@once("--call", "tool", "TOOL[=JSON]", "Also call this tool.")
+@naming.arguments_option("The arguments for --call.")
 @bearer_option
 @header_option
 @click.option(
@@ -93,8 +94,8 @@ def command(**given: Any) -> int:
 def _configs(given: dict[str, Any]) -> tuple[list[Config], bool]:
     """What to examine, and whether we found it ourselves."""
     host = host_named(given["host"]) if given["host"] else None
-    file, url, words = given["file"], given["url"], given["words"] or None
-    if sum(choice is not None for choice in (file, url, words)) > 1:
+    file, url, words = given["file"] or given["config"], given["url"], given["words"] or None
+    if sum(choice is not None for choice in (given["file"], given["config"], url, words)) > 1:
         raise InputError("Give only one of FILE, --url URL and -- COMMAND.")
     if url is not None or words is not None:
         if not (url or words):
@@ -117,18 +118,12 @@ def _configs(given: dict[str, Any]) -> tuple[list[Config], bool]:
 
 
 def _options(given: dict[str, Any]) -> VisitOptions:
-    timeout, arguments = given["timeout"], given["arguments"]
-    if arguments is not None and given["tool"] is None:
+    call, arguments = given["tool"], given["arguments"]
+    if arguments is not None and call is None:
         raise InputError("--arguments is for a tool. Add --call TOOL.")
-    value = json_object(arguments or "{}", "The --arguments")
-    pairs = [header.partition(":") for header in given["headers"]]
-    if not all(colon for _, colon, _ in pairs):
-        raise InputError("--header needs a colon. Write it as 'NAME: VALUE'.")
-    headers = {name.strip(): text.strip() for name, _, text in pairs}
-    # A token in the environment was not meant for whatever servers a file may name.
-    bearer = given["bearer"] or (os.environ.get(BEARER_VARIABLE) if given["url"] else None)
-    bearer = bearer.strip().removeprefix("Bearer ") if bearer else None
-    return VisitOptions(timeout, bearer, headers, given["tool"], value)
+    tool, value = (None, {}) if call is None else naming.call_from(call, arguments)
+    bearer, headers = naming.bearer_from(given), naming.headers_from(given)
+    return VisitOptions(given["timeout"], bearer, headers, tool, value)
 
 
 def _check_one_server(drafts: Sequence[Draft], options: VisitOptions) -> None:

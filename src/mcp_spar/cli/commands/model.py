@@ -5,7 +5,7 @@ import click
 
 from mcp_spar.base.errors import Interrupted
 from mcp_spar.cli.parsing import say
-from mcp_spar.cli.tool_call import tool_call
+from mcp_spar.cli.server_options import call_from
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.scripted_model.environment import model_variables
 from mcp_spar.scripted_model.script import Script
@@ -37,7 +37,7 @@ def command(calls: tuple[str, ...], reply: str, port: int) -> None:
     Example:
       mcp-spar model --call hello_read --call 'save={"text": "x"}' --port 8700
     """
-    script = Script([tool_call(call) for call in calls], reply, say, repeats=True)
+    script = Script([call_from(call) for call in calls], reply, say, repeats=True)
     try:
         run_until_signal(_serve(script, port))
     except Interrupted:

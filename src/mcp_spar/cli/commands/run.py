@@ -6,9 +6,11 @@ import click
 from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.cli.connection_options import positive_seconds
 from mcp_spar.cli.exit_options import announce, exit_options, exit_policy_from
-from mcp_spar.cli.options import shaping_from, shaping_options, toolset_options_from, upstream_from
+from mcp_spar.cli.options import shaping_from, shaping_options, toolset_options_from
 from mcp_spar.cli.parsing import PATH, WithServerCommand, repeatable, say, was_typed
 from mcp_spar.cli.progress import ProgressBar
+from mcp_spar.cli.server_options import arguments_option, reset_option, server_options
+from mcp_spar.cli.upstream_options import upstream_for_run
 from mcp_spar.clients.agents.command import CommandAgent
 from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
@@ -75,7 +77,9 @@ from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
 @click.option("--shard", metavar="I/N", help="Run only part I of N.")
 @exit_options
 @shaping_options
-@click.option("--arguments", metavar="JSON", help="The arguments for --tool.")
+@arguments_option("The arguments for --tool.")
+@server_options
+@reset_option
 def command(**given: Any) -> int:
     """Put real clients in front of a failing server, and report what each did.
 
@@ -98,7 +102,7 @@ def command(**given: Any) -> int:
         scenarios=given["scenarios"],
         shaping=shaping_from(given),
         toolset_options=toolset_options_from(given),
-        upstream=upstream_from(given),
+        upstream=upstream_for_run(given),
         clients=_clients(given),
         transports=given["transports"],
         window=given["timeout"] if was_typed("timeout") else None,

@@ -1,24 +1,38 @@
+import difflib
 import json
 import shutil
 import textwrap
+from typing import Any
 
 import click
 
+from mcp_spar.base.errors import InputError
 from mcp_spar.base.files import read_text
+from mcp_spar.cli.parsing import WithServerCommand, say
+from mcp_spar.cli.server_options import names_a_server, server_options, target_from
 from mcp_spar.judge.checks.registry import check_names
+from mcp_spar.process.signals import run_until_signal
 from mcp_spar.scenarios.library import builtin_files, find_all, groups_of
 from mcp_spar.scenarios.loader import load_file
+from mcp_spar.scenarios.model import Scenario, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
+from mcp_spar.scenarios.validation import validate
+from mcp_spar.server.launch import Launch
+from mcp_spar.server.proxy.survey import survey, upstream_of
 from mcp_spar.server.setup import prepare
 
 
-@click.command("scenarios", short_help="List the built-in scenarios, or show one.")
+@click.command(
+    "scenarios", short_help="List the built-in scenarios, or show one.", cls=WithServerCommand
+)
 @click.argument("name", required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def command(name: str | None, as_json: bool) -> None:
+@server_options
+def command(name: str | None, as_json: bool, **given: Any) -> None:
     """List the built-in scenarios, or a group, or show one scenario's file.
 
-    A file of your own is checked first, as `serve` and `run` would check it.
+    A file of your own is checked first, as `serve` and `run` would check it. If it is
+    for a server of yours, name that server too, and the tools that it calls are looked up there.
 
     \b
     Examples:
@@ -30,7 +44,9 @@ def command(name: str | None, as_json: bool) -> None:
     paths = [files[name]] if name in files else find_all(name or "all")
     scenarios = [(load_file(path), path) for path in paths]
     if paths == [name]:
-        prepare(scenarios[0][0], paths[0], Shaping(), check_names())
+        _check(*scenarios[0], given)
+    elif names_a_server(given):
+        raise InputError("A server is for checking a scenario file of your own. Name one file.")
     if name in files or paths == [name]:
         as_file = json.dumps(scenarios[0][0].to_json(), indent=2) + "\n"
         click.echo((as_file if as_json else read_text(paths[0])).encode(), nl=False)
@@ -54,3 +70,28 @@ def command(name: str | None, as_json: bool) -> None:
                 shown = group
             summary = textwrap.wrap(scenario.description.split(". ")[0].rstrip(".\n"), room)
             click.echo(f"  {scenario.name}".ljust(left) + f"\n{' ' * left}".join(summary))
+
+
+def _check(scenario: Scenario, path: str, given: dict[str, Any]) -> None:
+    if names_a_server(given):
+        upstream = upstream_of(target_from(given))
+        prepare(scenario, path, Shaping(), check_names(), upstream=upstream)
+        if (tools := run_until_signal(survey(upstream))) is None:
+            raise InputError("The server would not list its tools. Try `mcp-spar doctor` on it.")
+        validate(scenario, path, tools, check_names())
+    elif foreign := _upstream_tools(scenario):
+        validate(scenario, path, None, check_names())
+        say(f"Taken for tools of your own server: {', '.join(foreign)}. Name it to check them too.")
+    else:
+        prepare(scenario, path, Shaping(), check_names())
+
+
+def _upstream_tools(scenario: Scenario) -> list[str]:
+    """The tools that a file names, if it has none of its own and none is like one of ours."""
+    if scenario.toolsets or scenario.tools:
+        return []
+    named = [step.call for step in scenario.steps if step.call]
+    named += [name for rule in scenario.rules for name in as_tuple(rule.when.tool)]
+    ours = [name for toolset in Launch(scenario=Scenario()).toolsets() for name in toolset.tools]
+    is_ours = any(difflib.get_close_matches(name, ours, cutoff=0.75) for name in named)
+    return [] if is_ours else list(dict.fromkeys(named))

@@ -67,7 +67,7 @@ _HTTP_ONLY = ("host", "allow_hosts", "allow_origins", "replies", "control", "oau
 @click.option(
     "--data", metavar="FILE", help="The workbench's task file. A new one starts from the samples."
 )
-@click.option("--upstream-owner", type=int, hidden=True)
+@click.option("--upstream-file", type=click.File("rb"), hidden=True)
 @click.option("--unredacted-trace", is_flag=True, hidden=True)
 @shaping_options
 @sign_in_options

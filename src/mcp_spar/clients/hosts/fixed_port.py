@@ -10,8 +10,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from mcp_spar.base import system
+from mcp_spar.base.files import cache_folder
 from mcp_spar.clients.base import ClientUnusable
-from mcp_spar.clients.install import cache_folder
 
 _POLL_SECONDS = 0.1
 _SECONDS_FOR_TURN = 600.0

@@ -16,14 +16,15 @@ _ASSUME_SUCCESS = ("succeeds", "recovers")
 _REAL_ANSWER = "passes-on"
 
 
-def fitted(scenario: Scenario, upstream: Upstream) -> Scenario:
+def fitted(scenario: Scenario, upstream: Upstream, is_builtin: bool) -> Scenario:
+    """A user's own file says what the real tools must do, so its checks stay as they are."""
     _check_fit(scenario)
     scenario = replace(scenario, steps=scenario.planned_steps)
     if upstream.tool is not None:
         scenario = _retargeted(
             scenario, _own_tools(scenario), upstream.tool, upstream.tool_arguments
         )
-    steps = tuple(map(_open_to_errors, scenario.steps))
+    steps = tuple(map(_open_to_errors, scenario.steps)) if is_builtin else scenario.steps
     return replace(without_own_offer(scenario), steps=steps)
 
 

@@ -1,12 +1,14 @@
 """Asks an upstream for its tools, in a connection of our own."""
 
+import os
+
 from mcp_spar.base.errors import WorkError
 from mcp_spar.base.text import excerpt
 from mcp_spar.mcp_client import HttpTarget, StdioTarget, Target, connect, failures
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import objects_at
 from mcp_spar.server.proxy.process import find_program
-from mcp_spar.server.proxy.upstream import Upstream
+from mcp_spar.server.proxy.upstream import STATE, Upstream
 
 # A first `npx` or `uvx` has a package to fetch.
 _SECONDS_TO_ANSWER = 60
@@ -17,6 +19,17 @@ def target_of(upstream: Upstream) -> Target:
     if upstream.url:
         return HttpTarget(upstream.url, upstream.header_values(), transport="http")
     return StdioTarget([find_program(upstream), *upstream.command[1:]], *upstream.surroundings())
+
+
+def upstream_of(target: Target, reset: tuple[str, ...] = ()) -> Upstream:
+    if isinstance(target, HttpTarget):
+        headers = tuple(f"{name}: {value}" for name, value in target.checked_headers().items())
+        return Upstream(url=target.url, headers=headers, reset=reset)
+    environment = os.environ if target.env is None else target.env
+    wanted = {name: environment.get(name) for name in (*os.environ, *environment)}
+    changed = {k: v for k, v in wanted.items() if v != os.environ.get(k) or STATE in (v or "")}
+    folder = target.cwd and (target.cwd if STATE in target.cwd else os.path.abspath(target.cwd))
+    return Upstream(command=tuple(target.command), variables=changed, folder=folder, reset=reset)
 
 
 async def survey(upstream: Upstream) -> dict[str, Json] | None:

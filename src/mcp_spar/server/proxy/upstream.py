@@ -12,7 +12,8 @@ from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)\s*:\s*([^\r\n]*)", re.ASCII)
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
+# In a command, a variable or a call's arguments, this stands for a new folder in each cell.
+STATE = "{state}"
 
 
 class Upstream(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,6 +24,10 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
     client under test starts the stdio proxy, and it must not be handed that environment.
     `is_quiet` keeps a command's stderr for error messages, in place of passing it on.
     `window` is how long a run waits for an answer.
+
+    `variables` and `folder` are what a config file changes in those surroundings; None takes a
+    variable away. `reset` is a command to run before each cell. `named_by` has the options that
+    named the server, where its URL or its command would not do.
     """
 
     url: str | None = None
@@ -33,6 +38,10 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
     owner: int | None = None
     is_quiet: bool = False
     window: float | None = None
+    variables: dict[str, str | None] = {}
+    folder: str | None = None
+    reset: tuple[str, ...] = ()
+    named_by: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         from mcp_spar.mcp_client.target import is_http_url  # A plain stdio server does without.
@@ -56,35 +65,43 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
 
         return redact_url(re.sub(r"(?<=//)[^/]*@|[?#].*", "", self.url or self.command[0]))
 
+    @property
+    def has_own_state(self) -> bool:
+        return STATE in repr((self.command, self.variables, self.folder))
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether cells must run one at a time, because a reset would wipe another's data."""
+        return bool(self.reset) and not self.has_own_state
+
     def arguments(self) -> list[str]:
         """The command-line words for this upstream. They must come last."""
-        if not self.url:
-            return ["--", *self.command]
+        reset = ["--reset", self.reset[-1]] if self.reset else []
+        if self.named_by or not self.url:
+            return [*reset, *(self.named_by or ("--", *self.command))]
         headers = [word for header in self.headers for word in ("--upstream-header", header)]
-        return ["--upstream", self.url, *headers]
+        return [*reset, "--upstream", self.url, *headers]
 
     def surroundings(self) -> tuple[Mapping[str, str], str | None]:
         """The environment and the working folder that the upstream gets."""
-        if self.owner in (None, os.getpid()):
-            return os.environ, None
-        import psutil
+        environment, folder = dict(os.environ), None
+        if self.owner not in (None, os.getpid()):
+            import psutil
 
-        try:
-            owner = psutil.Process(self.owner)
-            return owner.environ(), owner.cwd()
-        except psutil.Error:
-            raise InputError("The run that this server belongs to has ended.") from None
+            try:
+                owner = psutil.Process(self.owner)
+                environment, folder = owner.environ(), owner.cwd()
+            except psutil.Error:
+                raise InputError("The run that this server belongs to has ended.") from None
+        changed = environment | self.variables
+        return {k: v for k, v in changed.items() if v is not None}, self.folder or folder
 
     def header_values(self) -> dict[str, str]:
+        from mcp_spar.mcp_client.target import with_variables
+
         environment = self.surroundings()[0] if self.headers else {}
-
-        def fill(match: re.Match[str]) -> str:
-            if match[1] not in environment:
-                raise InputError(f"--upstream-header uses the variable {match[1]}. Set it.")
-            return environment[match[1]].strip()
-
         pairs = (header.split(":", 1) for header in self.headers)
-        return {name.strip(): _VARIABLE.sub(fill, value.strip()) for name, value in pairs}
+        return {name.strip(): with_variables(value.strip(), environment) for name, value in pairs}
 
 
 def failure(server: SparServer, exchange: Exchange, reason: str) -> Json:
