@@ -17,13 +17,19 @@ from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import Severity
 from mcp_spar.host_configs.limits import limits_of
 from mcp_spar.mcp_client.target import HEADER_NAME
+from mcp_spar.model_apis.fixes import RENAME_ONE, fix_for_rule
+from mcp_spar.model_apis.names import portable_name
+from mcp_spar.model_apis.refusals import ApiRefusal, tool_refusals
+from mcp_spar.model_apis.rules import RULES
 from mcp_spar.protocol.headers import parameter_headers
 from mcp_spar.protocol.revisions import Revision
-from mcp_spar.protocol.values import at, text_at
+from mcp_spar.protocol.values import at, objects_at, text_at
 
 # Checking a schema against its metaschema takes some milliseconds.
 MOST_SCHEMAS = 300
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+_MENDED_OR_REPORTED = ("name-characters", "name-length", "no-properties", "root-type")
+_SEE_CHECK = "`mcp-spar check` shows what each host does."
 _COSTS_ALL = "The server must correct that; some hosts drop all its tools for one such mistake."
 
 
@@ -35,7 +41,7 @@ def check(draft: Draft, tools: list[Any], revision: Revision) -> None:
         if isinstance(name, str):
             names.append(name)
         label = _shown(draft, name) if isinstance(name, str) and name else f"number {number}"
-        for problem in _problems(tool, revision, thorough=number <= MOST_SCHEMAS):
+        for problem in problems_of(tool, revision, thorough=number <= MOST_SCHEMAS):
             by_problem.setdefault(problem, []).append(label)
     if twice := [_shown(draft, name) for name, count in Counter(names).items() if count > 1]:
         by_problem["warning", "the name is used more than once"] = twice
@@ -44,6 +50,7 @@ def check(draft: Draft, tools: list[Any], revision: Revision) -> None:
         message = f"{lead}: for {some_of(labels, 5)}, {draft.quoter.quote(problem_text)}."
         draft.find("discovery", severity, message, _COSTS_ALL)
     check_lengths(draft, tools)
+    _check_against_apis(draft, tools)
     _filter(draft, list(dict.fromkeys(names)))
 
 
@@ -67,11 +74,34 @@ def check_lengths(draft: Draft, tools: list[Any]) -> None:
             draft.find("discovery", "warning", message, fix)
 
 
+def _check_against_apis(draft: Draft, tools: list[Any]) -> None:
+    """The doctor runs no host, so it leaves out the rules that every host mends a tool for."""
+    schemas = {t["name"]: t.get("inputSchema") for t in objects_at(tools) if text_at(t, "name")}
+    offers = {name: {"name": name, "schema": schema} for name, schema in schemas.items()}
+    by_rule: dict[str, list[ApiRefusal]] = {}
+    for refusal in (refusal for api in RULES for refusal in tool_refusals(api, offers)):
+        if refusal.rule.id not in _MENDED_OR_REPORTED:
+            by_rule.setdefault(refusal.rule.id, []).append(refusal)
+    for rule_id, refusals in by_rule.items():
+        names = [*dict.fromkeys(_shown(draft, refusal.tool or "the list") for refusal in refusals)]
+        message = f"A model's API may refuse {some_of(names, 5)}. {draft.quoter.quote(refusals[0].message)}."
+        draft.find("discovery", "warning", message, f"{fix_for_rule(rule_id)} {_SEE_CHECK}")
+    spellings: dict[str, list[str]] = {}
+    for name in schemas:
+        spellings.setdefault(portable_name(name), []).append(_shown(draft, name))
+    for same in [names for names in spellings.values() if len(names) > 1][:10]:
+        message = f"The names {some_of(same, 5)} collide once a host respells them for its model."
+        draft.find("discovery", "warning", message, f"{RENAME_ONE} {_SEE_CHECK}")
+
+
 def _shown(draft: Draft, name: str) -> str:
     return draft.quoter.hide(name[:10_000]).replace("\n", "\\n")[:140]
 
 
-def _problems(tool: Any, revision: Revision, thorough: bool) -> Iterator[tuple[Severity, str]]:
+def problems_of(
+    tool: Any, revision: Revision, thorough: bool = True
+) -> Iterator[tuple[Severity, str]]:
+    """What the specification has against one item of a tool list."""
     if not isinstance(tool, dict):
         yield "error", "the tool is not an object"
         return

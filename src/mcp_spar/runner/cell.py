@@ -18,8 +18,8 @@ from mcp_spar.runner.cell_server import CELL_SERVERS, CellServer
 from mcp_spar.runner.operations import as_given, op_name, operation
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell
 from mcp_spar.runner.server_offer import offer_in
-from mcp_spar.runner.window import StepClock
 from mcp_spar.runner.server_state import own_state
+from mcp_spar.runner.window import StepClock
 from mcp_spar.scenarios.matching import belongs_to
 from mcp_spar.scenarios.model import Step
 from mcp_spar.trace.entries import RuleFired
