@@ -84,7 +84,8 @@ def _check_against_apis(draft: Draft, tools: list[Any]) -> None:
             by_rule.setdefault(refusal.rule.id, []).append(refusal)
     for rule_id, refusals in by_rule.items():
         names = [*dict.fromkeys(_shown(draft, refusal.tool or "the list") for refusal in refusals)]
-        message = f"A model's API may refuse {some_of(names, 5)}. {draft.quoter.quote(refusals[0].message)}."
+        why = draft.quoter.quote(refusals[0].message)
+        message = f"A model's API may refuse {some_of(names, 5)}. {why}."
         draft.find("discovery", "warning", message, f"{fix_for_rule(rule_id)} {_SEE_CHECK}")
     spellings: dict[str, list[str]] = {}
     for name in schemas:
