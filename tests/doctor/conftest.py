@@ -16,7 +16,9 @@ def doctor(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     for name in list(os.environ):
         if (
-            name.startswith(("XDG_", "CODEX_", "CLAUDE_", "CLINE_", "OPENCODE_"))
+            name.startswith(
+                ("XDG_", "CODEX_", "CLAUDE_", "CLINE_", "OPENCODE_", "GEMINI_", "QWEN_", "GITHUB_")
+            )
             or "APPDATA" in name
         ):
             monkeypatch.delenv(name)

@@ -108,7 +108,9 @@ def test_a_system_copy_is_taken_only_if_the_shell_could_reach_it(doctor, tmp_pat
     for folder in ("system", "own"):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "notes").touch(0o755)
-    monkeypatch.setattr("mcp_spar.host_configs.resolve.DESKTOP_PATH", str(tmp_path / "system"))
+    monkeypatch.setattr(
+        "mcp_spar.host_configs.resolve._DESKTOP_FOLDERS", [str(tmp_path / "system")]
+    )
     text = servers(command="notes")
     monkeypatch.setenv("PATH", str(tmp_path / "own"))
     said = doctor("--no-launch", host="cursor", text=text)["said"]

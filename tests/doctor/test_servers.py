@@ -120,6 +120,14 @@ def test_a_description_that_the_host_cuts():
     assert finding.message == "The description of wordy is too long for Claude Code."
 
 
+def test_a_result_with_broken_blocks_is_an_error(doctor):
+    broken = mcp_spar.Patch(set={"/content": [None, 5]})
+    rule = mcp_spar.Rule(when=mcp_spar.When(tool="hello_read"), fault=broken)
+    with mcp_spar.serve(rules=[rule]) as server:
+        said = doctor("--url", server.url, "--call", "hello_read")["said"]
+    assert "call error: The result of hello_read is invalid: `content[0]`" in said
+
+
 def test_a_variable_that_the_host_withholds(doctor, monkeypatch):
     monkeypatch.setenv("NOTES_KEY", "plum-sentinel")
     args = json.dumps(["-c", "import os; os.environ['NOTES_KEY']"])

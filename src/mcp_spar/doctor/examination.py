@@ -18,7 +18,6 @@ from mcp_spar.host_configs.document import ConfigDocument
 from mcp_spar.host_configs.model import HostFormat, Target
 from mcp_spar.host_configs.render import fields_for
 from mcp_spar.host_configs.table import ANY_HOST
-from mcp_spar.protocol.values import list_at
 
 # More at once would slow each start enough to matter against a host's limit.
 MOST_AT_ONCE = 6
@@ -32,9 +31,8 @@ class Examination:
         drafts = [Draft(entry, config, quoter) for entry in config.entries]
         self.drafts = [draft for draft in drafts if not only or draft.entry.name in only]
         self._findings = tuple(file.check(config, self.drafts))
-        excluded = list_at(config.document.value, "mcp", "excluded")
         for draft in self.drafts:
-            if draft.entry.name in excluded or resolve.is_switched_off(draft.entry.fields):
+            if resolve.is_switched_off(draft.entry, config):
                 draft.skip("It is switched off in the file.")
             else:
                 file.check_key(draft)

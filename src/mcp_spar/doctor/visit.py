@@ -17,7 +17,8 @@ from mcp_spar.mcp_client import HttpTarget, StdioTarget, connect, failures
 from mcp_spar.mcp_client.connection import Connection
 from mcp_spar.mcp_client.evidence import LoggedMessage
 from mcp_spar.protocol.output_schema import OUTPUT_SCHEMA_FIX, output_problem
-from mcp_spar.protocol.values import at
+from mcp_spar.protocol.tool_result import form_problem
+from mcp_spar.protocol.values import at, list_at
 
 WAIT_SECONDS = 30.0
 LONGEST_WAIT_SECONDS = 120.0
@@ -189,10 +190,10 @@ async def _call(draft: Draft, connection: Connection, tool: str, arguments: dict
         return
     started = time.monotonic()
     result = await connection.call_tool(tool, arguments)
-    content = result.get("content")
-    if not isinstance(content, list):
-        message = f"The result of {tool} has no `content` list."
-        draft.find("call", "error", message, "The server must send one, even if it is empty.")
+    content = list_at(result, "content")
+    if problem := form_problem(result):
+        message = f"The result of {tool} is invalid: {problem}."
+        draft.find("call", "error", message, "Correct the server. Strict hosts refuse this result.")
     elif result.get("isError") is True:
         said = " ".join(str(at(block, "text") or "") for block in content)
         message = f"{tool} ran and reported an error: {draft.quoter.quote(said)}"

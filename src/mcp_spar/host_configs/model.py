@@ -39,6 +39,9 @@ class HostFormat(Struct, frozen=True, kw_only=True):
     # The file. A place is a path that starts with {home}, {project}, {config} (the system's
     # folder for settings), {xdg} (~/.config) or a $VARIABLE; in "A|B", B is used if A's is unset.
     places: tuple[str, ...] = ()
+    # The host reads these too, but `config` does not suggest them. They may also start with
+    # {etc}, {library} or {program-data}, each of which exists on one operating system.
+    other_places: tuple[str, ...] = ()
     unread_places: tuple[str, ...] = ()
     format: Literal["json", "toml", "form"] = "json"
     accepts: tuple[str, ...] = ()
@@ -64,6 +67,13 @@ class HostFormat(Struct, frozen=True, kw_only=True):
     exclude_key: str | None = None
     most_tools: int | None = None
 
+    # Switching a server off: by a key of its entry, or by its name in a list of the file, where
+    # "*" is the project. `how_to_switch_off` is set if the host is known to heed no other key.
+    off_switches: dict[str, bool] = {}
+    excluded_list: KeyPath = ()
+    allowed_list: KeyPath = ()
+    how_to_switch_off: str = ""
+
     # Variables: the styles of `variables.py`, the first being the one to write.
     styles: tuple[str, ...] = ()
     styles_verified: bool = True  # It is known to expand no other style.
@@ -72,7 +82,10 @@ class HostFormat(Struct, frozen=True, kw_only=True):
     # The launch. `inherits` is None where the child gets the whole environment. A `desktop`
     # host is not started from a shell, so it lacks the PATH that a shell's profile builds.
     inherits: tuple[str, ...] | None = None
-    withholds: str | None = None
+    withholds: str | None = None  # A pattern for NAME=value.
+    # While this variable is set, the host passes on only those that follow it.
+    strict_when: tuple[str, ...] = ()
+    ignores_variables: str | None = None  # A pattern for the names that an entry cannot set.
     desktop: bool = False
     starts_in_root: bool = False
     expands_tilde: bool = False
@@ -93,6 +106,9 @@ class HostFormat(Struct, frozen=True, kw_only=True):
     def speaks(self, transport: Transport) -> bool:
         return bool({transport, "auto"} & {*self.types.values(), *self.url_keys.values()})
 
+    def ignores(self, variable: str) -> bool:
+        return bool(self.ignores_variables and re.fullmatch(self.ignores_variables, variable))
+
     def name_doubt(self, name: str) -> str | None:
         """Why the host may not take a server of this name."""
         if name in self.reserved_names:
@@ -103,7 +119,7 @@ class HostFormat(Struct, frozen=True, kw_only=True):
 
     @property
     def entry_keys(self) -> set[str]:
-        keys = {"command", self.env_key, *self.url_keys, *self.other_keys}
+        keys = {"command", self.env_key, *self.url_keys, *self.other_keys, *self.off_switches}
         keys |= {key.partition(".")[0] for key in self.startup_keys}
         keys |= {key for key in (self.include_key, self.exclude_key) if key}
         keys |= set() if self.command_array else {"args"}

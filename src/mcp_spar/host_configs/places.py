@@ -47,15 +47,20 @@ def path_of(place: str, environ: Mapping[str, str], project: Path) -> Path | Non
         "win32": Path(environ.get("APPDATA") or home / "AppData" / "Roaming"),
     }.get(sys.platform, xdg)
     roots = {"{home}": home, "{xdg}": xdg, "{config}": config, "{project}": project}
+    roots |= {
+        "darwin": {"{library}": Path("/Library/Application Support")},
+        "win32": {"{program-data}": Path("C:/ProgramData")},
+    }.get(sys.platform, {"{etc}": Path("/etc")})
     for choice in place.split("|"):
         first, _, rest = choice.partition("/")
         if root := roots.get(first) or environ.get(first[1:]):
-            return Path(root) / rest
+            return Path(os.path.normpath(Path(root) / rest))
     return None
 
 
-def paths_of(host: HostFormat, project: Path, unread: bool = False) -> list[Path]:
-    places = host.unread_places if unread else host.places
+def paths_of(host: HostFormat, project: Path, every: bool = False) -> list[Path]:
+    """The host's usual files. `every` adds its other files, and those mistaken for its files."""
+    places = host.places + (host.other_places + host.unread_places if every else ())
     paths = (path_of(place, os.environ, project) for place in places)
     return list(dict.fromkeys(path for path in paths if path))
 
@@ -65,7 +70,7 @@ def existing_files(
 ) -> Iterator[tuple[Path, HostFormat]]:
     """The config files of this user and project, with those that people mistake for them."""
     for host in [only] if only else HOSTS.values():
-        for path in (*paths_of(host, project), *paths_of(host, project, unread=True)):
+        for path in paths_of(host, project, every=True):
             if os.path.isfile(path):
                 yield path, host
 
@@ -94,7 +99,8 @@ def project_of(path: Path, host: HostFormat) -> Path | None:
 def guess_host(path: Path, document: ConfigDocument) -> HostFormat:
     """By the file's place, then its name, then its content."""
     for host in HOSTS.values():
-        if _place_at(path, host.places + host.unread_places) or path in paths_of(host, Path.cwd()):
+        places = host.places + host.other_places + host.unread_places
+        if _place_at(path, places) or path in paths_of(host, Path.cwd(), every=True):
             return host
     if path.name in _OWN_FILE_NAMES:
         return HOSTS[_OWN_FILE_NAMES[path.name]]

@@ -14,22 +14,26 @@ from typing import Any
 from mcp_spar.base import system
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.base.files import AnyPath, read_text
-from mcp_spar.host_configs.config import URL_KEYS, ConfigEntry, read_config
+from mcp_spar.host_configs.config import URL_KEYS, Config, ConfigEntry, read_config
 from mcp_spar.host_configs.limits import limits_of
 from mcp_spar.host_configs.model import (
     BEARER_VARIABLE,
     Command,
     HostFormat,
+    KeyPath,
     Remote,
     Target,
     Transport,
 )
 from mcp_spar.host_configs.table import host_named
 from mcp_spar.host_configs.variables import expand
-from mcp_spar.protocol.values import at, object_at
+from mcp_spar.protocol.values import at, list_at, object_at
 
-# A desktop session's PATH, before any shell profile has added to it.
-DESKTOP_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+# What a desktop host is taken to search, without the folders that a shell profile adds.
+_DESKTOP_FOLDERS = (
+    *("/usr/local/bin", "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin", "~/.local/bin"),
+    *("/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin"),
+)
 _ENV_LINE = re.compile(r"^\s*(?:export\s+)?(\w+)\s*=[ \t]*(\".*\"|'.*'|.*?)(?:\s+#.*)?\s*$", re.M)
 
 
@@ -95,7 +99,9 @@ def resolve(
             env.update({name: environ[name]} if name in environ else {})
         if fields.get("envFile") and "envFile" in host.entry_keys:
             env.update(_env_file(entry.project / filled(fields["envFile"])))
-        own = table("env", "environment")
+        own = {k: v for k, v in table("env", "environment").items() if not host.ignores(k)}
+        for name in (k for k, v in object_at(fields, "env").items() if v is None):
+            env.pop(name, None)  # In VS Code, null removes a variable.
         if host.appends_path and "PATH" in own and env.get("PATH"):
             own["PATH"] = os.pathsep.join([env["PATH"], own["PATH"]])
         return Command(tuple(words), env | own, str(folder))
@@ -118,21 +124,33 @@ def transport_of(fields: dict[str, Any], url_key: str, host: HostFormat) -> Tran
 
 def inherited(host: HostFormat, environ: Mapping[str, str]) -> dict[str, str]:
     """The part of this environment that the host would hand to a server."""
+    is_strict = host.strict_when and environ.get(host.strict_when[0])
+    allowed = host.strict_when[1:] if is_strict else host.inherits
     env = {
         name: value
         for name, value in environ.items()
-        if (host.inherits is None or name in host.inherits)
+        if (allowed is None or name in allowed)
         and name != BEARER_VARIABLE
-        and not (host.withholds and re.search(host.withholds, name, re.IGNORECASE))
+        and not (host.withholds and re.match(host.withholds, f"{name}={value}"))
     }
     if host.desktop and not system.WINDOWS:
-        env["PATH"] = DESKTOP_PATH
+        env["PATH"] = os.pathsep.join(map(os.path.expanduser, _DESKTOP_FOLDERS))
     return env
 
 
-def is_switched_off(fields: Any) -> bool:
-    flat = flattened(fields)
-    return flat.get("enabled") is False or flat.get("disabled") is True
+def is_switched_off(entry: ConfigEntry, config: Config) -> bool:
+    host, fields = config.host, flattened(entry.fields)
+
+    def names(path: KeyPath) -> list[Any]:
+        keys = (str(entry.project) if key == "*" else key for key in path)
+        return list_at(config.document.value, *keys) if path else []
+
+    # OpenCode 2, whose entries are under `mcp.servers`, has turned the switch round.
+    is_newer_form = entry.under == ("mcp", "servers") and host.command_array
+    switches = {"disabled": True} if is_newer_form else host.off_switches
+    is_left_out = entry.name not in (names(host.allowed_list) or [entry.name])
+    is_listed = is_left_out or entry.name in names(host.excluded_list)
+    return is_listed or any(fields.get(key) is value for key, value in switches.items())
 
 
 def startup_limit(

@@ -13,10 +13,48 @@ _WINDOWS = (
 )
 _FEW = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", *_WINDOWS)
 
+# Gemini CLI withholds a variable for its name, or for a value that looks like a credential.
+_GEMINI_WITHHOLDS = (
+    r"(?is)(?!GEMINI_CLI_)(?:(?!GIT_CONFIG_)"
+    r"[^=]*(?:TOKEN|SECRET|PASSWORD|PASSWD|KEY|AUTH|CREDENTIAL|CREDS|PRIVATE|CERT)"
+    r"|(?:CLIENT_ID|DB_URI|CONNECTION_STRING|DATABASE_URL|AWS_DEFAULT_REGION|SLACK_WEBHOOK_URL"
+    r"|AZURE_(?:CLIENT|TENANT)_ID|TWILIO_ACCOUNT_SID|GOOGLE_CLOUD_(?:PROJECT|ACCOUNT)"
+    r"|FIREBASE_PROJECT_ID)="
+    r"|[^=]*=.*?(?:-----BEGIN (?:(?:RSA|OPENSSH|EC|PGP) PRIVATE KEY|CERTIFICATE)-----"
+    r"|(?:https?|ftp|smtp)://[^:\s]+:[^@\s]+@|(?:gh[pousr]|github_pat)_\w{36}|AIzaSy[\w-]{33}"
+    r"|AKIA[A-Z0-9]{16}|eyJ[\w-]*\.[\w-]*\.|[sr]k_(?:live|test)_[A-Z0-9]{24}|xox[abpr]-[\w-]))"
+)
+_GEMINI_IGNORES = (
+    r"(?i)NODE_(?:OPTIONS|CLI_FLAGS|PATH)|_FORCE_NODE_OPTIONS|ELECTRON_RUN_AS_NODE|(?:BASH_)?ENV"
+    r"|PYTHON(?:PATH|STARTUP)|RUBY(?:OPT|LIB)|PERL5(?:OPT|LIB|DB)|(?:JAVA_TOOL|_JAVA)_OPTIONS"
+    r"|CLASSPATH|LD_(?:PRELOAD|AUDIT|DEBUG|PROFILE|LIBRARY_PATH)|DOTNET_STARTUP_HOOKS"
+    r"|DYLD_(?:INSERT_LIBRARIES|FORCE_FLAT_NAMESPACE|(?:FALLBACK_)?(?:LIBRARY|FRAMEWORK)_PATH)"
+    r"|CORECLR_(?:PROFILER_PATH|ENABLE_PROFILING)"
+)
+
+
+def _for_all_users(folder: str, on_macos: str, file: str) -> str:
+    return f"{{etc}}/{folder}/{file}|{{library}}/{on_macos}/{file}|{{program-data}}/{folder}/{file}"
+
+
+def _system_settings(prefix: str, folder: str, on_macos: str) -> tuple[str, str]:
+    """The two system files of Gemini CLI or its fork. The defaults lie beside the settings."""
+    settings, defaults = f"${prefix}_SYSTEM_SETTINGS_PATH", "system-defaults.json"
+    return (
+        f"{settings}|{_for_all_users(folder, on_macos, 'settings.json')}",
+        f"${prefix}_SYSTEM_DEFAULTS_PATH|{settings}/../{defaults}"
+        f"|{_for_all_users(folder, on_macos, defaults)}",
+    )
+
+
 _GEMINI = HostFormat(
     name="gemini-cli",
     title="Gemini CLI",
-    places=("{home}/.gemini/settings.json", "{project}/.gemini/settings.json"),
+    places=(
+        "$GEMINI_CLI_HOME/.gemini/settings.json|{home}/.gemini/settings.json",
+        "{project}/.gemini/settings.json",
+    ),
+    other_places=_system_settings("GEMINI_CLI", "gemini-cli", "GeminiCli"),
     accepts=("comment",),
     refuses=("bom", "utf-16", "trailing-comma"),
     only_strings=True,
@@ -25,9 +63,14 @@ _GEMINI = HostFormat(
     other_keys=("cwd", "trust", "oauth", "authProviderType", "description", "targetAudience"),
     include_key="includeTools",
     exclude_key="excludeTools",
+    excluded_list=("mcp", "excluded"),
+    allowed_list=("mcp", "allowed"),
+    how_to_switch_off="Add its name to `mcp.excluded`.",
     styles=("braces", "default", "bare"),
     unset="literal",
-    withholds=r"TOKEN|SECRET|PASSWORD|PASSWD|KEY|AUTH|CREDENTIAL|CREDS|PRIVATE|CERT",
+    withholds=_GEMINI_WITHHOLDS,
+    strict_when=("GITHUB_SHA", *_FEW, "LANG", "TMPDIR", "COLORTERM"),
+    ignores_variables=_GEMINI_IGNORES,
     startup_keys={"timeout": 0.001},
     modern_over=(),
     then="Check it with `gemini mcp list`.",
@@ -37,6 +80,7 @@ _CODEX = HostFormat(
     name="codex",
     title="Codex",
     places=("$CODEX_HOME/config.toml|{home}/.codex/config.toml", "{project}/.codex/config.toml"),
+    other_places=("{etc}/codex/config.toml",),
     format="toml",
     accepts=("bom", "trailing-comma"),
     refuses=("utf-16", "not-utf-8"),
@@ -45,9 +89,14 @@ _CODEX = HostFormat(
     url_keys={"url": "http"},
     only_strings=True,
     other_keys=(
-        *("cwd", "env_vars", "env_http_headers", "bearer_token_env_var", "enabled", "required"),
-        *("scopes", "oauth", "oauth_resource", "tool_timeout_sec", "tools"),
+        *("cwd", "env_vars", "env_http_headers", "bearer_token_env_var", "required"),
+        *("scopes", "oauth", "oauth_resource", "tool_timeout_sec", "tools", "environment_id"),
+        *("default_tools_approval_mode", "supports_parallel_tool_calls", "omit_tools_from"),
+        *("http_headers_helper", "http_headers_helper_env_vars", "startup_readiness"),
+        "tool_input_schema_max_bytes",
     ),
+    off_switches={"enabled": False},
+    how_to_switch_off="Write enabled = false.",
     name_characters="a-zA-Z0-9_:@/.-",
     include_key="enabled_tools",
     exclude_key="disabled_tools",
@@ -81,6 +130,7 @@ _ROWS = (
         name="claude-code",
         title="Claude Code",
         places=("{project}/.mcp.json", "$CLAUDE_CONFIG_DIR/.claude.json|{home}/.claude.json"),
+        other_places=("{etc}/claude-code/managed-mcp.json|{library}/ClaudeCode/managed-mcp.json",),
         unread_places=(
             "{home}/.claude/settings.json",
             "{home}/.claude/settings.local.json",
@@ -103,6 +153,8 @@ _ROWS = (
         needs_type=("remote",),
         only_strings=True,
         other_keys=("headersHelper", "oauth", "timeout", "alwaysLoad"),
+        excluded_list=("projects", "*", "disabledMcpServers"),
+        how_to_switch_off="Remove the entry, or disable the server under /mcp in Claude Code.",
         reserved_names=("workspace", "computer-use", "claude-in-chrome"),
         styles=("braces", "default"),
         unset="literal",
@@ -158,6 +210,11 @@ _ROWS = (
             ),
             "$OPENCODE_CONFIG",
         ),
+        other_places=(
+            "{xdg}/opencode/config.json",
+            *(f"$OPENCODE_CONFIG_DIR/opencode.{end}" for end in ("json", "jsonc")),
+            *(_for_all_users("opencode", "opencode", f"opencode.{e}") for e in ("json", "jsonc")),
+        ),
         accepts=(*_LAX, "bom"),
         keys=(("mcp",), ("mcp", "servers")),
         command_array=True,
@@ -165,7 +222,9 @@ _ROWS = (
         types={"local": "stdio", "remote": "auto"},
         needs_type=("stdio", "remote"),
         only_strings=True,
-        other_keys=("cwd", "enabled", "disabled", "oauth", "protocol", "codemode", "pool"),
+        other_keys=("cwd", "oauth", "protocol", "codemode", "pool"),
+        off_switches={"enabled": False},
+        how_to_switch_off='Write "enabled": false. Only OpenCode 2 knows `disabled`.',
         styles=("plain-env", "plain-file"),
         startup_keys={"timeout": 0.001, "timeout.startup": 0.001},
         modern_over=(),
@@ -176,7 +235,11 @@ _ROWS = (
         _GEMINI,
         name="qwen-code",
         title="Qwen Code",
-        places=("{home}/.qwen/settings.json", "{project}/.qwen/settings.json"),
+        places=(
+            "$QWEN_HOME/settings.json|{home}/.qwen/settings.json",
+            "{project}/.qwen/settings.json",
+        ),
+        other_places=_system_settings("QWEN_CODE", "qwen-code", "QwenCode"),
         url_keys={"httpUrl": "http", "url": "sse"},
         accepts=("comment", "bom"),
         refuses=("utf-16", "trailing-comma"),
@@ -185,8 +248,10 @@ _ROWS = (
         modern_switch='Over stdio, "versionNegotiation": "auto" in the entry also does it.',
         other_keys=(*_GEMINI.other_keys, "timeout", "alwaysLoadTools", "versionNegotiation"),
         styles=("braces", "bare"),
-        withholds=None,
         startup_keys={"discoveryTimeoutMs": 0.001},
+        withholds=r"QWEN_(?:SERVER|DAEMON|CODE_EXTERNAL_TOOL_GUARD)_TOKEN=",
+        strict_when=(),
+        ignores_variables=None,
         then="Check it with `qwen mcp list`.",
     ),
     HostFormat(
@@ -194,7 +259,7 @@ _ROWS = (
         title="Windsurf",
         places=("{home}/.codeium/windsurf/mcp_config.json", "{home}/.codeium/mcp_config.json"),
         url_keys={"serverUrl": "auto", "url": "auto"},
-        other_keys=("disabled",),
+        off_switches={"disabled": True},
         exclude_key="disabledTools",
         most_tools=100,
         styles=("env", "file"),
@@ -212,7 +277,8 @@ _ROWS = (
         keys=(("context_servers",),),
         url_keys={"url": "http"},
         only_strings=True,
-        other_keys=("settings", "source", "enabled", "timeout", "remote", "oauth"),
+        other_keys=("settings", "source", "timeout", "remote", "oauth"),
+        off_switches={"enabled": False},
         styles_verified=False,
         may_use_shell=True,
         then="Zed starts it when the file is saved.",
@@ -221,7 +287,9 @@ _ROWS = (
         name="cline",
         title="Cline",
         places=(
-            "$CLINE_MCP_SETTINGS_PATH|{home}/.cline/data/settings/cline_mcp_settings.json",
+            "$CLINE_MCP_SETTINGS_PATH|$CLINE_DATA_DIR/settings/cline_mcp_settings.json"
+            "|$CLINE_DIR/data/settings/cline_mcp_settings.json"
+            "|{home}/.cline/data/settings/cline_mcp_settings.json",
             "{config}/Code/User/globalStorage/saoudrizwan.claude-dev/settings"
             "/cline_mcp_settings.json",
         ),
@@ -230,13 +298,15 @@ _ROWS = (
         types={"stdio": "stdio", "streamableHttp": "http", "sse": "sse"},
         only_strings=True,
         other_keys=(
-            *("cwd", "disabled", "autoApprove", "timeout", "transport", "transportType"),
+            *("cwd", "autoApprove", "timeout", "transport", "transportType"),
             *("oauth", "metadata", "remoteConfigured"),
         ),
         styles=("env",),
         unset="literal",
-        desktop=True,
-        runs_cmd_scripts=False,
+        off_switches={"disabled": True},
+        how_to_switch_off='Write "disabled": true.',
+        # The extension and the CLI share this file, and the extension passes on less.
+        inherits=_FEW,
     ),
     HostFormat(name="chatgpt", title="ChatGPT desktop", format="form", url_keys={"url": "http"}),
 )
@@ -256,7 +326,9 @@ ANY_HOST = HostFormat(
         "sse": "sse",
         "ws": "other",
     },
-    other_keys=("cwd", "envFile", "disabled", "enabled", "timeout"),
+    other_keys=("cwd", "envFile", "timeout"),
+    off_switches={"disabled": True, "enabled": False},
+    excluded_list=("mcp", "excluded"),
     include_key="includeTools",
     exclude_key="excludeTools",
     styles=("braces", "default", "env", "editor"),

@@ -21,7 +21,7 @@ _SYNONYMS = (
     ("excludeTools", "disabled_tools", "disabledTools"),
 )
 _FOR_COMMANDS = ("args", "env", "env_vars", "cwd")
-_FOR_URLS = ("http_headers", "env_http_headers", "bearer_token_env_var")
+_FOR_URLS = ("http_headers", "env_http_headers", "bearer_token_env_var", "oauth", "oauth_resource")
 _SEEN_TO_IGNORE_CWD = ("claude-code",)
 
 
@@ -35,8 +35,10 @@ def check(draft: Draft) -> None:
         is_sure = draft.entry.name in draft.host.reserved_names
         draft.find("config", "error" if is_sure else "warning", doubt, "Give it another name.")
     _nesting(draft)
+    _off_switch(draft)
     _keys(draft)
     _tables(draft)
+    _ignored_variables(draft)
     _url_as_command(draft)
     if draft.fields.get("command"):
         _command(draft)
@@ -64,10 +66,32 @@ def _nesting(draft: Draft) -> None:
             draft.corrected(message, fix, "warning")
 
 
+def _off_switch(draft: Draft) -> None:
+    """An entry that its host does switch off is not checked, so this one has another's switch."""
+    for key, value in (("disabled", True), ("enabled", False)):
+        if draft.fields.get(key) is not value:
+            continue
+        if advice := draft.host.how_to_switch_off:
+            message = f"{draft.title} ignores `{key}`, and starts this server all the same."
+            draft.find("config", "warning", message, advice)
+        else:
+            message = f"{draft.title} is not known to heed `{key}`, so it may start this server."
+            fix = f"Remove the entry, or switch the server off in {draft.title}."
+            draft.find("config", "warning", message, fix)
+            draft.skip("Not launched, since it is meant to be off.")
+
+
+def _ignored_variables(draft: Draft) -> None:
+    if names := list(filter(draft.host.ignores, draft.fields.get(draft.host.env_key, ()))):
+        message = f"{draft.title} does not let an entry set {', '.join(names)}, and ignores that."
+        fix = f"Set it in a script that starts the server, or where {draft.title} starts."
+        draft.find("config", "warning", message, fix)
+
+
 def _keys(draft: Draft) -> None:
     known, fields = draft.host.entry_keys, draft.fields
     for key in [key for key in fields if key not in known]:
-        if key == "type" or (key == "args" and draft.host.command_array):
+        if key in ("type", "disabled", "enabled") or (key == "args" and draft.host.command_array):
             continue
         if key in URL_KEYS and not draft.host.url_keys:
             continue
@@ -88,7 +112,7 @@ def _keys(draft: Draft) -> None:
             verb = "ignores" if seen else "is not known to use"
             fix = "Use absolute paths." if key == "cwd" else "Put the variables in the entry."
             draft.find("config", "warning", f"{draft.title} {verb} `{key}`.", fix)
-        elif key not in (*TABLES, "name", "description", "disabled", "enabled"):
+        elif key not in (*TABLES, "name", "description"):
             draft.notes.append(f"The doctor does not know `{key}` for {draft.title}.")
 
 
@@ -165,8 +189,8 @@ def _remote(draft: Draft, key: str) -> None:
     _drop_unused_keys(draft, _FOR_COMMANDS, "a URL")
     kind = resolve.text_of(fields.get("type"))
     _type(draft, "sse" if kind.lower() == "sse" or fields[key].endswith("/sse") else "http")
-    if fields.get("headersHelper"):
-        draft.lacks.append("the headers of `headersHelper`, which the doctor does not run")
+    for helper in filter(fields.get, ("headersHelper", "http_headers_helper")):
+        draft.lacks.append(f"the headers of `{helper}`, which the doctor does not run")
 
 
 def _drop_unused_keys(draft: Draft, keys: tuple[str, ...], beside: str) -> None:
