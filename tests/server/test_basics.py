@@ -261,3 +261,24 @@ def test_init_ok_accepts_a_handshake_typed_by_hand(params):
     with mcp_spar.serve("always-error", at="discovery") as server:
         result = HttpCaller(server.url).ask(request("initialize", params))["result"]
     assert result["protocolVersion"] == "2024-11-05"
+
+
+@pytest.mark.parametrize(
+    ("has_session", "version", "status"),
+    [(True, "2025-11-25", 202), (True, "1999-01-01", 400), (False, "2025-11-25", 400)],
+)
+def test_a_legacy_notification_needs_a_version_and_a_session(process, has_session, version, status):
+    client = HttpCaller(process.url)
+    if has_session:
+        client.handshake()
+    sent = client.post(notification("notifications/initialized"), {"MCP-Protocol-Version": version})
+    assert sent.status == status
+
+
+def test_a_legacy_revision_in_meta_is_not_offered_again(process):
+    message = request("tools/list", modern=True)
+    message["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"] = "2025-11-25"
+    error = (
+        HttpCaller(process.url).post(message, {"MCP-Protocol-Version": "2025-11-25"}).json["error"]
+    )
+    assert (error["code"], error["data"]["supported"]) == (-32022, ["2026-07-28"])

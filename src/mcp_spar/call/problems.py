@@ -114,6 +114,8 @@ def evidence_notes(evidence: ConnectionLog, *, failed: bool, mask: Redactor) -> 
     if evidence.strays and failed:
         line = excerpt(mask.text(evidence.strays[0]), 300)
         notes.append(f"The server answered with an id that no request was waiting for:\n  {line}")
+    for name, problem in list(evidence.dropped_tools.items())[:NOISE_LINES]:
+        notes.append(mask.text(f"The tool {name} is left out, as it must be on HTTP: {problem}."))
     if evidence.refused:
         asked = ", ".join(dict.fromkeys(evidence.refused))
         notes.append(f"The server asked for {asked}, which this client refused.")

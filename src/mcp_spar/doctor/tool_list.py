@@ -16,12 +16,11 @@ from mcp_spar.base.text import some_of
 from mcp_spar.doctor.draft import Draft
 from mcp_spar.doctor.findings import Severity
 from mcp_spar.host_configs.limits import limits_of
-from mcp_spar.mcp_client.target import HEADER_NAME
 from mcp_spar.model_apis.fixes import RENAME_ONE, fix_for_rule
 from mcp_spar.model_apis.names import portable_name
 from mcp_spar.model_apis.refusals import ApiRefusal, tool_refusals
 from mcp_spar.model_apis.rules import RULES
-from mcp_spar.protocol.headers import parameter_headers
+from mcp_spar.protocol.headers import header_problem
 from mcp_spar.protocol.revisions import Revision
 from mcp_spar.protocol.values import at, objects_at, text_at
 
@@ -125,11 +124,8 @@ def problems_of(
             yield "error", f"`{key}` has a `$ref` that leads nowhere ({ref})"
         elif not revision.modern and bool in map(type, _properties(schema)):
             yield "warning", f"`{key}` has true or false for a property's schema, not an object"
-    if revision.modern and thorough:
-        headers = [name for name, _ in parameter_headers(tool.get("inputSchema"))]
-        valid = all(HEADER_NAME.fullmatch(name.removeprefix("Mcp-Param-")) for name in headers)
-        if not valid or len({name.lower() for name in headers}) < len(headers):
-            yield "error", "an `x-mcp-header` is not a header's name, or is used twice"
+    if revision.modern and (problem := header_problem(tool.get("inputSchema"))):
+        yield "error", f"{problem}, so a client on HTTP must drop the tool"
 
 
 def _properties(schema: dict[str, Any]) -> list[Any]:

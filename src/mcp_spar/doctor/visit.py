@@ -164,7 +164,9 @@ def _check_greeting(draft: Draft, connection: Connection, seconds: float) -> Non
 async def _discover(draft: Draft, connection: Connection) -> None:
     capabilities = connection.greeting.capabilities
     if "tools" in capabilities:
-        tool_list.check(draft, await connection.list_all("tools"), connection.greeting.revision)
+        tool_list.check(
+            draft, await connection.list_all("tools", as_sent=True), connection.greeting.revision
+        )
     elif not {"resources", "prompts"} & set(capabilities):
         message = "The server declares no tools, resources or prompts, so hosts ask for none."
         draft.find("discovery", "warning", message, "It must declare them in `capabilities`.")

@@ -28,7 +28,7 @@ class Reply(msgspec.Struct, frozen=True, eq=False):
 def reply_to(request: TracedExchange) -> Reply | None:
     """A result under the request's id in quotes counts. One under any other id is foreign."""
     if request.result is not None:
-        return None if request.needs_input else Reply(request, request.result)
+        return None if request.is_unfinished else Reply(request, request.result)
     if (request.status or 200) >= 300 or request.error is not None:
         return None
     text = "".join(part for part in request.sent if isinstance(part, str))

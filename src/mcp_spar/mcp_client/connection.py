@@ -12,6 +12,7 @@ from mcp_spar.mcp_client.handshake import Greeting, Handshake
 from mcp_spar.mcp_client.link import Link
 from mcp_spar.mcp_client.target import Target
 from mcp_spar.protocol import jsonrpc
+from mcp_spar.protocol.headers import header_problem
 from mcp_spar.protocol.jsonrpc import Json, RequestId
 from mcp_spar.protocol.values import at, json_in, objects_at
 
@@ -65,16 +66,26 @@ class Connection:
     async def call_tool(self, name: str, arguments: Json | None = None) -> Json:
         return await self.request("tools/call", {"name": name, "arguments": arguments or {}})
 
-    async def list_all(self, key: str) -> list[Any]:
-        """Every item of one of LISTS, from all its pages, unchecked."""
+    async def list_all(self, key: str, *, as_sent: bool = False) -> list[Any]:
+        """Every item of one of LISTS, from all its pages.
+
+        Unless `as_sent`, the tools that a client must drop are left out, and noted in `evidence`.
+        """
         try:
             items = await read_pages(self.request, LISTS[key], key, self.greeting.revision.modern)
         except failures.BadReply as failure:
             failure.method, failure.evidence = LISTS[key], self.evidence
             raise
-        if key == "tools":
-            self._tools = {str(tool.get("name")): tool for tool in objects_at(items)}
-        return items
+        if key != "tools":
+            return items
+        self._tools = {str(tool.get("name")): tool for tool in objects_at(items)}
+        if self.transport == "http" and self.greeting.revision.modern:
+            problems = {
+                name: header_problem(t.get("inputSchema")) for name, t in self._tools.items()
+            }
+            self.evidence.dropped_tools = {name: why for name, why in problems.items() if why}
+        dropped = () if as_sent else self.evidence.dropped_tools
+        return [tool for tool in items if str(at(tool, "name")) not in dropped]
 
     async def definition_of(self, name: str) -> Json:
         """The tool as it was last listed. Empty if the list lacks it or fails: a call says more."""
@@ -159,9 +170,12 @@ class Connection:
         name = at(params, "name")
         if self.transport != "http" or not self.greeting.revision.modern:
             return None
-        if not isinstance(name, str) or not at(params, "arguments"):
+        if not isinstance(name, str):
             return None
-        return (await self.definition_of(name)).get("inputSchema")
+        tool = await self.definition_of(name) if at(params, "arguments") else {}
+        if problem := self.evidence.dropped_tools.get(name):
+            raise failures.BadReply(f"the tool {name} was not called, because {problem}")
+        return tool.get("inputSchema")
 
     def _mirrored(self, message: Any) -> dict[str, str]:
         return messages.mirrored_headers(message, self.greeting.revision)

@@ -37,6 +37,8 @@ class ConnectionLog(msgspec.Struct):
     strays: list[str] = []
     # The methods of the server's requests that we refused.
     refused: list[str] = []
+    # The tools of the last listing that have an invalid `x-mcp-header`, and what is wrong with it.
+    dropped_tools: dict[str, str] = {}
     # The rest is filled in when a process has been stopped. No exit code means that we ended it.
     stderr: str = ""
     unfinished_line: str = ""

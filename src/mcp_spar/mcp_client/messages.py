@@ -5,7 +5,6 @@ from typing import Any
 
 from mcp_spar.base.version import VERSION
 from mcp_spar.mcp_client.failures import BadReply, ErrorReply
-from mcp_spar.mcp_client.target import HEADER_NAME
 from mcp_spar.protocol import headers as names
 from mcp_spar.protocol import revisions
 from mcp_spar.protocol.jsonrpc import Json, RequestId
@@ -58,7 +57,7 @@ def mirrored_headers(message: Any, revision: Revision, schema: Any = None) -> di
         value = at(message, "params", "arguments", *path)
         if isinstance(value, float):
             value = int(value) if value.is_integer() else str(value)
-        if isinstance(value, str | int) and HEADER_NAME.fullmatch(header):
+        if isinstance(value, str | int) and names.HEADER_NAME.fullmatch(header):
             headers[header] = names.encode_value(value)
     return headers
 

@@ -9,8 +9,8 @@ import msgspec
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.redaction import redact_url
+from mcp_spar.protocol.headers import HEADER_NAME
 
-HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _USER_INFO = re.compile(r"(?<=//)[^/?#]*@")
 

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from mcp_spar.protocol.values import at, list_at
+
 VERSION = "MCP-Protocol-Version"
 SESSION = "Mcp-Session-Id"
 METHOD = "Mcp-Method"
@@ -15,7 +17,13 @@ NAME = "Mcp-Name"
 
 # The parameter that `Mcp-Name` mirrors, by method.
 NAME_SOURCES = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+NAME_SOURCES |= dict.fromkeys(("tasks/get", "tasks/update", "tasks/cancel"), "taskId")
 
+HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+
+_MARK = "x-mcp-header"
+_TABLES_OF_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_VALUES = ("default", "const", "enum", "examples")
 _PREFIX, _SUFFIX = "=?base64?", "?="
 _NUMBER = r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?"
 
@@ -63,6 +71,41 @@ def parameter_headers(
         if isinstance(child, dict) and isinstance(child.get("x-mcp-header"), str):
             yield f"Mcp-Param-{child['x-mcp-header']}", (*path, name)
         yield from parameter_headers(child, (*path, name))
+
+
+def header_problem(schema: Any) -> str | None:
+    """Why an HTTP client must drop a tool for its use of `x-mcp-header`, if it must."""
+    found = list(parameter_headers(schema))
+    marks = [part[_MARK] for part in _subschemas(schema) if _MARK in part]
+    if not all(isinstance(mark, str) for mark in marks):
+        return f"an {_MARK} is not a string"
+    if len(found) != len(marks):
+        return f"{_MARK} cannot be inside a list, a union or a recursive type"
+    if len({name.lower() for name, _ in found}) != len(found):
+        return f"two parameters have the same {_MARK}"
+    for _, path in found:
+        marked = at(schema, *(word for name in path for word in ("properties", name)))
+        if not HEADER_NAME.fullmatch(marked[_MARK]):
+            return f"the {_MARK} of {path[-1]} is not a valid header name"
+        kinds = list_at(marked, "type") or [marked.get("type")]
+        if not all(kind in ("string", "integer", "boolean", "null") for kind in kinds):
+            return f"{path[-1]} has {_MARK}, so it must be a str, an int or a bool"
+    return None
+
+
+def _subschemas(schema: Any) -> Iterator[dict[str, Any]]:
+    """A schema and all those in it. The names of properties and sample values are no keywords."""
+    pending = [schema]
+    while pending:
+        if isinstance(part := pending.pop(), list):
+            pending += part
+        elif isinstance(part, dict):
+            yield part
+            for key, value in part.items():
+                if key in _TABLES_OF_SCHEMAS and isinstance(value, dict):
+                    pending += value.values()
+                elif key not in _VALUES:
+                    pending.append(value)
 
 
 def _is_plain(text: str) -> bool:

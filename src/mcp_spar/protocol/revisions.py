@@ -9,6 +9,7 @@ META_CLIENT = "io.modelcontextprotocol/clientInfo"
 META_SERVER = "io.modelcontextprotocol/serverInfo"
 META_LOG_LEVEL = "io.modelcontextprotocol/logLevel"
 META_SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId"
+TASKS = "io.modelcontextprotocol/tasks"
 
 LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
@@ -28,6 +29,7 @@ class Revision(msgspec.Struct, frozen=True):
     url_elicitation: bool = False
     choice_lists: bool = False
     elicitation_ids: bool = False
+    tasks_extension: bool = False
     primed_streams: bool = False
     argument_errors_in_results: bool = False
     missing_resource_code: int = -32002
@@ -69,6 +71,7 @@ LATEST = replace(
     LATEST_LEGACY,
     name="2026-07-28",
     modern=True,
+    tasks_extension=True,
     elicitation_ids=False,
     primed_streams=False,
     missing_resource_code=-32602,

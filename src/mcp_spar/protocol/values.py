@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
-from mcp_spar.protocol.revisions import META_VERSION
+from mcp_spar.protocol.revisions import META_VERSION, TASKS
 
 
 def json_in(data: bytes) -> Any:
@@ -54,6 +54,10 @@ def with_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, dict):
         return {key: with_leaves(item, change) for key, item in value.items()}
     return [with_leaves(v, change) for v in value] if isinstance(value, list) else change(value)
+
+
+def declares_tasks(capabilities: Any) -> bool:
+    return isinstance(at(capabilities, "extensions", TASKS), dict)
 
 
 def texts_of(result: Json) -> list[str]:

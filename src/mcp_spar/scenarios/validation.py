@@ -28,7 +28,14 @@ _METHODS = (
     *("initialize", "ping", "server/discover", "subscriptions/listen", "tools/list", "tools/call"),
     *("resources/list", "resources/templates/list", "resources/read", "resources/subscribe"),
     *("resources/unsubscribe", "prompts/list", "prompts/get", "completion/complete"),
-    *("logging/setLevel", "tasks/get", "tasks/list", "tasks/result", "tasks/cancel"),
+    *(
+        "logging/setLevel",
+        "tasks/get",
+        "tasks/update",
+        "tasks/list",
+        "tasks/result",
+        "tasks/cancel",
+    ),
     *("notifications/initialized", "notifications/cancelled", "notifications/progress"),
     *("notifications/roots/list_changed", "notifications/tasks/status"),
 )

@@ -8,6 +8,7 @@ from mcp_spar.protocol.jsonrpc import INVALID_PARAMS, Json, RequestId, RpcError,
 from mcp_spar.protocol.revisions import META_SUBSCRIPTION
 from mcp_spar.server.exchange import Exchange, Session
 from mcp_spar.server.offering import Offering
+from mcp_spar.server.tasks import Task
 
 _FILTERS = {f"{kind}ListChanged": kind for kind in ("tools", "prompts", "resources")}
 _UPDATED = "notifications/resources/updated"
@@ -24,7 +25,7 @@ class Changes:
     def take_over(self, earlier: "Changes") -> None:
         """Takes the sessions and subscriptions of the offering that this one replaces."""
         self.sessions, earlier.sessions = earlier.sessions, WeakSet()
-        self._subscriptions, earlier._subscriptions = earlier._subscriptions, {}
+        self._subscriptions = earlier._subscriptions  # Shared, since earlier tasks announce there.
 
     def end_subscriptions(self) -> list[Exchange]:
         """Answers each `subscriptions/listen`, which tells the client of a clean end."""
@@ -54,11 +55,17 @@ class Changes:
                 meta = {META_SUBSCRIPTION: request_id}
                 exchange.send(notification(method, {**(params or {}), "_meta": meta}))
 
+    def task_changed(self, task: Task) -> None:
+        for ending, (request_id, agreed, exchange) in list(self._subscriptions.items()):
+            if task.id in agreed.get("taskIds", ()) and not ending.done():
+                params = {**task.details(), "_meta": {META_SUBSCRIPTION: request_id}}
+                exchange.send(notification("notifications/tasks", params))
+
     def listen(
-        self, request_id: RequestId, wanted: object, exchange: Exchange
+        self, request_id: RequestId, wanted: object, task_ids: list[str], exchange: Exchange
     ) -> asyncio.Future[Json]:
         """Subscribes at once, so that a change made by the very next request is delivered."""
-        agreed = self._agree(wanted)
+        agreed = self._agree(wanted) | ({"taskIds": task_ids} if task_ids else {})
         acknowledgement = {"_meta": {META_SUBSCRIPTION: request_id}, "notifications": agreed}
         exchange.send(notification("notifications/subscriptions/acknowledged", acknowledgement))
         ending: asyncio.Future[Json] = asyncio.get_running_loop().create_future()

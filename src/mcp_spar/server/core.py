@@ -14,6 +14,7 @@ from mcp_spar.server.log import Log
 from mcp_spar.server.offering import Offering
 from mcp_spar.server.rules import RuleEngine
 from mcp_spar.server.state import State
+from mcp_spar.server.tasks import Tasks
 from mcp_spar.toolsets.registry import build_toolsets, is_own, option_names
 from mcp_spar.toolsets.toolset import Toolset
 from mcp_spar.trace.writer import Trace
@@ -52,7 +53,8 @@ class SparServer:
         self.log = log or Log(enabled=False)
         self.engine = RuleEngine(scenario.rules, self.state)
         self.offering = Offering(scenario, toolsets)
-        self.local = LocalBackend(self.offering, self.state, self.log, self.trace)
+        self._tasks = Tasks()
+        self.local = LocalBackend(self.offering, self.state, self.log, self.trace, self._tasks)
         self.proxy: Backend | None = None
         self.check_sign_in: SignInCheck | None = None
         self.actions: dict[str, Action] = {k: v for t in toolsets for k, v in t.actions.items()}
@@ -101,7 +103,7 @@ class SparServer:
                 self._named[name] = build_toolsets([name], options)[0]
         toolsets = [*(self._named[name] for name in scenario.toolset_names), *self._others]
         offering, earlier = Offering(scenario, toolsets), self.local
-        local = LocalBackend(offering, self.state, self.log, self.trace)
+        local = LocalBackend(offering, self.state, self.log, self.trace, self._tasks)
         local.changes.take_over(earlier.changes)
         earlier.changes.close()
         for toolset in earlier.offering.toolsets:
@@ -129,6 +131,7 @@ class SparServer:
     async def close(self) -> None:
         if self.proxy is not None:
             await self.proxy.close()
+        await self._tasks.close()
         await self.local.close()
         # `_named` also holds the toolsets that only an earlier scenario used.
         for toolset in dict.fromkeys((*self.offering.toolsets, *self._named.values())):

@@ -47,8 +47,7 @@ class LegacyDriver:
         if exchange.http is not None:
             self.check_version_header(exchange.http.headers)
         if session is None:
-            problem = f"Send initialize first, then its {headers.SESSION} with each request."
-            raise RpcError(INVALID_REQUEST, problem, status=400)
+            raise needs_session()
         if not self.knows(method):
             raise method_not_found(method)
         if session.revision is None and method != "ping":
@@ -79,6 +78,11 @@ class LegacyDriver:
         self._changes.sessions.add(session)
         introduction = self._offering.introduction(revision)
         return {"protocolVersion": revision.name, "serverInfo": self._offering.info, **introduction}
+
+
+def needs_session() -> RpcError:
+    problem = f"Send initialize first, then its {headers.SESSION} with each request."
+    return RpcError(INVALID_REQUEST, problem, status=400)
 
 
 def take_response(session: Session | None, message: Message) -> None:

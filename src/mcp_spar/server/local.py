@@ -17,6 +17,7 @@ from mcp_spar.server.log import Log
 from mcp_spar.server.modern import ModernDriver
 from mcp_spar.server.offering import Offering
 from mcp_spar.server.state import State
+from mcp_spar.server.tasks import Tasks
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.trace.writer import Trace
 
@@ -25,14 +26,16 @@ _SECONDS_TO_DELIVER = 1.0
 
 
 class LocalBackend(Backend):
-    def __init__(self, offering: Offering, state: State, log: Log, trace: Trace) -> None:
+    def __init__(
+        self, offering: Offering, state: State, log: Log, trace: Trace, tasks: Tasks
+    ) -> None:
         self._trace = trace
         self.offering = offering
         self._log = log
         self.changes = Changes(offering)
         kernel = Kernel(offering, log)
         self.legacy = LegacyDriver(offering, kernel, self.changes)
-        self.modern = ModernDriver(offering, kernel, self.changes, state)
+        self.modern = ModernDriver(offering, kernel, self.changes, state, tasks)
         self._server_meta = {META_SERVER: offering.info}
         for toolset in offering.toolsets:
             if log.line in toolset.loggers:

@@ -6,7 +6,7 @@ from itertools import takewhile
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.version import VERSION
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.revisions import REVISIONS, Revision
+from mcp_spar.protocol.revisions import REVISIONS, TASKS, Revision
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.toolsets.entries import Tool
 from mcp_spar.toolsets.toolset import Toolset
@@ -33,6 +33,7 @@ class Offering:
         )
         spoken = settings.revisions or REVISIONS
         self.revisions = {name: r for name, r in REVISIONS.items() if name in spoken}
+        self.has_tasks = any(toolset.tasks for toolset in toolsets)
         self.merge()
         self.features = self._features()
         self.open_with(scenario)
@@ -68,6 +69,8 @@ class Offering:
             capabilities = dict(self.features)
             if not revision.completions_capability:
                 capabilities.pop("completions", None)
+            if self.has_tasks and revision.tasks_extension:
+                capabilities["extensions"] = {**capabilities.get("extensions", {}), TASKS: {}}
         words = {"instructions": self.instructions} if self.instructions else {}
         return {"capabilities": capabilities, **words}
 

@@ -9,6 +9,7 @@ import msgspec
 from mcp_spar.protocol.jsonrpc import Json, notification
 from mcp_spar.protocol.revisions import LOG_LEVELS, Revision
 from mcp_spar.protocol.values import at, object_at
+from mcp_spar.toolsets.content import ToolError
 
 _ELICITATION_ACTIONS = ("accept", "decline", "cancel")
 
@@ -43,6 +44,9 @@ class InputRequest(msgspec.Struct, frozen=True):
     @classmethod
     def roots(cls) -> "InputRequest":
         return cls("roots/list")
+
+    def as_json(self) -> Json:
+        return {"method": self.method, "params": self.params}
 
     def missing_from(self, capabilities: Json) -> Json:
         """The capability that this request needs and the client has not declared, or nothing."""
@@ -105,6 +109,18 @@ class Context(ABC):
         It does nothing where streams cannot be resumed that way.
         """
         return None
+
+    async def start_task(
+        self, *, required: bool = False, ttl_seconds: float = 600, poll_seconds: float = 0.5
+    ) -> bool:
+        """Answers the call with a task, and lets the handler go on. Needs `Toolset(tasks=True)`.
+
+        A client without the tasks extension waits for the result as usual, and this gives False.
+        With `required` it gets an error. The task is stopped and forgotten after `ttl_seconds`.
+        """
+        if required:
+            raise ToolError("This tool runs only as a task, which the client's revision lacks.")
+        return False
 
     def can_ask(self, request: InputRequest) -> bool:
         if request.method == "elicitation/create":

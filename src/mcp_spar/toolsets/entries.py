@@ -7,11 +7,10 @@ from typing import Any
 
 import msgspec
 
-from mcp_spar.protocol.headers import parameter_headers
+from mcp_spar.protocol.headers import header_problem, parameter_headers
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.toolsets.content import ToolResult, error_result, tool_result
 from mcp_spar.toolsets.context import Context
-from mcp_spar.toolsets.schemas import header_problem
 from mcp_spar.toolsets.signature import BadArguments, Signature
 from mcp_spar.toolsets.uri_template import UriTemplate
 

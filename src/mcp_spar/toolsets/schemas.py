@@ -1,16 +1,13 @@
 """JSON Schemas for types, in the plain form that the most clients accept."""
 
-import re
 from typing import Any
 
 import msgspec
 
-from mcp_spar.protocol.headers import parameter_headers
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.values import at, nested_objects
 
 _HEADER = "x-mcp-header"
-_TOKEN = r"[0-9A-Za-z!#$%&'*+.^_`|~-]+"
+
 _ENUM_TYPES = {frozenset({str}): "string", frozenset({int}): "integer"}
 
 
@@ -49,22 +46,6 @@ def object_schema(kind: Any) -> Json:
     for name in recursive:  # The list grows as these are inlined.
         kept[name] = inline({"$ref": name}, ())
     return {**schema, "$defs": kept} if kept else schema
-
-
-def header_problem(schema: Json) -> str | None:
-    """Why clients would have to drop a tool for its use of `x-mcp-header`, if they would."""
-    found = list(parameter_headers(schema))
-    if len(found) != sum(_HEADER in part for part in nested_objects(schema)):
-        return f"{_HEADER} cannot be inside a list, a union or a recursive type"
-    if len({name.lower() for name, _ in found}) != len(found):
-        return f"two parameters have the same {_HEADER}"
-    for _, path in found:
-        marked = at(schema, *(word for name in path for word in ("properties", name)))
-        if not re.fullmatch(_TOKEN, marked[_HEADER]):
-            return f"the {_HEADER} of {path[-1]} is not a valid header name"
-        if marked.get("type") not in ("string", "integer", "boolean"):
-            return f"{path[-1]} has {_HEADER}, so it must be a str, an int or a bool"
-    return None
 
 
 def _tidied(schema: Json) -> Json:

@@ -26,8 +26,9 @@ class Toolset:
     server's event loop, so one that waits should be `async`.
 
     `changes` declares that lists may change and resources may be updated while the server runs;
-    `logs` declares that handlers call `Context.log`. `bad_arguments(tool, problem)` words the
-    error for arguments that do not fit, and makes it a tool error in every revision.
+    `logs` declares that handlers call `Context.log`, and `tasks` that tools call
+    `Context.start_task`. `bad_arguments(tool, problem)` words the error for arguments that do not
+    fit, and makes it a tool error in every revision.
     `implied_arguments(context)` gives values for arguments that a call of any tool leaves out.
 
     `actions` are for a scenario's steps, `pages` maps an HTTP path to a function that gives its
@@ -44,6 +45,7 @@ class Toolset:
         server_version: str | None = None,
         changes: bool = False,
         logs: bool = False,
+        tasks: bool = False,
         bad_arguments: ArgumentErrorText | None = None,
         implied_arguments: Callable[[Context], Json] | None = None,
     ) -> None:
@@ -53,6 +55,7 @@ class Toolset:
         self.server_version = server_version
         self.changes = changes
         self.logs = logs
+        self.tasks = tasks
         self.tools: dict[str, Tool] = {}
         self.resources: dict[str, Resource] = {}
         self.templates: dict[str, Resource] = {}

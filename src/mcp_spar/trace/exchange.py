@@ -36,6 +36,9 @@ class TracedExchange(Received, RequestFacts, kw_only=True, dict=True):
     terms: ClientTerms = ClientTerms()
     replies: list[Written] = []
     events: list[TraceEntry] = []
+    # If the reply was a task: the requests about it, and how the client was told that it ended.
+    task_requests: list["TracedExchange"] = []
+    task_ending: Json | None = None
 
     def first(self, kind: type[E]) -> E | None:
         return next((event for event in self.events if isinstance(event, kind)), None)
@@ -85,8 +88,21 @@ class TracedExchange(Received, RequestFacts, kw_only=True, dict=True):
             found += [message for message in objects_in(text) if message not in found]
         return found
 
-    @cached_property
+    @property
     def response(self) -> Json | None:
+        """The response to this request. For a task that has ended, that is its result or error."""
+        if self.task_ending is None:
+            return self.own_response
+        return {"jsonrpc": "2.0", "id": self.id, **self.task_ending}
+
+    @property
+    def task(self) -> Json | None:
+        """The task that the server answered with, in place of a result."""
+        result = object_at(self.own_response, "result")
+        return result if result.get("resultType") == "task" else None
+
+    @cached_property
+    def own_response(self) -> Json | None:
         """The JSON-RPC response that went back whole under this request's id."""
         answers = (m for m in self.messages if is_response(m) and m.get("id") == self.id)
         return next(answers, None) if self.method and "id" in self.request else None
@@ -116,9 +132,14 @@ class TracedExchange(Received, RequestFacts, kw_only=True, dict=True):
         return (self.result or {}).get("resultType") == "input_required"
 
     @property
+    def is_unfinished(self) -> bool:
+        """Whether its result is only a question, or a task that was not seen to end."""
+        return self.needs_input or (self.task is not None and self.task_ending is None)
+
+    @property
     def succeeded(self) -> bool:
         """Whether a final, successful result went back."""
-        return self.result is not None and not self.result.get("isError") and not self.needs_input
+        return self.result is not None and not self.result.get("isError") and not self.is_unfinished
 
     @property
     def was_refused(self) -> bool:

@@ -93,6 +93,10 @@ def _message(entry: Received | Written, in_full: bool) -> str:
         return f"{payload['method']} {subject or ''}".rstrip()
     if isinstance(error := payload.get("error"), dict):
         return f"error {error.get('code', '')}: {error.get('message', '')}"
+    if at(payload, "result", "resultType") == "task":
+        return "a task begins"
+    if at(payload, "result", "taskId") and (status := at(payload, "result", "status")):
+        return f"task {status}"
     if "result" in payload:
         return "result, isError" if at(payload, "result", "isError") else "result"
     return "JSON body"

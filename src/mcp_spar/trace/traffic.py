@@ -13,6 +13,7 @@ from mcp_spar.protocol.revisions import META_CAPABILITIES, META_CLIENT, META_VER
 from mcp_spar.protocol.values import object_at, objects_at, text_at
 from mcp_spar.trace.entries import ActionTaken, Received, TraceEntry, Written, typed
 from mcp_spar.trace.exchange import ClientTerms, E, TracedExchange, is_response, objects_in
+from mcp_spar.trace.tasks import link_tasks
 
 
 class Traffic:
@@ -31,6 +32,7 @@ class Traffic:
         for entry in self.entries:
             self._add(entry)
         self._note_terms()
+        link_tasks(self.exchanges, self.pushed)
 
     def of_kind(self, kind: type[E], start: int = 0, end: int | None = None) -> list[E]:
         return [entry for entry in self.entries[start:end] if isinstance(entry, kind)]

@@ -15,10 +15,10 @@ from mcp_spar.protocol.revisions import META_VERSION
 from mcp_spar.protocol.values import object_at
 from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
-from mcp_spar.server.exchange import Exchange, HttpRequest, Soon
+from mcp_spar.server.exchange import Exchange, HttpRequest, Session, Soon
 from mcp_spar.server.http.streams import HttpSession, Sessions, Stream
 from mcp_spar.server.http.wire import Wire
-from mcp_spar.server.legacy import RELEASE
+from mcp_spar.server.legacy import RELEASE, needs_session
 
 
 class Endpoint:
@@ -37,6 +37,8 @@ class Endpoint:
             return await reply.deliver(pipeline.refuse(exchange, error))
         try:
             exchange.session = self._session_for(request, value)
+            if type(value) is dict and ("id" not in value or "method" not in value):
+                self._check_without_reply(request, value, exchange.session)
         except RpcError as error:
             exchange.refusal = error
         plan = pipeline.answer(server, server.backend, exchange, value)
@@ -73,6 +75,22 @@ class Endpoint:
         if opens:
             return HttpSession(self._server.trace, self.sessions.add)
         return self.sessions.find(session_id or "")
+
+    def _check_without_reply(
+        self, request: web.BaseRequest, message: Json, session: Session | None
+    ) -> None:
+        """A notification or a response needs a version and a session, as a request does."""
+        local, version = self._server.local, request.headers.get(headers.VERSION)
+        is_modern = not local.legacy.revisions or version in local.modern.revisions
+        if local.modern.revisions and (
+            is_modern or META_VERSION in object_at(message, "params", "_meta")
+        ):
+            if version is not None and version not in local.modern.revisions:
+                raise local.modern.unsupported(version)
+            return
+        local.legacy.check_version_header(request.headers)
+        if session is None:
+            raise needs_session()
 
     def _own_session(self, request: web.BaseRequest) -> HttpSession:
         legacy = self._server.local.legacy

@@ -21,6 +21,7 @@ from mcp_spar.protocol.jsonrpc import (
 from mcp_spar.protocol.revisions import LATEST_LEGACY, META_VERSION, REVISIONS
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, Session
+from mcp_spar.server.legacy import needs_session
 from mcp_spar.server.modern import check_header, check_method_and_name
 from mcp_spar.server.proxy.backend import ProxyBackend
 from mcp_spar.server.proxy.link import UpstreamLink
@@ -108,8 +109,7 @@ class CommandBackend(ProxyBackend):
         if not message.is_request:
             return None  # Its ids would mean nothing to a shared process.
         if exchange.seen.era != "modern":
-            problem = f"Send initialize first, then its {headers.SESSION} with each request."
-            raise RpcError(INVALID_REQUEST, problem, status=400)
+            raise needs_session()
         # The upstream never sees the headers, so the proxy compares them with the body.
         assert exchange.http is not None and message.method is not None
         check_header(exchange.http.headers, headers.VERSION, message.params["_meta"][META_VERSION])

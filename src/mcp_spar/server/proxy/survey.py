@@ -44,7 +44,8 @@ async def survey(upstream: Upstream) -> dict[str, Json] | None:
             timeout=_SECONDS_TO_ANSWER,
         ) as server:
             return {
-                str(tool.get("name")): tool for tool in objects_at(await server.list_all("tools"))
+                str(tool.get("name")): tool
+                for tool in objects_at(await server.list_all("tools", as_sent=True))
             }
     except (
         failures.ErrorReply,

@@ -5,12 +5,12 @@ The suite fixes the names that start with `test_` or `test://` and what they ret
 
 from collections.abc import Mapping
 
-from mcp_spar.toolsets.builtin.conformance import content, questions, streams
+from mcp_spar.toolsets.builtin.conformance import content, jobs, questions, streams
 from mcp_spar.toolsets.toolset import Toolset
 
 
 def build(options: Mapping[str, str]) -> Toolset:
-    fixtures = Toolset("conformance", changes=True, logs=True)
+    fixtures = Toolset("conformance", changes=True, logs=True, tasks=True)
     content.add_tools(fixtures)
     content.add_resources(fixtures)
     content.add_prompts(fixtures)
@@ -18,4 +18,5 @@ def build(options: Mapping[str, str]) -> Toolset:
     streams.add_changing_tools(fixtures)
     questions.add_single_questions(fixtures)
     questions.add_rounds(fixtures)
+    jobs.add_jobs(fixtures)
     return fixtures

@@ -6,7 +6,7 @@ from mcp_spar.toolsets.context import Context, InputRequest
 from mcp_spar.toolsets.toolset import Toolset
 
 
-def _form(**types: str) -> Json:
+def form_schema(**types: str) -> Json:
     properties = {name: {"type": kind} for name, kind in types.items()}
     return {"type": "object", "properties": properties, "required": list(types)}
 
@@ -35,7 +35,7 @@ _DEFAULTS = {
     "status": {"type": "string", "enum": ["active", "inactive", "pending"], "default": "active"},
     "verified": {"type": "boolean", "default": True},
 }
-_NAME = InputRequest.form("What is your name?", _form(name="string"))
+_NAME = InputRequest.form("What is your name?", form_schema(name="string"))
 _EACH_KIND = {
     "user_name": _NAME,
     "greeting": InputRequest.sample("Generate a greeting", 50),
@@ -54,7 +54,7 @@ def add_single_questions(fixtures: Toolset) -> None:
     @tool
     async def test_elicitation(message: str, context: Context) -> str:
         """Asks the user for a name and an email address."""
-        answer = await context.elicit(message, _form(username="string", email="string"))
+        answer = await context.elicit(message, form_schema(username="string", email="string"))
         return f"User response: {_outcome(answer)}"
 
     @tool
@@ -102,7 +102,7 @@ def add_single_questions(fixtures: Toolset) -> None:
     @fixtures.prompt
     async def test_input_required_result_prompt(context: Context) -> str:
         """Asks the user what the prompt should be about."""
-        question, form = "What context should the prompt use?", _form(context="string")
+        question, form = "What context should the prompt use?", form_schema(context="string")
         answer = await context.elicit(question, form, "user_context")
         return f"Use this context: {_entered(answer, 'context')}"
 
@@ -114,7 +114,7 @@ def add_rounds(fixtures: Toolset) -> None:
     @tool
     async def test_input_required_result_request_state(context: Context) -> str:
         """Asks for a confirmation. The server refuses a retry whose state was altered."""
-        answer = await context.elicit("Please confirm", _form(ok="boolean"), "confirm")
+        answer = await context.elicit("Please confirm", form_schema(ok="boolean"), "confirm")
         return f"state-ok: {_outcome(answer)}"
 
     @tool
@@ -131,9 +131,11 @@ def add_rounds(fixtures: Toolset) -> None:
     @tool
     async def test_input_required_result_multi_round(context: Context) -> str:
         """Asks two questions, one after the other."""
-        first = await context.elicit("Step 1: What is your name?", _form(name="string"), "step1")
+        first = await context.elicit(
+            "Step 1: What is your name?", form_schema(name="string"), "step1"
+        )
         question = "Step 2: What is your favorite color?"
-        second = await context.elicit(question, _form(color="string"), "step2")
+        second = await context.elicit(question, form_schema(color="string"), "step2")
         return f"{_entered(first, 'name')} likes {_entered(second, 'color')}."
 
 
