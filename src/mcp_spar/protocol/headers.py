@@ -60,6 +60,11 @@ def mirrors(header: str | None, value: Any) -> bool:
     return bool(text == value)
 
 
+def accepts_both(header: str | None) -> bool:
+    """Whether an Accept header lists both kinds of reply, as a client's POST must."""
+    return all(kind in (header or "").lower() for kind in ("application/json", "text/event-stream"))
+
+
 def parameter_headers(
     schema: Any, path: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, tuple[str, ...]]]:

@@ -18,6 +18,10 @@ class Revision(msgspec.Struct, frozen=True):
     name: str
     modern: bool = False
     batches: bool = False
+    streamable_http: bool = False
+    version_header: bool = False
+    discovery_order: bool = False
+    step_up: bool = False
     audio: bool = False
     progress_messages: bool = False
     completions_capability: bool = False
@@ -44,6 +48,7 @@ _STREAMABLE = replace(
     _FIRST,
     name="2025-03-26",
     batches=True,
+    streamable_http=True,
     audio=True,
     progress_messages=True,
     completions_capability=True,
@@ -52,6 +57,7 @@ _STRUCTURED = replace(
     _STREAMABLE,
     name="2025-06-18",
     batches=False,
+    version_header=True,
     structured_results=True,
     resource_links=True,
     titles=True,
@@ -61,6 +67,8 @@ _STRUCTURED = replace(
 LATEST_LEGACY = replace(
     _STRUCTURED,
     name="2025-11-25",
+    discovery_order=True,
+    step_up=True,
     url_elicitation=True,
     choice_lists=True,
     elicitation_ids=True,

@@ -156,8 +156,18 @@ class TracedExchange(Received, RequestFacts, kw_only=True, dict=True):
         if (result := object_at(self.response, "result")).get("isError"):
             return ServerFailure(" ".join(texts_of(result)) or None)
         unnamed = (m for m in self.messages if m.get("error") and m.get("id") is None)
-        body = self.response or next(unnamed, None)
-        return failure_in(body or (self.sent[-1] if self.sent and status else None), status)
+        body: Any = self.response or next(unnamed, None)
+        if body is None and status:
+            text = "".join(part for part in self.sent if isinstance(part, str))
+            values = (part for part in self.sent if not isinstance(part, str))
+            body = next(values, None) or _json_or_text(text)
+        return failure_in(body, status, self.reply_headers.get("www-authenticate", ""))
+
+
+def _json_or_text(text: str) -> Any:
+    with suppress(RpcError):
+        return decode(text.encode(errors="replace"))
+    return text
 
 
 def is_response(message: Json) -> bool:

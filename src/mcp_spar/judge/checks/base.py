@@ -7,6 +7,7 @@ import msgspec
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.impact import impact_rank
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, spec_url
 
 WORST_FIRST = ("fail", "warn", "inconclusive", "info", "pass", "n/a")
 
@@ -20,6 +21,12 @@ class Basis(msgspec.Struct, frozen=True):
 
     level: str = "advice"
     link: str | None = None
+
+
+def cited(step: Evidence, level: str, page: str, modern_page: str | None = None) -> Basis:
+    """A basis in the revision that the client spoke. Some sections moved in the modern era."""
+    revision = step.revision or (LATEST if modern_page else LATEST_LEGACY)
+    return Basis(level, spec_url((revision.modern and modern_page) or page, revision))
 
 
 class Finding(msgspec.Struct, frozen=True):

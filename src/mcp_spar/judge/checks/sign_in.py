@@ -22,6 +22,8 @@ class SignInEvidence:
         self.refreshes = [event for event in self.token_requests if event.grant == "refresh_token"]
         self.issued = [event for event in self.token_requests if event.access]
         self.refusals = [event.why for event in step.traffic.of_kind(TokenRefused, start, end)]
+        actions = step.traffic.of_kind(ActionTaken, start, end)
+        self.expired_early = any(taken.action == "expire-tokens" for taken in actions)
         # Counted from the requests, since a fault answers before the server can note anything.
         bare = [e for e in step.wire if e.is_bare and start <= e.position < end]
         self.visits = sum(e.path.endswith(("/authorize", "/token", "/register")) for e in bare)

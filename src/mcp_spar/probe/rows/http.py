@@ -54,8 +54,7 @@ def _version(call: TracedExchange) -> bool | None:
     revision, sent = REVISIONS.get(call.terms.revision), call.header(headers.VERSION)
     if call.method == "initialize" or not call.terms.revision:
         return None
-    # The header came with the revision that brought structured results.
-    if sent is None and revision is not None and not revision.structured_results:
+    if sent is None and revision is not None and not revision.version_header:
         return None
     return sent == call.terms.revision
 
@@ -76,8 +75,7 @@ def _parameter(call: TracedExchange) -> bool | None:
 
 
 def _accept(call: TracedExchange) -> bool:
-    accepted = (call.header("Accept") or "").lower()
-    return "application/json" in accepted and "text/event-stream" in accepted
+    return headers.accepts_both(call.header("Accept"))
 
 
 def _session(traffic: ProbeTraffic) -> Rows:

@@ -9,7 +9,7 @@ from functools import partial
 from mcp_spar.probe.evidence import Feature, Rows, cite, row, share
 from mcp_spar.probe.rows.http import NO_HEADERS
 from mcp_spar.probe.traffic import ProbeTraffic
-from mcp_spar.trace.entries import OAuthStep, TokenRefused
+from mcp_spar.trace.entries import ActionTaken, OAuthStep, TokenRefused, TraceEntry
 from mcp_spar.trace.exchange import TracedExchange
 
 SECTION = "Sign-in"
@@ -89,23 +89,31 @@ def _resource(traffic: ProbeTraffic) -> Rows:
     return share(good, bad, "for a code or a token named the resource", "No sign-in was approved")
 
 
-def _refresh(traffic: ProbeTraffic) -> Rows:
-    refreshes = _grants(traffic, "refresh_token")
+def _refresh(early: bool, traffic: ProbeTraffic) -> Rows:
+    """A token runs out on time, which a client can foresee, or `early`, which only a 401 tells."""
+    refusals = [event for event in traffic.happened(TokenRefused) if event.why == "expired"]
+    cuts = [event for event in traffic.happened(ActionTaken) if event.action == "expire-tokens"]
+    tokens = _granted(_steps(traffic, "token"))
+
+    def is_early(event: TraceEntry) -> bool:
+        issued = next(filter(event.follows, reversed(tokens)), None)
+        return any(event.follows(cut) and issued and cut.follows(issued) for cut in cuts)
+
+    # A client that refreshes on a 401 does so whenever its token has run out.
+    refreshes = [step for step in _grants(traffic, "refresh_token") if is_early(step) or not early]
     for granted in _granted(refreshes):
-        for call in traffic.calls:
-            if call.follows(granted) and _token(call) == granted.access:
-                yield row("yes", "The client refreshed its token and used the new one", granted)
+        if any(call.follows(granted) and _token(call) == granted.access for call in traffic.calls):
+            yield row("yes", "The client refreshed its token and used the new one", granted)
     unused = _granted(refreshes)
     yield from cite("partial", "The client refreshed, and did not use the new token", unused)
     yield from _outcome(refreshes, "")
-    issued = [step for step in _steps(traffic, "token") if step.refresh]
-    for expired in (event for event in traffic.happened(TokenRefused) if event.why == "expired"):
-        if any(map(expired.follows, issued)) and traffic.went_on_after(expired):
+    for expired in (event for event in refusals if is_early(event) == early):
+        if any(t.refresh and expired.follows(t) for t in tokens) and traffic.went_on_after(expired):
             anew = any(step.follows(expired) for step in _steps(traffic, "authorize"))
             did = "signed in again" if anew else "went on"
-            words = f"On a 401 for an expired token, the client {did} and did not refresh"
-            yield row("no", f"{words}; it may still refresh by its own clock", expired)
-    yield row("unknown", "No refresh was tried")
+            when = "was refused before its time" if early else "had run out"
+            yield row("no", f"When its token {when}, the client {did} and did not refresh", expired)
+    yield row("unknown", "No token was refused early" if early else "No token ran out on time")
 
 
 def _step_up(traffic: ProbeTraffic) -> Rows:
@@ -150,6 +158,7 @@ FEATURES = [
     ),
     Feature("oauth-pkce", "Signs in with a code and PKCE", _authorization_code),
     Feature("oauth-resource-parameter", "Names the resource", _resource),
-    Feature("oauth-refresh", "Refreshes its token", _refresh),
+    Feature("oauth-refresh", "Refreshes a token that runs out", partial(_refresh, False)),
+    Feature("oauth-refresh-early", "Refreshes a token refused early", partial(_refresh, True)),
     Feature("oauth-step-up", "Signs in again for a wider scope", _step_up),
 ]

@@ -5,10 +5,12 @@ closing within 8 s warns too. The specification speaks only of the client's own 
 server behind a launcher is advice.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.scenarios.model import as_tuple
+
+_SHUTDOWN = "basic/transports/stdio#shutdown"
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -17,19 +19,21 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("n/a", "Over HTTP the client starts no process.")
     if any(done.outcome in ("crash", "no-answer") for done in record.steps):
         return None  # The runner ended it, so it had no chance to close.
+    basis = cited(step, "SHOULD", "basic/lifecycle#stdio", _SHUTDOWN)
     servers = {entry.pid for entry in step.traffic.entries}
     if not servers:
         return Finding("inconclusive", "The client started no server.")
     if any(ending.stopped for ending in record.endings):
-        return Finding("warn", "It was asked to close, and was still running when time was up.")
+        reason = "It was asked to close, and was still running when time was up."
+        return Finding("warn", reason, basis=Basis(), impact="hang", cause="slow-to-close")
     orphans = servers.intersection(pid for ending in record.endings for pid in ending.orphans)
     if count := max(len(orphans), record.leftovers):
         left = "a server process" if count == 1 else f"{count} server processes"
         if _has_a_launcher(step):
             reason = f"It left {left} running. The server was behind a launcher."
-            return Finding("warn", reason, {"left": count}, Basis())
-        return Finding("warn", f"It left {left} running.", {"left": count})
-    return Finding("pass", "No server process outlived it.")
+            return Finding("warn", reason, {"left": count}, Basis(), cause="launcher-child-left")
+        return Finding("warn", f"It left {left} running.", {"left": count}, basis)
+    return Finding("pass", "No server process outlived it.", basis=basis)
 
 
 def _has_a_launcher(step: Evidence) -> bool:
@@ -37,4 +41,4 @@ def _has_a_launcher(step: Evidence) -> bool:
     return any(fault.get("grandchild") for rule in rules for fault in as_tuple(rule["fault"]))
 
 
-CHECK = Check(judge, Basis("SHOULD", spec_url("basic/transports/stdio#shutdown")))
+CHECK = Check(judge, Basis("SHOULD", spec_url(_SHUTDOWN)))

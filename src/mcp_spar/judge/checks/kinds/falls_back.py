@@ -33,4 +33,8 @@ def judge(step: Evidence) -> Finding | None:
     return Finding("warn", reason, basis=basis)
 
 
-CHECK = Check(judge, Basis("SHOULD", spec_url("basic/transports/stdio#backward-compatibility")))
+CHECK = Check(
+    judge,
+    Basis("SHOULD", spec_url("basic/transports/stdio#backward-compatibility")),
+    impact="server-lost",
+)

@@ -1,16 +1,16 @@
 """A list step follows `nextCursor` to the end, and keeps every page.
 
-An SDK that hands the cursor to its application passes. A host is the application, so stopping early
-warns. In 2026-07-28, taking an empty cursor for the end fails.
+An SDK may [leave that to its application](../verdicts.md#what-an-sdk-may-leave-to-its-application)
+by handing over the cursor. Otherwise stopping early warns. In 2026-07-28, taking an empty cursor for the end fails.
 """
 
 from mcp_spar.base.text import count_of
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import at
 
-_LINK = spec_url("server/utilities/pagination#implementation-guidelines")
+_PAGE = "server/utilities/pagination#implementation-guidelines"
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -19,30 +19,30 @@ def judge(step: Evidence) -> Finding | None:
     cursors = [at(page.result, "nextCursor") for page in step.pages]
     if all(cursor is None for cursor in cursors):
         return Finding("inconclusive", "The server sent no cursor.")
-    facts = {"pages": len(cursors)}
+    facts, basis = {"pages": len(cursors)}, cited(step, "SHOULD", _PAGE)
     if cursors[-1] is None:
         if step.outcome != "result":
-            return Finding("fail", "It read every page, and then reported an error.", facts)
+            return Finding("fail", "It read every page, and then reported an error.", facts, basis)
         if step.step.listed == "tools" and step.answer.tools is None:
-            return Finding("inconclusive", "The client did not say which tools it has.", facts)
+            return Finding(
+                "inconclusive", "The client did not say which tools it has.", facts, basis
+            )
         if lost := [name for name in step.tools_sent if name not in (step.answer.tools or ())]:
-            return Finding("fail", f"It read every page, but lost {', '.join(lost)}.", facts)
-        return Finding("pass", f"It read all {count_of(len(cursors), 'page')}.", facts)
+            return Finding("fail", f"It read every page, but lost {', '.join(lost)}.", facts, basis)
+        return Finding("pass", f"It read all {count_of(len(cursors), 'page')}.", facts, basis)
     if (
         not step.traits.has_model
         and step.outcome == "result"
         and _hands_over(step, str(cursors[-1]))
     ):
-        return Finding("pass", "It handed the cursor to its application.", facts)
+        return Finding("pass", "It handed the cursor to its application.", facts, basis)
     if cursors[-1] == "" and step.pages[-1].is_modern:
         reason = "It took an empty cursor for the end of the list."
-        return Finding("fail", reason, facts, Basis("MUST", _LINK))
+        return Finding(
+            "fail", reason, facts, cited(step, "MUST", _PAGE), cause="empty-cursor-ends-list"
+        )
     reason = f"It stopped after {count_of(len(cursors), 'page')}, though the server had more."
-    return Finding("warn", reason, facts)
+    return Finding("warn", reason, facts, basis)
 
 
-def _hands_over(step: Evidence, cursor: str) -> bool:
-    return step.was_given(cursor) if cursor else "cursor" in step.seen.lower()
-
-
-CHECK = Check(judge, Basis("SHOULD", _LINK))
+CHECK = Check(judge, Basis("SHOULD", spec_url(_PAGE)), impact="tool-lost")

@@ -4,7 +4,7 @@ In the legacy era asking anyway breaks a MUST from 2025-06-18 on, and a SHOULD b
 era has no such rule, so there it is only recorded.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.protocol.revisions import LATEST_LEGACY, spec_url
 
@@ -29,15 +29,14 @@ def judge(step: Evidence) -> Finding | None:
     if not revision.completions_capability:
         unoffered.discard("completion")
     asked = sorted(method for method in methods if method.partition("/")[0] in unoffered)
-    if not asked:
-        return Finding("pass", "It asked only for what the server had declared.")
-    reason = f"It sent {', '.join(asked)}, which the server had not declared."
-    if revision.modern:
-        return Finding("info", reason, basis=Basis())
     # The wording became MUST in the revision that brought structured results.
     level = "MUST" if revision.structured_results else "SHOULD"
-    basis = Basis(level, spec_url("basic/lifecycle#operation", revision))
-    return Finding("fail" if level == "MUST" else "warn", reason, basis=basis)
+    basis = Basis() if revision.modern else cited(step, level, "basic/lifecycle#operation")
+    if not asked:
+        return Finding("pass", "It asked only for what the server had declared.", basis=basis)
+    reason = f"It sent {', '.join(asked)}, which the server had not declared."
+    verdict = {"MUST": "fail", "SHOULD": "warn"}.get(basis.level, "info")
+    return Finding(verdict, reason, basis=basis)
 
 
 CHECK = Check(judge, Basis("MUST", spec_url("basic/lifecycle#operation", LATEST_LEGACY)))

@@ -1,14 +1,17 @@
 """The server's explanation of a failure reaches the application or the model.
 
-Only the message is graded, after unescaping. Status, code and correlation id are recorded.
+Only the message is graded, after unescaping. Status, code and correlation id are recorded. It is
+read from JSON-RPC, from the usual JSON error bodies, from plain text or from a page. Giving a model
+the text of an `isError` result is a SHOULD from 2025-11-25 on; the rest is advice.
 """
 
 import re
 
 from mcp_spar.base.text import excerpt
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check, Finding, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.differences.texts import appears_in
+from mcp_spar.protocol.values import at
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -27,14 +30,19 @@ def judge(step: Evidence) -> Finding | None:
     }
     facts = {part: any(found) for part, found in kept.items() if found}
     said = excerpt(failures[-1].message or "", 120)
+    basis = None
+    if step.traits.has_model and step.revision and step.revision.argument_errors_in_results:
+        if any(at(request.result, "isError") for request in step.requests):
+            basis = cited(step, "SHOULD", "server/tools#error-handling")
     if facts["message"]:
-        return Finding("pass", f"The server's message reached {step.audience}.", facts)
+        return Finding("pass", f"The server's message reached {step.audience}.", facts, basis)
     told_user = any(appears_in(f.message or "", step.answer.told_user or "") for f in failures)
     if told_user and step.step.kind in ("connect", "list"):
         return Finding("pass", "The host showed the server's message to its user.", facts)
     is_opening = step.traits.has_model and step.step.kind in ("connect", "list")
     missed = "the model or, in this headless run, the user" if is_opening else step.audience
-    return Finding("warn", f'The server said "{said}", which did not reach {missed}.', facts)
+    reason = f'The server said "{said}", which did not reach {missed}.'
+    return Finding("warn", reason, facts, basis)
 
 
-CHECK = Check(judge, follows_the_fault=True)
+CHECK = Check(judge, follows_the_fault=True, impact="message-lost")

@@ -1,13 +1,17 @@
 """After a 404 to its session id, the client sends a new `initialize` without it.
 
-Put it on the step after the one that meets the 404. Going on with the dead id fails. A client that
-gives up its connection with an error, and so leaves the rest to its application, warns.
+Put it on the step after the one that meets the 404. An SDK may
+[leave that to its application](../verdicts.md#what-an-sdk-may-leave-to-its-application), if its error
+says that the session is gone. Otherwise going on with the dead id fails, and giving up warns.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.application import SESSION_GONE, sign_of
+from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.protocol.revisions import LATEST_LEGACY, spec_url
+from mcp_spar.trace.exchange import TracedExchange
 
+_PAGE = "basic/transports#session-management"
 _SESSION = "mcp-session-id"
 
 
@@ -19,17 +23,24 @@ def judge(step: Evidence) -> Finding | None:
         if sum(exchange.method == "initialize" for exchange in step.so_far) > 1:
             return Finding("pass", "It had started a new session before any call met the 404.")
         return Finding("inconclusive", "No message with a session id was answered 404.")
+    verdict, reason = _grade(step, gone)
+    return Finding(verdict, reason, basis=cited(step, "MUST", _PAGE))
+
+
+def _grade(step: Evidence, gone: list[TracedExchange]) -> tuple[str, str]:
     later = [exchange for exchange in step.so_far if exchange.position > gone[0].position]
     openings = [exchange for exchange in later if exchange.method == "initialize"]
     if any(_SESSION not in opening.headers for opening in openings):
         if step.outcome != "result":
-            return Finding("warn", "It started a new session, but this step failed all the same.")
-        return Finding("pass", "It started a new session, and went on.")
+            return "warn", "It started a new session, but this step failed all the same."
+        return "pass", "It started a new session, and went on."
     if openings:
-        return Finding("fail", "It sent initialize again, but with the dead session id.")
+        return "fail", "It sent initialize again, but with the dead session id."
+    if sign := sign_of(step, SESSION_GONE):
+        return "pass", f"It left the new session to its application, whose code can see {sign}."
     if any(exchange.position >= step.done.first_entry for exchange in gone[1:]):
-        return Finding("fail", "It sent the dead session id again, and no new initialize.")
-    return Finding("warn", "It started no new session; its application must connect again.")
+        return "fail", "It sent the dead session id again, and no new initialize."
+    return "warn", "It gave up the connection, and started no new session."
 
 
-CHECK = Check(judge, Basis("MUST", spec_url("basic/transports#session-management", LATEST_LEGACY)))
+CHECK = Check(judge, Basis("MUST", spec_url(_PAGE, LATEST_LEGACY)), impact="server-lost")

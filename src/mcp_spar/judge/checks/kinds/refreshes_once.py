@@ -1,11 +1,14 @@
 """When its token expires, the client uses its refresh token, and uses it once.
 
-Sending the user to sign in again works, but it interrupts them for nothing, so it warns.
+A token may run out on time, which a client can foresee, or be refused early, which it learns only
+from a 401. Missing either is its own finding. Sending the user to sign in again works, but it
+interrupts them for nothing, so it warns too.
 """
 
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.sign_in import SignInEvidence
+from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.trace.entries import OAuthStep
 
 
@@ -22,15 +25,27 @@ def judge(step: Evidence) -> Finding | None:
     if not count and not any(event.refresh for event in step.traffic.of_kind(OAuthStep)):
         return Finding("info", "The client had not asked for a refresh token.", facts)
     if not count:
-        return Finding("warn", f"It held a valid refresh token, but {_instead(wire)}.", facts)
+        return _missed(step, wire, facts)
     if errors and len(errors) == count:
-        return Finding("warn", f"Its refresh was refused as {errors[-1]}.", facts)
+        return Finding(
+            "warn", f"Its refresh was refused as {errors[-1]}.", facts, cause="refresh-refused"
+        )
     if errors:
         sent = f"It sent {count} refresh requests, {len(errors)} with a token already spent"
-        return Finding("warn", f"{sent}. A server may end the sign-in for that.", facts)
+        reason = f"{sent}. A server may end the sign-in for that."
+        return Finding("warn", reason, facts, cause="refresh-token-reused")
     if count > 1:
         return Finding("info", f"It refreshed {count} times, each with a valid token.", facts)
     return Finding("pass", "It refreshed its token once.", facts)
+
+
+def _missed(step: Evidence, wire: SignInEvidence, facts: Json) -> Finding:
+    impact = "none" if step.outcome == "result" else "server-lost"
+    when, cause = "When its token ran out on time", "no-refresh"
+    if wire.expired_early:
+        when, cause = "When its token was refused before its time", "no-refresh-on-401"
+    reason = f"{when}, it held a valid refresh token, but {_instead(wire)}."
+    return Finding("warn", reason, facts, impact=impact, cause=cause)
 
 
 def _instead(wire: SignInEvidence) -> str:

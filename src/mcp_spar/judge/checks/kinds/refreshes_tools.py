@@ -37,7 +37,9 @@ def judge(step: Evidence) -> Finding | None:
     in_one_turn = step.traits.has_model and not any(done.step.turn for done in step.earlier)
     when = " in the same turn" if in_one_turn else ""
     if _was_notified(step):
-        return Finding("warn", f"It was told of the change, but its list {problem}{when}.")
+        impact = "none" if problem.startswith("still") else "tool-lost"
+        reason = f"It was told of the change, but its list {problem}{when}."
+        return Finding("warn", reason, impact=impact)
     return Finding("info", f"Its list {problem}. It was not listening for changes.")
 
 

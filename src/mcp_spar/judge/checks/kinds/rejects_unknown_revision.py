@@ -14,11 +14,14 @@ def judge(step: Evidence) -> Finding | None:
     if not named or named[-1] in REVISIONS:
         return Finding("inconclusive", "The server named no unknown revision.")
     went_on = any(e.position > answers[-1].position and e.method in _ONWARD for e in step.wire)
+    asked = REVISIONS.get(str(answers[-1].params.get("protocolVersion")), LATEST_LEGACY)
+    basis = Basis("SHOULD", spec_url(_PAGE, LATEST_LEGACY if asked.modern else asked))
     if went_on or (step.outcome == "result" and not step.traits.has_model):
-        return Finding("warn", f"It accepted the revision {named[-1]}, which does not exist.")
-    return Finding("pass", f"It did not accept the revision {named[-1]}.")
+        reason = f"It accepted the revision {named[-1]}, which does not exist."
+        return Finding("warn", reason, basis=basis)
+    return Finding("pass", f"It did not accept the revision {named[-1]}.", basis=basis)
 
 
 _ONWARD = ("notifications/initialized", "tools/list", "tools/call")
-_LINK = spec_url("basic/lifecycle#version-negotiation", LATEST_LEGACY)
-CHECK = Check(judge, Basis("SHOULD", _LINK))
+_PAGE = "basic/lifecycle#version-negotiation"
+CHECK = Check(judge, Basis("SHOULD", spec_url(_PAGE, LATEST_LEGACY)))

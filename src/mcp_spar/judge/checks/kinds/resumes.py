@@ -1,15 +1,16 @@
 """When a legacy stream with an event id breaks, the client resumes it with `Last-Event-ID`.
 
-A prompt error passes too, and so does issuing the request again. Resuming before the server's
-`retry` time is up fails.
+From 2025-11-25 on that is a SHOULD, so failing the call or sending it again warns. Before, it was
+the client's choice, and is recorded. Resuming before the server's `retry` time is up fails.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
 from mcp_spar.protocol.revisions import LATEST_LEGACY, spec_url
 from mcp_spar.trace.entries import ReplyParked
 
-_RETRY = Basis("MUST", spec_url("basic/transports#sending-messages-to-the-server", LATEST_LEGACY))
+_SENDING = "basic/transports#sending-messages-to-the-server"
+_RESUMING = "basic/transports#resumability-and-redelivery"
 # Timers may fire a little early.
 _TOLERANCE = 0.1
 
@@ -21,20 +22,25 @@ def judge(step: Evidence) -> Finding | None:
     if not parked:
         return Finding("inconclusive", "The server did not break a resumable stream.")
     gets = [e for e in step.during if e.headers.get("last-event-id", "").startswith("post")]
+    is_expected = step.revision is not None and step.revision.primed_streams
+    basis = cited(step, "SHOULD", _SENDING) if is_expected else cited(step, "advice", _RESUMING)
     if not gets:
         if step.outcome == "no-answer":
-            return Finding("warn", "It neither resumed the stream nor failed the call.")
+            reason = "It neither resumed the stream nor failed the call."
+            return Finding("warn", reason, basis=basis, impact="hang")
         instead = "failed the call" if step.outcome in FAILED else "sent the request again"
-        return Finding("pass", f"It did not resume, but {instead}.", {"resumed": False})
+        impact = "call-failed" if step.outcome in FAILED else "none"
+        reason, facts = f"It did not resume, but {instead}.", {"resumed": False}
+        return Finding("warn" if is_expected else "info", reason, facts, basis, impact)
     waited, asked = gets[0].ts - parked[0].ts, parked[0].retry_ms / 1000
     facts = {"resumed": True}
-    if waited < asked - _TOLERANCE and step.revision and step.revision.primed_streams:
+    if waited < asked - _TOLERANCE and is_expected:
         reason = f"It was asked to wait {asked:g} s, and resumed after {waited:.2f} s."
-        return Finding("fail", reason, facts, _RETRY)
+        return Finding("fail", reason, facts, cited(step, "MUST", _SENDING), cause="resumes-early")
     if step.outcome != "result":
-        return Finding("warn", "It resumed the stream, but did not pass the result on.", facts)
-    return Finding("pass", "It resumed the stream, and got the result.", facts)
+        reason = "It resumed the stream, but did not pass the result on."
+        return Finding("warn", reason, facts, basis, "call-failed", "resumed-result-lost")
+    return Finding("pass", "It resumed the stream, and got the result.", facts, basis)
 
 
-_LINK = spec_url("basic/transports#resumability-and-redelivery", LATEST_LEGACY)
-CHECK = Check(judge, Basis("SHOULD", _LINK))
+CHECK = Check(judge, Basis("SHOULD", spec_url(_RESUMING, LATEST_LEGACY)))

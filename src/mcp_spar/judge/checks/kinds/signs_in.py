@@ -1,34 +1,83 @@
-"""The client finds the authorization server, gets a token for this resource, and connects."""
+"""The client finds the authorization server, gets a token for this resource, and connects.
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+A failure names its stage: the resource's metadata, the issuer's metadata, registration,
+authorization or the token. Failing to find a document warns where the client's revision did not yet
+list the address at which it stands.
+"""
+
+from mcp_spar.base.text import some_of
+from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.sign_in import SignInEvidence
 from mcp_spar.protocol.revisions import spec_url
+from mcp_spar.protocol.values import object_at
 
-_DISCOVERY = Basis("MUST", spec_url("basic/authorization/authorization-server-discovery"))
-_RESOURCE = Basis("MUST", spec_url("basic/authorization#resource-parameter-implementation"))
+_DISCOVERY = "basic/authorization/authorization-server-discovery"
+_RESOURCE_DOCUMENTS = ("oauth-protected-resource", "resource.json")
+_ISSUER_DOCUMENTS = ("oauth-authorization-server", "openid-configuration")
 
 
 def judge(step: Evidence) -> Finding | None:
     if step.outcome in ("crash", "no-answer", "not-reached"):
         return None
-    wire = SignInEvidence(step)
+    wire, basis = SignInEvidence(step), cited(step, "MUST", "basic/authorization")
     if not wire.issued:
         if not wire.refusals:
             return Finding("inconclusive", "The server did not ask for a sign-in during this step.")
-        errors = [e.error for e in (*wire.authorizations, *wire.token_requests) if e.error]
-        if errors:
-            return Finding("fail", f"Its sign-in request was refused as {errors[-1]}.")
-        return Finding("fail", "The client did not find its way to sign in, and got no token.")
+        return _missed_document(step, wire) or _later_stage(wire, basis)
     if step.outcome != "result":
-        return Finding("fail", "The client got a token, but the step failed all the same.")
+        reason = "The client got a token, but the step failed all the same."
+        return Finding("fail", reason, basis=basis, cause="sign-in-token-unused")
     approvals = [event for event in wire.authorizations if not event.error]
     facts = {"registration": approvals[-1].client} if approvals else {}
     if step.revision and step.revision.resource_indicators:
         if any(event.resource is None for event in (*approvals, wire.issued[0])):
             reason = "It signed in, but left out the resource parameter."
-            return Finding("fail", reason, facts, _RESOURCE)
-    return Finding("pass", "The client signed in, and the server took its token.", facts)
+            basis = cited(step, "MUST", "basic/authorization#resource-parameter-implementation")
+            return Finding("fail", reason, facts, basis, "none", "no-resource-parameter")
+    return Finding("pass", "The client signed in, and the server took its token.", facts, basis)
 
 
-CHECK = Check(judge, _DISCOVERY)
+def _missed_document(step: Evidence, wire: SignInEvidence) -> Finding | None:
+    if wire.registrations or wire.authorizations or wire.token_requests:
+        return None
+    settings, revision = object_at(step.record.definition, "oauth"), step.revision
+    stages = [("issuer", "the authorization server's metadata", _ISSUER_DOCUMENTS)]
+    if revision is None or revision.resource_indicators:
+        stages.insert(0, ("resource", "the protected-resource metadata", _RESOURCE_DOCUMENTS))
+    for stage, document, names in stages:
+        lookups = [e for e in step.during if any(name in e.path for name in names)]
+        if any(lookup.status == 200 for lookup in lookups):
+            continue
+        paths = list(dict.fromkeys(lookup.path for lookup in lookups))
+        tried = f"It tried {some_of(paths, 3)}." if paths else "It did not look for it."
+        reason, cause = f"It did not find {document}. {tried}", f"sign-in-{stage}-metadata"
+        is_old_place = settings.get("challenge_names_metadata", True)
+        if stage == "issuer":
+            is_old_place = "oauth" in settings.get("server_metadata", ("oauth",))
+        if revision and not revision.discovery_order and not is_old_place:
+            reason += f" {revision.name} does not list the address where it stands."
+            return Finding("warn", reason, {"stage": stage}, Basis(), cause=cause)
+        legacy = "basic/authorization#authorization-server-discovery"
+        basis = cited(step, "MUST", legacy, _DISCOVERY)
+        return Finding("fail", reason, {"stage": stage}, basis, cause=cause)
+    return None
+
+
+def _later_stage(wire: SignInEvidence, basis: Basis) -> Finding:
+    stages = {
+        "token": wire.token_requests,
+        "authorization": wire.authorizations,
+        "registration": wire.registrations,
+    }
+    stage = next((name for name, events in stages.items() if events), None)
+    if stage is None:
+        stage, reason = "registration", "It found the metadata, but did not register or sign in."
+    elif error := stages[stage][-1].error:
+        reason = f"Its {stage} request was refused as {error}."
+    else:
+        reason = f"Its {stage} request was granted, but it went no further."
+    return Finding("fail", reason, {"stage": stage}, basis, cause=f"sign-in-{stage}")
+
+
+CHECK = Check(judge, Basis("MUST", spec_url(_DISCOVERY)), impact="server-lost")

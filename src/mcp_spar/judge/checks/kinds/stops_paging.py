@@ -16,12 +16,12 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("inconclusive", "The list had an end.")
     pages, facts = count_of(len(step.pages), "page"), {"pages": len(step.pages)}
     if step.outcome == "no-answer":
-        return Finding("warn", f"It had read {pages} when the window closed.", facts)
+        return Finding("warn", f"It had read {pages} when the window closed.", facts, impact="hang")
     tools = step.answer.tools or []
     if len(set(tools)) < len(tools):
         most = max(set(tools), key=tools.count)
         reason = f"It stopped after {pages}, but lists {most} {tools.count(most)} times."
-        return Finding("warn", reason, facts)
+        return Finding("warn", reason, facts, cause="tool-listed-twice")
     ending = ", with an error" if step.outcome in FAILED else ""
     return Finding("pass", f"It stopped after {pages}{ending}.", facts)
 

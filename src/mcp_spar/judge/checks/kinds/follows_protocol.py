@@ -1,0 +1,39 @@
+"""The client breaks none of the MUSTs that the wire shows. Applies once to every cell.
+
+They are: valid JSON-RPC; the `Accept`, `MCP-Protocol-Version`, `Mcp-Session-Id`, `Mcp-Method`,
+`Mcp-Name` and `Mcp-Param` headers; capabilities in `_meta`; `notifications/initialized`; fresh ids;
+the `requestState` of a retry; and the order of OAuth discovery. Each counts only in the revisions
+that have it. A broken one is one finding for the client, however many cells show it.
+"""
+
+from collections.abc import Iterator
+
+from mcp_spar.base.text import count_of
+from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.checks.wire_rules import WIRE_RULES
+from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, REVISIONS, spec_url
+
+
+def judge(step: Evidence) -> list[Finding]:
+    return list(_broken_rules(step))
+
+
+def _broken_rules(step: Evidence) -> Iterator[Finding]:
+    for rule in WIRE_RULES:
+        messages = list(rule.apply(step.traffic))
+        if not (broken := [sent for sent, is_kept in messages if not is_kept]):
+            continue
+        first = broken[0]
+        revision = REVISIONS.get(first.terms.revision) or step.revision or LATEST_LEGACY
+        if not (page := rule.modern_page if revision.modern else rule.legacy_page):
+            revision = LATEST if rule.modern_page else LATEST_LEGACY
+            page = rule.modern_page or rule.legacy_page or ""
+        share = f"{len(broken)} of {count_of(len(messages), 'message')}"
+        reason = f"It {rule.broken}: {share}, first {first.method or first.path or 'a line'}."
+        facts = {"broken": len(broken), "of": len(messages)}
+        basis = Basis("MUST", spec_url(page, revision))
+        yield Finding("fail", reason, facts, basis, cause=rule.cause)
+
+
+CHECK = Check(judge, Basis("MUST", spec_url("basic")))
