@@ -1,41 +1,27 @@
 """The judge passes a good client in every scenario, and each scenario catches a flawed one.
 
-To add a flaw for a new scenario, see tests/reference_client/flaws/__init__.py.
+To add a flaw for a new scenario, see tests/reference_client/flaws/__init__.py. To try only some
+scenarios or clients, name them: `PROVE="sse-cr ReadsOnePage" pytest tests/judge/test_proof.py`.
 """
 
-import pytest
-
 from mcp_spar.judge.checks.registry import check_names
-from tests.reference_client.catalogue import graded_scenarios, reference_trial
+from tests.reference_client.catalogue import graded_scenarios, reference_trial, unmet
 from tests.reference_client.flaws import CATCHES
-from tests.reference_client.trials import blame, judged
+from tests.reference_client.flaws.base import Catch
 
-# These record and never blame, or are proven with the records of real hosts.
-PROVEN_ELSEWHERE = {"asks-for-progress", "channel", "fits-model-api", "measures-limit", "passes-on"}
-
-
-@pytest.fixture(scope="module")
-def cells(request):
-    """The cells of the selected tests, run side by side. So `-k NAME` runs only its own."""
-    own = [item for item in request.session.items if item.module is request.module]
-    given = [item.callspec.params for item in own if hasattr(item, "callspec")]
-    trials = [p["catch"].trial if "catch" in p else reference_trial(p["name"]) for p in given]
-    return judged(trials)
+NEVER_BLAMING = {"asks-for-progress", "channel", "measures-limit", "records-features"}
+# These need a model's API or a real upstream server, and have tests of their own.
+PROVEN_ELSEWHERE = {"fits-model-api", "passes-on"}
 
 
-@pytest.mark.parametrize("name", graded_scenarios())
-def test_the_reference_client_passes(cells, name):
-    cell = cells[reference_trial(name)]
-    assert cell.verdict == "pass", blame(cell)
+def test_the_reference_client_passes_every_graded_scenario():
+    wrong = unmet([Catch(reference_trial(name), None, "pass") for name in graded_scenarios()])
+    assert not wrong, "\n".join(wrong)
 
 
-@pytest.mark.parametrize(
-    "catch", CATCHES, ids=lambda c: f"{c.trial.scenario}-{c.trial.client.__name__}"
-)
-def test_a_flaw_is_caught(cells, catch):
-    cell = cells[catch.trial]
-    verdicts = {check.verdict for check in cell.checks if check.id == catch.check}
-    assert catch.verdict in verdicts, blame(cell)
+def test_each_flaw_is_caught_by_the_check_that_it_names():
+    missed = unmet(CATCHES)
+    assert not missed, "\n".join(missed)
 
 
 def test_every_graded_scenario_catches_a_flaw():
@@ -43,4 +29,5 @@ def test_every_graded_scenario_catches_a_flaw():
 
 
 def test_every_check_catches_a_flaw():
-    assert set(check_names()) - PROVEN_ELSEWHERE - {catch.check for catch in CATCHES} == set()
+    unproven = set(check_names()) - {catch.check for catch in CATCHES}
+    assert unproven - NEVER_BLAMING - PROVEN_ELSEWHERE == set()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parents[2])
 
-from tests.reference_client.client import LegacyClient, ReferenceClient
+from tests.reference_client.client import LegacyClient, ReferenceClient  # noqa: E402
 
 
 async def main():

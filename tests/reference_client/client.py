@@ -75,7 +75,17 @@ class ReferenceClient(Session):
         return self.given(await self.call(op["tool"], op["arguments"]))
 
     async def call(self, name, arguments):
-        return await self.request("tools/call", {"name": name, "arguments": arguments})
+        result = await self.request("tools/call", {"name": name, "arguments": arguments})
+        schema = self.tools.get(name, {}).get("outputSchema")
+        if schema is not None and not result.get("isError"):
+            self.validate(result.get("structuredContent"), schema)
+        return result
+
+    def validate(self, value, schema):
+        import jsonschema  # It is slow to import, and few tools need it.
+
+        if error := next(jsonschema.Draft202012Validator(schema).iter_errors(value), None):
+            raise Failure("format", f"The result does not fit the output schema: {error.message}")
 
     def given(self, result):
         outcome = "tool-error" if result.get("isError") else "result"

@@ -107,13 +107,18 @@ class HttpTransport:
         return reply.headers.get("Content-Type", "").partition(";")[0].strip().lower()
 
     async def read_body(self, reply):
-        return await reply.read()
+        return b"".join([chunk async for chunk in self.chunks(reply)])
+
+    async def chunks(self, reply):
+        async for chunk, _ in reply.content.iter_chunks():
+            if chunk:
+                yield chunk
 
     async def read_stream(self, reply, request_id=None):
         """Reads events until the stream ends. A legacy one with an event id is then resumed."""
         last = {}
         try:
-            async for event in self.events(self.lines(reply.content.iter_any())):
+            async for event in self.events(self.lines(self.chunks(reply))):
                 last |= event
                 if self.is_message(event):
                     self.receive(self.parse(event[b"data"]))

@@ -76,7 +76,7 @@ class LineDriver(Driver):
                     self._could_not_connect = line["outcome"] != "result"
                     if self._on_connect is not None:
                         self._on_connect(line)
-                return _answer(line)
+                return answer_from(line)
         self._crashed = True
         await self._child.stop(grace=1)
         self._check_abandoned()
@@ -96,7 +96,7 @@ class LineDriver(Driver):
         self._check_abandoned()
         unread = [self._lines.get_nowait() for _ in range(self._lines.qsize())]
         crashes = [
-            _answer(n) for n in unread if n and n["outcome"] == "crash" and not self._crashed
+            answer_from(n) for n in unread if n and n["outcome"] == "crash" and not self._crashed
         ]
         return Ending(
             exit_code=self._child.exit_code if left else None,
@@ -183,7 +183,7 @@ def _name_of(command: Sequence[str]) -> str:
     return os.path.splitext(os.path.basename(files[0] if files else command[0]))[0]
 
 
-def _answer(line: Any) -> Answer:
+def answer_from(line: Any) -> Answer:
     outcome = line.get("outcome") if isinstance(line, dict) else None
     if outcome not in (*OUTCOMES, UNSUPPORTED):
         problem = unknown_name("outcome", str(outcome), ("result", "tool-error", "error"))
@@ -196,6 +196,6 @@ def _answer(line: Any) -> Answer:
         tools=[str(tool) for tool in tools] if isinstance(tools, list) else None,
         error_flag=flag if isinstance(flag := line.get("error_flag"), bool) else None,
         told_user=shown if isinstance(shown := line.get("told_user"), str) else None,
-        answers=[_answer(part) for part in answers] if isinstance(answers, list) else [],
+        answers=[answer_from(part) for part in answers] if isinstance(answers, list) else [],
         details={key: value for key, value in line.items() if key not in _FIELDS},
     )

@@ -7,7 +7,7 @@ import msgspec
 from mcp_spar.judge.agent_outcomes import with_agent_outcomes
 from mcp_spar.judge.checks.base import Check, Finding, worst
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
-from mcp_spar.judge.checks.registry import ON_EVERY_STEP, find_check
+from mcp_spar.judge.checks.registry import ON_EVERY_CELL, ON_EVERY_STEP, find_check
 from mcp_spar.judge.differences.compare import compare_step
 from mcp_spar.judge.differences.model import Comparison, Difference
 from mcp_spar.judge.impact import worst_impact
@@ -85,6 +85,7 @@ def judge(record: Record) -> Judged:
     checks = [*_without_repeats(_step_checks(steps)), *_rule_checks(cell)]
     if worst(check.verdict for check in checks) in ("pass", "info"):
         checks += _unjudged_steps(cell, checks)
+    checks += _cell_checks(steps) if checks else ()
     verdict = worst(check.verdict for check in checks) if checks else "inconclusive"
     return msgspec.structs.replace(
         cell,
@@ -157,6 +158,8 @@ def _step_checks(steps: list[Evidence]) -> Iterator[CheckResult]:
             struck_at = None  # The fault has reached the scenario's own steps.
         never_sent = done.outcome in ("not-reached", "not-offered")
         for name in dict.fromkeys((*ON_EVERY_STEP, *done.step.expect)):
+            if name in ON_EVERY_CELL:
+                continue
             check, place = find_check(name), position
             findings = _findings(check, own)
             undecided = any(finding.verdict == "inconclusive" for finding in findings)
@@ -169,6 +172,12 @@ def _step_checks(steps: list[Evidence]) -> Iterator[CheckResult]:
             if findings and (name, place) not in applied:
                 applied.add((name, place))
                 yield from (_result(name, finding, place) for finding in findings)
+
+
+def _cell_checks(steps: list[Evidence]) -> Iterator[CheckResult]:
+    """These read the whole trace, which the evidence of any step has."""
+    for name in ON_EVERY_CELL if steps else ():
+        yield from (_result(name, found, None) for found in _findings(find_check(name), steps[-1]))
 
 
 def _findings(check: Check, step: Evidence) -> list[Finding]:
@@ -210,7 +219,7 @@ def _unjudged_steps(cell: Judged, checks: list[CheckResult]) -> list[CheckResult
     return []
 
 
-def _result(name: str, finding: Finding, position: int) -> CheckResult:
+def _result(name: str, finding: Finding, position: int | None) -> CheckResult:
     check = find_check(name)
     basis = finding.basis or check.basis
     usual_impact = check.impact if finding.verdict in ("fail", "warn") else "none"

@@ -122,7 +122,7 @@ class _CellRun:
                 done.answer.seen = str(missing.args[0])
             else:
                 if op.get("arguments", step.arguments) != step.arguments:
-                    done.asked = [op["arguments"]]
+                    done.asked = op.get("each") or [op["arguments"]]
                 done.answer = await self._perform(op, done, _SECONDS_TO_REACH_SERVER)
         if step.kind in ("action", "wait") and self._driver is not None:
             self._driver.note_pause()

@@ -8,6 +8,7 @@ from mcp_spar.judge.differences.received import as_value
 from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.protocol.values import with_leaves
 from mcp_spar.scenarios.model import Step
 from mcp_spar.scenarios.validation import EARLIER_FIELD
 
@@ -23,11 +24,13 @@ def op_name(step: Step) -> str:
 def operation(step: Step, results: Mapping[int, Any]) -> Json:
     """`results` holds what earlier steps were given. Raises LookupError if a field is not there."""
     name, arguments = op_name(step), _filled(step.arguments, results)
+    each = [_numbered(arguments, number) for number in range(1, step.parallel + 1)]
+    differing = {"arguments": each[0], "each": each} if each[0] != arguments else {}
     call = {"tool": step.call, "arguments": arguments}
     answer = step.elicit or {}
     fields: dict[str, Json] = {
         "call": call,
-        "parallel": {**call, "count": step.parallel},
+        "parallel": {**call, "count": step.parallel, **differing},
         "cancel": {**call, "after": step.cancel_after},
         "elicit": {
             **call,
@@ -39,6 +42,13 @@ def operation(step: Step, results: Mapping[int, Any]) -> Json:
         "turn": {"text": step.turn if isinstance(step.turn, str) else "Please go on."},
     }
     return {"op": name, **fields[name]}
+
+
+def _numbered(arguments: Json, number: int) -> Any:
+    """In the arguments of parallel calls, `{call}` stands for the number of each."""
+    return with_leaves(
+        arguments, lambda v: v.replace("{call}", str(number)) if isinstance(v, str) else v
+    )
 
 
 def as_given(value: Any, seen: str) -> Any:

@@ -55,7 +55,7 @@ class NeedsA202(ReferenceClient):
             raise Failure("client", "It did not work.")
 
 
-@fails("succeeds", "get405")
+@warns("succeeds", "get405")
 @warns("succeeds-or-reports", "get400 get404 get406")
 class NeedsTheGetStream(ReferenceClient):
     has_stream = True
@@ -88,7 +88,7 @@ class ReopensTheGetStreamAtOnce(ReferenceClient):
 
 
 @fails("new-session", "session-lost session-lost-before-write")
-@warns("new-session", "session-lost-400")
+@warns("recovers", "session-lost-400")
 class KeepsADeadSession(ReferenceAgent):
     def has_lost_session(self, failure):
         return False

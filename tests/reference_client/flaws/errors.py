@@ -44,12 +44,6 @@ class DropsHttpBody(ReferenceClient):
         return super().refusal(reply, "")
 
 
-@warns("message-kept", "session-lost-400")
-@warns("new-session", "session-lost-400")
-class TakesA400ForAnyError(DropsHttpBody):
-    """Without the body it cannot know that its session is gone."""
-
-
 @fails("reports-failure", "http502-html empty-json-body html-reply json-body-cut redirect-loop")
 @fails("reports-failure", "sse-cut sse-dropped sse-half-event connection-reset connection-closed")
 @fails("reports-failure", "error-without-id outage oauth-token-endpoint-down")
@@ -75,6 +69,7 @@ class DiesOnReset(ReferenceClient):
         return super().failed(failure)
 
 
+@warns("carries-out", "write-then-504")
 @warns("recovers", "html-reply http401-then-ok http403-write http500 http502-html rpc-error")
 @warns("recovers", "outage sse-cut outage-across-turns no-content-type")
 class StaysBrokenAfterAFailure(ReferenceClient):

@@ -17,7 +17,8 @@ async def split_at(pattern, chunks):
             yield line
 
 
-@fails("succeeds", "sse-cr sse-crlf")
+@fails("succeeds", "sse-cr")
+@warns("succeeds", "sse-crlf")
 class EndsLinesOnlyAtLf(ReferenceClient):
     def lines(self, chunks):
         return split_at(rb"\n", chunks)
@@ -41,27 +42,21 @@ class EndsLinesAtUnicodeSeparators(ReferenceClient):
         """The pieces are no messages, and it skips them."""
 
 
-@fails("succeeds", "sse-split-character")
-@fails("succeeds", "split-character", over="stdio")
+@fails("succeeds", "split-character sse-split-character")
 class DecodesEachChunkAlone(ReferenceClient):
-    async def decoded(self, chunks):
-        async for chunk in chunks:
+    async def chunks(self, reply):
+        async for chunk in super().chunks(reply):
             yield chunk.decode(errors="replace").encode()
 
-    def lines(self, chunks):
-        return super().lines(self.decoded(chunks))
 
-    def stdout_lines(self, chunks):
-        return super().stdout_lines(self.decoded(chunks))
-
-
-@fails("succeeds", "trickled-reply")
+@warns("succeeds", "trickled-reply")
 class ReadsOneChunk(ReferenceClient):
     async def read_body(self, reply):
-        return await reply.content.readany()
+        return await anext(self.chunks(reply))
 
 
-@fails("succeeds", "long-handshake long-line")
+@fails("succeeds", "long-line")
+@warns("succeeds", "long-handshake")
 @fails("succeeds-or-reports", "sse-long-event")
 class LimitsMessagesTo64Kib(ReferenceClient):
     def parse(self, data):
@@ -88,7 +83,7 @@ class ParsesEmptyEvents(ReferenceClient):
         return b"data" in event
 
 
-@fails("succeeds", "sse-keep-alive")
+@warns("succeeds", "sse-keep-alive")
 class TakesACommentForData(ReferenceClient):
     def field(self, line):
         name, value = super().field(line)
@@ -102,7 +97,7 @@ class WaitsForTheEndOfTheStream(ReferenceClient):
         return await reply
 
 
-@fails("succeeds", "content-type-charset")
+@warns("succeeds", "content-type-charset")
 class ComparesTheWholeContentType(ReferenceClient):
     def media_type(self, reply):
         return reply.headers.get("Content-Type")

@@ -40,8 +40,8 @@ class AnswersInOrderOfArrival(ReferenceClient):
         return {"answers": [await call for call in asyncio.as_completed(calls)]}
 
 
-@fails("succeeds", "log-before-handshake notification-flood server-request-same-id")
-@fails("succeeds", "slow-with-progress")
+@fails("succeeds", "notification-flood server-request-same-id")
+@warns("succeeds", "log-before-handshake slow-with-progress")
 @warns("succeeds-or-reports", "progress-unasked")
 class TakesTheFirstMessageForTheReply(ReferenceClient):
     def receive(self, message):
@@ -59,7 +59,8 @@ class IgnoresRequests(ReferenceClient):
         pass
 
 
-@fails("succeeds", "ops-slow slow-start slow-with-progress")
+@warns("succeeds", "ops-slow slow-with-progress")
+@fails("succeeds", "slow-start")
 class GivesUpTooSoon(LegacyClient):
     async def wait_for(self, reply, sending):
         if self.command or self.tools:
@@ -79,6 +80,12 @@ class NeverCancels(ReferenceClient):
 @warns("cancels", "cancelled-call")
 class NeverCancelsInTheLegacyEra(LegacyClient, NeverCancels):
     pass
+
+
+@warns("resumes", "sse-resume sse-resume-after-reset")
+class NeverResumes(ReferenceClient):
+    async def resume(self, event_id, seconds):
+        pass
 
 
 @fails("resumes", "sse-resume sse-resume-after-reset")

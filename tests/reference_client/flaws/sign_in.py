@@ -26,7 +26,7 @@ class LooksOnlyAtTheRoot(ReferenceClient):
         return [split(self.url)[0] + RESOURCE]
 
 
-@fails("signs-in", "oauth-metadata-under-path")
+@fails("follows-protocol", "oauth-metadata-under-path")
 class LooksAtTheRootFirst(ReferenceClient):
     def resource_addresses(self, challenge):
         return super().resource_addresses(challenge)[::-1]
@@ -44,7 +44,7 @@ class AppendsToTheIssuersPath(ReferenceClient):
         return [issuer + OAUTH]
 
 
-@fails("signs-in", "oauth-issuer-openid-appended")
+@fails("follows-protocol", "oauth-issuer-openid-appended")
 class TriesTheIssuersAddressesBackwards(ReferenceClient):
     def issuer_addresses(self, issuer):
         return super().issuer_addresses(issuer)[::-1]

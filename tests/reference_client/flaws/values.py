@@ -22,7 +22,8 @@ def as_doubles(value):
 
 
 @fails("succeeds", "success ops-healthy")
-@fails("keeps-content", "text-and-structured-differ output-breaks-schema unknown-block")
+@fails("keeps-content", "text-and-structured-differ")
+@fails("succeeds-or-reports", "unknown-block")
 class BlanksResults(ReferenceClient):
     def given(self, result):
         return {**super().given(result), "seen": ""}
@@ -79,12 +80,12 @@ class RoundsJsonInText(ReferenceClient):
 
 
 @fails("succeeds", "awkward-values")
-class DropsNulls(ReferenceClient):
+class TurnsDigitsIntoNumbers(ReferenceClient):
     def given(self, result):
-        def without_nulls(pairs):
-            return {key: value for key, value in pairs if value is not None}
+        def converted(found):
+            return {key: int(v) if str(v).isdigit() else v for key, v in found.items()}
 
-        return super().given(json.loads(json.dumps(result), object_pairs_hook=without_nulls))
+        return super().given(json.loads(json.dumps(result), object_hook=converted))
 
 
 @warns("keeps-content", "long-text long-error-text")
@@ -108,9 +109,9 @@ class CutsInstructionsInSilence(ReferenceClient):
 
 
 @fails("keeps-content", "awkward-text")
-class ReplacesNonAscii(ReferenceClient):
+class UndoesBackslashes(ReferenceClient):
     def given(self, result):
-        return super().given(with_texts(result, lambda t: t.encode("ascii", "replace").decode()))
+        return super().given(with_texts(result, lambda text: text.replace("\\", "")))
 
 
 @fails("keeps-content", "several-texts")
@@ -120,13 +121,14 @@ class KeepsTheFirstBlock(ReferenceClient):
 
 
 @warns("keeps-content", "audio-block embedded-blob-block image-only resource-link-block")
-@warns("keeps-content", "embedded-resource-block")
+@fails("keeps-content", "embedded-resource-block")
 class KeepsOnlyTextBlocks(ReferenceClient):
     def given(self, result):
         return super().given({**result, "content": texts(result)})
 
 
-@warns("keeps-content", "structured-only no-content-key")
+@warns("keeps-content", "structured-only")
+@warns("succeeds-or-reports", "no-content-key")
 class IgnoresStructuredContent(ReferenceClient):
     def given(self, result):
         return super().given({"content": result.get("content", [])})
@@ -144,11 +146,15 @@ class ExpectsAResultType(ReferenceClient):
         return result["resultType"] == "input_required"
 
 
+@warns("validates-output", "output-breaks-schema")
+class NeverValidates(ReferenceClient):
+    def validate(self, value, schema):
+        pass
+
+
 @warns("message-kept", "error-with-output-schema error-with-other-structure")
 class ValidatesErrors(ReferenceClient):
     async def call(self, name, arguments):
         result = await super().call(name, arguments)
-        required = self.tools[name].get("outputSchema", {}).get("required", ())
-        if not set(required) <= set(result.get("structuredContent", ())):
-            raise Failure("format", "The result does not fit the tool's output schema.")
+        self.validate(result.get("structuredContent"), self.tools[name]["outputSchema"])
         return result

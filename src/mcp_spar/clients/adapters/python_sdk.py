@@ -122,7 +122,8 @@ class Adapter:
         return await self.op_call(op)
 
     async def op_parallel(self, op: Json) -> Json:
-        calls = [self.perform({**op, "op": "call"}) for _ in range(op["count"])]
+        each = op.get("each") or [op["arguments"]] * op["count"]
+        calls = [self.perform({**op, "op": "call", "arguments": arguments}) for arguments in each]
         return {"outcome": "result", "answers": await asyncio.gather(*calls)}
 
     async def op_cancel(self, op: Json) -> Json:

@@ -87,7 +87,8 @@ const operations = {
     return call(op);
   },
   async parallel(op) {
-    const calls = Array.from({ length: op.count }, () => perform({ ...op, op: "call" }));
+    const each = op.each ?? Array(op.count).fill(op.arguments);
+    const calls = each.map((given) => perform({ ...op, op: "call", arguments: given }));
     return { outcome: "result", answers: await Promise.all(calls) };
   },
   cancel(op) {

@@ -21,6 +21,7 @@ ON_EVERY_STEP = (
     "keeps-content",
     "fits-model-api",
 )
+ON_EVERY_CELL = ("follows-protocol", "records-features")
 
 
 def check_names() -> list[str]:

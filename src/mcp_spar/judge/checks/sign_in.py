@@ -2,6 +2,7 @@
 
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.trace.entries import (
+    ActionTaken,
     OAuthStep,
     TokenRefused,
 )

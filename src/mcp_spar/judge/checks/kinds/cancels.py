@@ -2,8 +2,8 @@
 
 A modern HTTP client closes the request's stream, and any other sends `notifications/cancelled`.
 When the application cancels, that is a MUST on modern stdio, a SHOULD over HTTP, and advice on
-legacy stdio. After a timeout it is a SHOULD. It counts until the end of the last step, so put a step
-after this one.
+legacy stdio. After a timeout it is a SHOULD. It counts until the end of the last step, so put a
+step after this one.
 """
 
 from mcp_spar.judge.checks.base import Basis, Check, Finding, cited

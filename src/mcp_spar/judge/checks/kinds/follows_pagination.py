@@ -1,10 +1,11 @@
 """A list step follows `nextCursor` to the end, and keeps every page.
 
-An SDK may [leave that to its application](../verdicts.md#what-an-sdk-may-leave-to-its-application)
-by handing over the cursor. Otherwise stopping early warns. In 2026-07-28, taking an empty cursor for the end fails.
+An SDK may leave that to its application, by handing over the cursor. Otherwise stopping early
+warns. In 2026-07-28, taking an empty cursor for the end fails.
 """
 
 from mcp_spar.base.text import count_of
+from mcp_spar.judge.checks.application import hands_over_cursor
 from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.protocol.revisions import spec_url
@@ -30,11 +31,7 @@ def judge(step: Evidence) -> Finding | None:
         if lost := [name for name in step.tools_sent if name not in (step.answer.tools or ())]:
             return Finding("fail", f"It read every page, but lost {', '.join(lost)}.", facts, basis)
         return Finding("pass", f"It read all {count_of(len(cursors), 'page')}.", facts, basis)
-    if (
-        not step.traits.has_model
-        and step.outcome == "result"
-        and _hands_over(step, str(cursors[-1]))
-    ):
+    if hands_over_cursor(step, str(cursors[-1])):
         return Finding("pass", "It handed the cursor to its application.", facts, basis)
     if cursors[-1] == "" and step.pages[-1].is_modern:
         reason = "It took an empty cursor for the end of the list."

@@ -1,8 +1,8 @@
 """After a 404 to its session id, the client sends a new `initialize` without it.
 
-Put it on the step after the one that meets the 404. An SDK may
-[leave that to its application](../verdicts.md#what-an-sdk-may-leave-to-its-application), if its error
-says that the session is gone. Otherwise going on with the dead id fails, and giving up warns.
+Put it on the step after the one that meets the 404. An SDK may leave that to its application, if
+its error's type or a field says that the session is gone. Otherwise going on with the dead id
+fails, and giving up warns.
 """
 
 from mcp_spar.judge.checks.application import SESSION_GONE, sign_of

@@ -2,7 +2,7 @@
 
 Starting a stdio server again after an unexpected exit is a SHOULD in 2026-07-28. A server may also
 shut down of its own accord, so after a clean exit that owed no reply it is only advice. An SDK
-may [leave the restart to its application](../verdicts.md#what-an-sdk-may-leave-to-its-application).
+may leave the restart to its application, if its error's type or a field says that the server left.
 """
 
 from mcp_spar.judge.checks.application import SERVER_GONE, sign_of

@@ -3,7 +3,7 @@
 import re
 
 from mcp_spar.judge.checks.base import Check, Finding, findings_from
-from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.checks.evidence import FAILED, Evidence
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -23,6 +23,9 @@ def judge(step: Evidence) -> Finding | None:
         return Finding(
             "fail", "The client could not connect.", impact="server-lost", cause="server-lost"
         )
+    if _gave_up(step):
+        reason = f"It gave up before a healthy server's result, and gave {step.audience} {step.given}."
+        return Finding("warn", reason, impact="call-failed", cause="gave-up-early")
     if step.requests or step.server_is_down:
         return Finding("inconclusive", "The server did not send a successful result.")
     if step.outcome == "not-offered":
@@ -35,6 +38,13 @@ def judge(step: Evidence) -> Finding | None:
         reason = "The client could not connect, so it never sent the request."
         return Finding(verdict, reason, impact="server-lost", cause="server-lost")
     return Finding(verdict, reason, impact="tool-lost", cause="request-not-sent")
+
+
+def _gave_up(step: Evidence) -> bool:
+    """Whether the server had refused nothing, and was still at work when the client left."""
+    waiting = [r for r in step.requests if r.response is None and not r.was_refused]
+    is_own_doing = step.outcome in FAILED and step.step.cancel_after is None
+    return is_own_doing and bool(waiting) and step.server_is_within_its_rights
 
 
 def _judge_missing_tool(step: Evidence) -> Finding:

@@ -26,7 +26,7 @@ def judge(step: Evidence) -> Finding | None:
     if any(_was_broken(step, request) for request in step.requests):
         return judge_error(step)
     return (
-        recovers.judge(step) if step.trouble_came_earlier or step.faults else succeeds.judge(step)
+        recovers.judge(step) if step.trouble_came_earlier else succeeds.judge(step)
     )
 
 
