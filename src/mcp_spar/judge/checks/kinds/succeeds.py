@@ -24,7 +24,9 @@ def judge(step: Evidence) -> Finding | None:
             "fail", "The client could not connect.", impact="server-lost", cause="server-lost"
         )
     if _gave_up(step):
-        reason = f"It gave up before a healthy server's result, and gave {step.audience} {step.given}."
+        reason = (
+            f"It gave up before a healthy server's result, and gave {step.audience} {step.given}."
+        )
         return Finding("warn", reason, impact="call-failed", cause="gave-up-early")
     if step.requests or step.server_is_down:
         return Finding("inconclusive", "The server did not send a successful result.")

@@ -25,9 +25,7 @@ def judge(step: Evidence) -> Finding | None:
         return _judge_lost_server(step)
     if any(_was_broken(step, request) for request in step.requests):
         return judge_error(step)
-    return (
-        recovers.judge(step) if step.trouble_came_earlier else succeeds.judge(step)
-    )
+    return recovers.judge(step) if step.trouble_came_earlier else succeeds.judge(step)
 
 
 def _was_broken(step: Evidence, request: TracedExchange) -> bool:

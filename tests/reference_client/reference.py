@@ -1,4 +1,4 @@
-"""The reference client as a `--client-command`: `python tests/reference_client [legacy]`."""
+"""The reference client as a `--client-command`: `python reference.py [legacy]`."""
 
 import asyncio
 import json
