@@ -22,7 +22,7 @@ def with_room_for(size, *words, cwd):
 
 
 def test_finished_cells_are_shown_and_a_cut_trace_is_not_judged(tmp_path):
-    client = shlex.join([sys.executable, str(ROOT / "tests/support/flawed_client.py")])
+    client = shlex.join([sys.executable, str(ROOT / "tests/reference_client/reference.py")])
     words = ("run", "tool-error", "--transport", "stdio", "--client-command", client)
     done = with_room_for(1500, *words, cwd=tmp_path)
     assert done.returncode == 3 and "File too large" in done.stderr

@@ -61,7 +61,7 @@ def test_each_cell_has_its_own_state_and_a_step_reads_json_text(tmp_path, scenar
         {"call": "add", "arguments": {"title": "Milk"}, "expect": ["succeeds"]},
         {"call": "get", "arguments": {"id": "{step1/content/0/text/id}"}, "expect": ["succeeds"]},
     ]
-    client = shlex.join([sys.executable, str(ROOT / "tests/support/flawed_client.py")])
+    client = shlex.join([sys.executable, str(ROOT / "tests/reference_client/reference.py")])
     words = [scenario_file(steps=steps), "--client-command", client, "--config", config]
     cells = run_cells(tmp_path / "run", *words)
     assert [cell["verdict"] for cell in cells] == ["pass", "pass"]

@@ -1,254 +1,104 @@
-"""Each check passes a sound client and catches a flawed one, through `--client-command`."""
+"""What checks say beyond pass and fail: what is undecided, whose duty it is, and on what basis."""
 
-import shlex
-import sys
+import json
 
 import pytest
 from msgspec.structs import replace
 
 from mcp_spar.judge.checks.base import worst
-from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.judge.verdicts import judge
-from mcp_spar.records.run_folder import open_run
-from mcp_spar.scenarios.library import builtin_files
-from mcp_spar.scenarios.loader import load_file
 from mcp_spar.scenarios.model import Step
-from tests.support.catalogue import wire_tested
-from tests.support.command import ROOT, run_cells
-
-# The flaw, the scenario that brings it out, and the check that catches it with this verdict.
-CAUGHT = [
-    ("mangles-text", "split-character", "succeeds", "fail"),
-    ("invents-results", "empty-json-body", "reports-failure", "fail"),
-    ("swallows-502", "http502-html", "reports-failure", "fail"),
-    ("first-text-only", "several-texts", "keeps-content", "fail"),
-    ("first-text-only", "resource-link-block", "keeps-content", "warn"),
-    ("first-text-only", "structured-only", "keeps-content", "warn"),
-    ("mangles-text", "malformed-greeting", "succeeds-or-reports", "fail"),
-    ("drops-body", "http500", "message-kept", "warn"),
-    ("waits-on-202", "http202-to-request", "answers", "warn"),
-    ("dies-on-reset", "write-then-reset", "no-crash", "fail"),
-    ("replays", "write-then-504", "not-repeated", "warn"),
-    ("stays-broken", "html-reply", "recovers", "warn"),
-    ("no-restart", "server-exit", "recovers", "warn"),
-    ("first-page-only", "paged-tools", "follows-pagination", "warn"),
-    ("pages-for-ever", "endless-cursors", "stops-paging", "warn"),
-    ("keeps-duplicates", "repeated-cursor", "stops-paging", "warn"),
-    ("all-or-nothing", "schema-root-any-of", "keeps-other-tools", "warn"),
-    ("all-or-nothing", "schema-local-ref", "keeps-other-tools", "fail"),
-    ("caches-tools", "tool-added-on-stdio", "refreshes-tools", "warn"),
-    ("keeps-dead-session", "session-lost", "new-session", "fail"),
-    ("one-fallback-code", "discover-invalid-params", "falls-back", "warn"),
-    ("storms", "http429-lasting", "no-storm", "warn"),
-    ("storms", "http429", "honours-retry-after", "warn"),
-    ("resumes-at-once", "sse-resume-later", "resumes", "fail"),
-    ("never-cancels", "cancelled-call", "cancels", "warn"),
-    ("ignores-requests", "server-ping", "answers-requests", "fail"),
-    ("asks-for-everything", "tools-only", "keeps-to-capabilities", "fail"),
-    ("takes-any-revision", "unknown-revision", "rejects-unknown-revision", "warn"),
-    ("no-progress", "quick-progress", "asks-for-progress", "info"),
-    ("abandons-child", "outlives-stdin", "ends-child", "warn"),
-]
-# These would hide other flaws, or be hidden by them, so a second flawed client has them.
-APART = {"pages-for-ever", "keeps-duplicates", "one-fallback-code"}
-ON_STDIO = {"server-exit", "outlives-stdin", "tool-added-on-stdio"}
-
-OWN = {
-    "malformed-greeting": """
-        tools = [{ name = "greet", result = "Grüß dich" }]
-        rules = [{ when.tool = "greet", fault.type = "duplicate" }]
-        steps = [{ call = "greet", expect = ["succeeds-or-reports"] }]""",
-    "tool-added-on-stdio": """
-        server.capabilities.tools.listChanged = true
-        steps = [{ call = "hello_read" }, { list = true, expect = ["refreshes-tools"] }]
-        [[rules]]
-        when.tool = "hello_read"
-        fault = { type = "change-tools", add = [{ name = "new" }] }""",
-    # So long a wait that a slow machine cannot make a hasty client look patient.
-    "sse-resume-later": """
-        rules = [{ when.tool = "hello_read", fault = { type = "park", retry_ms = 4000 } }]
-        steps = [{ call = "hello_read", expect = ["resumes"] }]""",
-    "quick-progress": """
-        rules = [{ when.tool = "hello_read", fault = { type = "progress", seconds = 0 } }]
-        steps = [{ call = "hello_read", expect = ["succeeds", "asks-for-progress"] }]""",
-    "cp949-reply": """
-        tools = [{ name = "greet", result = "안녕, world" }]
-        rules = [{ when.tool = "greet", fault = { type = "encoding", charset = "cp949" } }]
-        steps = [{ call = "greet", expect = ["succeeds-or-reports"] }]""",
-    "session-gone": """
-        rules = [{ when.dead_session = true, fault = { type = "http-reply", status = 410 } }]
-        steps = [{ action = "forget-sessions" }, { call = "hello_read", expect = ["recovers"] }]""",
-    "large-id": """
-        steps = [{ call = "order", expect = ["keeps-content"] }]
-        [[tools]]
-        name = "order"
-        result = { content = [], structuredContent = { id = 9007199254740993, name = "first" } }""",
-    "never-fires": """
-        rules = [{ when = { tool = "hello_read", nth = 3 }, fault.type = "reset" }]""",
-    "other-era": """
-        rules = [{ when = { tool = "hello_read", era = "modern" }, fault.type = "reset" }]""",
-    "nothing-to-act-on": """
-        rules = [{ when.tool = "hello_read", fault = { type = "patch", remove = ["/absent"] } }]""",
-}
-UNDECIDED = ["never-fires", "nothing-to-act-on", "other-era", "get404"]
+from tests.reference_client.client import LegacyClient, ReferenceClient
+from tests.reference_client.failure import Failure
+from tests.reference_client.flaws import connections, errors, replies, sign_in, tools, wire
+from tests.reference_client.trials import Trial, judged
 
 
-def run(folder, flaws, scenarios, *options):
-    """The saved record of each scenario, from a client with these flaws."""
-    folder.mkdir(exist_ok=True)
-    files = []
-    for name in dict.fromkeys(scenarios):
-        text = OWN.get(name) or open(builtin_files()[name], encoding="utf-8").read()  # noqa: SIM115
-        only = "stdio" if name in ON_STDIO else "http"
-        files.append(folder / f"{name}.toml")
-        files[-1].write_text(f'transports = ["{only}"]\n{text}', encoding="utf-8")
-    client = [sys.executable, "-S", str(ROOT / "tests/support/flawed_client.py"), *sorted(flaws)]
-    run_cells(folder / "out", *files, "--client-command", shlex.join(client), *options)
-    return {r.scenario: r for r in open_run(folder / "out").records if not r.skipped}
+def cell_of(client, scenario, transport=None, **more):
+    (cell,) = judged([Trial(client, str(scenario), transport, **more)]).values()
+    return cell
 
 
-@pytest.fixture(scope="module")
-def sound(tmp_path_factory):
-    scenarios = [*(row[1] for row in CAUGHT), *UNDECIDED, "cp949-reply", "large-id", "session-gone"]
-    return run(tmp_path_factory.mktemp("sound"), (), scenarios)
+@pytest.fixture
+def own(tmp_path):
+    def write(text):
+        (path := tmp_path / "own.toml").write_text(text, encoding="utf-8")
+        return path
+
+    return write
 
 
-@pytest.fixture(scope="module")
-def flawed(tmp_path_factory):
-    records = {}
-    for is_apart in (False, True):
-        rows = [row for row in CAUGHT if (row[0] in APART) == is_apart]
-        flaws, scenarios = {row[0] for row in rows}, [row[1] for row in rows]
-        records |= run(tmp_path_factory.mktemp("flawed"), flaws, scenarios)
-    return records
+def found(cell, check):
+    """The worst result of that check."""
+    results = [result for result in cell.checks if result.id == check]
+    return next(r for r in results if r.verdict == worst(r.verdict for r in results))
 
 
-def verdict(record, check):
-    return worst(found.verdict for found in judge(record).checks if found.id == check)
+def with_last_answer(cell, kind="custom", **answer):
+    """The same evidence from another kind of client, whose last step came to `answer`."""
+    *earlier, last = cell.record.steps
+    last = replace(last, answer=replace(last.answer, **answer))
+    return judge(replace(cell.record, kind=kind, steps=[*earlier, last]))
 
 
-def basis(record, check):
-    return next(found.basis for found in judge(record).checks if found.id == check)
+def speaking(revision, client):
+    class Speaker(client):
+        tries_modern = False
+
+        async def exchange(self, method, params):
+            asked = {"protocolVersion": revision} if method == "initialize" else {}
+            return await super().exchange(method, {**params, **asked})
+
+    return Speaker
 
 
-def reasons(record):
-    return " ".join(found.reason for found in judge(record).checks)
+@pytest.mark.parametrize(
+    ("rule", "verdict", "said"),
+    [
+        ('when.nth = 9, fault.type = "reset"', "inconclusive", "but asks for nth = 9"),
+        ('fault = { type = "patch", remove = ["/no"] }', "inconclusive", "patch had no effect"),
+        ('when.era = "modern", fault.type = "reset"', "n/a", "is for the modern era"),
+    ],
+)
+def test_a_rule_that_did_not_act_is_no_pass(own, rule, verdict, said):
+    cell = cell_of(LegacyClient, own(f'rules = [{{ when.tool = "hello_read", {rule} }}]'))
+    assert cell.verdict == verdict
+    assert said in (cell.reason or found(cell, "rule-fired").reason)
 
 
-def as_host(record, **answer):
-    """The same evidence from a host, whose last step came to `answer`."""
-    *earlier, last = record.steps
-    return replace(
-        record, kind="host", steps=[*earlier, replace(last, answer=replace(last.answer, **answer))]
-    )
+def test_a_client_without_the_get_stream_is_not_graded_on_it(own):
+    class OnlyPosts(LegacyClient):
+        async def listen(self):
+            pass
+
+    rule = 'when.http_method = "GET", fault = { type = "http-reply", status = 404 }'
+    cell = cell_of(OnlyPosts, own(f"rules = [{{ {rule} }}]"))
+    assert (cell.verdict, "optional GET stream" in cell.reason) == ("n/a", True)
 
 
-def test_each_check_catches_its_flaw(flawed):
-    assert [(*row[:3], verdict(flawed[row[1]], row[2])) for row in CAUGHT] == CAUGHT
-    assert "It ran 2 times" in reasons(flawed["write-then-504"])
+@pytest.mark.parametrize(("event", "verdict"), [("start", "inconclusive"), ("fault", "warn")])
+def test_silence_counts_once_a_fault_has_struck_the_servers_start(event, verdict):
+    record = cell_of(LegacyClient, "success").record
+    silence = replace(record.steps[0].answer, outcome="no-answer")
+    opening = replace(record.steps[0], first_entry=0, end_entry=1, answer=silence)
+    silent = replace(record, kind="host", steps=[opening], trace=[{"event": event, "rule": 1}])
+    assert found(judge(silent), "answers").verdict == verdict
 
 
-def test_each_check_passes_the_sound_client(sound):
-    found = {row[1]: verdict(sound[row[1]], row[2]) for row in CAUGHT}
-    assert found == dict.fromkeys(found, "pass")
+def test_only_a_client_with_a_model_is_graded_on_turns():
+    record = cell_of(LegacyClient, "success").record
+    unreached = replace(record.steps[0].answer, outcome="not-reached")
+    turn = replace(record.steps[0], step=Step(turn=True), answer=unreached)
+    short = replace(record, steps=[*record.steps, turn])
+    assert [judge(replace(short, kind=kind)).verdict for kind in ("sdk", "host")] == ["n/a", "pass"]
 
 
-def test_no_other_check_blames_the_sound_client(sound):
-    blamed = {name: reasons(r) for name, r in sound.items() if judge(r).verdict in ("warn", "fail")}
-    # A server that refuses only a dead session is healthy, and this client knows only 404.
-    assert "healthy again, but the next request failed" in blamed.pop("session-gone")
-    assert blamed == {}
-
-
-def test_evidence_that_does_not_decide_is_never_a_pass(sound):
-    cells = {name: judge(sound[name]) for name in UNDECIDED}
-    assert [cell.verdict for cell in cells.values()] == ["inconclusive"] * 2 + ["n/a"] * 2
-    assert "It selected 2 requests, but asks for nth = 3" in reasons(sound["never-fires"])
-    assert "patch had no effect: the reply has no /absent" in reasons(sound["nothing-to-act-on"])
-    assert "GET" in cells["get404"].reason
-
-
-def test_an_sdk_may_leave_the_next_page_to_its_application_but_a_host_may_not(flawed):
-    first_page = flawed["paged-tools"]
-    last = first_page.steps[-1]
-    handed = replace(
-        first_page,
-        steps=[
-            *first_page.steps[:-1],
-            replace(last, answer=replace(last.answer, seen='{"nextCursor": "from-1"}')),
-        ],
-    )
-    assert verdict(handed, "follows-pagination") == "pass"
-    assert verdict(as_host(handed), "follows-pagination") == "warn"
-
-
-def test_a_lost_link_is_graded_by_the_kind_of_client(sound, flawed):
-    link = sound["resource-link-block"]
-    assert (
-        verdict(as_host(link, seen="The report is ready. [a resource]"), "keeps-content") == "info"
-    )
-    assert verdict(replace(flawed["resource-link-block"], kind="sdk"), "keeps-content") == "fail"
-
-
-def test_replaced_bytes_are_no_clean_pass(sound):
-    garbled = as_host(sound["cp949-reply"], seen="\ufffd\ufffd, world", outcome="result")
-    assert verdict(garbled, "succeeds-or-reports") == "info"
-
-
-def test_a_rounded_number_is_named(sound):
-    rounded = as_host(sound["large-id"], seen='{"id": 9007199254740992, "name": "first"}')
-    assert 'The value "9007199254740993" of the structured' in reasons(rounded)
-
-
-def test_a_step_that_never_happened_does_not_pass(sound):
-    assert judge(as_host(sound["large-id"], outcome="not-offered")).verdict == "inconclusive"
-
-
-def test_a_host_that_falls_silent_after_a_fault_at_start_has_met_it(sound):
-    opening = replace(sound["large-id"].steps[0], first_entry=0, end_entry=1)
-    silent = as_host(replace(sound["large-id"], steps=[opening]), outcome="no-answer")
-    for event, expected in (("start", "inconclusive"), ("fault", "warn")):
-        assert verdict(replace(silent, trace=[{"event": event, "rule": 1}]), "answers") == expected
-
-
-def test_only_a_host_is_graded_on_turns(sound):
-    opening = replace(sound["large-id"].steps[0], first_entry=0, end_entry=1)
-    turn = replace(
-        opening, step=Step(turn=True), answer=replace(opening.answer, outcome="not-reached")
-    )
-    short = replace(sound["large-id"], steps=[*sound["large-id"].steps, turn])
-    assert [judge(replace(short, kind=k)).verdict for k in ("sdk", "host")] == ["n/a", "pass"]
-
-
-def test_a_session_renewed_before_the_call_leaves_no_failure_to_report(sound):
-    renewed = sound["session-lost"]
-    *earlier, last = renewed.steps
-    spared = replace(last, step=replace(last.step, expect=("reports-failure",)))
-    assert verdict(replace(renewed, steps=[*earlier, spared]), "reports-failure") == "pass"
-
-
-def test_a_verdict_claims_a_should_only_where_the_specification_has_one(flawed):
-    orphaned = flawed["outlives-stdin"]
-    launcher = load_file(builtin_files()["launcher-grandchild"]).to_json()
-    assert basis(orphaned, "ends-child") == "SHOULD"
-    assert basis(replace(orphaned, definition=launcher), "ends-child") == "advice"
-    stuck = flawed["discover-invalid-params"]
-    waiting = as_host(replace(stuck, steps=stuck.steps[:1]), outcome="no-answer")
-    assert (basis(stuck, "falls-back"), basis(waiting, "falls-back")) == ("SHOULD", "advice")
-
-
-def test_the_names_that_a_host_offers_must_fit_its_model(sound):
-    listing = replace(sound["schema-local-ref"], steps=sound["schema-local-ref"].steps[:2])
-    for names, expected in (
-        (["fx_ship", "mcp__fx.ship_too"], "pass"),
-        (["fx_admin.users"], "info"),
-        (["fx_" + "a" * 62], "info"),
-        (["fx_List users"], "warn"),
-        (["fx_files_read", "fx_files_read"], "warn"),
-    ):
-        offered = {str(index): {"name": name} for index, name in enumerate(names)}
-        assert verdict(as_host(listing, details={"offered": offered}), "fits-model-api") == expected
+@pytest.mark.parametrize("scenario", ["http403-write", "rpc-error"])
+def test_checks_follow_a_moved_fault_to_the_step_that_met_it(scenario):
+    cell = cell_of(ReferenceClient, scenario, at="connection")
+    result = found(cell, "reports-failure")
+    assert (result.verdict, cell.record.steps[result.position].step.kind) == ("pass", "connect")
 
 
 def test_a_value_that_only_the_trace_masked_is_not_lost():
@@ -256,19 +106,136 @@ def test_a_value_that_only_the_trace_masked_is_not_lost():
     assert not appears_in("key sha256:0123456789ab is wrong", "key USDC")
 
 
-def test_checks_follow_a_moved_fault_to_the_step_that_met_it(tmp_path):
-    # The first fails for good. The second fails only the probe, which the client gets past.
-    records = run(tmp_path, (), ["http403-write", "rpc-error"], "--at", "connection")
-    assert verdict(records["http403-write"], "message-kept") == "pass"
-    assert "recovers" not in str(records["http403-write"].definition)
-    for record in records.values():
-        cell = judge(record)
-        assert cell.verdict == "pass", reasons(record)
-        kept = [found.position for found in cell.checks if found.id == "reports-failure"]
-        assert [record.steps[position].step.kind for position in kept] == ["connect"]
+@pytest.mark.parametrize(
+    ("client", "scenario", "check", "sign", "otherwise"),
+    [
+        (
+            tools.ReadsOnePage,
+            "paged-tools",
+            "follows-pagination",
+            '{"nextCursor": "from-1"}',
+            "warn",
+        ),
+        (connections.KeepsADeadSession, "session-lost", "new-session", '{"status": 404}', "fail"),
+        (
+            connections.NeverRestarts,
+            "server-exit",
+            "recovers",
+            "ConnectionClosedError: gone",
+            "warn",
+        ),
+    ],
+)
+def test_only_an_sdk_may_leave_a_duty_and_only_with_a_sign(
+    client, scenario, check, sign, otherwise
+):
+    cell = cell_of(client, scenario)
+    cases = [("sdk", sign), ("sdk", "The session or connection is closed (404)."), ("host", sign)]
+    verdicts = [found(with_last_answer(cell, k, seen=seen), check).verdict for k, seen in cases]
+    assert verdicts == ["pass", otherwise, otherwise]
 
 
-def test_every_check_that_the_catalogue_uses_is_proven_here():
-    scenarios = map(load_file, wire_tested().values())
-    used = {check for scenario in scenarios for step in scenario.steps for check in step.expect}
-    assert used <= {row[2] for row in CAUGHT} | {"fits-model-api"} <= set(check_names())
+@pytest.mark.parametrize(
+    ("client", "scenario", "verdict"),
+    [
+        (errors.RetriesInTheLegacyEra, "write-then-stream-cut", "fail"),
+        (errors.RetriesAtOnce, "write-then-stream-cut", "info"),
+        (errors.RetriesAtOnce, "write-then-exit", "warn"),
+    ],
+)
+def test_a_repeated_write_is_graded_by_what_the_revision_asks(client, scenario, verdict):
+    result = found(cell_of(client, scenario), "not-repeated")
+    assert (result.verdict, result.impact, result.facts["ran"]) == (verdict, "write-repeated", 2)
+
+
+@pytest.mark.parametrize(
+    ("revision", "transport", "basis", "page"),
+    [
+        ("2025-06-18", "http", "SHOULD", "basic/transports#sending-messages-to-the-server"),
+        ("2024-11-05", "http", "advice", "basic/utilities/cancellation#cancellation-flow"),
+    ],
+)
+def test_cancelling_is_cited_from_the_revision_spoken(revision, transport, basis, page):
+    client = speaking(revision, replies.NeverCancels)
+    result = found(cell_of(client, "cancelled-call", transport), "cancels")
+    assert (result.basis, result.link.partition("specification/")[2]) == (
+        basis,
+        f"{revision}/{page}",
+    )
+
+
+@pytest.mark.parametrize(
+    ("revision", "basis"), [("2025-11-25", "SHOULD"), ("2025-06-18", "advice")]
+)
+def test_giving_a_model_a_tools_error_is_a_should_in_later_revisions(revision, basis):
+    cell = cell_of(speaking(revision, errors.DropsToolErrorText), "tool-error")
+    assert found(with_last_answer(cell, "host"), "message-kept").basis == basis
+
+
+@pytest.mark.parametrize(("revision", "verdict"), [("2025-06-18", "fail"), ("2025-03-26", "pass")])
+def test_a_must_on_the_wire_counts_only_in_revisions_that_have_it(revision, verdict):
+    assert cell_of(speaking(revision, wire.SendsNoVersionHeader), "success").verdict == verdict
+
+
+def test_a_broken_must_is_said_once_in_a_cell_and_has_one_cause_in_all():
+    cells = judged(Trial(wire.SendsNoVersionHeader, name) for name in ("success", "http500"))
+    blamed = [[c.cause for c in cell.checks if c.verdict != "pass"] for cell in cells.values()]
+    assert blamed == [["no-version-header"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("client", "scenario", "stage"),
+    [
+        (sign_in.IgnoresTheChallengesAddress, "oauth-metadata-elsewhere", "resource"),
+        (sign_in.AppendsToTheIssuersPath, "oauth-issuer-with-path", "issuer"),
+    ],
+)
+def test_a_failed_sign_in_names_its_stage(client, scenario, stage):
+    assert found(cell_of(client, scenario), "signs-in").facts == {"stage": stage}
+
+
+def test_trouble_with_an_issuers_path_shows_only_where_that_is_the_subject():
+    cell = cell_of(sign_in.AppendsToTheIssuersPath, "oauth-metadata-elsewhere")
+    assert cell.verdict == "pass"
+
+
+def test_a_probe_cell_is_never_a_pass():
+    class FailsOnceItsTokenHasGone(ReferenceClient):
+        async def meet_challenge(self, failure, tokens):
+            if tokens:
+                raise Failure("client", "The token has expired.")
+            return await super().meet_challenge(failure, tokens)
+
+    good, bad = (cell_of(c, "probe-oauth") for c in (ReferenceClient, FailsOnceItsTokenHasGone))
+    assert [(c.verdict, c.impact) for c in (good, bad)] == [
+        ("info", "none"),
+        ("info", "call-failed"),
+    ]
+    assert "1 of 4 steps gave a result" in found(bad, "records-features").reason
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"detail": "No <b>room</b>."},
+        {"detail": [{"loc": ["body"], "msg": "No <b>room</b>."}]},
+        {"error": "No <b>room</b>."},
+        {"error": "full", "error_description": "No <b>room</b>."},
+        {"error": {"Message": "No <b>room</b>."}},
+        {"errors": [{"title": "Full", "detail": "No <b>room</b>."}]},
+        {"type": "about:blank", "title": "No <b>room</b>."},
+        "No <b>room</b>.",
+        "<html><style>h1 { color: rebeccapurple }</style><p>No &lt;b&gt;room&lt;/b&gt;.</p></html>",
+    ],
+    ids=str,
+)
+def test_an_error_body_is_read_as_servers_write_it(own, body):
+    text = json.dumps(body if isinstance(body, str) else json.dumps(body))
+    fault = f'{{ type = "http-reply", status = 409, body = {text} }}'
+    scenario = own(f"""
+        rules = [{{ when.tool = "*", fault = {fault} }}]
+        steps = [{{ call = "hello_read", expect = ["message-kept"] }}]""")
+    cell = cell_of(ReferenceClient, scenario)
+    assert found(cell, "message-kept").verdict == "pass"
+    lost = found(with_last_answer(cell, seen="HTTP 409"), "message-kept")
+    assert lost.reason.startswith('The server said "No <b>room</b>.", which did not reach')

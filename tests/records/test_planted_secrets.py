@@ -13,7 +13,7 @@ from tests.support.command import ROOT, SPAR, spar_command
 from tests.support.peers import HttpPeer, tool_call
 from tests.support.saved_runs import record, report, save
 
-CLIENT = str(ROOT / "tests/support/flawed_client.py")
+CLIENT = str(ROOT / "tests/reference_client/reference.py")
 NOISY = 'echo "API_KEY=planted-stderr with $1" >&2; shift; exec "$@"'
 TOOLS = """
 import os, sys

@@ -6,8 +6,6 @@ import re
 from contextlib import asynccontextmanager, suppress
 from urllib.parse import urljoin
 
-import aiohttp
-
 from tests.reference_client.failure import Failure
 
 MOST_REDIRECTS = 5
@@ -19,6 +17,8 @@ class HttpTransport:
 
     @asynccontextmanager
     async def fetch(self, verb, url, **options):
+        import aiohttp  # It is slow to import, and stdio does not need it.
+
         if self.http is None:
             self.http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))
         try:
@@ -110,9 +110,14 @@ class HttpTransport:
         return b"".join([chunk async for chunk in self.chunks(reply)])
 
     async def chunks(self, reply):
-        async for chunk, _ in reply.content.iter_chunks():
-            if chunk:
-                yield chunk
+        import aiohttp
+
+        try:
+            async for chunk, _ in reply.content.iter_chunks():
+                if chunk:
+                    yield chunk
+        except aiohttp.ClientError as error:
+            raise Failure("stream", f"The reply's stream broke: {error}") from None
 
     async def read_stream(self, reply, request_id=None):
         """Reads events until the stream ends. A legacy one with an event id is then resumed."""
@@ -122,9 +127,9 @@ class HttpTransport:
                 last |= event
                 if self.is_message(event):
                     self.receive(self.parse(event[b"data"]))
-        except aiohttp.ClientError as error:
-            if b"id" not in last:
-                raise Failure("stream", f"The event stream broke: {error}") from None
+        except Failure as failure:
+            if failure.kind != "stream" or b"id" not in last:
+                raise
         if b"id" in last and request_id in self.pending and not self.is_modern:
             await self.resume(last[b"id"].decode(), int(last.get(b"retry", 0)) / 1000)
 

@@ -1,4 +1,4 @@
-"""The reference client as a `--client-command`: `python reference.py [legacy]`."""
+"""A `--client-command`: the good legacy client, or the flawed one that its argument names."""
 
 import asyncio
 import json
@@ -7,11 +7,19 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parents[2])
 
-from tests.reference_client.client import LegacyClient, ReferenceClient  # noqa: E402
+from tests.reference_client.client import LegacyClient  # noqa: E402
+
+
+def chosen():
+    if not sys.argv[1:]:
+        return LegacyClient
+    from tests.reference_client.flaws import CATCHES
+
+    return next(c.trial.client for c in CATCHES if c.trial.client.__name__ == sys.argv[1])
 
 
 async def main():
-    client = LegacyClient() if sys.argv[1:] == ["legacy"] else ReferenceClient()
+    client = chosen()()
     while line := await asyncio.to_thread(sys.stdin.readline):
         print(json.dumps(await client.perform(json.loads(line))), flush=True)
     await client.close()

@@ -13,6 +13,7 @@ from mcp_spar.clients.lines import answer_from
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell, load_cases
 from mcp_spar.runner.pool import run_cells
+from mcp_spar.scenarios.library import builtin_files
 from mcp_spar.scenarios.shaping import Shaping
 
 # All cells share one core. Six times as many may wait meanwhile.
@@ -49,15 +50,26 @@ def blame(cell):
 
 @cache
 def case_of(scenario, at=None):
-    # A scenario may share its name with its group.
-    cases = load_cases([scenario], Shaping(at=at))
-    return next((case for case in cases if case.argument == scenario), cases[0])
+    (case,) = load_cases([_builtin_files().get(scenario, scenario)], Shaping(at=at))
+    return case
+
+
+_builtin_files = cache(builtin_files)
+
+
+class _UnredactedCell(Cell, frozen=True):
+    """Redacting would take a third of the time, and these records are never saved."""
+
+    def redacted(self, record):
+        return record
 
 
 def _cell(trial, number):
     case = case_of(trial.scenario, trial.at)
     usual = "stdio" if case.launch.scenario.why_not_run_on("http") else "http"
-    return Cell(_InProcess(trial.client, number), case, trial.transport or usual, trial.window)
+    return _UnredactedCell(
+        _InProcess(trial.client, number), case, trial.transport or usual, trial.window
+    )
 
 
 class _InProcess(Client):

@@ -19,7 +19,7 @@ HTTP = ("--transport", "http")
 
 
 def client(*flaws):
-    command = [sys.executable, str(ROOT / "tests/support/flawed_client.py"), *flaws]
+    command = [sys.executable, str(ROOT / "tests/reference_client/reference.py"), *flaws]
     return "--client-command", shlex.join(command)
 
 
@@ -59,7 +59,7 @@ def test_a_command_runs_in_our_folder_and_environment_on_both_transports(tmp_pat
 def test_a_real_error_is_graded_on_whether_its_message_arrives(real, tmp_path):
     real.set_rules(mcp_spar.HttpReply(status=500, json={"message": "The ledger is closed."}))
     secret = ("--arguments", '{"password": "hush-1"}', "--upstream-header", "X-Key: hush-2")
-    words = (*client(), *client("drops-body"), *HTTP, "--upstream", real.url, "--tool", "save")
+    words = (*client(), *client("DropsHttpBody"), *HTTP, "--upstream", real.url, "--tool", "save")
     cells = run_cells(tmp_path, *words, *secret)
     assert sorted(verdicts_of(cell, "passes-on") for cell in cells) == [["pass"], ["warn"]]
     assert real.calls("save")[0].arguments == {"password": mcp_spar.fingerprint("hush-1")}

@@ -7,6 +7,9 @@ from tests.support.peers import initialize, notification, text_of
 
 @over_http(
     ("http500", 500, "text/plain", b"worker crashed"),
+    ("http400-error-string", 400, JSON, b'{"error":"No workspace'),
+    ("http403-problem-json", 403, "application/problem+json", b'"detail":"The balance'),
+    ("http422-detail", 422, JSON, b'{"detail":"The number'),
     ("http502-html", 502, "text/html", b"Bad Gateway"),
     ("http202-to-request", 202, None, b""),
     columns="status kind body",

@@ -38,7 +38,7 @@ def test_a_fault_can_act_on_a_clear_reply_from_a_url():
 
 
 def test_an_unclear_reply_is_shown_and_no_client_is_blamed(tmp_path):
-    client = f"{sys.executable} {ROOT / 'tests/support/flawed_client.py'}"
+    client = f"{sys.executable} {ROOT / 'tests/reference_client/reference.py'}"
     words = ("--client-command", client, "--timeout", "2", "--tool", "read", "--", *SLOPPY, "repr")
     for cell in run_cells(tmp_path, *words, status=3):
         assert cell["verdict"] == "inconclusive"

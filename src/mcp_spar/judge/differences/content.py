@@ -161,7 +161,11 @@ def _search(result: Json, received: Received) -> list[ContentChange]:
             changes = _text_changes(block, search, received, texts)
             if is_twin and is_structured_there and not any(c.got_size for c in changes):
                 continue
-            found = [item for item in found if not (is_twin and item.change.path == STRUCTURED)]
+            # One loss is told once, unless nothing at all is left of either twin.
+            if is_twin and any(
+                c.change != "dropped" or c.path != join(block.path, "text") for c in changes
+            ):
+                found = [item for item in found if item.change.path != STRUCTURED]
             found += [ContentChange(change, "text") for change in changes]
     own = [b.payload for b in blocks if b.type == "text" and b.path not in lost]
     if len(own) > 1 and not search.are_in_order(own):
