@@ -54,7 +54,7 @@ def cell(kind="host", *, result=None, seen="Found.", asked=None, got=None, offer
     record.definition = {"tools": [TOOL, OTHER], "server": {"instructions": LONG}}
     for n, (step, method, params, reply, given) in enumerate(steps):
         for direction, body in (
-            ("in", {"method": method, "params": params}),
+            ("in", {"jsonrpc": "2.0", "method": method, "params": params}),
             ("out", {"result": reply}),
         ):
             entry = {"ts": n, "pid": 1, "exchange": n + 1, "direction": direction}

@@ -52,7 +52,7 @@ def _in_sessions(traffic: Traffic) -> Iterator[tuple[TracedExchange, TracedExcha
         if sent.method == "initialize":
             last[sent.pid] = sent
         elif sent.is_request and not sent.terms.modern and (opening := last.get(sent.pid)):
-            if opening.succeeded and not opening.fault:
+            if opening.succeeded and not opening.fault and _revision(opening):
                 yield sent, opening
 
 
