@@ -22,7 +22,7 @@ LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
 # What JSON-RPC and the framing add to any message, roughly.
 ENVELOPE_BYTES = 64
 
-_PLACEHOLDER = re.compile(r"\{(uuid|method|id)\}")
+_PLACEHOLDER = re.compile(r"\{(uuid|method|id|origin)\}")
 
 
 def _new_uuid() -> str:
@@ -37,7 +37,8 @@ class CannotAct(Exception):
 class Cue(msgspec.Struct, frozen=True):
     """The request that a rule fired on. `id` is None for a notification or a bare HTTP request.
 
-    `streaming` says that the HTTP reply has begun, with a message from the handler.
+    `streaming` says that the HTTP reply has begun, with a message from the handler. `origin` is how
+    the client addressed this server. Without HTTP its placeholder stays as it is.
     """
 
     transport: str
@@ -46,6 +47,7 @@ class Cue(msgspec.Struct, frozen=True):
     params: Json = {}
     revision: Revision = LATEST_LEGACY
     streaming: bool = False
+    origin: str | None = None
     uuid: str = msgspec.field(default_factory=_new_uuid)
 
     def fill(self, value: Any) -> Any:
@@ -70,6 +72,7 @@ class Cue(msgspec.Struct, frozen=True):
 
     def _fill(self, text: str, request_id: str) -> str:
         values = {"uuid": self.uuid, "method": self.method, "id": request_id}
+        values["origin"] = self.origin or "{origin}"
         return _PLACEHOLDER.sub(lambda match: values[match[1]], text)
 
 

@@ -11,6 +11,7 @@ from mcp_spar.judge.checks.registry import ON_EVERY_CELL, ON_EVERY_STEP, find_ch
 from mcp_spar.judge.differences.compare import compare_step
 from mcp_spar.judge.differences.model import Comparison, Difference
 from mcp_spar.judge.impact import worst_impact
+from mcp_spar.judge.optional_features import unused_feature
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.records.record import Record, StepRecord
@@ -109,6 +110,8 @@ def _why_not_applicable(cell: Judged) -> str | None:
     if cell.wire and cell.scenario.oauth is not None and not any(map(_is_sign_in, cell.wire)):
         if not any(done.outcome == "crash" for done in cell.record.steps):
             return "the client does not sign in with OAuth"
+    if reason := unused_feature(cell.scenario.needs, cell.wire):
+        return reason
     if not cell.wire or cell.traffic.of_kind(RuleFired):
         return None
     spoken = REVISIONS.get(cell.revision or "")

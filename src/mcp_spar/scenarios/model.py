@@ -193,6 +193,7 @@ class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
     links: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     transports: tuple[Literal["http", "stdio"], ...] = ()
+    needs: tuple[Literal["forms", "subscriptions", "tasks"], ...] = ()
     toolsets: tuple[str, ...] | None = None
     server: ServerSettings = ServerSettings()
     oauth: OAuthSettings | None = None

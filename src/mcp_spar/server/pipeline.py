@@ -181,8 +181,9 @@ def _rule_selects_a_part(server: SparServer, batch: Exchange, value: Any) -> boo
 
 def _cue(server: SparServer, exchange: Exchange) -> Cue:
     message = exchange.message
+    origin = f"http://{exchange.http.headers.get('Host')}" if exchange.http else None
     if message is None:
-        return Cue(exchange.transport)
+        return Cue(exchange.transport, origin=origin)
     revision = exchange.revision or (exchange.session and exchange.session.revision)
     if exchange.seen.era == "modern" and server.local.modern.revisions:
         revision = LATEST
@@ -190,7 +191,7 @@ def _cue(server: SparServer, exchange: Exchange) -> Cue:
     method = message.method or ""
     streaming = exchange.streaming and exchange.http is not None
     revision = revision or LATEST_LEGACY
-    return Cue(exchange.transport, method, request_id, message.params, revision, streaming)
+    return Cue(exchange.transport, method, request_id, message.params, revision, streaming, origin)
 
 
 async def _plain_plan(running: Soon[Outcome]) -> Plan:

@@ -13,13 +13,19 @@ def link_tasks(exchanges: list[TracedExchange], pushed: list[TracedExchange]) ->
     for sent in sorted(about, key=lambda sent: sent.position):
         if (call := calls.get(text_at(sent.params, "taskId"))) is None:
             continue
-        if sent.method == "notifications/tasks":
-            call.task_ending = call.task_ending or _ending(sent.params)
-        elif sent.is_request:
+        if sent.is_request:
             call.task_requests.append(sent)
-        if sent.method == "tasks/get" and call.task_ending is None:
-            is_lost = at(sent.error, "code") == INVALID_PARAMS
-            call.task_ending = {"error": sent.error} if is_lost else _ending(sent.result)
+        call.task_ending = call.task_ending or ending_in(sent)
+
+
+def ending_in(sent: TracedExchange) -> Json | None:
+    """The task's `result` or `error`, if this poll or notification says that it has ended."""
+    if sent.method == "notifications/tasks":
+        return _ending(sent.params)
+    if sent.method != "tasks/get":
+        return None
+    is_lost = at(sent.error, "code") == INVALID_PARAMS
+    return {"error": sent.error} if is_lost else _ending(sent.result)
 
 
 def _ending(task: Json | None) -> Json | None:
