@@ -9,7 +9,7 @@ from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.judge.replies import Reply, is_valid_result, reply_to
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS, Revision
-from mcp_spar.protocol.values import objects_at
+from mcp_spar.protocol.values import objects_at, text_at
 from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.scenarios.matching import belongs_to
 from mcp_spar.trace.entries import (
@@ -143,6 +143,14 @@ class Evidence:
         resumed = any("last-event-id" in exchange.headers for exchange in self.during)
         reached = [request for request in self.requests if resumed or not request.met("parked")]
         return [reply for request in reached if (reply := reply_to(request))]
+
+    @property
+    def was_handed_over(self) -> bool:
+        """Whether an SDK gave its application a task or a round of input, to go on with itself."""
+        last = self.requests[-1] if self.requests else None
+        if self.traits.has_model or last is None or not last.is_unfinished or last.task_requests:
+            return False
+        return self.was_given(text_at(last.task, "taskId") or "input_required")
 
     @property
     def asked(self) -> list[Json]:

@@ -27,7 +27,7 @@ def judge(step: Evidence) -> Finding | None:
         return succeeds.judge(step)
     if last.failure:
         return Finding("fail", f"The server had to refuse its retry: {last.failure.message}", facts)
-    if not step.traits.has_model and step.was_given('"input_required"'):
+    if step.was_handed_over and step.outcome == "result":
         return Finding("info", "It handed the round to its application.", facts)
     if step.outcome == "result":
         reason = f"It gave {step.audience} a success, though the server had asked for input."

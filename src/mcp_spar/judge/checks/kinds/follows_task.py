@@ -13,7 +13,7 @@ from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
 from mcp_spar.judge.checks.kinds import message_kept, reports_failure, succeeds
 from mcp_spar.protocol.revisions import TASKS_URL
-from mcp_spar.protocol.values import at, text_at
+from mcp_spar.protocol.values import at
 from mcp_spar.trace.exchange import TracedExchange
 from mcp_spar.trace.tasks import ending_in
 
@@ -40,7 +40,7 @@ def _outcome(step: Evidence, call: TracedExchange) -> Iterator[Finding | None]:
             yield message_kept.judge(step)
     elif step.faults and step.outcome in FAILED:
         yield reports_failure.judge_error(step)
-    elif not step.traits.has_model and _hands_over(step, call):
+    elif step.was_handed_over:
         yield Finding("info", "It handed the task to its application.", cause="task-handed-over")
     elif step.outcome == "result":
         reason = f"It gave {step.audience} a success, though the task had not ended."
@@ -51,10 +51,6 @@ def _outcome(step: Evidence, call: TracedExchange) -> Iterator[Finding | None]:
         yield reports_failure.judge_error(step)
     else:
         yield Finding("warn", f"It gave up on a running task: {step.given}.", basis=_SHOULD)
-
-
-def _hands_over(step: Evidence, call: TracedExchange) -> bool:
-    return not call.task_requests and step.was_given(text_at(call.task, "taskId"))
 
 
 def _has_outlived_its_ttl(call: TracedExchange) -> bool:

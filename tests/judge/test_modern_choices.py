@@ -1,0 +1,46 @@
+"""What a client may leave to its application, or leave out, in the modern era."""
+
+import pytest
+
+from tests.reference_client.client import LegacyClient, ReferenceClient
+from tests.reference_client.modern import ModernClient
+from tests.reference_client.trials import Trial, blame, judged
+
+
+class HandsOver(ModernClient):
+    def needs_input(self, result):
+        return False
+
+    async def follow(self, task):
+        return {**task, "result": task}
+
+
+class HandsOverToAModel(HandsOver):
+    kind = "agent"
+
+
+class DoesNotSubscribe(ModernClient):
+    async def listen(self):
+        pass
+
+
+VERDICTS = {
+    Trial(HandsOver, "task-completes"): "info",
+    Trial(HandsOver, "input-state-only"): "info",
+    Trial(HandsOverToAModel, "task-completes"): "fail",
+    Trial(ReferenceClient, "task-completes"): "n/a",
+    Trial(LegacyClient, "task-completes"): "n/a",
+    Trial(LegacyClient, "version-only-legacy"): "n/a",
+    Trial(LegacyClient, "form-defaults"): "info",
+    Trial(DoesNotSubscribe, "listen-narrowed"): "n/a",
+}
+
+
+@pytest.fixture(scope="module")
+def cells():
+    return judged(VERDICTS)
+
+
+@pytest.mark.parametrize("trial", VERDICTS, ids=lambda t: f"{t.client.__name__}-{t.scenario}")
+def test_the_verdict(cells, trial):
+    assert cells[trial].verdict == VERDICTS[trial], blame(cells[trial])
