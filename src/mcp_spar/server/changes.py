@@ -8,7 +8,7 @@ from mcp_spar.protocol.jsonrpc import INVALID_PARAMS, Json, RequestId, RpcError,
 from mcp_spar.protocol.revisions import META_SUBSCRIPTION
 from mcp_spar.server.exchange import Exchange, Session
 from mcp_spar.server.offering import Offering
-from mcp_spar.server.tasks import Task
+from mcp_spar.server.tasks import ServedTask
 
 _FILTERS = {f"{kind}ListChanged": kind for kind in ("tools", "prompts", "resources")}
 _UPDATED = "notifications/resources/updated"
@@ -55,7 +55,7 @@ class Changes:
                 meta = {META_SUBSCRIPTION: request_id}
                 exchange.send(notification(method, {**(params or {}), "_meta": meta}))
 
-    def task_changed(self, task: Task) -> None:
+    def task_changed(self, task: ServedTask) -> None:
         for ending, (request_id, agreed, exchange) in list(self._subscriptions.items()):
             if task.id in agreed.get("taskIds", ()) and not ending.done():
                 params = {**task.details(), "_meta": {META_SUBSCRIPTION: request_id}}

@@ -32,7 +32,7 @@ from mcp_spar.server.input_state import InputState
 from mcp_spar.server.kernel import Kernel, method_not_found, object_param
 from mcp_spar.server.offering import Offering
 from mcp_spar.server.state import State
-from mcp_spar.server.tasks import TASK_METHODS, Task, Tasks, require_tasks
+from mcp_spar.server.tasks import TASK_METHODS, ServedTask, Tasks, require_tasks
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.toolsets.context import Context, InputRequest
 
@@ -126,10 +126,10 @@ class ModernDriver:
     async def _result_or_task(self, finishing: Awaitable[Json], context: "ModernContext") -> Json:
         """Runs the handler apart from the request, so that it can outlive the reply."""
         job = asyncio.ensure_future(finishing)
-        started: asyncio.Future[Task] = job.get_loop().create_future()
+        started: asyncio.Future[ServedTask] = job.get_loop().create_future()
 
-        def start(ttl_seconds: float, poll_seconds: float) -> Task:
-            task = Task(
+        def start(ttl_seconds: float, poll_seconds: float) -> ServedTask:
+            task = ServedTask(
                 job, context.identity, ttl_seconds, poll_seconds, self._changes.task_changed
             )
             job.add_done_callback(lambda _: _end_task(task, context.revision))
@@ -147,7 +147,7 @@ class ModernDriver:
         return started.result().handle() if started.done() else job.result()
 
 
-def _end_task(task: Task, revision: Revision) -> None:
+def _end_task(task: ServedTask, revision: Revision) -> None:
     """The task ends with what the call would have returned."""
     if task.job.cancelled():
         task.end("cancelled", "The server cancelled the task.")
@@ -161,8 +161,8 @@ def _end_task(task: Task, revision: Revision) -> None:
 
 class ModernContext(Context):
     # The driver sets this where the request may become a task.
-    new_task: Callable[[float, float], Task] | None = None
-    _task: Task | None = None
+    new_task: Callable[[float, float], ServedTask] | None = None
+    _task: ServedTask | None = None
 
     def __init__(self, exchange: Exchange, revision: Revision, meta: Json) -> None:
         self._exchange = exchange

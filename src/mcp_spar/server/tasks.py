@@ -25,7 +25,7 @@ def require_tasks(capabilities: Json) -> None:
         raise RpcError(MISSING_CAPABILITY, problem, data, status=400)
 
 
-class Task:
+class ServedTask:
     """`job` runs the handler. Once a task has ended, nothing about it changes."""
 
     def __init__(
@@ -34,7 +34,7 @@ class Task:
         owner: Identity | None,
         ttl_seconds: float,
         poll_seconds: float,
-        on_change: Callable[["Task"], None],
+        on_change: Callable[["ServedTask"], None],
     ) -> None:
         self.id = os.urandom(16).hex()
         self.job = job
@@ -119,14 +119,14 @@ class Tasks:
     """The tasks of one server. Past the limit the oldest is stopped and forgotten."""
 
     def __init__(self) -> None:
-        self._by_id: dict[str, Task] = {}
+        self._by_id: dict[str, ServedTask] = {}
 
-    def add(self, task: Task) -> None:
+    def add(self, task: ServedTask) -> None:
         self._by_id[task.id] = task
         if len(self._by_id) > limits.TASKS:
             self._by_id.pop(next(iter(self._by_id))).expire()
 
-    def find(self, task_id: str, caller: Identity | None) -> Task | None:
+    def find(self, task_id: str, caller: Identity | None) -> ServedTask | None:
         """Another account's task is as good as unknown."""
         task = self._by_id.get(task_id)
         if task is None or (task.owner and task.owner.account) != (caller and caller.account):
