@@ -25,12 +25,6 @@ def texts(peer, tool, count):
     return [text_of(peer.call(tool)) for _ in range(count)]
 
 
-def over_http(server):
-    caller = HttpCaller(server.url)
-    caller.call = lambda *words, **more: caller.ask(tool_call(*words, modern=caller.modern, **more))
-    return caller
-
-
 def test_a_built_in_scenario_is_served_and_its_calls_recorded():
     with mcp_spar.serve("http403-write") as server:
         client = HttpCaller(server.url)
@@ -52,7 +46,7 @@ def test_a_built_in_scenario_is_served_and_its_calls_recorded():
 def test_both_transports_share_the_rules_the_counts_and_the_calls():
     rule = Rule(when=When(tool="hello_read", nth=2), fault=REFUSED)
     with mcp_spar.serve(rule) as server, Launched(server.command) as stdio:
-        assert texts(over_http(server), "hello_read", 1) == ["Hello."]
+        assert texts(HttpCaller(server.url), "hello_read", 1) == ["Hello."]
         assert texts(stdio, "hello_read", 2) == ["Refused.", "Hello."]
         assert [call.transport for call in server.calls()] == ["http", "stdio", "stdio"]
         server.verify()
@@ -62,7 +56,7 @@ def test_both_transports_share_the_rules_the_counts_and_the_calls():
 def test_rules_and_scenarios_change_under_a_live_session(transport):
     third = Rule(when=When(tool="hello_read", nth=3), fault=ToolErrorResult(message="Third."))
     with mcp_spar.serve(rules=[third]) as server:
-        client = over_http(server) if transport == "http" else Launched(server.command)
+        client = HttpCaller(server.url) if transport == "http" else Launched(server.command)
         client.handshake()
         assert texts(client, "hello_read", 1) == ["Hello."]
         added = server.add_rule(REFUSED)
@@ -98,7 +92,7 @@ def test_a_toolset_of_closures_serves_both_transports():
 
     lost = Rule(when=When(tool="save", nth=2), fault=REFUSED, commit=True)
     with mcp_spar.serve(lost, toolsets=[notes]) as server, Launched(server.command) as stdio:
-        assert text_of(over_http(server).call("save", {"text": "a"})) == "1 saved"
+        assert text_of(HttpCaller(server.url).call("save", {"text": "a"})) == "1 saved"
         stdio.handshake()
         assert text_of(stdio.call("save", {"text": "b"})) == "Refused."
         server.clear_rules()
@@ -126,7 +120,7 @@ def test_a_call_that_asks_for_input_counts_once():
 
 def test_actions():
     with mcp_spar.serve() as server:
-        client = over_http(server)
+        client = HttpCaller(server.url)
         client.handshake()
         server.act("server-down")
         with pytest.raises(ConnectionRefusedError):
@@ -244,7 +238,7 @@ def test_typed_rules_are_checked_as_files_are(given, complaint):
 
 def test_a_rule_that_the_transport_in_use_cannot_carry_changes_nothing():
     with mcp_spar.serve(REFUSED) as server:
-        client = over_http(server)
+        client = HttpCaller(server.url)
         with pytest.raises(InputError, match="exit fault needs stdio"):
             server.set_rules(mcp_spar.ProcessExit())
         assert texts(client, "hello_read", 1) == ["Refused."]
@@ -252,7 +246,7 @@ def test_a_rule_that_the_transport_in_use_cannot_carry_changes_nothing():
 
 def test_verify_shows_the_nearest_miss_among_the_requests_that_the_rule_met():
     with mcp_spar.serve() as server:
-        client = over_http(server)
+        client = HttpCaller(server.url)
         client.call("hello_write")
         server.add_rule(Rule(when=When(tool="hello_write"), fault=REFUSED, name="no writes"))
         server.add_rule(Rule(when=When(method="ping"), fault=Delay(seconds=1), optional=True))
@@ -270,7 +264,7 @@ async def test_it_leaves_nothing_behind_even_with_calls_in_flight():
         process = subprocess.Popen(server.command, stdin=subprocess.PIPE)
         process.stdin.write(json.dumps(tool_call("hello_read", modern=True)).encode() + b"\n")
         process.stdin.flush()
-        waiting = asyncio.create_task(asyncio.to_thread(over_http(server).call, "hello_read"))
+        waiting = asyncio.create_task(asyncio.to_thread(HttpCaller(server.url).call, "hello_read"))
         await asyncio.to_thread(eventually, lambda: len(server.calls()) == 2)
     with pytest.raises(ConnectionError):
         await waiting
@@ -284,7 +278,7 @@ async def test_it_leaves_nothing_behind_even_with_calls_in_flight():
 def test_the_journal_is_bounded_and_says_so(monkeypatch):
     monkeypatch.setattr(limits, "JOURNAL_EVENTS", 9)
     with mcp_spar.serve(Rule(when=When(nth=1), fault=REFUSED)) as server:
-        texts(over_http(server), "hello_read", 10)
+        texts(HttpCaller(server.url), "hello_read", 10)
         with pytest.warns(UserWarning, match="journal is full"):
             assert len(server.calls()) == 3
         server.verify()

@@ -52,7 +52,9 @@ shaping_options = option_group(
         "'NAME: VALUE'",
         "Add this header for the upstream; repeatable. ${VARIABLE} is filled in.",
     ),
-    once("--tool", "tool", "NAME", "The upstream's tool that stands in for ours."),
+    once(
+        "--tool", "tool", "NAME", "The tool of the upstream or of --toolset to stand in for ours."
+    ),
 )
 
 
@@ -67,6 +69,8 @@ def shaping_from(given: dict[str, Any]) -> Shaping:
         at=at,
         error_body=given["error_body"],
         toolsets=given["toolsets"],
+        tool=given["tool"] if given["toolsets"] else None,
+        tool_arguments=_arguments_from(given) if given["toolsets"] else {},
     )
 
 
@@ -87,8 +91,10 @@ def upstream_from(given: dict[str, Any]) -> Upstream | None:
     if url is not None and command:
         raise InputError("--upstream and -- COMMAND each name an upstream. Give one of them.")
     if url is None and not command:
-        names = ("tool", "arguments", "upstream_headers")
-        refuse_typed(names, "is for an upstream. Add --upstream URL or -- COMMAND.")
+        advice = "is for an upstream. Add --upstream URL or -- COMMAND"
+        refuse_typed(["upstream_headers"], f"{advice}.")
+        if not given["toolsets"]:
+            refuse_typed(["tool", "arguments"], f"{advice}, or for a tool of your own, --toolset.")
         return None
     return Upstream(
         url=url,

@@ -27,7 +27,12 @@ RuleLike: TypeAlias = Rule | Fault | Mapping[str, Any]
 ScenarioLike: TypeAlias = "str | os.PathLike[str] | Scenario | RuleLike | Sequence[RuleLike] | None"
 
 # Errors from shaping name command-line flags, which are keywords here.
-_KEYWORDS = {"--at": "`at`", "--error-body": "`error_body`", "--revision": "`revisions`"}
+_KEYWORDS = {
+    "--at": "`at`",
+    "--error-body": "`error_body`",
+    "--revision": "`revisions`",
+    "--tool": "`tool`",
+}
 _FLAG = re.compile("|".join(_KEYWORDS))
 
 
@@ -51,7 +56,9 @@ class ServeOptions(msgspec.Struct, frozen=True, kw_only=True):
         scenario, source = _scenario_from(given)
         scenario = replace(scenario, rules=scenario.rules + checked_rules(more_rules))
         if self.replies is not None:
-            replies = from_json({"server": {"replies": self.replies}}, "serve()").server.replies
+            replies = from_json(
+                {"server": {"replies": self.replies}}, "serve()", "python"
+            ).server.replies
             scenario = replace(scenario, server=replace(scenario.server, replies=replies))
         shaping = replace(self.shaping, at=at, error_body=error_body)
         shaping.__post_init__()
@@ -76,8 +83,6 @@ def upstream_from(
     if headers and not is_url:
         raise InputError("upstream_headers is for an upstream with a URL. Add upstream=URL.")
     if given is None:
-        if tool is not None:
-            raise InputError("tool is for an upstream. Add upstream=URL, or a command as a list.")
         return None
     if is_url:
         lines = tuple(f"{name}: {value}" for name, value in (headers or {}).items())
@@ -99,7 +104,7 @@ def with_sign_in(
     """Consent is given without a page, unless the caller's own settings say otherwise."""
     settings = launch.scenario.oauth or (OAuthSettings() if oauth else None)
     if oauth not in (True, False, None):
-        settings = from_json({"oauth": _as_data(oauth)}, "serve()").oauth
+        settings = from_json({"oauth": _as_data(oauth)}, "serve()", "python").oauth
     elif settings is not None:
         settings = replace(settings, auto_approve=True)
     account = (settings or OAuthSettings()).account
@@ -119,7 +124,7 @@ def checked_rules(rules: Sequence[RuleLike]) -> tuple[Rule, ...]:
         {"when": {"method": "tools/call"}, "fault": rule} if isinstance(rule, Fault) else rule
         for rule in rules
     ]
-    return from_json({"rules": _as_data(tables)}, "The rules").rules
+    return from_json({"rules": _as_data(tables)}, "The rules", "python").rules
 
 
 def _scenario_from(given: ScenarioLike) -> tuple[Scenario, str]:
@@ -130,7 +135,7 @@ def _scenario_from(given: ScenarioLike) -> tuple[Scenario, str]:
         return load_file(find_one(name)), name
     is_whole = isinstance(given, Mapping) and not {"fault", "when"} & given.keys()
     if isinstance(given, Scenario) or is_whole:
-        return from_json(_as_data(given), "The scenario"), "The scenario"
+        return from_json(_as_data(given), "The scenario", "python"), "The scenario"
     rules: Any = given if isinstance(given, Sequence) else [given]
     return Scenario(rules=checked_rules(rules)), "The rules"
 

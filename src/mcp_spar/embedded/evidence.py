@@ -1,93 +1,84 @@
-"""What a server has seen on both transports, and which of its rules have fired."""
+"""What an embedded server has seen on both transports, and what went wrong in its handlers."""
 
 import threading
-from collections.abc import Sequence
+import traceback
 
-import msgspec
-
-from mcp_spar.protocol.jsonrpc import Json, encode
-from mcp_spar.scenarios.matching import as_rules_saw, nearest_miss
-from mcp_spar.scenarios.model import Rule, rule_label
-from mcp_spar.trace.entries import (
-    RuleFired,
-    RulesSwitched,
-    ScenarioFailed,
-    TraceEntry,
-    time_of,
-    typed,
-)
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scenarios.model import Scenario, Step
+from mcp_spar.server.log import Log
+from mcp_spar.server.verification import Verifier
+from mcp_spar.toolsets.signature import HandlerAborted
+from mcp_spar.trace.entries import time_of, typed
 from mcp_spar.trace.journal import Journal
 from mcp_spar.trace.reader import TraceFollower
-from mcp_spar.trace.traffic import Traffic
-
-_MOST_FAILURES = 20
 
 
-class _Watched(msgspec.Struct):
-    rule: Rule
-    label: str
-    fired: bool = False
-
-
-class ServerLog:
-    """Firings are noted as entries arrive, so that none is lost when the journal drops entries."""
+class ServerEvidence:
+    """The server's thread adds to it while the test's thread reads it."""
 
     def __init__(self, stdio_trace: str) -> None:
         self.journal = Journal()
-        self.follower = TraceFollower(stdio_trace)
         self.pids: set[int] = set()
-        self._watched: dict[str, _Watched] = {}
-        self._switches: list[RulesSwitched] = []
-        self._failures: dict[str, None] = {}
+        self._follower = TraceFollower(stdio_trace)
+        self._verifier = Verifier(_how_to_act)
         self._lock = threading.RLock()
 
-    def watch(self, rules: Sequence[Rule], ids: Sequence[str]) -> None:
+    def expect(self, scenario: Scenario, rule_ids: list[str], *, steps: bool) -> None:
         with self._lock:
-            for index, (rule, rule_id) in enumerate(zip(rules, ids, strict=True)):
-                self._watched.setdefault(rule_id, _Watched(rule, rule_label(rule, index)))
+            self.catch_up()
+            self._verifier.expect_rules(scenario.rules, rule_ids)
+            if steps:
+                self._verifier.expect_steps(scenario)
 
     def add(self, stored: Json) -> None:
         with self._lock:
-            self.pids.add((entry := typed(stored)).pid)
-            match entry:
-                case RulesSwitched():
-                    self._switches.append(entry)
-                case RuleFired(rule=number):
-                    for rule_id in self._in_force(entry)[number - 1 : number]:
-                        self._watched[rule_id].fired = True
-                case ScenarioFailed(reason=reason) if len(self._failures) < _MOST_FAILURES:
-                    self._failures[f"The server could not do as it was told: {reason}"] = None
+            entry = typed(stored)
+            self.pids.add(entry.pid)
+            self._verifier.add(entry)
             self.journal.add(stored)
 
     def catch_up(self) -> None:
         """Takes in what the stdio processes have written."""
         with self._lock:
-            fresh = self.follower.refresh()
+            fresh = self._follower.refresh()
             for entry in fresh:
                 self.add(entry)
             fresh.clear()
 
     def entries(self) -> list[Json]:
-        self.catch_up()
         with self._lock:
+            self.catch_up()
             return sorted(self.journal.entries(), key=time_of)
 
     def problems(self) -> list[str]:
-        self.catch_up()
         with self._lock:
-            idle = {k: w for k, w in self._watched.items() if not (w.fired or w.rule.optional)}
-            problems = list(self._failures)
-        exchanges = Traffic(self.entries() if idle else []).exchanges
-        for rule_id, watched in idle.items():
-            requests = as_rules_saw(e for e in exchanges if rule_id in self._in_force(e))
-            miss = nearest_miss(watched.rule.when, requests)
-            if not requests and as_rules_saw(exchanges):
-                miss = "No request came while it was in force."
-            when = encode(watched.rule.when).decode()
-            problems.append(f"The {watched.label}, for {when}, never fired. {miss}")
-        return problems
+            self.catch_up()
+            return self._verifier.problems(self.entries)
 
-    def _in_force(self, entry: TraceEntry) -> tuple[str, ...]:
-        """The ids of the rules that the entry's process had at the time."""
-        earlier = (s for s in reversed(self._switches) if s.pid == entry.pid and s.ts <= entry.ts)
-        return next((switch.rules for switch in earlier), ())
+
+class HandlerFailures(Log):
+    """Keeps the first failed assertion, `pytest.fail()` or `sys.exit()` of the user's handlers.
+
+    Other exceptions are not kept, because a test's tool may raise one on purpose.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(enabled=False)
+        self.error: BaseException | None = None
+        self.report = ""
+
+    def crash(self, where: str, error: BaseException) -> None:
+        if isinstance(error, HandlerAborted):
+            error = error.__cause__ or error
+        elif isinstance(error, Exception) and not isinstance(error, AssertionError):
+            return
+        if self.error is None:
+            frames = "".join(traceback.format_tb(error.__traceback__)[-3:])
+            said = f"{type(error).__name__}: {error}".removesuffix(": ")
+            self.report = f"{where[0].upper()}{where[1:]} raised {said}\n{frames.rstrip()}"
+            self.error = error
+
+
+def _how_to_act(step: Step) -> str:
+    settings = "".join(f", {key}={value!r}" for key, value in step.arguments.items())
+    return f'Call server.act("{step.action}"{settings}) where it belongs in the test.'

@@ -15,7 +15,10 @@ _SECONDS_TO_UNWIND = 1.0
 
 
 class LoopThread:
-    def __init__(self) -> None:
+    """`on_escape` is given a SystemExit or the like that a handler's own task raised."""
+
+    def __init__(self, on_escape: Callable[[BaseException], object] = lambda error: None) -> None:
+        self._on_escape = on_escape
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._work, name="mcp-spar", daemon=True)
         self._thread.start()
@@ -48,7 +51,12 @@ class LoopThread:
 
     def _work(self) -> None:
         loop = self._loop
-        loop.run_forever()
+        while True:
+            try:
+                loop.run_forever()
+                break
+            except (SystemExit, KeyboardInterrupt) as error:
+                self._on_escape(error)
         if tasks := asyncio.all_tasks(loop):
             for task in tasks:
                 task.cancel()

@@ -8,6 +8,7 @@ import threading
 import warnings
 import weakref
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, Self
 
 from msgspec.structs import replace
@@ -21,15 +22,16 @@ from mcp_spar.embedded.arguments import (
     upstream_from,
     with_sign_in,
 )
-from mcp_spar.embedded.evidence import ServerLog
+from mcp_spar.embedded.evidence import HandlerFailures, ServerEvidence
 from mcp_spar.embedded.loop_thread import LoopThread
 from mcp_spar.embedded.transports import EmbeddedHttp, EmbeddedStdio
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scenarios.actions import automatic_steps
 from mcp_spar.scenarios.model import ACTIONS, Rule, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.scenarios.sign_in import OAuthSettings
-from mcp_spar.scenarios.validation import validate
-from mcp_spar.server.calls import Call, calls_in
+from mcp_spar.scenarios.validation import misspelt_method, validate
+from mcp_spar.server.calls import Call, calls_in, unknown_tool
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.pending_actions import queue_action
 from mcp_spar.server.state import State
@@ -65,7 +67,7 @@ def serve(
     """A server for `scenario`: a built-in name, a file, or rules. Use it in a `with` block.
 
     The keywords are those of `mcp-spar serve`. `upstream` is a URL, or a command as a list.
-    With `optional`, no rule of the scenario need fire.
+    With `optional`, no rule of the scenario need fire, and none of its actions need be taken.
     """
     if not isinstance(port, int) or not 0 <= port <= _LAST_PORT:
         raise InputError(f"port must be a whole number from 0 to {_LAST_PORT}, not {port!r}.")
@@ -73,31 +75,40 @@ def serve(
     if not all(isinstance(toolset, Toolset | str) for toolset in chosen):
         raise InputError("Each of toolsets must be a Toolset, or the name of a built-in one.")
     names = tuple(toolset for toolset in chosen if isinstance(toolset, str))
+    if tool is not None and upstream is None and not chosen:
+        raise InputError("tool is for an upstream or your own toolsets. Add upstream or toolsets.")
     fixed = ServeOptions(
-        shaping=Shaping(revisions=as_tuple(revisions), toolsets=names),
+        shaping=Shaping(
+            revisions=as_tuple(revisions), toolsets=names, tool=tool if chosen else None
+        ),
         own_toolsets=tuple(toolset for toolset in chosen if isinstance(toolset, Toolset)),
         options={key: str(value) for key, value in (options or {}).items()},
         upstream=upstream_from(upstream, upstream_headers, tool),
         replies=replies,
     )
     launch = fixed.launch(scenario, [*more_rules, *as_tuple(rules)], at, error_body, optional)
-    return Server(fixed, with_sign_in(launch, oauth, bearer_token), port)
+    return Server(fixed, with_sign_in(launch, oauth, bearer_token), port, optional)
 
 
 class Server:
     """One set of rules and one record of calls, behind both `url` and `command`."""
 
-    def __init__(self, options: ServeOptions, launch: Launch, port: int = 0) -> None:
+    def __init__(
+        self, options: ServeOptions, launch: Launch, port: int = 0, optional: bool = False
+    ) -> None:
         self._options, self._launch, self._port = options, launch, port
         self._folder = tempfile.mkdtemp(prefix="mcp-spar-")
         # The folder goes at `close` or at exit, since a client may outlive this object.
         self._remove_folder = weakref.finalize(Server, shutil.rmtree, self._folder, True)
         self._trace = os.path.join(self._folder, "trace.ndjson")
         self._state = os.path.join(self._folder, "state.json")
-        self._evidence = ServerLog(self._trace)
+        self._evidence = ServerEvidence(self._trace)
         self._new_id = map(str, itertools.count(1)).__next__
         self._ids = [self._new_id() for _ in launch.scenario.rules]
-        self._evidence.watch(launch.scenario.rules, self._ids)
+        self._evidence.expect(launch.scenario, self._ids, steps=not optional)
+        self._failures = HandlerFailures()
+        self._failure_was_raised = False
+        self._launches = [launch]
         self._thread: LoopThread | None = None
         self._http: EmbeddedHttp | None = None
         self._stdio: EmbeddedStdio | None = None
@@ -168,7 +179,12 @@ class Server:
     ) -> None:
         """Serves another scenario, with its rules and tools. Sessions go on."""
         launch = self._options.launch(scenario, (), at, error_body, optional)
-        self._put(self._launch.followed_by(launch), [self._new_id() for _ in launch.scenario.rules])
+        repeats = launch.scenario.steps == self._launch.scenario.steps
+        ids = [self._new_id() for _ in launch.scenario.rules]
+        self._put(self._launch.followed_by(launch), ids, steps=not optional)
+        self._launches.append(launch)
+        for step in automatic_steps(launch.scenario) if repeats else ():
+            self.act(str(step.action), **step.arguments)
 
     def act(self, action: str, /, **settings: Any) -> None:
         """Takes an action as a scenario's step would, such as `server-down`."""
@@ -183,28 +199,38 @@ class Server:
 
     def calls(self, tool: str | None = None) -> list[Call]:
         """The tool calls so far, oldest first, from both transports."""
-        return [call for call in self.requests("tools/call") if tool in (None, call.tool)]
+        requests = self._requests()
+        found = [c for c in requests if c.method == "tools/call" and tool in (None, c.tool)]
+        if tool is not None and not found:
+            offered = {name for launch in self._launches for name in launch.tool_names()}
+            if warning := unknown_tool(tool, offered, requests):
+                warnings.warn(f"calls(): {warning}", stacklevel=2)
+        return found
 
     def requests(self, method: str | None = None) -> list[Call]:
         """The requests and notifications so far."""
-        found = calls_in(self._evidence.entries())
-        if dropped := self._evidence.journal.dropped:
-            warnings.warn(
-                f"The journal is full: its first {dropped} events are gone.", stacklevel=2
-            )
-        return [call for call in found if method in (None, call.method)]
+        found = [call for call in self._requests() if method in (None, call.method)]
+        if method is not None and not found and (warning := misspelt_method(method)):
+            warnings.warn(f"requests(): {warning}", stacklevel=2)
+        return found
 
     def trace(self) -> list[Json]:
         """Every entry so far, as a trace file would hold it."""
         return self._evidence.entries()
 
     def transcript(self) -> str:
-        return transcript(Traffic(self.trace()).entries)
+        return f"{transcript(Traffic(self.trace()).entries)}\n{self._failures.report}".rstrip()
 
     def verify(self) -> None:
-        """Raises AssertionError if a rule that is not optional never fired, or could not apply."""
+        """Raises AssertionError if a rule never fired or a failure's action was never taken.
+
+        It also does so if a handler failed an assertion, or called `pytest.fail` or `sys.exit`.
+        """
+        __tracebackhide__ = True
+        if self._failures.error is not None:
+            self._raise_handler_failure()
         if problems := self._evidence.problems():
-            advice = "If a rule need not fire, give optional=True to it, or to serve() for all."
+            advice = "If that need not happen, give optional=True to serve(), or to the one rule."
             raise AssertionError("\n".join([*problems, advice]))
 
     def close(self) -> None:
@@ -228,17 +254,35 @@ class Server:
         return self
 
     def __exit__(self, *_: object) -> None:
+        """A handler's failure is raised here unless `verify` has raised it, so none is lost."""
         self.close()
+        if self._failures.error is not None and not self._failure_was_raised:
+            self._raise_handler_failure()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self.close()
+        self.__exit__()
 
     def __repr__(self) -> str:
         place = f" at {self._http.listener.url}" if self._http and "http" in self._in_use else ""
         return f"<mcp_spar.Server {self._launch.scenario.name or 'with own rules'}{place}>"
+
+    def _raise_handler_failure(self) -> None:
+        __tracebackhide__ = True
+        self._failure_was_raised = True
+        error = self._failures.error
+        if error is not None and type(error).__name__ in ("Skipped", "XFailed"):
+            raise error  # These come from pytest, which this module must not import.
+        raise AssertionError(self._failures.report) from error
+
+    def _requests(self) -> list[Call]:
+        found = calls_in(self._evidence.entries())
+        if dropped := self._evidence.journal.dropped:
+            full = f"The journal is full: its first {dropped} events are gone."
+            warnings.warn(full, stacklevel=3)
+        return found
 
     def _check_open(self) -> None:
         if not self._remove_folder.alive:
@@ -253,13 +297,15 @@ class Server:
     def _started_http(self) -> tuple[LoopThread, EmbeddedHttp]:
         with self._lock:
             if self._thread is None:
-                self._thread = LoopThread()
+                self._thread = LoopThread(partial(self._failures.crash, "a handler's task"))
                 for toolset in self._launch.own_toolsets:
                     toolset.watchers.append(self._thread.wake)  # The test's thread may change it.
             if self._http is None:
                 trace = Trace()
                 trace.listen(self._evidence.add)
-                starting = EmbeddedHttp.start(self._launch, trace, State(self._state), self._port)
+                starting = EmbeddedHttp.start(
+                    self._launch, trace, State(self._state), self._port, self._failures
+                )
                 self._http = http = self._thread.wait_for(starting)
                 self._thread.call(lambda: http.switch(self._launch.scenario, self._ids))
             return self._thread, self._http
@@ -274,11 +320,11 @@ class Server:
         validate(replace(scenario, steps=()), "The rules", tools, ())
         self._put(replace(launch, scenario=scenario), [rule_id for _, rule_id in pairs])
 
-    def _put(self, launch: Launch, ids: list[str]) -> None:
+    def _put(self, launch: Launch, ids: list[str], *, steps: bool = False) -> None:
         self._check_open()
         for transport in self._in_use:
             _check_transport(launch, transport)
-        self._evidence.watch(launch.scenario.rules, ids)
+        self._evidence.expect(launch.scenario, ids, steps=steps)
         if self._thread is not None and (http := self._http) is not None:
             self._thread.call(lambda: http.switch(launch.scenario, ids))
         if self._stdio is not None:

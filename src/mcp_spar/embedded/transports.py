@@ -11,6 +11,7 @@ from mcp_spar.base.files import write_whole
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.launch import Launch
+from mcp_spar.server.log import Log
 from mcp_spar.server.pending_actions import queue_switch
 from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.server.state import State
@@ -30,11 +31,13 @@ class EmbeddedHttp:
         self._toolset_server: HttpListener | None = None
 
     @classmethod
-    async def start(cls, launch: Launch, trace: Trace, state: State, port: int) -> "EmbeddedHttp":
+    async def start(
+        cls, launch: Launch, trace: Trace, state: State, port: int, log: Log
+    ) -> "EmbeddedHttp":
         from mcp_spar.server.http.listener import Address
 
         stack, launch = AsyncExitStack(), replace(launch, scenario=_for_http(launch.scenario))
-        listening = launch.listening(trace, Address(port=port), state)
+        listening = launch.listening(trace, Address(port=port), state, log)
         return cls(await stack.enter_async_context(listening), stack)
 
     def switch(self, scenario: Scenario, rule_ids: Sequence[str]) -> None:
@@ -48,7 +51,9 @@ class EmbeddedHttp:
 
         offering = self.server.offering
         toolsets = [toolset for toolset in offering.toolsets if toolset is not offering.inline]
-        self._toolset_server = HttpListener(SparServer(_healthy(self.server.scenario), toolsets))
+        self._toolset_server = HttpListener(
+            SparServer(_healthy(self.server.scenario), toolsets, log=self.server.log)
+        )
         await self._toolset_server.start()
         return self._toolset_server.url
 
@@ -93,4 +98,5 @@ def _for_http(scenario: Scenario) -> Scenario:
 
 
 def _healthy(scenario: Scenario) -> Scenario:
-    return Scenario(toolsets=scenario.toolsets, tools=scenario.tools, server=scenario.server)
+    kept = ("toolsets", "tools", "server", "steps")
+    return Scenario(**{key: getattr(scenario, key) for key in kept})

@@ -162,7 +162,7 @@ class Fault(msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True):
         return type(self).on_response is not Fault.on_response
 
     def actions(self) -> dict[str, Json]:
-        """The actions that its settings name, with their arguments."""
+        """The actions that it takes, with their arguments."""
         return {}
 
     def removed_tools(self) -> tuple[str, ...]:

@@ -1,8 +1,11 @@
 """Runs a command's coroutine so that Ctrl-C and SIGTERM both unwind it in good order."""
 
 import asyncio
+import os
 import signal
+import threading
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from mcp_spar.base.errors import Interrupted
@@ -37,3 +40,18 @@ def run_until_signal(work: Coroutine[Any, Any, T]) -> T:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+async def stdin_closed() -> None:
+    """Returns when stdin ends. A pipe does so however the parent process ends."""
+    loop, closed = asyncio.get_running_loop(), asyncio.Event()
+
+    def read_to_end() -> None:
+        with suppress(OSError):
+            while os.read(0, 65536):
+                continue
+        with suppress(RuntimeError):  # A signal has ended the loop first.
+            loop.call_soon_threadsafe(closed.set)
+
+    threading.Thread(target=read_to_end, daemon=True).start()
+    await closed.wait()

@@ -44,14 +44,14 @@ def _check_target(fault: Fault, when: When, place: str) -> None:
             raise Mistake(place, f"{kind} needs a request, and start selects none. Remove start.")
         return
     if getattr(fault, "grandchild", False):
-        raise Mistake(place, "a launcher comes first, so grandchild needs when.start = true.")
+        raise Mistake(place, "a launcher comes first, so grandchild needs when.start to be true.")
     verbs = [verb.upper() for verb in as_tuple(when.http_method) if verb.upper() != "POST"]
     # Other paths serve documents, such as OAuth metadata, which most faults can spoil.
     is_endpoint = set(as_tuple(when.path)) <= {"/mcp", "/mcp/", "/sse"}
     if verbs and is_endpoint and fault.needs != "anything":
         advice = "Use http-reply, raw, reset, silence or delay."
         if fault.adds_output and fault.needs == "message":
-            advice = 'To send on the GET stream, select method = "notifications/initialized".'
+            advice = 'To send on the GET stream, select the method "notifications/initialized".'
         raise Mistake(place, f"{kind} cannot act on {verbs[0]}, which has no message. {advice}")
     quiet = [name for name in as_tuple(when.method) if name.startswith("notifications/")]
     if quiet and fault.needs == "request":

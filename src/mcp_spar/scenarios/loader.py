@@ -6,7 +6,7 @@ Every error names the file, the place (entries count from 1) and, for a typo, th
 import math
 import os
 import re
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -27,6 +27,7 @@ from mcp_spar.scenarios.model import (
 from mcp_spar.scenarios.sign_in import OAuthSettings, RegisteredClient
 
 T = TypeVar("T", bound=msgspec.Struct)
+Syntax = Literal["toml", "json", "python"]
 
 _TYPE_WORDS = {
     "str": "text",
@@ -51,8 +52,14 @@ _SLIPS = {
 class Mistake(Exception):
     """An error at one place in a scenario. The code that catches it adds the file's name."""
 
-    def __init__(self, place: str, problem: str) -> None:
+    def __init__(self, place: str, problem: str, *, in_toml: str = "", in_json: str = "") -> None:
         super().__init__(f"{place}: {problem}" if place else problem)
+        self._in_toml, self._in_json = in_toml, in_json
+
+    def worded_for(self, syntax: Syntax) -> str:
+        """The message, with an example in the syntax that the user has written."""
+        words = f"{self} {self._in_toml if syntax == 'toml' else self._in_json}".rstrip()
+        return re.sub(r"\ba table\b", "an object", words) if syntax == "json" else words
 
 
 def load_file(path: AnyPath) -> Scenario:
@@ -61,16 +68,18 @@ def load_file(path: AnyPath) -> Scenario:
         raise InputError(f"{path} is empty. `mcp-spar scenarios http403` shows a scenario file.")
     name = os.path.splitext(os.path.basename(path))[0]
     is_json = os.fspath(path).lower().endswith(".json") or text.lstrip().startswith("{")
-    scenario = from_json(_parse(text, is_json, path), os.fspath(path))
+    scenario = from_json(
+        _parse(text, is_json, path), os.fspath(path), "json" if is_json else "toml"
+    )
     return scenario if scenario.name else replace(scenario, name=name)
 
 
-def from_json(data: Any, source: str) -> Scenario:
+def from_json(data: Any, source: str, syntax: Syntax = "json") -> Scenario:
     """A scenario from decoded JSON or TOML. `source` names it in errors."""
     try:
         return _scenario(data)
     except Mistake as mistake:
-        raise InputError(f"{source}: {mistake}") from None
+        raise InputError(f"{source}: {mistake.worded_for(syntax)}") from None
     except RecursionError:
         raise InputError(f"{source}: values are nested too deeply. Flatten them.") from None
 
@@ -147,7 +156,12 @@ def _refuse_non_numbers(value: Any, place: str) -> None:
 def _entries(table: dict[str, Any], key: str) -> list[tuple[Any, str]]:
     values = table.pop(key, [])
     if not isinstance(values, list | tuple):
-        raise Mistake(key, f"expected a list. In TOML, start each entry with [[{key}]].")
+        raise Mistake(
+            key,
+            "expected a list.",
+            in_toml=f"Start each entry with [[{key}]].",
+            in_json="Put the entries in square brackets.",
+        )
     return [(value, f"{key}[{number}]") for number, value in enumerate(values, 1)]
 
 
@@ -164,7 +178,12 @@ def _rule(data: Any, place: str) -> Rule:
     when = _struct(table.pop("when", {}), When, f"{place}.when")
     fault = table.get("fault")
     if not fault:
-        raise Mistake(place, 'a rule needs a fault, such as fault.type = "tool-error".')
+        raise Mistake(
+            place,
+            "a rule needs a fault.",
+            in_toml='Add one, such as fault.type = "tool-error".',
+            in_json='Add one, such as "fault": {"type": "tool-error"}.',
+        )
     if isinstance(fault, list | tuple):
         fault = tuple(_fault(v, f"{place}.fault[{n}]") for n, v in enumerate(fault, 1))
     else:
@@ -174,7 +193,12 @@ def _rule(data: Any, place: str) -> Rule:
 
 def _fault(data: Any, place: str) -> Fault:
     if isinstance(data, str) and data in fault_names():
-        raise Mistake(place, f'a fault is a table. Write {{ type = "{data}" }}.')
+        raise Mistake(
+            place,
+            "a fault is a table.",
+            in_toml=f'Write {{ type = "{data}" }}.',
+            in_json=f'Write {{"type": "{data}"}}.',
+        )
     if not isinstance(data, dict) or not isinstance(data.get("type"), str):
         raise Mistake(place, f"expected a table whose type is one of: {', '.join(fault_names())}.")
     try:

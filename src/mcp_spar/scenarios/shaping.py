@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.faults.base import Fault
+from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.model import Rule, Scenario, When, as_tuple
 
@@ -20,6 +21,9 @@ class Shaping(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     at: str | None = None
     error_body: str | None = None
     toolsets: tuple[str, ...] = ()
+    # The tool of those toolsets that stands in for the scenario's own, and a step's arguments.
+    tool: str | None = None
+    tool_arguments: Json = {}
 
     def __post_init__(self) -> None:
         for kind, values, valid in (
@@ -48,6 +52,8 @@ class Shaping(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             "--at": self.at,
             "--error-body": self.error_body,
             "--toolset": self.toolsets,
+            "--tool": self.tool,
+            "--arguments": encode(self.tool_arguments).decode() if self.tool_arguments else None,
         }
         return [w for flag, values in options.items() for v in as_tuple(values) for w in (flag, v)]
 

@@ -58,7 +58,7 @@ def validate(
         for revision in scenario.server.revisions:
             _known("server.revisions", "revision", revision, REVISIONS)
         if tools is not None:
-            tools = {*tools, *_tools_offered_by(scenario)}
+            tools = {*tools, *tools_offered_by(scenario)}
         for number, rule in enumerate(scenario.rules, 1):
             _check_rule(rule, f"rules[{number}]", tools)
         for number, step in enumerate(scenario.steps, 1):
@@ -67,7 +67,7 @@ def validate(
         raise InputError(f"{source}: {mistake}") from None
 
 
-def _tools_offered_by(scenario: Scenario) -> set[str]:
+def tools_offered_by(scenario: Scenario) -> set[str]:
     """The inline tools, and those that a fault adds, for example by patching the tool list."""
     faults = [rule["fault"] for rule in scenario.to_json().get("rules", ())]
     settings = (pair for table in nested_objects(faults) for pair in table.items())
@@ -125,19 +125,22 @@ def _check_action(place: str, action: str, arguments: Collection[str]) -> None:
 
 
 def _check_spelling(when: When, place: str) -> None:
-    """A rule may select a custom method, but a name very like a standard one is taken as a typo."""
     for verb in as_tuple(when.http_method):
         _known(f"{place}.http_method", "HTTP method", verb.upper(), _HTTP_METHODS)
     for key in ("method", "not_method"):
         for name in as_tuple(getattr(when, key)):
-            if name not in _METHODS and "*" not in name:
-                import difflib
+            if "*" not in name and (problem := misspelt_method(name)):
+                raise Mistake(f"{place}.{key}", f"{problem} If you do mean it, write '{name}*'.")
 
-                if difflib.get_close_matches(name.lower(), _METHODS, cutoff=_TYPO_LIKENESS):
-                    advice = f"If you do mean it, write '{name}*'."
-                    raise Mistake(
-                        f"{place}.{key}", f"{unknown_name('method', name, _METHODS)} {advice}"
-                    )
+
+def misspelt_method(name: str) -> str | None:
+    """A method may be a custom one, but a name very like a standard one is taken as a typo."""
+    if name in _METHODS:
+        return None
+    import difflib
+
+    is_typo = difflib.get_close_matches(name.lower(), _METHODS, cutoff=_TYPO_LIKENESS)
+    return unknown_name("method", name, _METHODS) if is_typo else None
 
 
 def _known(place: str, kind: str, name: str, valid: Collection[str]) -> None:

@@ -1,12 +1,14 @@
 """The calls that a trace describes, as the Python API and the control API give them."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Any
 
 import msgspec
 
+from mcp_spar.base.errors import unknown_name
 from mcp_spar.protocol.jsonrpc import Json, RequestId, readable_id
-from mcp_spar.protocol.values import at, object_at
+from mcp_spar.protocol.values import at, object_at, objects_at, text_at
 from mcp_spar.trace.traffic import Traffic
 
 
@@ -73,3 +75,14 @@ def calls_in(entries: Iterable[Json]) -> list[Call]:
         if exchange.needs_input:
             asking.append(call)
     return calls
+
+
+def unknown_tool(name: str, offered: Iterable[str], requests: list[Call]) -> str | None:
+    """A warning with the nearest name, if the server has never offered a tool of this name."""
+    listed = (tool for call in requests for tool in objects_at(call.result, "tools"))
+    known = {*offered, *(text_at(tool, "name") for tool in listed)}
+    if name in known:
+        return None
+    # Of an upstream that has listed nothing, only the tools that were called are known.
+    likely = known or set(get_close_matches(name, {call.tool or "" for call in requests}))
+    return unknown_name("tool", name, likely) if likely else None

@@ -125,8 +125,8 @@ class SparServer:
             inspect.signature(self.actions[action]).bind(**settings)
         except TypeError as error:
             raise InputError(f"Wrong arguments for the action {action}: {error}.") from None
-        self.trace.event("action", action=action, settings=settings)
         await settled(self.actions[action](**settings))
+        self.trace.action(action, settings)
 
     async def close(self) -> None:
         if self.proxy is not None:

@@ -26,7 +26,7 @@ from mcp_spar.toolsets.content import (
 )
 from mcp_spar.toolsets.context import Context
 from mcp_spar.toolsets.entries import Resource, Tool, ToolsetEntry
-from mcp_spar.toolsets.signature import BadArguments
+from mcp_spar.toolsets.signature import BadArguments, call_handler
 
 Method = Callable[[Json, Context], Soon[Json]]
 
@@ -193,7 +193,7 @@ def _invoke(entry: ToolsetEntry, arguments: Json, context: Context, *, strict: b
     keywords = signature.bind(arguments, strict=strict)
     if signature.context_name is not None:
         keywords[signature.context_name] = context
-    return signature.function(**keywords)
+    return call_handler(signature.function, **keywords)
 
 
 def _tool_result(tool: Tool, value: Any, context: Context) -> Json:

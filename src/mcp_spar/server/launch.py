@@ -13,6 +13,7 @@ from mcp_spar.base.errors import InputError
 from mcp_spar.base.files import AnyPath, write_whole
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.scenarios.model import Scenario
+from mcp_spar.scenarios.validation import tools_offered_by
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.log import Log
 from mcp_spar.server.oauth.access import Access
@@ -41,6 +42,11 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
 
     def toolsets(self) -> list[Toolset]:
         return [*build_toolsets(self.scenario.toolset_names, self.options), *self.own_toolsets]
+
+    def tool_names(self) -> set[str]:
+        """The tools that it starts with. An upstream's are not known before it lists them."""
+        own = {name for toolset in self.toolsets() for name in toolset.tools}
+        return set() if self.upstream else own | tools_offered_by(self.scenario)
 
     def check_transport(self, transport: str) -> None:
         if reason := self.scenario.why_not_served_on(transport):

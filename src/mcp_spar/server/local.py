@@ -41,6 +41,7 @@ class LocalBackend(Backend):
             if log.line in toolset.loggers:
                 continue  # It was started for the scenario before a live switch.
             toolset.memory = state.edit
+            toolset.on_opening_action = trace.action
             for starter in toolset.starters:
                 starter()
             toolset.loggers.append(log.line)

@@ -37,6 +37,8 @@ class Log:
         """Logs an exception's type and place. Its text could hold an argument, so it stays out."""
         import traceback
 
+        if not isinstance(error.__cause__, Exception | None):
+            error = error.__cause__  # Such as SystemExit, which was wrapped to contain it.
         frames = traceback.extract_tb(error.__traceback__)[-1:]
         place = "".join(f" at {os.path.basename(f.filename)}:{f.lineno}" for f in frames)
         self.line(f"ERROR {type(error).__name__} in {where}{place}")

@@ -34,12 +34,12 @@ from mcp_spar.server.offering import Offering
 from mcp_spar.server.state import State
 from mcp_spar.server.tasks import TASK_METHODS, ServedTask, Tasks, require_tasks
 from mcp_spar.toolsets.content import ToolError
-from mcp_spar.toolsets.context import Context, InputRequest
+from mcp_spar.toolsets.context import Context, InputRequest, ServerSignal
 
 _OWN_METHODS = ("server/discover", "subscriptions/listen")
 
 
-class InputNeeded(BaseException):
+class InputNeeded(ServerSignal):
     """Stops a handler that needs the client's input. `except Exception` cannot swallow it."""
 
     def __init__(self, requests: Mapping[str, InputRequest]) -> None:

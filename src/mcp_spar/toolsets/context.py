@@ -14,6 +14,10 @@ from mcp_spar.toolsets.content import ToolError
 _ELICITATION_ACTIONS = ("accept", "decline", "cancel")
 
 
+class ServerSignal(BaseException):
+    """The server raises this through a handler to stop it, as when the client must give input."""
+
+
 class Identity(msgspec.Struct, frozen=True):
     """Who is calling, when the server requires sign-in."""
 

@@ -11,7 +11,7 @@ from mcp_spar.protocol.headers import header_problem, parameter_headers
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.toolsets.content import ToolResult, error_result, tool_result
 from mcp_spar.toolsets.context import Context
-from mcp_spar.toolsets.signature import BadArguments, Signature
+from mcp_spar.toolsets.signature import BadArguments, Signature, call_handler
 from mcp_spar.toolsets.uri_template import UriTemplate
 
 # Suggestions for each argument: a list to filter by prefix, or a function of the typed prefix and,
@@ -44,7 +44,7 @@ class ToolsetEntry:
         if not callable(source):
             return [value for value in source if value.startswith(typed)]
         wants_chosen = len(inspect.signature(source).parameters) > 1
-        return list(source(typed, chosen) if wants_chosen else source(typed))
+        return list(call_handler(source, typed, *([chosen] if wants_chosen else [])))
 
     def check(self) -> None:
         """Raises now for a mistake that would otherwise show at a client's first request."""

@@ -1,8 +1,9 @@
 """Derives schemas from a typed function, and checks arguments against them."""
 
+import asyncio
 import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from functools import cached_property
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints, is_typeddict
@@ -12,11 +13,12 @@ import msgspec
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import with_leaves
 from mcp_spar.toolsets.content import Content, ToolResult
-from mcp_spar.toolsets.context import Context
+from mcp_spar.toolsets.context import Context, ServerSignal
 from mcp_spar.toolsets.schemas import object_schema
 
 # The error may quote an argument, which can be megabytes long.
 _LONGEST_PROBLEM = 300
+_NOT_CONTAINED = (Exception, ServerSignal, asyncio.CancelledError, GeneratorExit)
 
 
 class BadArguments(Exception):
@@ -26,6 +28,30 @@ class BadArguments(Exception):
         cut = len(problem) > _LONGEST_PROBLEM
         half = _LONGEST_PROBLEM // 2
         super().__init__(f"{problem[:half]}...{problem[-half:]}" if cut else problem)
+
+
+class HandlerAborted(Exception):
+    """A handler raised what is no `Exception`, as `sys.exit()` and `pytest.fail()` do."""
+
+
+def call_handler(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Calls a user's function so that, whatever it raises, only its own request fails."""
+    try:
+        value = function(*arguments, **keywords)
+    except _NOT_CONTAINED:
+        raise
+    except BaseException as error:
+        raise HandlerAborted from error
+    return value if type(value) is str or not hasattr(value, "__await__") else _awaited(value)
+
+
+async def _awaited(running: Awaitable[Any]) -> Any:
+    try:
+        return await running
+    except _NOT_CONTAINED:
+        raise
+    except BaseException as error:
+        raise HandlerAborted from error
 
 
 class Signature:

@@ -64,6 +64,7 @@ class Toolset:
         # The actions that the scenario's steps start with, and their arguments. `serve` takes no
         # steps, so a toolset may take its own action from here before its first call.
         self.opening: dict[str, Json] = {}
+        self.on_opening_action: Callable[[str, Json], None] = lambda action, settings: None
         self.pages: dict[str, Callable[[], tuple[str, bytes]]] = {}
         # These run when a server starts. Side effects belong here, never in building a toolset.
         self.starters: list[Callable[[], None]] = []

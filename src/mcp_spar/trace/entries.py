@@ -91,6 +91,7 @@ class RulesSwitched(TraceEntry, kw_only=True, tag="switch"):
 
 class ActionTaken(TraceEntry, kw_only=True, tag="action"):
     action: str
+    settings: Json = {}
 
 
 class ToolsChanged(TraceEntry, kw_only=True, tag="tools-changed"):

@@ -53,6 +53,10 @@ class Journal:
             waiter, self.on_add = self.on_add, None
             waiter()
 
+    def entry(self, number: int) -> Json:
+        """One entry, which must still be held."""
+        return _read(self._lines[number - self.dropped])
+
     def entries(self, start: int = 0) -> list[Json]:
         """The entries that are still held, from number `start` on."""
         lines = list(islice(reversed(self._lines), max(0, self.count - start)))

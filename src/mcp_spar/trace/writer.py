@@ -75,6 +75,9 @@ class Trace:
             if self._on_event is not None:
                 self._on_event(entry)
 
+    def action(self, action: str, settings: Json) -> None:
+        self.event("action", action=action, settings=settings)
+
     def close(self) -> None:
         if self._file is not None:
             os.close(self._file)

@@ -1,51 +1,17 @@
 """The controls of a real `serve --http`."""
 
 import json
-import re
 
 import pytest
 
+from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.server.offering import Offering
+from tests.support.close_up import checked
 from tests.support.command import spar_in_process
+from tests.support.controls import JSON, Controls
 from tests.support.peers import HttpCaller, HttpPeer, next_event, request, text_of, tool_call
 
-JSON = {"Content-Type": "application/json"}
 RULE = {"when": {"tool": "hello_read"}, "fault": {"type": "tool-error", "message": "Mine."}}
-
-
-class Controls(HttpCaller):
-    def __init__(self, server):
-        super().__init__(re.search(r"controls: (\S+)", server.stderr)[1])
-
-    def __call__(self, method, path, body=None, status=200):
-        reply = self.fetch(
-            method, f"/api/{path}", (body is not None and json.dumps(body)) or None, JSON
-        )
-        assert reply.status == status, reply.body
-        return reply.json
-
-
-@pytest.fixture(scope="module")
-def running():
-    with HttpPeer(
-        "--allow-host", "tunnel.example", "--allow-origin", "https://app.example"
-    ) as peer:
-        yield peer
-
-
-@pytest.fixture
-def api(running):
-    controls = Controls(running)
-    controls("POST", "actions/server-up")
-    controls("PUT", "scenario", {"scenario": None})
-    controls("DELETE", "calls")
-    return controls
-
-
-@pytest.fixture
-def client(running, api):
-    caller = HttpCaller(running.url)
-    caller.handshake()
-    return caller
 
 
 def test_scenario_failure_point_and_error_body_switch_under_one_session(api, client):
@@ -86,11 +52,17 @@ def test_clients_that_were_promised_list_changes_hear_of_new_tools(api, running)
     assert "tools/list_changed" in next_event(stream)["data"]
 
 
-def test_every_scenario_is_taken_or_refused_as_listed_and_the_session_survives(api, client):
+def test_every_scenario_on_offer_is_served_as_a_new_server_would_serve_it(api, client):
+    """The catalogue's wire tests show what such a server does. The session survives it all."""
     for listed in api("GET", "scenarios")["scenarios"]:
         status = 400 if listed["refusal"] else 200
-        api("PUT", "scenario", {"scenario": listed["name"]}, status=status)
-        assert set(api("GET", "state?refusals")["refusals"]) == {"at", "error_body"}
+        state = api("PUT", "scenario", {"scenario": listed["name"]}, status=status)
+        if not listed["refusal"]:
+            fresh = checked(listed["name"])
+            offering = Offering(fresh.scenario, fresh.toolsets())
+            assert state["rules"] == json.loads(encode(fresh.scenario.rules))
+            assert state["tools"] == list(offering.tools)
+            assert state["revisions"] == list(offering.revisions)
     api("PUT", "scenario", {"scenario": None})
     assert text_of(client.ask(tool_call("hello_read"))) == "Hello."
 
@@ -111,6 +83,17 @@ def test_own_rules_and_calls(api, client):
 def test_rules_are_shown_as_they_are_served(api):
     rules = [{"fault": {"type": "http-reply", "status": 401, "json": {"token": "expired-1"}}}]
     assert api("PUT", "rules", rules)["rules"][0]["fault"]["json"] == {"token": "expired-1"}
+
+
+def test_a_misspelt_tool_or_method_gets_a_warning(api, client):
+    assert "Did you mean 'hello_write'?" in api("GET", "calls?tool=hello_wrte")["warning"]
+    assert "Did you mean 'tools/list'?" in api("GET", "requests?method=tool/list")["warning"]
+    assert api("GET", "calls?tool=hello_write") == {"calls": [], "dropped": 0}
+
+
+def test_a_scenario_is_found_by_its_topic(api):
+    listed = api("GET", "scenarios")["scenarios"]
+    assert "paged-tools" in [each["name"] for each in listed if "pagination" in each["topics"]]
 
 
 def test_actions(api, client):
@@ -136,7 +119,13 @@ def test_actions(api, client):
         ("PUT", "scenario", {"scenario": 4}, "wrong type"),
         ("PATCH", "scenario", {"at": "noon"}, "unknown failure point"),
         ("PUT", "rules", [{**RULE, "when": {"tool": "hello_raed"}}], "Did you mean 'hello_read'"),
-        ("PUT", "rules", 4, "expected a list"),
+        ("PUT", "rules", 4, "expected a list. Put the entries in square brackets."),
+        ("PUT", "rules", [{"when": {}}], 'such as "fault": {"type": "tool-error"}'),
+        ("PUT", "rules", [{"fault": "reset"}], 'is an object. Write {"type": "reset"}'),
+        ("PUT", "rules", [RULE] * 1001, "at most 1000 rules"),
+        ("PUT", "scenario", {"scenario": {"rules": [RULE] * 1001}}, "at most 1000 rules"),
+        ("POST", "reset", {"scenario": "http430"}, "Did you mean"),
+        ("POST", "steps", {"step": 99}, "a number from 1 to"),
         ("POST", "actions/expire-tokens", {}, "needs OAuth"),
         ("POST", "actions/server-down", {"minutes": 1}, "Wrong arguments"),
         ("GET", "trace?since=-1", None, "whole numbers"),
@@ -189,19 +178,3 @@ def test_the_options(api):
     taken = spar_in_process("serve", "--http", 0, "--control", api.port)
     assert (taken.returncode, taken.stdout) == (3, "") and "already in use" in taken.stderr
     assert "is for HTTP" in spar_in_process("serve", "--control", 0).stderr
-
-
-def test_the_backend_is_switched_by_an_action_and_by_a_scenario():
-    asked = {"serviceId": "payment-gateway", "tenant": "acme"}
-    with HttpPeer("--toolset", "ops", "--toolset", "hello") as server:
-        api = Controls(server)
-        server.handshake()
-        api("POST", "actions/backend-fault", {"mode": "outage"})
-        assert "UPSTREAM_UNAVAILABLE" in text_of(server.call("get_service_status", asked))
-        assert "outage" in api("POST", "actions/backend-fault", {"mode": "outgae"}, 400)["error"]
-        api("PUT", "scenario", {"scenario": "ops-empty"})
-        assert "UPSTREAM_ERROR" in text_of(server.call("get_service_status", asked))
-        api("POST", "rules", RULE)
-        assert "UPSTREAM_ERROR" in text_of(server.call("get_service_status", asked))
-        assert api("PUT", "scenario", {"scenario": "http403-write"})["notes"] == []
-        assert "lastDeployment" in text_of(server.call("get_service_status", asked))

@@ -19,7 +19,9 @@ from mcp_spar.cli.options import (
 from mcp_spar.cli.parsing import PORT, WithServerCommand, refuse_typed, repeatable
 from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
 from mcp_spar.judge.checks.registry import check_names
-from mcp_spar.process.signals import run_until_signal
+from mcp_spar.process.signals import run_until_signal, stdin_closed
+from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.scenarios.actions import action_label, manual_steps
 from mcp_spar.scenarios.model import Scenario, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.launch import Launch
@@ -29,7 +31,16 @@ from mcp_spar.server.state import State
 from mcp_spar.server.stdio import StdioTransport, claim_stdout
 from mcp_spar.trace.writer import Trace
 
-_HTTP_ONLY = ("host", "allow_hosts", "allow_origins", "replies", "control", "oauth", "bearer_token")
+_HTTP_ONLY = (
+    "host",
+    "allow_hosts",
+    "allow_origins",
+    "replies",
+    "control",
+    "oauth",
+    "bearer_token",
+    "as_json",
+)
 
 
 @click.command("serve", cls=WithServerCommand)
@@ -62,6 +73,10 @@ _HTTP_ONLY = ("host", "allow_hosts", "allow_origins", "replies", "control", "oau
     type=PORT,
     metavar="PORT",
     help="The loopback port of the live page and its API. By default a free one.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the addresses as one line of JSON.")
+@click.option(
+    "--until-stdin-closes", is_flag=True, help="End when stdin closes, as when a test runner dies."
 )
 @click.option("--no-control", is_flag=True, help="Serve no live page, and keep no journal.")
 @click.option(
@@ -152,8 +167,24 @@ def _note_idle_rules(launch: Launch, given: dict[str, Any]) -> None:
         )
 
 
+def _manual_step_notes(scenario: Scenario, page: str | None) -> list[str]:
+    if not (steps := manual_steps(scenario)):
+        return []
+    actions = " and ".join(action_label(step.action, step.arguments) for step in steps)
+    advice = "Use `mcp-spar run`, or serve it over HTTP with the live page."
+    if page is not None:
+        advice = f"Follow the steps on the live page, or POST to {page}api/actions/NAME."
+    name = scenario.name or "the scenario"
+    failure = f"The failure of {name} is the action {actions}"
+    return [f"{failure}, which serve does not take by itself. {advice}"]
+
+
 async def _serve_stdio(launch: Launch, given: dict[str, Any], stdout: int) -> None:
     server = launch.build("stdio", _trace_for(launch, given), State(given["state"]), Log())
+    # The runner takes such steps through the state file, if stdio can carry them.
+    if given["state"] is None or launch.scenario.why_not_run_on("stdio"):
+        for note in _manual_step_notes(launch.scenario, None):
+            click.echo(note, err=True)
     _note_idle_rules(launch, given)
     transport, status = StdioTransport(server, stdout), 0
     if launch.upstream is None or launch.upstream.url:
@@ -170,6 +201,7 @@ async def _serve_stdio(launch: Launch, given: dict[str, Any], stdout: int) -> No
 
 async def _serve_http(launch: Launch, given: dict[str, Any]) -> None:
     from mcp_spar.server.http.listener import Address
+    from mcp_spar.server.http.old_sse import STREAM_PATH
 
     address = Address(
         port=given["port"],
@@ -184,6 +216,7 @@ async def _serve_http(launch: Launch, given: dict[str, Any]) -> None:
         if launch.upstream is not None:
             served = f"{launch.scenario.name or 'no faults'} in front of {launch.upstream.label}"
         notes = [f"Serving {served}. Ctrl-C ends it."]
+        page = None
         if not given["no_control"]:
             from mcp_spar.server.control.api import controls
             from mcp_spar.server.control.controller import Controller
@@ -193,8 +226,16 @@ async def _serve_http(launch: Launch, given: dict[str, Any]) -> None:
             )
             page = await stack.enter_async_context(controls(controller, given["control"] or 0))
             notes.append(f"Live traffic and controls: {page}")
+        notes += _manual_step_notes(launch.scenario, page)
         _note_idle_rules(launch, given)
         # Before the URL, so that whoever has read that finds these too.
         click.echo("\n".join(notes), err=True)
-        click.echo(listener.url)
-        await asyncio.Future()
+        addresses = {
+            "url": listener.url,
+            "sse": listener.port.origin + STREAM_PATH,
+            "page": page,
+            "api": page and f"{page}api",
+            "pid": os.getpid(),
+        }
+        click.echo(encode(addresses).decode() if given["as_json"] else listener.url)
+        await (stdin_closed() if given["until_stdin_closes"] else asyncio.Future())

@@ -1,13 +1,11 @@
 import asyncio
-import os
-import threading
 from contextlib import closing, suppress
 
 import click
 
 from mcp_spar.base.errors import Interrupted
 from mcp_spar.cli.parsing import PORT
-from mcp_spar.process.signals import run_until_signal
+from mcp_spar.process.signals import run_until_signal, stdin_closed
 from mcp_spar.simulator.modes import DEFAULT_SECONDS, MODES, Mode
 
 
@@ -48,21 +46,13 @@ def command(
       mcp-spar simulator --db ops.db --fault latency --seconds 12
     """
     mode = Mode(fault, seconds).checked()
-    if until_stdin_closes:
-        threading.Thread(target=_exit_with_stdin, daemon=True).start()
     with suppress(Interrupted):
-        run_until_signal(_serve(host, port, db, mode))
+        run_until_signal(_serve(host, port, db, mode, until_stdin_closes))
 
 
-def _exit_with_stdin() -> None:
-    """The pipe closes however the parent ends, so an embedded simulator cannot outlive it."""
-    with suppress(OSError):
-        while os.read(0, 1024):
-            continue
-    os._exit(0)
-
-
-async def _serve(host: str, number: int, db: str | None, mode: Mode) -> None:
+async def _serve(
+    host: str, number: int, db: str | None, mode: Mode, until_stdin_closes: bool
+) -> None:
     from mcp_spar.server.http.port import Port
     from mcp_spar.server.log import Log
     from mcp_spar.simulator.api import Simulator
@@ -74,4 +64,4 @@ async def _serve(host: str, number: int, db: str | None, mode: Mode) -> None:
             await port.open()
             click.echo(port.origin)
             click.echo(f"Simulating with the fault mode {mode.mode}. Ctrl-C ends it.", err=True)
-            await asyncio.Future()
+            await (stdin_closed() if until_stdin_closes else asyncio.Future())

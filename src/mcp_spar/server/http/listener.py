@@ -68,6 +68,7 @@ class HttpListener:
             for path, render in toolset.pages.items()
         }
         self.logged_paths = sign_in_paths()
+        self.in_flight: set[int] = set()  # The exchanges that are still being served.
         server.actions["server-down"] = self._go_down
         server.actions["server-up"] = self._come_up
         server.actions["forget-sessions"] = self._forget_sessions
@@ -89,6 +90,7 @@ class HttpListener:
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         started, wire, path = time.perf_counter(), Wire(self.server, request), request.path
+        self.in_flight.add(wire.number)
         try:
             if objection := self.guard.objection(request.headers):
                 wire.trace_request()
@@ -104,6 +106,7 @@ class HttpListener:
                 self.server.trace.event("disconnect", exchange=wire.number)
             raise
         finally:
+            self.in_flight.remove(wire.number)
             if self.server.log.enabled:
                 known = path in self.routes or path in self.plan_routes or path in self.logged_paths
                 method = request.method if request.method in hdrs.METH_ALL else "<other>"

@@ -31,7 +31,6 @@ _NO_STORE = {"Cache-Control": "no-store"}
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
 _PAGE_HEADERS = {
     "Content-Type": "text/html; charset=utf-8",
-    "Content-Security-Policy": _POLICY,
     **_NO_STORE,
 }
 # oauthlib lets a parameter stand in for an attribute that it has not set, so others are dropped.
@@ -71,6 +70,7 @@ class Endpoints:
 
     def __post_init__(self) -> None:
         self._awaiting_consent: LruCache[Any] = LruCache(limits.OAUTH_CLIENTS)
+        self._decisions: LruCache[str] = LruCache(limits.OAUTH_CLIENTS)
 
     async def register(self, wire: Wire) -> Plan:
         try:
@@ -120,10 +120,15 @@ class Endpoints:
         except errors.OAuth2Error:
             form = {}
         account = form.get("account", self._settings.account)
-        request = self._awaiting_consent.pop(form.get("request", ""), None)
+        request_id = form.get("request", "")
+        if decision := self._decisions.use(request_id):  # As after a double click, or Back.
+            return self._page(200, decided=decision)
+        request = self._awaiting_consent.pop(request_id, None)
         if request is None or account not in ACCOUNTS:
-            return self._page(400, problem="This form has been used. Start again from your client.")
-        if form.get("decision") == "deny":
+            return self._page(400, problem="This form is out of date. Start again in your client.")
+        is_denied = form.get("decision") == "deny"
+        self._decisions.put(request_id, "denied" if is_denied else f"approved as {account}")
+        if is_denied:
             return self._redirect_with_error(
                 wire, request, errors.AccessDeniedError(request=request)
             )
@@ -208,9 +213,11 @@ class Endpoints:
         return self._request(http, (await _small_body(http)).decode(errors="replace"), "POST")
 
     def _page(self, status: int, **values: Any) -> Plan:
-        page = self._template.render(**values).encode(errors="replace")
+        nonce = secrets.token_urlsafe(12)
+        policy = {"Content-Security-Policy": f"{_POLICY}; script-src 'nonce-{nonce}'"}
+        page = self._template.render(nonce=nonce, **values).encode(errors="replace")
         return [
-            Head(status, _PAGE_HEADERS),
+            Head(status, _PAGE_HEADERS | policy),
             Write(page, values.get("problem", "(the consent page)")),
         ]
 

@@ -1,8 +1,9 @@
-"""Fits a scenario, written for our own toolsets, to an upstream and one of its tools."""
+"""Fits a scenario, written for our own toolsets, to an upstream or to one tool of the user's."""
 
 from msgspec.structs import replace
 
 from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.scenarios.actions import manual_steps
 from mcp_spar.scenarios.model import Rule, Scenario, ServerSettings, Step, as_tuple
 from mcp_spar.scenarios.shaping import CannotShape
 from mcp_spar.scenarios.sign_in import ACCOUNTS, WRITE_SCOPE
@@ -26,6 +27,20 @@ def fitted(scenario: Scenario, upstream: Upstream, is_builtin: bool) -> Scenario
         )
     steps = tuple(map(_open_to_errors, scenario.steps)) if is_builtin else scenario.steps
     return replace(without_own_offer(scenario), steps=steps)
+
+
+def aimed_at(scenario: Scenario, tool: str, arguments: Json, is_builtin: bool) -> Scenario:
+    """The scenario without its own toolsets, and with `tool` in place of their tools."""
+    name = scenario.name or "This scenario"
+    if scenario.tools:
+        raise CannotShape(f"{name} is about tools that it defines itself. Leave out --tool.")
+    if set(scenario.toolset_names) - {"hello"} and not scenario.rules:
+        if not manual_steps(scenario):
+            raise CannotShape(f"{name} is about its own toolset. Leave out --tool.")
+    scenario = replace(scenario, steps=scenario.planned_steps)
+    scenario = _retargeted(scenario, _own_tools(scenario), tool, arguments)
+    steps = tuple(map(_open_to_errors, scenario.steps)) if is_builtin else scenario.steps
+    return replace(scenario, toolsets=(), steps=steps)
 
 
 def _own_tools(scenario: Scenario) -> set[str]:

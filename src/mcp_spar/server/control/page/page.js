@@ -1,46 +1,65 @@
 // The controls. Each is a call of the HTTP API, and the page then shows what the server reports.
 
-import { Traffic, element } from "./traffic.js";
+import { $, api, element, pause } from "./common.js";
+import { Editor } from "./editor.js";
+import { ScenarioList } from "./scenarios.js";
+import { Traffic } from "./traffic.js";
 
-const $ = (id) => document.getElementById(id);
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const traffic = new Traffic($("rows"));
-const HEALTHY = { name: null, group: "", description: "Every request gets its normal answer." };
 // This action takes a mode, so it has a row of buttons to itself.
 const BACKEND = "backend-fault";
+const MOST_BADGES = 8;
 
+const traffic = new Traffic(report);
+const editor = new Editor((text) => change("PUT", "rules", text));
+const scenarios = new ScenarioList(choose);
+const drawn = {};
 let state = null;
-let scenarios = [];
-let drawn = {};
+let refreshes = 0;
 
-async function api(method, path, body) {
-  const headers = { "Content-Type": "application/json" };
-  const reply = await fetch(`api/${path}`, { method, headers, body });
-  const value = await reply.json();
-  if (!reply.ok) throw new Error(value.error);
-  return value;
+function report(error) {
+  const isUnreachable = error instanceof TypeError;
+  $("problem").textContent = isUnreachable ? "The server does not answer." : error.message;
+  $("problem").scrollIntoView({ block: "nearest" });
 }
 
 async function change(method, path, body) {
   try {
-    await api(method, path, typeof body === "string" ? body : JSON.stringify(body));
+    await api(method, path, body);
     $("problem").textContent = "";
-    await refresh(true);
+    await refresh();
+    return true;
   } catch (error) {
-    $("problem").textContent = error.message;
+    report(error);
+    return false;
   }
 }
 
-async function refresh(whole) {
-  state = { ...state, ...(await api("GET", whole ? "state?refusals" : "state")) };
+const act = (action, settings = {}) => change("POST", `actions/${action}`, settings);
+
+async function choose(scenario) {
+  if (!(await change("PUT", "scenario", { scenario })) || scenario !== null) return;
+  const { in_force } = await api("GET", "state");
+  for (const { ended_by } of in_force) if (ended_by) await act(ended_by.action, ended_by.arguments);
+}
+
+async function refresh() {
+  const mine = ++refreshes;
+  const fresh = await api("GET", "state");
+  // These cost the server more, and change only with a switch.
+  const extras = fresh.switch === state?.switch ? {} : await api("GET", "state?refusals");
+  if (mine !== refreshes) return;
+  state = { ...state, ...fresh, ...extras };
   draw();
 }
 
-// Redraws a part only if its data changed, so that focus and a half-made edit survive traffic.
-function whenChanged(part, data, redraw) {
+// Redraws a part only if its data changed, so that the keyboard's focus survives traffic.
+function whenChanged(id, data, children) {
   const key = JSON.stringify(data);
-  if (drawn[part] !== key) redraw();
-  drawn[part] = key;
+  if (drawn[id] === key) return;
+  drawn[id] = key;
+  const hadFocus = $(id).contains(document.activeElement);
+  $(id).replaceChildren(...children());
+  if (hadFocus) ($(id).querySelector("[aria-current] button") ?? $(id).querySelector("button"))?.focus();
 }
 
 function setStatus(words, tone) {
@@ -48,15 +67,34 @@ function setStatus(words, tone) {
 }
 
 function draw() {
-  const healthy = !state.scenario && !state.rules.length;
+  const healthy = !state.scenario && !state.in_force.length;
+  const unnamed = state.rules.length ? "Your own rules" : "Faults in force";
   setStatus(state.up ? "Serving" : "Port closed", state.up ? "good" : "bad");
   $("url").textContent = state.url;
   $("upstream").textContent = state.upstream ? `in front of ${state.upstream}` : "";
-  $("name").textContent = state.scenario ?? (healthy ? "No faults" : "Your own rules");
-  $("description").textContent = healthy ? HEALTHY.description : state.description;
+  $("name").textContent = state.scenario ?? (healthy ? "No faults" : unnamed);
+  $("description").textContent = healthy ? "Every request gets its normal answer." : state.description;
   $("good-client").textContent = state.good_client && `A good client: ${state.good_client}`;
   $("notes").textContent = state.notes.join(" ");
-  $("rules").replaceChildren(...state.rules.map(ruleBadge));
+  $("rules").replaceChildren(...state.rules.slice(0, MOST_BADGES).map(ruleBadge));
+  whenChanged("in-force", state.in_force, () => state.in_force.map(faultInForce));
+  drawSteps();
+  drawButtons();
+  editor.show(state.rules_text);
+  scenarios.press(healthy ? "" : (state.scenario ?? undefined));
+}
+
+function drawSteps() {
+  const untaken = state.untaken.join(" and ");
+  $("untaken").textContent = untaken && `The failure has not happened yet: it takes the action ${untaken}. Follow the steps.`;
+  $("guide").hidden = !state.steps.length;
+  if (drawn.switch !== state.switch) $("guide").open = Boolean(untaken);
+  drawn.switch = state.switch;
+  const next = state.steps.findIndex((step) => !step.done);
+  whenChanged("steps", state.steps, () => state.steps.map((step, index) => stepItem(step, index, next)));
+}
+
+function drawButtons() {
   for (const key of ["at", "error_body"]) {
     for (const button of $(key).children) {
       const refusal = state.refusals[key][button.value];
@@ -65,45 +103,35 @@ function draw() {
     }
   }
   const actions = state.actions.filter((action) => action !== BACKEND);
-  whenChanged("actions", actions, () => $("actions").replaceChildren(...actions.map(actionButton)));
+  const actionButton = (action) => element("button", { textContent: action, onclick: () => act(action) });
+  whenChanged("actions", actions, () => actions.map(actionButton));
   $("backend").hidden = !state.actions.includes(BACKEND);
-  whenChanged("editor", state.rules, () => {
-    const example = [{ when: { method: "tools/call" }, fault: { type: "tool-error", message: "Not today." } }];
-    $("editor").value = JSON.stringify(state.rules.length ? state.rules : example, null, 2);
-  });
-  for (const button of $("scenarios").querySelectorAll("button")) {
-    button.setAttribute("aria-pressed", button.value ? button.value === state.scenario : healthy);
+  for (const button of $("modes").querySelectorAll("button")) {
+    button.setAttribute("aria-pressed", button.textContent === (state.backend?.mode ?? "none"));
   }
 }
 
 function ruleBadge(rule, index) {
   const kinds = [rule.fault].flat().map((fault) => fault.type).join(" + ");
-  const textContent = `${rule.name ?? kinds}: fired ${state.fired[index]}×`;
-  return element("span", { className: "pill fault", textContent, title: JSON.stringify(rule.when) ?? "" });
+  return element("span", { className: "pill fault", textContent: `${rule.name ?? kinds}: fired ${state.fired[index]}×` });
 }
 
-function actionButton(action) {
-  return element("button", { textContent: action, onclick: () => change("POST", `actions/${action}`, {}) });
+function faultInForce({ text, ended_by }) {
+  const item = element("li", {}, text);
+  const onclick = () => act(ended_by.action, ended_by.arguments);
+  if (ended_by) item.append(" ", element("button", { className: "small", textContent: "End it", onclick }));
+  return item;
 }
 
-function drawScenarios() {
-  const words = $("filter").value.toLowerCase().split(/\s+/);
-  const fits = (s) => words.every((w) => `${s.name} ${s.group} ${s.description}`.toLowerCase().includes(w));
-  const shown = scenarios.filter((s) => fits(s) && (!s.refusal || $("show-all").checked));
-  shown.sort((a, b) => (b.group === "yours") - (a.group === "yours"));
-  const nodes = [HEALTHY, ...shown].flatMap((scenario, index, all) => {
-    const button = element("button", {
-      textContent: scenario.name ?? "No faults",
-      value: scenario.name ?? "",
-      title: scenario.refusal ?? scenario.description,
-      className: scenario.refusal ? "refused" : "",
-      onclick: () => change("PUT", "scenario", { scenario: scenario.name }),
-    });
-    const opensGroup = index && scenario.group !== all[index - 1].group;
-    return opensGroup ? [element("h3", { textContent: scenario.group }), button] : [button];
-  });
-  $("scenarios").replaceChildren(...nodes);
-  if (state) draw();
+// A step of the client's is ticked off when its request arrives, or by hand if none can arrive.
+function stepItem({ text, action, done }, index, next) {
+  const item = element("li", { className: done ? "done" : "" }, text);
+  if (index === next) item.setAttribute("aria-current", "step");
+  if (index === next || (action && !done)) {
+    const onclick = () => change("POST", "steps", { step: index + 1 });
+    item.append(" ", element("button", { className: "small", textContent: action ? "Take this step" : "Done", onclick }));
+  }
+  return item;
 }
 
 async function follow() {
@@ -111,25 +139,23 @@ async function follow() {
   let pid = null;
   for (;;) {
     try {
-      const wait = pid === null ? 0 : 20;
-      const news = await api("GET", `trace?since=${since}&wait=${wait}&last=2000&clip=4000`);
-      if (news.pid !== pid) {
-        // The first answer, or one from a new server on the same port.
-        [pid, since] = [news.pid, 0];
-        traffic.clear();
-        await refresh(true);
-        scenarios = (await api("GET", "scenarios")).scenarios;
-        drawScenarios();
-        continue;
-      }
+      const wait = pid === null ? 0 : traffic.isWaiting ? 1 : 20;
+      const news = await api("GET", `trace?since=${since}&wait=${wait}&last=0`);
       since = news.next;
-      traffic.add(news.entries);
-      await refresh(news.entries.some((entry) => entry.event === "switch"));
+      await refresh();
+      if (news.pid === pid) await traffic.update();
+      else {
+        // This is the first answer, or one from a new server on the same port.
+        $("problem").textContent = "";
+        await traffic.restart();
+        scenarios.show((await api("GET", "scenarios")).scenarios);
+        pid = news.pid;
+      }
       await pause(100);
     } catch {
       setStatus("The server has stopped", "bad");
       await pause(1000);
-      await refresh(true).catch(() => {});
+      since = 1e14; // No server is at this entry, so it answers at once.
     }
   }
 }
@@ -141,13 +167,8 @@ for (const key of ["at", "error_body"]) {
 }
 for (const button of $("modes").querySelectorAll("button")) {
   const mode = button.textContent;
-  const seconds = () => (mode === "latency" ? $("seconds").valueAsNumber : undefined);
-  button.onclick = () => change("POST", `actions/${BACKEND}`, { mode, seconds: seconds() });
+  button.onclick = () => act(BACKEND, { mode, seconds: mode === "latency" ? $("seconds").valueAsNumber : undefined });
 }
-$("filter").oninput = $("show-all").onchange = drawScenarios;
-$("calls-only").onchange = (event) => $("rows").classList.toggle("calls-only", event.target.checked);
-$("clear").onclick = () => traffic.clear();
-$("apply").onclick = () => change("PUT", "rules", $("editor").value.trim() || "[]");
 $("copy").onclick = async () => {
   await navigator.clipboard.writeText(state.url);
   $("copy").textContent = "Copied";

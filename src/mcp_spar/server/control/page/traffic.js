@@ -1,127 +1,202 @@
-// Turns trace entries into one row for each exchange. Traffic is only ever set as text.
+// The traffic, newest first. The server words each row and does the searching, since the page
+// holds only a part of the journal. An open row is never moved on the screen, nor removed.
+
+import { $, api, element, span } from "./common.js";
 
 const MOST_ROWS = 500;
-const MOST_ENTRIES_A_ROW = 200;
-const ENDINGS = {
-  reset: "connection reset",
-  close: "connection closed",
-  cancelled: "cancelled",
-  disconnect: "the client left",
-};
-
-export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-const span = (className, textContent) => element("span", { className, textContent });
-const clock = (entry) => span("time", new Date(entry.ts * 1000).toLocaleTimeString("en-GB"));
+const SHORT_TEXT = 2000;
+const SIGNS = { in: "→", out: "←", fault: "!", event: "·" };
 
 export class Traffic {
-  constructor(list) {
-    this.list = list;
-    this.rows = new Map();
+  #list = $("rows");
+  #rows = new Map();
+  #older = element("button", { id: "older", textContent: "Show older requests" });
+  #queue = Promise.resolve();
+  #since = 0; // The number of the first journal entry that is not yet shown.
+  #cleared = 0; // Rows before this entry were cleared. A search still finds them.
+  #floor = 0; // Matching rows with an id below this one may be missing.
+  #room = MOST_ROWS;
+  #paused = false;
+
+  constructor(report) {
+    const queued = (work) => () => this.#inTurn(work).catch(report);
+    let typing;
+    $("search").oninput = () => {
+      clearTimeout(typing);
+      typing = setTimeout(queued(() => this.#reload()), 200);
+    };
+    $("calls-only").onchange = queued(() => this.#reload());
+    $("clear").onclick = queued(async () => {
+      this.#cleared = (await api("GET", "trace?last=0")).next;
+      $("search").value = "";
+      await this.#reload();
+    });
+    $("pause").onclick = () => {
+      this.#paused = !this.#paused;
+      $("pause").setAttribute("aria-pressed", this.#paused);
+      this.#explain();
+      this.update().catch(report);
+    };
+    this.#older.onclick = queued(() => this.#loadOlder());
+    $("newest").onclick = () => this.#list.scrollTo(0, 0);
+    this.#list.onscroll = () => ($("newest").hidden = this.#list.scrollTop < 10);
   }
 
-  clear() {
-    this.rows.clear();
-    this.list.replaceChildren();
+  // Whether a request is still being served. Its end leaves no entry to wait for.
+  get isWaiting() {
+    return [...this.#rows.values()].some((row) => row.open);
   }
 
-  add(entries) {
-    const changed = new Set();
-    for (const entry of entries) {
-      const opens = entry.direction === "in" || entry.event === "http";
-      if (opens || (entry.direction === "out" && entry.exchange == null)) {
-        changed.add(this.#newRow(entry));
-      } else if (this.rows.has(entry.exchange)) {
-        const row = this.rows.get(entry.exchange);
-        if (row.entries.push(entry) > MOST_ENTRIES_A_ROW) row.entries.splice(MOST_ENTRIES_A_ROW / 2, 1);
-        changed.add(row);
-      } else if (entry.event === "switch" || entry.event === "action") {
-        const words = span("", entry.action ? actionWords(entry) : switchWords(entry));
-        this.list.prepend(element("div", { className: "marker" }, clock(entry), words));
+  restart() {
+    this.#cleared = 0;
+    return this.#inTurn(() => this.#reload());
+  }
+
+  update() {
+    return this.#inTurn(async () => {
+      if (this.#paused) return;
+      const also = [...this.#rows.values()].filter((row) => row.open).map((row) => row.id);
+      const page = await this.#fetch({ since: this.#since, also: also.slice(-100).join() });
+      if (this.#paused) return;
+      this.#since = page.next;
+      if (page.more) this.#floor = Math.max(this.#floor, page.rows.at(-1).id);
+      this.#add(page.rows.filter((row) => row.id >= this.#floor || this.#rows.has(row.id)));
+    });
+  }
+
+  #inTurn(work) {
+    const done = this.#queue.then(work);
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+
+  async #fetch(range) {
+    const search = $("search").value.trim();
+    const query = new URLSearchParams({ ...range, search, notable: Number($("calls-only").checked) });
+    const page = await api("GET", `rows?${query}`);
+    const rows = page.rows.filter((row) => search || row.id >= this.#cleared);
+    return { next: page.next, rows, more: page.more && rows.length === page.rows.length };
+  }
+
+  async #reload() {
+    const page = await this.#fetch({});
+    this.#rows.clear();
+    this.#list.replaceChildren();
+    [this.#since, this.#room] = [page.next, MOST_ROWS];
+    this.#floor = page.more ? page.rows.at(-1).id : 0;
+    this.#add(page.rows);
+  }
+
+  async #loadOlder() {
+    const page = await this.#fetch({ before: this.#floor });
+    this.#floor = page.more ? page.rows.at(-1).id : 0;
+    this.#room += page.rows.length;
+    this.#add(page.rows);
+  }
+
+  #add(summaries) {
+    const anchor = this.#anchor();
+    const before = anchor?.getBoundingClientRect().top;
+    for (const summary of summaries) this.#draw(summary);
+    const ids = [...this.#rows.keys()].sort((a, b) => b - a);
+    if (ids.length > this.#room) this.#floor = Math.max(this.#floor, ids[this.#room - 1]);
+    let below = null;
+    // From the bottom up, and only what is new, because moving a node would lose its focus.
+    for (const id of ids.reverse()) {
+      const { node } = this.#rows.get(id);
+      if (id < this.#floor && !node.open && node !== anchor) {
+        this.#rows.delete(id);
+        node.remove();
+      } else {
+        if (!node.isConnected) this.#list.insertBefore(node, below);
+        below = node;
       }
     }
-    while (this.list.childElementCount > MOST_ROWS) {
-      this.rows.delete(Number(this.list.lastChild.dataset.exchange));
-      this.list.lastChild.remove();
+    const gap = this.#rows.get(ids.findLast((id) => id < this.#floor && this.#rows.has(id)))?.node;
+    if (!this.#floor) this.#older.remove();
+    else if (!this.#older.isConnected || this.#older.nextSibling !== (gap ?? null)) {
+      this.#list.insertBefore(this.#older, gap ?? null);
     }
-    changed.forEach((row) => row.node.isConnected && draw(row));
+    this.#explain();
+    if (anchor) this.#list.scrollTop += anchor.getBoundingClientRect().top - before;
   }
 
-  #newRow(entry) {
-    const node = element("details", { className: "row" }, element("summary"), element("pre"));
-    const row = { node, entries: [entry] };
-    node.addEventListener("toggle", () => draw(row));
-    if (entry.exchange != null) this.rows.set((node.dataset.exchange = entry.exchange), row);
-    this.list.prepend(node);
-    return row;
+  // The row to hold still: an open one in view, or else the top one in view if the list is scrolled.
+  #anchor() {
+    const view = this.#list.getBoundingClientRect();
+    const inView = [...this.#list.querySelectorAll(".row, .marker")].filter((node) => {
+      const { top, bottom } = node.getBoundingClientRect();
+      return bottom > view.top && top < view.bottom;
+    });
+    return inView.find((node) => node.open) ?? (this.#list.scrollTop > 0 ? inView[0] : undefined);
+  }
+
+  #explain() {
+    let words = "Nothing yet. Point a client at the URL above; the newest request shows first.";
+    if ($("search").value.trim() || $("calls-only").checked) words = "No request matches.";
+    $("empty").textContent = this.#rows.size ? "" : words;
+    $("pause").textContent = this.#paused ? "Paused" : "Pause";
+  }
+
+  #draw(summary) {
+    const known = this.#rows.get(summary.id);
+    if (known?.changed === summary.changed && known.open === summary.open) return;
+    const node = known?.node ?? (summary.kind === "change" ? marker(summary) : request(summary.id));
+    this.#rows.set(summary.id, { ...summary, node });
+    if (summary.kind === "change") return;
+    node.firstChild.replaceChildren(...cells(summary));
+    if (node.open) showDetails(node, summary.id);
   }
 }
 
-function switchWords({ scenario, rules }) {
-  if (scenario) return `Switched to ${scenario}`;
-  return rules.length ? "Switched to your own rules" : "Switched to no faults";
+const clock = (seconds) => span("time", new Date(seconds * 1000).toLocaleTimeString("en-GB"));
+
+function marker({ time, title, tone }) {
+  return element("div", { className: `marker ${tone}` }, clock(time), span("", title));
 }
 
-function draw({ node, entries }) {
-  const first = entries[0];
-  const fault = entries.find((entry) => entry.event === "fault");
-  const [tone, words] = outcome(entries);
-  const told = element("span", { className: tone, title: words }, words);
-  if (fault) told.prepend(span("pill fault", fault.faults.join(" + ")));
-  const took = entries.length > 1 ? duration(entries.at(-1).ts - first.ts) : "";
-  const name = element("code", { textContent: label(first) });
-  node.firstChild.replaceChildren(clock(first), name, told, span("took", took));
-  node.classList.toggle("routine", !fault && first.payload?.method !== "tools/call");
-  if (node.open) node.lastChild.textContent = entries.map(describe).join("\n\n");
+function request(id) {
+  const node = element("details", { className: "row" }, element("summary"), element("div", { className: "entries" }));
+  node.addEventListener("toggle", () => node.open && showDetails(node, id));
+  return node;
 }
 
-function duration(seconds) {
-  return seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
+function cells({ time, title, request_id, arguments: given, faults, tone, outcome, seconds }) {
+  const asked = element("span", { className: "asked" }, element("code", { textContent: title }));
+  asked.append(" ", span("quiet", `${request_id} ${given}`));
+  const told = element("span", { className: `told ${tone}`, title: outcome }, outcome);
+  if (faults) told.prepend(span("pill fault", faults));
+  let took = seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
+  if (seconds === null) took = "";
+  return [clock(time), asked, told, span("took", took)];
 }
 
-function label({ payload, http, direction }) {
-  if (Array.isArray(payload)) return `batch of ${payload.length}`;
-  if (typeof payload?.method === "string") {
-    const subject = payload.params?.name ?? payload.params?.uri ?? payload.params?.clientInfo?.name;
-    return `${direction === "out" ? "← " : ""}${payload.method} ${text(subject)}`;
+async function showDetails(node, id) {
+  const box = node.lastChild;
+  try {
+    const { entries, left_out } = await api("GET", `row?id=${id}`);
+    // Entries that are there already stay, with their selection and any opened text.
+    if (left_out || box.querySelector(".bad")) box.replaceChildren();
+    box.append(...entries.slice(box.childElementCount).map(entryNode));
+    if (left_out) box.append(element("p", { className: "quiet" }, `${left_out} entries in the middle are left out.`));
+  } catch (error) {
+    if (!box.childElementCount) box.append(element("p", { className: "bad" }, error.message));
   }
-  if (payload?.id !== undefined) return `response to ${text(payload.id)}`;
-  return http ? `${http.method} ${http.path}` : "message";
 }
 
-const text = (value) => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
-
-function outcome(entries) {
-  if (entries[0].direction === "out") return ["quiet", "sent by the server"];
-  const status = entries.find((entry) => entry.event === "head")?.status;
-  const sent = entries.filter((entry) => entry.direction === "out").map((entry) => entry.payload);
-  const reply = sent.findLast((payload) => payload && !payload.method);
-  const ending = entries.find((entry) => entry.event in ENDINGS);
-  const said = text(reply?.error?.message ?? reply?.message ?? reply?.result?.content?.[0]?.text);
-  if (status >= 300) return [status >= 400 ? "bad" : "quiet", `HTTP ${status} ${said}`];
-  if (reply?.error) return ["bad", `error ${text(reply.error.code)} ${said}`];
-  if (reply?.result?.isError) return ["bad", `tool error: ${said}`];
-  if (reply?.result !== undefined) return ["good", said ? `result: ${said}` : "result"];
-  if (ending) return [ending.event === "disconnect" ? "quiet" : "bad", ENDINGS[ending.event]];
-  if (status) return ["quiet", `HTTP ${status}`];
-  return ["quiet", "waiting"];
-}
-
-function describe({ ts, pid, exchange, event, direction, payload, http, ...rest }) {
-  const lines = (headers) => Object.entries(headers).map(([name, value]) => `  ${name}: ${value}`);
-  const body = typeof payload === "string" ? payload : JSON.stringify(payload, null, 2);
-  if (http) return [`→ ${http.method} ${http.path}`, ...lines(http.headers), body ?? ""].join("\n").trim();
-  if (event === "head") return [`← HTTP ${rest.status}`, ...lines(rest.headers)].join("\n");
-  if (event === "fault") return `Rule ${rest.rule} fired: ${rest.faults.join(" + ")}`;
-  if (event) return `${ENDINGS[event] ?? event} ${Object.keys(rest).length ? text(rest) : ""}`;
-  return `${direction === "in" ? "→" : "←"} ${body}`;
-}
-
-function actionWords({ action, settings }) {
-  const given = Object.entries(settings ?? {}).map(([key, value]) => `, ${key} ${value}`);
-  return `Action: ${action}${given.join("")}`;
+function entryNode({ kind, words, headers = {}, text = "" }) {
+  const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
+  const body = element("pre", { textContent: text.slice(0, SHORT_TEXT) });
+  const node = element("div", {}, element("b", {}, `${SIGNS[kind]} ${words}`));
+  node.append(element("pre", { className: "quiet", textContent: lines.join("\n") }), body);
+  if (text.length > SHORT_TEXT) {
+    const textContent = `Show all ${text.length.toLocaleString("en")} characters`;
+    const more = element("button", { className: "small", textContent });
+    more.onclick = () => {
+      body.textContent = text;
+      more.remove();
+    };
+    node.append(more);
+  }
+  return node;
 }

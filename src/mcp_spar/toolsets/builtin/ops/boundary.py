@@ -87,7 +87,8 @@ class Boundary:
         async with self._opening:
             if ACTION in toolset.opening:
                 try:
-                    await self.switch_fault(**toolset.opening[ACTION])
+                    await self.switch_fault(**(settings := toolset.opening[ACTION]))
+                    toolset.on_opening_action(ACTION, settings)
                 except (SparError, TypeError):
                     toolset.warn(f"the scenario's first {ACTION} step could not be taken")
 
