@@ -74,7 +74,7 @@ def page(contents: Contents) -> str:
     for group in dict.fromkeys(report.groups.values()):
         own = Report(c for c in report.cells if report.groups[c.record.scenario_label] == group)
         lines += ["", f"### {markdown.escape(group or 'Others')}", "", *markdown.matrix(own)]
-    lines += ["", "## Findings", *markdown.findings(report, with_examples=False)]
+    lines += ["", "## Findings", *markdown.findings(contents, with_examples=False)]
     lines += ["", "## Cells that do not apply", *markdown.reasons_for_na(report)]
     lines += ["", "## How to repeat it", "", f"On {machine()}:", "", "```sh", *commands(report)]
     lines += ["python scripts/matrix.py spar-runs/matrix", "```"]

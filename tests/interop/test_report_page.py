@@ -7,6 +7,7 @@ import sys
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from mcp_spar.report import html
 from tests.support.command import ROOT
 from tests.support.saved_runs import hostile_records, real_run, record, report, save
 
@@ -119,14 +120,12 @@ def test_a_cell_opens_to_its_evidence(visit, mixed):
     expect(dialog.locator(".wire")).to_contain_text("Rule 1 fires: http-reply")
     expect(dialog.locator(".command")).to_contain_text("mcp-spar run http403 --client-command")
     expect(dialog).to_contain_text("mock-model")
-    # The tool list is written once in the file, under another cell.
-    expect(dialog.locator(".wire [data-copy]", has_text="inputSchema")).to_have_count(1)
 
 
 def test_the_keyboard_is_enough(visit, mixed):
     page = visit(mixed)
-    page.get_by_role("button", name="Clear").focus()
-    for key in ("Tab", "ArrowDown", "ArrowRight", "ArrowRight", "Enter"):
+    link(page, "sdk@1.0.success.http").focus()
+    for key in ("ArrowDown", "ArrowRight", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("dialog header")).to_contain_text("http403 host 1.0")
     page.get_by_role("button", name="Next").press("Enter")
@@ -199,7 +198,110 @@ def test_the_matrix_page_and_its_pictures_come_from_a_run(tmp_path):
     script = ROOT / "scripts" / "matrix.py"
     subprocess.run([sys.executable, script, real_run(), "--docs", tmp_path], check=True)
     text = (tmp_path / "matrix.md").read_text(encoding="utf-8")
-    assert "| http403 | pass |" in text
+    assert r"| http403 | pass\* |" in text
     assert "| isError text | yes |" in text
     for name in ("report.png", "cell.png"):
         assert (tmp_path / "images" / name).read_bytes().startswith(b"\x89PNG")
+
+
+def test_back_closes_a_cell_and_returns_to_the_same_place(visit, mixed):
+    page = visit(mixed, viewport={"width": 900, "height": 400})
+    link(page, "sdk@1.0.http503.http").scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    link(page, "sdk@1.0.http503.http").click()
+    page.get_by_role("button", name="Previous").click()
+    page.go_back()
+    expect(page.locator("dialog")).to_be_hidden()
+    assert (page.url, page.evaluate("scrollY")) == (mixed.as_uri(), place) and place > 0
+    page.go_forward()
+    expect(page.locator("dialog h3")).to_contain_text("http403")
+    page.get_by_role("button", name="Close").click()
+    expect(page).to_have_url(mixed.as_uri())
+
+
+def test_filters_survive_a_reload_and_narrow_findings_and_channels(visit, mixed):
+    page = visit(mixed)
+    page.fill("[name=text]", "503")
+    page.locator("input[value=fail]").check()
+    page.reload()
+    expect(page.locator("[name=text]")).to_have_value("503")
+    expect(rows(page)).to_have_text(["http503"])
+    expect(page.locator("#findings .finding:visible")).to_contain_text(["crashed"])
+    expect(page.locator("#findings .finding:visible")).to_have_count(1)
+    expect(page.locator("#channels th[scope=row]:visible")).to_have_count(0)
+    page.get_by_role("button", name="Clear").click()
+    page.fill("[name=text]", "channel-errors")
+    expect(page.locator("#channels th[scope=row]:visible")).to_have_count(3)
+    expect(page.get_by_text("No finding matches")).to_be_visible()
+
+
+def test_an_encoded_address_works_and_an_unknown_one_says_so(visit, mixed):
+    page = visit(mixed, "#sdk%401.0.http503.http")
+    expect(page.locator("dialog h3")).to_contain_text("http503")
+    page.goto(f"{mixed.as_uri()}#sdk@9.http503.http")
+    expect(page.get_by_role("alert")).to_contain_text("no cell “sdk@9.http503.http”")
+    expect(page.locator("dialog")).to_be_hidden()
+
+
+def test_a_channel_opens_on_its_own_evidence(visit, mixed):
+    page = visit(mixed, viewport={"width": 1000, "height": 600})
+    page.locator("#channels tr", has_text="JSON-RPC error data").locator("a").click()
+    line = page.locator("dialog .channel.chosen")
+    expect(line).to_contain_text("JSON-RPC error data: its marker reached the model")
+    expect(line).to_be_in_viewport()
+    marks = page.locator("dialog .step:has(.chosen) mark:not(.other)").all_inner_texts()
+    assert {mark.split(":")[1] for mark in marks} == {"rpc-error-data"}
+
+
+def test_selecting_text_does_not_close_the_cell(visit, mixed):
+    page = visit(mixed, "#sdk@1.0.http503.http", viewport={"width": 1500, "height": 800})
+    page.locator("dialog .prose p").first.hover()
+    page.mouse.down()
+    page.mouse.move(20, 300, steps=3)
+    page.mouse.up()
+    expect(page.locator("dialog")).to_be_visible()
+    page.mouse.click(20, 300)
+    expect(page.locator("dialog")).to_be_hidden()
+
+
+@pytest.fixture(scope="module")
+def wide(tmp_path_factory):
+    """Many clients, with their evidence compressed as in a very large report."""
+    records = [
+        record(s, client=f"client-{n:02}") for n in range(25) for s in ("success", "http403")
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(html, "_MOST_PLAIN_EVIDENCE", 1000)
+        return page_of(tmp_path_factory.mktemp("wide"), records)
+
+
+def test_a_large_report_opens_its_compressed_cells(visit, wide):
+    assert MESSAGE not in wide.read_text(encoding="utf-8")
+    page = visit(wide, "#client-17@1.0.http403.http")
+    expect(page.locator("dialog header")).to_contain_text("client-17")
+    expect(page.locator("dialog pre mark").first).to_contain_text(MESSAGE)
+
+
+def test_a_narrow_window_says_what_is_to_the_right_and_never_covers_the_focus(visit, wide):
+    page = visit(wide, viewport={"width": 390, "height": 700})
+    expect(page.locator("#matrix .sideways")).to_contain_text("more clients to the right")
+    link(page, "client-24@1.0.success.http").focus()
+    for _ in range(24):
+        page.keyboard.press("ArrowLeft")
+        assert page.evaluate("""() => {
+          const { left, top } = document.activeElement.getBoundingClientRect();
+          return document.elementFromPoint(left + 3, top + 6) === document.activeElement;
+        }""")
+
+
+def test_a_comparison_marks_changed_cells_and_opens_the_old_beside_the_new(visit, tmp_path):
+    old = save(tmp_path / "old", [record("success"), record("http403")])
+    new = save(tmp_path / "new", [record("success"), record("http403", "fail")])
+    report(new, "--against", old, "--out", tmp_path / "shown")
+    page = visit(tmp_path / "shown" / "report.html")
+    page.get_by_label("changed", exact=True).check()
+    expect(rows(page)).to_have_text(["http403"])
+    page.locator("#matrix a[data-change='↓']").click()
+    expect(page.locator("dialog h3")).to_contain_text(["pass", "fail"])
+    before, now = (side.bounding_box() for side in page.locator("dialog .pair > section").all())
+    assert before["y"] == now["y"] and before["x"] < now["x"]

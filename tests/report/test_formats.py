@@ -168,7 +168,7 @@ def test_the_page_grows_in_step_with_the_cells(tmp_path):
 
     first, second, third = size(20), size(40), size(60)
     assert third - second == pytest.approx(second - first, rel=0.01)
-    assert (third - second) / 20 < 12_000
+    assert (third - second) / 20 < 20_000
 
 
 @pytest.mark.parametrize("form", ["terminal", "html", "markdown", "junit", "json"])

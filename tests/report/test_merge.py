@@ -23,7 +23,7 @@ def test_shards_add_up_to_the_whole_run(tmp_path):
     words = (*SCENARIOS, "--client-command", EXAMPLE, "--transport", "http", "--timeout", "60")
     shards = [tmp_path / "shards" / f"spar-{index}" for index in (1, 2)]
     sizes = [len(run_cells(s, *words, "--shard", f"{s.name[-1]}/2")) for s in shards]
-    assert sizes == [3, 2]
+    assert sizes == [3, 3]
     report(tmp_path / "shards", "--out", tmp_path / "merged")
     for merged in (results(*shards), results(tmp_path / "merged")):
         assert verdicts(merged) == verdicts(results(real_run()))

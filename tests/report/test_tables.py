@@ -103,3 +103,17 @@ def test_hand_driven_results_need_no_run(by_hand, form):
     shown = report(by_hand.parent, "--format", form).stdout
     assert "Desk App" in shown
     assert "0 cells" not in shown
+
+
+@pytest.mark.parametrize(
+    ("lost", "advice"),
+    [
+        ([], "Either will do."),
+        (["structured-beside-text"], "Put all that matters in the text."),
+        (["text-beside-structured"], "Put all that matters in structuredContent too."),
+    ],
+)
+def test_the_sentence_chooses_between_text_and_structured_content(tmp_path, lost, advice):
+    folder = save(tmp_path, host("a", *lost, scenarios=["channel-structured"]))
+    summary = results(folder)["channels"]["summary"]
+    assert summary.startswith(f"Text or structuredContent? {advice}")

@@ -31,11 +31,13 @@ def test_nine_clients_fit_one_table_of_80_columns(large):
     assert max(map(len, shown.splitlines())) <= 80
     assert len(shown.splitlines()) < 60
     (row,) = re.findall(r"^a-scenario-with-a-long-name-08  +(.*)", shown, re.MULTILINE)
-    assert row.split() == [".-"] * 4 + ["F-"] + [".-"] * 4
+    assert row.split() == ["*-"] * 4 + ["F-"] + ["*-"] * 4
     head = next(line for line in shown.splitlines() if "a-client-4@" in line)
     assert head.index("+") == shown.splitlines()[9].index("hs") + 4 * 4
-    assert "Key: . pass  F fail  - n/a  h http  s stdio" in shown
-    assert "Every client passed: a-scenario-with-a-long-name-01," in flat(shown)
+    assert "Key: * failed, and said so  F fail  - n/a  h http  s stdio" in shown
+    assert "Every client passed (failed, and said so): a-scenario-with-a-long-name-01," in flat(
+        shown
+    )
     assert "n/a  it needs HTTP: " in shown
     assert shown.count("The client crashed") == 1
     assert "In 4 scenarios: " in shown
@@ -45,7 +47,7 @@ def test_a_whole_catalogue_keeps_the_findings_near_the_matrix(tmp_path):
     records = [record("success", scenario=f"s{number}") for number in range(61)]
     save(tmp_path, [*records, record("success", groups=["probe"])])
     shown = report(tmp_path).stdout
-    assert "Every client passed: 61 in core, 1 in probe" in shown
+    assert "Every client passed (worked): 61 in core" in shown
     assert "What each client supports: mcp-spar report DIR --scenario probe" in shown
     assert "Lists tools" not in shown
     assert "Lists tools" in report(tmp_path, "--scenario", "probe").stdout

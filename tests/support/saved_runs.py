@@ -22,7 +22,14 @@ from mcp_spar.records.run_folder import RunFolder, open_run
 from tests.support.command import ROOT, run_cells
 
 EXAMPLE = shlex.join([sys.executable, str(ROOT / "examples/clients/python_client.py")])
-SCENARIOS = ("success", "http403", "http503", "channel-errors", "channel-http-plain")
+SCENARIOS = (
+    "success",
+    "http403",
+    "http503",
+    "channel-errors",
+    "channel-http-plain",
+    "channel-structured",
+)
 HOSTILE = (
     '"\'></pre></textarea></script><script>window.hit=1</script><img src=x onerror="window.hit=2">'
     "<!-- ]]> &amp; {{7*7}} [bold red]x[/] [a](javascript:hit()) ![b](//b.invalid/i.png) | **c** "

@@ -20,6 +20,12 @@ def excerpt(text: str, length: int = 200) -> str:
     return line if len(line) <= length else line[: length - 3] + "..."
 
 
+def shared_start(first: str, second: str) -> int:
+    """How many characters two texts have in common before they differ."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
 def count_of(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 

@@ -5,7 +5,9 @@ to a client is `unknown`, and counts neither for nor against it.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
+from mcp_spar.base.text import count_of
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.probe.model import HandResult
 from mcp_spar.report.features import column_of
@@ -41,8 +43,8 @@ _PROBE_NAMES = {
 _PROBE_FAILURES = ("tool-error", "rpc-", "http-")
 _NOT_SENT = TableEntry("unknown", "Not sent to this client.")
 
-# Each time that a channel's marker was sent: whether it arrived, and in which cell.
-Trials = list[tuple[bool, Judged]]
+# Each time that a channel's marker was sent: whether it arrived, in which cell and which step.
+Trials = list[tuple[bool, Judged, int | None]]
 
 
 def channel_table(report: Report, by_hand: Sequence[HandResult] = ()) -> Table | None:
@@ -59,7 +61,7 @@ def channel_table(report: Report, by_hand: Sequence[HandResult] = ()) -> Table |
     rows = [
         Row(
             name,
-            _LABELS.get(name, name),
+            channel_label(name),
             [entries.get(name, _NOT_SENT) for _, entries in found],
             FAILURES if name in failing else RESULTS,
         )
@@ -67,7 +69,20 @@ def channel_table(report: Report, by_hand: Sequence[HandResult] = ()) -> Table |
     ]
     audience = "application" if all(c.kind == "application" for c in columns) else "model"
     title = f"Which channel reaches the {audience}"
-    return Table(title, "Channel", columns, rows, _best_way_to_fail(columns, rows, audience))
+    # An SDK has no model, so SDKs are counted only in a report that has nothing else.
+    is_counted = [(c.kind == "application") == (audience == "application") for c in columns]
+    words = {row.id: [e.word for e in compress(row.entries, is_counted)] for row in rows}
+    failures = {row.label: words[row.id] for row in rows if row.group == FAILURES}
+    clients = [column.client for column in compress(columns, is_counted)]
+    sentences = (
+        _text_or_structured(words, audience),
+        _best_way_to_fail(clients, failures, audience),
+    )
+    return Table(title, "Channel", columns, rows, " ".join(filter(None, sentences)))
+
+
+def channel_label(name: str) -> str:
+    return _LABELS.get(name, name)
 
 
 def _measured(report: Report) -> tuple[list[tuple[Column, dict[str, TableEntry]]], set[str]]:
@@ -78,7 +93,8 @@ def _measured(report: Report) -> tuple[list[tuple[Column, dict[str, TableEntry]]
         column = Column(cell.record.client_label, cell.record.traits.audience)
         for check in cell.checks:
             for name, arrived in check.facts.get("channels", {}).items():
-                trials.setdefault(column, {}).setdefault(name, []).append((arrived, cell))
+                trial = (arrived, cell, check.position)
+                trials.setdefault(column, {}).setdefault(name, []).append(trial)
                 if check.facts.get("failure"):
                     failing.add(name)
     columns = sorted(trials, key=lambda column: report.clients.index(column.client))
@@ -97,26 +113,48 @@ def _reported(result: HandResult) -> dict[str, TableEntry]:
 
 def _entry(trials: Trials) -> TableEntry:
     def where(wanted: bool) -> str:
-        records = [cell.record for arrived, cell in trials if arrived == wanted]
+        records = [cell.record for arrived, cell, _ in trials if arrived == wanted]
         return ", ".join(dict.fromkeys(f"{r.scenario_label}/{r.transport}" for r in records))
 
     arrived, lost = where(True), where(False)
-    example = min(trials, key=lambda trial: trial[0])[1]
+    lost_first = sorted(trials, key=lambda trial: trial[0])
+    shown_by = ([cell for _, cell, _ in lost_first], lost_first[0][2])
     if arrived and lost:
-        return TableEntry("partial", f"Arrived in {arrived}, but not in {lost}.", example)
+        return TableEntry("partial", f"Arrived in {arrived}, but not in {lost}.", *shown_by)
     if arrived:
-        return TableEntry("yes", f"Arrived in {arrived}.", example)
-    return TableEntry("no", f"Did not arrive in {lost}.", example)
+        return TableEntry("yes", f"Arrived in {arrived}.", *shown_by)
+    return TableEntry("no", f"Did not arrive in {lost}.", *shown_by)
 
 
-def _best_way_to_fail(columns: list[Column], rows: list[Row], audience: str) -> str:
-    """An SDK has no model, so SDKs are counted only in a report that has nothing else."""
-    counted = [
-        index
-        for index, column in enumerate(columns)
-        if (column.kind == "application") == (audience == "application")
-    ]
-    words = {r.label: [r.entries[i].word for i in counted] for r in rows if r.group == FAILURES}
+def _text_or_structured(words: dict[str, list[str]], audience: str) -> str:
+    def reach(channel: str) -> tuple[int, int]:
+        tried = [word for word in words.get(channel, ()) if word != "unknown"]
+        return tried.count("yes"), len(tried)
+
+    (text, tried), structured = reach("text-beside-structured"), reach("structured-beside-text")
+    facts = []
+    if tried and structured[1]:
+        facts.append(
+            f"Given both, the text reached {text} of {count_of(tried, audience)}, and "
+            f"structuredContent {structured[0]} of {structured[1]}."
+        )
+    for channel, name in (("text", "text"), ("structured-alone", "structuredContent")):
+        if (alone := reach(channel))[1]:
+            facts.append(f"Alone, {name} reached {alone[0]} of {alone[1]}.")
+    if not facts:
+        return ""
+    advice = {
+        (True, True): "Either will do.",
+        (True, False): "Put all that matters in the text.",
+        (False, True): "Put all that matters in structuredContent too.",
+        (False, False): "Put all that matters in both.",
+    }[text == tried, structured[0] == structured[1]]
+    return " ".join(
+        ["Text or structuredContent?", *[advice] * bool(tried and structured[1]), *facts]
+    )
+
+
+def _best_way_to_fail(clients: list[str], words: dict[str, list[str]], audience: str) -> str:
     reached = {label: w.count("yes") for label, w in words.items() if set(w) != {"unknown"}}
     if not reached:
         return ""
@@ -124,10 +162,10 @@ def _best_way_to_fail(columns: list[Column], rows: list[Row], audience: str) -> 
     if not most:
         return f"No way of failing reached any {audience} every time."
     best = [label for label, count in reached.items() if count == most]
-    tried = sum(any(words[label][i] != "unknown" for label in best) for i in range(len(counted)))
+    tried = sum(any(words[label][i] != "unknown" for label in best) for i in range(len(clients)))
     is_tie = len(best) > 1
     names = f"{', '.join(best[:-1])} and {best[-1]}" if is_tie else best[0]
     opening = f"The {'ways' if is_tie else 'way'} of failing that reached the"
-    if len(counted) == 1:
-        return f"{opening} {audience} of {columns[counted[0]].client}: {names}."
+    if len(clients) == 1:
+        return f"{opening} {audience} of {clients[0]}: {names}."
     return f"{opening} most {audience}s: {names} ({most} of {tried}{' each' * is_tie})."

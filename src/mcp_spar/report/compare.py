@@ -11,18 +11,20 @@ from collections.abc import Iterator
 import msgspec
 
 from mcp_spar.base.markers import MARKER
-from mcp_spar.base.text import count_of
+from mcp_spar.base.text import count_of, excerpt, shared_start
 from mcp_spar.judge.checks.base import WORST_FIRST, worst
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.record import StepRecord
 from mcp_spar.report.model import (
     NEEDS_ATTENTION,
+    Place,
     Report,
     channels_of,
     grouped,
     place_of,
     step_title,
 )
+from mcp_spar.report.tool_lists import tool_list_changes
 
 KINDS = ("worse", "better", "changed", "reworded")
 _SEVERITY = {"pass": 0, "info": 0, "warn": 1, "fail": 2}
@@ -70,7 +72,8 @@ class CellChange(msgspec.Struct, frozen=True):
 
 
 class RunComparison(msgspec.Struct, frozen=True):
-    """`added` and `removed` are the cells that only one side has.
+    """`added` and `removed` are the cells that only one side has. Those in `not_applicable` are
+    n/a on both sides, so nothing was compared. `earlier` has each cell's partner.
 
     A change of revision touches every cell of a client, so it is said once, in `notes`.
     """
@@ -79,6 +82,8 @@ class RunComparison(msgspec.Struct, frozen=True):
     same: list[Judged]
     added: list[Judged]
     removed: list[Judged]
+    not_applicable: list[Judged]
+    earlier: dict[Place, Judged]
     notes: list[str]
 
     def summary(self) -> str:
@@ -88,7 +93,8 @@ class RunComparison(msgspec.Struct, frozen=True):
         what = f"{', '.join(parts)}, {len(self.same)} the same" if parts else "nothing changed"
         sentence = f"{compared} compared: {what}."
         if not self.changes and not self.same:
-            sentence = "Nothing could be compared: the two sides have no cell in common."
+            sentence = "Nothing could be compared: no cell ran on both sides."
+        sentence += f" {len(self.not_applicable)} n/a on both sides." if self.not_applicable else ""
         sentence += f" {len(self.added)} new." if self.added else ""
         sentence += f" {len(self.removed)} no longer run." if self.removed else ""
         return " ".join([sentence, *self.notes])
@@ -96,7 +102,7 @@ class RunComparison(msgspec.Struct, frozen=True):
 
 def compare(report: Report, earlier: Report) -> RunComparison:
     partners = _partners(report, earlier)
-    changes, same, added, used = [], [], [], set()
+    changes, same, added, skipped, pairs = [], [], [], [], {}
     moves: Counter[str] = Counter()
     for cell in report.cells:
         scenario, client, transport = place_of(cell.record)
@@ -104,7 +110,10 @@ def compare(report: Report, earlier: Report) -> RunComparison:
         if before is None:
             added.append(cell)
             continue
-        used.add(id(before))
+        pairs[scenario, client, transport] = before
+        if before.verdict == cell.verdict == "n/a":
+            skipped.append(cell)
+            continue
         if before.revision and cell.revision and before.revision != cell.revision:
             moves[f"{client} spoke {cell.revision} in place of {before.revision}"] += 1
         if change := _change(before, cell):
@@ -112,9 +121,10 @@ def compare(report: Report, earlier: Report) -> RunComparison:
         else:
             same.append(cell)
     changes.sort(key=lambda c: (KINDS.index(c.kind), WORST_FIRST.index(c.after.verdict)))
+    used = set(map(id, pairs.values()))
     removed = [cell for cell in earlier.cells if id(cell) not in used]
     notes = [f"{move} in {count_of(count, 'cell')}." for move, count in moves.items()]
-    return RunComparison(changes, same, added, removed, notes)
+    return RunComparison(changes, same, added, removed, skipped, pairs, notes)
 
 
 def _partners(report: Report, earlier: Report) -> dict[str, str]:
@@ -135,7 +145,7 @@ def _change(before: Judged, after: Judged) -> CellChange | None:
     both_ran = not before.reason and not after.reason
     differences = list(_differences(before, after)) if both_ran else []
     wording = _wording(before, after) if both_ran else None
-    if before.verdict != after.verdict and after.reason:
+    if after.reason and _steady(after.reason) != _steady(before.reason or ""):
         differences.append(after.reason)
     old, new = _SEVERITY.get(before.verdict), _SEVERITY.get(after.verdict)
     if old is not None and new is not None and old != new:
@@ -157,6 +167,9 @@ def _differences(before: Judged, after: Judged) -> Iterator[str]:
             reasons = [c.reason for c in after.checks if (c.id, c.verdict) == (name, now)]
             reasons = reasons if now != "pass" else []
             yield f"{name}: {was} -> {now}. {''.join(reasons[:1])}".rstrip()
+    if before.verdict == after.verdict and before.impact != after.impact:
+        yield f"impact: {before.impact} -> {after.impact}."
+    yield from tool_list_changes(before, after, _steady)
     was_sent, is_sent = channels_of(before), channels_of(after)
     for name, arrived in is_sent.items():
         if was_sent.get(name, arrived) != arrived:
@@ -165,24 +178,49 @@ def _differences(before: Judged, after: Judged) -> Iterator[str]:
         title = step_title(new_step)
         if old_step.outcome != new_step.outcome:
             yield f"{title}: {old_step.outcome} -> {new_step.outcome}."
-        elif new_step.number:
+        elif not new_step.number:
+            was, now = (
+                _steady(_opening_error(cell, done))
+                for cell, done in ((before, old_step), (after, new_step))
+            )
+            if was != now:
+                yield f"{title}: the server's error changed. {was or 'None'} -> {now or 'None'}"
+        else:
             first = len(before.evidence(old_step).attempts)
             if first != (second := len(after.evidence(new_step).attempts)):
                 yield f"{title}: {first} -> {count_of(second, 'request')} on the wire."
 
 
+def _opening_error(cell: Judged, done: StepRecord) -> str:
+    """The last refusal in an opening step. A legacy server always refuses `server/discover`."""
+    failures = [
+        e.failure
+        for e in cell.evidence(done).during
+        if e.method != "server/discover" or done.outcome != "result"
+    ]
+    return excerpt("".join([f.message or "" for f in failures if f][-1:]))
+
+
 def _wording(before: Judged, after: Judged) -> Wording | None:
     for old_step, new_step in _paired_steps(before, after):
-        if old_step.answer.seen == new_step.answer.seen or not new_step.number:
-            continue
-        old, new = (_VOLATILE.sub("*", done.answer.seen) for done in (old_step, new_step))
+        old, new = _steady(_passed_on(old_step)), _steady(_passed_on(new_step))
         if old != new:
-            pairs = enumerate(zip(old, new, strict=False))
-            first = next((i for i, (a, b) in pairs if a != b), min(len(old), len(new)))
+            first = shared_start(old, new)
             start = first - _CONTEXT if first > 2 * _CONTEXT else 0
             shown = ["..." * bool(start) + text[start : start + 2000] for text in (old, new)]
             return Wording(step_title(new_step), *shown)
     return None
+
+
+def _passed_on(done: StepRecord) -> str:
+    """A healthy opening is left out: `tool_list_changes` says more exactly what it changed."""
+    seen = done.answer.seen if done.number or done.outcome != "result" else ""
+    told = done.answer.told_user
+    return f"{seen} The user was told: {told}".lstrip() if told and told != seen else seen
+
+
+def _steady(text: str) -> str:
+    return _VOLATILE.sub("*", text)
 
 
 def _paired_steps(before: Judged, after: Judged) -> Iterator[tuple[StepRecord, StepRecord]]:

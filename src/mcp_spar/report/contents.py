@@ -6,6 +6,7 @@ from mcp_spar.probe.model import HandResult
 from mcp_spar.report.channels import channel_table
 from mcp_spar.report.compare import compare
 from mcp_spar.report.features import feature_table, measured
+from mcp_spar.report.findings import findings_by_client
 from mcp_spar.report.model import Report
 
 _FEW_CELLS = 8
@@ -25,6 +26,7 @@ class Contents:
         is_small = len(ran) <= _FEW_CELLS or len(report.scenarios) == 1
         self.report = report
         self.with_steps = with_steps or has_upstream or is_small
+        self.findings = findings_by_client(report)
         self.capabilities = measured(report)
         self.channels = channel_table(report, by_hand)
         self.features = feature_table(self.capabilities, by_hand)

@@ -1,19 +1,26 @@
-"""What needs attention, in plain sentences: for one cell, and for a client across its cells."""
+"""What needs attention: for one cell, and for a client across its cells.
+
+A client's findings are counted by cause, so one bug in ten cells is one finding. They are ranked by
+impact, and then by verdict and by how many cells show them.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
 
-from mcp_spar.base.text import count_of, excerpt
-from mcp_spar.judge.checks.base import WORST_FIRST
+from mcp_spar.base.text import count_of
+from mcp_spar.judge.checks.base import WORST_FIRST, worst
+from mcp_spar.judge.differences.model import Difference
+from mcp_spar.judge.impact import IMPACTS, impact_rank, worst_impact
 from mcp_spar.judge.verdicts import CheckResult, Judged
+from mcp_spar.report.crashes import Crash, crash_in
 from mcp_spar.report.model import NEEDS_ATTENTION, Report, grouped, step_title
 
 # What varies between two statements of one finding: the words it quotes, and its numbers.
 _QUOTES_AND_NUMBERS = re.compile(r'".*"|\d+(?:\.\d+)?', re.DOTALL)
 _LOST_QUOTE = re.compile(r'^The server (said|sent) ".*", which ', re.DOTALL)
-_QUOTE = re.compile(r'"(.*)"', re.DOTALL)
 
 
 class CellFinding:
@@ -24,11 +31,27 @@ class CellFinding:
         self.cell, self.check = cell, checks[0] if checks else None
         self.verdict = checks[0].verdict if checks else cell.verdict
         self.reason = checks[0].reason if checks else cell.reason or "No check could be applied."
+        self.impact = worst_impact(check.impact for check in checks)
+        self.gist = _QUOTES_AND_NUMBERS.sub("_", self.reason) if checks else self.reason
+        self.is_graded = self.verdict in ("fail", "warn")
+        self.cause = checks[0].cause or checks[0].id if self.is_graded else self.gist
         self.step = self.given = ""
+        self.crash: Crash | None = None
         if checks and checks[0].position is not None:
             done = cell.record.steps[checks[0].position]
             more = f" (and {count_of(len(checks) - 1, 'more step')})" if checks[1:] else ""
-            self.step, self.given = step_title(done) + more, done.answer.seen
+            self.crash = crash_in(cell.record, done) if self.impact == "crash" else None
+            self.step, self.given = step_title(done) + more, "" if self.crash else done.answer.seen
+
+    @property
+    def differences(self) -> list[Difference]:
+        """Those that this finding is about."""
+        position = self.check.position if self.check else None
+        return [d for d in self.cell.differences if (d.position, d.cause) == (position, self.cause)]
+
+    @property
+    def rank(self) -> tuple[bool, int, int]:
+        return not self.is_graded, impact_rank(self.impact), WORST_FIRST.index(self.verdict)
 
     @property
     def tag(self) -> str:
@@ -40,7 +63,7 @@ class CellFinding:
 
 
 class ClientFinding(msgspec.Struct, frozen=True):
-    """The same finding in one or more cells of one client. `example` is the first of them."""
+    """One cause in one or more cells of one client. The first occurrence is the best example."""
 
     client: str
     occurrences: list[CellFinding]
@@ -51,29 +74,29 @@ class ClientFinding(msgspec.Struct, frozen=True):
 
     @property
     def verdict(self) -> str:
-        return self.example.verdict
+        return worst(found.verdict for found in self.occurrences)
+
+    @property
+    def impact(self) -> str:
+        return self.example.impact
 
     @property
     def varies(self) -> bool:
-        """Whether the example's sentence differs from the others in what it quotes or counts."""
         return any(found.reason != self.example.reason for found in self.occurrences)
 
     @property
     def headline(self) -> str:
-        """The example's sentence, without a quotation that is long or holds only for it."""
-
-        def shorter(quote: re.Match[str]) -> str:
-            is_shared = all(quote[0] in found.reason for found in self.occurrences)
-            return f'"{excerpt(quote[1], 40)}"' if is_shared else '"..."'
-
-        reason = self.example.reason
-        if not self.example.check:
-            return reason
-        return _QUOTE.sub(shorter, _LOST_QUOTE.sub(r"What the server \1 ", reason))
+        """The example's sentence, without the server's words that were lost."""
+        return _LOST_QUOTE.sub(r"What the server \1 ", self.example.reason)
 
     @property
     def sentence(self) -> str:
         return self.headline if self.varies else self.example.reason
+
+    @property
+    def variants(self) -> list[CellFinding]:
+        """One occurrence for each other way in which the cause shows."""
+        return [alike[0] for alike in grouped(self.occurrences, lambda f: f.gist).values()][1:]
 
     @property
     def cells(self) -> list[Judged]:
@@ -86,22 +109,36 @@ def findings_in(cell: Judged) -> list[CellFinding]:
     alike = grouped((c for c in cell.checks if c.verdict in shown), lambda c: (c.id, c.reason))
     if cell.reason or (cell.verdict == "inconclusive" and not alike):
         return [CellFinding(cell)]
-    occurrences = [CellFinding(cell, checks) for checks in alike.values()]
-    return sorted(occurrences, key=lambda found: WORST_FIRST.index(found.verdict))
+    return sorted((CellFinding(cell, checks) for checks in alike.values()), key=lambda f: f.rank)
 
 
 def findings_by_client(report: Report) -> dict[str, list[ClientFinding]]:
-    """Every client, with its findings: the worst first, and of those the most widespread."""
+    """Every client with its findings. The client with the worst finding comes first."""
     cells = (cell for cell in report.cells if cell.verdict in NEEDS_ATTENTION)
-    alike = grouped((found for cell in cells for found in findings_in(cell)), _identity)
-    findings = [ClientFinding(key[0], occurrences) for key, occurrences in alike.items()]
-    findings.sort(key=lambda f: (WORST_FIRST.index(f.verdict), -len(f.occurrences)))
-    return {client: [f for f in findings if f.client == client] for client in report.clients}
+    everything = [found for cell in cells for found in findings_in(cell)]
+    by_cause = grouped(everything, lambda found: (found.cell.record.client_label, found.cause))
+    findings = [ClientFinding(client, _best_first(own)) for (client, _), own in by_cause.items()]
+    findings.sort(key=lambda f: (*f.example.rank[:2], WORST_FIRST.index(f.verdict), -len(f.cells)))
+    ranked = grouped(findings, lambda finding: finding.client)
+    return ranked | {client: [] for client in report.clients if client not in ranked}
 
 
-def _identity(found: CellFinding) -> tuple[str, ...]:
-    gist = _QUOTES_AND_NUMBERS.sub("_", found.reason) if found.check else found.reason
-    return found.cell.record.client_label, found.verdict, found.tag, gist
+def graded(findings: dict[str, list[ClientFinding]]) -> list[ClientFinding]:
+    """The fails and warns of all clients, by impact. An inconclusive cell is not a finding."""
+    found = (finding for own in findings.values() for finding in own if finding.example.is_graded)
+    return sorted(found, key=lambda finding: finding.example.rank)
+
+
+def tally(findings: Sequence[ClientFinding]) -> str:
+    counts = Counter(finding.impact for finding in findings)
+    parts = [f"{counts[i]} {i.replace('none', 'with nothing lost')}" for i in IMPACTS if counts[i]]
+    return f"{count_of(len(findings), 'finding')}: {', '.join(parts)}." if findings else ""
+
+
+def _best_first(occurrences: list[CellFinding]) -> list[CellFinding]:
+    """The worst come first, and among those the most typical."""
+    counts = Counter(found.gist for found in occurrences)
+    return sorted(occurrences, key=lambda found: (found.rank, -counts[found.gist]))
 
 
 def not_applicable(report: Report) -> dict[str, list[Judged]]:

@@ -4,6 +4,7 @@ Where the clients' names do not fit side by side, they stand in a staircase. Whe
 each entry is one character, with a key. Only if even that is too wide is the table split.
 """
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
@@ -12,9 +13,11 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from mcp_spar.base.text import excerpt, printable
+from mcp_spar.report.model import PASSES, SAID_SO
 
 _LOOKS = {  # Each word's colour, and the character that stands for it in a narrow table.
     "pass": ("green", "."),
+    SAID_SO: ("green", "*"),
     "info": ("cyan", "i"),
     "warn": ("yellow", "w"),
     "fail": ("bold red", "F"),
@@ -30,6 +33,7 @@ STYLES = {word: style for word, (style, _) in _LOOKS.items()}
 _LETTERS = {word: letter for word, (_, letter) in _LOOKS.items()}
 _WORDS = {"fail": "FAIL", "inconclusive": "?", "unknown": "-", "": ""}
 _GAP = 2
+_KEY_WIDTH = 75
 
 
 class Line(msgspec.Struct, frozen=True):
@@ -60,7 +64,8 @@ def grid(
                 corner * (number == len(levels)), left, "".join(map(set_cell_size, level, sizes))
             )
         yield from _body(lines, left, step, sizes, _WORDS, 0)
-        yield from _key({word: _WORDS[word] for word in ("inconclusive", "unknown")}, used, ())
+        unclear = [*(PASSES if SAID_SO in used else ()), "inconclusive", "unknown"]
+        yield from _key({word: _WORDS.get(word, word) for word in unclear}, used, ())
         return
     shown, size = _WORDS, step * len(parts) + 1
     if any(parts) or left + size * len(heads) - _GAP > width:
@@ -82,9 +87,11 @@ def _stacked(head: str) -> list[str]:
 
 
 def _key(shown: dict[str, str], used: set[str], parts: Sequence[str]) -> Iterator[Text]:
-    keys = [f"{sign} {word}" for word, sign in shown.items() if word and word in used]
+    meanings = PASSES if SAID_SO in used else {}
+    keys = [f"{sign} {meanings.get(w, w)}" for w, sign in shown.items() if w and w in used]
     if keys := keys + [f"{part[0]} {part}" for part in parts if part]:
-        yield Text("Key: " + "  ".join(keys), "dim")
+        rows = textwrap.wrap("  ".join(key.replace(" ", "\0") for key in keys), _KEY_WIDTH)
+        yield Text("Key: " + "\n     ".join(rows).replace("\0", " "), "dim")
 
 
 def _staircase(heads: Sequence[str], left: int, size: int, width: int) -> Iterator[Text]:

@@ -17,6 +17,7 @@ from mcp_spar.report.findings import findings_in
 _TAGS = {"fail": "failure", "inconclusive": "error", "n/a": "skipped"}
 _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 _TEXT_LENGTH = 2000
+_TRACEBACK_LINES = 40
 
 
 def render(contents: Contents, policy: ExitPolicy) -> str:
@@ -67,6 +68,8 @@ def _add_case(suite: Element, cell: Judged, tag: str | None, lines: list[str]) -
     case.set("time", f"{record.seconds:.3f}")
     for found in findings_in(cell):
         lines.append(f"{found.verdict}: {found.sentence}")
+        lines += [f"Impact: {found.impact}"] if found.is_graded else []
+        lines += [found.crash.how, *found.crash.last_lines(_TRACEBACK_LINES)] if found.crash else []
         lines += [f"Given: {found.given}"] if found.given else []
     if lines or tag:
         lines = [printable(excerpt(line, _TEXT_LENGTH)) for line in lines or [cell.verdict]]

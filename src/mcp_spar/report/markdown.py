@@ -6,14 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from mcp_spar.base.text import excerpt, printable
 from mcp_spar.report.compare import RunComparison
 from mcp_spar.report.contents import Contents
-from mcp_spar.report.findings import findings_by_client, not_applicable
-from mcp_spar.report.model import Report, Table, grouped, title_of
-from mcp_spar.report.steps import merged_transports, step_summaries
+from mcp_spar.report.findings import ClientFinding, graded, not_applicable, tally
+from mcp_spar.report.model import PASSES, SAID_SO, Report, Table, grouped, title_of, word_of
+from mcp_spar.report.steps import difference_texts, merged_transports, step_summaries
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
 # GitHub links `@name` and `#12` even when they are escaped, so a zero-width space splits them.
 _MENTION = re.compile(r"@(?=[^\W\d])|(?<!\w)@(?=\d)|\\#(?=\d)")
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))(.)")
+_TRACEBACK_LINES = 20
+_MOST_VARIANTS = 3
 
 
 def render(contents: Contents) -> str:
@@ -22,13 +24,13 @@ def render(contents: Contents) -> str:
     if contents.comparison:
         lines += ["", escape(contents.comparison.summary())]
     elif report.cells or not contents.tables:
-        lines += ["", report.summary()]
+        lines += ["", f"{report.summary()} {tally(graded(contents.findings))}".rstrip()]
     lines += [line for note in report.notes for line in ("", f"> {escape(note)}")]
     sections = (
         {"Changes": list(_changes(contents.comparison))}
         if contents.comparison
         else {
-            "Findings": list(findings(report)),
+            "Findings": list(findings(contents)),
             "Matrix": ["", *matrix(report), *reasons_for_na(report)] if report.cells else [],
             **{shown.title: ["", *table(shown)] for shown in contents.tables},
             "Steps": list(_steps(report)) if contents.with_steps else [],
@@ -39,30 +41,53 @@ def render(contents: Contents) -> str:
     return "\n".join(lines) + "\n"
 
 
-def findings(report: Report, with_examples: bool = True) -> Iterator[str]:
-    for client, found in findings_by_client(report).items():
+def findings(contents: Contents, with_examples: bool = True) -> Iterator[str]:
+    report = contents.report
+    for client, found in contents.findings.items():
+        note = report.client_notes.get(client)
         yield from ("", f"### {escape(client)}", "") if found else ()
+        yield from (escape(note), "") if found and note else ()
         for finding in found:
             example, places = finding.example, report.places(finding.cells)
+            impact = f", {finding.impact}" if finding.impact != "none" else ""
             sentence = escape(f"{excerpt(finding.sentence, 1000)} {example.tag}")
-            yield f"- **{finding.verdict}**: {sentence}"
+            yield f"- **{finding.verdict}{impact}**: {sentence}"
             yield f"  - In {escape(', '.join(places))}"
-            if example.given and with_examples:
-                given = (
-                    f"the {example.cell.record.traits.audience} got: {excerpt(example.given, 400)}"
-                )
-                yield f"  - {escape(f'{example.step} of {places[0]}: {given}')}"
+            if with_examples:
+                yield from _example(finding, places[0])
+
+
+def _example(finding: ClientFinding, place: str) -> Iterator[str]:
+    example = finding.example
+    where, audience = f"{example.step} of {place}", example.cell.record.traits.audience
+    if texts := difference_texts(example.cell, example.differences, 1)[:3]:
+        yield from (f"  - {escape(f'{where}: {texts[0][1]}')}", "")
+        head, row = zip(*texts[1:], strict=True)
+        yield from (f"    {line}" for line in _grid(head, [[*map(escape, row)]]))
+        yield ""
+    elif example.crash:
+        yield f"  - {escape(f'{where}: {example.crash.how}')}"
+        if lines := example.crash.last_lines(_TRACEBACK_LINES):
+            yield from ("", *(f"        {printable(line)}" for line in lines), "")
+    elif example.given:
+        yield f"  - {escape(f'{where}: the {audience} got: {excerpt(example.given, 400)}')}"
+    for other in finding.variants[:_MOST_VARIANTS]:
+        line = f"In {other.cell.record.scenario_label}: {excerpt(other.reason, 400)}"
+        yield f"  - {escape(line)}"
 
 
 def matrix(report: Report) -> list[str]:
     def verdicts(scenario: str, client: str) -> str:
         cells = [report.cell(scenario, client, transport) for transport in report.transports]
-        words = [cell.verdict if cell else "-" for cell in cells]
+        words = [word_of(cell).replace("*", "\\*") if cell else "-" for cell in cells]
         return " / ".join("**fail**" if word == "fail" else word for word in words)
 
     head = [escape(f"Scenario ({' / '.join(report.transports)})"), *map(escape, report.clients)]
     rows = [[escape(s), *(verdicts(s, c) for c in report.clients)] for s in report.scenarios]
-    return _grid(head, rows)
+    keys = [f"{client}: {note}" for client, note in report.client_notes.items()]
+    if any(word_of(cell) == SAID_SO for cell in report.cells):
+        keys.insert(0, " ".join(f"{word}: {meaning}." for word, meaning in PASSES.items()))
+    return [*_grid(head, rows), *(line for key in keys for line in ("", escape(key)))]
 
 
 def reasons_for_na(report: Report) -> list[str]:

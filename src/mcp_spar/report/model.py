@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from mcp_spar.base.text import count_of
+from mcp_spar.clients.registry import client_names, make_client
 from mcp_spar.judge.checks.base import WORST_FIRST
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.record import Record, StepRecord
@@ -27,16 +28,24 @@ MEANINGS = {
 T = TypeVar("T")
 K = TypeVar("K")
 
+# A pass in which something did fail, as the scenario meant it to, and the client said so.
+SAID_SO = "pass*"
+PASSES = {"pass": "worked", SAID_SO: "failed, and said so"}
+
 # A cell's scenario, client and transport: what makes it the same cell in another run.
 Place = tuple[str, str, str]
 
 
 class TableEntry(msgspec.Struct, frozen=True):
-    """`word` is `yes`, `partial`, `no` or `unknown`. `cell` holds the evidence."""
+    """`word` is `yes`, `partial`, `no` or `unknown`.
+
+    It sums up `cells`. The first of them shows it best, in the step at `position`.
+    """
 
     word: str
     evidence: str = ""
-    cell: Judged | None = None
+    cells: list[Judged] = []
+    position: int | None = None
 
 
 class Row(msgspec.Struct, frozen=True):
@@ -85,6 +94,8 @@ class Report:
         self.transports = sorted({record.transport for record in records})
         shapings = {tuple(record.shaping) for record in records}
         self.shaping = " ".join(shapings.pop()) if len(shapings) == 1 else ""
+        latest = {record.client_label: record for record in records}
+        self.client_notes = {c: note for c in self.clients if (note := _note_on(latest[c]))}
         self._by_place = {place_of(cell.record): cell for cell in self.cells}
 
     def cell(self, scenario: str, client: str, transport: str) -> Judged | None:
@@ -140,6 +151,11 @@ def title_of(cell: Judged) -> str:
     return f"{cell.record.client_label}, {cell.record.scenario_label} over {cell.record.transport}"
 
 
+def word_of(cell: Judged) -> str:
+    """What stands for the cell in the matrix."""
+    return SAID_SO if cell.verdict == "pass" and cell.impact != "none" else cell.verdict
+
+
 def step_title(done: StepRecord) -> str:
     return f"Step {done.number}, {done.step.label}" if done.number else f"On {done.step.label}"
 
@@ -153,6 +169,14 @@ def client_order(record: Record) -> tuple[object, ...]:
     """SDKs before hosts, and 1.9 before 1.10."""
     numbers = [int(digits[:9]) for digits in re.findall(r"[0-9]+", record.version)]
     return not record.traits.is_library, record.client, numbers, record.version
+
+
+def _note_on(record: Record) -> str:
+    """What a reader must know of how this client was driven. Old records do not hold it."""
+    settings = record.settings
+    if "note" not in settings and record.traits.has_user and record.client in client_names():
+        settings = make_client(record.client).settings
+    return str(settings.get("note", ""))
 
 
 def _order(cell: Judged) -> tuple[object, ...]:

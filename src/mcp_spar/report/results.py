@@ -10,6 +10,7 @@ from mcp_spar.records.record import FORMAT, StepRecord
 from mcp_spar.records.run_folder import record_path
 from mcp_spar.report.compare import RunComparison
 from mcp_spar.report.contents import Contents
+from mcp_spar.report.findings import ClientFinding, graded
 from mcp_spar.report.model import Table
 
 
@@ -19,7 +20,10 @@ def render(contents: Contents) -> str:
         "format": FORMAT,
         "complete": not report.missing,
         "cells": [_cell(cell) for cell in report.cells],
+        "findings": [_finding(finding) for finding in graded(contents.findings)],
     }
+    if report.client_notes:
+        results["client_notes"] = report.client_notes
     if report.notes:
         results["notes"] = report.notes
     for key, table in (("channels", contents.channels), ("features", contents.features)):
@@ -30,6 +34,19 @@ def render(contents: Contents) -> str:
     if contents.comparison:
         results["comparison"] = _comparison(contents.comparison)
     return json.dumps(results, indent=1) + "\n"
+
+
+def _finding(finding: ClientFinding) -> Json:
+    record = finding.example.cell.record
+    return {
+        "client": record.client,
+        "version": record.version,
+        "cause": finding.example.cause,
+        "verdict": finding.verdict,
+        "impact": finding.impact,
+        "reason": finding.sentence,
+        "records": [record_path(cell.record) for cell in finding.cells],
+    }
 
 
 def _table(table: Table) -> Json:
@@ -62,6 +79,7 @@ def _comparison(comparison: RunComparison) -> Json:
             for change in comparison.changes
         ],
         "same": len(comparison.same),
+        "not_applicable": len(comparison.not_applicable),
         "added": [_name(cell) for cell in comparison.added],
         "removed": [_name(cell) for cell in comparison.removed],
     }
@@ -84,6 +102,9 @@ def _cell(cell: Judged) -> Json:
     optional = {"reason": cell.reason, "shaping": record.shaping}
     return {
         **_name(cell),
+        "impact": cell.impact,
+        "differences": [difference.as_json() for difference in cell.differences],
+        "not_observed": [part for part, is_observed in cell.observed.items() if not is_observed],
         "steps": [_step(cell, done) for done in record.steps if done.number],
         "opening": [_step(cell, done) for done in record.steps if not done.number],
         "checks": [_check(cell, check) for check in cell.checks],
@@ -104,6 +125,6 @@ def _step(cell: Judged, done: StepRecord) -> Json:
 
 
 def _check(cell: Judged, check: CheckResult) -> Json:
-    fields: Json = msgspec.to_builtins(check)
+    fields: Json = {**msgspec.to_builtins(check), "impact": check.impact}
     position = fields.pop("position", None)
     return fields if position is None else {**fields, "step": cell.record.steps[position].number}

@@ -1,5 +1,8 @@
 """Each step from both sides: what the server sent, and what the model or application saw."""
 
+import functools
+import html
+import json
 import re
 from collections.abc import Iterator
 
@@ -8,9 +11,12 @@ import msgspec
 from mcp_spar.base.markers import markers_in
 from mcp_spar.judge.checks.base import WORST_FIRST
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.differences.model import Difference
 from mcp_spar.judge.verdicts import CheckResult, Judged
 from mcp_spar.protocol.values import texts_of
 from mcp_spar.records.record import StepRecord
+from mcp_spar.report.crashes import Crash, crash_in
+from mcp_spar.report.differences import not_observed_in, worst_first
 from mcp_spar.report.model import NEEDS_ATTENTION, grouped
 from mcp_spar.report.timeline import clipped, indented, shown
 from mcp_spar.scenarios.matching import belongs_to
@@ -39,16 +45,21 @@ class Sides(msgspec.Struct, frozen=True, kw_only=True):
     seen: Pieces
     told_user: Pieces
     offered: object
+    differences: list[Difference]
+    not_observed: list[str]
+    crash: Crash | None
 
 
 def sides_of(cell: Judged) -> Iterator[Sides]:
-    worst_first = sorted(cell.checks, key=lambda check: WORST_FIRST.index(check.verdict))
-    checks = grouped(worst_first, lambda check: check.position)
+    ranked = sorted(cell.checks, key=lambda check: WORST_FIRST.index(check.verdict))
+    checks = grouped(ranked, lambda check: check.position)
     offered: object = None
     for position, done in enumerate(cell.record.steps):
         step, answer, own = cell.evidence(done), done.answer, checks.get(position, [])
         offered = answer.details.get("offered", offered)
         is_graded = any(c.verdict in NEEDS_ATTENTION or c.facts for c in own)
+        differences = worst_first(d for d in cell.differences if d.position == position)
+        is_changed = any(difference.verdict != "pass" for difference in differences)
         is_routine = not done.number and done.outcome == "result" and not step.faults
         exchanges = [e for e in step.during if e.fault or belongs_to(e, done.step)]
         sent = _sent(step, exchanges)
@@ -58,12 +69,15 @@ def sides_of(cell: Judged) -> Iterator[Sides]:
         yield Sides(
             done=done,
             checks=own,
-            is_routine=is_routine and not is_graded and not answer.told_user,
+            is_routine=is_routine and not is_graded and not is_changed and not answer.told_user,
             requests=len(step.attempts),
             sent=_pieces(sent, phrases),
             seen=_pieces(seen, phrases),
             told_user=_pieces(clipped(answer.told_user or "", TEXT_LENGTH), phrases),
             offered=offered.get(done.step.call) if isinstance(offered, dict) else None,
+            differences=differences,
+            not_observed=not_observed_in(cell, done),
+            crash=crash_in(cell.record, done),
         )
 
 
@@ -100,11 +114,35 @@ def _phrases(exchanges: list[TracedExchange], sent: str) -> list[str]:
     markers = [marker.text for marker in markers_in(sent)]
     found = [e.failure.message or "" for e in exchanges if e.failure]
     found += [text for e in exchanges if e.result for text in texts_of(e.result)]
-    fitting = (text for text in markers or found if len(text) in _PHRASE_LENGTHS)
+    fitting = (text for text in map(str.strip, markers or found) if len(text) in _PHRASE_LENGTHS)
     return list(dict.fromkeys(fitting))[:_MOST_PHRASES]
 
 
 def _pieces(text: str, phrases: list[str]) -> Pieces:
     if not text or not phrases:
         return [text] if text else []
-    return re.split(f"({'|'.join(map(re.escape, phrases))})", text)
+    longest_first = sorted(phrases, key=len, reverse=True)
+    return re.split(f"({'|'.join(map(_through_escapes, longest_first))})", text)
+
+
+@functools.lru_cache(maxsize=1000)
+def _through_escapes(phrase: str) -> str:
+    """A pattern for the phrase as it is, and under any layers of JSON, Python or HTML escapes."""
+
+    def pattern(run: str) -> str:
+        if run[0] == "\\":
+            return r"\\++"
+        if run.isascii() and run.isprintable() and run not in "\"'<>&/":
+            return re.escape(run)
+        written = {
+            run,
+            json.dumps(run)[1:-1],
+            ascii(run)[1:-1],
+            html.escape(run),
+            f"u{ord(run):04x}",
+        }
+        forms = sorted({form.lstrip("\\") for form in written}, key=len, reverse=True)
+        choices = "|".join(re.escape(form).replace(r"\\", r"\\++") for form in forms)
+        return rf"\\*+(?:{choices})"
+
+    return "".join(map(pattern, re.findall(r"\\+|.", phrase, re.DOTALL)))

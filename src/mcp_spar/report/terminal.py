@@ -12,10 +12,10 @@ from mcp_spar.base.text import count_of, excerpt, printable, some_of
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.report.compare import CellChange, RunComparison
 from mcp_spar.report.contents import Contents
-from mcp_spar.report.findings import ClientFinding, findings_by_client, not_applicable
+from mcp_spar.report.findings import ClientFinding, graded, not_applicable, tally
 from mcp_spar.report.grid import STYLES, Line, grid
-from mcp_spar.report.model import AUTOMATIC, Report, Table, grouped
-from mcp_spar.report.steps import merged_transports, step_summaries
+from mcp_spar.report.model import AUTOMATIC, PASSES, Report, Table, grouped, word_of
+from mcp_spar.report.steps import difference_texts, merged_transports, step_summaries
 
 _WIDEST_PROSE = 100
 # In a longer matrix, the rows on which all clients passed are listed below it.
@@ -28,6 +28,8 @@ _MOST_REASONS = 8
 _NEEDS_A_TRANSPORT = re.compile(r" (?:needs|is for) (HTTP|stdio)(?: only)?$")
 _GIVEN_LENGTH = 240
 _SEEN_LENGTH = 1200
+_TRACEBACK_LINES = 8
+_MOST_VARIANTS = 2
 _RUNNER_COMMAND = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
 _CHANGE_STYLES = {"worse": "bold red", "better": "green", "changed": "yellow", "reworded": "cyan"}
 
@@ -39,7 +41,7 @@ def print_report(contents: Contents) -> None:
     if contents.comparison:
         sections.append(page.changes(contents.comparison))
     elif report.cells:
-        sections += [page.matrix(), page.not_applicable(contents.with_steps)]
+        sections += [page.matrix(), page.client_notes(), page.not_applicable(contents.with_steps)]
         sections += [
             page.steps(cells) for cells in merged_transports(report) if contents.with_steps
         ]
@@ -48,12 +50,12 @@ def print_report(contents: Contents) -> None:
             sections.append(page.table(contents.channels))
         if contents.features:
             sections.append(page.features(contents.features))
-        sections += [page.findings(found) for found in findings_by_client(report).values() if found]
+        sections += [page.findings(found) for found in contents.findings.values() if found]
     closing = list(report.notes)
     if contents.comparison:
         closing.append(contents.comparison.summary())
     elif report.cells or not contents.tables:
-        closing.append(report.summary())
+        closing += filter(None, [tally(graded(contents.findings)), report.summary()])
     sections.append(page.prose(sentence) for sentence in closing)
     lines: list[Text] = []
     for section in map(list, sections):
@@ -90,14 +92,16 @@ class _Sections:
         return Text.assemble(" " * indent, lead, (body, style))
 
     def matrix(self) -> Iterator[Text]:
-        report, lines, passed, group = self._report, [], [], None
+        report, lines, group = self._report, [], None
+        passed: dict[str, list[str]] = {word: [] for word in PASSES}
         for scenario in report.scenarios:
             cells = [
                 [report.cell(scenario, c, t) for t in report.transports] for c in report.clients
             ]
-            entries = [[cell.verdict if cell else "" for cell in entry] for entry in cells]
-            if self._is_long and all({*entry} - {"n/a"} == {"pass"} for entry in entries):
-                passed.append(scenario)
+            entries = [[word_of(cell) if cell else "" for cell in entry] for entry in cells]
+            alike = [w for w in PASSES if all({*entry} - {"n/a"} == {w} for entry in entries)]
+            if self._is_long and alike:
+                passed[alike[0]].append(scenario)
                 continue
             if self._is_long and group != report.groups[scenario]:
                 group = report.groups[scenario]
@@ -107,12 +111,18 @@ class _Sections:
             yield self.prose(f"All with {report.shaping}")
         if lines:
             yield from grid("scenario", report.clients, report.transports, lines, self._width)
-        if passed:
-            names = [report.name(scenario) for scenario in passed]
-            if len(passed) > _MOST_NAMED:
-                groups = Counter(report.groups[scenario] or "no group" for scenario in passed)
+        for word, scenarios in passed.items():
+            names = [report.name(scenario) for scenario in scenarios]
+            if len(names) > _MOST_NAMED:
+                groups = Counter(report.groups[scenario] or "no group" for scenario in scenarios)
                 names = [f"{count} in {group}" for group, count in groups.items()]
-            yield self.prose(", ".join(names), lead=Text("Every client passed: ", STYLES["pass"]))
+            if names:
+                lead = Text(f"Every client passed ({PASSES[word]}): ", STYLES[word])
+                yield self.prose(", ".join(names), lead=lead)
+
+    def client_notes(self) -> Iterator[Text]:
+        for client, note in self._report.client_notes.items():
+            yield self.prose(f"{client}: {note}", 0, "dim", Text("Note ", "dim"))
 
     def not_applicable(self, in_full: bool) -> Iterator[Text]:
         is_cut = False
@@ -162,23 +172,37 @@ class _Sections:
                 yield self.prose(f"{label}: {excerpt(text, _SEEN_LENGTH)}", 4)
 
     def findings(self, found: list[ClientFinding]) -> Iterator[Text]:
-        counts = self._report.counts(found[0].client)
-        tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-        yield self.prose(f"{found[0].client}: {tally}", 0, "bold")
+        client, causes = found[0].client, sum(finding.example.is_graded for finding in found)
+        cells = ", ".join(f"{n} {verdict}" for verdict, n in self._report.counts(client).items())
+        yield self.prose(f"{client}: {count_of(causes, 'finding')} (cells: {cells})", 0, "bold")
         for finding in found:
-            example, places = finding.example, self._report.places(finding.cells)
-            lead = Text(f"{finding.verdict.upper()} ", STYLES[finding.verdict])
-            yield self.prose(f"{excerpt(finding.sentence, 1000)} {example.tag}", 2, lead=lead)
-            listed = ", ".join(places) if example.check else some_of(places, _MOST_LISTED)
-            if len(places) > 1:
-                yield self.prose(f"In {count_of(len(places), 'scenario')}: {listed}", 7)
-            where = f"{'As in' if len(places) > 1 else 'In'} {places[0]}"
-            where += f", {example.step[:1].lower()}{example.step[1:]}" if example.step else ""
-            if example.given:
-                who = example.cell.record.traits.audience
-                where += f". The {who} got: {excerpt(example.given, _GIVEN_LENGTH)}"
-            if example.given or len(places) == 1 or finding.varies:
-                yield self.prose(where, 7, "dim")
+            yield from self._finding(finding)
+
+    def _finding(self, finding: ClientFinding) -> Iterator[Text]:
+        example, places = finding.example, self._report.places(finding.cells)
+        impact = f" {finding.impact}:" if finding.impact != "none" else ""
+        lead = Text(f"{finding.verdict.upper()}{impact} ", STYLES[finding.verdict])
+        yield self.prose(f"{excerpt(finding.sentence, 1000)} {example.tag}", 2, lead=lead)
+        listed = ", ".join(places) if example.check else some_of(places, _MOST_LISTED)
+        if len(places) > 1:
+            yield self.prose(f"In {count_of(len(places), 'scenario')}: {listed}", 7)
+        where = f"{'As in' if len(places) > 1 else 'In'} {places[0]}"
+        where += f", {example.step[:1].lower()}{example.step[1:]}" if example.step else ""
+        sides = difference_texts(example.cell, example.differences, 1)[1:3]
+        if example.crash:
+            where += f". {example.crash.how}"
+        elif not sides and excerpt(example.given, 100).removesuffix("...") not in example.reason:
+            who = example.cell.record.traits.audience
+            where += f". The {who} got: {excerpt(example.given, _GIVEN_LENGTH)}"
+        if example.given or example.crash or len(places) == 1 or finding.varies:
+            yield self.prose(where, 7, "dim")
+        for label, text in sides:
+            yield self.prose(f"{label}: {excerpt(text, _GIVEN_LENGTH)}", 9, "dim")
+        for line in example.crash.last_lines(_TRACEBACK_LINES) if example.crash else ():
+            yield self.prose(line, 7, "dim", Text("| ", "dim"))
+        for other in finding.variants[:_MOST_VARIANTS]:
+            place = self._report.name(other.cell.record.scenario_label)
+            yield self.prose(f"In {place}: {excerpt(other.reason, _GIVEN_LENGTH)}", 7, "dim")
 
     def changes(self, comparison: RunComparison) -> Iterator[Text]:
         alike: dict[str, dict[tuple[object, ...], list[CellChange]]] = {}
