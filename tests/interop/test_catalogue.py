@@ -11,7 +11,7 @@ OTHER_CLIENTS = {
     "launcher-grandchild": "ts-sdk@2.6.0",
 }
 KNOWN = {
-    "session-lost": "fail",
+    "session-lost": "pass",
     "write-then-reset": "fail",
     "discover-exit": "warn",
     "launcher-grandchild": "warn",

@@ -9,7 +9,7 @@ import pytest
 from mcp_spar.base.files import cache_folder
 from mcp_spar.clients.builtin.codex import VERSION
 from mcp_spar.clients.install import install_folder
-from tests.support.command import run_cells
+from tests.support.command import run_cells, verdicts_of
 
 HOSTS = ("codex", "claude-code", "gemini-cli", "opencode", "qwen-code")
 OFFERED_AS = {
@@ -33,6 +33,7 @@ LOST = {
     "opencode": {"structured", "data"},
     "qwen-code": {"data"},
 }
+BROKEN_RULES = {("gemini-cli", "http"): {"no-version-header"}}
 FLAGS_ERRORS = ("claude-code", "gemini-cli")
 # A host takes seconds to start, so one cell tries many things.
 SAMPLE = """
@@ -70,6 +71,10 @@ expect = ["channel", "reports-failure", "message-kept"]
 def records_in(out):
     records = [json.loads(path.read_text()) for path in Path(out).glob("*/*.json")]
     return {record["transport"]: record for record in records}
+
+
+def blamed(cell):
+    return {c["cause"] for c in cell["checks"] if c["verdict"] in ("fail", "warn", "inconclusive")}
 
 
 @pytest.fixture
@@ -119,7 +124,7 @@ def test_what_the_model_is_told(host, tmp_path, scenario_file, planted):
 
     assert [cell["transport"] for cell in cells] == ["http", "stdio"]
     for cell in cells:
-        assert cell["verdict"] == "info", cell
+        assert blamed(cell) == BROKEN_RULES.get((host, cell["transport"]), set()), cell
         assert cell["revision"] == REVISIONS.get(host, {}).get(cell["transport"], "2025-11-25")
         found = [check["facts"]["channels"] for check in cell["checks"] if check["id"] == "channel"]
         channels = {name: reached for part in found for name, reached in part.items()}
@@ -151,7 +156,8 @@ def test_an_outage_that_spans_turns(host, tmp_path):
 @pytest.mark.parametrize("host", HOSTS)
 def test_signing_in(host, tmp_path):
     (cell,) = run_cells(tmp_path, "oauth-sign-in", "--client", host, "--transport", "http")
-    assert cell["verdict"] == "pass", cell
+    assert blamed(cell) == BROKEN_RULES.get((host, "http"), set()), cell
+    assert verdicts_of(cell, "signs-in") == ["pass"]
 
 
 @pytest.mark.parametrize("host", ["codex", "claude-code"])

@@ -1,0 +1,33 @@
+"""The parts of the proof of the judge that are too slow for `make test`."""
+
+import pytest
+
+from tests.reference_client.catalogue import graded_scenarios
+from tests.reference_client.client import LegacyClient, ReferenceClient
+from tests.reference_client.flaws.values import AnswersOops, FailsWithOops
+from tests.reference_client.trials import Trial, blame, judged
+
+
+def test_a_good_client_is_not_blamed_in_the_other_era_or_on_the_other_transport():
+    ways = ((LegacyClient, "http"), (ReferenceClient, "stdio"))
+    cells = judged(
+        Trial(client, name, over) for client, over in ways for name in graded_scenarios()
+    )
+    blamed = [
+        f"{trial.scenario} over {trial.transport}: {blame(cell)}"
+        for trial, cell in cells.items()
+        if cell.verdict in ("fail", "warn")
+    ]
+    assert not blamed, "\n".join(blamed)
+
+
+@pytest.mark.parametrize("client", [AnswersOops, FailsWithOops])
+def test_a_client_that_only_says_oops_passes_nowhere(client):
+    cells = judged(Trial(client, name, "http") for name in graded_scenarios())
+    passed = [
+        trial.scenario
+        for trial, cell in cells.items()
+        if cell.verdict in ("pass", "info")
+        and any(done.answer.seen == "oops" for done in cell.record.steps)
+    ]
+    assert passed == []
