@@ -123,6 +123,8 @@ class Client(ABC):
     # How long it may take to send its first request, on a busy machine.
     start_seconds = 30.0
     installer: "Installer | None" = None
+    # The language in which `repro` can write a script that uses it.
+    sdk_language: str | None = None
     # Those that it is run on when none is asked for.
     transports: Sequence[str] = ("http", "stdio")
 

@@ -10,6 +10,7 @@ import importlib.util
 import json
 import os
 import re
+import shlex
 import shutil
 import sys
 from abc import ABC, abstractmethod
@@ -45,6 +46,14 @@ class Installer(ABC):
     @abstractmethod
     async def fill(self) -> None:
         """Installs `packages` into `folder`, which is empty."""
+
+    async def releases(self) -> list[str]:
+        """Every version of the first package that its registry has."""
+        raise WorkError(f"The releases of {self.packages[0]} cannot be listed.")
+
+    def command_for_people(self) -> str:
+        """How a person installs the same by hand."""
+        return f"# Install {' '.join(self.packages)}"
 
     def entry_point(self, folder: Path | None = None) -> Path | None:
         """Looks in `folder` if one is given. The shortest name wins, so `-musl` builds lose."""
@@ -103,6 +112,15 @@ class PipInstaller(Installer):
         # The link to the interpreter dangles once that Python has been removed.
         return os.path.exists(self.python) and super().is_installed()
 
+    async def releases(self) -> list[str]:
+        name = re.split(r"[\[=]", self.packages[0])[0]
+        pip = [sys.executable, "-m", "pip", "index", "versions", "--pre", name]
+        said = await run_to_end(pip, f"list the releases of {name} with pip")
+        return re.findall(r"[^\s,]+", said.partition("Available versions:")[2].partition("\n")[0])
+
+    def command_for_people(self) -> str:
+        return shlex.join(["pip", "install", *self.packages])
+
     async def fill(self) -> None:
         python, doing = self.python, f"install {self.packages[0]}"
         await run_to_end([sys.executable, "-m", "venv", "--without-pip", str(self.folder)], doing)
@@ -130,16 +148,26 @@ class NpmInstaller(Installer):
     async def find_node(self) -> str:
         return await find_node(self.folder.name, self._oldest_node)
 
+    async def releases(self) -> list[str]:
+        name = self.packages[0].rpartition("@")[0]
+        said = await self._npm(["view", name, "versions", "--json"], f"list the releases of {name}")
+        return re.findall(r'"([^"]+)"', said)
+
+    def command_for_people(self) -> str:
+        return shlex.join(["npm", "install", *self.packages])
+
     async def fill(self) -> None:
         """Runs no install script, since it would get the user's own environment."""
+        (self.folder / "package.json").write_text('{"private": true}')
+        words = ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact"]
+        await self._npm([*words, *self.packages], f"install {self.packages[0]}", self.folder)
+
+    async def _npm(self, words: Sequence[str], doing: str, folder: Path | None = None) -> str:
         path = os.pathsep.join((os.path.dirname(await self.find_node()), os.getenv("PATH", "")))
-        doing = f"install {self.packages[0]}"
         if (npm := shutil.which("npm", path=path)) is None:
             raise WorkError(f"npm is needed to {doing}. Install it beside Node.")
-        (self.folder / "package.json").write_text('{"private": true}')
-        command = [npm, "install", "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact"]
-        command += ["--loglevel=error", *self.packages]
-        await run_to_end(command, doing, {**os.environ, "PATH": path}, self.folder)
+        env = {**os.environ, "PATH": path}
+        return await run_to_end([npm, *words, "--loglevel=error"], doing, env, folder)
 
 
 def client_environment(home: Path, node: str | None) -> dict[str, str]:

@@ -11,6 +11,7 @@ _NAMES = ("client", "version", "scenario", "transport", "groups")
 def redacted(record: Record, redactor: Redactor) -> Record:
     """A copy without the secrets that `redactor` knows, or that any part of it gives away."""
     data = msgspec.to_builtins(record, enc_hook=str)
+    data["trace"] = [{k: v for k, v in entry.items() if k != "wire"} for entry in data["trace"]]
     repeat = redactor.learn(data).command(data["repeat"])
     trace = [redactor.entry(entry) for entry in data.pop("trace")]
     names = {name: data[name] for name in _NAMES}

@@ -27,6 +27,7 @@ from mcp_spar.trace.traffic import Traffic
 
 # Lends the cell's core to other cells for the length of a block.
 LendCore = Callable[[], AbstractAsyncContextManager[None]]
+Serve = Callable[[Path], AbstractAsyncContextManager[CellServer]]
 
 _TICK = 0.1
 _SECONDS_TO_REACH_SERVER = 5.0
@@ -34,14 +35,15 @@ _SECONDS_TO_LEAVE = 8.0
 _WORST_FIRST = ("crash", "no-answer", "not-offered", "error", "tool-error", "result")
 
 
-async def run_cell(cell: Cell, lend_core: LendCore) -> Record:
+async def run_cell(cell: Cell, lend_core: LendCore, serve: Serve | None = None) -> Record:
+    """`serve` stands in for the scenario's own server. It is given the cell's scratch folder."""
     record = cell.blank_record()
     record.started = time.time()
     with scratch_folder() as folder:
         try:
             async with (
                 own_state(cell.case.launch) as launch,
-                CELL_SERVERS[cell.transport](launch, folder) as server,
+                serve(folder) if serve else CELL_SERVERS[cell.transport](launch, folder) as server,
             ):
                 cell = replace(cell, case=replace(cell.case, launch=launch))
                 try:

@@ -44,7 +44,7 @@ async def prepare_clients(
     await asyncio.gather(*map(prepare, clients))
     for client in clients:
         if client.needs_trial and client not in problems:
-            if problem := await _try_healthy_server(client):
+            if problem := await try_healthy_server(client):
                 problems[client] = problem
     for client in problems:  # A problem may quote the client's command line or its stderr.
         redactor = Redactor().learn_settings(os.environ).learn(problems[client])
@@ -64,7 +64,7 @@ async def identify_clients(clients: Sequence[Client]) -> None:
         client.name += f"-{seen[key]}" if seen[key] > 1 else ""
 
 
-async def _try_healthy_server(client: Client) -> str | None:
+async def try_healthy_server(client: Client) -> str | None:
     """An unpinned host that cannot make one plain call is not graded: our driver may be wrong."""
     case = load_cases(["success"], Shaping())[0]
     cell = judge(

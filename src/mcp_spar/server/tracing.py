@@ -16,6 +16,9 @@ def trace_bytes(
     """
     if not trace.enabled:
         return
+    if direction == "out" and not trace.is_redacted:
+        # `repro` plays these very bytes back. No saved record keeps them.
+        more["wire"] = data.decode("latin-1")
     if message is not None:
         trace.message(direction, message, **more)
     elif data:

@@ -31,7 +31,7 @@ class Trace:
         self.enabled = path is not None
         # Tells the redactor the server's own secrets. It is called when one is first needed.
         self.add_secrets: Callable[[Redactor], object] = lambda redactor: None
-        self._is_redacted = redacted
+        self.is_redacted = redacted
         self._listeners: list[Callable[[Json], None]] = []
         self._journal: Journal | None = None
         self._on_event: Callable[[Json], None] | None = None
@@ -90,7 +90,7 @@ class Trace:
             self._publish(entry)
 
     def _publish(self, entry: Json) -> None:
-        if self._is_redacted:
+        if self.is_redacted:
             entry = self.redactor.entry(entry)
         else:
             entry = msgspec.to_builtins(_with_header_table(entry), enc_hook=str)

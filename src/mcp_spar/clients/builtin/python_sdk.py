@@ -22,6 +22,7 @@ class PythonSdk(Client):
     """A path names a Python, or a virtual environment, that has `mcp` installed."""
 
     kind = "sdk"
+    sdk_language = "python"
     installer: install.PipInstaller
 
     def __init__(self, name: str, version: str, path: Path | None) -> None:

@@ -20,6 +20,7 @@ class TypeScriptSdk(Client):
     """A path names a project whose `node_modules` has the SDK. `settings` go to its Client."""
 
     kind = "sdk"
+    sdk_language = "typescript"
     installer: install.NpmInstaller
 
     def __init__(self, name: str, version: str, path: Path | None) -> None:

@@ -163,7 +163,8 @@ def _grade_of_no_result(step: Evidence, answer: Answer, reply: Reply) -> Grade:
         return Grade("pass", impact, "broken-reply-refused", reason)
     reason = f"The server sent a valid result, but {step.audience} got {got}."
     follows_a_fault = step.trouble_came_earlier and not step.server_is_within_its_rights
-    follows_a_fault |= step.met_a_broken_list
+    if step.met_a_broken_list and answer.outcome in FAILED:
+        return Grade("warn", "server-lost", "server-lost", reason)
     return Grade("warn" if follows_a_fault else "fail", impact, "valid-result-refused", reason)
 
 

@@ -5,11 +5,9 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
+from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.judge.differences.model import Change, cut
 from mcp_spar.judge.differences.received import Received
-
-# Stands for a value that was redacted on one side only, so it matches anything.
-FINGERPRINT = re.compile(r"sha256:[0-9a-f]{12}")
 
 _NOTICE = re.compile(
     r"truncat|omitted|elided|shortened|abridged|clipped|too (?:large|long|big)|exceed"
@@ -149,7 +147,10 @@ def _differ_by_redaction(redacted: str, other: str) -> bool:
 
 
 def _span(text: str, layer: str, whole_words: bool = True) -> tuple[int, int] | None:
-    """Where `text` first stands in `layer`. "Total 12" does not stand in "Total 123"."""
+    """Where `text` first stands in `layer`. "Total 12" does not stand in "Total 123".
+
+    A fingerprint stands for a value that was redacted on one side only, so it matches anything.
+    """
     start = layer.find(text)
     while start >= 0:
         end = start + len(text)

@@ -5,8 +5,9 @@ from difflib import SequenceMatcher
 from json import dumps
 from typing import Any
 
+from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.judge.differences.model import Change, cut
-from mcp_spar.judge.differences.texts import FINGERPRINT, compare_strings
+from mcp_spar.judge.differences.texts import compare_strings
 from mcp_spar.protocol.pointer import join
 
 # Aligning two lists costs the product of their lengths.

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
+from mcp_spar.judge.checks.kinds import recovers
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.scenarios.validation import EARLIER_FIELD
@@ -21,6 +22,8 @@ def judge(step: Evidence) -> Finding | None:
         return None
     if step.requests or step.met_trouble or step.connect_failed or step.is_odd_tool(step.step.call):
         return None
+    if step.trouble_came_earlier and step.outcome in (*FAILED, "not-offered"):
+        return recovers.judge(step)
     if step.outcome == "not-offered" and (step.step.call in step.tools_sent or not step.pages):
         reason = f"It did not offer {step.step.call} to its model."
         return Finding("warn", reason, impact="tool-lost", cause="tool-lost")

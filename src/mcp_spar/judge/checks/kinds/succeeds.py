@@ -15,7 +15,7 @@ def judge(step: Evidence) -> Finding | None:
         return judge_success(step)
     if step.result is not None and step.met_a_broken_list:
         reason = f"The broken list of tools cost it a healthy call: {step.given}."
-        return Finding("warn", reason, impact="tool-lost", cause="valid-result-refused")
+        return Finding("warn", reason, impact="server-lost", cause="server-lost")
     if step.result is not None:
         reason = f"The server sent a valid result, but {step.audience} got an error: {step.given}."
         return Finding("fail", reason, impact="call-failed", cause="valid-result-refused")

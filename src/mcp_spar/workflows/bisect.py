@@ -1,0 +1,127 @@
+"""Finds the two neighbouring releases of a client between which a cell's findings changed."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+
+import msgspec
+
+from mcp_spar.base.errors import InputError, WorkError
+from mcp_spar.clients.registry import make_client
+from mcp_spar.judge.verdicts import Judged, judge
+from mcp_spar.records.record import Record
+from mcp_spar.runner.plan import Case, Cell
+from mcp_spar.runner.pool import prepare_clients, run_cells, try_healthy_server
+
+
+class ReleaseFinding(msgspec.Struct, frozen=True):
+    check: str
+    verdict: str
+    cause: str
+    reason: str
+
+
+class Release(msgspec.Struct, frozen=True):
+    """`problem` says why it could not be installed or driven, if it could not."""
+
+    version: str
+    findings: tuple[ReleaseFinding, ...] = ()
+    problem: str | None = None
+
+    @property
+    def behaviour(self) -> set[tuple[str, str]]:
+        """What is compared. A reason is not, since it holds ports, times and the client's words."""
+        return {(found.cause, found.verdict) for found in self.findings}
+
+
+class Bisection(msgspec.Struct, frozen=True):
+    """If the findings never `changed`, `before` and `after` are the two ends."""
+
+    before: Release
+    after: Release
+    skipped: list[Release]
+
+    @property
+    def changed(self) -> bool:
+        return self.before.behaviour != self.after.behaviour
+
+
+async def bisect(
+    name: str, ends: tuple[str, str], case: Case, transport: str, note: Callable[[str], None]
+) -> Bisection:
+    async def examine(version: str) -> Release:
+        release = await _examine(name, version, case, transport, note)
+        said = {f"{found.check} is {found.verdict}" for found in release.findings}
+        outcome = "skipped" if release.problem else ", ".join(sorted(said)) or "no finding"
+        note(f"{version}: {outcome}")
+        return release
+
+    return await narrow(await releases_between(name, *ends), examine)
+
+
+async def releases_between(name: str, first: str, last: str) -> list[str]:
+    """Both ends and the final releases between them, from `first` to `last`."""
+    clients = [make_client(f"{name}@{version}") for version in (first, last)]
+    listed: set[str] = set()
+    for client in clients:  # A client may have moved to another package between the two.
+        if client.installer is None:
+            raise InputError(f"{name} is not installed from a registry, so it has no releases.")
+        listed |= (own := set(await client.installer.releases()))
+        if client.version not in own:
+            raise InputError(f"{name} has no release {client.version}. Check --from and --to.")
+    first, last = (client.version for client in clients)
+    if first == last:
+        raise InputError("--from and --to name the same release. Give two.")
+    low, high = sorted(map(_order, (first, last)))
+    inner = [v for v in listed if re.fullmatch(r"[\d.]+", v) and low < _order(v) < high]
+    return [first, *sorted(inner, key=_order, reverse=_order(first) > _order(last)), last]
+
+
+async def narrow(
+    versions: Sequence[str], examine: Callable[[str], Awaitable[Release]]
+) -> Bisection:
+    before, after = await examine(versions[0]), await examine(versions[-1])
+    for end in (before, after):
+        if end.problem:
+            raise WorkError(f"{end.version} cannot be run, so choose another end. {end.problem}")
+    between, skipped = list(versions[1:-1]), []
+    while between and before.behaviour != after.behaviour:
+        release = await examine(between.pop(middle := len(between) // 2))
+        if release.problem:
+            skipped.append(release)
+        elif release.behaviour == before.behaviour:
+            before, between = release, between[middle:]
+        else:
+            after, between = release, between[:middle]
+    return Bisection(before, after, sorted(skipped, key=lambda r: versions.index(r.version)))
+
+
+async def _examine(
+    name: str, version: str, case: Case, transport: str, note: Callable[[str], None]
+) -> Release:
+    client = make_client(f"{name}@{version}")
+    problem = (await prepare_clients([client], note)).get(client)
+    if problem is None and not client.needs_trial:
+        problem = await try_healthy_server(client)
+    if problem is not None:
+        await client.close()
+        return Release(version, problem=problem)
+    records: list[Record] = []
+    await run_cells([Cell(client, case, transport)], {}, records.append)
+    if (cell := judge(records[0])).verdict == "inconclusive":
+        reasons = (check.reason for check in cell.checks if check.verdict == "inconclusive")
+        return Release(version, problem=cell.reason or next(reasons, "It was inconclusive."))
+    return Release(version, tuple(_findings(cell)))
+
+
+def _findings(cell: Judged) -> list[ReleaseFinding]:
+    if cell.verdict == "n/a":
+        return [ReleaseFinding("the cell", "n/a", "n/a", cell.reason or "")]
+    checks = {c.cause: c for c in reversed(cell.checks) if c.verdict in ("fail", "warn", "info")}
+    return [ReleaseFinding(c.id, c.verdict, c.cause, c.reason) for c in checks.values()]
+
+
+def _order(version: str) -> tuple[tuple[int, ...], bool]:
+    """A pre-release comes before the release of its number."""
+    number = re.match(r"\d+(?:\.\d+)*", version)
+    digits = number[0] if number else "0"
+    return tuple(map(int, digits.split("."))), digits == version

@@ -1,0 +1,113 @@
+"""How a maintainer runs the client against `server.py`: a pinned script, or a config and words."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from mcp_spar.clients.base import Client
+from mcp_spar.clients.hosts.naming import SERVER
+from mcp_spar.host_configs.model import Command, Remote
+from mcp_spar.host_configs.render import render
+from mcp_spar.host_configs.table import HOSTS
+from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.scenarios.model import Step
+from mcp_spar.workflows.repro.literals import literal
+from mcp_spar.workflows.repro.standalone import TEMPLATES
+
+PORT = 8765
+URL = f"http://127.0.0.1:{PORT}/mcp"
+
+
+class ClientFiles(msgspec.Struct, frozen=True):
+    """`install` and `run` are commands, and `words` say what a person then does."""
+
+    files: dict[str, str] = {}
+    install: list[str] = []
+    words: list[str] = []
+    run: list[str] = []
+
+
+def client_files(client: Client, steps: Sequence[Step], transport: str) -> ClientFiles:
+    url = [URL] if transport == "http" else []
+    installer = client.installer
+    install = [installer.command_for_people()] if installer and not client.path else []
+    if client.sdk_language and all(map(_fits_a_script, steps)):
+        name, run, source = _SCRIPTS[client.sdk_language](client, steps)
+        return ClientFiles({name: source}, install, run=[shlex.join([run, name, *url])])
+    words = [sentence for step in steps if (sentence := _in_words(step, client.traits.has_model))]
+    if host := HOSTS.get(getattr(client, "label", "") or client.name):
+        target = Remote(URL) if url else Command(("python3", "/path/to/server.py"))
+        name = f"{host.name}-config.{host.format}"
+        first = f"Add the entry in `{name}` to {host.title}'s settings, and start it."
+        return ClientFiles({name: render(host, SERVER, target) + "\n"}, install, [first, *words])
+    target_words = f"`{URL}`" if url else "`python server.py` over stdio"
+    return ClientFiles({}, install, [f"Connect to {target_words}.", *words])
+
+
+def _fits_a_script(step: Step) -> bool:
+    is_plain = step.parallel == 1 and step.cancel_after is None and step.elicit is None
+    return is_plain and step.kind != "turn" and "{step" not in str(step.arguments)
+
+
+def _python_script(client: Client, steps: Sequence[Step]) -> tuple[str, str, str]:
+    def calls(step: Step) -> dict[str, tuple[Any, ...]]:
+        return {
+            "call": ("call_tool", step.call, step.arguments),
+            "list": (f"list_{step.listed}",),
+            "read": ("read_resource", step.read),
+            "prompt": ("get_prompt", step.prompt, step.arguments),
+        }
+
+    table = literal(list(_table(steps, calls)), lead=100)
+    source = (TEMPLATES / "python_client.py").read_text(encoding="utf-8")
+    return "client.py", "python", source.replace("]] = []", f"]] = {table}", 1)
+
+
+def _typescript_script(client: Client, steps: Sequence[Step]) -> tuple[str, str, str]:
+    def calls(step: Step) -> dict[str, tuple[Any, ...]]:
+        return {
+            "call": ("callTool", {"name": step.call, "arguments": step.arguments}),
+            "list": (f"list{step.listed.title()}",),
+            "read": ("readResource", {"uri": step.read}),
+            "prompt": ("getPrompt", {"name": step.prompt, "arguments": step.arguments}),
+        }
+
+    rows = "".join(f"  {encode(row).decode()},\n" for row in _table(steps, calls))
+    package = client.installer.packages[0].rpartition("@")[0] if client.installer else ""
+    source = (TEMPLATES / "ts_client.mjs").read_text(encoding="utf-8")
+    source = source.replace('PACKAGE = ""', f'PACKAGE = "{package}"', 1)
+    source = source.replace("OPTIONS = {}", f"OPTIONS = {encode(client.settings).decode()}", 1)
+    return "client.mjs", "node", source.replace("STEPS = []", f"STEPS = [\n{rows}]", 1)
+
+
+_SCRIPTS = {"python": _python_script, "typescript": _typescript_script}
+
+
+def _table(steps: Sequence[Step], calls: Any) -> Iterator[tuple[Any, ...]]:
+    for step in steps:
+        if step.wait is not None or step.action in ("server-down", "server-up"):
+            yield ("wait", step.wait or (0.5 if step.action == "server-down" else 5))
+        elif step.method:
+            yield calls(step)[step.kind]
+
+
+def _in_words(step: Step, has_model: bool) -> str | None:
+    if step.wait is not None:
+        return f"Wait {step.wait:g} seconds."
+    if step.action == "server-up":
+        return "Wait until the server is back, which takes a few seconds."
+    arguments = f" with {encode(step.arguments).decode()}" if step.arguments else ""
+    times = f", {step.parallel} times at once" if step.parallel > 1 else ""
+    request = {
+        "call": f"Call the tool {step.call}{arguments}{times}",
+        "list": f"List the {step.listed} of the server {SERVER}",
+        "read": f"Read the resource {step.read}",
+        "prompt": f"Get the prompt {step.prompt}{arguments}",
+    }.get(step.kind)
+    if request is None:
+        return None
+    cancel = f" Cancel it after {step.cancel_after:g} s." if step.cancel_after is not None else ""
+    quote = f'Type: "{request}, once, and quote exactly what you get."'
+    return (quote if has_model else f"{request}.") + cancel

@@ -1,0 +1,100 @@
+"""`ISSUE.md`: the finding, worded for the client's maintainers."""
+
+import platform
+import re
+
+from mcp_spar.base.text import excerpt
+from mcp_spar.base.version import VERSION
+from mcp_spar.judge.impact import IMPACTS
+from mcp_spar.judge.verdicts import CheckResult, Judged
+from mcp_spar.trace.render import transcript
+from mcp_spar.workflows.repro.client_files import PORT, ClientFiles
+
+_SHOWN_CHARACTERS = 1500
+_SHOWN_LINES = 30
+
+
+def issue_text(
+    cell: Judged, finding: CheckResult, client: ClientFiles, obstacle: str | None
+) -> str:
+    """`obstacle` says why there is no server.py, if there is none."""
+    record, scenario = cell.record, cell.scenario
+    name = f"{record.client} {record.version}".strip()
+    facts = {
+        "Client": name,
+        "Protocol": f"{cell.revision or 'no revision was agreed'}, over {record.transport}",
+        "System": f"{platform.system()} {platform.machine()}",
+        "Impact": f"`{finding.impact}`: {IMPACTS[finding.impact]}",
+        "Basis": f"[{finding.basis}]({finding.link})" if finding.link else finding.basis,
+        "Found by": f"mcp-spar {VERSION}, check `{finding.id}` ({finding.verdict})",
+    }
+    parts = [f"# {name}: {excerpt(finding.reason, 110)}", scenario.description]
+    parts.append("\n".join(f"- **{label}:** {value}" for label, value in facts.items()))
+    parts += ["## Sent", *_sent(cell, finding)]
+    parts += ["## Expected", scenario.good_client or "All that the server sent arrives unchanged."]
+    parts += ["## Got", finding.reason, *_got(cell, finding)]
+    parts += ["## To reproduce", *_how(cell, client, obstacle)]
+    if scenario.links:
+        parts += ["## See also", "\n".join(f"- {link}" for link in scenario.links)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _sent(cell: Judged, finding: CheckResult) -> list[str]:
+    entries = cell.traffic.entries
+    if finding.position is not None:
+        done = cell.record.steps[finding.position]
+        during = cell.evidence(done).during
+        own = entries[min([done.first_entry, *(e.position for e in during)]) : done.end_entry]
+        # A step may suffer from what went before it, and then has little of its own to show.
+        entries = own if any(exchange.fault for exchange in during) else entries[: done.end_entry]
+    lines = transcript(entries).splitlines()
+    left_out = [f"({len(lines) - _SHOWN_LINES} earlier lines)"] * (len(lines) > _SHOWN_LINES)
+    return [_fenced("\n".join(left_out + lines[-_SHOWN_LINES:]), limit=None)]
+
+
+def _got(cell: Judged, finding: CheckResult) -> list[str]:
+    parts = []
+    for difference in [d for d in cell.differences if d.cause == finding.cause][:1]:
+        shown = difference.as_json()
+        parts += [
+            "Sent, and what arrived in its place:",
+            _fenced(str(shown["sent"])),
+            _fenced(str(shown["got"])),
+        ]
+    if finding.position is not None and not parts:
+        answer = cell.record.steps[finding.position].answer
+        said = {f"The {cell.record.traits.audience} got:": answer.seen}
+        said |= {"The user was told:": answer.told_user or ""}
+        said |= {"The traceback:": answer.details.get("traceback") or ""}
+        parts += [part for label, text in said.items() if text for part in (label, _fenced(text))]
+    return parts
+
+
+def _how(cell: Judged, client: ClientFiles, obstacle: str | None) -> list[str]:
+    is_http = cell.record.transport == "http"
+    if obstacle is not None:
+        run = f"mcp-spar run scenario.json --client {cell.record.client_label}"
+        serve = "mcp-spar serve scenario.json" + f" --http {PORT}" * is_http
+        return [
+            f"This case cannot stand alone: {obstacle} `scenario.json` has it for mcp-spar.",
+            _fenced(
+                f"{run} --transport {cell.record.transport}\n{serve}  # to try it by hand", "sh"
+            ),
+        ]
+    commands = client.install + [f"python server.py {PORT} &"] * is_http + client.run
+    numbered = "\n".join(f"{number}. {words}" for number, words in enumerate(client.words, 1))
+    return [
+        "`server.py` needs only the standard library. It gives its replies in turn, so start "
+        "it afresh for each try. The client was run against it, and showed this same finding.",
+        _fenced("\n".join(commands), "sh") if commands else "",
+        numbered,
+    ]
+
+
+def _fenced(text: str, language: str = "text", limit: int | None = _SHOWN_CHARACTERS) -> str:
+    if limit is not None and len(text) > limit:
+        text = (
+            f"{text[: limit // 2]}\n[{len(text) - limit:,} more characters]\n{text[-limit // 2 :]}"
+        )
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"

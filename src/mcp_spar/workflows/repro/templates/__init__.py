@@ -1,0 +1,1 @@
+"""Programs that `repro` copies into its folder. They cannot import mcp-spar."""

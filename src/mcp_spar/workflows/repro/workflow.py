@@ -1,0 +1,215 @@
+"""From a saved cell to the folder."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from mcp_spar.base.errors import InputError, WorkError, unknown_name
+from mcp_spar.base.files import cache_folder, write_whole
+from mcp_spar.base.redaction import Redactor
+from mcp_spar.clients.base import Client
+from mcp_spar.judge.checks.base import WORST_FIRST
+from mcp_spar.judge.checks.registry import check_names
+from mcp_spar.judge.impact import impact_rank
+from mcp_spar.judge.verdicts import CheckResult, Judged, judge
+from mcp_spar.process.cleanup import scratch_folder
+from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.records.record import Record
+from mcp_spar.records.run_folder import find_runs, open_run
+from mcp_spar.runner.cell import run_cell
+from mcp_spar.runner.plan import Case, Cell
+from mcp_spar.runner.pool import prepare_clients
+from mcp_spar.scenarios.loader import from_json
+from mcp_spar.scenarios.shaping import Shaping
+from mcp_spar.server.setup import prepare
+from mcp_spar.workflows.repro.client_files import ClientFiles, client_files
+from mcp_spar.workflows.repro.issue_text import issue_text
+from mcp_spar.workflows.repro.recording import replies_in
+from mcp_spar.workflows.repro.scenario import scenario_of
+from mcp_spar.workflows.repro.shrinking import Shrinker
+from mcp_spar.workflows.repro.standalone import server_source, serving
+
+_OUR_FILES = re.compile(r"ISSUE\.md|server\.py|scenario\.json|client\.(py|mjs)|.+-config\.\w+")
+
+
+class Target(msgspec.Struct, frozen=True):
+    """The finding to reproduce. With a `tool`, it must stay a finding about that tool."""
+
+    cell: Judged
+    finding: CheckResult
+    tool: str | None = None
+
+    def found_in(self, cell: Judged) -> CheckResult | None:
+        wanted = (self.finding.cause, self.finding.verdict)
+        same = (c for c in _findings(cell, self.tool) if (c.cause, c.verdict) == wanted)
+        return next(same, None)
+
+
+class Reproduction(msgspec.Struct, frozen=True):
+    """`obstacle` says why there is no server.py, if there is none."""
+
+    finding: CheckResult
+    files: list[str]
+    obstacle: str | None
+
+
+def find_target(
+    run: Path,
+    client: str,
+    scenario: str | None,
+    transport: str | None,
+    check: str | None,
+    tool: str | None,
+) -> Target:
+    """The worst finding among the cells that fit."""
+    records = [record for folder in find_runs(run) or [run] for record in open_run(folder).records]
+    records = _narrowed(records, "client", client, lambda r: (r.client, r.client_label))
+    records = _narrowed(records, "scenario", scenario, lambda r: (r.scenario,))
+    records = _narrowed(records, "transport", transport, lambda r: (r.transport,))
+    if len(names := sorted({record.scenario for record in records})) > 1 and not (tool or check):
+        raise InputError(f"{run} has {len(names)} scenarios. Name one with --scenario.")
+    cells = [judge(record) for record in records]
+    targets = [Target(cell, found, tool) for cell in cells for found in _findings(cell, tool)]
+    if not (targets := [t for t in targets if check in (None, t.finding.id, t.finding.cause)]):
+        verdicts = ", ".join(f"{cell.verdict} over {cell.record.transport}" for cell in cells[:2])
+        such = "such " * bool(check or tool)
+        raise InputError(f"There is no {such}finding to reproduce: the cell is {verdicts}.")
+    return min(
+        targets, key=lambda t: (WORST_FIRST.index(t.finding.verdict), impact_rank(t.finding.impact))
+    )
+
+
+async def repro(
+    target: Target, client: Client, out: Path, *, shrink: bool, note: Callable[[str], None]
+) -> Reproduction:
+    _check_folder(out)
+    if problem := (await prepare_clients([client], note)).get(client):
+        raise WorkError(f"{client.name} cannot be run. {problem}")
+    try:
+        scenario = scenario_of(target.cell)
+        cell, record, judged = await _run(target, client, scenario)
+        if target.found_in(judged) is None:
+            now = judged.reason or next((c.reason for c in _findings(judged, None)), "")
+            raise WorkError(
+                f"The finding did not show again: the cell is now {judged.verdict}. {now}".strip()
+            )
+        if shrink:
+            scenario = await _shrunk(target, client, scenario, note)
+            cell, record, judged = await _run(target, client, scenario)
+        if (finding := target.found_in(judged)) is None:
+            raise WorkError("The finding comes and goes. Try again, or leave out --shrink.")
+        redactor = cell.case.launch.add_secrets(Redactor()).learn(record.trace)
+        source, obstacle = await _standalone(target, cell, record, redactor)
+    finally:
+        await client.close()
+    steps = [done.step for done in judged.record.steps]
+    extras = ClientFiles() if obstacle else client_files(client, steps, record.transport)
+    files = {"ISSUE.md": issue_text(judged, finding, extras, obstacle), **extras.files}
+    files |= {} if obstacle else {"server.py": source}
+    files["scenario.json"] = msgspec.json.format(encode(judged.record.definition)).decode() + "\n"
+    _write(out, {name: _without_local_paths(text) for name, text in files.items()})
+    return Reproduction(finding, sorted(files), obstacle)
+
+
+def _narrowed(
+    records: list[Record], kind: str, wanted: str | None, names: Callable[[Record], Sequence[str]]
+) -> list[Record]:
+    if not (kept := [record for record in records if wanted is None or wanted in names(record)]):
+        raise InputError(unknown_name(kind, str(wanted), sorted({names(r)[0] for r in records})))
+    return kept
+
+
+def _findings(cell: Judged, tool: str | None) -> list[CheckResult]:
+    found = [check for check in cell.checks if check.verdict in ("fail", "warn", "info")]
+    causes = {difference.cause for difference in cell.differences if difference.tool == tool}
+    return [check for check in found if tool is None or check.cause in causes]
+
+
+async def _run(target: Target, client: Client, scenario: Json) -> tuple[Cell, Record, Judged]:
+    """The record is unredacted, and what is judged is its redacted copy."""
+    saved, source = target.cell.record, f"The record of {target.cell.record.scenario}"
+    launch = prepare(from_json(scenario, source), source, Shaping(), check_names(), {}, (), None)
+    cell = Cell(client, Case(launch=launch, argument="scenario.json"), saved.transport)
+    if "--timeout" in saved.repeat[:-1]:
+        window = float(saved.repeat[saved.repeat.index("--timeout") + 1])
+        cell = msgspec.structs.replace(cell, window=window)
+    record = await run_cell(cell, nullcontext)
+    return cell, record, judge(cell.redacted(record))
+
+
+async def _shrunk(
+    target: Target, client: Client, scenario: Json, note: Callable[[str], None]
+) -> Json:
+    def size(of: Json) -> str:
+        counts = (f"{len(of.get(key, ()))} {key}" for key in ("tools", "rules", "steps"))
+        return f"{', '.join(counts)}, {len(encode(of)):,} bytes"
+
+    async def still_shows(candidate: Json) -> bool:
+        try:
+            *_, judged = await _run(target, client, candidate)
+        except InputError:  # A step or a rule names a tool that has gone.
+            return False
+        if stays := target.found_in(judged) is not None:
+            note(f"  {size(candidate)}")
+        return stays
+
+    note(f"Shrinking from {size(scenario)}")
+    return await Shrinker(scenario, still_shows).shrink()
+
+
+async def _standalone(
+    target: Target, cell: Cell, record: Record, redactor: Redactor
+) -> tuple[str, str | None]:
+    """The source of server.py, or else why there can be none."""
+    scenario = cell.case.launch.scenario
+    if scenario.oauth is not None:
+        return "", "it needs a server to sign in to."
+    replies = replies_in(record.trace)
+    summary = (
+        f"An MCP server that shows one finding, over {record.transport}. {scenario.description}"
+    )
+    source = _without_local_paths(server_source(replies, summary, redactor))
+    with scratch_folder() as folder:
+        (script := folder / "server.py").write_text(source, encoding="utf-8")
+        server = partial(serving, script, record.transport, replies, record.trace)
+        again = await run_cell(cell, nullcontext, server)
+    if target.found_in(judge(cell.redacted(again))) is None:
+        return "", "the client did not show it against a server that only plays the replies back."
+    return source, None
+
+
+def _without_local_paths(text: str) -> str:
+    names = {str(cache_folder()): "CACHE", sys.prefix: "PYTHON", sys.base_prefix: "PYTHON"}
+    names |= {str(Path(__file__).parents[2]): "MCP_SPAR", os.getcwd(): ".", str(Path.home()): "~"}
+    text = re.sub(rf"{re.escape(tempfile.gettempdir())}[/\\]mcp-spar-\w+", "TMP", text)
+    for path in sorted(names, key=len, reverse=True):
+        if len(Path(path).parts) > 1:
+            text = re.sub(rf"(?<![\w/:]){re.escape(path)}(?![\w-])", names[path], text)
+    return text
+
+
+def _check_folder(out: Path) -> None:
+    if out.exists() and not (
+        out.is_dir() and (not any(out.iterdir()) or (out / "ISSUE.md").exists())
+    ):
+        raise InputError(f"{out} exists, and is not a folder that `repro` wrote. Choose another.")
+
+
+def _write(out: Path, files: dict[str, str]) -> None:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            write_whole(out / name, text.encode(errors="backslashreplace"))
+        for stale in (
+            p for p in out.iterdir() if _OUR_FILES.fullmatch(p.name) and p.name not in files
+        ):
+            stale.unlink()
+    except OSError as error:
+        raise WorkError(f"Cannot write {out}: {error.strerror}. Choose another folder.") from None
