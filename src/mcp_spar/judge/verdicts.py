@@ -41,6 +41,7 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     facts: Json = {}
     impact: str = "none"
     cause: str = ""
+    is_habit: bool = False
 
 
 class Judged(msgspec.Struct, frozen=True, kw_only=True):
@@ -63,6 +64,11 @@ class Judged(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def wire(self) -> list[TracedExchange]:
         return self.traffic.exchanges
+
+    @property
+    def own_checks(self) -> list[CheckResult]:
+        """Those that decide the verdict. The others are findings about the client as a whole."""
+        return [check for check in self.checks if not check.is_habit]
 
     def evidence(self, done: StepRecord) -> Evidence:
         return Evidence(self.record, done, self.traffic)
@@ -87,7 +93,7 @@ def judge(record: Record) -> Judged:
     if worst(check.verdict for check in checks) in ("pass", "info"):
         checks += _unjudged_steps(cell, checks)
     checks += _cell_checks(steps) if checks else ()
-    verdict = worst(check.verdict for check in checks) if checks else "inconclusive"
+    verdict = worst(c.verdict for c in checks if not c.is_habit) if checks else "inconclusive"
     return msgspec.structs.replace(
         cell,
         verdict=verdict,
@@ -236,6 +242,7 @@ def _result(name: str, finding: Finding, position: int | None) -> CheckResult:
         facts=finding.facts,
         impact=finding.impact or usual_impact,
         cause=finding.cause or name,
+        is_habit=finding.is_habit,
     )
 
 

@@ -116,7 +116,9 @@ async def _examine(
 def _findings(cell: Judged) -> list[ReleaseFinding]:
     if cell.verdict == "n/a":
         return [ReleaseFinding("the cell", "n/a", "n/a", cell.reason or "")]
-    checks = {c.cause: c for c in reversed(cell.checks) if c.verdict in ("fail", "warn", "info")}
+    checks = {
+        c.cause: c for c in reversed(cell.own_checks) if c.verdict in ("fail", "warn", "info")
+    }
     return [ReleaseFinding(c.id, c.verdict, c.cause, c.reason) for c in checks.values()]
 
 

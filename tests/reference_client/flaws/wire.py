@@ -11,7 +11,7 @@ class WithoutHeader(LegacyClient):
         return {k: v for k, v in super().headers_for(message).items() if k != self.header}
 
 
-@fails("follows-protocol", "success http500")
+@fails("follows-protocol", "success")
 class SendsNoVersionHeader(WithoutHeader):
     header = "MCP-Protocol-Version"
 

@@ -24,7 +24,7 @@ from mcp_spar.workflows.bisect import Bisection, bisect
 def command(
     scenario: str, client: str, first: str, last: str, transport: str | None, as_json: bool
 ) -> int:
-    """Find the two releases of a client between which a cell's findings changed.
+    """Find the release in which a client's findings changed.
 
     It exits 1 if the two ends have the same findings.
 

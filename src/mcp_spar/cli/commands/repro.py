@@ -50,7 +50,7 @@ def command(
     shrink: bool,
     out: Path,
 ) -> int:
-    """Turn a finding into a folder that can be attached to a bug report.
+    """Turn a finding into a folder for a bug report.
 
     RUN is a folder that `run` or `check` saved. Nothing is posted anywhere.
 

@@ -43,6 +43,8 @@ class Finding(msgspec.Struct, frozen=True):
     basis: Basis | None = None
     impact: str | None = None
     cause: str | None = None
+    # The client does it with any server, so it says nothing about this scenario.
+    is_habit: bool = False
 
 
 class Check(msgspec.Struct, frozen=True):

@@ -127,7 +127,7 @@ def _narrowed(
 
 
 def _findings(cell: Judged, tool: str | None) -> list[CheckResult]:
-    found = [check for check in cell.checks if check.verdict in ("fail", "warn", "info")]
+    found = [check for check in cell.own_checks if check.verdict in ("fail", "warn", "info")]
     causes = {difference.cause for difference in cell.differences if difference.tool == tool}
     return [check for check in found if tool is None or check.cause in causes]
 
@@ -161,7 +161,8 @@ async def _shrunk(
         return stays
 
     note(f"Shrinking from {size(scenario)}")
-    return await Shrinker(scenario, still_shows).shrink()
+    toolsets = list(target.cell.scenario.toolset_names)
+    return await Shrinker({"toolsets": toolsets, **scenario}, still_shows).shrink()
 
 
 async def _standalone(

@@ -3,7 +3,8 @@
 They are: valid JSON-RPC; the `Accept`, `MCP-Protocol-Version`, `Mcp-Session-Id`, `Mcp-Method`,
 `Mcp-Name` and `Mcp-Param` headers; capabilities in `_meta`; `notifications/initialized`; fresh ids;
 the `requestState` of a retry; and the order of OAuth discovery. Each counts only in the revisions
-that have it. A broken one is one finding for the client, however many cells show it.
+that have it. A broken one is one finding for the client, however many cells show it. One that
+it breaks with any server is listed in every cell, and decides the verdict only in `success`.
 """
 
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.wire_rules import WIRE_RULES
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, REVISIONS, spec_url
+from mcp_spar.trace.entries import RuleFired
+from mcp_spar.trace.exchange import TracedExchange
 
 
 def judge(step: Evidence) -> list[Finding]:
@@ -33,7 +36,21 @@ def _broken_rules(step: Evidence) -> Iterator[Finding]:
         reason = f"It {rule.broken}: {share}, first {first.method or first.path or 'a line'}."
         facts = {"broken": len(broken), "of": len(messages)}
         basis = Basis("MUST", spec_url(page, revision))
-        yield Finding("fail", reason, facts, basis, cause=rule.cause)
+        yield Finding(
+            "fail", reason, facts, basis, cause=rule.cause, is_habit=_is_habit(step, first)
+        )
+
+
+def _is_habit(step: Evidence, first: TracedExchange) -> bool:
+    """Whether it was broken in an ordinary opening, in a scenario that is about something else."""
+    scenario, steps = step.record.definition, step.record.steps
+    is_plain = not any(scenario.get(key) for key in ("rules", "tools", "toolsets", "server"))
+    if is_plain and "oauth" not in scenario and not any(done.step.action for done in steps):
+        return False
+    later = (done.first_entry for done in steps if done.step.kind in ("call", "read", "prompt"))
+    is_opening = first.position < next(later, len(step.traffic.entries))
+    is_to_mcp = bool(first.method) or first.path == "/mcp"
+    return is_opening and is_to_mcp and not step.traffic.of_kind(RuleFired, end=first.position)
 
 
 CHECK = Check(judge, Basis("MUST", spec_url("basic")))
