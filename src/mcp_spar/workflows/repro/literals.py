@@ -20,7 +20,7 @@ def literal(value: Any, indent: str = "", lead: int = 0) -> str:
         items = [k + literal(v, inner, len(k)) for k, v in zip(keys, value.values(), strict=True)]
     else:
         items = [literal(item, inner) for item in value]
-    opening, closing = {dict: "{}", list: "[]", tuple: "()"}[type(value)]
+    opening, closing = {dict: ("{", "}"), list: ("[", "]"), tuple: ("(", ")")}[type(value)]
     line = opening + ", ".join(items) + "," * (opening == "(" and len(items) == 1) + closing
     if "\n" not in line and len(indent) + lead + len(line) < _WIDTH:
         return line
