@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from mcp_spar.faults.registry import fault_classes
-from mcp_spar.judge.differences.received import Received
+from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.output_schema import output_problem
 from mcp_spar.protocol.values import objects_at
@@ -20,22 +20,22 @@ _BLOCK_FIELDS = {
 }
 
 
-class Reply(msgspec.Struct, frozen=True, eq=False):
+class SentResult(msgspec.Struct, frozen=True, eq=False):
     exchange: TracedExchange
     result: Json
 
 
-def reply_to(request: TracedExchange) -> Reply | None:
+def reply_to(request: TracedExchange) -> SentResult | None:
     """A result under the request's id in quotes counts. One under any other id is foreign."""
     if request.result is not None:
-        return None if request.is_unfinished else Reply(request, request.result)
+        return None if request.is_unfinished else SentResult(request, request.result)
     if (request.status or 200) >= 300 or request.error is not None:
         return None
     text = "".join(part for part in request.sent if isinstance(part, str))
-    messages = [*request.messages, *(value for _, value in Received(text).values())]
+    messages = [*request.messages, *(value for _, value in GivenText(text).values())]
     for message in objects_at(messages):
         if isinstance(message.get("result"), dict) and str(message.get("id")) == str(request.id):
-            return Reply(request, message["result"])
+            return SentResult(request, message["result"])
     return None
 
 

@@ -8,7 +8,7 @@ model is itself the application.
 import re
 
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
-from mcp_spar.judge.differences.received import Received
+from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.protocol.values import nested_objects
 
 SESSION_GONE = re.compile(r"^404$|session", re.IGNORECASE)
@@ -33,7 +33,7 @@ def sign_of(step: Evidence, trouble: re.Pattern[str]) -> str | None:
 
 
 def _signs(seen: str) -> list[str]:
-    objects = [found for _, value in Received(seen).values() for found in nested_objects(value)]
+    objects = [found for _, value in GivenText(seen).values() for found in nested_objects(value)]
     values = [str(item) for found in objects for item in found.values()]
     named = _ERROR_TYPE.match(seen)
     return [*([named[0]] if named else []), *filter(_IDENTIFIER.fullmatch, values)]

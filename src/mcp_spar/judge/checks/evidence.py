@@ -6,7 +6,7 @@ from mcp_spar.base.text import excerpt
 from mcp_spar.faults.registry import fault_classes
 from mcp_spar.judge.differences.model import Comparison
 from mcp_spar.judge.differences.texts import appears_in
-from mcp_spar.judge.replies import Reply, is_valid_result, reply_to
+from mcp_spar.judge.replies import SentResult, is_valid_result, reply_to
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS, Revision
 from mcp_spar.protocol.values import objects_at, text_at
@@ -138,7 +138,7 @@ class Evidence:
         return next((e.result for e in reversed(self.requests) if e.succeeded), None)
 
     @cached_property
-    def replies(self) -> list[Reply]:
+    def replies(self) -> list[SentResult]:
         """The final results that went out for this step, those with `isError` included."""
         resumed = any("last-event-id" in exchange.headers for exchange in self.during)
         reached = [request for request in self.requests if resumed or not request.met("parked")]

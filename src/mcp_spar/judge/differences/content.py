@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 
 from mcp_spar.clients.traits import Traits
+from mcp_spar.judge.differences.given_text import GivenText, as_value
 from mcp_spar.judge.differences.model import Change, cut
-from mcp_spar.judge.differences.received import Received, as_value
 from mcp_spar.judge.differences.texts import TextSearch, mentions_a_cut
 from mcp_spar.judge.differences.values import are_equal, compare_values, leaves
 from mcp_spar.protocol.jsonrpc import Json
@@ -48,7 +48,7 @@ class _Block(msgspec.Struct, frozen=True):
 
 
 def compare_content(result: Json, seen: str, traits: Traits) -> list[ContentChange]:
-    received = Received(seen)
+    received = GivenText(seen)
     if not traits.has_model and (copy := _copy_of(result, received, traits)) is not None:
         found = [*_compare_objects(result, copy, traits)]
         if "structuredContent" in copy or traits.is_library:
@@ -80,7 +80,7 @@ def _blocks(result: Json) -> Iterator[_Block]:
                 yield _Block(path, kind, block, block[key].strip(), key)
 
 
-def _copy_of(result: Json, received: Received, traits: Traits) -> Json | None:
+def _copy_of(result: Json, received: GivenText, traits: Traits) -> Json | None:
     """The result as an object. A user's own client may have given its blocks another form."""
     name = next((name for name in _LISTS if name in result), "content")
     sent = [block.get("type") for block in objects_at(result, name)]
@@ -135,7 +135,7 @@ def _without_protocol(result: Json) -> Json:
     return {**kept, "_meta": meta} if meta else kept
 
 
-def _search(result: Json, received: Received) -> list[ContentChange]:
+def _search(result: Json, received: GivenText) -> list[ContentChange]:
     blocks, structured = list(_blocks(result)), result.get("structuredContent")
     size = len(dumps(structured)) + sum(len(block.payload) for block in blocks)
     search = TextSearch(received, size)
@@ -179,7 +179,7 @@ def _is_wholly_lost(item: ContentChange) -> bool:
 
 
 def _text_changes(
-    block: _Block, search: TextSearch, received: Received, texts: list[str]
+    block: _Block, search: TextSearch, received: GivenText, texts: list[str]
 ) -> list[Change]:
     """A client may parse a text that holds JSON, and write it out in its own way."""
     path = join(block.path, "text")
@@ -194,7 +194,7 @@ def _text_changes(
 
 
 def _structured_changes(
-    sent: Any, search: TextSearch, received: Received, texts: list[str]
+    sent: Any, search: TextSearch, received: GivenText, texts: list[str]
 ) -> list[Change]:
     values = received.values(texts)
     named = [
@@ -256,7 +256,7 @@ def _is_spelt_out(value: Any, text: str) -> bool:
     words = [leaf if isinstance(leaf, str) else dumps(leaf) for leaf in leaves(_with_keys(value))]
     if not 0 < len(words) <= 2000 or "{" in text:
         return False
-    search = TextSearch(Received(text))
+    search = TextSearch(GivenText(text))
     return search.are_in_order(words) and all(map(search.take, sorted(words, key=len)[::-1]))
 
 
@@ -279,7 +279,7 @@ def _size_kept(change: Change) -> int:
 
 
 def _attachment_changes(
-    block: _Block, arrived: bool, search: TextSearch, received: Received
+    block: _Block, arrived: bool, search: TextSearch, received: GivenText
 ) -> list[ContentChange]:
     """An image, a sound, a file or a link."""
     sent_type = block.fields.get("mimeType")

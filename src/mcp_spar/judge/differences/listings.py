@@ -8,8 +8,8 @@ import msgspec
 
 from mcp_spar.base.text import some_of
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.model import Change, Comparison, Difference, Grade, Place
-from mcp_spar.judge.differences.received import Received
 from mcp_spar.judge.differences.schemas import SchemaChange, compare_schemas
 from mcp_spar.judge.differences.texts import appears_in, compare_strings, find_text
 from mcp_spar.judge.differences.typescript import schema_in
@@ -79,7 +79,7 @@ def _copies(step: Evidence, sent: dict[str, list[Json]]) -> dict[str, Json]:
     """The client's copy of each tool, by the server's name for it."""
     if offered := object_at(step.answer.details, "offered"):
         return offered
-    lists = [value for _, value in Received(step.seen).values() if isinstance(value, list)]
+    lists = [value for _, value in GivenText(step.seen).values() if isinstance(value, list)]
     for items in lists:
         tools = [item for item in objects_at(items) if isinstance(item.get("name"), str)]
         if any(tool["name"] in sent for tool in tools):

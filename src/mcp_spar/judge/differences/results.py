@@ -16,7 +16,7 @@ from mcp_spar.judge.differences.texts import find_text
 from mcp_spar.judge.differences.values import are_equal
 from mcp_spar.judge.differences.wording import quoted, sentence
 from mcp_spar.judge.impact import impact_rank
-from mcp_spar.judge.replies import Reply, is_unreadable
+from mcp_spar.judge.replies import SentResult, is_unreadable
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import objects_at
 
@@ -42,7 +42,7 @@ def compare_results(step: Evidence, place: Place) -> Comparison:
     return comparison
 
 
-def _replies_for(step: Evidence, index: int, replies: list[Reply]) -> list[Reply]:
+def _replies_for(step: Evidence, index: int, replies: list[SentResult]) -> list[SentResult]:
     """Parallel calls with different arguments each own the reply to those arguments."""
     if len(step.asked) <= max(index, 1):
         return replies
@@ -54,14 +54,16 @@ def _cost(differences: list[Difference]) -> tuple[int, int]:
     return -min((impact_rank(d.impact) for d in differences), default=99), len(differences)
 
 
-def _shows_content(step: Evidence, answer: Answer, reply: Reply) -> bool:
+def _shows_content(step: Evidence, answer: Answer, reply: SentResult) -> bool:
     """A user's own client may leave `seen` out. An empty one says that nothing was given."""
     if answer.outcome != "result" or answer.seen or is_empty(reply.result):
         return True
     return not step.traits.is_users_own or answer.seen_is_blank
 
 
-def _compare(step: Evidence, place: Place, answer: Answer, reply: Reply) -> Iterator[Difference]:
+def _compare(
+    step: Evidence, place: Place, answer: Answer, reply: SentResult
+) -> Iterator[Difference]:
     result = reply.result
     is_error = bool(result.get("isError"))
     if answer.outcome != "result" and not (is_error and answer.outcome in FAILED):
@@ -135,14 +137,15 @@ def _grade_of_a_lost_half(
     return Grade("fail", "data-lost", "result-lost", reason)
 
 
-def _eased(grade: Grade, step: Evidence, reply: Reply, item: ContentChange) -> Grade:
+def _eased(grade: Grade, step: Evidence, reply: SentResult, item: ContentChange) -> Grade:
     """Passing an error's text on is a SHOULD, and a client owes less to a reply that is broken."""
     if reply.result.get("isError"):
         if item.of == "structured" and grade.verdict == "info":
             return Grade("pass", "none", grade.cause, grade.reason)
         if grade.verdict == "fail":
             return Grade("warn", "message-lost", "message-kept", grade.reason)
-    if "channel" in step.step.expect and item.change.change == "dropped" and step.traits.has_model:
+    is_a_choice = "channel" in step.step.expect and not step.traits.is_library
+    if is_a_choice and item.change.change == "dropped":
         return Grade("info", grade.impact, grade.cause, grade.reason)
     if grade.verdict == "pass" or step.was_legal(reply.exchange):
         return grade
@@ -154,7 +157,7 @@ def _eased(grade: Grade, step: Evidence, reply: Reply, item: ContentChange) -> G
     return grade
 
 
-def _grade_of_no_result(step: Evidence, answer: Answer, reply: Reply) -> Grade:
+def _grade_of_no_result(step: Evidence, answer: Answer, reply: SentResult) -> Grade:
     """Silence is graded as an error is, so that a client gains nothing by hanging."""
     impact = {"no-answer": "hang", "crash": "crash"}.get(answer.outcome, "call-failed")
     got = f"an error: {quoted(answer.seen)}" if answer.outcome in FAILED else "no answer"

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from mcp_spar.base.secret_patterns import FINGERPRINT
+from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.model import Change, cut
-from mcp_spar.judge.differences.received import Received
 
 _NOTICE = re.compile(
     r"truncat|omitted|elided|shortened|abridged|clipped|too (?:large|long|big)|exceed"
@@ -52,7 +52,7 @@ class _Overlap(msgspec.Struct, frozen=True):
 
 def appears_in(text: str, seen: str) -> bool:
     """Whether `text` is anywhere in `seen`, as it is or once escapes are undone."""
-    return any(_span(text, layer, whole_words=False) for layer in Received(seen).layers)
+    return any(_span(text, layer, whole_words=False) for layer in GivenText(seen).layers)
 
 
 def mentions_a_cut(text: str) -> bool:
@@ -62,7 +62,7 @@ def mentions_a_cut(text: str) -> bool:
 class TextSearch:
     """Looks for several texts in one answer. A place that one text took cannot serve another."""
 
-    def __init__(self, received: Received, size_sent: int = 0) -> None:
+    def __init__(self, received: GivenText, size_sent: int = 0) -> None:
         self._size_sent = size_sent
         self._received = received
         self._layers = list(received.layers)
@@ -118,7 +118,7 @@ class TextSearch:
 
 def find_text(sent: str, seen: str) -> Change | None:
     """What became of `sent` in `seen`, which may have more around it."""
-    search = TextSearch(Received(seen))
+    search = TextSearch(GivenText(seen))
     return None if search.take(sent) else search.loss_of(sent)
 
 

@@ -29,7 +29,7 @@ _SHORTEST_WAIT = 0.004
 _EXTRA_SECONDS_DOWN = 3
 
 
-class Reply(msgspec.Struct):
+class RecordedReply(msgspec.Struct):
     """`entries` are the trace's own account of what `steps` send."""
 
     request: TracedExchange | None
@@ -37,21 +37,21 @@ class Reply(msgspec.Struct):
     entries: list[TraceEntry] = []
 
 
-def replies_in(trace: list[Json]) -> dict[str, list[Reply]]:
+def replies_in(trace: list[Json]) -> dict[str, list[RecordedReply]]:
     """By the kind of request, in turn. Only an unredacted trace has the exact bytes."""
     traffic = Traffic(trace)
-    replies: dict[str, list[Reply]] = {}
-    owners: dict[tuple[int, int | None], Reply] = {}
+    replies: dict[str, list[RecordedReply]] = {}
+    owners: dict[tuple[int, int | None], RecordedReply] = {}
     requests = {exchange.position: exchange for exchange in traffic.exchanges}
     latest = stream = None
     for entry in traffic.entries:
         request = requests.get(entry.position)
         if request or (isinstance(entry, ServerStarted) and entry.transport == "stdio"):
-            latest = owners[entry.pid, entry.exchange] = Reply(request)
+            latest = owners[entry.pid, entry.exchange] = RecordedReply(request)
             replies.setdefault(kind_of(request) if request else START, []).append(latest)
             stream = latest if request and request.http_method == "GET" else stream
         elif entry.exchange is not None:
-            owners.get((entry.pid, entry.exchange), Reply(None)).entries.append(entry)
+            owners.get((entry.pid, entry.exchange), RecordedReply(None)).entries.append(entry)
         elif owner := (stream if isinstance(entry, Written) and stream else latest):
             owner.entries.append(entry)  # What the server does unasked follows the last request.
     for reply in (reply for turns in replies.values() for reply in turns):
@@ -66,7 +66,7 @@ def kind_of(request: TracedExchange) -> str:
     return " ".join([name, *(str(detail) for detail in details if detail is not None)])
 
 
-def table_of(replies: dict[str, list[Reply]]) -> dict[str, list[list[ReplyStep]]]:
+def table_of(replies: dict[str, list[RecordedReply]]) -> dict[str, list[list[ReplyStep]]]:
     """Without what server.py does anyway: repeating a last reply, and taking a notification."""
     table = {}
     for kind, turns in replies.items():
@@ -79,7 +79,7 @@ def table_of(replies: dict[str, list[Reply]]) -> dict[str, list[list[ReplyStep]]
     return table
 
 
-def _steps(reply: Reply, traffic: Traffic, trace: list[Json]) -> Iterator[ReplyStep]:
+def _steps(reply: RecordedReply, traffic: Traffic, trace: list[Json]) -> Iterator[ReplyStep]:
     request = reply.request
     steps: list[ReplyStep] = []
     last = request.ts if request else reply.entries[0].ts if reply.entries else 0.0

@@ -18,14 +18,14 @@ from mcp_spar.protocol.values import at
 from mcp_spar.runner.cell_server import CellServer
 from mcp_spar.trace.reader import TraceFollower
 from mcp_spar.workflows.repro.literals import literal
-from mcp_spar.workflows.repro.recording import START, Reply, ReplyStep, table_of
+from mcp_spar.workflows.repro.recording import START, RecordedReply, ReplyStep, table_of
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 _SECONDS_TO_COME_BACK = 60
 
 
-def server_source(replies: dict[str, list[Reply]], summary: str, redactor: Redactor) -> str:
+def server_source(replies: dict[str, list[RecordedReply]], summary: str, redactor: Redactor) -> str:
     def redacted(step: ReplyStep) -> ReplyStep:
         if step[0] == "write":
             return ("write", redactor.text(step[1].decode("latin-1")).encode("latin-1"))
@@ -45,7 +45,11 @@ def server_source(replies: dict[str, list[Reply]], summary: str, redactor: Redac
 
 @asynccontextmanager
 async def serving(
-    script: Path, transport: str, replies: dict[str, list[Reply]], trace: list[Json], folder: Path
+    script: Path,
+    transport: str,
+    replies: dict[str, list[RecordedReply]],
+    trace: list[Json],
+    folder: Path,
 ) -> AsyncIterator[CellServer]:
     """`trace` is the one that `replies` were read from."""
     log = folder / "requests.ndjson"
@@ -94,7 +98,7 @@ class _ReplayedTrace:
     """Each request as server.py logged it, followed by the entries of the reply that it played."""
 
     def __init__(
-        self, log: TraceFollower, replies: dict[str, list[Reply]], trace: list[Json]
+        self, log: TraceFollower, replies: dict[str, list[RecordedReply]], trace: list[Json]
     ) -> None:
         self._log, self._replies, self._trace = log, replies, trace
         self._entries: list[Json] = []

@@ -39,7 +39,7 @@ from mcp_spar.workflows.repro.standalone import server_source, serving
 _OUR_FILES = re.compile(r"ISSUE\.md|server\.py|scenario\.json|client\.(py|mjs)|.+-config\.\w+")
 
 
-class Target(msgspec.Struct, frozen=True):
+class ChosenFinding(msgspec.Struct, frozen=True):
     """The finding to reproduce. With a `tool`, it must stay a finding about that tool."""
 
     cell: Judged
@@ -67,7 +67,7 @@ def find_target(
     transport: str | None,
     check: str | None,
     tool: str | None,
-) -> Target:
+) -> ChosenFinding:
     """The worst finding among the cells that fit."""
     records = [record for folder in find_runs(run) or [run] for record in open_run(folder).records]
     records = _narrowed(records, "client", client, lambda r: (r.client, r.client_label))
@@ -76,7 +76,9 @@ def find_target(
     if len(names := sorted({record.scenario for record in records})) > 1 and not (tool or check):
         raise InputError(f"{run} has {len(names)} scenarios. Name one with --scenario.")
     cells = [judge(record) for record in records]
-    targets = [Target(cell, found, tool) for cell in cells for found in _findings(cell, tool)]
+    targets = [
+        ChosenFinding(cell, found, tool) for cell in cells for found in _findings(cell, tool)
+    ]
     if not (targets := [t for t in targets if check in (None, t.finding.id, t.finding.cause)]):
         verdicts = ", ".join(f"{cell.verdict} over {cell.record.transport}" for cell in cells[:2])
         such = "such " * bool(check or tool)
@@ -87,7 +89,7 @@ def find_target(
 
 
 async def repro(
-    target: Target, client: Client, out: Path, *, shrink: bool, note: Callable[[str], None]
+    target: ChosenFinding, client: Client, out: Path, *, shrink: bool, note: Callable[[str], None]
 ) -> Reproduction:
     _check_folder(out)
     if problem := (await prepare_clients([client], note)).get(client):
@@ -132,7 +134,9 @@ def _findings(cell: Judged, tool: str | None) -> list[CheckResult]:
     return [check for check in found if tool is None or check.cause in causes]
 
 
-async def _run(target: Target, client: Client, scenario: Json) -> tuple[Cell, Record, Judged]:
+async def _run(
+    target: ChosenFinding, client: Client, scenario: Json
+) -> tuple[Cell, Record, Judged]:
     """The record is unredacted, and what is judged is its redacted copy."""
     saved, source = target.cell.record, f"The record of {target.cell.record.scenario}"
     launch = prepare(from_json(scenario, source), source, Shaping(), check_names(), {}, (), None)
@@ -145,7 +149,7 @@ async def _run(target: Target, client: Client, scenario: Json) -> tuple[Cell, Re
 
 
 async def _shrunk(
-    target: Target, client: Client, scenario: Json, note: Callable[[str], None]
+    target: ChosenFinding, client: Client, scenario: Json, note: Callable[[str], None]
 ) -> Json:
     def size(of: Json) -> str:
         counts = (f"{len(of.get(key, ()))} {key}" for key in ("tools", "rules", "steps"))
@@ -166,7 +170,7 @@ async def _shrunk(
 
 
 async def _standalone(
-    target: Target, cell: Cell, record: Record, redactor: Redactor
+    target: ChosenFinding, cell: Cell, record: Record, redactor: Redactor
 ) -> tuple[str, str | None]:
     """The source of server.py, or else why there can be none."""
     scenario = cell.case.launch.scenario

@@ -88,7 +88,7 @@ def serve_stdio() -> None:
             play_on_stdio(steps, request)
 
 
-class Handler(BaseHTTPRequestHandler):
+class HttpHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_POST(self) -> None:
@@ -133,7 +133,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def serve_http(port: int, announce: bool = True) -> None:
-    server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
+    server = ThreadingHTTPServer(("127.0.0.1", port), HttpHandler)
     if announce:
         print(f"http://127.0.0.1:{server.server_port}/mcp", flush=True)
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()

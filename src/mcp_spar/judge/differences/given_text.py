@@ -21,7 +21,7 @@ _MOST_FAILED_OPENINGS = 50
 _DECODER = json.JSONDecoder(strict=False)
 
 
-class Received:
+class GivenText:
     def __init__(self, text: str) -> None:
         self.text = text
 
@@ -46,12 +46,12 @@ class Received:
             text = text.replace(known, " ", 1) if known[:1] in "{[" else text
         return list(_containers_in(text, apart_from, _MOST_LAYERS))
 
-    def without(self, is_unwanted: Callable[[Any], bool]) -> "Received":
+    def without(self, is_unwanted: Callable[[Any], bool]) -> "GivenText":
         """The same, less each value that stands by itself in the text and is unwanted."""
         text = self.text
         for value, start, end in reversed([*_embedded(text)]):
             text = text[:start] + text[end:] if is_unwanted(value) else text
-        return Received(text)
+        return GivenText(text)
 
 
 def as_value(text: str) -> Any:
