@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 
-from benchmarks import growth, runs, servers, soak
+from benchmarks import check, growth, runs, servers, soak
 from benchmarks.table import HEAD
 
 MEASURES = {
@@ -14,6 +14,7 @@ MEASURES = {
     "embedded": servers.embedded,
     "run": runs.whole_catalogue,
     "hosts": runs.host_cells,
+    "check": check.warm_checks,
 }
 # These take long, and run only when they are named.
 ON_REQUEST = {"memory": soak.memory, "growth": growth.growth, "steadiness": runs.steadiness}

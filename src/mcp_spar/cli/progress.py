@@ -12,9 +12,9 @@ from mcp_spar.workflows.run import RunObserver
 
 
 class ProgressBar(RunObserver):
-    def __init__(self) -> None:
+    def __init__(self, title: str = "Sparring") -> None:
         console = Console(stderr=True)
-        columns = (TextColumn("Sparring"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+        columns = (TextColumn(title), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         self._bar = Progress(
             *columns, console=console, transient=True, disable=not console.is_terminal
         )

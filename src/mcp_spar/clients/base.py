@@ -125,6 +125,10 @@ class Client(ABC):
     installer: "Installer | None" = None
     # The language in which `repro` can write a script that uses it.
     sdk_language: str | None = None
+    # What a first use of the pinned version downloads on Linux, where that has been measured.
+    download_megabytes: int | None = None
+    # Tools of its own that it switches off when headless, and with them a server's of that name.
+    off_when_headless: tuple[str, ...] = ()
     # Those that it is run on when none is asked for.
     transports: Sequence[str] = ("http", "stdio")
 

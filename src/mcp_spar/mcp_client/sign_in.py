@@ -41,7 +41,7 @@ _REQUEST_SECONDS = 30
 _SECONDS_OF_MARGIN = 300
 
 
-class Grant(msgspec.Struct, frozen=True, kw_only=True):
+class KeptToken(msgspec.Struct, frozen=True, kw_only=True):
     """What a sign-in leaves. `client` is our credentials as the token endpoint's form has them."""
 
     resource: str
@@ -73,16 +73,16 @@ def _grant_file(target: HttpTarget) -> Path:
     return cache_folder() / "sign-in" / f"{name}.json"
 
 
-def _keep(path: Path, grant: Grant) -> None:
+def _keep(path: Path, grant: KeptToken) -> None:
     path.parent.parent.mkdir(parents=True, exist_ok=True)
     path.parent.mkdir(mode=0o700, exist_ok=True)
     write_whole(path, msgspec.json.encode(grant))
     path.chmod(0o600)
 
 
-async def _kept_grant(path: Path) -> Grant | None:
+async def _kept_grant(path: Path) -> KeptToken | None:
     try:
-        grant = msgspec.json.decode(path.read_bytes(), type=Grant)
+        grant = msgspec.json.decode(path.read_bytes(), type=KeptToken)
     except (OSError, msgspec.MsgspecError):
         return None
     left = float("inf") if grant.expires_at is None else grant.expires_at - time.time()
@@ -110,7 +110,7 @@ async def _refusal(target: HttpTarget) -> failures.HttpStatus | None:
 
 async def _sign_in(
     target: HttpTarget, challenge: dict[str, str], client_id: str | None, say: Callable[[str], None]
-) -> Grant:
+) -> KeptToken:
     endpoint = oauth_metadata.bare_endpoint(target.url)
     resource, server = await _discover(endpoint, challenge.get("resource_metadata"))
     scope = challenge.get("scope") or " ".join(map(str, list_at(resource, "scopes_supported")))
@@ -118,7 +118,7 @@ async def _sign_in(
     digest = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest())
     async with _callback(state) as (redirect_uri, returned):
         client = {"client_id": client_id} if client_id else None
-        grant = Grant(
+        grant = KeptToken(
             resource=resource["resource"],
             token_endpoint=str(_endpoint(endpoint, server, "token_endpoint")),
             client=client or await _register(endpoint, server, redirect_uri),
@@ -226,7 +226,7 @@ def _code_in(query: Mapping[str, str], server: Json) -> str:
     return query["code"]
 
 
-async def _with_tokens(grant: Grant, **form: str) -> Grant:
+async def _with_tokens(grant: KeptToken, **form: str) -> KeptToken:
     data = {**form, **grant.client, "resource": grant.resource}
     tokens = await _post(URL(grant.token_endpoint), "access_token", data=data)
     seconds = tokens.get("expires_in")

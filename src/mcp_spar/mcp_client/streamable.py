@@ -24,7 +24,7 @@ _OLD_TRANSPORT = "Wrong transport: the URL speaks the old HTTP+SSE transport."
 _LEAST_PAUSE_SECONDS = 0.05
 
 
-class Stream(msgspec.Struct):
+class ResumableStream(msgspec.Struct):
     """One event stream, across its resumptions. `receive` takes each event's data."""
 
     receive: Callable[[bytes], None]
@@ -42,12 +42,12 @@ class StreamableLink(HttpLink):
 
     async def listen(self) -> None:
         if self.session is not None:
-            replied = self.follow(Stream(self._receive, retry_seconds=1.0))
+            replied = self.follow(ResumableStream(self._receive, retry_seconds=1.0))
             # Some servers hold the reply's head back until the first event.
             with suppress(TimeoutError):
                 await asyncio.wait_for(replied.wait(), _LISTEN_SECONDS)
 
-    def follow(self, stream: Stream) -> asyncio.Event:
+    def follow(self, stream: ResumableStream) -> asyncio.Event:
         """Reads the GET stream in the background. The event is set once the server has replied."""
         replied = asyncio.Event()
 
@@ -73,10 +73,10 @@ class StreamableLink(HttpLink):
         return headers
 
     async def _transmit(self, data: bytes, headers: Headers, answer: Answer | None) -> None:
-        await self.post(data, headers, answer, Stream(self._receive))
+        await self.post(data, headers, answer, ResumableStream(self._receive))
 
     async def post(
-        self, data: bytes, headers: Headers, answer: Answer | None, stream: Stream
+        self, data: bytes, headers: Headers, answer: Answer | None, stream: ResumableStream
     ) -> None:
         """Sends one message, and passes what comes back to `stream` until `answer` is done."""
         sent = {**self._common(f"{JSON}, {EVENT_STREAM}"), "Content-Type": JSON, **headers}
@@ -98,7 +98,7 @@ class StreamableLink(HttpLink):
         assert answer is not None
         await self._resume(answer, stream)
 
-    def _read_json(self, body: bytes, answer: Answer, stream: Stream) -> None:
+    def _read_json(self, body: bytes, answer: Answer, stream: ResumableStream) -> None:
         if not body.strip():
             raise failures.BadReply("the body is empty")
         stream.receive(body)
@@ -110,7 +110,9 @@ class StreamableLink(HttpLink):
                 problem = f"the body is not valid JSON ({error.problem})"
             raise failures.BadReply(problem, body[:4096].decode(errors="replace"))
 
-    async def _read_stream(self, reply: Reply, answer: Answer | None, stream: Stream) -> None:
+    async def _read_stream(
+        self, reply: Reply, answer: Answer | None, stream: ResumableStream
+    ) -> None:
         async for event in events_of(reply):
             if event.id is not None and event.id.isprintable():
                 stream.event_id = event.id or None
@@ -124,7 +126,7 @@ class StreamableLink(HttpLink):
             if answer is not None and answer.done():
                 return
 
-    async def _resume(self, answer: Answer, stream: Stream) -> None:
+    async def _resume(self, answer: Answer, stream: ResumableStream) -> None:
         idle = 0
         while not answer.done():
             last = stream.event_id
@@ -143,7 +145,7 @@ class StreamableLink(HttpLink):
             idle = idle + 1 if stream.event_id == last else 0
 
     async def _get(
-        self, stream: Stream, answer: Answer | None, replied: asyncio.Event | None = None
+        self, stream: ResumableStream, answer: Answer | None, replied: asyncio.Event | None = None
     ) -> None:
         """Opens the stream where it stopped, and reads until it ends or breaks."""
         headers = self._common(EVENT_STREAM)

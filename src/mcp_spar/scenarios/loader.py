@@ -28,6 +28,7 @@ from mcp_spar.scenarios.sign_in import OAuthSettings, RegisteredClient
 
 T = TypeVar("T", bound=msgspec.Struct)
 Syntax = Literal["toml", "json", "python"]
+E = TypeVar("E", bound=msgspec.Struct)
 
 _TYPE_WORDS = {
     "str": "text",
@@ -102,6 +103,19 @@ def _parse(text: str, is_json: bool, path: AnyPath) -> Any:
             ) from None
         advice = _advice_on(text, str(error))
         raise InputError(f"{path} is not valid TOML: {error}. {advice}") from None
+
+
+def load_table(path: AnyPath, kind: type[T], key: str, entry_kind: type[E]) -> tuple[T, list[E]]:
+    """Reads another kind of file as a scenario is read: its settings, and its list under `key`."""
+    text = read_text(path)
+    is_json = os.fspath(path).lower().endswith(".json") or text.lstrip().startswith("{")
+    try:
+        table = _table(_parse(text, is_json, path), kind, "")
+        _refuse_non_numbers(table, "")
+        entries = [_struct(value, entry_kind, place) for value, place in _entries(table, key)]
+        return _struct(table, kind, ""), entries
+    except Mistake as mistake:
+        raise InputError(f"{path}: {mistake.worded_for('json' if is_json else 'toml')}") from None
 
 
 def _advice_on(text: str, problem: str) -> str:

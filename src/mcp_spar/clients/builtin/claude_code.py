@@ -80,6 +80,7 @@ class _ClaudeSearch(ToolAccess):
 class ClaudeCode(Host):
     package = "@anthropic-ai/claude-code"
     pinned = VERSION
+    download_megabytes = 165
     programs = (
         "@anthropic-ai/claude-code-*/claude",
         "@anthropic-ai/claude-code-*/claude.exe",

@@ -67,6 +67,11 @@ class _Prompt(OneMessageSession):
 class GeminiCli(Host):
     package = "@google/gemini-cli"
     pinned = VERSION
+    download_megabytes = 21
+    off_when_headless = (
+        *("write_file", "replace", "run_shell_command"),
+        *("activate_skill", "web_fetch", "ask_user"),
+    )
     programs = ("@google/gemini-cli/bundle/gemini.js", "@google/gemini-cli/dist/index.js")
     oldest_node = 20
     api = "Gemini"

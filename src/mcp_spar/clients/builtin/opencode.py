@@ -39,6 +39,7 @@ class _Tools(ToolAccess):
 class OpenCode(Host):
     package = "opencode-ai"
     pinned = VERSION
+    download_megabytes = 158
     programs = ("opencode-*-*/bin/opencode", "opencode-*-*/bin/opencode.exe")
     api = "OpenAI Chat Completions"
     tool_access = _Tools

@@ -153,6 +153,7 @@ def _through_tool_call(name: str, arguments: Json) -> ToolCall:
 class QwenCode(Host):
     package = "@qwen-code/qwen-code"
     pinned = VERSION
+    download_megabytes = 48
     programs = ("@qwen-code/qwen-code/cli.js",)
     oldest_node = 22
     api = "OpenAI Chat Completions"

@@ -126,6 +126,7 @@ class Codex(Host):
     label = "codex"
     package = "@openai/codex"
     pinned = "0.177.3"
+    download_megabytes = 156
     programs = (
         "@openai/codex-*/vendor/*/bin/codex",
         "@openai/codex-*/vendor/*/bin/codex.exe",

@@ -19,7 +19,7 @@ from mcp_spar.mcp_client.http import USER_AGENT, Reply
 from mcp_spar.mcp_client.link import Headers
 from mcp_spar.mcp_client.messages import mirrored_headers
 from mcp_spar.mcp_client.peer import Answer
-from mcp_spar.mcp_client.streamable import Stream, StreamableLink
+from mcp_spar.mcp_client.streamable import ResumableStream, StreamableLink
 from mcp_spar.protocol import headers, jsonrpc
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, Message, RpcError
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, META_VERSION, REVISIONS, Revision
@@ -113,7 +113,9 @@ class _ClientSession:
         except failures.McpFailure as error:
             response = failure(self._server, exchange, self._caller.explain(error))
         if message.method == "notifications/initialized" and exchange.session is not None:
-            self._legacy.follow(Stream(partial(_pass_on, exchange.session.push), retry_seconds=1.0))
+            self._legacy.follow(
+                ResumableStream(partial(_pass_on, exchange.session.push), retry_seconds=1.0)
+            )
         if isinstance(result := (response or {}).get("result"), dict):
             self._learn(exchange, message, result)
         return response if message.is_request else None
@@ -136,7 +138,7 @@ class _ClientSession:
                 exchange.send(value)
 
         body = jsonrpc.encode(message.raw)
-        stream = Stream(partial(_pass_on, take))
+        stream = ResumableStream(partial(_pass_on, take))
         await link.post(body, sent, answer if message.is_request else None, stream)
         return cast(Json, answer.result()) if answer.done() else None
 

@@ -1,0 +1,197 @@
+"""What came of each call in one host: what was sent, what the model got, and the findings."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from mcp_spar.base.text import excerpt
+from mcp_spar.judge.differences.model import Difference
+from mcp_spar.judge.differences.texts import appears_in
+from mcp_spar.judge.differences.wording import quoted
+from mcp_spar.mcp_client.display import json_text
+from mcp_spar.model_apis.fixes import RENAME_ONE, fix_for_rule
+from mcp_spar.model_apis.refusals import refusals_in
+from mcp_spar.protocol.output_schema import OUTPUT_SCHEMA_FIX, output_problem
+from mcp_spar.protocol.values import objects_at, texts_of
+from mcp_spar.scenarios.model import as_tuple
+from mcp_spar.workflows.check import fixes
+from mcp_spar.workflows.check.conversation import HostConversation
+from mcp_spar.workflows.check.flow import FlowStep
+from mcp_spar.workflows.check.model import CallOutcome, ServerFinding
+
+_SEVERITIES = {"fail": "error", "warn": "warning"}
+_TRACEBACK = "Traceback (most recent call last):"
+# A host may show either half of a result that has both, so these are no loss by themselves.
+_ONE_HALF = ("prefers-text", "prefers-structured")
+
+
+class CheckedCall:
+    """`number` counts the calls from 1."""
+
+    def __init__(self, host: HostConversation, number: int, step: FlowStep) -> None:
+        self._host, self._number, self._step = host, number, step
+        position, self._done = next(
+            p for p in enumerate(host.record.steps) if p[1].number == number
+        )
+        self._differences = host.differences("arguments", "result", "name", position=position)
+        requests = host.judged.evidence(self._done).requests
+        self._request = requests[-1] if requests else None
+        self._result = (self._request.result if self._request else None) or {}
+        self._failure = self._request.failure if self._request else None
+        self._finding = partial(ServerFinding, client=host.client, tool=step.call, step=number)
+        self._name = f"Call {number}, {step.call},"
+
+    @property
+    def sent(self) -> str:
+        if texts := texts_of(self._result):
+            return "\n".join(texts)
+        if "structuredContent" in self._result:
+            return json_text(self._result["structuredContent"])
+        return self._failure.message if self._failure else ""
+
+    def outcome(self) -> CallOutcome:
+        return CallOutcome(
+            step=self._number,
+            tool=self._step.call,
+            outcome=self._done.outcome,
+            summary=self._summary(),
+            sent=self.sent,
+            seen=self._done.answer.seen,
+        )
+
+    def findings(self) -> Iterator[ServerFinding]:
+        if problem := self._why_unanswered():
+            cause, why, fix = problem
+            yield self._error("call-failed", cause, "failed", why, fix)
+            return
+        yield from self._against_expectation()
+        broken = output_problem(self._host.served.get(self._step.call, {}), self._result)
+        if broken and self._failure is None:
+            what, why = "breaks its outputSchema", f": {excerpt(broken)}."
+            yield self._error("call-failed", "output-schema", what, why, OUTPUT_SCHEMA_FIX)
+        elif self._was_refused:
+            why = f": the server's result was refused with {quoted(self._done.answer.seen)}."
+            yield self._error("call-failed", "result-refused", "failed", why, fixes.CALL_REFUSED)
+        for difference in self._differences:
+            if not (self._was_refused and difference.part == "result"):
+                yield from self._changed(difference)
+        for refusal in refusals_in(self._done.answer.details):
+            what, why = "can fail every later request", f". {refusal.message}."
+            fix = fix_for_rule(refusal.rule.id)
+            yield self._error("api-refuses", refusal.rule.id, what, why, fix)
+
+    @property
+    def _was_refused(self) -> bool:
+        return bool(self._result) and self._failure is None and self._done.outcome != "result"
+
+    @property
+    def _losses(self) -> list[Difference]:
+        results = [d for d in self._differences if d.part == "result" and d.change != "added"]
+        return [d for d in results if d.cause not in (*_ONE_HALF, "detail", "attachment-converted")]
+
+    def _why_unanswered(self) -> tuple[str, str, str] | None:
+        outcome, seen = self._done.outcome, self._done.answer.seen
+        if outcome == "not-offered":
+            return "not-offered", ": the model does not have the tool.", "Fix the lost tool first."
+        if outcome == "not-reached" and seen:
+            return "no-earlier-value", f". {seen}", fixes.EARLIER_VALUE
+        if outcome == "not-reached":
+            return "not-reached", ": it was not made.", "Fix the earlier failure first."
+        if outcome == "crash":
+            return "host-crashed", f". {excerpt(self._host.said)}", fixes.CALL_REFUSED
+        if self._request is None:
+            return "not-sent", f": the host did not send it: {quoted(seen)}.", fixes.CALL_REFUSED
+        if self._request.response is None and self._failure is None:
+            why = f": the server had not answered after {self._done.seconds:.0f} s."
+            return "no-answer", why, fixes.ANSWER_SOONER
+        return None
+
+    def _against_expectation(self) -> Iterator[ServerFinding]:
+        step, error = self._step, partial(self._error, "call-failed")
+        if self._failure is not None and not step.must_fail:
+            said = self.sent.strip().splitlines()[-1] if _TRACEBACK in self.sent else self.sent
+            yield error("server-error", "failed", f": {excerpt(said, 300)}", fixes.CALL_FAILED)
+        elif self._failure is None and step.must_fail:
+            yield error("did-not-fail", "succeeded", ", and should have failed.", fixes.EXPECTATION)
+        elif step.fails_with is not None and step.fails_with not in self.sent:
+            why = f" with {quoted(self.sent)}, which lacks {quoted(step.fails_with)}."
+            yield error("other-error", "failed", why, fixes.EXPECTATION)
+        elif self._failure is None and self.sent.lstrip().startswith(_TRACEBACK):
+            what, why = "returned a traceback as a success", "."
+            yield error("unflagged-error", what, why, fixes.FLAG_ERRORS)
+        for text in as_tuple(step.contains):
+            if not appears_in(text, self._done.answer.seen):
+                was_sent = appears_in(text, json_text(self._result) + self.sent)
+                is_cut = was_sent and any(d.change == "cut" for d in self._differences)
+                fix = fixes.SMALL_RESULT if is_cut else fixes.BOTH_CHANNELS
+                yield self._error(
+                    "result-cut" if is_cut else "result-changed" if was_sent else "call-failed",
+                    "text-missing",
+                    f"did not give the model {quoted(text)}",
+                    ", though the server sent it." if was_sent else ": the server did not send it.",
+                    fix if was_sent else fixes.EXPECTATION,
+                )
+
+    def _changed(self, change: Difference) -> Iterator[ServerFinding]:
+        if change.cause == "detail":
+            return  # It is a field such as `annotations`, which is for the host.
+        severity = _SEVERITIES.get(change.verdict, "note")
+        if change in self._losses and severity == "note":
+            severity = "warning"
+        is_lost = change in self._losses or change.cause == "prefers-structured"
+        if is_lost and self._step.must_arrive_whole:
+            severity = "error"
+        finding = partial(self._finding, severity=severity, path=change.path)
+        if change.part == "result" and change.change == "cut":
+            yield finding(
+                kind="result-cut",
+                cause="result-cut",
+                what=f"{self._name} is cut",
+                detail=f"{self._cut(change)}.",
+                lost_text=change.lost_text,
+                fix=fixes.SMALL_RESULT,
+            )
+            return
+        is_result = change.part == "result"
+        yield finding(
+            kind="result-changed" if is_result else "arguments-changed",
+            cause=change.cause,
+            what=f"{self._name} {'has its result' if is_result else 'has its arguments'} changed",
+            why=f". {change.reason}",
+            fix=_fix_for(change),
+        )
+
+    def _summary(self) -> str:
+        if self._why_unanswered():
+            return "no answer" if self._request else "not sent to the server"
+        lead = "an error of " if self._failure else ""
+        others = [b for b in objects_at(self._result, "content") if b.get("type") != "text"]
+        sent = f"{lead}{len(self.sent):,} characters" + "".join(
+            f" and {kind} content" for kind in dict.fromkeys(str(b.get("type")) for b in others)
+        )
+        if self._was_refused:
+            return f"{sent} sent; the model got an error in their place"
+        if cuts := [d for d in self._losses if d.change == "cut"]:
+            return self._cut(cuts[0])
+        if self._losses:
+            return f"{sent} sent; the model's copy differs"
+        if any(d.cause == "prefers-structured" for d in self._differences):
+            return f"{sent} sent; the model got the structured content in their place"
+        return f"{sent} sent; all reached the model"
+
+    def _cut(self, cut: Difference) -> str:
+        rest = "and it was told of the cut" if cut.told else "with no word of the cut"
+        rest = "the rest went to a file" if self._done.answer.details.get("files") else rest
+        return f"{cut.sent_size:,} characters sent; {cut.got_size:,} reached the model, {rest}"
+
+    def _error(self, kind: str, cause: str, what: str, why: str, fix: str) -> ServerFinding:
+        what = f"{self._name} {what}"
+        return self._finding(kind=kind, severity="error", cause=cause, what=what, why=why, fix=fix)
+
+
+def _fix_for(change: Difference) -> str:
+    if change.is_rounding:
+        return fixes.NUMBER_AS_TEXT
+    if change.part != "result":
+        return RENAME_ONE if change.part == "name" else fixes.DECLARE_ARGUMENT
+    is_about_halves = change.cause in _ONE_HALF or "structuredContent" in change.path
+    return fixes.BOTH_CHANNELS if is_about_halves else fixes.AS_TEXT

@@ -1,0 +1,169 @@
+"""Findings about what the model gets in place of the server's names, prose and schemas."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from mcp_spar.base.text import count_of
+from mcp_spar.judge.differences.model import Difference
+from mcp_spar.judge.differences.wording import quoted
+from mcp_spar.model_apis.fixes import RENAME_ONE, SHORT_NAME, fix_for_rule
+from mcp_spar.model_apis.names import colliding_with, portable_name
+from mcp_spar.model_apis.refusals import refusals_in
+from mcp_spar.model_apis.schemas import SCHEMA_TESTS
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import at, nested_objects, object_at
+from mcp_spar.workflows.check import fixes
+from mcp_spar.workflows.check.conversation import HostConversation
+from mcp_spar.workflows.check.model import ServerFinding, in_words
+
+# Schema generators write these by themselves, and a model loses nothing with them.
+_ROUTINE_KEYWORDS = {"title", "additionalProperties", "propertyNames", "type", "items"}
+
+
+def changed_tools(host: HostConversation) -> Iterator[ServerFinding]:
+    yield from _refused_by_api(host)
+    for difference in host.differences("name", "description", "instructions", "schema"):
+        if difference.position > 1:
+            continue  # It is about a call.
+        if difference.part == "name":
+            yield _renamed(host, difference)
+        elif difference.part == "schema":
+            yield from _schema_changed(host, difference)
+        else:
+            yield _prose_changed(host, difference)
+
+
+def _refused_by_api(host: HostConversation) -> Iterator[ServerFinding]:
+    for refusal in refusals_in(host.details):
+        message = refusal.message[0].lower() + refusal.message[1:]
+        schema = at(host.served, refusal.tool or "", "inputSchema")
+        is_tuple = refusal.rule.id == "no-items" and _only_tuples_lack_items(schema)
+        yield ServerFinding(
+            client=host.client,
+            kind="api-refuses",
+            severity="error",
+            cause="tuple" if is_tuple else refusal.rule.id,
+            tool=refusal.tool,
+            what=f"{refusal.tool or 'The tool list'} can fail every request",
+            why=f": {message}.",
+            fix=fixes.NO_TUPLE if is_tuple else fix_for_rule(refusal.rule.id),
+            link=refusal.rule.source.link,
+        )
+
+
+def _only_tuples_lack_items(schema: Json) -> bool:
+    arrays = [o for o in nested_objects(schema) if o.get("type") == "array" and "items" not in o]
+    return bool(arrays) and all("prefixItems" in array for array in arrays)
+
+
+def _renamed(host: HostConversation, change: Difference) -> ServerFinding:
+    name, got = str(change.sent), str(change.got)
+    finding = partial(ServerFinding, client=host.client, kind="tool-renamed", tool=name)
+    if rivals := colliding_with(name, host.served):
+        return finding(
+            severity="warning",
+            cause="name-repeated",
+            what=f"{name} is renamed",
+            why=f": its name collides with {in_words(rivals)}.",
+            detail=f"The model gets it as {got}.",
+            fix=RENAME_ONE,
+        )
+    if portable_name(got).endswith(plain := portable_name(name)):
+        what = f"{name} becomes {got[-len(plain) :]}"
+        return finding(severity="note", cause="name-respelled", what=what, fix=fixes.PLAIN_NAME)
+    return finding(
+        severity="warning",
+        cause="name-shortened",
+        what=f"{name} is shortened to {got}",
+        fix=SHORT_NAME,
+    )
+
+
+def _prose_changed(host: HostConversation, change: Difference) -> ServerFinding:
+    is_description = change.part == "description"
+    subject = f"The description of {change.tool}" if is_description else "The instructions"
+    verb = "is" if is_description else "are"
+    finding = partial(
+        ServerFinding, client=host.client, kind=f"{change.part}-cut", tool=change.tool
+    )
+    if change.change == "cut":
+        sizes = f"{change.sent_size:,} to {change.got_size:,}"
+        return finding(
+            severity="warning",
+            cause=f"{change.part}-cut",
+            what=f"{subject} {verb} cut from {sizes} characters",
+            lost_text=change.lost_text,
+            fix=fixes.SHORT_DESCRIPTION if is_description else fixes.SHORT_INSTRUCTIONS,
+        )
+    return finding(
+        severity="warning" if is_description or change.change != "dropped" else "note",
+        cause=f"{change.part}-{change.change}",
+        what=f"{subject} {verb} {'not shown' if change.change == 'dropped' else 'altered'}",
+        why="." if change.change == "dropped" else f": the model gets {quoted(change.got)}.",
+        lost_text=str(change.sent) if change.change == "dropped" else None,
+        fix=fixes.PLAIN_DESCRIPTION if is_description else fixes.INSTRUCTIONS_IN_TOOLS,
+    )
+
+
+def _schema_changed(host: HostConversation, change: Difference) -> Iterator[ServerFinding]:
+    where = f"{change.tool}{change.path.replace('/*', '[]').replace('/', '.')}"
+    finding = partial(
+        ServerFinding, client=host.client, kind="schema-changed", tool=change.tool, path=change.path
+    )
+    sent, got = (s if isinstance(s, str) else quoted(s) for s in (change.sent, change.got))
+    if change.change == "added":
+        yield finding(
+            severity="note",
+            cause="keyword-added",
+            what=f"{where} gains {got}",
+            fix=fixes.NOTHING,
+            is_routine=True,
+        )
+    elif isinstance(change.sent, dict) and change.got is None:
+        keywords = dict(change.sent)
+        if isinstance(description := keywords.pop("description", None), str):
+            yield finding(
+                severity="warning",
+                cause="parameter-description-lost",
+                what=f"{where} loses its description ({count_of(len(description), 'character')})",
+                lost_text=description,
+                fix=fixes.SMALL_SCHEMA,
+            )
+        if keywords:
+            notable = {key: value for key, value in keywords.items() if _is_notable(key, value)}
+            shown = ", ".join(f"{key} {quoted(v)}" for key, v in (notable or keywords).items())
+            yield finding(
+                severity="note",
+                cause="keyword-dropped" if notable else "generated-keyword-dropped",
+                what=f"{where} loses {shown}",
+                fix=fixes.SAY_IT_IN_WORDS if notable else fixes.NOTHING,
+                is_routine=not notable,
+            )
+    else:
+        cause, fix = _structure_fix(
+            change, sent, object_at(host.served, change.tool or "", "inputSchema")
+        )
+        what = f"{where} is {sent}, and the model gets {got if change.got else 'nothing of it'}"
+        yield finding(severity="warning", cause=cause, what=what, fix=fix)
+
+
+def _is_notable(keyword: str, value: object) -> bool:
+    """Zod bounds every integer by what JavaScript can hold, and pydantic gives None a default."""
+    is_generated = value is None or value in (2**53 - 1, 1 - 2**53)
+    return keyword not in _ROUTINE_KEYWORDS and not is_generated
+
+
+def _structure_fix(change: Difference, sent: str, schema: Json) -> tuple[str, str]:
+    if isinstance(change.sent, str) and re.match(r"\[.*\]( \| null)?$", sent):
+        return "tuple", fixes.NO_TUPLE
+    if not change.path and (" | " in sent or sent.startswith("one of")):
+        return "root-keyword", fix_for_rule("root-keyword")
+    parts = change.path.split("/")
+    if any(SCHEMA_TESTS["recursion"](schema, None)) and len({*parts} - {"*"}) < len(
+        parts
+    ) - parts.count("*"):
+        return "recursion", fixes.NO_RECURSION
+    if change.change == "dropped":
+        return "structure-erased", fixes.SMALL_SCHEMA
+    return "structure-altered", fixes.PLAIN_SCHEMA

@@ -1,0 +1,95 @@
+"""One host's conversation with the server, with the questions that a check asks about it."""
+
+from functools import cached_property
+from typing import Any
+
+from mcp_spar.clients.base import Client
+from mcp_spar.judge.differences.model import Difference
+from mcp_spar.judge.verdicts import Judged
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import list_at, object_at
+from mcp_spar.records.record import StepRecord
+from mcp_spar.trace.entries import UpstreamFailed
+from mcp_spar.trace.exchange import TracedExchange
+from mcp_spar.workflows.check.model import ServerFacts
+
+
+class HostConversation:
+    def __init__(self, judged: Judged, server: ServerFacts, program: Client) -> None:
+        self.program = program
+        self.judged = judged
+        self.record = judged.record
+        self.client = judged.record.client
+        self.server = server
+        # The list that follows the connect, or the connect itself if the client got no further.
+        opening = [done for done in self.record.steps[:2] if done.outcome != "not-reached"]
+        self.listing: StepRecord | None = opening[-1] if opening else None
+
+    @property
+    def why_skipped(self) -> str | None:
+        if reason := self.record.skipped or self.record.problem:
+            return reason
+        if self.listing is None:
+            return "It did not get as far as the tool list."
+        if self.listing.outcome == "result" and self.listing.answer.tools is None:
+            return "It does not show which tools it has."
+        return None
+
+    @cached_property
+    def pages(self) -> list[TracedExchange]:
+        end = self.listing.end_entry if self.listing else 0
+        return [e for e in self.judged.wire if e.method == "tools/list" and e.position < end]
+
+    @cached_property
+    def listed(self) -> list[Any]:
+        """The items of the last tool list that the host read, as far as it read it."""
+        items: list[Any] = []
+        for page in (page for page in self.pages if page.result is not None):
+            items = (items if page.params.get("cursor") else []) + list_at(page.result, "tools")
+        return items
+
+    @property
+    def left_pages_unread(self) -> bool:
+        results = [page.result for page in self.pages if page.result is not None]
+        return bool(results and results[-1].get("nextCursor"))
+
+    @cached_property
+    def served(self) -> dict[str, Json]:
+        """A server may list other tools to this host than it did to us, so its own list counts."""
+        if self.left_pages_unread or not any(page.result for page in self.pages):
+            return self.server.tools | by_name(self.listed)
+        return by_name(self.listed)
+
+    @cached_property
+    def offered(self) -> dict[str, Json]:
+        copies = object_at(self.details, "offered")
+        names = (self.listing.answer.tools or ()) if self.listing else ()
+        return {name: copies.get(name, {}) for name in self.served if name in names}
+
+    @property
+    def details(self) -> Json:
+        return self.listing.answer.details if self.listing else {}
+
+    @property
+    def said(self) -> str:
+        """What the host told its user, or an SDK its application, while it connected."""
+        answers = [done.answer for done in self.record.steps[:2]]
+        texts = [a.told_user if self.record.traits.has_model else a.seen for a in answers]
+        return "\n".join(dict.fromkeys(filter(None, texts)))
+
+    def differences(self, *parts: str, position: int | None = None) -> list[Difference]:
+        found = self.judged.differences
+        return [d for d in found if d.part in parts and position in (None, d.position)]
+
+
+def by_name(tools: list[Any]) -> dict[str, Json]:
+    """The tools that are meant for a model. One that is only for an app is left out."""
+    named = [tool for tool in tools if isinstance(tool, dict) and isinstance(tool.get("name"), str)]
+    audiences = {id(tool): list_at(tool, "_meta", "ui", "visibility") for tool in named}
+    return {tool["name"]: tool for tool in named if "model" in (audiences[id(tool)] or ["model"])}
+
+
+def server_failure(judged: Judged) -> UpstreamFailed | None:
+    """Some legacy servers die of the modern probe, and hosts then rightly start them again."""
+    failures = judged.traffic.of_kind(UpstreamFailed)
+    return next((failure for failure in failures if failure.method != "server/discover"), None)

@@ -1,0 +1,114 @@
+"""The sentences and figures that the formats for people share."""
+
+from collections import Counter
+from statistics import median_low
+
+from mcp_spar.base.text import count_of, excerpt
+from mcp_spar.workflows.check.model import (
+    SEVERITIES,
+    CheckReport,
+    FindingGroup,
+    HostView,
+    ServerFinding,
+    grouped,
+    in_words,
+)
+
+LABELS = {"error": "ERROR", "warning": "WARN", "note": "NOTE"}
+_DEAREST_SHOWN = 3
+
+
+def heading(report: CheckReport) -> str:
+    server = report.server
+    if server.startup_seconds is None:
+        return "The server did not start."
+    tools = count_of(len(server.tools), "tool") if server.tools else "no tools"
+    limits = [host.startup_limit for host in report.hosts if host.startup_limit]
+    limit = f" (the hosts allow {min(limits):g} s or more)" if limits else ""
+    ready = f"ready in {server.startup_seconds:.1f} s{limit}"
+    return f"{server.name} over {server.transport}: {tools}, {ready}"
+
+
+def tools_of(host: HostView) -> str:
+    return f"{len(host.offered)} of {len(host.served)}"
+
+
+def tokens_of(host: HostView) -> tuple[str, str]:
+    """Up front, and loaded. They are rounded, since they are estimates."""
+    sizes = (host.tokens.up_front, host.tokens.loaded) if host.tokens else None
+    return (rounded(sizes[0]), rounded(sizes[1])) if sizes else ("-", "-")
+
+
+def rounded(tokens: int) -> str:
+    return f"{round(tokens, -2 if tokens >= 1000 else -1 if tokens >= 100 else 0):,}"
+
+
+def costs_by_tool(report: CheckReport) -> list[tuple[str, int]]:
+    """Each tool with its median cost over the hosts, the dearest first."""
+    costs: dict[str, list[int]] = {}
+    for host in report.checked:
+        for name, cost in host.tokens.by_tool.items() if host.tokens else ():
+            costs.setdefault(name, []).append(cost)
+    return Counter({name: median_low(each) for name, each in costs.items()}).most_common()
+
+
+def dearest(report: CheckReport) -> str | None:
+    if len(costs := costs_by_tool(report)) <= _DEAREST_SHOWN:
+        return None
+    named = ", ".join(f"{name} ~{rounded(cost)}" for name, cost in costs[:_DEAREST_SHOWN])
+    return f"Dearest tools: {named}"
+
+
+def shown_groups(report: CheckReport, verbose: bool) -> list[FindingGroup]:
+    return grouped(f for f in report.findings if verbose or not (f.is_routine or f.is_accepted))
+
+
+def never_seen(finding: ServerFinding) -> str | None:
+    # Each host cuts a result elsewhere, and the lines about the calls have the sizes.
+    if not finding.lost_text or finding.step:
+        return None
+    return f'The model never sees: "{excerpt(finding.lost_text, 140)}"'
+
+
+def call_lines(report: CheckReport) -> list[tuple[str, list[tuple[str, str]]]]:
+    """For each call its title, and each thing that came of it with the hosts in which it did."""
+    calls: dict[str, dict[str, list[str]]] = {}
+    for host in report.checked:
+        for call in host.calls:
+            outcomes = calls.setdefault(f"Call {call.step}, {call.tool}", {})
+            outcomes.setdefault(call.summary, []).append(host.client)
+    everyone = [host.client for host in report.checked]
+    return [
+        (
+            title,
+            [
+                ("every host" if c == everyone and len(c) > 1 else ", ".join(c), s)
+                for s, c in outcomes.items()
+            ],
+        )
+        for title, outcomes in calls.items()
+    ]
+
+
+def verdict(report: CheckReport) -> str:
+    """It never speaks for a host that was skipped, or for calls that were not made."""
+    if report.server.startup_seconds is None:
+        return "No host was checked."
+    groups = [group.severity for group in shown_groups(report, verbose=False)]
+    counts = [count_of(groups.count(level), level) for level in SEVERITIES if level in groups]
+    hosts = count_of(len(report.checked), "host")
+    if not report.checked:
+        sentences = ["No host was checked."]
+    elif set(groups) - {"note"}:
+        sentences = [f"{in_words(counts)} in {hosts}."]
+    else:
+        is_new = "new " * any(finding.is_accepted for finding in report.findings)
+        which = f"the {hosts} that ran" if report.skipped else hosts
+        sentences = [f"No {is_new}errors or warnings in {which}."]
+    if accepted := len(grouped(f for f in report.findings if f.is_accepted)):
+        sentences.append(f"The baseline accepts {count_of(accepted, 'finding')}.")
+    if report.checked and report.skipped:
+        sentences.append(f"Not checked: {in_words([host.client for host in report.skipped])}.")
+    if report.checked and report.server.tools and not any(h.calls for h in report.checked):
+        sentences.append("No tool was called; add --call or --flow for that.")
+    return " ".join(sentences)

@@ -1,0 +1,52 @@
+"""Estimates what a server costs in a model's context, with no tokenizer and no network.
+
+Text is split as byte-pair tokenizers split it before they merge: into words, groups of up to three
+digits, runs of signs and runs of white space. Most pieces are one token, and a long one is more.
+`benchmarks/check_tokens.py` compares the estimate with the o200k_base tokenizer.
+"""
+
+import re
+
+from mcp_spar.mcp_client.display import json_text
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import list_at, object_at, text_at
+from mcp_spar.workflows.check.model import Tokens
+
+_PIECE = re.compile(
+    r"(?P<word>[ -/:-@\[-`{-~]?(?:[A-Z]*[a-z]+|[A-Z]+))|\d{1,3}"
+    r"|(?P<signs> ?[!-/:-@\[-`{-~]+\n*)|\s+|(?P<other>[^\x00-\x7f]+)"
+)
+# The size of piece that is nearly always one token, and the tokens for each further character.
+_COSTS = {"word": (7, 0.12), "signs": (3, 0.4)}
+# Scripts from here on are ideographs, syllables and emoji, which merge far less than letters do.
+_WIDE = "\u2000"
+
+
+def estimate(text: str) -> int:
+    total = 0.0
+    for piece in _PIECE.finditer(text):
+        if piece.lastgroup == "other":
+            total += max(1, sum(0.75 if sign >= _WIDE else 0.2 for sign in piece[0]))
+        else:
+            free, each = _COSTS.get(piece.lastgroup or "", (0, 0))
+            total += 1 + each * max(0, len(piece[0]) - free)
+    return round(total)
+
+
+def definition_text(offer: Json) -> str:
+    """A tool as the model's request has it: in JSON, or in prose with a TypeScript declaration."""
+    name, description, schema = (offer.get(key) or "" for key in ("name", "description", "schema"))
+    if isinstance(schema, str):
+        return f"{name}\n{description}\n{schema}"
+    return json_text({"name": name, "description": description, "parameters": schema})
+
+
+def cost_of(details: Json) -> Tokens | None:
+    """For the details of a host's tool list. None for a client that has no model."""
+    if "context" not in details:
+        return None
+    offered = object_at(details, "offered")
+    by_tool = {name: estimate(definition_text(offer)) for name, offer in offered.items()}
+    prose = estimate(text_at(details, "context", "text"))
+    at_once = sum(by_tool.get(name, 0) for name in list_at(details, "context", "at_once"))
+    return Tokens(prose + at_once, prose + sum(by_tool.values()), by_tool)

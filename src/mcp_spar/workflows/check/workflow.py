@@ -1,0 +1,208 @@
+"""Runs a check: one conversation for each host, side by side, and then the findings."""
+
+import asyncio
+import os
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from mcp_spar.base.files import cache_folder
+from mcp_spar.base.redaction import Redactor
+from mcp_spar.clients.base import Client
+from mcp_spar.host_configs.limits import limits_of
+from mcp_spar.judge.verdicts import Judged, judge
+from mcp_spar.mcp_client import failures
+from mcp_spar.protocol.values import text_at
+from mcp_spar.records.record import Record
+from mcp_spar.runner.plan import Case, Cell
+from mcp_spar.runner.pool import core_count
+from mcp_spar.runner.server_state import own_state
+from mcp_spar.scenarios.model import Scenario
+from mcp_spar.server.launch import Launch
+from mcp_spar.server.proxy.survey import target_of
+from mcp_spar.server.proxy.upstream import Upstream
+from mcp_spar.workflows.check import fixes
+from mcp_spar.workflows.check.calls import CheckedCall
+from mcp_spar.workflows.check.changed_tools import changed_tools
+from mcp_spar.workflows.check.conversation import HostConversation, server_failure
+from mcp_spar.workflows.check.culprits import Culprits, culprits_in
+from mcp_spar.workflows.check.first_contact import ask_server, diagnosis
+from mcp_spar.workflows.check.flow import FlowStep, check_tool_names
+from mcp_spar.workflows.check.lost_tools import is_server_lost, lost_server, lost_tools
+from mcp_spar.workflows.check.model import (
+    CheckReport,
+    HostView,
+    ServerFacts,
+    ServerFinding,
+    in_words,
+)
+from mcp_spar.workflows.check.tokens import cost_of
+from mcp_spar.workflows.run import RunObserver, run_and_judge
+
+MAIN_HOSTS = ("claude-code", "codex", "gemini-cli", "opencode", "qwen-code")
+DEFAULT_SECONDS = 60.0
+# A host spends much of its start waiting, so more of them than cores is faster.
+_HOSTS_PER_CORE = 3
+_REPEATS_WORTH_A_WORD = 4_000
+_SHARED_STATE = (
+    "The hosts took turns at one server's data, so each saw what the one before it left. "
+    "Put {state} in the server's command or settings, or give --reset."
+)
+
+
+class CheckRequest(msgspec.Struct, frozen=True, kw_only=True):
+    """`seconds` is the limit for the server's start, and for each call."""
+
+    upstream: Upstream
+    clients: Sequence[Client]
+    steps: Sequence[FlowStep] = ()
+    seconds: float = DEFAULT_SECONDS
+    jobs: int | None = None
+
+
+async def check(request: CheckRequest, observer: RunObserver) -> tuple[CheckReport, list[Record]]:
+    """The report, and the redacted record of each host's conversation."""
+    upstream = replace(request.upstream, owner=os.getpid(), is_quiet=True)
+    launch = Launch(scenario=_scenario(request.steps), upstream=upstream)
+    redactor = launch.add_secrets(Redactor())
+    async with own_state(launch) as own:
+        assert own.upstream is not None
+        target = target_of(own.upstream)
+        try:
+            server = await ask_server(target, request.seconds)
+        except failures.McpFailure as failure:
+            return _not_started(request, await diagnosis(target, failure, redactor)), []
+    check_tool_names(request.steps, server.tools)
+    shown = redactor.value(msgspec.to_builtins(server), guesses=False)
+    server = msgspec.convert(shown, ServerFacts)
+
+    # Calls that share their data must not interleave.
+    takes_turns = len(request.steps) > 1 and not upstream.has_own_state
+    jobs = 1 if takes_turns else request.jobs or _HOSTS_PER_CORE * core_count()
+    case = Case(launch=launch, argument="")
+    cells = [Cell(client, case, server.transport, request.seconds) for client in request.clients]
+    _announce(request.clients, observer)
+    judged = zip(await _converse(cells, observer, jobs), request.clients, strict=True)
+    hosts = [HostConversation(result, server, client) for result, client in judged]
+    results = await asyncio.gather(
+        *(
+            _examine(cell, host, request.steps, observer)
+            for cell, host in zip(cells, hosts, strict=True)
+        )
+    )
+    findings = [finding for _, found in results for finding in found]
+    shares_state = (
+        request.steps and len(cells) > 1 and not (upstream.has_own_state or upstream.reset)
+    )
+    failed = {f.client for f in findings if f.kind == "call-failed"}
+    notes = [_SHARED_STATE] if shares_state and 0 < len(failed) < len(cells) else []
+    views = [view for view, _ in results]
+    if repeating := [view.client for view in views if _repeats(server.instructions, view)]:
+        notes.append(f"The instructions are repeated with every tool in {in_words(repeating)}.")
+    report = CheckReport(server=server, hosts=views, findings=findings, notes=notes)
+    return report, [host.record for host in hosts]
+
+
+def _announce(clients: Sequence[Client], observer: RunObserver) -> None:
+    if missing := [client for client in clients if not client.is_installed()]:
+        sizes = [client.download_megabytes for client in missing]
+        size = (
+            f"{'about' if all(sizes) else 'over'} {sum(filter(None, sizes))} MB"
+            if any(sizes)
+            else "them"
+        )
+        names = in_words([client.name for client in missing])
+        observer.note(f"First use of {names}: downloading {size} into {cache_folder()}.")
+    observer.note(f"Starting {in_words([client.name for client in clients])}...")
+
+
+def _scenario(steps: Sequence[FlowStep]) -> Scenario:
+    return Scenario(
+        name="check",
+        description="No fault is added. The host lists the server's tools and makes the calls.",
+        toolsets=(),
+        steps=tuple(step.as_step() for step in steps),
+    )
+
+
+def _not_started(request: CheckRequest, findings: list[ServerFinding]) -> CheckReport:
+    server = ServerFacts(name="The server", transport="http" if request.upstream.url else "stdio")
+    reason = "The server did not start."
+    hosts = [HostView(client=c.name, version=c.version, skipped=reason) for c in request.clients]
+    return CheckReport(server=server, hosts=hosts, findings=findings)
+
+
+async def _converse(cells: list[Cell], observer: RunObserver, jobs: int) -> list[Judged]:
+    """One result for each cell, in their order."""
+    results = {j.record.client_label: j for j in await run_and_judge(cells, observer, jobs)}
+    labels = [cell.blank_record().client_label for cell in cells]
+    if jobs > 1 and len(cells) > 1:
+        # A server that takes a port or a lock fails beside its own copies, through no host's fault.
+        crowded = [c for c, n in zip(cells, labels, strict=True) if _failed_at_start(results[n])]
+        if crowded:
+            observer.note("The server failed to start beside its own copies. Trying one at a time.")
+            results |= {j.record.client_label: j for j in await run_and_judge(crowded, observer, 1)}
+    # The runner does not grade a client if the server failed. Here that failure is the finding.
+    return [
+        judge(replace(judged.record, problem=None)) if server_failure(judged) else judged
+        for judged in map(results.__getitem__, labels)
+    ]
+
+
+def _failed_at_start(judged: Judged) -> bool:
+    return (failure := server_failure(judged)) is not None and failure.method != "tools/call"
+
+
+async def _examine(
+    cell: Cell, host: HostConversation, steps: Sequence[FlowStep], observer: RunObserver
+) -> tuple[HostView, list[ServerFinding]]:
+    record, limits = host.record, limits_of(cell.client.name)
+    limit = limits.startup_seconds.get(cell.transport) if limits else None
+    view = HostView(client=record.client, version=record.version, startup_limit=limit)
+    findings = list(_slow_start(host, limit))
+    if host.why_skipped is not None:
+        return replace(view, skipped=host.why_skipped), findings
+    calls = [CheckedCall(host, number, step) for number, step in enumerate(steps, 1)]
+    if not is_server_lost(host):
+        findings += [*lost_tools(host), *changed_tools(host)]
+        findings += [finding for call in calls for finding in call.findings()]
+    elif not any(finding.severity == "error" for finding in findings):
+        culprits = Culprits()
+        if host.listed:
+            observer.note(f"{record.client} lost every tool. Looking for the one that causes it.")
+            culprits = await culprits_in(cell, host.judged, host.listed)
+        findings += lost_server(host, culprits)
+    view = replace(
+        view,
+        note=record.settings.get("note"),
+        served=host.served,
+        offered=host.offered,
+        tokens=cost_of(host.details),
+        calls=[call.outcome() for call in calls],
+    )
+    return view, findings
+
+
+def _repeats(instructions: str, view: HostView) -> bool:
+    """Whether that is worth a word, since it then explains much of the host's cost."""
+    descriptions = [text_at(offer, "description") for offer in view.offered.values()]
+    is_costly = len(instructions) * (len(descriptions) - 1) > _REPEATS_WORTH_A_WORD
+    return is_costly and all(instructions.strip()[:100] in text for text in descriptions)
+
+
+def _slow_start(host: HostConversation, limit: float | None) -> Iterator[ServerFinding]:
+    """A start of over half the limit is too slow for a user's busier machine."""
+    seconds = host.server.startup_seconds or 0
+    if limit is not None and seconds > limit / 2:
+        # Our own measure may be of a first start, so only the host's giving up makes it an error.
+        is_fatal = seconds > 0.9 * limit and (host.why_skipped is not None or is_server_lost(host))
+        yield ServerFinding(
+            client=host.client,
+            kind="too-slow",
+            severity="error" if is_fatal else "warning",
+            cause="slow-start",
+            what=f"The server takes {seconds:.1f} s to start, and the limit is {limit:g} s",
+            why=", so every tool is lost." if is_fatal else ".",
+            fix=fixes.START_FASTER,
+        )

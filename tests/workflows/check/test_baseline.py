@@ -1,0 +1,70 @@
+"""A baseline lets known findings through, and stops a release that got worse."""
+
+import json
+
+import pytest
+
+from mcp_spar.base.errors import InputError
+from mcp_spar.workflows.check.baseline import Gate
+from tests.workflows.check.stand_in import StandIn, checked, found, tool
+
+RELEASE = [tool("search"), tool("tag", tags={"type": "array"})]
+
+
+@pytest.fixture
+def path(tmp_path):
+    report = Gate(tmp_path / "baseline.json", True, 10, "error").apply(checked(RELEASE))
+    assert report.exit_status == 0
+    return tmp_path / "baseline.json"
+
+
+def gated(path, tools, percent=10):
+    return Gate(path, False, percent, "error").apply(checked(tools))
+
+
+def failing(report):
+    return [finding.message for finding in report.findings if report.fails(finding)]
+
+
+def test_only_a_finding_that_is_not_listed_fails(path):
+    assert gated(path, RELEASE).exit_status == 0
+    [message] = failing(gated(path, [*RELEASE, tool("mark", marks={"type": "array"})]))
+    assert message.startswith("mark can fail every request")
+
+
+def test_a_release_that_drops_a_tool_fails(path):
+    assert failing(gated(path, RELEASE[1:])) == [
+        "search is lost in plain: the baseline has it, and the server no longer lists it."
+    ]
+
+
+def test_growth_past_the_threshold_fails_and_names_the_tool(path):
+    grown = [tool("search", "Finds a note by its words. " * 30), RELEASE[1]]
+    report = gated(path, grown)
+    assert (report.exit_status, found(report)[-1][1]) == (1, "context-grew")
+    assert "the limit is 10%): search +" in failing(report)[0]
+    assert gated(path, grown, percent=1000).exit_status == 0
+
+
+def test_a_fixed_finding_is_pointed_out_and_does_not_fail(path):
+    report = gated(path, [tool("search"), tool("tag")])
+    assert report.exit_status == 0
+    assert report.notes[0].startswith("1 accepted finding did not come up")
+
+
+def test_a_skipped_host_keeps_its_entries(path):
+    before = json.loads(path.read_text())
+    report = checked(RELEASE[:1], StandIn(problem="No Node."), StandIn("other"))
+    assert Gate(path, True, 10, "error").apply(report).exit_status == 3
+    after = json.loads(path.read_text())
+    assert (after["findings"], after["hosts"]["plain"]) == (
+        before["findings"],
+        before["hosts"]["plain"],
+    )
+
+
+@pytest.mark.parametrize("content", ["{", '{"format": 1, "findings": []}', '{"format": 2}'])
+def test_another_file_is_never_overwritten(content, tmp_path):
+    (path := tmp_path / "other.json").write_text(content)
+    with pytest.raises(InputError, match=r"other\.json"):
+        Gate(path, True, 10, "error")

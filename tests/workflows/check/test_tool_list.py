@@ -1,0 +1,103 @@
+"""What a check finds in the tool list."""
+
+import sys
+
+import pytest
+
+from mcp_spar.workflows.check.culprits import MOST_TRIALS, Culprits, find_culprits
+from mcp_spar.workflows.check.formats import render
+from tests.support.command import spar_in_process
+from tests.workflows.check.stand_in import StandIn, checked, found, tool
+
+
+def each(change):
+    return lambda tools: [t | change(t) for t in tools]
+
+
+def test_a_clean_server_gets_a_short_answer_that_claims_no_calls():
+    report = checked([tool("a"), tool("b")], StandIn("one"), StandIn("two"))
+    lines = render(report, "terminal").splitlines()
+    assert (report.findings, report.exit_status, len(lines)) == ([], 0, 7)
+    assert "No errors or warnings in 2 hosts. No tool was called" in lines[-1]
+
+
+def test_a_host_that_cannot_run_is_named_and_is_not_clean():
+    report = checked([tool("a")], StandIn("fine"), StandIn("broken", problem="Node is missing."))
+    text = render(report, "terminal")
+    assert report.exit_status == 3
+    assert "broken was not checked. Node is missing." in text
+    assert "in the 1 host that ran. Not checked: broken." in text
+
+
+def test_one_cause_in_two_hosts_is_one_finding_on_screen():
+    hosts = [StandIn(name, tools=lambda tools: tools[:1]) for name in ("one", "two")]
+    report = checked([tool("a_b"), tool("a.b")], *hosts)
+    assert [finding.client for finding in report.findings] == ["one", "two"]
+    assert "a.b is lost in one and two: its name collides with a_b." in render(report, "terminal")
+
+
+def test_a_cut_description_comes_with_the_part_that_is_lost():
+    host = StandIn(tools=each(lambda t: {"description": t["description"][:30]}))
+    [finding] = checked([tool("a", "Removes the folder and its files. Ask first.")], host).findings
+    assert (finding.kind, finding.lost_text) == ("description-cut", "es. Ask first.")
+
+
+def test_schema_changes_are_by_parameter_and_routine_ones_stay_off_the_screen():
+    pair = {"type": "array", "prefixItems": [{"type": "integer"}] * 2, "items": False}
+    shown = {"point": {"type": "array", "items": {"type": "string"}}, "size": {"type": "integer"}}
+    schema = {"type": "object", "properties": shown, "additionalProperties": False}
+    host = StandIn(tools=each(lambda t: {"inputSchema": schema}))
+    report = checked([tool("a", point=pair, size={"type": "integer", "minimum": 1})], host)
+    assert [message for _, _, message in found(report)] == [
+        'a gains {"additionalProperties":false} in plain.',
+        "a.point is [integer, integer], and the model gets string[] in plain.",
+        "a.size loses minimum 1 in plain.",
+    ]
+    assert "additionalProperties" not in render(report, "terminal")
+    assert "additionalProperties" in render(report, "terminal", verbose=True)
+
+
+def test_a_request_that_the_api_refuses_is_an_error():
+    [(severity, kind, message)] = found(checked([tool("a", tags={"type": "array"})]))
+    assert (severity, kind) == ("error", "api-refuses")
+    assert "no `items` at /properties/tags" in message
+
+
+def test_the_one_tool_that_costs_all_the_others_is_named():
+    host = StandIn(tools=lambda tools: [] if any("Odd" in str(t) for t in tools) else tools)
+    report = checked([tool("a"), tool("b"), tool("c", "Odd."), tool("d")], host)
+    assert [(f.kind, f.tool) for f in report.findings] == [("server-lost", "c")]
+
+
+def test_no_tool_is_blamed_by_a_host_that_takes_none():
+    report = checked([tool("a"), tool("b")], StandIn(tools=lambda tools: []))
+    assert [(f.kind, f.tool) for f in report.findings] == [("server-lost", None)]
+
+
+@pytest.mark.parametrize(
+    ("refuses", "suspects", "expected", "most_trials"),
+    [
+        (lambda part: "77" in part, ["77"], Culprits(["77"], True), 2),
+        (lambda part: "77" in part, [], Culprits(["77"], True), 18),
+        (lambda part: {"3", "150"} & {*part}, ["9"], Culprits(["3", "150"], True), 33),
+        (lambda part: {"3", "150"} <= {*part}, [], Culprits(), 3),
+        (lambda part: True, [], Culprits(), MOST_TRIALS),
+    ],
+    ids=["a suspect", "any one", "two", "only together", "always"],
+)
+async def test_the_search_for_culprits(refuses, suspects, expected, most_trials):
+    async def loads(part):
+        trials.append(part)
+        return not refuses(part)
+
+    trials, tools = [], [str(number) for number in range(200)]
+    culprits = await find_culprits(tools, [tools[int(name)] for name in suspects], loads)
+    assert (sorted(culprits.tools), culprits.are_all) == (sorted(expected.tools), expected.are_all)
+    assert len(trials) <= most_trials
+
+
+def test_a_server_that_does_not_start_gets_the_doctors_diagnosis():
+    done = spar_in_process("check", "--", sys.executable, "-Sc", "import no_such_package")
+    assert done.returncode == 1
+    assert "no_such_package" in done.stdout
+    assert done.stdout.endswith("No host was checked.\n")
