@@ -33,8 +33,6 @@ class StandIn(Client):
 
 
 class _StandInDriver(Driver):
-    pids = ()
-
     def __init__(self, host):
         self.host, self.stack = host, AsyncExitStack()
 

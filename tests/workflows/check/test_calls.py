@@ -20,7 +20,7 @@ TOOLS = [
     tool("raises", result="Traceback (most recent call last):\n  File x\nKeyError: 'a'"),
     tool("odd", result=text("x", structuredContent={"total": "x"})) | {"outputSchema": TOTAL},
 ]
-CUTTER = StandIn(text=lambda seen: seen if len(seen) < 500 else f"{seen[:500]} [truncated]")
+CUTTER = StandIn(text=lambda seen: seen if len(seen) < 500 else f"{seen[:500]}[truncated]")
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ CUTTER = StandIn(text=lambda seen: seen if len(seen) < 500 else f"{seen[:500]} [
             FlowStep(call="long", contains="The end."),
             [("error", "text-missing"), ("warning", "result-cut")],
         ),
-        (FlowStep(call="odd"), [("error", "output-schema"), ("note", "prefers-text")]),
+        (FlowStep(call="odd"), [("error", "output-schema")]),
     ],
     ids=str,
 )

@@ -43,7 +43,7 @@ def test_a_cut_description_comes_with_the_part_that_is_lost():
 
 
 def test_schema_changes_are_by_parameter_and_routine_ones_stay_off_the_screen():
-    pair = {"type": "array", "prefixItems": [{"type": "integer"}] * 2, "items": False}
+    pair = {"type": "array", "prefixItems": [{"type": "integer"}] * 2, "items": {}}
     shown = {"point": {"type": "array", "items": {"type": "string"}}, "size": {"type": "integer"}}
     schema = {"type": "object", "properties": shown, "additionalProperties": False}
     host = StandIn(tools=each(lambda t: {"inputSchema": schema}))

@@ -46,7 +46,7 @@ class CheckedCall:
             return "\n".join(texts)
         if "structuredContent" in self._result:
             return json_text(self._result["structuredContent"])
-        return self._failure.message if self._failure else ""
+        return (self._failure.message or "") if self._failure else ""
 
     def outcome(self) -> CallOutcome:
         return CallOutcome(

@@ -2,7 +2,7 @@
 
 Text is split as byte-pair tokenizers split it before they merge: into words, groups of up to three
 digits, runs of signs and runs of white space. Most pieces are one token, and a long one is more.
-`benchmarks/check_tokens.py` compares the estimate with the o200k_base tokenizer.
+`tests/interop/test_check_tokens.py` holds the estimate to the o200k_base tokenizer.
 """
 
 import re
@@ -14,7 +14,7 @@ from mcp_spar.workflows.check.model import Tokens
 
 _PIECE = re.compile(
     r"(?P<word>[ -/:-@\[-`{-~]?(?:[A-Z]*[a-z]+|[A-Z]+))|\d{1,3}"
-    r"|(?P<signs> ?[!-/:-@\[-`{-~]+\n*)|\s+|(?P<other>[^\x00-\x7f]+)"
+    r"|(?P<signs> ?[!-/:-@\[-`{-~]+\n*)|(?P<other> ?[^\x00-\x7f]+)|\s+"
 )
 # The size of piece that is nearly always one token, and the tokens for each further character.
 _COSTS = {"word": (7, 0.12), "signs": (3, 0.4)}
@@ -26,7 +26,7 @@ def estimate(text: str) -> int:
     total = 0.0
     for piece in _PIECE.finditer(text):
         if piece.lastgroup == "other":
-            total += max(1, sum(0.75 if sign >= _WIDE else 0.2 for sign in piece[0]))
+            total += max(1, sum(0.65 if sign >= _WIDE else 0.2 for sign in piece[0]))
         else:
             free, each = _COSTS.get(piece.lastgroup or "", (0, 0))
             total += 1 + each * max(0, len(piece[0]) - free)

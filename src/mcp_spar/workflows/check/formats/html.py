@@ -140,7 +140,9 @@ def _marked(sent: Any, got: Any, boundary: str) -> Marked:
     old, new = (re.split(boundary, _bounded(str(text or ""))) for text in (sent, got))
     plain = [[piece.strip().rstrip(",") for piece in side] for side in (old, new)]
     marked: Marked = []
-    for action, a, b, c, d in difflib.SequenceMatcher(None, *plain, autojunk=False).get_opcodes():
+    for action, a, b, c, d in difflib.SequenceMatcher(
+        None, plain[0], plain[1], autojunk=False
+    ).get_opcodes():
         if action == "equal":
             marked.append(("same", "".join(new[c:d])))
         else:
