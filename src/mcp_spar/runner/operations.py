@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mcp_spar.judge.differences.received import as_value
+from mcp_spar.judge.differences.given_text import as_value
 from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode
