@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import re
+import ssl
 from contextlib import asynccontextmanager, suppress
 from urllib.parse import urljoin
 
@@ -13,19 +14,24 @@ NAME_SOURCES = {"tools/call": "name", "prompts/get": "name", "resources/read": "
 
 
 class HttpTransport:
-    url = session = http = None
+    url = session = http = ca_file = None
 
     @asynccontextmanager
     async def fetch(self, verb, url, **options):
         import aiohttp  # It is slow to import, and stdio does not need it.
 
         if self.http is None:
-            self.http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))
+            self.http = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(force_close=True, ssl=self.tls())
+            )
         try:
             async with self.http.request(verb, url, allow_redirects=False, **options) as reply:
                 yield reply
         except aiohttp.ClientError as error:
             raise Failure("connection", f"The connection was lost or refused: {error}") from None
+
+    def tls(self):
+        return ssl.create_default_context(cafile=self.ca_file) if self.ca_file else True
 
     def headers_for(self, message):
         headers = {"Accept": "application/json, text/event-stream"}

@@ -205,7 +205,7 @@ class HttpPeer(HttpCaller, _Served):
     def __init__(self, *words, port=0, **options):
         _Served.__init__(self, "--http", port, *words, **options)
         url = self.process.stdout.readline().decode().strip()
-        assert url.startswith("http://"), self.stderr
+        assert url.startswith(("http://", "https://")), self.stderr
         HttpCaller.__init__(self, url)
 
 

@@ -80,7 +80,9 @@ def failure_text(failure: McpFailure, mask: Redactor) -> str:
     elif isinstance(failure, failures.BadReply) and not isinstance(failure, failures.EndlessList):
         if (reply := mask.value(failure.reply)) is not None:
             lines.append(f"  got: {excerpt(reply if isinstance(reply, str) else json_text(reply))}")
-    if step := _NEXT_STEPS.get(type(failure)):
+    if isinstance(failure, failures.Unreachable) and failure.cause in ("certificate", "tls"):
+        lines.append(failure.advice)
+    elif step := _NEXT_STEPS.get(type(failure)):
         lines.append(step)
     return "\n".join(lines)
 

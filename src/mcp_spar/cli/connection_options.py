@@ -8,6 +8,7 @@ import click
 
 from mcp_spar.cli.parsing import F, repeatable
 from mcp_spar.host_configs.model import BEARER_VARIABLE
+from mcp_spar.mcp_client.trust import use_ca_file
 
 bearer_option = click.option(
     "--bearer",
@@ -18,6 +19,16 @@ bearer_option = click.option(
 )
 header_option = repeatable(
     "-H --header", "headers", "'NAME: VALUE'", "Add an HTTP header; repeatable."
+)
+
+
+def _trust(ctx: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    use_ca_file(path)
+    return path
+
+
+ca_file_option = click.option(
+    "--ca-file", metavar="FILE", callback=_trust, help="Also trust this certificate authority."
 )
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from mcp_spar.base import files, system
 from mcp_spar.base.errors import InputError
 from mcp_spar.call.script import json_object
-from mcp_spar.cli.connection_options import bearer_option, header_option
+from mcp_spar.cli.connection_options import bearer_option, ca_file_option, header_option
 from mcp_spar.cli.parsing import once, option_group, refuse_typed, say
 from mcp_spar.host_configs.model import BEARER_VARIABLE
 from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target, with_variables
@@ -24,6 +24,7 @@ server_options = option_group(
     once("--host", "host", "HOST", "The host that the config file is for."),
     header_option,
     bearer_option,
+    ca_file_option,
 )
 sign_in_options = option_group(
     click.option("--sign-in", is_flag=True, help="Sign in with OAuth, and keep the token."),
@@ -47,7 +48,11 @@ def target_from(given: dict[str, Any]) -> Target:
     target = _named(given)
     if isinstance(target, StdioTarget):
         refuse_typed(
-            (name for name in ("headers", "bearer", "transport", "sign_in") if name in given),
+            (
+                name
+                for name in ("headers", "bearer", "transport", "sign_in", "ca_file")
+                if name in given
+            ),
             "is for HTTP, and this server is a command. Drop it.",
         )
         return target

@@ -23,7 +23,7 @@ from mcp_spar.clients.base import (
     Ending,
     crash_details,
 )
-from mcp_spar.process.child import Child
+from mcp_spar.process.child import Child, trusting
 from mcp_spar.protocol.jsonrpc import Json, encode
 
 _FIELDS = {"outcome", "seen", "tools", "answers", "id", "concurrent", "error_flag", "told_user"}
@@ -169,7 +169,8 @@ class CommandClient(Client):
             raise WorkError(f"{self.option}: {self.command[0]} is not a program. Check it.")
 
     async def start(self, conversation: ConversationSetup) -> Driver:
-        return LineDriver(await Child.start(self.command), self._take_introduction)
+        env = os.environ | trusting(conversation.connect.get("ca_file"))
+        return LineDriver(await Child.start(self.command, env), self._take_introduction)
 
     def _take_introduction(self, line: Json) -> None:
         if line.get("agent") is True or line.get("kind") == "agent":

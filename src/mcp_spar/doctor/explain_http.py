@@ -8,7 +8,11 @@ from mcp_spar.mcp_client import failures
 _UNREACHABLE = {
     "refused": "Nothing listens there. Start the server yourself, and check the port.",
     "dns": "Check the host name's spelling, and your network or VPN.",
-    "tls": "Check the certificate. If the server speaks plain HTTP, write http://.",
+    "certificate": (
+        "Renew the certificate, or have it issued for this name. If a private authority signed it, "
+        "give that to the host, as in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE, and here as --ca-file."
+    ),
+    "tls": "If the server speaks plain HTTP, write http://.",
     "other": "Check the address, your network and any proxy.",
 }
 _WRONG_URL = "Check the URL's path against the server's documentation; it often ends in /mcp."

@@ -14,6 +14,7 @@ from typing import Any, Literal, Self
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, WorkError
+from mcp_spar.base.files import write_whole
 from mcp_spar.embedded.arguments import (
     RuleLike,
     ScenarioLike,
@@ -27,6 +28,7 @@ from mcp_spar.embedded.loop_thread import LoopThread
 from mcp_spar.embedded.transports import EmbeddedHttp, EmbeddedStdio
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.actions import automatic_steps
+from mcp_spar.scenarios.loader import from_json
 from mcp_spar.scenarios.model import ACTIONS, Rule, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.scenarios.sign_in import OAuthSettings
@@ -63,6 +65,7 @@ def serve(
     oauth: bool | OAuthSettings | Mapping[str, Any] = False,
     bearer_token: str | None = None,
     port: int = 0,
+    tls: bool | Literal["trusted", "untrusted", "expired", "wrong-name"] = False,
 ) -> "Server":
     """A server for `scenario`: a built-in name, a file, or rules. Use it in a `with` block.
 
@@ -87,6 +90,9 @@ def serve(
         replies=replies,
     )
     launch = fixed.launch(scenario, [*more_rules, *as_tuple(rules)], at, error_body, optional)
+    if tls is not False:
+        named = from_json({"server": {"tls": "trusted" if tls is True else tls}}, "serve()")
+        launch = replace(launch, scenario=launch.scenario.with_tls(named.server.tls))
     return Server(fixed, with_sign_in(launch, oauth, bearer_token), port, optional)
 
 
@@ -126,6 +132,16 @@ class Server:
         """The Streamable HTTP endpoint, on loopback."""
         self._start_using("http")
         return self._started_http()[1].listener.url
+
+    @property
+    def ca_file(self) -> str:
+        """The certificate of the throwaway authority, for a client of an HTTPS `url` to trust."""
+        if self._launch.scenario.server.tls is None:
+            raise InputError("This server speaks plain HTTP. Add tls=True.")
+        from mcp_spar.server.http.tls import authority_pem
+
+        write_whole(path := os.path.join(self._folder, "ca.pem"), authority_pem())
+        return path
 
     @property
     def command(self) -> list[str]:

@@ -98,5 +98,5 @@ def _for_http(scenario: Scenario) -> Scenario:
 
 
 def _healthy(scenario: Scenario) -> Scenario:
-    kept = ("toolsets", "tools", "server", "steps")
-    return Scenario(**{key: getattr(scenario, key) for key in kept})
+    kept = {key: getattr(scenario, key) for key in ("toolsets", "tools", "steps")}
+    return Scenario(server=replace(scenario.server, tls=None), **kept)

@@ -99,12 +99,22 @@ class InputRequired(McpFailure):
 
 class Unreachable(McpFailure):
     def __init__(
-        self, url: str, cause: Literal["refused", "dns", "tls", "other"], detail: str
+        self, url: str, cause: Literal["refused", "dns", "certificate", "tls", "other"], detail: str
     ) -> None:
         super().__init__(f"Cannot connect to {shown_url(url)}: {detail}.")
         self.url = url
         self.cause = cause
         self.detail = detail
+
+    @property
+    def advice(self) -> str:
+        if self.cause == "certificate":
+            return (
+                "Correct the certificate, or trust its authority with --ca-file or SSL_CERT_FILE."
+            )
+        if self.cause == "tls":
+            return "If the server speaks plain HTTP, write http://."
+        return "Start it, or check its URL."
 
 
 class Disconnected(McpFailure):

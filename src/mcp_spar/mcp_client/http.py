@@ -18,6 +18,7 @@ from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.evidence import ConnectionLog, LoggedMessage
 from mcp_spar.mcp_client.link import Headers, Link, too_large
 from mcp_spar.mcp_client.target import HttpTarget, shown_url
+from mcp_spar.mcp_client.trust import trust
 from mcp_spar.protocol.framing import Event, EventParser
 
 JSON = "application/json"
@@ -49,7 +50,7 @@ class HttpLink(Link):
     async def _fetch(self, method: str, url: URL, headers: Headers, body: bytes | None) -> Reply:
         self._client = self._client or aiohttp.ClientSession(
             # A reused connection that the server closed while idle would look like a fault.
-            connector=aiohttp.TCPConnector(force_close=True),
+            connector=aiohttp.TCPConnector(force_close=True, ssl=trust()),
             timeout=aiohttp.ClientTimeout(total=None),
             cookie_jar=aiohttp.CookieJar(unsafe=True),
             headers={"User-Agent": USER_AGENT},
@@ -140,7 +141,8 @@ async def events_of(reply: Reply) -> AsyncIterator[Event]:
 def as_failure(error: Exception, url: str) -> failures.McpFailure:
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         reason = getattr(error.certificate_error, "verify_message", error.certificate_error)
-        return failures.Unreachable(url, "tls", f"its certificate is not trusted ({reason})")
+        problem = f"its certificate is not trusted ({str(reason).rstrip('.')})"
+        return failures.Unreachable(url, "certificate", problem)
     if isinstance(error, aiohttp.ClientSSLError):
         reason = getattr(error.os_error, "reason", None) or error.os_error
         return failures.Unreachable(url, "tls", f"the TLS handshake failed ({reason})")

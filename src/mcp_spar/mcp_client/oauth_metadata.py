@@ -15,6 +15,7 @@ from yarl import URL
 
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.http import within_origin
+from mcp_spar.mcp_client.trust import trust
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json
 
@@ -59,7 +60,7 @@ async def fetch(url: URL, seconds: float = FETCH_SECONDS) -> Json | str:
     try:
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=seconds)) as client:
             for _ in range(MOST_REDIRECTS + 1):
-                async with client.get(url, allow_redirects=False) as reply:
+                async with client.get(url, ssl=trust(), allow_redirects=False) as reply:
                     if reply.status == 200:
                         return await json_object_in(reply)
                     location = reply.headers.get("Location")

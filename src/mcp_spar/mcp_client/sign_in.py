@@ -32,6 +32,7 @@ from mcp_spar.mcp_client.connection import connect
 from mcp_spar.mcp_client.display import printable
 from mcp_spar.mcp_client.oauth_metadata import http_url, may_fetch
 from mcp_spar.mcp_client.target import HttpTarget
+from mcp_spar.mcp_client.trust import trust
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import list_at, text_at
 
@@ -244,7 +245,7 @@ async def _post(url: URL, wanted: str, **body: Any) -> Json:
     try:
         async with (
             aiohttp.ClientSession(timeout=timeout, headers=accept) as client,
-            client.post(url, allow_redirects=False, **body) as reply,
+            client.post(url, ssl=trust(), allow_redirects=False, **body) as reply,
         ):
             answer = await oauth_metadata.json_object_in(reply)
     except (aiohttp.ClientError, OSError, ValueError):

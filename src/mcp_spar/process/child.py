@@ -14,6 +14,13 @@ from mcp_spar.process.activity import wait_patiently
 from mcp_spar.process.cleanup import CleanupProcess, shared_cleanup
 
 # What a program needs to start at all, and nothing that could hold a credential.
+CA_FILE = "ca.pem"
+_CA_VARIABLES = (
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CODEX_CA_CERTIFICATE",
+)
 _INHERITED = ("LANG", "LC_ALL", "TZ", "SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT")
 _ORPHAN_POLLS = 50
 
@@ -186,8 +193,16 @@ def running_with(pids: Iterable[int], marker: str) -> list[psutil.Process]:
     return found
 
 
+def trusting(ca_file: str | Path | None) -> dict[str, str]:
+    """The variables by which OpenSSL, Go, Rust, Node, requests and Codex trust an authority."""
+    return {} if ca_file is None else dict.fromkeys(_CA_VARIABLES, str(ca_file))
+
+
 def isolated_environment(home: Path, programs: Iterable[str | Path] = ()) -> dict[str, str]:
-    """An allow-listed environment with a fresh home. The folders of `programs` lead its PATH."""
+    """An allow-listed environment with a fresh home. The folders of `programs` lead its PATH.
+
+    If the home has a `CA_FILE`, the program trusts that authority.
+    """
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     system_folders = [os.path.join(env.get("SYSTEMROOT", ""), "System32")] if system.WINDOWS else []
     folders = [*(os.path.dirname(program) for program in programs), *system_folders, os.defpath]
@@ -201,4 +216,6 @@ def isolated_environment(home: Path, programs: Iterable[str | Path] = ()) -> dic
     for folder in set(places.values()):
         folder.mkdir(parents=True, exist_ok=True)
     env.update({name: str(folder) for name, folder in places.items()})
+    if (home / CA_FILE).is_file():
+        env |= trusting(home / CA_FILE)
     return {**env, "PATH": os.pathsep.join(folders), "NO_COLOR": "1"}

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from mcp_spar.base.errors import SparError
 from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, ConversationSetup, Driver
+from mcp_spar.process.child import CA_FILE
 from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.records.record import Record, StepRecord
@@ -160,6 +161,8 @@ class _CellRun:
         connect = {"op": "connect", **self._server.target}
         if launch.scenario.oauth is not None:
             connect["oauth"] = {"redirect_uri": "http://127.0.0.1/callback"}
+        if launch.scenario.server.tls is not None:
+            connect["ca_file"] = str(_saved_authority(folder / "home"))
         if set(ops) - {"call", "list"}:
             connect["ops"] = list(ops)
         tools = [name for toolset in launch.toolsets() for name in toolset.tools]
@@ -232,6 +235,14 @@ class _CellRun:
             grace = 0.5 if self._is_stuck else _SECONDS_TO_LEAVE
             self._record.endings.append(await self._driver.finish(grace))
             self._driver = None
+
+
+def _saved_authority(home: Path) -> Path:
+    from mcp_spar.server.http.tls import authority_pem
+
+    home.mkdir()
+    (home / CA_FILE).write_bytes(authority_pem())
+    return home / CA_FILE
 
 
 def _combined(answer: Answer) -> Answer:

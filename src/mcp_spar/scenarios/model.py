@@ -134,6 +134,7 @@ class ServerSettings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     replies: Literal["json", "sse"] = "json"
     page_size: Count | None = None
     lenient_handshake: bool = False
+    tls: Literal["trusted", "untrusted", "expired", "wrong-name"] | None = None
 
 
 class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -213,6 +214,11 @@ class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
             return (Step(call="hello_read"),) * 2
         return (Step(list="tools"),)
 
+    def with_tls(self, certificate: Any) -> "Scenario":
+        """Turns TLS on with that certificate, unless the scenario has one of its own."""
+        server = msgspec.structs.replace(self.server, tls=self.server.tls or certificate)
+        return msgspec.structs.replace(self, server=server)
+
     def why_not_served_on(self, transport: str) -> str | None:
         """Why the transport cannot carry this scenario's rules, if it cannot."""
         other = "stdio" if transport == "http" else "HTTP"
@@ -220,6 +226,8 @@ class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
             return f"the scenario is for {other} only"
         if self.oauth is not None and transport != "http":
             return "OAuth needs HTTP"
+        if self.server.tls is not None and transport != "http":
+            return "TLS needs HTTP"
         for rule in self.rules:
             for fault in rule.faults:
                 if transport not in fault.transports:

@@ -86,10 +86,12 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         return redactor
 
     def followed_by(self, launch: "Launch") -> "Launch":
-        """`launch` with the sign-in of this one, which cannot change while a server runs."""
+        """`launch` with the sign-in and TLS of this one, which a running server cannot change."""
+        name, tls = launch.scenario.name or "This scenario", self.scenario.server.tls
+        if launch.scenario.server.tls not in (None, tls):
+            raise InputError(f"{name} sets server.tls, which only a new server can change.")
         running, wanted = self.scenario.oauth, launch.scenario.oauth
         if wanted is not None:
-            name = launch.scenario.name or "This scenario"
             if running is None:
                 raise InputError(f"{name} needs sign-in, which only a new server can turn on.")
             for key in msgspec.to_builtins(wanted).keys() - {"auto_approve"}:
@@ -97,7 +99,8 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
                     raise InputError(
                         f"{name} sets oauth.{key}, which only a new server can change."
                     )
-        return replace(launch, scenario=replace(launch.scenario, oauth=running), access=self.access)
+        scenario = replace(launch.scenario.with_tls(tls), oauth=running)
+        return replace(launch, scenario=scenario, access=self.access)
 
     @asynccontextmanager
     async def listening(

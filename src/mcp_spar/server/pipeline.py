@@ -181,7 +181,8 @@ def _rule_selects_a_part(server: SparServer, batch: Exchange, value: Any) -> boo
 
 def _cue(server: SparServer, exchange: Exchange) -> Cue:
     message = exchange.message
-    origin = f"http://{exchange.http.headers.get('Host')}" if exchange.http else None
+    scheme = "https" if server.scenario.server.tls else "http"
+    origin = f"{scheme}://{exchange.http.headers.get('Host')}" if exchange.http else None
     if message is None:
         return Cue(exchange.transport, origin=origin)
     revision = exchange.revision or (exchange.session and exchange.session.revision)

@@ -124,6 +124,16 @@ class UpstreamNoise(TraceEntry, kw_only=True, tag="upstream-noise"):
     text: str
 
 
+class TlsOpened(TraceEntry, kw_only=True, tag="tls-opened"):
+    """A client has connected to an HTTPS port."""
+
+
+class TlsFailed(TraceEntry, kw_only=True, tag="tls-failed"):
+    """`reason` is OpenSSL's name for what ended the handshake."""
+
+    reason: str
+
+
 class OAuthStep(TraceEntry, kw_only=True, tag="oauth"):
     """`step` is `register`, `authorize` or `token`. `client` says how the client got its ID.
 

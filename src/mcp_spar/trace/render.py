@@ -31,6 +31,8 @@ _EVENTS = {
     "parked": "the server ends the stream, and keeps the reply for a resumption",
     "cancelled": "the request is cancelled",
     "exit": "the server exits",
+    "tls-opened": "the client connects for TLS",
+    "tls-failed": "the TLS handshake fails",
     "stderr": "the server writes to stderr",
 }
 

@@ -10,7 +10,12 @@ import click
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.base.text import count_of
 from mcp_spar.cli import server_options as naming
-from mcp_spar.cli.connection_options import bearer_option, header_option, positive_seconds
+from mcp_spar.cli.connection_options import (
+    bearer_option,
+    ca_file_option,
+    header_option,
+    positive_seconds,
+)
 from mcp_spar.cli.parsing import WithServerCommand, once, repeatable
 from mcp_spar.doctor import output
 from mcp_spar.doctor.draft import Draft
@@ -40,6 +45,7 @@ _WITH_FILES = [name for name, host in HOSTS.items() if host.places]
 @naming.arguments_option("The arguments for --call.")
 @bearer_option
 @header_option
+@ca_file_option
 @click.option(
     "--timeout",
     type=float,

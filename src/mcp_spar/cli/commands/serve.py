@@ -9,6 +9,7 @@ import click
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, Interrupted, WorkError
+from mcp_spar.base.files import write_whole
 from mcp_spar.cli.options import (
     origin_option,
     shaping_from,
@@ -35,6 +36,8 @@ _HTTP_ONLY = (
     "host",
     "allow_hosts",
     "allow_origins",
+    "tls",
+    "save_ca",
     "replies",
     "control",
     "oauth",
@@ -60,6 +63,8 @@ _HTTP_ONLY = (
     "Accept this Host name too, such as a tunnel's; repeatable.",
 )
 @origin_option
+@click.option("--tls", is_flag=True, help="Serve HTTPS, with a throwaway authority.")
+@click.option("--save-ca", metavar="FILE", help="Write that authority's certificate here.")
 @click.option("--replies", type=click.Choice(["json", "sse"]), help="The form of HTTP replies.")
 @click.option(
     "--trace",
@@ -126,7 +131,10 @@ def launch_from(given: dict[str, Any]) -> Launch:
 
         source = given["scenario"]
         scenario = load_file(find_one(source))
-    launch = _prepare(given, with_sign_in(scenario, given), source, _shaping(given))
+    scenario = with_sign_in(scenario, given).with_tls("trusted" if given["tls"] else None)
+    if scenario.server.tls is None:
+        refuse_typed(["save_ca"], "is for HTTPS. Add --tls.")
+    launch = _prepare(given, scenario, source, _shaping(given))
     return replace(launch, access=access_from(given))
 
 
@@ -199,6 +207,15 @@ async def _serve_stdio(launch: Launch, given: dict[str, Any], stdout: int) -> No
     os._exit(status)  # A reader thread may be blocked on stdin, and nothing is left to save.
 
 
+def _saved_authority(given: dict[str, Any], stack: AsyncExitStack) -> str:
+    from mcp_spar.process.cleanup import scratch_folder
+    from mcp_spar.server.http.tls import authority_pem
+
+    path = given["save_ca"] or stack.enter_context(scratch_folder()) / "ca.pem"
+    write_whole(path, authority_pem())
+    return os.path.abspath(path)
+
+
 async def _serve_http(launch: Launch, given: dict[str, Any]) -> None:
     from mcp_spar.server.http.listener import Address
     from mcp_spar.server.http.old_sse import STREAM_PATH
@@ -217,6 +234,8 @@ async def _serve_http(launch: Launch, given: dict[str, Any]) -> None:
             served = f"{launch.scenario.name or 'no faults'} in front of {launch.upstream.label}"
         notes = [f"Serving {served}. Ctrl-C ends it."]
         page = None
+        if launch.scenario.server.tls:
+            notes.append(f"A client must trust the authority in {_saved_authority(given, stack)}")
         if not given["no_control"]:
             from mcp_spar.server.control.api import controls
             from mcp_spar.server.control.controller import Controller

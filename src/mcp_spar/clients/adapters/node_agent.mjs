@@ -54,6 +54,11 @@ async function takeCell() {
   const { connect, env, cwd } = (await nextLine()) ?? process.exit(0);
   for (const name of Object.keys(process.env)) delete process.env[name];
   Object.assign(process.env, env);
+  if (connect.ca_file) {
+    // Node reads NODE_EXTRA_CA_CERTS only as it starts, which was before this cell.
+    const [tls, fs] = await Promise.all([import("node:tls"), import("node:fs")]);
+    tls.setDefaultCACertificates?.([fs.readFileSync(connect.ca_file, "utf8")]);
+  }
   process.chdir(cwd);
   closing = finished = false;
   const [command, ...args] = connect.command ?? [];

@@ -7,6 +7,7 @@ from pathlib import Path
 from mcp_spar.clients.base import Answer, ConversationSetup, Driver
 from mcp_spar.clients.hosts.session import HostSetup
 from mcp_spar.clients.lines import CommandClient
+from mcp_spar.process.child import trusting
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.scripted_model.environment import model_variables
 
@@ -49,7 +50,7 @@ class CommandAgent(CommandClient):
 
         await (model := AgentModel()).start()
         env = {name: value for name, value in os.environ.items() if name not in _SERVER_VARIABLES}
-        env |= model_variables(model.url)
+        env |= model_variables(model.url) | trusting(conversation.connect.get("ca_file"))
         if url := conversation.connect.get("url", ""):
             env["MCP_SPAR_URL"] = url
         else:

@@ -20,6 +20,10 @@ class Guard:
         self._origins = set(map(_checked_origin, origins))
         self._last_allowed: str | None = None
 
+    @property
+    def host_names(self) -> list[str]:
+        return sorted(self._hosts)
+
     def allow(self, host_or_url: str) -> None:
         if (name := _host_name(host_or_url.split("://")[-1].split("/")[0])) is None:
             raise InputError(f"{host_or_url!r} is not a host name. Write it as tunnel.example.com.")

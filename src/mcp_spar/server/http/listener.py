@@ -53,7 +53,12 @@ class HttpListener:
         self._reopening: asyncio.Task[None] | None = None
         own_name = f"[{address.host}]" if ":" in address.host else address.host
         self.guard = Guard([own_name, *address.allow_hosts], address.allow_origins)
-        self.port = Port(self._handle, address.host, address.port, server.log)
+        tls = None
+        if certificate := server.scenario.server.tls:
+            from mcp_spar.server.http.tls import server_context
+
+            tls = server_context(certificate, self.guard.host_names, server.trace)
+        self.port = Port(self._handle, address.host, address.port, server.log, tls)
         mcp: dict[str, Route] = {"POST": endpoint.post, "GET": endpoint.get}
         mcp["DELETE"] = endpoint.delete
         self.routes: dict[str, dict[str, Route]] = {

@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from ssl import SSLContext
 from typing import Any
 
 from aiohttp import web
@@ -80,7 +81,11 @@ class _ListeningSocket(socket.socket):
 
 
 class Port:
-    def __init__(self, handler: Handler, host: str, number: int, log: Log) -> None:
+    def __init__(
+        self, handler: Handler, host: str, number: int, log: Log, tls: SSLContext | None = None
+    ) -> None:
+        self.scheme = "http" if tls is None else "https"
+        self._tls = tls
         self.host = host
         self._socket: socket.socket | None = _bind(host, number)
         self.number: int = self._socket.getsockname()[1]
@@ -100,7 +105,7 @@ class Port:
     @property
     def origin(self) -> str:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
-        return f"http://{f'[{host}]' if ':' in host else host}:{self.number}"
+        return f"{self.scheme}://{f'[{host}]' if ':' in host else host}:{self.number}"
 
     @property
     def is_open(self) -> bool:
@@ -110,7 +115,9 @@ class Port:
         if self._listening is None:
             bound, self._socket = self._socket or _bind(self.host, self.number), None
             loop = asyncio.get_running_loop()
-            self._listening = await loop.create_server(self._web, sock=bound, backlog=1024)
+            self._listening = await loop.create_server(
+                self._web, sock=bound, backlog=1024, ssl=self._tls
+            )
 
     def close(self, *, keep_number: bool = False) -> None:
         """Refuses new connections and drops the open ones, which would otherwise go on serving."""

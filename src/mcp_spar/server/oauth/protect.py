@@ -21,7 +21,7 @@ from mcp_spar.server.oauth.urls import SignInUrls
 def protect(listener: HttpListener, oauth: OAuthSettings | None, access: Access) -> None:
     """Without `oauth`, only the fixed bearer tokens get in."""
     server, settings = listener.server, oauth or OAuthSettings()
-    urls = SignInUrls(settings, access.public_url, listener.port.number)
+    urls = SignInUrls(settings, access.public_url, listener.port.number, listener.port.scheme)
     tokens = None if oauth is None else Tokens()
     server.check_sign_in = check = TokenCheck(server, settings, urls, tokens, access.bearer_tokens)
     server.actions["fail-access-lookup"] = lambda: check.set_lookup(False)

@@ -30,13 +30,15 @@ def split_url(url: str) -> SplitResult | None:
 
 
 class SignInUrls:
-    def __init__(self, settings: OAuthSettings, public_url: str | None, port: int) -> None:
+    def __init__(
+        self, settings: OAuthSettings, public_url: str | None, port: int, scheme: str
+    ) -> None:
         self._settings = settings
         self._public = public_url and public_url.rstrip("/").removesuffix("/mcp")
-        self._port = port
+        self._port, self._scheme = port, scheme
 
     def origin(self, headers: Mapping[str, str]) -> str:
-        return self._public or f"http://{headers['Host'].lower()}"
+        return self._public or f"{self._scheme}://{headers['Host'].lower()}"
 
     def issuer(self, origin: str) -> str:
         return origin + self._settings.issuer_path
@@ -50,7 +52,7 @@ class SignInUrls:
         if parts is None or parts.query or parts.username is not None:
             return False
         path = parts.path.rstrip("/")
-        is_loopback = (parts.scheme, parts.port) == ("http", self._port)
+        is_loopback = (parts.scheme, parts.port) == (self._scheme, self._port)
         if is_loopback and parts.hostname in LOOPBACK_HOSTS:
             return path in ("", "/mcp", "/sse")
         address = f"{parts.scheme}://{parts.netloc.lower()}{path}"

@@ -12,6 +12,7 @@ from mcp_spar.base import limits
 from mcp_spar.base.secret_patterns import OWN_TOKEN
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.http import as_failure
+from mcp_spar.mcp_client.trust import trust
 from mcp_spar.protocol.jsonrpc import RpcError
 from mcp_spar.protocol.lenient import decode_leniently
 from mcp_spar.server.core import SparServer
@@ -46,6 +47,7 @@ class Caller:
     def __init__(self, server: SparServer, upstream: Upstream) -> None:
         self.label = upstream.label
         self._server = server
+        self._trust = trust(upstream.ca_file)
         self.url = URL(upstream.url or "")
         self._own_headers = upstream.header_values()
         if self.url.user is not None:
@@ -64,7 +66,9 @@ class Caller:
         """Raises one of FAILURES. The caller must release the response."""
         if self._client is None:
             self._client = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_SECONDS_IDLE),
+                connector=aiohttp.TCPConnector(
+                    limit=0, keepalive_timeout=_SECONDS_IDLE, ssl=self._trust
+                ),
                 timeout=aiohttp.ClientTimeout(total=None, sock_connect=_SECONDS_TO_CONNECT),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 skip_auto_headers=("Accept", "Content-Type", "User-Agent"),
@@ -94,8 +98,7 @@ class Caller:
         name = f"the upstream server {self.label}"
         failure = error if isinstance(error, failures.McpFailure) else as_failure(error, "")
         if isinstance(failure, failures.Unreachable):
-            advice = "its URL and its certificate" if failure.cause == "tls" else "its URL"
-            reason = f"{name} cannot be reached: {failure.detail}. Start it, or check {advice}."
+            reason = f"{name} cannot be reached: {failure.detail}. {failure.advice}"
         elif isinstance(failure, failures.NotHttp):
             reason = f"{name} did not answer in HTTP. Check its URL."
         elif isinstance(failure, failures.Disconnected):

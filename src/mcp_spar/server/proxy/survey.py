@@ -5,6 +5,7 @@ import os
 from mcp_spar.base.errors import WorkError
 from mcp_spar.base.text import excerpt
 from mcp_spar.mcp_client import HttpTarget, StdioTarget, Target, connect, failures
+from mcp_spar.mcp_client.trust import CA_FILE
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import objects_at
 from mcp_spar.server.proxy.process import find_program
@@ -24,7 +25,7 @@ def target_of(upstream: Upstream) -> Target:
 def upstream_of(target: Target, reset: tuple[str, ...] = ()) -> Upstream:
     if isinstance(target, HttpTarget):
         headers = tuple(f"{name}: {value}" for name, value in target.checked_headers().items())
-        return Upstream(url=target.url, headers=headers, reset=reset)
+        return Upstream(url=target.url, headers=headers, reset=reset, ca_file=CA_FILE.get())
     environment = os.environ if target.env is None else target.env
     wanted = {name: environment.get(name) for name in (*os.environ, *environment)}
     changed = {k: v for k, v in wanted.items() if v != os.environ.get(k) or STATE in (v or "")}
@@ -56,7 +57,7 @@ async def survey(upstream: Upstream) -> dict[str, Json] | None:
         return None
     except failures.McpFailure as failure:
         if isinstance(failure, failures.Unreachable):
-            problem = f"cannot be reached: {failure.detail}. Start it, or check its URL."
+            problem = f"cannot be reached: {failure.detail}. {failure.advice}"
         else:
             problem = f"did not list its tools. {failure}"
         if isinstance(failure, failures.NoAnswer):

@@ -42,6 +42,7 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
     folder: str | None = None
     reset: tuple[str, ...] = ()
     named_by: tuple[str, ...] = ()
+    ca_file: str | None = None
 
     def __post_init__(self) -> None:
         from mcp_spar.mcp_client.target import is_http_url  # A plain stdio server does without.
