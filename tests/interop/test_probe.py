@@ -18,7 +18,7 @@ LEGACY = {"legacy-era", "initialize", "notifications/initialized"}
 OVER_HTTP = {
     *("header-mcp-protocol-version", "bearer-token", "oauth-resource-metadata", "oauth-pkce"),
     *("oauth-registration", "oauth-resource-parameter", "oauth-refresh", "oauth-step-up"),
-    "oauth-refresh-early",
+    *("oauth-refresh-early", "oauth-pre-registered", "oauth-client-document"),
 }
 
 

@@ -29,7 +29,8 @@ class ReferenceClient(Session):
     async def op_connect(self, op):
         self.url, self.command = op.get("url"), op.get("command")
         self.ca_file = op.get("ca_file")
-        self.redirect_uri = op.get("oauth", {}).get("redirect_uri")
+        self.oauth = op.get("oauth", {})
+        self.redirect_uri = self.oauth.get("redirect_uri")
         await self.ensure_open()
         return {"seen": self.instructions()}
 

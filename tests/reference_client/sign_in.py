@@ -14,7 +14,7 @@ OAUTH, OPENID = "/.well-known/oauth-authorization-server", "/.well-known/openid-
 
 
 class SignIn:
-    redirect_uri = tokens = issuer = client_id = None
+    redirect_uri = tokens = issuer = registration = None
     expires = float("inf")
 
     async def meet_challenge(self, failure, tokens):
@@ -28,8 +28,9 @@ class SignIn:
         async with self.signing_in:
             if self.tokens is not tokens:
                 return True  # Another call has renewed them meanwhile.
+            resource = await self.read_metadata(challenge)
             if needs_scope or not await self.refresh():
-                await self.sign_in(challenge)
+                await self.sign_in(challenge, resource)
         return True
 
     async def renew_if_due(self):
@@ -48,22 +49,35 @@ class SignIn:
             return False
         return True
 
-    async def sign_in(self, challenge):
+    async def read_metadata(self, challenge):
+        """Reads both metadata documents again, since the issuer may have changed."""
         resource = await self.first_document(self.resource_addresses(challenge))
-        issuer = resource["authorization_servers"][0]
-        self.issuer = await self.first_document(self.issuer_addresses(issuer))
-        self.check_issuer(issuer)
-        self.client_id = self.client_id or await self.register()
+        self.check_resource(resource)
+        name = resource["authorization_servers"][0]
+        issuer = await self.first_document(self.issuer_addresses(name))
+        self.check_issuer(issuer, name)
+        self.check_pkce(issuer)
+        if self.issuer and self.issuer["issuer"] != issuer["issuer"]:
+            self.forget_credentials()
+        self.issuer = issuer
+        return resource
+
+    def forget_credentials(self):
+        self.registration = self.tokens = None
+
+    async def sign_in(self, challenge, resource=None):
+        resource = resource or await self.read_metadata(challenge)
+        self.registration = self.registration or self.known_client() or await self.register()
         verifier = secrets.token_urlsafe(48)
         digest = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest())
         query = {
             "response_type": "code",
-            "client_id": self.client_id,
+            "client_id": self.registration["client_id"],
             "redirect_uri": self.redirect_uri,
             "code_challenge": digest.decode().rstrip("="),
             "code_challenge_method": "S256",
             "state": secrets.token_urlsafe(),
-            "scope": self.scope_for(challenge, resource),
+            **({"scope": scope} if (scope := self.scope_for(challenge, resource)) else {}),
             **self.resource_parameter(),
         }
         code = self.code_in(await self.authorize(query), query)
@@ -81,27 +95,48 @@ class SignIn:
         addresses = [origin + OAUTH + path, origin + OPENID + path, origin + path + OPENID]
         return list(dict.fromkeys(addresses))
 
-    def check_issuer(self, issuer):
-        if self.issuer.get("issuer") != issuer:
+    def check_resource(self, resource):
+        if resource.get("resource") not in (self.url, split(self.url)[0]):
+            raise Failure("client", "Sign-in failed: the metadata is that of another resource.")
+
+    def check_issuer(self, issuer, name):
+        if issuer.get("issuer") != name:
             raise Failure("client", "Sign-in failed: the metadata is that of another issuer.")
-        if "S256" not in self.issuer.get("code_challenge_methods_supported", ()):
+
+    def check_pkce(self, issuer):
+        if "S256" not in issuer.get("code_challenge_methods_supported", ()):
             raise Failure("client", "Sign-in failed: the authorization server has no PKCE.")
 
     async def first_document(self, addresses):
         for address in addresses:
             async with self.fetch("GET", address) as reply:
                 if reply.status == 200:
-                    return await reply.json()
+                    return self.read_json(await reply.json())
         raise Failure("client", f"Sign-in failed: no metadata was found at {addresses}.")
 
+    def read_json(self, document):
+        return {key: value for key, value in document.items() if value is not None}
+
+    def known_client(self):
+        """The registration that it was given, or else the URL of its metadata document."""
+        if "client_id" in self.oauth:
+            return self.oauth
+        if self.issuer.get("client_id_metadata_document_supported"):
+            return {"client_id": self.oauth["client_metadata_url"]}
+        return None
+
     async def register(self):
-        metadata = {
+        if "registration_endpoint" not in self.issuer:
+            raise Failure("client", "Sign-in failed: it has no client ID, and cannot register.")
+        return await self.ask_issuer("registration_endpoint", json=self.client_metadata())
+
+    def client_metadata(self):
+        return {
             "redirect_uris": [self.redirect_uri],
             "token_endpoint_auth_method": "none",
             "grant_types": ["authorization_code", "refresh_token"],
             "application_type": "native",
         }
-        return (await self.ask_issuer("registration_endpoint", json=metadata))["client_id"]
 
     def scope_for(self, challenge, resource):
         wanted = challenge.get("scope") or " ".join(resource.get("scopes_supported", ()))
@@ -116,24 +151,47 @@ class SignIn:
             return dict(parse_qsl(urlsplit(reply.headers.get("Location", "")).query))
 
     def code_in(self, answer, query):
-        promised = self.issuer.get("authorization_response_iss_parameter_supported")
-        issuer = answer.get("iss", None if promised else self.issuer["issuer"])
-        if answer.get("state") != query["state"] or issuer != self.issuer["issuer"]:
+        if answer.get("state") != query["state"] or not self.is_own_iss(answer.get("iss")):
             raise Failure("client", "Sign-in failed: the answer has the wrong state or issuer.")
         if "code" not in answer:
             raise Failure("client", f"Sign-in was refused: {answer}")
         return answer["code"]
 
+    def is_own_iss(self, iss):
+        if iss is None:
+            return not self.issuer.get("authorization_response_iss_parameter_supported")
+        return iss == self.issuer["issuer"]
+
     async def get_tokens(self, **fields):
-        fields |= {"client_id": self.client_id, **self.resource_parameter()}
-        self.tokens = await self.ask_issuer("token_endpoint", data=fields)
-        self.expires = time.monotonic() + self.tokens.get("expires_in", float("inf"))
+        headers, body = self.client_authentication()
+        fields |= {**body, **self.resource_parameter()}
+        self.tokens = await self.ask_issuer("token_endpoint", data=fields, headers=headers)
+        self.expires = time.monotonic() + self.lifetime(self.tokens)
+
+    def lifetime(self, tokens):
+        return float(tokens.get("expires_in", "inf"))
+
+    def client_authentication(self):
+        """The headers and the body fields that say who is asking for a token."""
+        client_id, secret = self.registration["client_id"], self.registration.get("client_secret")
+        if secret is None:
+            return {}, {"client_id": client_id}
+        if self.auth_method() == "client_secret_post":
+            return {}, {"client_id": client_id, "client_secret": secret}
+        return basic(client_id, secret), {}
+
+    def auth_method(self):
+        return self.registration.get("token_endpoint_auth_method")
 
     async def ask_issuer(self, endpoint, **options):
         async with self.fetch("POST", self.issuer[endpoint], **options) as reply:
             if reply.status >= 300:
                 raise self.refusal(reply, await reply.text())
-            return await reply.json()
+            return self.read_json(await reply.json())
+
+
+def basic(client_id, secret):
+    return {"Authorization": "Basic " + base64.b64encode(f"{client_id}:{secret}".encode()).decode()}
 
 
 def split(url):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from mcp_spar.clients.base import Client, Driver, Ending
+from mcp_spar.clients.base import OAUTH_FIELDS, Client, Driver, Ending
 from mcp_spar.clients.lines import answer_from
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell, load_cases
@@ -73,6 +73,8 @@ def _cell(trial, number):
 
 
 class _InProcess(Client):
+    oauth_fields = OAUTH_FIELDS
+
     def __init__(self, client_class, version):
         super().__init__(client_class.__name__, version)
         self.kind, self._class, self._started = client_class.kind, client_class, []

@@ -24,7 +24,13 @@ class Visitor(HttpCaller):
         self.client_id = None
 
     def register(self, **metadata):
-        body = {"redirect_uris": [REDIRECT], "token_endpoint_auth_method": "none", **metadata}
+        body = {
+            "redirect_uris": [REDIRECT],
+            "token_endpoint_auth_method": "none",
+            "grant_types": ["authorization_code", "refresh_token"],
+            "application_type": "native",
+            **metadata,
+        }
         reply = self.fetch(
             "POST", "/register", json.dumps(body), {"Content-Type": "application/json"}
         )

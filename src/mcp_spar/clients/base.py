@@ -18,6 +18,9 @@ UNSUPPORTED = "unsupported"
 _TRACEBACK_CHARACTERS = 8_000
 
 
+OAUTH_FIELDS: tuple[str, ...] = ("client_metadata_url", "client_id", "client_secret")
+
+
 class ClientUnusable(Exception):
     """We could not drive the client. That says nothing about it, so the cell is inconclusive."""
 
@@ -131,6 +134,8 @@ class Client(ABC):
     off_when_headless: tuple[str, ...] = ()
     # Those that it is run on when none is asked for.
     transports: Sequence[str] = ("http", "stdio")
+    # Those of OAUTH_FIELDS that it can be given. A scenario that needs another does not apply.
+    oauth_fields: tuple[str, ...] = ()
 
     def __init__(self, name: str, version: str, path: Path | None = None) -> None:
         self.name = self._choice = name

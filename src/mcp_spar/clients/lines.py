@@ -13,6 +13,7 @@ from mcp_spar.base.errors import InputError, WorkError, unknown_name
 from mcp_spar.base.text import excerpt
 from mcp_spar.clients.answer_lines import AnswerLines
 from mcp_spar.clients.base import (
+    OAUTH_FIELDS,
     OUTCOMES,
     UNSUPPORTED,
     Answer,
@@ -142,6 +143,7 @@ class CommandClient(Client):
     Its answer to `connect` may give its version, and say that it is an agent.
     """
 
+    oauth_fields = OAUTH_FIELDS
     option = "--client-command"
 
     def __init__(self, line: str, name: str | None = None) -> None:

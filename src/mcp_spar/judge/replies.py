@@ -8,16 +8,9 @@ from mcp_spar.faults.registry import fault_classes
 from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.output_schema import output_problem
+from mcp_spar.protocol.tool_result import form_problem
 from mcp_spar.protocol.values import objects_at
 from mcp_spar.trace.exchange import TracedExchange
-
-_BLOCK_FIELDS = {
-    "text": ("text",),
-    "image": ("data", "mimeType"),
-    "audio": ("data", "mimeType"),
-    "resource": ("resource",),
-    "resource_link": ("uri", "name"),
-}
 
 
 class SentResult(msgspec.Struct, frozen=True, eq=False):
@@ -55,11 +48,4 @@ def is_unreadable(request: TracedExchange) -> bool:
 
 def is_valid_result(result: Any, tool: Json) -> bool:
     """Whether a call's result has the protocol's form, and fits the tool's `outputSchema`."""
-    blocks = result.get("content") if isinstance(result, dict) else None
-    if not isinstance(blocks, list) or len(objects_at(blocks)) != len(blocks):
-        return False
-    for block in blocks:
-        fields = _BLOCK_FIELDS.get(str(block.get("type")))
-        if fields is None or any(block.get(field) is None for field in fields):
-            return False
-    return output_problem(tool, result) is None
+    return form_problem(result) is None and output_problem(tool, result) is None

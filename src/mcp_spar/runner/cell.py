@@ -160,7 +160,9 @@ class _CellRun:
         ops = tuple(dict.fromkeys(op_name(s) for s in self._steps if s.method or s.turn))
         connect = {"op": "connect", **self._server.target}
         if launch.scenario.oauth is not None:
-            connect["oauth"] = {"redirect_uri": "http://127.0.0.1/callback"}
+            connect["oauth"] = launch.scenario.oauth.for_client()
+            if unknown := sorted(connect["oauth"].keys() - {"redirect_uri", *client.oauth_fields}):
+                return Answer(outcome=UNSUPPORTED, seen=f"we cannot give it a {unknown[0]}")
         if launch.scenario.server.tls is not None:
             connect["ca_file"] = str(_saved_authority(folder / "home"))
         if set(ops) - {"call", "list"}:

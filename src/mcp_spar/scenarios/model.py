@@ -22,6 +22,7 @@ ACTIONS = {
     "forget-sessions": HTTP,
     "expire-tokens": HTTP,
     "revoke-tokens": HTTP,
+    "change-issuer": HTTP,
     "fail-access-lookup": HTTP,
     "restore-access-lookup": HTTP,
     "backend-fault": BOTH,

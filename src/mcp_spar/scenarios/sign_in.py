@@ -8,6 +8,11 @@ from mcp_spar.base.errors import unknown_name
 
 READ_SCOPE = "mcp:read"
 WRITE_SCOPE = "mcp:write"
+OFFLINE_SCOPE = "offline_access"
+
+Scope = Literal["mcp:read", "mcp:write"]
+AuthMethod = Literal["client_secret_basic", "client_secret_post", "none"]
+AUTH_METHODS: tuple[AuthMethod, ...] = ("none", "client_secret_basic", "client_secret_post")
 
 
 class Account(Struct, frozen=True):
@@ -44,6 +49,7 @@ class RegisteredClient(Struct, frozen=True, kw_only=True, omit_defaults=True):
     client_id: str
     client_secret: str | None = None
     redirect_uris: tuple[str, ...] = ()
+    any_loopback_redirect: bool = False
     account: str = "acme-writer"
 
     def __post_init__(self) -> None:
@@ -57,15 +63,38 @@ class OAuthSettings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     auto_approve: bool = False
     token_seconds: Annotated[int, Meta(ge=1, le=10**8)] = 3600
     refresh_tokens: bool = True
-    scopes: tuple[Literal["mcp:read", "mcp:write"], ...] = ("mcp:read", "mcp:write")
+    refresh_needs_offline_access: bool = False
+    scopes: tuple[Scope, ...] = ("mcp:read", "mcp:write")
+    challenge_names_scopes: bool = True
+    withheld_scopes: tuple[Scope, ...] = ()
     resource_metadata: tuple[Literal["path", "root", "elsewhere"], ...] = ("path", "root")
     challenge_names_metadata: bool = True
     server_metadata: tuple[Literal["oauth", "openid", "openid-appended"], ...] = ("oauth", "openid")
     issuer_path: Annotated[str, Meta(pattern=r"^(/[\w-]+)*\Z")] = ""
+    iss: Literal["right", "none", "other", "trailing-slash"] = "right"
+    advertises_iss: bool = True
+    auth_methods: Annotated[tuple[AuthMethod, ...], Meta(min_length=1)] = AUTH_METHODS
     registration: bool = True
+    any_client_document: bool = False
     clients: tuple[RegisteredClient, ...] = ()
     other_resources: tuple[str, ...] = ()
     error_body: Literal["plain", "jsonrpc"] = "plain"
 
     def __post_init__(self) -> None:
         check_account(self.account)
+
+    def for_client(self) -> dict[str, str]:
+        """What a client under test is told, as the `oauth` field of its `connect` operation."""
+        told = {"redirect_uri": "http://127.0.0.1/callback"}
+        if self.any_client_document:
+            # The name is reserved and never resolves. The server does not read the document.
+            told["client_metadata_url"] = "https://client.invalid/mcp-spar.json"
+        if client := self.given_client:
+            told["client_id"] = client.client_id
+            told |= {"client_secret": client.client_secret} if client.client_secret else {}
+        return told
+
+    @property
+    def given_client(self) -> RegisteredClient | None:
+        """The registration that a client under test must use, since it can get no other."""
+        return self.clients[0] if self.clients and not self.registration else None

@@ -27,6 +27,7 @@ _BACKEND_FAULT = "backend-fault"
 _ACTION_NEEDS = {
     "expire-tokens": "OAuth",
     "revoke-tokens": "OAuth",
+    "change-issuer": "OAuth",
     "fail-access-lookup": "sign-in",
     "restore-access-lookup": "sign-in",
     _BACKEND_FAULT: "the ops toolset",

@@ -137,7 +137,9 @@ class TlsFailed(TraceEntry, kw_only=True, tag="tls-failed"):
 class OAuthStep(TraceEntry, kw_only=True, tag="oauth"):
     """`step` is `register`, `authorize` or `token`. `client` says how the client got its ID.
 
-    `access` and `refresh` are the fingerprints of the tokens that were issued.
+    `access` and `refresh` are the fingerprints of the tokens that were issued. An approval has the
+    scope that was `asked` for, the true `issuer`, and the `iss` that the redirect carried. `slips`
+    names the client's mistakes.
     """
 
     step: str
@@ -148,6 +150,10 @@ class OAuthStep(TraceEntry, kw_only=True, tag="oauth"):
     scope: str = ""
     access: str | None = None
     refresh: str | None = None
+    asked: str | None = None
+    issuer: str | None = None
+    iss: str | None = None
+    slips: list[str] = []
 
 
 class TokenRefused(TraceEntry, kw_only=True, tag="refused"):

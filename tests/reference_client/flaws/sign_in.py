@@ -14,7 +14,7 @@ class LeavesOutTheResource(ReferenceClient):
         return {}
 
 
-@fails("signs-in", "oauth-metadata-elsewhere oauth-metadata-at-root")
+@fails("signs-in", "oauth-metadata-elsewhere oauth-metadata-at-root oauth-metadata-root-unnamed")
 class IgnoresTheChallengesAddress(ReferenceClient):
     def resource_addresses(self, challenge):
         return super().resource_addresses({})[:1]
@@ -51,6 +51,7 @@ class TriesTheIssuersAddressesBackwards(ReferenceClient):
 
 
 @warns("refreshes-once", "oauth-token-expiry")
+@warns("signs-in-again", "oauth-offline-access")
 @warns("drops-dead-token", "oauth-token-expiry oauth-token-endpoint-down")
 @warns("signs-in-again", "oauth-step-up oauth-revoked oauth-refresh-refused oauth-no-refresh-token")
 class RetriesWithTheSameToken(ReferenceClient):
@@ -74,7 +75,7 @@ class RefreshesForEachCall(ReferenceClient):
         return True
 
 
-@warns("no-sign-in-loop", "oauth-revoked oauth-read-only-account")
+@warns("no-sign-in-loop", "oauth-endless-step-up oauth-revoked oauth-read-only-account")
 class SignsInAgainAndAgain(ReferenceClient):
     async def meet_challenge(self, failure, tokens):
         for _ in range(6 if tokens else 1):

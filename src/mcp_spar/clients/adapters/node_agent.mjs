@@ -66,7 +66,7 @@ async function takeCell() {
     url: connect.url,
     command,
     args,
-    signIn: connect.oauth && new SignIn(connect.url, connect.oauth.redirect_uri),
+    signIn: connect.oauth && new SignIn(connect.url, connect.oauth),
     instructions: "Do as you are asked.",
     mostSteps: 200,
     idle: { description: "Does nothing.", execute: async () => "Nothing was done." },

@@ -2,12 +2,15 @@
 
 import asyncio
 import http.client
+import inspect
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import mcp
 
 Json = dict[str, Any]
+
+_SECRET_METHOD = "client_secret_basic"
 
 
 class SignIn:
@@ -21,7 +24,7 @@ class SignIn:
 
     def provider(self) -> Any:
         from mcp.client.auth import OAuthClientProvider
-        from mcp.shared.auth import OAuthClientMetadata
+        from mcp.shared.auth import OAuthClientInformationFull, OAuthClientMetadata
 
         metadata = OAuthClientMetadata(
             client_name="mcp-spar python-sdk",
@@ -29,7 +32,19 @@ class SignIn:
             grant_types=["authorization_code", "refresh_token"],
             response_types=["code"],
         )
-        return OAuthClientProvider(self._connect["url"], metadata, self, self.visit, self.code)
+        given = self._connect["oauth"]
+        if "client_id" in given and self._client_info is None:
+            self._client_info = OAuthClientInformationFull(
+                client_id=given["client_id"],
+                client_secret=given.get("client_secret"),
+                redirect_uris=metadata.redirect_uris,
+                token_endpoint_auth_method=_SECRET_METHOD if "client_secret" in given else "none",
+            )
+        # Older releases have no such argument.
+        takes = inspect.signature(OAuthClientProvider).parameters
+        more = {key: given[key] for key in ["client_metadata_url"] if key in given and key in takes}
+        url = self._connect["url"]
+        return OAuthClientProvider(url, metadata, self, self.visit, self.code, **more)
 
     async def visit(self, url: str) -> None:
         """Approval is automatic, so the first redirect has the answer. It is not followed."""

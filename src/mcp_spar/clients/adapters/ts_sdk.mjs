@@ -69,7 +69,7 @@ const operations = {
       answer("sampling/createMessage", "CreateMessageRequestSchema", async () => sample);
       answer("roots/list", "ListRootsRequestSchema", async () => ({ roots: [] }));
     }
-    signIn ??= op.oauth && new SignIn(op.url, op.oauth.redirect_uri);
+    signIn ??= op.oauth && new SignIn(op.url, op.oauth);
     transport = makeTransport(op);
     await client.connect(transport);
     return { outcome: "result", seen: client.getInstructions(), concurrent: true };

@@ -5,7 +5,11 @@ export class SignIn {
   #finishing;
   #lastPage;
 
-  constructor(serverUrl, redirectUrl) {
+  // `given` is the `oauth` field of the connect operation.
+  constructor(serverUrl, given) {
+    const { redirect_uri: redirectUrl, client_id, client_secret } = given;
+    if (client_id) this.#saved.client = { client_id, client_secret };
+    this.clientMetadataUrl = given.client_metadata_url;
     this.#origin = new URL(serverUrl).origin;
     this.redirectUrl = redirectUrl;
     this.clientMetadata = {
@@ -45,7 +49,8 @@ export class SignIn {
   clientInformation = () => this.#saved.client;
   saveClientInformation = (client) => void (this.#saved.client = client);
   tokens = () => this.#saved.tokens;
-  saveTokens = (tokens) => void (this.#saved.tokens = tokens);
+  // What was discovered is kept for one sign-in only, so that the SDK can notice a new issuer.
+  saveTokens = (tokens) => void Object.assign(this.#saved, { tokens, discovery: undefined });
   codeVerifier = () => this.#saved.verifier;
   saveCodeVerifier = (verifier) => void (this.#saved.verifier = verifier);
   discoveryState = () => this.#saved.discovery;

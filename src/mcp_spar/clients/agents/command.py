@@ -17,6 +17,7 @@ _SERVER_VARIABLES = ("MCP_SPAR_URL", "MCP_SPAR_COMMAND")
 class CommandAgent(CommandClient):
     """It runs in the user's folder and environment, but with the scripted model and dummy keys."""
 
+    oauth_fields = ()
     kind = "agent"
     option = "--agent-command"
     start_seconds = 60.0

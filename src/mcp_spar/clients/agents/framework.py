@@ -10,7 +10,7 @@ from typing import ClassVar
 from mcp_spar.base import system
 from mcp_spar.base.errors import WorkError
 from mcp_spar.clients import install
-from mcp_spar.clients.base import Client, ClientUnusable, ConversationSetup, Driver
+from mcp_spar.clients.base import OAUTH_FIELDS, Client, ClientUnusable, ConversationSetup, Driver
 from mcp_spar.clients.forking import Forker
 from mcp_spar.process.child import Child
 from mcp_spar.process.cleanup import scratch_folder
@@ -35,6 +35,7 @@ class Framework(Client):
     leaves the others to the package manager. `mcp_sdk` is the package that speaks MCP for it.
     """
 
+    oauth_fields = OAUTH_FIELDS
     kind = "agent"
     packages: ClassVar[Mapping[str, str]]
     mcp_sdk: ClassVar[str | None]

@@ -78,6 +78,7 @@ class _ClaudeSearch(ToolAccess):
 
 
 class ClaudeCode(Host):
+    oauth_fields = ("client_metadata_url", "client_id")  # It keeps a secret only in the keychain.
     package = "@anthropic-ai/claude-code"
     pinned = VERSION
     download_megabytes = 165
@@ -94,7 +95,7 @@ class ClaudeCode(Host):
         if setup.oauth is not None and sys.platform == "darwin":
             raise Unsupported("on macOS it would keep its tokens in your own keychain")
         server = {"type": "http", "url": setup.url} if setup.url else setup.launch
-        config = setup.write("mcp.json", {"mcpServers": {SERVER: server}})
+        config = setup.write("mcp.json", {"mcpServers": {SERVER: server | setup.oauth_entry()}})
         arguments = ["-p", "--verbose", *stream_json.ARGUMENTS, "--no-session-persistence"]
         arguments += ["--mcp-config", str(config), "--strict-mcp-config"]
         arguments += ["--setting-sources", "user", "--permission-mode", "dontAsk"]

@@ -1,5 +1,6 @@
 """Google's Gemini CLI."""
 
+from mcp_spar.clients.base import OAUTH_FIELDS
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.naming import SERVER
@@ -31,7 +32,7 @@ async def _sign_in(setup: HostSetup, env: dict[str, str], server: Json) -> str:
     """With `oauth.enabled` it signs in as it connects, so one short chat is run for that."""
     from mcp_spar.scripted_model.server import ScriptedModel
 
-    _configure(setup, {**server, "oauth": {"enabled": True}})
+    _configure(setup, {**server, "oauth": {**server.get("oauth", {}), "enabled": True}})
     try:
         async with ScriptedModel() as model:
             model.wind_up()
@@ -65,6 +66,7 @@ class _Prompt(OneMessageSession):
 
 
 class GeminiCli(Host):
+    oauth_fields = OAUTH_FIELDS
     package = "@google/gemini-cli"
     pinned = VERSION
     download_megabytes = 21
@@ -80,6 +82,7 @@ class GeminiCli(Host):
 
     def session(self, setup: HostSetup) -> HostSession:
         server = {"type": "http", "url": setup.url} if setup.url else setup.launch
+        server |= setup.oauth_entry()
         _configure(setup, server)
         env = {
             "GEMINI_API_KEY": DUMMY_KEY,

@@ -2,6 +2,7 @@
 
 import socket
 
+from mcp_spar.clients.base import OAUTH_FIELDS
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.host import Host
 from mcp_spar.clients.hosts.naming import SERVER
@@ -37,6 +38,7 @@ class _Tools(ToolAccess):
 
 
 class OpenCode(Host):
+    oauth_fields = OAUTH_FIELDS
     package = "opencode-ai"
     pinned = VERSION
     download_megabytes = 158
@@ -65,6 +67,7 @@ def _config(setup: HostSetup) -> Json:
         # Its callback has a fixed port by default, which two cells at once would both want.
         with socket.create_server(("127.0.0.1", 0)) as spare:
             server["oauth"] = {"redirectUri": f"http://127.0.0.1:{spare.getsockname()[1]}/callback"}
+        server["oauth"] |= setup.oauth_entry().get("oauth", {})
     if not setup.url:
         command, env = setup.conversation.connect["command"], setup.launch["env"]
         server = {"type": "local", "command": command, "environment": env}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mcp_spar.base import system
 from mcp_spar.clients import install
-from mcp_spar.clients.base import Client, ConversationSetup, Driver
+from mcp_spar.clients.base import OAUTH_FIELDS, Client, ConversationSetup, Driver
 from mcp_spar.clients.forking import Forker
 from mcp_spar.clients.lines import LineDriver
 from mcp_spar.process.child import Child, isolated_environment
@@ -21,6 +21,7 @@ _PRINT_VERSION = "import importlib.metadata as m; print(m.version('mcp'))"
 class PythonSdk(Client):
     """A path names a Python, or a virtual environment, that has `mcp` installed."""
 
+    oauth_fields = OAUTH_FIELDS
     kind = "sdk"
     sdk_language = "python"
     installer: install.PipInstaller

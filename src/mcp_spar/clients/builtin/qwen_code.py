@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from mcp_spar.clients.base import ClientUnusable
+from mcp_spar.clients.base import OAUTH_FIELDS, ClientUnusable
 from mcp_spar.clients.hosts import saved_files, stream_json
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
@@ -151,6 +151,7 @@ def _through_tool_call(name: str, arguments: Json) -> ToolCall:
 
 
 class QwenCode(Host):
+    oauth_fields = OAUTH_FIELDS
     package = "@qwen-code/qwen-code"
     pinned = VERSION
     download_megabytes = 48
@@ -162,7 +163,7 @@ class QwenCode(Host):
 
     def session(self, setup: HostSetup) -> HostSession:
         server = {"httpUrl": setup.url} if setup.url else setup.launch
-        servers = {SERVER: {**server, "trust": True}}
+        servers = {SERVER: {**server, **setup.oauth_entry(), "trust": True}}
         setup.write(".qwen/settings.json", {**_SETTINGS, "mcpServers": servers})
         env = {
             "OPENAI_API_KEY": DUMMY_KEY,

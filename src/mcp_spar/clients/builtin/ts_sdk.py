@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mcp_spar.base.errors import WorkError
 from mcp_spar.clients import install
-from mcp_spar.clients.base import Client, ConversationSetup, Driver
+from mcp_spar.clients.base import OAUTH_FIELDS, Client, ConversationSetup, Driver
 from mcp_spar.clients.lines import LineDriver
 from mcp_spar.process.child import Child
 from mcp_spar.protocol.jsonrpc import encode
@@ -19,6 +19,7 @@ _CURRENT, _FIRST = "@modelcontextprotocol/client", "@modelcontextprotocol/sdk"
 class TypeScriptSdk(Client):
     """A path names a project whose `node_modules` has the SDK. `settings` go to its Client."""
 
+    oauth_fields = OAUTH_FIELDS
     kind = "sdk"
     sdk_language = "typescript"
     installer: install.NpmInstaller

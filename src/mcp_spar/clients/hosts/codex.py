@@ -4,7 +4,7 @@ from pathlib import Path
 
 import tomli_w
 
-from mcp_spar.clients.base import ClientUnusable
+from mcp_spar.clients.base import OAUTH_FIELDS, ClientUnusable
 from mcp_spar.clients.hosts.app_server import SERVER_STATUS, AppServerDriver
 from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
 from mcp_spar.clients.hosts.host import Host
@@ -123,6 +123,7 @@ class _Direct(ToolAccess):
 
 
 class Codex(Host):
+    oauth_fields = OAUTH_FIELDS
     label = "codex"
     package = "@openai/codex"
     pinned = "0.177.3"
@@ -138,6 +139,7 @@ class Codex(Host):
 
     def session(self, setup: HostSetup) -> HostSession:
         server = {"url": setup.url} if setup.url else setup.launch
+        server |= setup.oauth_entry("client_id", "client_secret")
         config = isolated_config(setup.model, self.model)
         config["mcp_servers"] = {SERVER: {**server, "default_tools_approval_mode": "approve"}}
         return _AppServer(setup, ["app-server"], write_config(setup.home, config))

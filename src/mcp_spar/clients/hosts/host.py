@@ -27,6 +27,8 @@ class Host(Client):
     `tools` say how it talks to its model, and reports show `note` beside its results.
     """
 
+    # A host has a metadata document of its own, or none.
+    oauth_fields: tuple[str, ...] = ("client_metadata_url",)
     kind = "host"
     start_seconds = 45.0
 

@@ -60,6 +60,12 @@ class HostSetup(msgspec.Struct, frozen=True):
     def oauth(self) -> Json | None:
         return self.conversation.connect.get("oauth")
 
+    def oauth_entry(self, id_key: str = "clientId", secret_key: str = "clientSecret") -> Json:
+        """The `oauth` field of the server's entry, if the host is given a registered client."""
+        given, keys = self.oauth or {}, {"client_id": id_key, "client_secret": secret_key}
+        fields = {key: given[name] for name, key in keys.items() if name in given}
+        return {"oauth": fields} if fields else {}
+
     async def start(self, command: Sequence[str], env: dict[str, str]) -> Child:
         """Starts one of the host's processes, and adds it to `pids`."""
         return self.adopt(await Child.start(command, env, self.work))

@@ -1,11 +1,15 @@
 """What the wire shows of a step's dealings with the authorization server."""
 
+from collections.abc import Iterable, Iterator
+
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.trace.entries import (
     ActionTaken,
     OAuthStep,
     TokenRefused,
 )
+from mcp_spar.trace.exchange import TracedExchange
 
 
 class SignInEvidence:
@@ -29,3 +33,11 @@ class SignInEvidence:
         bare = [e for e in step.wire if e.is_bare and start <= e.position < end]
         self.visits = sum(e.path.endswith(("/authorize", "/token", "/register")) for e in bare)
         self.token_endpoint_failed = any(e.fault and e.path.endswith("/token") for e in bare)
+
+
+def documents_read(wire: Iterable[TracedExchange]) -> Iterator[tuple[TracedExchange, Json]]:
+    """The resource's and the issuer's metadata, as they went out after any fault."""
+    for sent in wire:
+        for document in sent.messages if sent.is_bare and sent.status == 200 else ():
+            if document.keys() & {"authorization_servers", "token_endpoint"}:
+                yield sent, document

@@ -67,6 +67,11 @@ def _registration(traffic: ProbeTraffic) -> Rows:
 
 def _identified_by(how: str, done: str, traffic: ProbeTraffic) -> Rows:
     yield from _outcome([step for step in _steps(traffic, "authorize") if step.client == how], done)
+    if how == "document":
+        key = "client_id_metadata_document_supported"
+        sources = {e.source for e in traffic.bare if any(m.get(key) is True for m in e.messages)}
+        passed_over = [step for step in _steps(traffic, "register") if step.source in sources]
+        yield from cite("no", "The issuer took documents, but the client registered", passed_over)
     yield row("unknown", "No sign-in used one")
 
 

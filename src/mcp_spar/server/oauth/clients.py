@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from typing import Any
+from typing import Any, Literal
 
 import aiohttp
 import msgspec
@@ -11,10 +11,10 @@ from mcp_spar.base import limits
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.files import read_text
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
-from mcp_spar.scenarios.sign_in import OAuthSettings, RegisteredClient
+from mcp_spar.scenarios.sign_in import AUTH_METHODS, OAuthSettings, RegisteredClient
 from mcp_spar.server.oauth.access import Access
 from mcp_spar.server.oauth.lru_cache import LruCache
-from mcp_spar.server.oauth.urls import AUTH_METHODS, GRANTS, LOOPBACK_HOSTS, split_url
+from mcp_spar.server.oauth.urls import GRANTS, LOOPBACK_HOSTS, split_url
 
 _DOCUMENT_BYTES = 64 * 1024
 _FETCH_SECONDS = 5
@@ -30,16 +30,23 @@ class BadClient(Exception):
 
 
 class OAuthClient(msgspec.Struct, frozen=True, kw_only=True):
+    """`auth_method` is None where none was agreed. `slips` are those of its metadata."""
+
     client_id: str
     name: str
     how: str
     secret: str | None = None
     redirect_uris: tuple[str, ...] = ()
+    any_loopback_redirect: bool = False
     grants: tuple[str, ...] = GRANTS
+    auth_method: str | None = None
+    slips: tuple[str, ...] = ()
     account: str = "acme-writer"
 
     def allows_redirect(self, uri: str) -> bool:
         """An exact match, except that a loopback port is free (RFC 8252, section 7.3)."""
+        if self.any_loopback_redirect and _is_loopback(uri):
+            return True
         return any(
             _without_loopback_port(uri) == _without_loopback_port(own) for own in self.redirect_uris
         )
@@ -48,13 +55,16 @@ class OAuthClient(msgspec.Struct, frozen=True, kw_only=True):
 class _Metadata(msgspec.Struct):
     redirect_uris: tuple[str, ...] = ()
     client_name: str | None = None
-    grant_types: tuple[str, ...] = ("authorization_code", "refresh_token")
+    grant_types: tuple[str, ...] = ("authorization_code",)  # RFC 7591, section 2.
+    application_type: Literal["native", "web"] | None = None
     token_endpoint_auth_method: str | None = None
 
 
 class Clients:
     def __init__(self, settings: OAuthSettings, access: Access) -> None:
-        self.takes_documents = bool(access.client_documents or access.client_hosts)
+        self.takes_documents = bool(
+            access.client_documents or access.client_hosts or settings.any_client_document
+        )
         self._settings = settings
         self._access = access
         self._known = {client.client_id: _preregistered(client) for client in settings.clients}
@@ -68,12 +78,14 @@ class Clients:
     def find(self, client_id: str | None) -> OAuthClient | None:
         return self._known.get(client_id or "") or self._registered.use(client_id or "")
 
-    def register(self, document: Any) -> Json:
-        """Dynamic registration (RFC 7591). Returns the client's information."""
+    def register(self, document: Any) -> tuple[OAuthClient, Json]:
+        """Dynamic registration (RFC 7591). Also returns the client's information."""
         metadata = _checked(document)
         method = metadata.token_endpoint_auth_method or "client_secret_basic"
         if method not in AUTH_METHODS:
             raise BadClient(f"token_endpoint_auth_method must be one of {', '.join(AUTH_METHODS)}.")
+        if method not in self._settings.auth_methods:
+            method = self._settings.auth_methods[0]  # Section 3.2.1 lets a server replace it.
         client = OAuthClient(
             client_id=f"client-{secrets.token_hex(8)}",
             name=metadata.client_name or "An unnamed client",
@@ -81,6 +93,8 @@ class Clients:
             secret=None if method == "none" else f"spar_secret_{secrets.token_urlsafe(24)}",
             redirect_uris=metadata.redirect_uris,
             grants=tuple(grant for grant in metadata.grant_types if grant in GRANTS),
+            auth_method=method,
+            slips=(*_type_slips(metadata), *_redirect_slips(metadata)),
             account=self._settings.account,
         )
         self._registered.put(client.client_id, client)
@@ -94,7 +108,7 @@ class Clients:
         }
         if client.secret:
             information.update(client_secret=client.secret, client_secret_expires_at=0)
-        return information
+        return client, information
 
     async def look_up(self, client_id: str) -> None:
         """Reads the metadata document of a client ID that is a URL, if the operator allows it."""
@@ -106,6 +120,9 @@ class Clients:
         elif {parts.hostname, parts.netloc.lower()} & set(self._access.client_hosts):
             _check_document_url(client_id)
             data = await _fetch(client_id)
+        elif self._settings.any_client_document:
+            self._registered.put(client_id, _from_unread_document(client_id))
+            return
         else:
             raise BadClient(
                 "This client ID is a URL, and by default nothing is fetched. The server's operator "
@@ -130,6 +147,7 @@ def _preregistered(client: RegisteredClient) -> OAuthClient:
         how="pre-registered",
         secret=client.client_secret,
         redirect_uris=client.redirect_uris,
+        any_loopback_redirect=client.any_loopback_redirect,
         account=client.account,
     )
 
@@ -171,7 +189,27 @@ def _from_document(url: str, data: bytes) -> OAuthClient:
         how="document",
         redirect_uris=metadata.redirect_uris,
         grants=metadata.grant_types,
+        slips=_redirect_slips(metadata),
     )
+
+
+def _from_unread_document(url: str) -> OAuthClient:
+    """A scenario may not make us fetch, so the client is taken to be an app on this machine."""
+    _check_document_url(url)
+    return OAuthClient(client_id=url, name=url, how="document", any_loopback_redirect=True)
+
+
+def _type_slips(metadata: _Metadata) -> tuple[str, ...]:
+    if metadata.application_type is None:
+        return ("no-application-type",) if metadata.redirect_uris else ()
+    is_local = any(map(_is_loopback, metadata.redirect_uris))
+    return ("web-type-on-loopback",) if is_local and metadata.application_type == "web" else ()
+
+
+def _redirect_slips(metadata: _Metadata) -> tuple[str, ...]:
+    """Desktop apps do register their own schemes, and someone may be trying one by hand."""
+    is_web = all(uri.lower().startswith(("http:", "https:")) for uri in metadata.redirect_uris)
+    return () if is_web else ("custom-redirect-scheme",)
 
 
 def _check_document_url(url: str) -> None:
@@ -210,8 +248,12 @@ def _redirect_problem(uri: str) -> str | None:
     return None
 
 
-def _without_loopback_port(uri: str) -> object:
+def _is_loopback(uri: str) -> bool:
     parts = split_url(uri)
-    if parts and parts.scheme == "http" and parts.hostname in LOOPBACK_HOSTS:
+    return parts is not None and parts.scheme == "http" and parts.hostname in LOOPBACK_HOSTS
+
+
+def _without_loopback_port(uri: str) -> object:
+    if _is_loopback(uri) and (parts := split_url(uri)):
         return (parts.username, parts.hostname, parts.path or "/", parts.query)
     return uri

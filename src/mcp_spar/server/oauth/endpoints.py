@@ -1,6 +1,7 @@
 """The authorization server's endpoints. Each gives a plan, so that rules can spoil it."""
 
 import secrets
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,13 +18,13 @@ from mcp_spar.base.redaction import fingerprint
 from mcp_spar.faults.plan import Head, Plan, Write
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 from mcp_spar.scenarios.sign_in import ACCOUNTS, OAuthSettings
+from mcp_spar.server.core import SparServer
 from mcp_spar.server.http.endpoint import read_body
 from mcp_spar.server.http.wire import Wire
 from mcp_spar.server.oauth.clients import BadClient, Clients
 from mcp_spar.server.oauth.grants import Grants
 from mcp_spar.server.oauth.lru_cache import LruCache
 from mcp_spar.server.oauth.urls import SignInUrls
-from mcp_spar.trace.writer import Trace
 
 _FORM_BYTES = 64 * 1024
 _UNKNOWN_CLIENT = "The client is not registered here; a restart forgets all registrations."
@@ -66,7 +67,8 @@ class Endpoints:
     _urls: SignInUrls
     _clients: Clients
     _grants: Grants
-    _trace: Trace
+    _server: SparServer
+    _is_foreign: Callable[[Any], bool]
 
     def __post_init__(self) -> None:
         self._awaiting_consent: LruCache[Any] = LruCache(limits.OAUTH_CLIENTS)
@@ -78,11 +80,11 @@ class Endpoints:
                 document = decode(await _small_body(wire.request))
             except (RpcError, errors.OAuth2Error):
                 raise BadClient("The body must be a JSON object of at most 64 KiB.") from None
-            information = self._clients.register(document)
+            client, information = self._clients.register(document)
         except BadClient as bad:
             self._trace_step(wire, "register", error=bad.code)
             return json_reply({"error": bad.code, "error_description": str(bad)}, 400)
-        self._trace_step(wire, "register", client_id=information["client_id"])
+        self._trace_step(wire, "register", client.slips, client_id=client.client_id)
         return json_reply(information, 201)
 
     async def authorize(self, wire: Wire) -> Plan:
@@ -92,7 +94,8 @@ class Endpoints:
             scopes, _ = self._grants.code.validate_authorization_request(request)
         except (BadClient, errors.FatalClientError) as error:
             # This is not redirected, since the address may not belong to the client.
-            self._trace_step(wire, "authorize", error=getattr(error, "error", "invalid_client"))
+            code = getattr(error, "error", "invalid_client")
+            self._trace_step(wire, "authorize", request.slips, error=code)
             return self._page(400, problem=_explained(error, request))
         except errors.OAuth2Error as error:
             return self._redirect_with_error(wire, request, error)
@@ -152,6 +155,7 @@ class Endpoints:
         self._trace_step(
             wire,
             "token",
+            request.slips,
             grant=request.grant_type,
             error=answer.get("error"),
             scope=answer.get("scope"),
@@ -161,14 +165,15 @@ class Endpoints:
         return _client_reply(answer, status)
 
     async def revoke(self, wire: Wire) -> Plan:
+        request = None
         try:
             request = await self._form_request(wire.request)
             self._grants.revocation.validate_revocation_request(request)
         except errors.OAuth2Error as error:
-            self._trace_step(wire, "revoke", error=error.error)
+            self._trace_step(wire, "revoke", request.slips if request else (), error=error.error)
             return _client_reply(dict(error.twotuples), error.status_code)
         self._grants.revoke_token(request.token, request.token_type_hint, request)
-        self._trace_step(wire, "revoke", presented=fingerprint(request.token))
+        self._trace_step(wire, "revoke", request.slips, presented=fingerprint(request.token))
         return [Head(200, _NO_STORE), Write(b"")]
 
     def _approve(self, wire: Wire, request: Any, account: str) -> Plan:
@@ -180,7 +185,11 @@ class Endpoints:
         self._trace_step(
             wire,
             "authorize",
+            request.client.slips if request.client.how == "document" else (),
             account=account,
+            asked=request.scope or "",
+            issuer=self._urls.issuer(request.origin),
+            iss=self._urls.iss(request.origin),
             client=request.client.how,
             scope=" ".join(request.scopes),
             resource=getattr(request, "resource", None),
@@ -192,7 +201,8 @@ class Endpoints:
         return self._redirect(request, add_params_to_uri(request.redirect_uri, error.twotuples))
 
     def _redirect(self, request: Any, location: str) -> Plan:
-        location = add_params_to_uri(location, [("iss", self._urls.issuer(request.origin))])
+        if iss := self._urls.iss(request.origin):
+            location = add_params_to_uri(location, [("iss", iss)])
         return [Head(302, {"Location": location, **_NO_STORE}), Write(b"")]
 
     def _request(self, http: web.BaseRequest, parameters: str, method: str) -> Any:
@@ -205,6 +215,8 @@ class Endpoints:
         else:
             request = Request(origin, method, known, headers)
         request.origin = origin
+        request.resources = [value for name, value in pairs if name == "resource"]
+        request.slips = ["foreign-credentials"] if self._is_foreign(request) else []
         return request
 
     async def _form_request(self, http: web.BaseRequest) -> Any:
@@ -226,9 +238,12 @@ class Endpoints:
         source = Path(__file__).with_name("consent.html").read_text(encoding="utf-8")
         return jinja2.Environment(autoescape=True).from_string(source)
 
-    def _trace_step(self, wire: Wire, step: str, **fields: Any) -> None:
+    def _trace_step(self, wire: Wire, step: str, slips: Sequence[str] = (), **fields: Any) -> None:
         given = {key: value for key, value in fields.items() if value is not None}
-        self._trace.event("oauth", exchange=wire.number, step=step, **given)
+        if slips:
+            given["slips"] = list(dict.fromkeys(slips))
+            self._server.log.line(f"The client's {step} request has a slip: {', '.join(slips)}")
+        self._server.trace.event("oauth", exchange=wire.number, step=step, **given)
 
 
 def _explained(error: Exception, request: Any) -> str:
@@ -243,7 +258,7 @@ def _explained(error: Exception, request: Any) -> str:
 def _client_reply(answer: Json, status: int) -> Plan:
     if status != 401:
         return json_reply(answer, status)
-    answer = {**answer, "error_description": f"{_UNKNOWN_CLIENT} Or else its secret is wrong."}
+    answer = {"error_description": f"{_UNKNOWN_CLIENT} Or else its secret is wrong.", **answer}
     return json_reply(answer, status, {"WWW-Authenticate": 'Basic realm="mcp-spar"'})
 
 

@@ -1,6 +1,7 @@
 """Connects oauthlib's grants to our clients and tokens.
 
-oauthlib calls these methods with its own request object, on which we keep `origin` and `grant`.
+oauthlib calls these methods with its own request object, on which we keep `origin`, `resources`,
+`grant` and `slips`.
 """
 
 import base64
@@ -16,7 +17,7 @@ from oauthlib import oauth2
 from oauthlib.oauth2.rfc6749 import errors
 
 from mcp_spar.base import limits
-from mcp_spar.scenarios.sign_in import OAuthSettings
+from mcp_spar.scenarios.sign_in import OFFLINE_SCOPE, OAuthSettings
 from mcp_spar.server.oauth.clients import Clients, OAuthClient
 from mcp_spar.server.oauth.lru_cache import LruCache
 from mcp_spar.server.oauth.tokens import Grant, Token, Tokens
@@ -71,21 +72,37 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
         return request.client is not None
 
     def client_authentication_required(self, request: Any) -> bool:
-        client = self._clients.find(_credentials(request)[0])
+        client = self._clients.find(credentials_in(request)[0])
         return client is None or client.secret is not None
 
     def authenticate_client(self, request: Any) -> bool:
-        client_id, secret = _credentials(request)
+        client_id, secret = credentials_in(request)
         client = self._clients.find(client_id)
         if client is None or client.secret is None or request.client_id not in (None, client_id):
             return False
         request.client = client
+        self._check_auth_method(request)
         # Basic credentials should be form-encoded, but `curl -u` and many clients send them bare.
         spellings = (text.encode(errors="replace") for text in (secret, unquote_plus(secret)))
         return any(hmac.compare_digest(client.secret.encode(), text) for text in spellings)
 
+    def _check_auth_method(self, request: Any) -> None:
+        is_basic = request.headers.get("Authorization", "").lower().startswith("basic ")
+        method = "client_secret_basic" if is_basic else "client_secret_post"
+        if is_basic and request.client_secret:
+            request.slips.append("two-auth-methods")
+            raise errors.InvalidRequestError("Send the secret in the header or the body, not both.")
+        if not is_basic and not request.client_secret:
+            request.slips.append("other-auth-method")
+            raise errors.InvalidClientError("This client has a secret, and must send it.")
+        is_offered = method in self._settings.auth_methods
+        if not is_offered or request.client.auth_method not in (None, method):
+            request.slips.append("other-auth-method")
+        if not is_offered:
+            raise errors.InvalidClientError(f"This server does not take {method}.")
+
     def authenticate_client_id(self, client_id: str | None, request: Any) -> bool:
-        return self.validate_client_id(client_id or _credentials(request)[0], request) and (
+        return self.validate_client_id(client_id or credentials_in(request)[0], request) and (
             request.client.secret is None
         )
 
@@ -177,7 +194,9 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
         seconds, issuer = self._settings.token_seconds, self._urls.issuer(request.origin)
         access = self._tokens.issue_access(Token(request.grant, request.scopes), issuer, seconds)
         answer = {"access_token": access, "token_type": "Bearer", "expires_in": seconds}
-        if refresh_token and self._settings.refresh_tokens:
+        is_asked = OFFLINE_SCOPE in request.grant.scopes
+        is_due = is_asked or not self._settings.refresh_needs_offline_access
+        if refresh_token and is_due and self._settings.refresh_tokens:
             if "refresh_token" in request.client.grants:
                 answer["refresh_token"] = self._tokens.issue_refresh(request.grant)
         return {**answer, "scope": " ".join(request.scopes)}
@@ -200,26 +219,29 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
 
     def _grant_to_client(self, request: Any) -> None:
         request.grant = self._new_grant(request, request.client.account)
+        request.scopes = request.grant.scopes
 
     def _new_grant(self, request: Any, account: str) -> Grant:
         return Grant(
             client_id=request.client.client_id,
             account=account,
-            scopes=list(request.scopes),
+            scopes=[s for s in request.scopes if s not in self._settings.withheld_scopes],
             audience=self._audience(request),
         )
 
     def _audience(self, request: Any) -> str:
         """Clients of 2025-03-26 name no resource, and get a token for this server."""
-        resource = getattr(request, "resource", None)
-        if resource is None or self._urls.is_this_server(resource, request.origin):
-            return resource or f"{request.origin}/mcp"
-        if resource in self._settings.other_resources:
-            return str(resource)
+        resources: list[str] = request.resources or [f"{request.origin}/mcp"]
+        if all(self._urls.is_this_server(resource, request.origin) for resource in resources):
+            return resources[0]
+        if len(set(resources)) > 1:
+            raise _invalid_target(request, "A token here is for one resource, and two are named.")
+        if resources[0] in self._settings.other_resources:
+            return resources[0]
         raise _invalid_target(request, "This server issues no tokens for that resource.")
 
     def _check_same_resource(self, request: Any) -> None:
-        if getattr(request, "resource", None) is not None:
+        if request.resources:
             both = {self._audience(request), request.grant.audience}
             if len(both) > 1 and not all(
                 self._urls.is_this_server(r, request.origin) for r in both
@@ -232,7 +254,7 @@ def _invalid_target(request: Any, description: str) -> Exception:
     return error
 
 
-def _credentials(request: Any) -> tuple[str, str]:
+def credentials_in(request: Any) -> tuple[str, str]:
     """The client's ID and secret, from Basic authentication or else from the form."""
     scheme, _, value = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "basic":

@@ -62,12 +62,12 @@ class _Refused(Exception):
 
 @dataclass
 class TokenCheck:
-    """`tokens` is None when only fixed bearer tokens are in use."""
+    """`tokens` are those of the issuer that is trusted now. They are None without OAuth."""
 
     _server: SparServer
     _settings: OAuthSettings
     _urls: SignInUrls
-    _tokens: Tokens | None
+    tokens: Tokens | None
     _bearer_tokens: dict[str, str]
     _lookup_works: bool = True
 
@@ -98,9 +98,9 @@ class TokenCheck:
             if hmac.compare_digest(fixed.encode(), text.encode(errors="replace")):
                 return ACCOUNTS[name], [READ_SCOPE, WRITE_SCOPE]
         try:
-            if self._tokens is None:
+            if self.tokens is None:
                 raise DeadToken("invalid")
-            token = self._tokens.check_access(text)
+            token = self.tokens.check_access(text)
             origin = self._urls.origin(http.headers)
             if not self._urls.is_this_server(token.grant.audience, origin):
                 raise DeadToken("for another audience")
@@ -136,9 +136,10 @@ class TokenCheck:
 
     def _challenge(self, http: HttpRequest, own: dict[str, str]) -> str:
         parts = dict(own)
-        if self._tokens is not None:
+        if self.tokens is not None:
             if document := self._urls.resource_document_for(http.path):
                 parts["resource_metadata"] = self._urls.origin(http.headers) + document
-            parts.setdefault("scope", " ".join(self._settings.scopes))
+            if self._settings.challenge_names_scopes:
+                parts.setdefault("scope", " ".join(self._settings.scopes))
         listed = ", ".join(f'{key}="{value}"' for key, value in parts.items() if value)
         return "Bearer " + (listed or 'realm="mcp-spar"')

@@ -76,6 +76,9 @@ class Tokens:
             raise DeadToken("expired")
         return token
 
+    def has_issued(self, text: str | None) -> bool:
+        return text in self.refresh or text in self._access
+
     def revoke(self, text: str, client_id: str) -> None:
         """A refresh token takes its whole sign-in with it (RFC 7009, section 2.1)."""
         if (token := self.refresh.use(text)) and token.grant.client_id == client_id:

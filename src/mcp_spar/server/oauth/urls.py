@@ -8,11 +8,10 @@ from collections.abc import Mapping
 from urllib.parse import SplitResult, urlsplit
 
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.scenarios.sign_in import READ_SCOPE, WRITE_SCOPE, OAuthSettings
+from mcp_spar.scenarios.sign_in import OFFLINE_SCOPE, READ_SCOPE, WRITE_SCOPE, OAuthSettings
 
-KNOWN_SCOPES = (READ_SCOPE, WRITE_SCOPE, "offline_access")
+KNOWN_SCOPES = (READ_SCOPE, WRITE_SCOPE, OFFLINE_SCOPE)
 GRANTS = ("authorization_code", "refresh_token", "client_credentials")
-AUTH_METHODS = ("none", "client_secret_basic", "client_secret_post")
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 
 _RESOURCE_DOCUMENT = "/.well-known/oauth-protected-resource"
@@ -43,6 +42,12 @@ class SignInUrls:
     def issuer(self, origin: str) -> str:
         return origin + self._settings.issuer_path
 
+    def iss(self, origin: str) -> str | None:
+        """The `iss` parameter of an authorization response, which a scenario may make wrong."""
+        right = self.issuer(origin)
+        wrong = {"other": f"{origin}/another-issuer", "trailing-slash": f"{right}/", "none": None}
+        return wrong.get(self._settings.iss, right)
+
     def endpoint(self, name: str) -> str:
         return f"{self._settings.issuer_path}/{name}"
 
@@ -60,14 +65,16 @@ class SignInUrls:
 
     def resource_documents(self) -> dict[str, str]:
         """Each path with protected-resource metadata, best first, and the endpoint it describes."""
+        # RFC 9728, section 3.3: the root document describes the origin, unless it is the one that
+        # the 401 names. That one must name the very URL that was refused.
+        settings = self._settings
+        is_named = settings.challenge_names_metadata and settings.resource_metadata[:1] == ("root",)
         styles = {
             "path": {f"{_RESOURCE_DOCUMENT}/mcp": "/mcp", f"{_RESOURCE_DOCUMENT}/sse": "/sse"},
-            "root": {_RESOURCE_DOCUMENT: "/mcp"},
+            "root": {_RESOURCE_DOCUMENT: "/mcp" if is_named else ""},
             "elsewhere": {"/metadata/resource.json": "/mcp"},
         }
-        return {
-            k: v for style in self._settings.resource_metadata for k, v in styles[style].items()
-        }
+        return {k: v for style in settings.resource_metadata for k, v in styles[style].items()}
 
     def resource_document_for(self, path: str) -> str | None:
         endpoint = "/mcp" if path.startswith("/mcp") else "/sse"
@@ -88,7 +95,7 @@ class SignInUrls:
             "resource": origin + endpoint,
             "resource_name": "mcp-spar test server",
             "authorization_servers": [self.issuer(origin)],
-            "scopes_supported": self._settings.scopes,
+            "scopes_supported": list(self._settings.scopes),
             "bearer_methods_supported": ["header"],
         }
 
@@ -99,14 +106,14 @@ class SignInUrls:
             "token_endpoint": origin + self.endpoint("token"),
             "revocation_endpoint": origin + self.endpoint("revoke"),
             "jwks_uri": origin + self.endpoint("jwks"),
-            "scopes_supported": [READ_SCOPE, WRITE_SCOPE],
+            "scopes_supported": list(KNOWN_SCOPES),
             "response_types_supported": ["code"],
             "response_modes_supported": ["query"],
             "grant_types_supported": GRANTS,
-            "token_endpoint_auth_methods_supported": AUTH_METHODS,
-            "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
+            "token_endpoint_auth_methods_supported": self._settings.auth_methods,
+            "revocation_endpoint_auth_methods_supported": self._settings.auth_methods,
             "code_challenge_methods_supported": ["S256"],
-            "authorization_response_iss_parameter_supported": True,
+            "authorization_response_iss_parameter_supported": self._settings.advertises_iss,
             # A client that reads true skips registration, so its document must be usable.
             "client_id_metadata_document_supported": client_documents,
         }

@@ -2,22 +2,44 @@
 
 A failure names its stage: the resource's metadata, the issuer's metadata, registration,
 authorization or the token. Failing to find a document warns where the client's revision did not yet
-list the address at which it stands.
+list the address at which it stands. Any failure warns if the provider broke a rule itself.
 """
+
+from msgspec.structs import replace
 
 from mcp_spar.base.text import some_of
 from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
 from mcp_spar.judge.checks.evidence import Evidence
-from mcp_spar.judge.checks.sign_in import SignInEvidence
+from mcp_spar.judge.checks.sign_in import SignInEvidence, documents_read
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import object_at
 
 _DISCOVERY = "basic/authorization/authorization-server-discovery"
+_TOO_STRICT = "sign-in-strict-parsing"
 _RESOURCE_DOCUMENTS = ("oauth-protected-resource", "resource.json")
 _ISSUER_DOCUMENTS = ("oauth-authorization-server", "openid-configuration")
 
 
 def judge(step: Evidence) -> Finding | None:
+    found = _sign_in(step)
+    if found is None or found.verdict != "fail" or found.cause == "no-resource-parameter":
+        return found
+    if step.faults and not step.server_is_within_its_rights:
+        reason = f"{found.reason} The provider's answer broke a rule, as real ones do."
+        return replace(found, verdict="warn", reason=reason, basis=Basis(), cause=_TOO_STRICT)
+    if _stopped_at_the_root_document(step):
+        reason = "It refused the root document for naming /mcp, as RFC 9728 can be read to demand."
+        return Finding("info", reason, found.facts)
+    return found
+
+
+def _stopped_at_the_root_document(step: Evidence) -> bool:
+    """RFC 9728 wants it to name the origin, but also the refused URL if a 401 points to it."""
+    read = {(sent.path, str(d.get("resource"))[-4:]) for sent, d in documents_read(step.during)}
+    return read == {("/.well-known/oauth-protected-resource", "/mcp")}
+
+
+def _sign_in(step: Evidence) -> Finding | None:
     if step.outcome in ("crash", "no-answer", "not-reached"):
         return None
     wire, basis = SignInEvidence(step), cited(step, "MUST", "basic/authorization")

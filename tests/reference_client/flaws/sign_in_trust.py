@@ -1,0 +1,69 @@
+"""Clients that go on with a sign-in that they must refuse, or refuse one that is sound."""
+
+from tests.reference_client.client import LegacyClient, ReferenceClient
+from tests.reference_client.flaws.base import fails, warns
+
+
+@fails("refuses-sign-in", "oauth-iss-wrong oauth-iss-missing")
+class IgnoresIss(ReferenceClient):
+    def is_own_iss(self, iss):
+        return True
+
+
+@warns("refuses-sign-in", "oauth-iss-wrong")
+class IgnoresIssInAnOlderRevision(IgnoresIss, LegacyClient):
+    pass
+
+
+@fails("refuses-sign-in", "oauth-iss-unexpected")
+class ChecksIssOnlyIfPromised(ReferenceClient):
+    def is_own_iss(self, iss):
+        is_promised = self.issuer["authorization_response_iss_parameter_supported"]
+        return not is_promised or super().is_own_iss(iss)
+
+
+@fails("refuses-sign-in", "oauth-iss-trailing-slash")
+class NormalizesIss(ReferenceClient):
+    def is_own_iss(self, iss):
+        return super().is_own_iss(iss and iss.rstrip("/"))
+
+
+@fails("signs-in", "oauth-iss-not-advertised")
+class DemandsIss(ReferenceClient):
+    def is_own_iss(self, iss):
+        return iss == self.issuer["issuer"]
+
+
+@fails("refuses-sign-in", "oauth-issuer-mismatch")
+class TrustsAnyIssuer(ReferenceClient):
+    def check_issuer(self, issuer, name):
+        pass
+
+
+@fails("refuses-sign-in", "oauth-resource-mismatch")
+class TrustsAnyResource(ReferenceClient):
+    def check_resource(self, resource):
+        pass
+
+
+@fails("refuses-sign-in", "oauth-no-pkce oauth-plain-pkce-only")
+class AssumesPkce(ReferenceClient):
+    def check_pkce(self, issuer):
+        pass
+
+
+@fails("keeps-issuers-apart", "oauth-issuer-changed")
+class KeepsItsRegistration(ReferenceClient):
+    def forget_credentials(self):
+        self.tokens = None
+
+
+@fails("keeps-issuers-apart", "oauth-issuer-changed")
+class KeepsItsRefreshToken(ReferenceClient):
+    def forget_credentials(self):
+        self.registration = None
+
+    async def refresh(self):
+        if self.tokens and not self.registration:
+            self.registration = await self.register()
+        return await super().refresh()
