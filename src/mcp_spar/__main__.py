@@ -1,14 +1,21 @@
 """Where the command starts. It makes the process sound before anything slow is imported."""
 
 import os
-import signal
 import sys
-from types import FrameType
 
 _INTERRUPTED = 130
 
 
 def main() -> None:
+    try:
+        _run()
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
+def _run() -> None:
+    import signal  # Even this takes some milliseconds, in which Ctrl-C may come.
+
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
     try:
@@ -16,18 +23,17 @@ def main() -> None:
         from mcp_spar.cli import main as run_command
 
         run_command()
-    except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
     finally:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own exit would show a traceback.
 
 
-def _interrupt(number: int, frame: FrameType | None) -> None:
+def _interrupt(number: int, interrupted: object) -> None:
     """Inside an import a KeyboardInterrupt can be swallowed, or turned into another error."""
-    while frame is not None:
+    frame = sys._getframe()
+    while frame.f_back is not None:
+        frame = frame.f_back
         if frame.f_code.co_filename.startswith("<frozen importlib"):
             os._exit(_INTERRUPTED)
-        frame = frame.f_back
     raise KeyboardInterrupt
 
 
