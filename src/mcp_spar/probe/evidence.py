@@ -33,7 +33,7 @@ _SHOWN_KEYS = re.compile(
 _SHOWN_VALUES = re.compile(
     "echo_meta|structured_result|(create|use)_handle|needs_(form_input|roots|sampling|write_scope)"
     "|tool_error|resource_link_result|search|fetch|header_param|change_tools|report_markers|"
-    + "|".join(REVISIONS)
+    "show_app|app_report|" + "|".join(REVISIONS)
 )
 
 

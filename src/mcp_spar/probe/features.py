@@ -7,14 +7,23 @@ from msgspec.structs import replace
 
 from mcp_spar.probe.evidence import Feature, safe_names
 from mcp_spar.probe.model import Capabilities
-from mcp_spar.probe.rows import channels, http, primitives, protocol, questions, results, sign_in
+from mcp_spar.probe.rows import (
+    apps,
+    channels,
+    http,
+    primitives,
+    protocol,
+    questions,
+    results,
+    sign_in,
+)
 from mcp_spar.probe.traffic import ProbeTraffic
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.trace.entries import ServerStarted
 
 FEATURES: dict[str, Feature] = {
     feature.id: replace(feature, section=section.SECTION)
-    for section in (protocol, primitives, results, questions, http, sign_in, channels)
+    for section in (protocol, primitives, results, questions, apps, http, sign_in, channels)
     for feature in section.FEATURES
 }
 

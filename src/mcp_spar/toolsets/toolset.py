@@ -95,6 +95,7 @@ class Toolset:
         writes: bool | None = None,
         input_schema: Json | None = None,
         output_schema: Json | None = None,
+        meta: Json | None = None,
     ) -> Callable[[F], F]: ...
 
     def tool(
@@ -111,6 +112,7 @@ class Toolset:
         writes: bool | None = None,
         input_schema: Json | None = None,
         output_schema: Json | None = None,
+        meta: Json | None = None,
     ) -> Any:
         """Adds a tool. `writes` (by default, not `read_only`) makes it need write access."""
         hints = {
@@ -125,6 +127,7 @@ class Toolset:
             "inputSchema": input_schema,
             "outputSchema": output_schema,
             "annotations": {key: value for key, value in hints.items() if value is not None},
+            "_meta": meta,
         }
 
         def add(function: F) -> F:

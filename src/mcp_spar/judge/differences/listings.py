@@ -15,6 +15,7 @@ from mcp_spar.judge.differences.texts import appears_in, compare_strings, find_t
 from mcp_spar.judge.differences.typescript import schema_in
 from mcp_spar.judge.differences.values import compare_values
 from mcp_spar.judge.differences.wording import quoted, sentence
+from mcp_spar.protocol.apps import is_hidden_from_model
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import at, object_at, objects_at
 
@@ -66,10 +67,7 @@ def _tools_sent(step: Evidence) -> dict[str, list[Json]]:
     """The definitions under each name. A tool that is only for an app is not for a model."""
     sent: dict[str, list[Json]] = {}
     for tool in (tool for page in step.pages for tool in objects_at(page.result, "tools")):
-        audiences = at(tool, "_meta", "ui", "visibility")
-        is_for_app = (
-            step.traits.has_model and isinstance(audiences, list) and "model" not in audiences
-        )
+        is_for_app = step.traits.has_model and is_hidden_from_model(tool)
         if isinstance(tool.get("name"), str) and not is_for_app:
             sent.setdefault(tool["name"], []).append(tool)
     return sent

@@ -10,9 +10,11 @@ from aiohttp import hdrs, web
 from mcp_spar.base.errors import InputError
 from mcp_spar.faults.plan import Head, Plan, Write
 from mcp_spar.protocol.jsonrpc import INVALID_REQUEST, RpcError
+from mcp_spar.scenarios.model import as_tuple
 from mcp_spar.server import pipeline
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange, HttpRequest
+from mcp_spar.server.http.cors import cors_origin, is_preflight, preflight_headers
 from mcp_spar.server.http.documents import PlanRoute, faulted_document
 from mcp_spar.server.http.endpoint import Endpoint
 from mcp_spar.server.http.guard import Guard
@@ -100,6 +102,7 @@ class HttpListener:
             if objection := self.guard.objection(request.headers):
                 wire.trace_request()
                 raise RpcError(INVALID_REQUEST, objection, status=403)
+            wire.origin = cors_origin(request)
             route = self.routes.get(path, {}).get(request.method)
             if route is not None and request.method == "POST" and path in _MCP_PATHS:
                 return await route(wire)
@@ -127,6 +130,8 @@ class HttpListener:
         http = HttpRequest(request.method, request.path, request.headers)
         exchange = Exchange(wire.number, None, lambda _: None, None, http)
         planned = self.plan_routes.get(request.path, {}).get(request.method, self._no_route)
+        if wire.origin is not None and is_preflight(request):
+            return await self._preflight(wire, exchange)
         if firing := pipeline.match(server, exchange):
             if route is None:
                 return await wire.play(await faulted_document(server, wire, firing, planned))
@@ -137,6 +142,20 @@ class HttpListener:
             if (refusal := server.check_sign_in(exchange)) is not None:
                 return await wire.play(refusal)
         return await (wire.play(await planned(wire)) if route is None else route(wire))
+
+    async def _preflight(self, wire: Wire, exchange: Exchange) -> web.StreamResponse:
+        """It needs no token, and meets the rules only if one of them names OPTIONS.
+
+        Otherwise a rule for a path would spend its turn on a request that the client never sent.
+        """
+
+        async def allow(wire: Wire) -> Plan:
+            return [Head(204, preflight_headers(wire.request)), Write(b"")]
+
+        verbs = (verb for r in self.server.engine.rules for verb in as_tuple(r.when.http_method))
+        if "OPTIONS" in map(str.upper, verbs) and (firing := pipeline.match(self.server, exchange)):
+            return await wire.play(await faulted_document(self.server, wire, firing, allow))
+        return await wire.play(await allow(wire))
 
     async def _no_route(self, wire: Wire) -> Plan:
         path = wire.request.path

@@ -12,6 +12,7 @@ from mcp_spar.protocol.framing import Event, encode_event
 from mcp_spar.protocol.jsonrpc import RpcError, encode
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.effects import act_or_report
+from mcp_spar.server.http.cors import with_cors
 from mcp_spar.server.http.streams import HttpSession, Stream
 from mcp_spar.server.tracing import trace_bytes
 
@@ -33,11 +34,12 @@ class _Response(web.StreamResponse):
 class Wire:
     """The reply side of one request. `status` stays None if no status line was sent."""
 
-    __slots__ = ("_response", "_server", "number", "request", "status")
+    __slots__ = ("_response", "_server", "number", "origin", "request", "status")
 
     def __init__(self, server: SparServer, request: web.BaseRequest) -> None:
         self.request = request
         self.number = server.next_exchange()
+        self.origin: str | None = None  # The origin of a page that may read the reply.
         self.status: int | None = None
         self._server = server
         self._response: web.StreamResponse | None = None
@@ -60,12 +62,14 @@ class Wire:
         self, status: int, headers: Mapping[str, str], body: bytes = b"", message: object = None
     ) -> web.Response:
         """A reply in one piece."""
-        self._note_head(status, headers)
+        headers = self._note_head(status, headers)
         trace_bytes(self._server.trace, "out", body, message, exchange=self.number)
         return web.Response(status=status, headers=headers, body=body or None)
 
     def healthy(self, message: object) -> web.Response:
         """A 200 with JSON and no further header."""
+        if self.origin is not None:
+            return self.whole(200, JSON_HEADERS, encode(message), message)
         self.status, trace, body = 200, self._server.trace, encode(message)
         if trace.enabled:
             trace.http_json("head", self.number, 200, _JSON_PAIRS, b"", None)
@@ -83,7 +87,7 @@ class Wire:
         self, status: int, headers: Mapping[str, str], without: tuple[str, ...] = ()
     ) -> None:
         if self._response is None:
-            self._note_head(status, headers)
+            headers = self._note_head(status, headers, without)
             self._response = _Response(status=status, headers=headers)
             self._response.without = without
             await self._response.prepare(self.request)
@@ -156,9 +160,15 @@ class Wire:
             transport.close()
         return web.Response() if self._response is None else self._response
 
-    def _note_head(self, status: int, headers: Mapping[str, str]) -> None:
+    def _note_head(
+        self, status: int, headers: Mapping[str, str], without: tuple[str, ...] = ()
+    ) -> Mapping[str, str]:
+        """Traces the head of the reply, and gives the headers that are to be sent."""
+        if self.origin is not None:
+            headers = with_cors(headers, self.origin, without)
         self.status, pairs = status, list(headers.items())
         self._server.trace.event("head", exchange=self.number, status=status, headers=pairs)
+        return headers
 
     async def _park(self, step: Park, session: object) -> None:
         await self.open(200, SSE_HEADERS)

@@ -159,7 +159,9 @@ class Relay(Endpoint, ProxyBackend):
         if session_id is not None and session_id not in self._shadows:
             self._shadow({headers.SESSION: session_id})
         dropped = HOP_BY_HOP | _OF_THE_BODY
-        return CIMultiDict((k, v) for k, v in reply.headers.items() if k.lower() not in dropped)
+        # The upstream's CORS headers are for its own origins. We send ours.
+        own = ((k, v) for k, v in reply.headers.items() if k.lower() not in dropped)
+        return CIMultiDict((k, v) for k, v in own if not k.lower().startswith("access-control-"))
 
     def _shadow(self, sent: Mapping[str, str]) -> HttpSession | None:
         if (session_id := sent.get(headers.SESSION)) is None:

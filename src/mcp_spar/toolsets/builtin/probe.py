@@ -12,6 +12,7 @@ from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.toolsets.content import Content, ToolError
 from mcp_spar.toolsets.context import Context
 from mcp_spar.toolsets.probe import documents
+from mcp_spar.toolsets.probe.app import add_app
 from mcp_spar.toolsets.probe.handles import TARGET_CHARACTERS, Handles
 from mcp_spar.toolsets.probe.markers import LINKED_URI, new_marker, report_markers, show_marker
 from mcp_spar.toolsets.registry import seconds_from
@@ -48,6 +49,7 @@ def build(options: Mapping[str, str]) -> Toolset:
     _add_handles(probe, Handles(seconds))
     _add_questions(probe)
     _add_documents(probe)
+    add_app(probe)
     probe.tool(read_only=True)(show_marker)
     description = f"{report_markers.__doc__} One is {new_marker('description')}."
     probe.tool(read_only=True, description=description)(report_markers)
