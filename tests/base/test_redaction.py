@@ -7,6 +7,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from mcp_spar.base.redaction import Redactor, fingerprint, redact, redact_url
+from mcp_spar.base.text import last_words
 from mcp_spar.judge.differences.texts import appears_in
 
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtZSJ9.c2ln"
@@ -24,6 +25,7 @@ OURS = "spar_refresh_" + "k" * 43
         ('{"user": "me", "password": "%s"}', "correct horse"),
         ("{'api_key': '%s'}", "hunter2"),
         ("starting\nAPI_KEY=%s\nready", "swordfish"),
+        ("SHOP_TOKEN=%s", "swordfish"),
         ("OPENAI_KEY=%s", "plan-ted"),
         ("x-api-key: %s, retrying", "made-up-value"),
         ("Authorization: Basic %s", "bWU6cHc5OQ=="),
@@ -50,6 +52,7 @@ def test_a_secret_is_redacted_alike_under_any_escaping(template, secret):
         "mcp__spar_code_search",
         {"progressToken": "p1", "nextPageToken": "p2", "required": ["token"]},
         {"properties": {"token": {"type": "string"}, "password": {"description": "Your own."}}},
+        {"password": ["is too short"], "tokens": ["un-", "-able2"]},
         {"token": "expired", "cookie": "Chocolate chip", "key": "user-1234", "password": ""},
         {"token": "{step1/structuredContent/token}", "api_key": "${SHOP_KEY}"},
         "Invalid token: expired. Pass --token or set max_tokens=4096, PRIMARY_KEY=id.",
@@ -109,6 +112,15 @@ def test_a_known_secret_has_one_fingerprint_in_every_spelling(spelling):
     assert redactor.text(f"No: {SPELLINGS[spelling]}!") == f"No: {fingerprint(AWKWARD)}!"
 
 
+def test_a_list_of_secrets_is_redacted():
+    assert redact({"api_keys": ["made-up-1"]}) == {"api_keys": [fingerprint("made-up-1")]}
+
+
+@pytest.mark.parametrize(("length", "end"), [(15, "made-up-1 fails"), (14, "fails")])
+def test_the_end_of_a_log_never_starts_inside_a_word(length, end):
+    assert last_words("The key made-up-1 fails", length) == end
+
+
 def test_a_known_secret_is_removed_from_keys_and_when_cut_short():
     redactor = Redactor().learn({"api_key": "made-up-0123456789"})
     shown = redactor.value({"made-up-0123456789": "Bad: made-up-0123456..."})
@@ -135,6 +147,8 @@ def test_a_common_word_as_a_password_leaves_other_text_alone(word):
         ("srv|Server=db;Password=%s;Pooling=true", "swordfish"),
         ("srv|https://%s@127.0.0.1/repo", "made-up-1"),
         ("--upstream|http://127.0.0.1:1/s/%s/mcp", "Zm9vYmFy-1234"),
+        ("--upstream|http://127.0.0.1:1/%s/mcp", "sk-test-1"),
+        ("--upstream|http://127.0.0.1:1/mcp/%s", "qzwxecrvtbynumik"),
         ("--upstream|http://127.0.0.1:1/mcp?key=%s", "made-up"),
         ("--client-command|python my.py --key '%s' -v", "correct horse"),
         ("--client-command|env MY_TOKEN=%s python my.py", "made-up-1"),

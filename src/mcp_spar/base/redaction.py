@@ -79,7 +79,7 @@ class Redactor:
                 self.learn(item, str(key))
         elif isinstance(value, list | tuple):
             for item in value:
-                self.learn(item)
+                self.learn(item, patterns.name_of_item(name, item))
         elif isinstance(value, str):
             if name in _VOCABULARY_FIELDS and len(value) < 40 and len(self._vocabulary) < 1000:
                 self._vocabulary.add(value)
@@ -139,7 +139,7 @@ class Redactor:
                 for key, item in value.items()
             }
         if isinstance(value, list | tuple):
-            return [self.value(item, guesses=guesses) for item in value]
+            return [self.value(v, patterns.name_of_item(name, v), guesses=guesses) for v in value]
         if not isinstance(value, str):
             return value
         if guesses and patterns.is_secret_field(name, value) and value not in self._vocabulary:

@@ -20,7 +20,9 @@ WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 _STRONG = r"passw(?:or)?d|passphrase|secret|authorization|(?:api|private|access|secret)[-_]?key"
 _KEYWORDS = rf"{_STRONG}|credentials?|token|cookie|assertion|verifier|(?-i:_(?:KEY|PASS|PWD|PAT))"
 _FIELD = re.compile(rf"(?i)(?:{_KEYWORDS})$")
-_STRONG_FIELD = re.compile(rf"(?i)(?:{_STRONG}|(?:access|refresh|auth|api|bearer)[-_]?token)$")
+_STRONG_FIELD = re.compile(
+    rf"(?i)(?:{_STRONG}|(?:access|refresh|auth|api|bearer)[-_]?token|(?-i:_TOKEN))$"
+)
 _PAGING_FIELD = re.compile(r"(?i)(?:progress|page|next|continuation)[-_]?token$")
 _SETTING = re.compile(
     rf"(?i){_STRONG}|credential|token(?!s|iz)|cookie|bearer|(?<=[a-z])(?-i:Key)|_pwd"
@@ -86,6 +88,13 @@ def is_secret_field(name: str, value: str) -> bool:
     if not _FIELD.search(name) or _PAGING_FIELD.search(name) or is_stand_in(value):
         return False
     return bool(_STRONG_FIELD.search(name)) or not (is_prose(value) or _SWITCH.fullmatch(value))
+
+
+def name_of_item(list_name: str, item: object) -> str:
+    """The items of `api_keys` are keys, but `{"password": ["is too short"]}` holds a message."""
+    name = list_name.removesuffix("s")
+    is_secret = isinstance(item, str) and _STRONG_FIELD.search(name[-24:]) and not is_prose(item)
+    return name if is_secret else ""
 
 
 def is_secret_setting(name: str, value: str) -> bool:
@@ -188,11 +197,9 @@ def spans_in_argument(before: str, word: str) -> Iterator[Span]:
 
 def _looks_random(word: str) -> bool:
     if len(word) < 12 or re.fullmatch(r"[\d.-]+|[a-z_-]+\.[a-z]+", word):
-        return False
-    is_name = (
-        word.islower() and len(word) < 24 and not re.search(r"(?<!v)\d|secret|token|key", word)
-    )
-    return not is_name
+        return bool(re.match(r"(?i)(?:sk|key|token|secret)[-_].{4}", word))
+    signs = re.search(r"(?<!v)\d|secret|token|key|[a-z]{16}", word)
+    return bool(signs) or len(word) >= 24 or not word.islower()
 
 
 def query_spans(url: str) -> Iterator[Span]:

@@ -26,6 +26,12 @@ def shared_start(first: str, second: str) -> int:
     return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
+def last_words(text: str, length: int) -> str:
+    """The end of a text. No word is cut, since half a secret would not be recognised."""
+    text = text.strip()
+    return text if len(text) <= length else "".join(f"-{text[-length - 1 :]}".split(None, 1)[1:])
+
+
 def count_of(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from mcp_spar.base import limits
 from mcp_spar.base.errors import InputError, SparError
+from mcp_spar.base.text import last_words
 from mcp_spar.process.child import Child
 from mcp_spar.protocol.framing import LineSplitter
 from mcp_spar.server.proxy.upstream import Upstream
@@ -108,6 +109,6 @@ class UpstreamProcess:
             ending = "closed its stdout"
         else:
             ending = f"exited with status {code}" if code >= 0 else f"was ended by signal {-code}"
-        if words := child.stderr.text.strip()[-_STDERR_CHARACTERS:]:
+        if words := last_words(child.stderr.text, _STDERR_CHARACTERS):
             return f"{ending}. Its stderr ended with: {words}"
         return f"{ending}. Run the command by itself to see why."
