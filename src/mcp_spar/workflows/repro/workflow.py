@@ -185,7 +185,10 @@ async def _standalone(
         (script := folder / "server.py").write_text(source, encoding="utf-8")
         server = partial(serving, script, record.transport, replies, record.trace)
         again = await run_cell(cell, nullcontext, server)
-    if target.found_in(judge(cell.redacted(again))) is None:
+    judged = judge(cell.redacted(again))
+    # A client that crashed for some other reason, before it met the fault, proves nothing.
+    is_whole = again.trace and all(check.id != "rule-fired" for check in judged.checks)
+    if not is_whole or target.found_in(judged) is None:
         return "", "the client did not show it against a server that only plays the replies back."
     return source, None
 

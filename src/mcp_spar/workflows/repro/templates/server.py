@@ -33,7 +33,7 @@ def steps_for(kind: str, message: Any, http: Any = None) -> list[tuple[Any, ...]
     kind = " ".join([message.get("method", kind), *(str(d) for d in details if d is not None)])
     with LOCK:
         turn = COUNTS[kind] = COUNTS.get(kind, -1) + 1
-        line = {"ts": time.time(), "pid": os.getpid(), "kind": kind, "turn": turn}
+        line = {"ts": time.time(), "pid": os.getpid(), "event": "log", "kind": kind, "turn": turn}
         with open(os.environ.get("REQUEST_LOG") or os.dup(2), "a", encoding="utf-8") as log:
             print(json.dumps({**line, "message": message, "http": http}), file=log)
     if kind in REPLIES:
