@@ -96,8 +96,15 @@ async def test_the_search_for_culprits(refuses, suspects, expected, most_trials)
     assert len(trials) <= most_trials
 
 
-def test_a_server_that_does_not_start_gets_the_doctors_diagnosis():
-    done = spar_in_process("check", "--", sys.executable, "-Sc", "import no_such_package")
+@pytest.mark.parametrize(
+    ("command", "fix"),
+    [
+        ([sys.executable, "-Sc", "import no_such_package"], "A Python module is missing"),
+        (["no-such-program"], "Install"),
+    ],
+)
+def test_a_server_that_does_not_start_gets_the_doctors_diagnosis(command, fix):
+    done = spar_in_process("check", "--", *command)
     assert done.returncode == 1
-    assert "no_such_package" in done.stdout
+    assert f"Fix: {fix}" in done.stdout
     assert done.stdout.endswith("No host was checked.\n")

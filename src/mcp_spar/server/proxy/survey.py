@@ -19,7 +19,7 @@ _STDERR_SHOWN = 600
 def target_of(upstream: Upstream) -> Target:
     if upstream.url:
         return HttpTarget(upstream.url, upstream.header_values(), transport="http")
-    return StdioTarget([find_program(upstream), *upstream.command[1:]], *upstream.surroundings())
+    return StdioTarget(upstream.command, *upstream.surroundings())
 
 
 def upstream_of(target: Target, reset: tuple[str, ...] = ()) -> Upstream:
@@ -35,6 +35,8 @@ def upstream_of(target: Target, reset: tuple[str, ...] = ()) -> Upstream:
 
 async def survey(upstream: Upstream) -> dict[str, Json] | None:
     """Its tools by name, or None if it is up but will not list them, as after a 401."""
+    if upstream.command:
+        find_program(upstream)  # A wrong command is the user's mistake, and not a failed start.
     try:
         # The legacy era goes first, since a legacy server may not answer `server/discover`.
         async with connect(

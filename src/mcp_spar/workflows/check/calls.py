@@ -20,8 +20,8 @@ from mcp_spar.workflows.check.model import CallOutcome, ServerFinding
 
 _SEVERITIES = {"fail": "error", "warn": "warning"}
 _TRACEBACK = "Traceback (most recent call last):"
-# A host may show either half of a result that has both, so these are no loss by themselves.
-_ONE_HALF = ("prefers-text", "prefers-structured")
+# These lose nothing that a model can use: the text is the half of a result that is written for it.
+_HARMLESS = ("prefers-text", "detail", "attachment-converted")
 
 
 class CheckedCall:
@@ -86,7 +86,7 @@ class CheckedCall:
     @property
     def _losses(self) -> list[Difference]:
         results = [d for d in self._differences if d.part == "result" and d.change != "added"]
-        return [d for d in results if d.cause not in (*_ONE_HALF, "detail", "attachment-converted")]
+        return [d for d in results if d.cause not in _HARMLESS]
 
     def _why_unanswered(self) -> tuple[str, str, str] | None:
         outcome, seen = self._done.outcome, self._done.answer.seen
@@ -137,8 +137,7 @@ class CheckedCall:
         severity = _SEVERITIES.get(change.verdict, "note")
         if change in self._losses and severity == "note":
             severity = "warning"
-        is_lost = change in self._losses or change.cause == "prefers-structured"
-        if is_lost and self._step.must_arrive_whole:
+        if change in self._losses and self._step.must_arrive_whole:
             severity = "error"
         finding = partial(self._finding, severity=severity, path=change.path)
         if change.part == "result" and change.change == "cut":
@@ -151,12 +150,11 @@ class CheckedCall:
                 fix=fixes.SMALL_RESULT,
             )
             return
-        is_result = change.part == "result"
         yield finding(
-            kind="result-changed" if is_result else "arguments-changed",
+            kind="result-changed" if change.part == "result" else "arguments-changed",
             cause=change.cause,
-            what=f"{self._name} {'has its result' if is_result else 'has its arguments'} changed",
-            why=f". {change.reason}",
+            what=self._name,
+            why=f": {change.reason[0].lower()}{change.reason[1:]}",
             fix=_fix_for(change),
         )
 
@@ -172,10 +170,10 @@ class CheckedCall:
             return f"{sent} sent; the model got an error in their place"
         if cuts := [d for d in self._losses if d.change == "cut"]:
             return self._cut(cuts[0])
-        if self._losses:
-            return f"{sent} sent; the model's copy differs"
         if any(d.cause == "prefers-structured" for d in self._differences):
             return f"{sent} sent; the model got the structured content in their place"
+        if self._losses:
+            return f"{sent} sent; the model's copy differs"
         return f"{sent} sent; all reached the model"
 
     def _cut(self, cut: Difference) -> str:
@@ -193,5 +191,5 @@ def _fix_for(change: Difference) -> str:
         return fixes.NUMBER_AS_TEXT
     if change.part != "result":
         return RENAME_ONE if change.part == "name" else fixes.DECLARE_ARGUMENT
-    is_about_halves = change.cause in _ONE_HALF or "structuredContent" in change.path
+    is_about_halves = change.cause.startswith("prefers-") or "structuredContent" in change.path
     return fixes.BOTH_CHANNELS if is_about_halves else fixes.AS_TEXT

@@ -6,6 +6,7 @@ healthy tool, and has failed if the host does not offer that one.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import msgspec
@@ -13,9 +14,8 @@ import msgspec
 from mcp_spar.doctor.tool_list import problems_of
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.protocol.revisions import LATEST_LEGACY, REVISIONS
-from mcp_spar.records.record import Record
+from mcp_spar.runner.cell import run_cell
 from mcp_spar.runner.plan import Case, Cell
-from mcp_spar.runner.pool import run_cells
 from mcp_spar.scenarios.loader import from_json
 from mcp_spar.server.launch import Launch
 
@@ -89,11 +89,13 @@ async def culprits_in(cell: Cell, judged: Judged, tools: list[Any]) -> Culprits:
             "rules": [{"when": {"method": "tools/list"}, "fault": patch}],
         }
         case = Case(launch=Launch(scenario=from_json(definition, "The tool list")), argument="")
-        records: list[Record] = []
-        await run_cells([Cell(cell.client, case, "http", cell.window)], {}, records.append)
-        if records[0].problem or not records[0].steps:
+        record = await run_cell(Cell(cell.client, case, "http", cell.window), nullcontext)
+        if record.problem or not record.steps:
             raise TrialFailed
-        return _HEALTHY in (records[0].steps[-1].answer.tools or ())
+        return _HEALTHY in (record.steps[-1].answer.tools or ())
 
     suspects = [tool for tool in tools if any(problems_of(tool, revision))]
-    return await find_culprits(tools, suspects, loads)
+    try:
+        return await find_culprits(tools, suspects, loads)
+    finally:
+        await cell.client.close()

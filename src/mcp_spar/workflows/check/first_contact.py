@@ -1,5 +1,6 @@
 """Asks the server what it offers before any host starts, and asks the doctor if that fails."""
 
+import os
 import time
 
 from mcp_spar.base.errors import InputError
@@ -66,7 +67,8 @@ async def diagnosis(
 async def _ask_doctor(target: Target, failure: failures.McpFailure) -> list[tuple[str, str]]:
     seconds = failure.seconds if isinstance(failure, failures.NoAnswer) else None
     if isinstance(target, StdioTarget):
-        named: Command | Remote = Command(tuple(target.command), dict(target.env or {}), target.cwd)
+        own = {k: v for k, v in (target.env or {}).items() if v != os.environ.get(k)}
+        named: Command | Remote = Command(tuple(target.command), own, target.cwd)
         options = VisitOptions(seconds)
     else:
         named = Remote(target.url)

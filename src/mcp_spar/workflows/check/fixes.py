@@ -10,7 +10,7 @@ REFUSED = 'Give the tool a plain name, and a schema of "type": "object" with pla
 NULL_CURSOR = "Leave `nextCursor` out of the last page."
 HANDSHAKE = "Answer `initialize`, in revision 2025-11-25, as well as `server/discover`."
 SERVER_FAILED = "Keep the server running for this host's requests. Its stderr may say why it ended."
-UNEXPLAINED = "No single tool is the cause. `mcp-spar doctor` checks the handshake and the list."
+UNEXPLAINED = "No tool was found at fault. `mcp-spar doctor` checks the handshake and the list."
 START_FASTER = "Answer the handshake first, and do slow work at the first call."
 
 SHORT_DESCRIPTION = "Shorten it to that size. Move the rest to the parameters' descriptions."
