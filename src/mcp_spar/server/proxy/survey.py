@@ -3,7 +3,7 @@
 import os
 
 from mcp_spar.base.errors import WorkError
-from mcp_spar.base.text import excerpt
+from mcp_spar.base.text import excerpt, last_words
 from mcp_spar.mcp_client import HttpTarget, StdioTarget, Target, connect, failures
 from mcp_spar.mcp_client.trust import CA_FILE
 from mcp_spar.protocol.jsonrpc import Json
@@ -66,6 +66,6 @@ async def survey(upstream: Upstream) -> dict[str, Json] | None:
             problem += " Check that it is an MCP server: `mcp-spar doctor` can tell."
         if noise := failure.evidence.noise:
             problem += f" It printed {excerpt(noise[-1])!r}, which is no message."
-        if stderr := failure.evidence.stderr.strip()[-_STDERR_SHOWN:]:
+        if stderr := last_words(failure.evidence.stderr, _STDERR_SHOWN):
             problem += f" Its stderr ended with: {stderr}"
         raise WorkError(f"The upstream server {upstream.label} {problem}") from None
