@@ -9,6 +9,7 @@ on PATH and the `dev` extra.
 
 import os
 import platform
+import re
 import shlex
 import shutil
 import tempfile
@@ -19,17 +20,31 @@ import click
 import psutil
 
 from mcp_spar.base.errors import SparError
+from mcp_spar.base.text import excerpt, some_of
 from mcp_spar.base.version import VERSION
+from mcp_spar.host_configs.limits import ClientLimits, limits_of
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.record import Record
 from mcp_spar.report import html, markdown
+from mcp_spar.report.channels import FAILURES, RESULTS, channel_table
 from mcp_spar.report.contents import Contents
-from mcp_spar.report.model import MEANINGS, Report
+from mcp_spar.report.grid import Line, grid, lines_of
+from mcp_spar.report.model import MEANINGS, Report, Table, grouped, word_of
 from mcp_spar.report.sources import read_sources
 from mcp_spar.scenarios.library import builtin_files, find_all
 
 _ROWS_IN_PICTURE = 12
 _WIDTH = 1360
+_COLUMNS = 130
+_FINDING_LENGTH = 170
+_SIZED_PARTS = ("result", "description", "instructions", "schema")
+# Patterns for GROUP/SCENARIO. A scenario is of the first kind that it matches.
+_KINDS_OF_INPUT = {
+    "Names": r"(schemas|model-apis)/.*\bnames?\b",
+    "Schemas and descriptions": r"schemas/|model-apis/array",
+    "Tool lists": r"lists/|model-apis/tools",
+    "Results and arguments": r"content/|model-apis/",
+}
 
 
 @click.command(help=__doc__)
@@ -56,39 +71,209 @@ def main(runs: tuple[Path, ...], docs: Path, pictures: bool) -> None:
 def page(contents: Contents) -> str:
     report = contents.report
     started = max(cell.record.started for cell in report.cells)
-    lines = [
-        "# The matrix",
-        "",
+    introduction = [
         f"What each client did, measured with mcp-spar {VERSION} on "
         f"{time.strftime('%Y-%m-%d', time.gmtime(started))}. {report.summary()}",
         "`scripts/matrix.py` writes this page from saved runs. "
-        "[Reports](reports.md) explains the verdicts.",
+        "[Verdicts](verdicts.md) explains the verdicts and the impacts.",
         "",
-        "## Clients",
-        "",
-        *clients(report),
+        *clients(contents),
     ]
-    for table in contents.tables:
-        lines += ["", f"## {table.title}", "", *markdown.table(table)]
-    lines += ["", "## Every scenario", "", "A `-` is a cell that was not run."]
-    for group in dict.fromkeys(report.groups.values()):
-        own = Report(c for c in report.cells if report.groups[c.record.scenario_label] == group)
-        lines += ["", f"### {markdown.escape(group or 'Others')}", "", *markdown.matrix(own)]
-    lines += ["", "## Findings", *markdown.findings(contents, with_examples=False)]
-    lines += ["", "## Cells that do not apply", *markdown.reasons_for_na(report)]
-    lines += ["", "## How to repeat it", "", f"On {machine()}:", "", "```sh", *commands(report)]
-    lines += ["python scripts/matrix.py spar-runs/matrix", "```"]
-    return "\n".join(lines) + "\n"
+    repeat = [*commands(report), "python scripts/matrix.py spar-runs/matrix"]
+    sections = {
+        "# The matrix": introduction,
+        "## What each client gets wrong": findings(contents),
+        "## What is safe to send": safe_to_send(contents),
+        "## Limits": limits_table(report),
+        **{f"## {table.title}": compact_table(table) for table in contents.tables},
+        "## Every scenario": every_scenario(report),
+        "## How to repeat it": [f"On {machine()}:", "", "```sh", *repeat, "```"],
+    }
+    parts = ("\n".join([title, "", *body]).rstrip() for title, body in sections.items() if body)
+    return "\n\n".join(parts) + "\n"
 
 
-def clients(report: Report) -> list[str]:
-    rows = [["Client", "Version", *MEANINGS], ["---"] * (2 + len(MEANINGS))]
-    for label in report.clients:
+def findings(contents: Contents) -> list[str]:
+    report = contents.report
+    lines = ["One row for each cause, the worst impact first. Run a scenario for its evidence.", ""]
+    for client in report.clients:
+        rows = [
+            [
+                finding.impact,
+                "**fail**" if finding.verdict == "fail" else finding.verdict,
+                markdown.escape(excerpt(finding.headline, _FINDING_LENGTH)),
+                "any"
+                if finding.is_habit
+                else markdown.escape(some_of(report.places(finding.cells), 2)),
+            ]
+            for finding in contents.findings[client]
+            if finding.example.is_graded
+        ]
+        lines += [f"### {markdown.escape(client)}", ""]
+        if note := report.client_notes.get(client):
+            lines += [markdown.escape(note), ""]
+        head = ["Impact", "Verdict", "Finding", "Scenarios"]
+        lines += [*(markdown.rows_under(head, rows) if rows else ["No findings."]), ""]
+    return lines
+
+
+def safe_to_send(contents: Contents) -> list[str]:
+    """For server authors. An SDK has no model, so SDKs count only if nothing else was run."""
+    cells = contents.report.cells
+    report = Report([cell for cell in cells if cell.record.traits.has_model] or cells)
+    names = ", ".join(map(name_of, report.clients))
+    lines = [
+        f"For server authors, from the results of {markdown.escape(names)}. Something is safe if "
+        "it lost nothing in any of them that was sent it.",
+        "",
+    ]
+    channels = channel_table(report)
+    for title, group in (("Channels", RESULTS), ("Ways of failing", FAILURES)):
+        losses = {
+            row.label: [
+                name_of(column.client)
+                for column, entry in zip(channels.columns, row.entries, strict=True)
+                if entry.word in ("no", "partial")
+            ]
+            for row in (channels.rows if channels else ())
+            if row.group == group
+        }
+        lines += safe_and_unsafe(title, losses)
+    for title in _KINDS_OF_INPUT:
+        own = (c for c in report.cells if kind_of_input(c) == title and c.verdict != "n/a")
+        by_scenario = grouped(own, lambda cell: cell.record.scenario)
+        losses = {tried_on(own, report): losses_in(own) for own in by_scenario.values()}
+        lines += safe_and_unsafe(title, losses)
+    rows = []
+    for part in _SIZED_PARTS:
+        cuts = {n: cut.at for n, own in limits_in(report).items() if (cut := getattr(own, part))}
+        if cuts:
+            first = min(cuts, key=cuts.get)
+            rows.append([part, f"{cuts[first]:,}", first])
+    if rows:
+        head = ["Part", "Characters that are safe", "First to cut"]
+        lines += ["### Sizes", "", *markdown.rows_under(head, rows)]
+    return lines
+
+
+def kind_of_input(cell: Judged) -> str | None:
+    """Only what a server may legally send can be called safe."""
+    place = f"{''.join(cell.record.groups[:1])}/{cell.record.scenario}"
+    kinds = (kind for kind, pattern in _KINDS_OF_INPUT.items() if re.match(pattern, place))
+    return next(kinds, None) if cell.scenario.legality == "legal" else None
+
+
+def tried_on(cells: list[Judged], report: Report) -> str:
+    """The scenario's name, which says so if some clients were not sent it."""
+    count, total = len({cell.record.client_label for cell in cells}), len(report.clients)
+    return cells[0].record.scenario + f" ({count} of {total} tried)" * (count < total)
+
+
+def losses_in(cells: list[Judged]) -> list[str]:
+    """The clients that lost something, by what they lost. A client may be blameless for it."""
+
+    def loss(cell: Judged) -> str | None:
+        if cell.verdict == "inconclusive":
+            return "not decided"
+        if any(d.part == "tool" and not d.path and d.change == "dropped" for d in cell.differences):
+            return "server-lost" if cell.impact == "server-lost" else "tool-lost"
+        if cell.verdict in ("fail", "warn"):
+            return cell.verdict if cell.impact == "none" else cell.impact
+        # A call that fails in a cell without a finding was meant to fail.
+        return None if cell.impact in ("none", "call-failed") else cell.impact
+
+    return [
+        f"{', '.join(dict.fromkeys(cell.record.client for cell in own))} ({what})"
+        for what, own in grouped(cells, loss).items()
+        if what
+    ]
+
+
+def safe_and_unsafe(title: str, losses: dict[str, list[str]]) -> list[str]:
+    if not losses:
+        return []
+    safe = ", ".join(name for name, lost in losses.items() if not lost) or "none of those tried"
+    rows = [
+        [*map(markdown.escape, (name, "; ".join(lost)))] for name, lost in losses.items() if lost
+    ]
+    unsafe = [*markdown.rows_under(["Not safe", "Lost in"], rows), ""] if rows else []
+    return [f"### {title}", "", f"**Safe:** {markdown.escape(safe)}.", "", *unsafe]
+
+
+def limits_in(report: Report) -> dict[str, ClientLimits]:
+    names = dict.fromkeys(map(name_of, report.clients))
+    return {name: limits for name in names if (limits := limits_of(name))}
+
+
+def limits_table(report: Report) -> list[str]:
+    def size(own: ClientLimits, part: str) -> str:
+        if cut := getattr(own, part):
+            return f"{cut.at:,}"
+        return "not cut" if part in own.sizes_measured else "-"
+
+    def seconds(by_transport: dict[str, float | None]) -> str:
+        words = ("none" if limit is None else f"{limit:g} s" for limit in by_transport.values())
+        return " / ".join(dict.fromkeys(words)) or "-"
+
+    rows = [
+        [
+            f"{name} {own.version}",
+            *(size(own, part) for part in _SIZED_PARTS),
+            *map(seconds, (own.startup_seconds, own.call_seconds)),
+        ]
+        for name, own in limits_in(report).items()
+    ]
+    head = ["Client", *map(str.capitalize, _SIZED_PARTS), "Start", "Call"]
+    about = (
+        "The characters that arrive whole, and the timeouts (over HTTP / stdio where they differ). "
+        "[Client limits](client-limits.md) has the method, and what the model gets instead."
+    )
+    return [about, "", *markdown.rows_under(head, rows)] if rows else []
+
+
+def compact_table(table: Table) -> list[str]:
+    heads = [f"{c.client} ({c.how})" if c.origin else c.client for c in table.columns]
+    shown = as_text(table.corner, heads, [""], lines_of(table))
+    return [markdown.escape(table.sentence), "", *shown]
+
+
+def every_scenario(report: Report) -> list[str]:
+    lines, worked = [], []
+    for group, scenarios in grouped(report.scenarios, report.groups.get).items():
+        rows = []
+        for scenario in scenarios:
+            cells = [
+                [report.cell(scenario, c, t) for t in report.transports] for c in report.clients
+            ]
+            words = [[word_of(cell) if cell else "" for cell in entry] for entry in cells]
+            if {word for entry in words for word in entry} - {"n/a", ""} == {"pass"}:
+                worked.append(scenario)
+            else:
+                rows.append(Line(scenario, words))
+        lines += [Line(group or "no group"), *rows] if rows else []
+    shown = as_text("Scenario", report.clients, report.transports, lines) if lines else []
+    everywhere = f"These worked wherever they were run: {markdown.escape(', '.join(worked))}."
+    return ["A gap is a cell that was not run.", "", *shown, *["", everywhere] * bool(worked)]
+
+
+def as_text(corner: str, heads: list[str], parts: list[str], lines: list[Line]) -> list[str]:
+    return ["```text", *(row.plain for row in grid(corner, heads, parts, lines, _COLUMNS)), "```"]
+
+
+def name_of(client_label: str) -> str:
+    return client_label.partition("@")[0]
+
+
+def clients(contents: Contents) -> list[str]:
+    rows = []
+    for label in contents.report.clients:
         name, _, version = label.partition("@")
-        counts = report.counts(label)
+        found = [finding for finding in contents.findings[label] if finding.example.is_graded]
+        counts = contents.report.counts(label)
         numbers = [str(counts.get(verdict, 0)) for verdict in MEANINGS]
-        rows.append([markdown.escape(name), markdown.escape(version), *numbers])
-    return [f"| {' | '.join(row)} |" for row in rows]
+        worst = found[0].impact if found else "-"
+        rows.append([*map(markdown.escape, (name, version)), str(len(found)), worst, *numbers])
+    return markdown.rows_under(["Client", "Version", "Findings", "Worst impact", *MEANINGS], rows)
 
 
 def commands(report: Report) -> list[str]:
@@ -154,7 +339,7 @@ def take_pictures(contents: Contents, folder: Path) -> None:
         tab.set_viewport_size({"width": _WIDTH, "height": 860})
         cell = max(contents.report.cells, key=appeal)
         tab.goto(f"{path.as_uri()}#{html.anchor(cell)}")
-        tab.locator("dialog").screenshot(path=folder / "cell.png")
+        tab.locator("dialog[open]").screenshot(path=folder / "cell.png")
         browser.close()
 
 

@@ -198,8 +198,8 @@ def test_the_matrix_page_and_its_pictures_come_from_a_run(tmp_path):
     script = ROOT / "scripts" / "matrix.py"
     subprocess.run([sys.executable, script, real_run(), "--docs", tmp_path], check=True)
     text = (tmp_path / "matrix.md").read_text(encoding="utf-8")
-    assert r"| http403 | pass\* |" in text
-    assert "| isError text | yes |" in text
+    assert "http403 pass*" in " ".join(text.split())
+    assert "**Safe:** isError text, JSON-RPC error message" in text
     for name in ("report.png", "cell.png"):
         assert (tmp_path / "images" / name).read_bytes().startswith(b"\x89PNG")
 

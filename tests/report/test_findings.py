@@ -108,3 +108,14 @@ def test_codex_has_its_note_even_in_a_run_that_did_not_record_it(tmp_path, form)
     clients = [record("success", client=name, kind="host") for name in ("codex", "codex-direct")]
     assert "best case" in shown(save(tmp_path, clients), form)
     assert [*results(tmp_path)["client_notes"]] == ["codex@1.0"]
+
+
+@pytest.mark.parametrize("form", READABLE)
+def test_a_rule_that_is_broken_with_any_server_is_one_finding_about_the_client(tmp_path, form):
+    records = [record("http403", scenario=f"s{number}") for number in range(3)]
+    for entry in (entry for made in records for entry in made.trace if "http" in entry):
+        entry["http"]["headers"].pop("mcp-protocol-version", None)
+    assert "About the client as a whole" in shown(save(tmp_path, records), form)
+    found = results(tmp_path)
+    assert [(f["is_habit"], len(f["records"])) for f in found["findings"]] == [(True, 3)]
+    assert {cell["verdict"] for cell in found["cells"]} == {"pass"}

@@ -21,6 +21,7 @@ from mcp_spar.report.model import NEEDS_ATTENTION, Report, grouped, step_title
 # What varies between two statements of one finding: the words it quotes, and its numbers.
 _QUOTES_AND_NUMBERS = re.compile(r'".*"|\d+(?:\.\d+)?', re.DOTALL)
 _LOST_QUOTE = re.compile(r'^The server (said|sent) ".*", which ', re.DOTALL)
+HABIT = "About the client as a whole, with any server"
 
 
 class CellFinding:
@@ -81,6 +82,11 @@ class ClientFinding(msgspec.Struct, frozen=True):
         return self.example.impact
 
     @property
+    def is_habit(self) -> bool:
+        """Whether the client does this with any server, so that its scenarios do not matter."""
+        return all(found.check and found.check.is_habit for found in self.occurrences)
+
+    @property
     def varies(self) -> bool:
         return any(found.reason != self.example.reason for found in self.occurrences)
 
@@ -114,7 +120,7 @@ def findings_in(cell: Judged) -> list[CellFinding]:
 
 def findings_by_client(report: Report) -> dict[str, list[ClientFinding]]:
     """Every client with its findings. The client with the worst finding comes first."""
-    cells = (cell for cell in report.cells if cell.verdict in NEEDS_ATTENTION)
+    cells = (cell for cell in report.cells if cell.verdict != "n/a")
     everything = [found for cell in cells for found in findings_in(cell)]
     by_cause = grouped(everything, lambda found: (found.cell.record.client_label, found.cause))
     findings = [ClientFinding(client, _best_first(own)) for (client, _), own in by_cause.items()]

@@ -13,7 +13,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from mcp_spar.base.text import excerpt, printable
-from mcp_spar.report.model import PASSES, SAID_SO
+from mcp_spar.report.model import PASSES, SAID_SO, Table, grouped
 
 _LOOKS = {  # Each word's colour, and the character that stands for it in a narrow table.
     "pass": ("green", "."),
@@ -78,6 +78,13 @@ def grid(
         yield _head(corner, left, each * len(block))
         yield from _body(lines, left, step, [size] * len(block), shown, start)
     yield from _key(shown, used, parts)
+
+
+def lines_of(table: Table) -> list[Line]:
+    lines = []
+    for group, rows in grouped(table.rows, lambda row: row.group).items():
+        lines += [Line(group), *(Line(r.label, [[e.word] for e in r.entries]) for r in rows)]
+    return lines
 
 
 def _stacked(head: str) -> list[str]:

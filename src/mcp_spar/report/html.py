@@ -5,6 +5,7 @@ Each cell's share is bounded, so the file grows with the number of cells and not
 """
 
 import base64
+import functools
 import gzip
 import hashlib
 import re
@@ -25,7 +26,7 @@ from mcp_spar.records.run_folder import record_path
 from mcp_spar.report import differences, model, timeline
 from mcp_spar.report.channels import channel_label
 from mcp_spar.report.contents import Contents
-from mcp_spar.report.findings import graded, not_applicable
+from mcp_spar.report.findings import HABIT, graded, not_applicable
 from mcp_spar.report.sides import TEXT_LENGTH, sides_of
 
 _PACKAGE = "mcp_spar.report"
@@ -88,6 +89,7 @@ def _plain_or_packed(
     return plain, {} if plain else packed
 
 
+@functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(_PACKAGE),
@@ -119,6 +121,7 @@ def _environment() -> jinja2.Environment:
         meanings=model.MEANINGS,
         passes=model.PASSES,
         impacts=IMPACTS,
+        habit=HABIT,
     )
     return environment
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from mcp_spar.base.text import excerpt, printable
 from mcp_spar.report.compare import RunComparison
 from mcp_spar.report.contents import Contents
-from mcp_spar.report.findings import ClientFinding, graded, not_applicable, tally
+from mcp_spar.report.findings import HABIT, ClientFinding, graded, not_applicable, tally
 from mcp_spar.report.model import PASSES, SAID_SO, Report, Table, grouped, title_of, word_of
 from mcp_spar.report.steps import difference_texts, merged_transports, step_summaries
 
@@ -41,7 +41,7 @@ def render(contents: Contents) -> str:
     return "\n".join(lines) + "\n"
 
 
-def findings(contents: Contents, with_examples: bool = True) -> Iterator[str]:
+def findings(contents: Contents) -> Iterator[str]:
     report = contents.report
     for client, found in contents.findings.items():
         note = report.client_notes.get(client)
@@ -52,9 +52,11 @@ def findings(contents: Contents, with_examples: bool = True) -> Iterator[str]:
             impact = f", {finding.impact}" if finding.impact != "none" else ""
             sentence = escape(f"{excerpt(finding.sentence, 1000)} {example.tag}")
             yield f"- **{finding.verdict}{impact}**: {sentence}"
+            if finding.is_habit:
+                yield f"  - {HABIT}"
+                continue
             yield f"  - In {escape(', '.join(places))}"
-            if with_examples:
-                yield from _example(finding, places[0])
+            yield from _example(finding, places[0])
 
 
 def _example(finding: ClientFinding, place: str) -> Iterator[str]:
@@ -63,7 +65,7 @@ def _example(finding: ClientFinding, place: str) -> Iterator[str]:
     if texts := difference_texts(example.cell, example.differences, 1)[:3]:
         yield from (f"  - {escape(f'{where}: {texts[0][1]}')}", "")
         head, row = zip(*texts[1:], strict=True)
-        yield from (f"    {line}" for line in _grid(head, [[*map(escape, row)]]))
+        yield from (f"    {line}" for line in rows_under(head, [[*map(escape, row)]]))
         yield ""
     elif example.crash:
         yield f"  - {escape(f'{where}: {example.crash.how}')}"
@@ -87,7 +89,7 @@ def matrix(report: Report) -> list[str]:
     keys = [f"{client}: {note}" for client, note in report.client_notes.items()]
     if any(word_of(cell) == SAID_SO for cell in report.cells):
         keys.insert(0, " ".join(f"{word}: {meaning}." for word, meaning in PASSES.items()))
-    return [*_grid(head, rows), *(line for key in keys for line in ("", escape(key)))]
+    return [*rows_under(head, rows), *(line for key in keys for line in ("", escape(key)))]
 
 
 def reasons_for_na(report: Report) -> list[str]:
@@ -95,7 +97,7 @@ def reasons_for_na(report: Report) -> list[str]:
         [escape(excerpt(reason, 300)), escape(", ".join(report.places(cells)))]
         for reason, cells in not_applicable(report).items()
     ]
-    return ["", *_grid(["Why n/a", "Scenarios"], rows)] if rows else []
+    return ["", *rows_under(["Why n/a", "Scenarios"], rows)] if rows else []
 
 
 def table(shown: Table) -> list[str]:
@@ -104,7 +106,7 @@ def table(shown: Table) -> list[str]:
     for group, own in grouped(shown.rows, lambda row: row.group).items():
         rows.append([f"**{escape(group)}**", *[""] * len(shown.columns)])
         rows += [[escape(row.label), *(escape(e.word) for e in row.entries)] for row in own]
-    return [*_grid(head, rows), *(["", escape(shown.sentence)] if shown.sentence else [])]
+    return [*rows_under(head, rows), *(["", escape(shown.sentence)] if shown.sentence else [])]
 
 
 def escape(text: str) -> str:
@@ -115,7 +117,7 @@ def escape(text: str) -> str:
     return _MENTION.sub(r"\g<0>&#8203;", line)
 
 
-def _grid(head: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+def rows_under(head: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
     return [f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows)]
 
 
@@ -142,4 +144,7 @@ def _changes(comparison: RunComparison) -> Iterator[str]:
             place = f"{cell.record.scenario_label}/{cell.record.transport}"
             rows.append([kind, escape(cell.record.client_label), escape(place), cell.verdict, ""])
     if rows:
-        yield from ("", *_grid(["Change", "Client", "Scenario", "Verdict", "What differs"], rows))
+        yield from (
+            "",
+            *rows_under(["Change", "Client", "Scenario", "Verdict", "What differs"], rows),
+        )

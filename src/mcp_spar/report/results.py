@@ -44,6 +44,7 @@ def _finding(finding: ClientFinding) -> Json:
         "cause": finding.example.cause,
         "verdict": finding.verdict,
         "impact": finding.impact,
+        "is_habit": finding.is_habit,
         "reason": finding.sentence,
         "records": [record_path(cell.record) for cell in finding.cells],
     }

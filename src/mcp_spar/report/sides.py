@@ -51,7 +51,7 @@ class Sides(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def sides_of(cell: Judged) -> Iterator[Sides]:
-    ranked = sorted(cell.checks, key=lambda check: WORST_FIRST.index(check.verdict))
+    ranked = sorted(cell.own_checks, key=lambda check: WORST_FIRST.index(check.verdict))
     checks = grouped(ranked, lambda check: check.position)
     offered: object = None
     for position, done in enumerate(cell.record.steps):

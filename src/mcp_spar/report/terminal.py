@@ -12,8 +12,8 @@ from mcp_spar.base.text import count_of, excerpt, printable, some_of
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.report.compare import CellChange, RunComparison
 from mcp_spar.report.contents import Contents
-from mcp_spar.report.findings import ClientFinding, graded, not_applicable, tally
-from mcp_spar.report.grid import STYLES, Line, grid
+from mcp_spar.report.findings import HABIT, ClientFinding, graded, not_applicable, tally
+from mcp_spar.report.grid import STYLES, Line, grid, lines_of
 from mcp_spar.report.model import AUTOMATIC, PASSES, Report, Table, grouped, word_of
 from mcp_spar.report.steps import difference_texts, merged_transports, step_summaries
 
@@ -141,16 +141,13 @@ class _Sections:
             yield self.prose("For one scenario: mcp-spar report DIR --scenario NAME", 5, "dim")
 
     def table(self, table: Table) -> Iterator[Text]:
-        lines = []
-        for group, rows in grouped(table.rows, lambda row: row.group).items():
-            lines += [Line(group), *(Line(r.label, [[e.word] for e in r.entries]) for r in rows)]
         # The title already says whom the channels reach, unless the columns differ in that.
         heads = [
             c.client if table.title.endswith(c.how) else f"{c.client} ({c.how})"
             for c in table.columns
         ]
         yield Text(table.title, "bold")
-        yield from grid(table.corner.lower(), heads, [""], lines, self._width)
+        yield from grid(table.corner.lower(), heads, [""], lines_of(table), self._width)
         if table.sentence:
             yield self.prose(table.sentence)
 
@@ -183,7 +180,10 @@ class _Sections:
         impact = f" {finding.impact}:" if finding.impact != "none" else ""
         lead = Text(f"{finding.verdict.upper()}{impact} ", STYLES[finding.verdict])
         yield self.prose(f"{excerpt(finding.sentence, 1000)} {example.tag}", 2, lead=lead)
-        listed = ", ".join(places) if example.check else some_of(places, _MOST_LISTED)
+        listed = some_of(places, _MOST_PLAIN_ROWS if example.check else _MOST_LISTED)
+        if finding.is_habit:
+            yield self.prose(f"{HABIT}. Seen in {some_of(places, 1)}.", 7, "dim")
+            return
         if len(places) > 1:
             yield self.prose(f"In {count_of(len(places), 'scenario')}: {listed}", 7)
         where = f"{'As in' if len(places) > 1 else 'In'} {places[0]}"
