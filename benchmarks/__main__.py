@@ -12,6 +12,7 @@ MEASURES = {
     "stdio": servers.stdio_cpu,
     "http": servers.http_cpu,
     "embedded": servers.embedded,
+    "demo": runs.default_run,
     "run": runs.whole_catalogue,
     "hosts": runs.host_cells,
     "check": check.warm_checks,

@@ -1,6 +1,7 @@
 """What a whole run costs, and whether busy cores change its verdicts."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,7 @@ from mcp_spar.runner.pool import core_count
 ROOT = Path(__file__).parent.parent
 SPAR = [sys.executable, "-m", "mcp_spar"]
 HOSTS = ("codex", "claude-code", "gemini-cli", "opencode", "qwen-code")
+_FIRST_RELEASE = "53a3fed"
 
 _ONE_CALL = """
 import asyncio, sys, mcp
@@ -55,6 +57,27 @@ def whole_catalogue(commands):
     cold = count * median(cold_clients()) / core_count()
     against = f"{count} cold clients on {core_count()} cores"
     yield Row("`run all --client python-sdk`", "s", seconds, against, cold, 2)
+
+
+def default_run(commands):
+    """The first release's `core` scenarios, run by that release and by this one in turn."""
+    clients = ("python-sdk", "ts-sdk")
+    subprocess.run([*SPAR, "clients", "install", *clients], check=True, stdout=subprocess.DEVNULL)
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", _FIRST_RELEASE, "src"], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        sources = (Path(folder, "src"), ROOT / "src")
+        names = [file.stem for file in sources[0].glob("*/scenarios/catalogue/core/*.toml")]
+
+        def timed(source):
+            env, began = {**os.environ, "PYTHONPATH": str(source)}, time.perf_counter()
+            words = [*SPAR, "run", *sorted(names), "--out", Path(folder, "out")]
+            subprocess.run(words, env=env, check=True, capture_output=True)
+            return time.perf_counter() - began
+
+        rounds = [[timed(source) for source in sources] for _ in range(4)][1:]  # One warms up.
+    first, now = map(median, zip(*rounds, strict=True))
+    yield Row(f"`run` of {len(names)} core scenarios", "s", now, "the first release", first, 1.6)
 
 
 def host_cells(commands):

@@ -110,6 +110,8 @@ class Fault(msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True):
     truncates: ClassVar[bool] = False
     # It sends the whole reply, in bytes that may no longer parse.
     garbles: ClassVar[bool] = False
+    # It may leave the request with no reply that the client can match to it.
+    withholds_reply: ClassVar[bool] = False
     # It takes time and changes nothing else.
     only_waits: ClassVar[bool] = False
     # It answers with a successful result of its own.

@@ -40,6 +40,11 @@ class Cell(msgspec.Struct, frozen=True):
     window: float = DEFAULT_WINDOW
     inputs: str = ""
 
+    @property
+    def skipped(self) -> str | None:
+        """Why the cell does not apply, if it does not."""
+        return self.case.skipped or self.case.launch.scenario.why_not_run_on(self.transport)
+
     def blank_record(self) -> Record:
         case, scenario = self.case, self.case.launch.scenario
         repeat = ["mcp-spar", "run", *filter(None, [case.argument]), *self.client.arguments]
@@ -62,7 +67,7 @@ class Cell(msgspec.Struct, frozen=True):
             inputs=self.inputs,
             settings=self.client.settings,
             definition=scenario.to_json(),
-            skipped=case.skipped or scenario.why_not_run_on(self.transport),
+            skipped=self.skipped,
         )
 
     def redacted(self, record: Record) -> Record:
@@ -99,7 +104,7 @@ def shard_of(cells: Sequence[Cell], shard: str | None) -> list[Cell]:
     match = re.fullmatch(r"(\d+)/(\d+)", shard, re.ASCII)
     if match is None or not 1 <= int(match[1]) <= int(match[2]):
         raise InputError(f"--shard {shard}: write it as I/N with I from 1 to N, such as 2/4.")
-    dealt = sorted(range(len(cells)), key=lambda i: cells[i].blank_record().skipped is not None)
+    dealt = sorted(range(len(cells)), key=lambda i: cells[i].skipped is not None)
     return [cells[index] for index in sorted(dealt[int(match[1]) - 1 :: int(match[2])])]
 
 

@@ -15,6 +15,7 @@ from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.record import Record
 from mcp_spar.runner.cell import run_cell
 from mcp_spar.runner.plan import Cell, load_cases
+from mcp_spar.runner.schedule import in_starting_order
 from mcp_spar.scenarios.shaping import Shaping
 
 # A cell that only waits gives up its core but keeps its memory, so their number is bounded too.
@@ -94,8 +95,7 @@ async def run_cells(
     """`jobs` is how many cells may be busy at once: by default, one for each core."""
     jobs = jobs or core_count()
     cores = _CoreLimit(jobs)
-    # Those that do not apply come last, when a custom client has given its version.
-    waiting = iter(sorted(cells, key=lambda cell: cell.blank_record().skipped is not None))
+    waiting = iter(in_starting_order(cells, most_waiting=jobs * _OPEN_CELLS_PER_CORE // 2))
 
     async def work() -> None:
         for cell in waiting:

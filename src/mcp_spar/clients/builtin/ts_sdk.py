@@ -1,5 +1,6 @@
 """The official TypeScript SDK: npm `@modelcontextprotocol/client` 2.x, or `/sdk` 1.x."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from mcp_spar.base.errors import WorkError
@@ -14,6 +15,9 @@ VERSION = LINES["2"]
 
 _ADAPTER = Path(__file__).parent.parent / "adapters" / "ts_sdk.mjs"
 _CURRENT, _FIRST = "@modelcontextprotocol/client", "@modelcontextprotocol/sdk"
+# Node's HTTP parser is WebAssembly. Optimising it is a quarter of a cell's CPU time, and a cell is
+# over before that pays off.
+_QUICK_START = "--liftoff-only"
 
 
 class TypeScriptSdk(Client):
@@ -31,9 +35,13 @@ class TypeScriptSdk(Client):
         self.installer = install.NpmInstaller(f"ts-sdk-{version}", packages, manifest, node)
         self._folder = path or self.installer.folder
         self._node = ""
+        self._flags: list[str] = []
 
     async def prepare(self) -> None:
         self._node = await self.installer.find_node()
+        with suppress(WorkError):  # Another Node may not know the flag.
+            await install.run_to_end([self._node, _QUICK_START, "--version"], "try Node")
+            self._flags = [_QUICK_START]
         if self.path is None:
             await self.installer.install()
             return
@@ -46,7 +54,7 @@ class TypeScriptSdk(Client):
     async def start(self, conversation: ConversationSetup) -> Driver:
         env = install.client_environment(conversation.folder / "home", self._node)
         arguments = [str(self._folder), self._package, encode(self.settings).decode()]
-        command = [self._node, str(_ADAPTER), *arguments]
+        command = [self._node, *self._flags, str(_ADAPTER), *arguments]
         return LineDriver(await Child.start(command, env, conversation.folder))
 
 

@@ -7,6 +7,8 @@ from mcp_spar.protocol.jsonrpc import Json
 class ChangeId(Fault, frozen=True, tag="change-id"):
     """Answers under `id`, or with `stringify` under the request's id turned into a string."""
 
+    withholds_reply = True
+
     id: Any = "an-id-nobody-sent"
     stringify: bool = False
 

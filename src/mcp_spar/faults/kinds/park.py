@@ -14,6 +14,7 @@ class ParkReply(Fault, frozen=True, tag="park"):
     """
 
     transports = HTTP
+    withholds_reply = True
     replaces_stream = True
 
     retry_ms: Annotated[int, Meta(ge=0, le=3_600_000)] = 500

@@ -6,6 +6,7 @@ class Silence(IndependentFault, frozen=True, tag="silence"):
     """Never answers. The connection stays open, and other requests are served."""
 
     refuses = True
+    withholds_reply = True
     keeps_other_output = True
 
     def on_wire(self, plan: Plan, cue: Cue) -> Plan:
