@@ -19,6 +19,8 @@ _POLL_SECONDS = 0.02
 # Past this much work a process is taken to be spinning, and its time counts again.
 _MOST_WORK_SECONDS = 20.0
 _MOST_BUSY_SECONDS = 600.0
+# Each process is asked for its parent once. Asking at every sample costs more than a cell.
+_PARENTS: dict[int, int] = {}
 
 
 class ActivityMeter:
@@ -76,10 +78,16 @@ def _family(roots: Iterable[int]) -> list[int]:
 
 @functools.lru_cache(maxsize=1)
 def _children(_moment: int) -> dict[int, list[int]]:
-    """Cached for a moment, so that all open cells share one scan of the process table."""
+    """Cached for a moment, so that all open cells share one look at the process table."""
+    running = set(psutil.pids())
+    for pid in _PARENTS.keys() - running:
+        del _PARENTS[pid]
+    for pid in running - _PARENTS.keys():
+        with suppress(psutil.Error):
+            _PARENTS[pid] = psutil.Process(pid).ppid()
     children = defaultdict(list)
-    for process in psutil.process_iter(["ppid"]):
-        children[process.info["ppid"]].append(process.pid)
+    for pid, parent in _PARENTS.items():
+        children[parent].append(pid)
     return children
 
 
