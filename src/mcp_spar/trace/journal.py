@@ -55,7 +55,11 @@ class Journal:
 
     def entry(self, number: int) -> Json:
         """One entry, which must still be held."""
-        return _read(self._lines[number - self.dropped])
+        return _read(self.stored(number))
+
+    def stored(self, number: int) -> bytes:
+        """The entry as it is held, which has its texts in UTF-8 and so can be searched."""
+        return self._lines[number - self.dropped]
 
     def entries(self, start: int = 0) -> list[Json]:
         """The entries that are still held, from number `start` on."""

@@ -93,7 +93,7 @@ class Trace:
         if self.is_redacted:
             entry = self.redactor.entry(entry)
         else:
-            entry = msgspec.to_builtins(_with_header_table(entry), enc_hook=str)
+            entry = msgspec.to_builtins(with_header_table(entry), enc_hook=str)
         for listener in self._listeners:
             listener(entry)
         if self._file is None:
@@ -106,9 +106,9 @@ class Trace:
             print(f"mcp-spar: the trace {self.path} stops here: {error.strerror}.", file=sys.stderr)
 
 
-def _with_header_table(entry: Json) -> Json:
+def with_header_table(entry: Json) -> Json:
     if "http" in entry:
-        return {**entry, "http": _with_header_table(entry["http"])}
+        return {**entry, "http": with_header_table(entry["http"])}
     if "headers" in entry:
         return {**entry, "headers": {k.lower(): v for k, v in dict(entry["headers"]).items()}}
     return entry

@@ -5,6 +5,7 @@ server that nobody watches pays nothing.
 """
 
 import asyncio
+import json
 from collections.abc import Callable, Collection
 
 import msgspec
@@ -13,6 +14,7 @@ from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.server.control.outcomes import details_of, summary_of
 from mcp_spar.trace.entries import Received, typed
 from mcp_spar.trace.journal import Journal
+from mcp_spar.trace.writer import with_header_table
 
 PAGE_ROWS = 200
 _MOST_ENTRIES_A_ROW = 200
@@ -28,6 +30,8 @@ class _Row(msgspec.Struct):
     changed: int
     left_out: int = 0
     summary: Json | None = None
+    # For a search: whether it was open, whether it is notable, and its words, not redacted.
+    outline: tuple[bool, bool, str] | None = None
 
 
 class TrafficRows:
@@ -58,10 +62,8 @@ class TrafficRows:
                     await asyncio.sleep(0)
                 if more := len(found) == PAGE_ROWS:
                     break
-                if row.numbers[0] >= self._journal.dropped:
-                    summary = self._summary(row)
-                    if (summary["notable"] or not notable) and self._holds(row, summary, words):
-                        found.append(summary)
+                if row.numbers[0] >= self._journal.dropped and self._matches(row, words, notable):
+                    found.append(self._summary(row))
             return {"rows": found, "more": more, "next": self._next}
 
     async def details(self, row_id: int) -> Json | None:
@@ -86,7 +88,7 @@ class TrafficRows:
         entry = typed(stored)
         if (row := self._by_exchange.get(entry.exchange)) and not isinstance(entry, Received):
             row.numbers.append(number)
-            row.changed, row.summary = number, None
+            row.changed, row.summary, row.outline = number, None, None
             if len(row.numbers) > _MOST_ENTRIES_A_ROW:
                 del row.numbers[_MOST_ENTRIES_A_ROW // 2]
                 row.left_out += 1
@@ -107,10 +109,34 @@ class TrafficRows:
             row.summary |= {"id": row.numbers[0], "open": is_open, "changed": row.changed}
         return row.summary
 
-    def _holds(self, row: _Row, summary: Json, words: list[str]) -> bool:
-        """Searches only what is shown, so that a search cannot reveal a credential."""
-        if not words:
+    def _matches(self, row: _Row, words: list[str], notable: bool) -> bool:
+        """Redacting is slow, so the unredacted entries rule most rows out first.
+
+        A match must then hold in what is shown, so that a search cannot reveal a credential.
+        """
+        if not words and not notable:
             return True
-        shown = [summary["title"], summary["request_id"], summary["outcome"]]
-        text = " ".join([*shown, encode(self._entries(row)).decode()]).casefold()
-        return all(word in text or encode(word).decode()[1:-1] in text for word in words)
+        is_open = row.exchange in self._in_flight
+        if row.outline is None or row.outline[0] != is_open:
+            summary = summary_of(
+                [with_header_table(self._journal.entry(n)) for n in row.numbers], is_open
+            )
+            row.outline = is_open, summary["notable"], _words_of(summary)
+        _, is_notable, said = row.outline
+        if notable and not is_notable:
+            return False
+        stored = b" ".join(map(self._journal.stored, row.numbers)).decode(errors="replace")
+        if not _holds(said + stored, [word for word in words if not word.startswith("sha256")]):
+            return False
+        shown = _words_of(self._summary(row)) + encode(self._entries(row)).decode() if words else ""
+        return _holds(shown, words)
+
+
+def _words_of(summary: Json) -> str:
+    return f"{summary['title']} {summary['request_id']} {summary['outcome']} "
+
+
+def _holds(text: str, words: list[str]) -> bool:
+    """A word counts as it was typed, and as JSON escapes it."""
+    text = text.casefold()
+    return all(word in text or json.dumps(word)[1:-1] in text for word in words)
