@@ -55,6 +55,7 @@ class PythonSdk(Client):
         if self._forker is not None:
             await self._forker.close()
             self._scratch.close()
+            self._forker = None
 
 
 create = PythonSdk

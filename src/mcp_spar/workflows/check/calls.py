@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from mcp_spar.base.redaction import fingerprint
 from mcp_spar.base.text import excerpt
 from mcp_spar.judge.differences.model import Difference
 from mcp_spar.judge.differences.texts import appears_in
@@ -119,7 +120,8 @@ class CheckedCall:
             what, why = "returned a traceback as a success", "."
             yield error("unflagged-error", what, why, fixes.FLAG_ERRORS)
         for text in as_tuple(step.contains):
-            if not appears_in(text, self._done.answer.seen):
+            # The record has a fingerprint in place of whatever looks like a credential.
+            if not any(appears_in(t, self._done.answer.seen) for t in (text, fingerprint(text))):
                 was_sent = appears_in(text, json_text(self._result) + self.sent)
                 is_cut = was_sent and any(d.change == "cut" for d in self._differences)
                 fix = fixes.SMALL_RESULT if is_cut else fixes.BOTH_CHANNELS

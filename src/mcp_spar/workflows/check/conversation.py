@@ -30,7 +30,7 @@ class HostConversation:
         if reason := self.record.skipped or self.record.problem:
             return reason
         if self.listing is None:
-            return "It did not get as far as the tool list."
+            return None if server_failure(self.judged) else "It did not get as far as the tools."
         if self.listing.outcome == "result" and self.listing.answer.tools is None:
             return "It does not show which tools it has."
         return None

@@ -95,7 +95,6 @@ async def culprits_in(cell: Cell, judged: Judged, tools: list[Any]) -> Culprits:
         return _HEALTHY in (record.steps[-1].answer.tools or ())
 
     suspects = [tool for tool in tools if any(problems_of(tool, revision))]
-    await cell.client.prepare()  # The run has closed it.
     try:
         return await find_culprits(tools, suspects, loads)
     finally:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from importlib import import_module
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.redaction import Redactor
@@ -17,6 +18,8 @@ from mcp_spar.workflows.check.model import ServerFacts, ServerFinding
 
 async def ask_server(target: Target, seconds: float) -> ServerFacts:
     """Raises McpFailure if the server does not get as far as its tool list."""
+    if isinstance(target, HttpTarget):
+        import_module("mcp_spar.mcp_client.streamable")  # Our own start is not the server's.
     began = time.monotonic()
     # The legacy era goes first, since a legacy server may leave `server/discover` unanswered.
     async with connect(target, revision="legacy", or_modern=True, timeout=seconds) as connection:

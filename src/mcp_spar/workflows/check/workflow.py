@@ -44,9 +44,10 @@ MAIN_HOSTS = ("claude-code", "codex", "gemini-cli", "opencode", "qwen-code")
 DEFAULT_SECONDS = 60.0
 # A host spends much of its start waiting, so more of them than cores is faster.
 _HOSTS_PER_CORE = 3
+_QUICK_START_SECONDS = 25
 _REPEATS_WORTH_A_WORD = 4_000
 _SHARED_STATE = (
-    "The hosts took turns at one server's data, so each saw what the one before it left. "
+    "A call failed in only some hosts, and they share the server's data, which may be why. "
     "Put {state} in the server's command or settings, or give --reset."
 )
 
@@ -81,9 +82,9 @@ async def check(request: CheckRequest, observer: RunObserver) -> tuple[CheckRepo
     takes_turns = len(request.steps) > 1 and not upstream.has_own_state
     jobs = 1 if takes_turns else request.jobs or _HOSTS_PER_CORE * core_count()
     case = Case(launch=launch, argument="")
-    cells = [Cell(client, case, server.transport, request.seconds) for client in request.clients]
+    cells = [Cell(c, case, _transport(c, server), request.seconds) for c in request.clients]
     _announce(request.clients, observer)
-    judged = zip(await _converse(cells, observer, jobs), request.clients, strict=True)
+    judged = zip(await _converse(cells, server, observer, jobs), request.clients, strict=True)
     hosts = [HostConversation(result, server, client) for result, client in judged]
     results = await asyncio.gather(
         *(
@@ -133,25 +134,38 @@ def _not_started(request: CheckRequest, findings: list[ServerFinding]) -> CheckR
     return CheckReport(server=server, hosts=hosts, findings=findings)
 
 
-async def _converse(cells: list[Cell], observer: RunObserver, jobs: int) -> list[Judged]:
+def _transport(client: Client, server: ServerFacts) -> str:
+    return server.transport if server.transport in client.transports else client.transports[0]
+
+
+async def _converse(
+    cells: list[Cell], server: ServerFacts, observer: RunObserver, jobs: int
+) -> list[Judged]:
     """One result for each cell, in their order."""
     results = {j.record.client_label: j for j in await run_and_judge(cells, observer, jobs)}
     labels = [cell.blank_record().client_label for cell in cells]
-    if jobs > 1 and len(cells) > 1:
-        # A server that takes a port or a lock fails beside its own copies, through no host's fault.
-        crowded = [c for c, n in zip(cells, labels, strict=True) if _failed_at_start(results[n])]
-        if crowded:
-            observer.note("The server failed to start beside its own copies. Trying one at a time.")
-            results |= {j.record.client_label: j for j in await run_and_judge(crowded, observer, 1)}
-    # The runner does not grade a client if the server failed. Here that failure is the finding.
-    return [
-        judge(replace(judged.record, problem=None)) if server_failure(judged) else judged
-        for judged in map(results.__getitem__, labels)
-    ]
+    # A server that takes a port or a lock fails beside its own copies, and a busy machine can make
+    # it miss a host's limit. Neither would happen to its user.
+    crowded = [c for c, n in zip(cells, labels, strict=True) if _never_listed(results[n])]
+    was_quick = (server.startup_seconds or 0) < _QUICK_START_SECONDS
+    if crowded and server.tools and was_quick and min(jobs, len(cells)) > 1:
+        names = in_words([cell.client.name for cell in crowded])
+        observer.note(f"The server did not come up in {names}. Trying again, one host at a time.")
+        results |= {j.record.client_label: j for j in await run_and_judge(crowded, observer, 1)}
+    return [_without_blame_on_the_host(results[label]) for label in labels]
 
 
-def _failed_at_start(judged: Judged) -> bool:
-    return (failure := server_failure(judged)) is not None and failure.method != "tools/call"
+def _never_listed(judged: Judged) -> bool:
+    return bool(judged.wire) and not any(e.method == "tools/list" and e.result for e in judged.wire)
+
+
+def _without_blame_on_the_host(judged: Judged) -> Judged:
+    """The runner does not grade a client if the server failed. Here that failure is the finding."""
+    record = judged.record
+    is_complete = sum(done.number > 0 for done in record.steps) >= len(judged.scenario.steps)
+    if server_failure(judged) and (is_complete or _never_listed(judged)):
+        return judge(replace(record, problem=None))
+    return judged
 
 
 async def _examine(
@@ -163,8 +177,9 @@ async def _examine(
     findings = list(_slow_start(host, limit))
     if host.why_skipped is not None:
         return replace(view, skipped=host.why_skipped), findings
-    calls = [CheckedCall(host, number, step) for number, step in enumerate(steps, 1)]
+    calls = []
     if not is_server_lost(host):
+        calls = [CheckedCall(host, number, step) for number, step in enumerate(steps, 1)]
         findings += [*lost_tools(host), *changed_tools(host)]
         findings += [finding for call in calls for finding in call.findings()]
     elif not any(finding.severity == "error" for finding in findings):
