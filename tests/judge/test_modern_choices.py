@@ -24,7 +24,14 @@ class DoesNotSubscribe(ModernClient):
         pass
 
 
+class RefusesBeforeTheCall(ModernClient):
+    async def call(self, name, arguments):
+        self.validate(None, self.tools[name].get("outputSchema", {}))
+        return await super().call(name, arguments)
+
+
 VERDICTS = {
+    Trial(RefusesBeforeTheCall, "schema-unknown-dialect"): "pass",
     Trial(HandsOver, "task-completes"): "info",
     Trial(HandsOver, "input-state-only"): "info",
     Trial(HandsOverToAModel, "task-completes"): "fail",

@@ -1,13 +1,14 @@
 """HTTPS from `serve` and the fixture, as our own commands meet it."""
 
 import ssl
+import sys
 from urllib.error import HTTPError
 from urllib.request import HTTPSHandler, ProxyHandler, build_opener
 
 import pytest
 
 import mcp_spar
-from tests.support.command import spar_in_process
+from tests.support.command import ROOT, run_cells, spar_in_process
 from tests.support.peers import HttpPeer
 
 BAD = {"untrusted": "issuer", "expired": "has expired", "wrong-name": "mismatch"}
@@ -78,3 +79,10 @@ def test_serve_saves_its_authority(tmp_path):
     with HttpPeer("--tls", "--save-ca", tmp_path / "ca.pem", "--no-control") as peer:
         done = spar_in_process("call", "--url", peer.url, "--ca-file", tmp_path / "ca.pem")
     assert "hello_read" in done.stdout
+
+
+def test_a_run_trusts_the_ca_file_for_its_upstream(server, tmp_path):
+    client = f"{sys.executable} {ROOT / 'tests/reference_client/reference.py'}"
+    words = ("--url", server.url, "--ca-file", server.ca_file, "--tool", "hello_read")
+    cells = run_cells(tmp_path, "--client-command", client, *words)
+    assert [cell["verdict"] for cell in cells] == ["pass", "pass"]

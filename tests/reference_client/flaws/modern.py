@@ -181,3 +181,9 @@ class FetchesReferences(ModernClient):
 class LosesAllToolsForOneDialect(ModernClient):
     def usable(self, tools):
         return [] if "$schema" in json.dumps(tools) else tools
+
+
+@warns("names-dialect", "schema-unknown-dialect")
+class BlamesTheResultForTheDialect(ModernClient):
+    def validate(self, value, schema):
+        raise Failure("format", "The result is invalid.")

@@ -31,6 +31,8 @@ def judge(step: Evidence) -> Finding | None:
         return refreshes_tools.judge(step)
     waited = sum(d.step.wait or 0 for d in step.earlier if d.first_entry > listing.position)
     ttl = at(listing.result, "ttlMs")
+    if not changes and at(listing.result, "cacheScope") == "private":
+        return Finding("info", "It got no other token, so its private list stayed its own.")
     if not changes or not isinstance(ttl, int | float) or waited * 1000 <= ttl:
         return Finding("inconclusive", "No cached list had gone stale before this step.")
     reason = f"It did not list again, {waited:g} s after a list whose ttlMs was {ttl:g}"

@@ -1,0 +1,33 @@
+"""A client that refuses a tool for its schema's dialect says that the dialect is the cause.
+
+One that calls the tool without validating is recorded, and so is a host that leaves it out.
+"""
+
+import re
+
+from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.evidence import FAILED, Evidence
+from mcp_spar.judge.checks.kinds.succeeds import judge_success
+from mcp_spar.protocol.revisions import spec_url
+from mcp_spar.protocol.values import text_at
+
+_ABOUT_THE_DIALECT = re.compile(r"dialect|\$schema|meta.?schema|draft", re.IGNORECASE)
+
+
+def judge(step: Evidence) -> Finding | None:
+    if not (dialect := text_at(step.tool_definition(), "outputSchema", "$schema")):
+        return Finding("inconclusive", "The tool's output schema names no dialect.")
+    if step.outcome == "not-offered":
+        return Finding("info", "It did not offer the tool to its model.", impact="tool-lost")
+    if step.outcome == "result":
+        if (success := judge_success(step)).verdict != "pass":
+            return success
+        return Finding("info", "It passed the result on, and said nothing of the dialect.")
+    if step.outcome not in FAILED:
+        return None
+    if step.was_given(dialect) or _ABOUT_THE_DIALECT.search(step.seen):
+        return Finding("pass", f"It named the dialect: {step.given}.", impact="call-failed")
+    return Finding("warn", f"It refused the tool without naming the dialect: {step.given}.")
+
+
+CHECK = Check(judge, Basis("MUST", spec_url("basic#schema-dialect")), impact="message-lost")
