@@ -5,9 +5,11 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from mcp_spar.base.redaction import Redactor
 from mcp_spar.judge.checks.base import worst
 from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.judge.verdicts import judge
+from mcp_spar.probe.features import capabilities_in
 from mcp_spar.scenarios.model import Step
 from tests.reference_client.client import LegacyClient, ReferenceClient
 from tests.reference_client.failure import Failure
@@ -121,7 +123,7 @@ def test_a_value_that_only_the_trace_masked_is_not_lost():
             connections.NeverRestarts,
             "server-exit",
             "recovers",
-            "ConnectionClosedError: gone",
+            "ClosedResourceError",
             "warn",
         ),
     ],
@@ -197,6 +199,16 @@ def test_a_failed_sign_in_names_its_stage(client, scenario, stage):
 def test_trouble_with_an_issuers_path_shows_only_where_that_is_the_subject():
     cell = cell_of(sign_in.AppendsToTheIssuersPath, "oauth-metadata-elsewhere")
     assert cell.verdict == "pass"
+
+
+def test_a_client_that_refreshes_by_its_clock_lacks_only_the_early_refresh():
+    client, names = sign_in.RefreshesOnlyByItsClock, ("oauth-token-runs-out", "oauth-token-expiry")
+    on_time, early = judged(Trial(client, name) for name in names).values()
+    assert found(on_time, "refreshes-once").verdict in ("pass", "info")
+    assert found(early, "refreshes-once").cause == "no-refresh-on-401"
+    traces = [list(map(Redactor().entry, cell.record.trace)) for cell in (on_time, early)]
+    rows = capabilities_in(*traces).features
+    assert (rows["oauth-refresh"].result, rows["oauth-refresh-early"].result) == ("yes", "no")
 
 
 def test_a_probe_cell_is_never_a_pass():

@@ -7,7 +7,7 @@ _REFUSED = ("error error", "pass")
 _RECOVERS = ("error result", "pass")
 _CRASHES = ("crash not-reached", "fail")
 _WAITS = ("no-answer result", "warn")
-_STAYS_DEAD = ("error error", "warn")
+_LEAVES_THE_RESTART = ("error error", "pass")
 
 CLIENTS = ("python-sdk@2.4.1", "python-sdk@1.30.0", "ts-sdk@2.6.0", "ts-sdk@1.32.3")
 KNOWN = {
@@ -21,7 +21,7 @@ KNOWN = {
     ("wrong-id", "http"): (_WAITS,) * 4,
     ("wrong-id", "stdio"): (_WAITS,) * 4,
     ("stdout-not-utf8", "stdio"): (_WORKS, _CRASHES, _WORKS, _WORKS),
-    ("server-exit", "stdio"): (_STAYS_DEAD,) * 4,
+    ("server-exit", "stdio"): (_LEAVES_THE_RESTART,) * 4,
     ("stdout-noise", "stdio"): (_WORKS,) * 4,
 }
 

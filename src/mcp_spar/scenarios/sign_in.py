@@ -63,6 +63,7 @@ class OAuthSettings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     auto_approve: bool = False
     token_seconds: Annotated[int, Meta(ge=1, le=10**8)] = 3600
     refresh_tokens: bool = True
+    rotation: bool = True
     refresh_needs_offline_access: bool = False
     scopes: tuple[Scope, ...] = ("mcp:read", "mcp:write")
     challenge_names_scopes: bool = True

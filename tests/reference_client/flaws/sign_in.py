@@ -65,6 +65,21 @@ class NeverRefreshes(ReferenceClient):
         return False
 
 
+@warns("refreshes-once", "oauth-token-expiry")
+class RefreshesOnlyByItsClock(ReferenceClient):
+    async def meet_challenge(self, failure, tokens):
+        return not tokens and await super().meet_challenge(failure, tokens)
+
+
+@warns("refreshes-once", "oauth-token-runs-out")
+class RefreshesOnlyForTheNextCall(ReferenceClient):
+    async def renew_if_due(self):
+        pass
+
+    async def meet_challenge(self, failure, tokens):
+        return await super().meet_challenge(failure, tokens) and not tokens
+
+
 @warns("refreshes-once", "oauth-rotation-parallel")
 class RefreshesForEachCall(ReferenceClient):
     async def meet_challenge(self, failure, tokens):

@@ -13,6 +13,8 @@ const load = (firstLine, current = "") => require(packageName + (isFirstLine ? f
 const { Client } = load("/client/index.js");
 
 let client;
+// The SDK tells its application of a lost server by a callback, and not in the next error.
+let closeNotice = "";
 let transport;
 let signIn;
 let elicitationAnswer = { action: "decline" };
@@ -72,6 +74,7 @@ const operations = {
     signIn ??= op.oauth && new SignIn(op.url, op.oauth);
     transport = makeTransport(op);
     await client.connect(transport);
+    client.onclose = () => (closeNotice = ' {"callback":"onclose"}');
     return { outcome: "result", seen: client.getInstructions(), concurrent: true };
   },
   async list({ kind = "tools" }) {
@@ -112,7 +115,7 @@ async function perform(op) {
   try {
     return await operations[op.op](op).catch((error) => afterSignIn(op, error));
   } catch (error) {
-    return { outcome: "error", seen: describe(error) };
+    return { outcome: "error", seen: describe(error) + closeNotice };
   }
 }
 

@@ -12,9 +12,9 @@ from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.protocol.values import nested_objects
 
 SESSION_GONE = re.compile(r"^404$|session", re.IGNORECASE)
-SERVER_GONE = re.compile(r"closed|exit|disconnect|notconnected|terminated|eof", re.IGNORECASE)
+SERVER_GONE = re.compile(r"close|exit|disconnect|notconnected|terminated|eof", re.IGNORECASE)
 
-_ERROR_TYPE = re.compile(r"[A-Z][\w.$]*(?=: )")
+_ERROR_TYPE = re.compile(r"[A-Z][\w.$]*(?=: |$)")
 _IDENTIFIER = re.compile(r"[\w.-]+")
 
 

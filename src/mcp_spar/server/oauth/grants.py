@@ -202,8 +202,8 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
         return {**answer, "scope": " ".join(request.scopes)}
 
     def save_token(self, token: dict[str, Any], request: Any) -> None:
-        if request.grant_type == "refresh_token":
-            self._tokens.refresh.pop(request.refresh_token, None)  # Rotation: each works once.
+        if request.grant_type == "refresh_token" and self._settings.rotation:
+            self._tokens.refresh.pop(request.refresh_token, None)
 
     def revoke_token(self, token: str, hint: str | None, request: Any) -> None:
         self._tokens.revoke(token, request.client.client_id)

@@ -2,7 +2,7 @@
 
 A token may run out on time, which a client can foresee, or be refused early, which it learns only
 from a 401. Missing either is its own finding. Sending the user to sign in again works, but it
-interrupts them for nothing, so it warns too.
+interrupts them for nothing, so it warns too. So does a call that fails despite the refresh.
 """
 
 from mcp_spar.judge.checks.base import Check, Finding
@@ -34,9 +34,21 @@ def judge(step: Evidence) -> Finding | None:
         sent = f"It sent {count} refresh requests, {len(errors)} with a token already spent"
         reason = f"{sent}. A server may end the sign-in for that."
         return Finding("warn", reason, facts, cause="refresh-token-reused")
+    if step.outcome != "result":
+        return _failed_all_the_same(step, wire, facts)
     if count > 1:
         return Finding("info", f"It refreshed {count} times, each with a valid token.", facts)
     return Finding("pass", "It refreshed its token once.", facts)
+
+
+def _failed_all_the_same(step: Evidence, wire: SignInEvidence, facts: Json) -> Finding:
+    # On a busy machine a short token can run out again before the client has used it.
+    later = [sent for sent in step.during if sent.follows(wire.refreshes[-1])]
+    was_taken = any(sent.succeeded for sent in later)
+    if was_taken and not wire.expired_early and any(sent.status == 401 for sent in later):
+        return Finding("inconclusive", "It refreshed, but the new token ran out as well.", facts)
+    reason = "It refreshed its token, but the call failed all the same."
+    return Finding("warn", reason, facts, impact="call-failed", cause="call-lost-at-refresh")
 
 
 def _missed(step: Evidence, wire: SignInEvidence, facts: Json) -> Finding:
