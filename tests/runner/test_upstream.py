@@ -111,3 +111,16 @@ def test_a_command_without_the_dashes_is_told_of_them():
 def test_succeeds_in_a_users_own_file_is_not_weakened(scenario_file):
     path = scenario_file(steps=[{"call": "mine", "expect": ["succeeds"]}])
     assert fitted(str(path)).steps[0].expect == ("succeeds",)
+
+
+@pytest.mark.parametrize("how", ["lists it", "dies with it"])
+def test_an_upstreams_control_codes_do_not_reach_the_terminal(tmp_path, how):
+    codes = "a\x1b[2J\x1b]0;title\x07\x9b\u202e"
+    if how == "lists it":
+        with mcp_spar.serve({"tools": [{"name": codes}]}) as server:
+            said = spar_command("run", "--upstream", server.url, cwd=tmp_path).stderr
+    else:
+        program = f"raise SystemExit({codes!a})"
+        said = spar_command("run", "--tool", "x", "--", sys.executable, "-c", program).stderr
+    assert "[2J" in said
+    assert not {"\x1b", "\x07", "\x9b", "\u202e"} & set(said)

@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from mcp_spar.base import system
@@ -45,8 +46,8 @@ def with_inputs(cells: Sequence[Cell], window: float | None) -> list[Cell]:
         ]
         server = None
         if upstream := launch.upstream:
-            server = [upstream.url, upstream.command, upstream.headers, upstream.tool_arguments]
-            words += upstream.command
+            server = to_builtins(replace(upstream, owner=None, window=None))
+            words += [os.path.join(upstream.folder or "", word) for word in upstream.command]
         parts = (
             [client.name, client.version, client.arguments, client.settings],
             [launch.scenario.to_json(), cell.case.shaping, cell.case.skipped, launch.options],
