@@ -106,6 +106,7 @@ CASES = {
         "wrong-data",
     ),
     "block vanishes": ({"result": WITH_IMAGE}, "warn", "data-lost"),
+    "image as text": ({"result": WITH_IMAGE, "seen": json.dumps(WITH_IMAGE)}, "info", "data-lost"),
     "placeholder": ({"result": WITH_IMAGE, "seen": "Found. [image]"}, "info", "data-lost"),
     "type mended": (
         {"result": WITH_IMAGE, "seen": f"Found.\n[image attached: image/gif] {IMAGE['data']}"},

@@ -33,7 +33,8 @@ _ATTACHMENT = re.compile(r"\[\w+ attached: ([^\]]*)\] ([A-Za-z0-9+/=_-]*)(\.\.\.
 
 
 class ContentChange(msgspec.Struct, frozen=True):
-    """`of` is `text`, `structured`, `detail` (such as annotations), `order`, or a block's type."""
+    """`of` is `text`, `structured`, `detail` (such as annotations), `order`, `mime type`,
+    `media form`, or a block's type."""
 
     change: Change
     of: str
@@ -55,7 +56,20 @@ def compare_content(result: Json, seen: str, traits: Traits) -> list[ContentChan
             return found
         found = [item for item in found if item.of != "structured"]
         return found + [item for item in _search(result, received) if item.of == "structured"]
-    return _search(result, received)
+    found = _search(result, received)
+    return found + _media_as_text(result, received) if traits.has_model else found
+
+
+def _media_as_text(result: Json, received: GivenText) -> list[ContentChange]:
+    """A model can see an image only as an attachment. Its Base64 in a text is noise."""
+    attached = {match[1].partition("/")[0] for match in _ATTACHMENT.finditer(received.text)}
+    return [
+        ContentChange(Change(change="altered", path=b.path, sent=b.type, got="text"), "media form")
+        for b in _blocks(result)
+        if b.type in ("image", "audio") and b.type not in attached
+        if b.payload and any(b.payload in layer for layer in received.layers)
+        if not any(match[2] == b.payload for match in _ATTACHMENT.finditer(received.text))
+    ]
 
 
 def has_text(result: Json) -> bool:

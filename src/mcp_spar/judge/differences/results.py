@@ -97,6 +97,9 @@ def _grade(step: Evidence, item: ContentChange, found: list[ContentChange], resu
         return Grade(
             verdict, "data-lost", f"result-cut{'' if change.told else '-silently'}", reason
         )
+    if item.of == "media form":
+        reason = f"The {change.sent} reached the model as Base64 in a text, not as an attachment."
+        return Grade("info", "data-lost", "media-as-text", reason)
     if item.of == "order":
         return Grade("fail", "wrong-data", "result-reordered", "The result's texts changed places.")
     if item.of == "mime type" or (item.of in _MEDIA and change.change == "altered"):
@@ -149,7 +152,7 @@ def _eased(grade: Grade, step: Evidence, reply: SentResult, item: ContentChange)
         return Grade("info", grade.impact, grade.cause, grade.reason)
     if grade.verdict == "pass" or step.was_legal(reply.exchange):
         return grade
-    if item.of not in ("text", "structured", "order", *_MEDIA):
+    if item.of not in ("text", "structured", "order", "media form", *_MEDIA):
         return Grade("pass", "none", grade.cause, grade.reason)
     if "\N{REPLACEMENT CHARACTER}" in str(item.change.got):
         reason = "It reported a success, with the bytes that it could not read replaced."
