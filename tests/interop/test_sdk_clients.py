@@ -19,3 +19,10 @@ def test_every_sdk_signs_in_and_is_measured_on_an_expired_token(tmp_path):
         "2.6.0": ["pass", "pass", "pass"],
         "1.32.3": ["pass", "pass", "pass"],
     }
+
+
+def test_the_sdks_are_given_a_client_and_the_whole_redirect(tmp_path):
+    scenarios = ("oauth-iss-wrong", "oauth-client-document", "oauth-pre-registered-secret")
+    words = ("--client", "python-sdk", "--client", "ts-sdk-auto", "--transport", "http")
+    cells = run_cells(tmp_path, *scenarios, "oauth-issuer-changed", *words)
+    assert [(c["client"], c["scenario"]) for c in cells if c["verdict"] != "pass"] == []
