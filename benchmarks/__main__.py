@@ -18,7 +18,12 @@ MEASURES = {
     "check": check.warm_checks,
 }
 # These take long, and run only when they are named.
-ON_REQUEST = {"memory": soak.memory, "growth": growth.growth, "steadiness": runs.steadiness}
+ON_REQUEST = {
+    "frameworks": runs.framework_cells,
+    "memory": soak.memory,
+    "growth": growth.growth,
+    "steadiness": runs.steadiness,
+}
 EVERY = {**MEASURES, **ON_REQUEST}
 
 if unknown := set(sys.argv[1:]) - set(EVERY):

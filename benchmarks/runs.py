@@ -15,6 +15,7 @@ from benchmarks.table import Row
 from mcp_spar.base import system
 from mcp_spar.clients.builtin import python_sdk
 from mcp_spar.clients.install import install_folder
+from mcp_spar.clients.registry import make_clients
 from mcp_spar.runner.pool import core_count
 
 ROOT = Path(__file__).parent.parent
@@ -92,6 +93,15 @@ def host_cells(commands):
         ]
         whole, own = json.loads(subprocess.check_output(timing, cwd=ROOT))
         yield Row(f"A further cell, {host}", "s", whole, "the host's process", own, 1 / 1.15)
+
+
+def framework_cells(commands):
+    for client in make_clients(["frameworks"]):
+        name = client.name
+        subprocess.run([*SPAR, "clients", "install", name], check=True, stdout=subprocess.DEVNULL)
+        timing = [ROOT / "scripts/loopback-only", sys.executable, "-m", "benchmarks.framework_cell"]
+        cold, further = json.loads(subprocess.check_output([*timing, name], cwd=ROOT))
+        yield Row(f"A further cell, {name}", "s", further, "a cold cell", cold, 4)
 
 
 def steadiness(commands):

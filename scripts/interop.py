@@ -3,7 +3,8 @@
     python scripts/interop.py [--install-only | --no-install] [PYTEST ARGUMENT...]
 
 What they need is Node 22, Chromium, and each line of tests/interop/needs/*.txt: `client NAME` for
-the client cache, or `npm PACKAGE@VERSION` for .tools/npm. Anything missing is a failure.
+the client cache, `npm PACKAGE@VERSION` for .tools/npm, or `maven COORDINATES` for .tools/maven. Go,
+Cargo, a JDK and Maven must be on PATH. Anything missing is a failure.
 """
 
 import os
@@ -12,6 +13,8 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+from mcp_spar.clients.builtin.java_sdk import DEPENDENCY_PLUGIN
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = ROOT / ".tools"
@@ -57,14 +60,14 @@ def install_system_packages():
 
 
 def needs():
-    found = {"client": set(), "npm": set()}
+    found = {"client": set(), "npm": set(), "maven": set()}
     for path in sorted((TESTS / "needs").glob("*.txt")):
         for line in path.read_text(encoding="utf-8").splitlines():
             if words := line.partition("#")[0].split():
                 if len(words) != 2 or words[0] not in found:
-                    sys.exit(f"interop: {path}: write {line!r} as `client NAME` or `npm PACKAGE`.")
+                    sys.exit(f"interop: {path}: start {line!r} with one of {', '.join(found)}.")
                 found[words[0]].add(words[1])
-    return sorted(found["client"]), sorted(found["npm"])
+    return [sorted(names) for names in found.values()]
 
 
 def install_npm(packages):
@@ -78,6 +81,14 @@ def install_npm(packages):
         marker.write_text(listing)
 
 
+def install_maven(artifacts):
+    for artifact in artifacts:
+        _, name, version, *_ = artifact.split(":")
+        if not any((TOOLS / "maven").glob(f"{name}-{version}*")):
+            copy = [f"{DEPENDENCY_PLUGIN}:copy", f"-DoutputDirectory={TOOLS / 'maven'}"]
+            run("mvn", "--batch-mode", "--quiet", *copy, f"-Dartifact={artifact}")
+
+
 def main(arguments):
     if sys.platform != "linux":
         sys.exit("interop: the tests need Linux, for a network that has only loopback.")
@@ -86,9 +97,10 @@ def main(arguments):
     if "--no-install" not in arguments:
         install_node()
         install_system_packages()
-        clients, packages = needs()
+        clients, packages, artifacts = needs()
         run(sys.executable, "-m", "mcp_spar", "clients", "install", *clients)
         install_npm(packages)
+        install_maven(artifacts)
     if "--install-only" not in arguments:
         rest = [word for word in arguments if word != "--no-install"] or ["-n", "2", str(TESTS)]
         os.chdir(ROOT)

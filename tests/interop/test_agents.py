@@ -16,7 +16,7 @@ PAGE = (ROOT / "docs" / "agents.md").read_text(encoding="utf-8")
 
 
 def calls(cell):
-    return [step["outcome"] for step in cell["steps"] if step["number"]]
+    return [step["outcome"] for step in cell["steps"] if "call" in step]
 
 
 @pytest.fixture(scope="module")

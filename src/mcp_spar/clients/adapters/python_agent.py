@@ -23,7 +23,7 @@ from python_forks import run_or_serve_forks
 _IMPORTED = Path("imported-modules").absolute()
 
 
-class Task:
+class AgentTask:
     """The server is at `url`, or else is started by `command` with `args`."""
 
     instructions = "Do as you are asked."
@@ -79,7 +79,7 @@ def _summary(error: BaseException) -> str:
 
 
 def run() -> None:
-    task, error = Task(json.loads(sys.stdin.buffer.readline())["connect"]), None
+    task, error = AgentTask(json.loads(sys.stdin.buffer.readline())["connect"]), None
     try:
         asyncio.run(main(task))
     except BaseException as raised:

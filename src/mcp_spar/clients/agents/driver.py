@@ -77,10 +77,10 @@ class AgentDriver(Driver):
             # It may have asked the model without offering any tool, and been answered at once.
             if (request := self._model.latest) is not None:
                 self._dialogue.other_parts += request.told.parts
-            answer, failure = self._answers.listing([]), await self._end()
+            answer, (failure, ending) = self._answers.listing([]), await self._end()
             if failure or request is None:
                 answer.outcome, answer.told_user = "error", failure or self._session.last_output
-                answer.details["run_ended"] = True
+                answer.details |= {"run_ended": True, **ending.details}
             answer.details["asked_model"] = request is not None
             return answer
         return self._answers.listing(self._dialogue.request.tools)
@@ -138,7 +138,7 @@ class AgentDriver(Driver):
         return results_of(made, self._dialogue.request, before)
 
     async def _ended_early(self) -> Answer:
-        failure = await self._end()
+        failure, ending = await self._end()
         at_a_limit = (
             _STEP_LIMIT.search(failure) if failure else self._steps_taken >= _LEAST_STEP_LIMIT
         )
@@ -149,13 +149,13 @@ class AgentDriver(Driver):
             )
         quiet_end = "The agent ended with code 0, and had not told its model."
         told_user = failure or f"{quiet_end} {self._session.last_output}".strip()
-        return Answer(outcome="crash", told_user=told_user)
+        return Answer(outcome="crash", told_user=told_user, details=ending.details)
 
-    async def _end(self) -> str | None:
-        """Returns the failure, which belongs to the step in hand and is not counted again."""
+    async def _end(self) -> tuple[str | None, Ending]:
+        """A failure belongs to the step in hand, so it is taken out of the ending."""
         self._ending = await self._session.end(_SECONDS_TO_END)
         failure, self._ending.crash = self._ending.crash, None
-        return failure
+        return failure, self._ending
 
 
 class UnsupportedDriver(Driver):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from mcp_spar.clients.base import Ending
+from mcp_spar.clients.base import Ending, crash_details
 from mcp_spar.clients.hosts.session import HostEnded, HostSession, HostSetup
 from mcp_spar.process.activity import wait_patiently
 from mcp_spar.process.child import Child
@@ -19,6 +19,7 @@ class AgentSession(HostSession):
     mode = "program"
     # A tool of the agent's own that does nothing, if it is known to have one.
     idle_tool: str | None = None
+    way_of_ending = "exited"
 
     def __init__(self, setup: HostSetup) -> None:
         super().__init__(setup, (), {})
@@ -51,10 +52,13 @@ class AgentSession(HostSession):
 
     def _ending(self, left: bool, exit_code: int | None) -> Ending:
         assert self.child is not None
+        failure = self.failure if left else None
+        details = {**crash_details(exit_code, self.child.stderr.text), "ended": self.way_of_ending}
         return Ending(
             exit_code=exit_code,
             stopped=not left,
-            crash=self.failure if left else None,
+            crash=failure,
+            details=details if failure else {},
             stderr=self.child.stderr.text + self.other_output.text.strip(),
             orphans=self.child.orphans,
         )
@@ -89,7 +93,7 @@ class FrameworkSession(AgentSession):
         if told["event"] == "turn-ended":
             self.in_turn = False
         elif told["event"] == "ended":
-            self._ended = told
+            self._ended, self.way_of_ending = told, "raised"
 
     @property
     def failure(self) -> str | None:

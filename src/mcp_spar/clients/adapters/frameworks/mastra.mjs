@@ -24,7 +24,8 @@ export async function main(task) {
       id: "assistant",
       name: "Assistant",
       instructions: task.instructions,
-      model: "openai/gpt-4.1",
+      // Mastra keeps one client for each model and key, and each cell has a model of its own.
+      model: { id: "openai/gpt-4.1", apiKey: `dummy-${crypto.randomUUID()}` },
       tools: { ...tools, idle: createTool({ id: "idle", ...task.idle, inputSchema: z.object({}) }) },
     });
     for await (const message of task.messages()) {

@@ -37,8 +37,9 @@ def _judge_agents_end(step: Evidence) -> Finding | None:
     steps = [done for done in step.record.steps if done.step.kind not in ("wait", "action")]
     if step.done is not steps[-1]:
         return None
-    if late := next((ending.crash for ending in step.record.endings if ending.crash), None):
-        return Finding("fail", f"It failed after the model was told. {_end_of(late)}")
+    if late := next((ending for ending in step.record.endings if ending.crash), None):
+        reason = f"It failed after the model was told. {_end_of(late.crash)}"
+        return Finding("fail", reason, _facts(late.details))
     was_stuck = any(done.outcome == "no-answer" for done in steps)
     if not was_stuck and any(ending.stopped for ending in step.record.endings):
         reason = "The model had finished, but the agent's run or its clean-up never did."
