@@ -152,7 +152,7 @@ def _eased(grade: Grade, step: Evidence, reply: SentResult, item: ContentChange)
         return Grade("info", grade.impact, grade.cause, grade.reason)
     if grade.verdict == "pass" or step.was_legal(reply.exchange):
         return grade
-    if item.of not in ("text", "structured", "order", "media form", *_MEDIA):
+    if item.of not in ("text", "structured", "order", "media form", "mime type", *_MEDIA):
         return Grade("pass", "none", grade.cause, grade.reason)
     if "\N{REPLACEMENT CHARACTER}" in str(item.change.got):
         reason = "It reported a success, with the bytes that it could not read replaced."
