@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from mcp_spar.model_apis.media import describe_attachment
-from mcp_spar.model_apis.refusals import attachment_refusals, tool_refusals
+from mcp_spar.model_apis.refusals import attachment_refusals, refusals_in, tool_refusals
 from mcp_spar.model_apis.rules import CHAT, GEMINI, MESSAGES, RESPONSES, RULES
 
 TEXT = {"type": "string"}
@@ -106,6 +106,11 @@ def test_images(api, claimed, content, rules):
 def test_every_rule_is_seen_to_catch_something():
     elsewhere = {"tool-count", "image-type", "image-bytes", "property-count"}
     assert {r.id for rules in RULES.values() for r in rules} == {b[1] for b in BREACHES} | elsewhere
+
+
+def test_a_custom_clients_details_may_have_any_shape():
+    details = {"api": CHAT, "offered": {"a.b": {}, "c": 1}, "attachments": [{}], "tool_count": "x"}
+    assert [refusal.tool for refusal in refusals_in(details)] == ["a.b"]
 
 
 def test_the_number_of_properties():

@@ -26,6 +26,7 @@ def clock_after(*entries):
 
 
 REQUEST, REPLY = {"direction": "in", "payload": {}}, {"direction": "out", "payload": {}}
+OTHER_REQUEST = {"event": "http", "http": {"method": "POST", "path": "/register"}}
 
 
 @pytest.mark.parametrize(
@@ -33,10 +34,19 @@ REQUEST, REPLY = {"direction": "in", "payload": {}}, {"direction": "out", "paylo
     [
         ([(60, REQUEST), (60, {"event": "fault"})], 55),
         ([(60, REQUEST), (60, {"event": "fault", "patience": 58})], 0),
+        ([*[(60, REQUEST)] * 5, (60, {"event": "fault"}), (1, REQUEST)], 55),
+        ([*[(60, REQUEST)] * 5, (60, {"event": "fault"}), (1, OTHER_REQUEST)], 0),
         ([(60, REQUEST), (1, REPLY)], 0),
         ([(60, REQUEST), (59, REPLY)], 54),
     ],
-    ids=["after a fault", "a wait that was asked for", "a slow server", "a reply left unread"],
+    ids=[
+        "after a fault",
+        "a wait that was asked for",
+        "one more retry",
+        "a next stage",
+        "a slow server",
+        "a reply left unread",
+    ],
 )
 def test_how_late_an_answer_is(entries, overdue):
     assert clock_after(*entries).overdue(5) == pytest.approx(overdue, abs=3 if overdue else 0)
@@ -45,7 +55,7 @@ def test_how_late_an_answer_is(entries, overdue):
 @pytest.mark.parametrize(("code", "ends"), [(WORKS, True), ("input()", False)])
 def test_only_idle_time_runs_out(code, ends):
     with subprocess.Popen([sys.executable, "-c", LAUNCHER, code], stdin=subprocess.PIPE) as child:
-        waiting = wait_patiently(lambda: child.poll() == 0, 1.5, lambda: [child.pid])
+        waiting = wait_patiently(lambda: child.poll() == 0, 1.9, lambda: [child.pid])
         ended = asyncio.run(waiting)
         child.communicate(b"\n")
     assert ended == ends

@@ -29,9 +29,12 @@ class StandInHost(Client, Driver):
         self._conversation = conversation
         return self
 
+    async def shake_hands(self, op):
+        self._server = await self._stack.enter_async_context(connect(HttpTarget(op["url"])))
+
     async def perform(self, op):
         if op["op"] == "connect":
-            self._server = await self._stack.enter_async_context(connect(HttpTarget(op["url"])))
+            await self.shake_hands(op)
         if op["op"] == "call":
             result = await self._server.request(
                 "tools/call", {"name": op["tool"], "arguments": op["arguments"]}

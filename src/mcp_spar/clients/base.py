@@ -79,13 +79,15 @@ class ConversationSetup(msgspec.Struct, frozen=True, kw_only=True):
     `folder` is fresh and is removed afterwards. `connect` is the operation that will come first,
     `tools` names the server's tools, and `ops` the kinds of operation that will follow.
     `server_offer` is for recognising the server's words in a model request, where a host has
-    reworded them.
+    reworded them. If the server `starts_at_once`, a host's start-up timer could only measure the
+    machine, and may be made longer.
     """
 
     folder: Path
     connect: Json
     tools: tuple[str, ...] = ()
     ops: tuple[str, ...] = ()
+    starts_at_once: bool = False
     server_offer: Callable[[], ServerOffer] = ServerOffer
 
 
@@ -157,6 +159,10 @@ class Client(ABC):
     def needs_trial(self) -> bool:
         """Whether to try a healthy server first, since our way of driving it may not fit."""
         return False
+
+    @property
+    def trial_advice(self) -> str:
+        return "Use its pinned version; `mcp-spar clients` shows it."
 
     def is_installed(self) -> bool:
         return self.path is not None or self.installer is None or self.installer.is_installed()

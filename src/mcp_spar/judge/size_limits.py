@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import msgspec
 
 from mcp_spar.faults.kinds.pad import POSITION_MARK
-from mcp_spar.host_configs.limits import Cut
+from mcp_spar.host_configs.limits import SizeLimit
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.protocol.values import object_at, objects_at, text_at, texts_of
@@ -18,7 +18,7 @@ _IN_A_FILE = "the path of a file that holds it"
 _NOTICE = re.compile(r"truncat|omitted|too large|exceed", re.IGNORECASE)
 
 
-class Sample(msgspec.Struct, frozen=True):
+class SizeSample(msgspec.Struct, frozen=True):
     """`instead` is None if all `size` characters arrived. `kept` of them did in any case."""
 
     size: int
@@ -26,7 +26,7 @@ class Sample(msgspec.Struct, frozen=True):
     kept: int = 0
 
 
-def samples_in(step: Evidence) -> tuple[str, list[Sample]]:
+def samples_in(step: Evidence) -> tuple[str, list[SizeSample]]:
     """The part that the step measures, and its samples."""
     if step.step.kind == "call":
         calls = [Evidence(step.record, done, step.traffic) for done in (*step.earlier, step.done)]
@@ -39,27 +39,27 @@ def samples_in(step: Evidence) -> tuple[str, list[Sample]]:
     return part, [_tool(step, tool, part) for tool in tools]
 
 
-def cut_in(samples: list[Sample]) -> Cut | None:
+def cut_in(samples: list[SizeSample]) -> SizeLimit | None:
     """A client that keeps as much as it may shows its exact limit in what it kept."""
     if not (cut := sorted((s for s in samples if s.instead), key=lambda s: s.size)):
         return None
     at = max((s.size for s in samples if s.size < cut[0].size), default=0)
-    return Cut(max(at, min(s.kept for s in cut)), cut[0].size, str(cut[-1].instead))
+    return SizeLimit(max(at, min(s.kept for s in cut)), cut[0].size, str(cut[-1].instead))
 
 
-def _result(call: Evidence) -> Sample:
+def _result(call: Evidence) -> SizeSample:
     in_file = any(file["whole"] for file in call.answer.details.get("files", ()))
     return _text("".join(texts_of(call.result or {})), call.seen, in_file)
 
 
-def _instructions(step: Evidence) -> Iterator[Sample]:
+def _instructions(step: Evidence) -> Iterator[SizeSample]:
     details = step.answer.details
     if sent := next(filter(None, (text_at(e.result, "instructions") for e in step.during)), ""):
         places = [step.seen, *details.get("instructions", ())]
         yield max((_text(sent, got) for got in places), key=lambda sample: sample.kept)
 
 
-def _tool(step: Evidence, tool: Json, part: str) -> Sample:
+def _tool(step: Evidence, tool: Json, part: str) -> SizeSample:
     offered = step.answer.details.get("offered")
     offer = object_at(offered, tool["name"])
     got = step.seen if offered is None else encode(offer.get(part)).decode()
@@ -67,26 +67,26 @@ def _tool(step: Evidence, tool: Json, part: str) -> Sample:
         return _text(tool["description"], "" if offer.get("in_file") else got, "in_file" in offer)
     size, fields = len(encode(tool["inputSchema"])), object_at(tool, "inputSchema", "properties")
     if offered is not None and not offer:
-        return Sample(size, "no tool at all")
+        return SizeSample(size, "no tool at all")
     if offer.get("in_file"):
-        return Sample(size, _IN_A_FILE)
+        return SizeSample(size, _IN_A_FILE)
     if not set(fields) <= set(re.findall(r"\w+", got)):
-        return Sample(size, "a schema without its properties")
+        return SizeSample(size, "a schema without its properties")
     described = [text_at(field, "description") for field in fields.values()]
     if any(got.count(text) < described.count(text) for text in set(described)):
-        return Sample(size, "the properties without their descriptions")
-    return Sample(size)
+        return SizeSample(size, "the properties without their descriptions")
+    return SizeSample(size)
 
 
-def _text(sent: str, got: str, in_file: bool = False) -> Sample:
+def _text(sent: str, got: str, in_file: bool = False) -> SizeSample:
     marks, arrived = list(POSITION_MARK.finditer(sent)), set(POSITION_MARK.findall(got))
     lost = [index for index, mark in enumerate(marks) if mark[0] not in arrived]
     if not lost and sent[-20:].splitlines()[-1] in got:
-        return Sample(len(sent), kept=len(sent))
+        return SizeSample(len(sent), kept=len(sent))
     # The line before the first lost mark may itself be cut, so it is not counted.
     head = marks[max(lost[0] - 1, 0) if lost else -1].start()
     tail = len(sent) - marks[lost[-1] + 1].start() if lost and lost[-1] + 1 < len(marks) else 0
     ends = [f"{end} {size:,}" for end, size in (("first", head), ("last", tail)) if size]
     given = [f"the {' and '.join(ends)} characters"] if ends else []
     given += [_IN_A_FILE] if in_file else ["a notice"] if _NOTICE.search(got) else []
-    return Sample(len(sent), ", and ".join(given) or "nothing", head + tail)
+    return SizeSample(len(sent), ", and ".join(given) or "nothing", head + tail)

@@ -9,6 +9,7 @@ import msgspec
 from mcp_spar.model_apis.rules import RULES, ApiRule
 from mcp_spar.model_apis.schemas import SCHEMA_TESTS
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import object_at, objects_at, text_at
 
 
 class ApiRefusal(msgspec.Struct, frozen=True):
@@ -29,10 +30,10 @@ class ApiRefusal(msgspec.Struct, frozen=True):
 
 def refusals_in(details: Json, api: str = "") -> list[ApiRefusal]:
     """For the `details` of a client's answer. `api` is for old records, which do not name one."""
-    api = details.get("api", api)
+    api, count = text_at(details, "api") or api, details.get("tool_count")
     return [
-        *tool_refusals(api, details.get("offered") or {}, details.get("tool_count")),
-        *attachment_refusals(api, details.get("attachments") or []),
+        *tool_refusals(api, object_at(details, "offered"), count if type(count) is int else None),
+        *attachment_refusals(api, objects_at(details, "attachments")),
     ]
 
 
@@ -45,9 +46,10 @@ def tool_refusals(
     search result or as TypeScript, is not declared to the API, so no rule applies to it.
     """
     declared = {
-        tool: offer
+        tool: {**offer, "name": text_at(offer, "name") or tool}
         for tool, offer in offered.items()
-        if offer.get("declared", not isinstance(offer.get("schema"), str))
+        if isinstance(offer, dict)
+        and offer.get("declared", not isinstance(offer.get("schema"), str))
     }
     count = len(declared) if tool_count is None else tool_count
     copies = Counter(offer["name"] for offer in declared.values())
@@ -62,7 +64,7 @@ def tool_refusals(
 
 def attachment_refusals(api: str, attachments: Iterable[Json]) -> Iterator[ApiRefusal]:
     """Each attachment is as `media.describe_attachment` gives it."""
-    for image in (a for a in attachments if a["type"].startswith("image/")):
+    for image in (a for a in attachments if text_at(a, "type").startswith("image/")):
         claimed, real = image["type"], image.get("real_type")
         for rule in RULES.get(api, ()):
             if rule.id == "image-type" and claimed not in rule.value:
@@ -78,7 +80,7 @@ def _problem(rule: ApiRule, offer: Json, copies: int) -> str | None:
         return f'the name "{name}" (only letters, digits and `{rule.value}`)'
     if rule.id == "name-length" and len(name) > rule.value:
         return f"a name of {len(name)} characters (at most {rule.value})"
-    if rule.id == "name-repeated" and max(copies, offer.get("copies", 1)) > 1:
+    if rule.id == "name-repeated" and (copies > 1 or offer.get("copies")):
         return f'two tools named "{name}"'
     if rule.id in SCHEMA_TESTS and isinstance(schema, dict):
         return next(SCHEMA_TESTS[rule.id](schema, rule.value), None)

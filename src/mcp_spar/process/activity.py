@@ -12,10 +12,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
+import msgspec
 import psutil
 
 _SAMPLE_SECONDS = 0.5
+_SPELLS_TO_FILL = 4
 _POLL_SECONDS = 0.02
+_LONGEST_GAP_SECONDS = 0.12
 # Past this much work a process is taken to be spinning, and its time counts again.
 _MOST_WORK_SECONDS = 20.0
 _MOST_BUSY_SECONDS = 600.0
@@ -23,35 +26,49 @@ _MOST_BUSY_SECONDS = 600.0
 _PARENTS: dict[int, int] = {}
 
 
+class _Spell(msgspec.Struct):
+    end: float
+    seconds: float
+    busy: float = 0.0
+
+
 class ActivityMeter:
-    """Call `sample` often. `roots` gives the ids of the processes whose descendants count too."""
+    """Call `sample` ten times a second. `roots` gives process ids, whose descendants count too."""
 
     def __init__(self, roots: Callable[[], Iterable[int]]) -> None:
         self._roots = roots
-        self._sampled = time.time()
+        self._sampled = self._called = time.time()
+        self._own_delay = 0.0
         self._totals: dict[int, tuple[float, float]] | None = None
-        self._spells: list[tuple[float, float]] = []
+        self._spells: list[_Spell] = []
         self.worked = 0.0
 
     def busy_since(self, moment: float) -> float:
-        return sum(min(busy, end - moment) for end, busy in self._spells if end > moment)
+        return sum(min(s.busy, s.end - moment) for s in self._spells if s.end > moment)
 
     def sample(self) -> None:
         """Does nothing for the first moments, so a quick step never pays for a process scan."""
+        # If this very call came late, then we were held up, and so was any server in this process.
+        self._own_delay += max(0.0, time.time() - self._called - _LONGEST_GAP_SECONDS)
+        self._called = time.time()
         if time.time() < self._sampled + _SAMPLE_SECONDS:
             return
         before, self._totals = self._totals, dict(_thread_times(_family(self._roots())))
         elapsed, self._sampled = time.time() - self._sampled, time.time()
         if self.worked > _MOST_WORK_SECONDS or self.busy_since(0) > _MOST_BUSY_SECONDS:
             return
-        # If this very call came late, then we were starved too, and so was a server of ours.
-        busy = max(0.0, elapsed - 1.5 * _SAMPLE_SECONDS)
+        busy, self._own_delay = self._own_delay, 0.0
         if before is not None:
             for thread, (worked, waited) in self._totals.items():
                 worked_before, waited_before = before.get(thread, (0.0, 0.0))
                 self.worked += max(0.0, worked - worked_before)
                 busy += max(0.0, worked + waited - worked_before - waited_before)
-        self._spells.append((self._sampled, min(busy, elapsed)))
+        self._spells.append(_Spell(self._sampled, elapsed))
+        # A wait for a core is reported only once it has ended, so it may belong to earlier spells.
+        for spell in reversed(self._spells[-_SPELLS_TO_FILL:]):
+            added = min(busy, spell.seconds - spell.busy)
+            spell.busy += added
+            busy -= added
 
 
 async def wait_patiently(

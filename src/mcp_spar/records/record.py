@@ -26,7 +26,7 @@ class StepRecord(msgspec.Struct, kw_only=True):
     conversation, unless the scenario has them as steps of its own. `asked` has the arguments of
     each of its calls, where they are not the step's own because a placeholder was filled in.
 
-    `busy` is the part of `seconds` in which the client was working or starved of a core, which does
+    `busy` is the part of `seconds` in which the client was working or `starved` of a core. It does
     not count against it. `overdue` is how far it overran the default window, whatever `--timeout`.
     """
 
@@ -37,6 +37,7 @@ class StepRecord(msgspec.Struct, kw_only=True):
     seconds: float = 0.0
     window: float = 0.0
     busy: float = 0.0
+    starved: float = 0.0
     overdue: float = 0.0
     first_entry: int = 0
     end_entry: int = 0

@@ -20,6 +20,7 @@ from mcp_spar.runner.operations import as_given, op_name, operation
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell
 from mcp_spar.runner.server_offer import offer_in
 from mcp_spar.runner.server_state import own_state
+from mcp_spar.runner.starvation import starts_at_once, starved_step
 from mcp_spar.runner.window import StepClock
 from mcp_spar.scenarios.matching import belongs_to
 from mcp_spar.scenarios.model import Step
@@ -31,6 +32,7 @@ LendCore = Callable[[], AbstractAsyncContextManager[None]]
 Serve = Callable[[Path], AbstractAsyncContextManager[CellServer]]
 
 _TICK = 0.1
+_TRIES_WHEN_STARVED = 3
 _SECONDS_TO_REACH_SERVER = 5.0
 _SECONDS_TO_LEAVE = 8.0
 _WORST_FIRST = ("crash", "no-answer", "not-offered", "error", "tool-error", "result")
@@ -38,6 +40,23 @@ _WORST_FIRST = ("crash", "no-answer", "not-offered", "error", "tool-error", "res
 
 async def run_cell(cell: Cell, lend_core: LendCore, serve: Serve | None = None) -> Record:
     """`serve` stands in for the scenario's own server. It is given the cell's scratch folder."""
+    if serve is not None or cell.case.launch.upstream is not None:
+        # A real server may well be slow to start, and its tools must not be called again.
+        return await _run_once(cell, lend_core, serve)
+    for _ in range(_TRIES_WHEN_STARVED):
+        record = await _run_once(cell, lend_core, None)
+        if (starved := starved_step(record)) is None:
+            break
+    else:
+        assert starved is not None
+        record.problem = (
+            f"{cell.client.name} gave up on a healthy server while it was starved of a core for "
+            f"{starved.starved:.0f} s. Run it again with fewer --jobs, or on a quieter machine."
+        )
+    return record
+
+
+async def _run_once(cell: Cell, lend_core: LendCore, serve: Serve | None) -> Record:
     record = cell.blank_record()
     record.started = time.time()
     with scratch_folder() as folder:
@@ -175,6 +194,7 @@ class _CellRun:
             connect=connect,
             tools=tuple(dict.fromkeys(tools)),
             ops=ops,
+            starts_at_once=starts_at_once(launch),
             server_offer=lambda: offer_in(self._server.entries()),
         )
         self._driver = await client.start(conversation)
@@ -229,7 +249,7 @@ class _CellRun:
         finally:
             work.cancel()
             done.window = round(clock.opened - clock.began + window, 3)
-            done.busy = round(clock.busy, 1)
+            done.busy, done.starved = round(clock.busy, 1), round(clock.starved, 1)
             done.overdue = round(clock.overdue(DEFAULT_WINDOW + allowance), 1)
 
     async def _end_conversation(self) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from mcp_spar.clients.base import Driver
 from mcp_spar.process.activity import ActivityMeter
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import text_at
 from mcp_spar.trace.entries import Received, RuleFired, TraceEntry, typed
 
 # A client that retries for ever must not keep its cell open for ever.
@@ -22,9 +23,9 @@ _QUIET_SECONDS = 0.4
 class StepClock:
     """`waited` is the time that counts against the client. The caller compares it with a window.
 
-    The window opens at the step's first request. It opens afresh at each of the next few, and only
-    after any wait that a fault imposes or asks for. Until the server sees a request, the client has
-    `start_seconds` more.
+    The window opens at the step's first request. It opens afresh at each of the next few, at each
+    of a new kind, as in a sign-in, and after any wait that a fault imposes or asks for. Until the
+    server sees a request, the client has `start_seconds` more.
     """
 
     def __init__(self, driver: Driver, start_seconds: float) -> None:
@@ -32,6 +33,8 @@ class StepClock:
         self._meter = ActivityMeter(lambda: driver.pids)
         self._start_seconds = start_seconds
         self._arrivals: list[float] = []
+        self._requests = 0
+        self._kinds: set[tuple[str, str, str]] = set()
         self._waits: list[float] = []
         self._last_entry: TraceEntry | None = None
         self._longest = 0.0
@@ -42,17 +45,26 @@ class StepClock:
         for entry in map(typed, new_entries):
             self._last_entry = entry
             if isinstance(entry, Received):
-                self._arrivals.append(entry.ts)
+                self._note_request(entry)
             elif isinstance(entry, RuleFired):
                 self._waits.append(entry.ts + entry.patience)
         self.entries_read += len(new_entries)
-        if len(self._arrivals) < _MOST_REQUESTS:
+        if self._requests < _MOST_REQUESTS:
             self._meter.sample()
         self._longest = max(self._longest, self.waited)
 
+    def _note_request(self, entry: Received) -> None:
+        kind = (entry.http_method, entry.path, text_at(entry.payload, "method"))
+        self._requests += 1
+        if self._requests <= _MOST_EXTENSIONS or (
+            kind not in self._kinds and self._requests < _MOST_REQUESTS
+        ):
+            self._arrivals.append(entry.ts)
+        self._kinds.add(kind)
+
     @property
     def opened(self) -> float:
-        arrivals = self._arrivals[:_MOST_EXTENSIONS] or [self.began + self._start_seconds]
+        arrivals = self._arrivals or [self.began + self._start_seconds]
         return max(*arrivals, *self._waits[:_MOST_EXTENSIONS], self.began)
 
     @property
@@ -63,6 +75,10 @@ class StepClock:
     @property
     def busy(self) -> float:
         return self._meter.busy_since(self.began)
+
+    @property
+    def starved(self) -> float:
+        return max(0.0, self.busy - self._meter.worked)
 
     @property
     def is_held_by_fault(self) -> bool:

@@ -10,11 +10,12 @@ from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.model_apis.refusals import ApiRefusal, refusals_in
 from mcp_spar.model_apis.rules import RULES
+from mcp_spar.protocol.values import text_at
 from mcp_spar.records.record import StepRecord
 
 
 def judge(step: Evidence) -> list[Finding]:
-    api = step.answer.details.get("api") or step.record.settings.get("api", "")
+    api = text_at(step.answer.details, "api") or step.record.settings.get("api", "")
     refusals, earlier = _refusals(step, [step.done]), _refusals(step, step.earlier)
     by_rule: dict[str, list[ApiRefusal]] = {}
     for refusal in refusals:

@@ -27,6 +27,9 @@ def judge(step: Evidence) -> Finding:
         largest = max(sample.size for sample in samples)
         reason = f"All of the {part} reached {step.audience}, up to {largest:,} characters."
         return Finding("info", reason, {"limit": part, "cut": None})
+    if not cut.at and cut.instead == "nothing":
+        reason = f"Nothing of the {part} reached {step.audience}."
+        return Finding("info", reason, {"limit": part, "cut": msgspec.to_builtins(cut)})
     reason = (
         f"The limit on the {part} is between {cut.at:,} and {cut.before:,} characters. Past it, "
         f"{step.audience} gets {cut.instead}."
@@ -40,10 +43,14 @@ def _timeout(step: Evidence) -> Finding:
     if step.outcome == "no-answer":
         reason = f"It was still waiting after {step.done.window:.0f} s."
         return Finding("info", reason, {"limit": name, "seconds": None})
-    # A client that starts a second process gives that one no longer than it gave the first.
-    held = [exchange for exchange in step.faults if exchange.pid == step.faults[0].pid]
-    ends = [e.ts for e in held[-1].events if e.event in ("cancelled", "disconnect")]
-    ends += [e.ts for e in step.during if e.follows(held[-1]) and e.pid != held[-1].pid]
+    # Only the first attempt counts. A second one repeats a method, or starts another process.
+    held, ends = step.faults[:1], []
+    for exchange in step.faults[1:]:
+        if exchange.pid != held[0].pid or exchange.method in [e.method for e in held]:
+            ends.append(exchange.ts)
+            break
+        held.append(exchange)
+    ends += [e.ts for e in held[-1].events if e.event in ("cancelled", "disconnect")]
     ends += [e.ts for e in step.during if e.follows(held[-1]) and e.method == _CANCELLED]
     ends += [e.ts for e in step.traffic.entries[held[-1].position :] if e.event == "stdin-closed"]
     seconds = round(min([step.done.started + step.done.seconds, *ends]) - held[0].ts, 1)

@@ -1,0 +1,70 @@
+"""Keeps a client's own timers from deciding a verdict on a crowded machine.
+
+Our clock stops while a client is starved of a core, but the client's timers do not. So a host is
+given more time where the scenario is not about starting, and a step that ran out of time while
+starved is tried again.
+"""
+
+import re
+
+from mcp_spar.records.record import Record, StepRecord
+from mcp_spar.scenarios.model import as_tuple
+from mcp_spar.server.launch import Launch
+from mcp_spar.trace.entries import ActionTaken, RuleFired
+from mcp_spar.trace.traffic import Traffic
+
+# The shortest start-up timer of a built-in client is a few seconds, so less cannot matter.
+_LEAST_SECONDS = 2.0
+_TIMED_OUT = re.compile(r"time[ds]?[ -]?out", re.IGNORECASE)
+
+
+def starts_at_once(launch: Launch) -> bool:
+    """Whether the server is our own, and no rule can touch a handshake or a listing."""
+    return launch.upstream is None and all(
+        rule.when.tool is not None or as_tuple(rule.when.method) == ("tools/call",)
+        for rule in launch.scenario.rules
+    )
+
+
+def starved_step(record: Record) -> StepRecord | None:
+    """A step that failed for want of a core, and not for anything that the server did."""
+    for done in record.steps:
+        if done.starved < _LEAST_SECONDS:
+            continue
+        if done.step.kind == "connect" and done.outcome in ("error", "not-reached"):
+            if _start_ran_out(record, done):
+                return done
+        elif _request_ran_out(record, done):
+            return done
+    return None
+
+
+def _request_ran_out(record: Record, done: StepRecord) -> bool:
+    """An agent reports no outcome, so its timeout may look like a result."""
+    if done.outcome == "result" and not record.traits.outcomes_are_inferred:
+        return False
+    traffic = Traffic(record.trace[: done.end_entry])
+    is_healthy = not traffic.of_kind(RuleFired) and not traffic.of_kind(ActionTaken)
+    is_servers_word = _TIMED_OUT.search(str([e.sent for e in traffic.exchanges]))
+    return is_healthy and _mentions_a_timeout(done) and not is_servers_word
+
+
+def _mentions_a_timeout(done: StepRecord) -> bool:
+    return _TIMED_OUT.search(f"{done.answer.seen} {done.answer.told_user}") is not None
+
+
+def _start_ran_out(record: Record, done: StepRecord) -> bool:
+    end = done.end_entry if done.outcome == "error" else len(record.trace)
+    traffic = Traffic(record.trace[:end])
+    own = [exchange for exchange in traffic.exchanges if exchange.position >= done.first_entry]
+    fired = traffic.of_kind(RuleFired, done.first_entry)
+    if traffic.server_is_down() or any(rule.patience for rule in fired):
+        return False
+    if any(e.fault and e.is_request for e in own) or any(r.exchange is None for r in fired):
+        return False  # It may have timed out on a reply that it could not read.
+    if _mentions_a_timeout(done):
+        return True
+    if fired or any(exchange.failure for exchange in own):
+        return False
+    listed = [e.ts for e in own if e.method == "tools/list" and e.succeeded]
+    return not listed or listed[-1] - own[0].ts > _LEAST_SECONDS
