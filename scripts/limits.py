@@ -13,7 +13,7 @@ import click
 import msgspec
 
 from mcp_spar.base.errors import SparError
-from mcp_spar.host_configs.limits import DATA, ClientLimits, Cut, measured_limits
+from mcp_spar.host_configs.limits import DATA, ClientLimits, SizeLimit, measured_limits
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.report.sources import read_sources
 
@@ -49,7 +49,7 @@ def _take(cell: Judged, limits: dict[str, ClientLimits]) -> None:
             limits[record.client] = ClientLimits(version=record.version)
         own = limits[record.client]
         if "cut" in facts:
-            setattr(own, facts["limit"], msgspec.convert(facts["cut"], Cut | None))
+            setattr(own, facts["limit"], msgspec.convert(facts["cut"], SizeLimit | None))
             own.sizes_measured = sorted({*own.sizes_measured, facts["limit"]})
         else:
             # A timer starts a little before the server sees the request, and timeouts are round.

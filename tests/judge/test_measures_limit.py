@@ -4,9 +4,14 @@ import runpy
 
 import pytest
 
+from mcp_spar.clients.base import Answer
 from mcp_spar.clients.registry import client_names, make_client
 from mcp_spar.host_configs.limits import measured_limits
+from mcp_spar.judge.verdicts import judge
+from mcp_spar.records.record import StepRecord
+from mcp_spar.runner.plan import Cell, load_cases
 from mcp_spar.scenarios.library import find_all
+from mcp_spar.scenarios.shaping import Shaping
 from tests.support.command import ROOT
 from tests.support.stand_in_host import StandInHost, findings_of
 
@@ -59,6 +64,22 @@ def test_a_cut_is_found(scenario, limit, at, before, instead):
 def test_no_cut_is_found_where_there_is_none(part):
     (found,) = findings_of("measures-limit", f"limit-{part}", StandInHost())
     assert found.facts == {"limit": part, "cut": None}
+
+
+def test_the_time_is_that_of_the_first_attempt():
+    (case,) = load_cases(["timeout-at-start"], Shaping())
+    record = Cell(StandInHost(), case, "http").blank_record()
+    attempts = [(1, "server/discover"), (9, "initialize"), (61, "server/discover")]
+    for number, (ts, method) in enumerate(attempts, 1):
+        at = {"ts": ts, "pid": 1, "exchange": number}
+        request = {"jsonrpc": "2.0", "id": number, "method": method}
+        record.trace += [{**at, "direction": "in", "payload": request}, {**at, "event": "fault"}]
+    (step,) = case.launch.scenario.steps
+    record.steps = [
+        StepRecord(number=1, step=step, answer=Answer(outcome="error"), seconds=121, end_entry=6)
+    ]
+    (found,) = [check for check in judge(record).checks if check.id == "measures-limit"]
+    assert found.facts == {"limit": "startup_seconds", "seconds": 60}
 
 
 def test_all_leaves_out_the_slow_group():

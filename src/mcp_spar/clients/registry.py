@@ -1,4 +1,4 @@
-"""Makes a client from `NAME`, `NAME@VERSION` or `NAME=PATH`."""
+"""Makes a client from `NAME`, `NAME@VERSION`, `NAME=PATH` or `FILE.toml`."""
 
 import os
 import re
@@ -25,7 +25,15 @@ def client_module(name: str) -> ModuleType:
     return load_part(_PACKAGE, name, "client")
 
 
+def is_host_file(spec: str) -> bool:
+    return spec.lower().endswith(".toml") and spec.partition("=")[0] not in client_names()
+
+
 def make_client(spec: str) -> Client:
+    if is_host_file(spec):
+        from mcp_spar.clients.host_file import FileHost
+
+        return FileHost(spec)
     name, mark, rest = re.split(r"(@|=|$)", spec, maxsplit=1)
     module = client_module(name)
     path, version = None, module.VERSION
@@ -54,7 +62,7 @@ def make_clients(specs: Iterable[str]) -> list[Client]:
             clients += members
         elif name in GROUPS:
             raise InputError(f"{name} is a group, so it takes no version or path. Name one client.")
-        elif name in client_names():
+        elif name in client_names() or is_host_file(spec):
             clients.append(make_client(spec))
         else:
             raise InputError(unknown_name("client", name, [*client_names(), *GROUPS]))

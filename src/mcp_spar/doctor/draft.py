@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -48,6 +49,11 @@ class Draft:
     ) -> None:
         if message.startswith(f"{self.title} "):  # An unknown host's title is in lower case.
             message = message[0].upper() + message[1:]
+        if self.host.command_key != "command":
+            message, fix = (
+                re.sub(r"(?<=`)\w+(?=`)", lambda key: self.host.respelled(key[0]), text)
+                for text in (message, fix)
+            )
         finding = DoctorFinding(stage, severity, message, fix, corrects)
         if finding not in self.findings:
             self.findings.append(finding)

@@ -16,7 +16,7 @@ from mcp_spar.host_configs.variables import placeholders, without_placeholders
 from mcp_spar.mcp_client.display import printable
 
 HIDDEN = "<hidden>"
-TABLES = ("env", "environment", "headers", "http_headers")
+TABLES = ("env", "environment", "envs", "headers", "http_headers")
 _QUOTE_CHARACTERS = 300
 _NAMES_ONLY = ("bearer_token_env_var", "env_vars", "env_http_headers", "authProviderType")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")

@@ -16,9 +16,10 @@ from mcp_spar.host_configs.model import HostFormat, KeyPath
 from mcp_spar.host_configs.quirks import Quirk
 from mcp_spar.protocol.values import object_at
 
-URL_KEYS = ("url", "httpUrl", "serverUrl")
+URL_KEYS = ("url", "httpUrl", "serverUrl", "uri")
 _WRAPPER = re.compile(r"mcp|(mcp|context)?[-_. ]?servers?", re.IGNORECASE)
 _MOST_WRAPPERS = 4
+_FORMATS = {".toml": "toml", ".yaml": "yaml", ".yml": "yaml"}
 
 
 class ConfigEntry(Struct, frozen=True):
@@ -45,21 +46,28 @@ def read_config(file: AnyPath, host: HostFormat | None = None) -> Config:
 
 
 def parse_config(data: bytes, path: Path, host: HostFormat | None = None) -> Config:
-    is_toml = host.format == "toml" if host else path.suffix.lower() == ".toml"
-    read = document.parse(data, "toml" if is_toml else "json")
+    read = document.parse(data, host.format if host else _FORMATS.get(path.suffix.lower(), "json"))
     host = host or places.guess_host(path, read)
     host = replace(host, **host.by_file_name.get(path.name, {}))
     if read.format not in (None, host.format):
         read = replace(read, quirks=(Quirk(f"{read.format}-for-{host.format}"), *read.quirks))
     project = places.project_of(path, host) or Path.cwd()
-    return Config(path, host, read, tuple(_entries(read.value, host, project)))
+    return Config(path, host, read, tuple(_servers(_entries(read.value, host, project), host)))
+
+
+def _servers(entries: Iterator[ConfigEntry], host: HostFormat) -> Iterator[ConfigEntry]:
+    for entry in entries:
+        if not isinstance(entry.fields, dict):
+            yield entry
+        elif entry.fields.get("type") not in host.other_types:
+            yield replace(entry, fields={host.respelled(k): v for k, v in entry.fields.items()})
 
 
 def names_a_server(value: Any) -> bool:
     if not isinstance(value, dict) or value.get("type") == "command":  # A hook or a status line.
         return False
     fields = {**value, **object_at(value, "transport")}
-    return any(isinstance(fields.get(key), str | list) for key in ("command", *URL_KEYS))
+    return any(isinstance(fields.get(key), str | list) for key in ("command", "cmd", *URL_KEYS))
 
 
 def _entries(value: Any, host: HostFormat, project: Path) -> Iterator[ConfigEntry]:
@@ -84,6 +92,7 @@ def _walk(value: Any, under: KeyPath, host: HostFormat, project: Path) -> Iterat
     is_read = under in host.keys
     for key, item in value.items():
         wraps = _WRAPPER.fullmatch(key) and isinstance(item, dict | list)
+        wraps = wraps or ((*under, key) in host.keys and isinstance(item, dict | list))
         if wraps and not names_a_server(item) and len(under) < _MOST_WRAPPERS:
             yield from _walk(item, (*under, key), host, project)
         elif is_read:

@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.files import detect_encoding
-from mcp_spar.host_configs import loose_json, loose_toml
+from mcp_spar.host_configs import loose_json, loose_toml, yaml_text
 from mcp_spar.host_configs.quirks import Quirk, Unreadable
 
 FILE_BYTES = 32 * 1024 * 1024
+_PARSERS = {"json": loose_json.parse, "toml": loose_toml.parse, "yaml": yaml_text.parse}
 _TOML_LINE = re.compile(r"^[ \t]*(\[[A-Za-z_][^\n,]*\][ \t]*(#.*)?$|[\w.-]+[ \t]*=)", re.MULTILINE)
 _JSON_START = re.compile(r"^[ \t]*(\{|\"\w+\"[ \t]*:)", re.MULTILINE)
 
@@ -60,12 +61,14 @@ def parse(data: bytes, expected: str = "json") -> ConfigDocument:
     if not text.strip():
         return ConfigDocument({}, None, tuple(quirks))
     as_toml, as_json = _TOML_LINE.search(text), _JSON_START.search(text)
-    if as_toml and not (as_json and as_json.start() < as_toml.start()):
+    if expected == "yaml":  # JSON is YAML too.
+        found = expected
+    elif as_toml and not (as_json and as_json.start() < as_toml.start()):
         found = "toml"
     else:
-        found = "json" if as_json else expected
+        found = "json" if as_json or expected == "form" else expected
     try:
-        value = (loose_toml if found == "toml" else loose_json).parse(text, quirks)
+        value = _PARSERS[found](text, quirks)
     except Unreadable as error:
         return ConfigDocument({}, found, tuple(quirks), str(error))
     return ConfigDocument(value, found, tuple(quirks))

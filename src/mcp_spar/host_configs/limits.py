@@ -8,7 +8,7 @@ import msgspec
 DATA = Path(__file__).with_name("limits.json")
 
 
-class Cut(msgspec.Struct, frozen=True):
+class SizeLimit(msgspec.Struct, frozen=True):
     """`at` characters are known to arrive whole, and `before` are known not to.
 
     `instead` is what the model got of the largest that was tried, as the end of a sentence.
@@ -24,10 +24,10 @@ class ClientLimits(msgspec.Struct, kw_only=True):
 
     version: str
     sizes_measured: list[str] = []
-    result: Cut | None = None
-    description: Cut | None = None
-    instructions: Cut | None = None
-    schema: Cut | None = None
+    result: SizeLimit | None = None
+    description: SizeLimit | None = None
+    instructions: SizeLimit | None = None
+    schema: SizeLimit | None = None
     startup_seconds: dict[str, float | None] = {}
     call_seconds: dict[str, float | None] = {}
 

@@ -43,7 +43,7 @@ class HostFormat(Struct, frozen=True, kw_only=True):
     # {etc}, {library} or {program-data}, each of which exists on one operating system.
     other_places: tuple[str, ...] = ()
     unread_places: tuple[str, ...] = ()
-    format: Literal["json", "toml", "form"] = "json"
+    format: Literal["json", "toml", "yaml", "form"] = "json"
     accepts: tuple[str, ...] = ()
     refuses: tuple[str, ...] = ()
     keys: tuple[KeyPath, ...] = (("mcpServers",),)
@@ -53,6 +53,10 @@ class HostFormat(Struct, frozen=True, kw_only=True):
     # The entry. `url_keys` gives the transport of an entry with no `type`, and the first of
     # them is the one to write. `types` is empty where the host has no such key.
     command_array: bool = False
+    command_key: str = "command"
+    required: dict[str, Any] = {}  # Keys that it needs in every entry, and what to write there.
+    repeats_name: bool = False  # Its older versions need the name inside the entry too.
+    other_types: tuple[str, ...] = ()  # Entries of these types are not MCP servers.
     env_key: str = "env"
     headers_key: str = "headers"
     url_keys: dict[str, Transport] = field(default_factory=lambda: {"url": "auto"})
@@ -106,6 +110,18 @@ class HostFormat(Struct, frozen=True, kw_only=True):
     def speaks(self, transport: Transport) -> bool:
         return bool({transport, "auto"} & {*self.types.values(), *self.url_keys.values()})
 
+    def respelled(self, key: str) -> str:
+        """Swaps `command` and the host's own word for it, as a file is read or written.
+
+        So all other code can say `command`, and a file that wrongly says so still shows as wrong.
+        """
+        return {"command": self.command_key, self.command_key: "command"}.get(key, key)
+
+    def missing_from(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """The required keys that `fields` lacks, with values. Only a command needs `args`."""
+        present = {*fields} if "command" in fields else {*fields, "args"}
+        return {key: value for key, value in self.required.items() if key not in present}
+
     def ignores(self, variable: str) -> bool:
         return bool(self.ignores_variables and re.fullmatch(self.ignores_variables, variable))
 
@@ -120,6 +136,7 @@ class HostFormat(Struct, frozen=True, kw_only=True):
     @property
     def entry_keys(self) -> set[str]:
         keys = {"command", self.env_key, *self.url_keys, *self.other_keys, *self.off_switches}
+        keys |= set(self.required)
         keys |= {key.partition(".")[0] for key in self.startup_keys}
         keys |= {key for key in (self.include_key, self.exclude_key) if key}
         keys |= set() if self.command_array else {"args"}

@@ -15,7 +15,7 @@ _OWN_FILE_NAMES = {
     "claude_desktop_config.json": "claude-desktop",
     "cline_mcp_settings.json": "cline",
     "mcp_config.json": "windsurf",
-    "mcp-config.json": "vscode",
+    "mcp-config.json": "copilot-cli",
     "managed-mcp.json": "claude-code",
 }
 # A key that only one host uses gives the host away: at the top of a file, or in an entry.
@@ -109,6 +109,8 @@ def guess_host(path: Path, document: ConfigDocument) -> HostFormat:
     last = max(names, key=lambda name: words.rfind(f"-{name}-"))
     if f"-{last}-" in words and HOSTS[names[last]].places:
         return HOSTS[names[last]]
+    if document.format == "yaml":
+        return HOSTS["goose"]
     if document.format == "toml" or path.suffix.lower() == ".toml":
         return HOSTS["codex"]
     return HOSTS.get(_host_by_keys(document.value), ANY_HOST)

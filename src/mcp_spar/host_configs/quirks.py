@@ -53,6 +53,10 @@ KINDS = {
         "Merge the two or rename one; only the last one counts.",
     ),
     "json-for-toml": ("JSON in place of TOML", "Write the entry as a TOML table."),
+    "yaml-for-json": ("YAML in place of JSON", "Write the entry as JSON."),
+    "yaml-for-toml": ("YAML in place of TOML", "Write the entry as a TOML table."),
+    "json-for-yaml": ("JSON, in a file not named .yaml", "Write the entry in config.yaml."),
+    "toml-for-yaml": ("TOML in place of YAML", "Write the entry as YAML."),
     "toml-for-json": ("TOML in place of JSON", "Write the entry as JSON."),
 }
 

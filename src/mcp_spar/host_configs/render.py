@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from mcp_spar.host_configs import yaml_text
 from mcp_spar.host_configs.model import Command, HostFormat, KeyPath, Remote, Target, Transport
 from mcp_spar.host_configs.places import paths_of
 
@@ -16,7 +17,9 @@ def render(host: HostFormat, name: str, target: Target) -> str:
     """A whole config file that holds this one server, or the fields of a settings form."""
     if host.format == "form":
         return _form(name, target)
-    return render_fields(host, name, fields_for(host, target))
+    fields = fields_for(host, target)
+    named = {"name": name} if host.repeats_name else {}
+    return render_fields(host, name, named | host.missing_from(fields) | fields)
 
 
 def where(host: HostFormat) -> str:
@@ -53,7 +56,7 @@ def selecting(host: HostFormat, transport: Transport, url: str) -> dict[str, Any
     transport = "http" if transport == "auto" else transport
     # Take the first key that fits. For an unknown host, the later keys are the rarer ones.
     key = next((key for key, its in host.url_keys.items() if its in (transport, "auto")), "url")
-    if host.url_keys.get(key) == transport:
+    if host.url_keys.get(key) == transport and "remote" not in host.needs_type:
         return {key: url}
     kind = "sse" if transport == "sse" and "sse" in host.types else host.type_for(transport)
     return {"type": kind, key: url} if kind else {key: url}
@@ -72,12 +75,14 @@ def bridged(remote: Remote) -> Command:
 
 def render_fields(host: HostFormat, name: str, fields: Any, under: KeyPath | None = None) -> str:
     keys = (*(under or host.keys[0]), name)
+    if isinstance(fields, dict):
+        fields = {host.respelled(key): value for key, value in fields.items()}
     if host.format == "toml":
         lines = [f"{_toml_key(key)} = {_toml(v)}" for key, v in fields.items() if v is not None]
         return "\n".join([f"[{'.'.join(map(_toml_key, keys))}]", *lines])
     for key in reversed(keys):
         fields = {key: fields}
-    return _json(fields, "")
+    return yaml_text.write(fields) if host.format == "yaml" else _json(fields, "")
 
 
 def _json(value: Any, indent: str) -> str:

@@ -99,7 +99,7 @@ def resolve(
             env.update({name: environ[name]} if name in environ else {})
         if fields.get("envFile") and "envFile" in host.entry_keys:
             env.update(_env_file(entry.project / filled(fields["envFile"])))
-        own = {k: v for k, v in table("env", "environment").items() if not host.ignores(k)}
+        own = {k: v for k, v in table("env", "environment", "envs").items() if not host.ignores(k)}
         for name in (k for k, v in object_at(fields, "env").items() if v is None):
             env.pop(name, None)  # In VS Code, null removes a variable.
         if host.appends_path and "PATH" in own and env.get("PATH"):

@@ -308,6 +308,55 @@ _ROWS = (
         # The extension and the CLI share this file, and the extension passes on less.
         inherits=_FEW,
     ),
+    HostFormat(
+        name="copilot-cli",
+        title="Copilot CLI",
+        places=("$COPILOT_HOME/mcp-config.json|{home}/.copilot/mcp-config.json",),
+        other_places=("{project}/.github/mcp.json",),
+        accepts=_LAX,
+        url_keys={"url": "http"},
+        types={"local": "stdio", "stdio": "stdio", "http": "http", "sse": "sse"},
+        other_keys=(
+            *("cwd", "tools", "displayName", "filterMapping", "deferTools", "oidc", "auth"),
+            *("oauthClientId", "oauthScopes", "oauthPublicClient", "oauthGrantType"),
+        ),
+        exclude_key="excludeTools",
+        off_switches={"disabled": True},
+        styles=("braces", "default", "bare"),
+        unset="literal",
+        startup_keys={"timeout": 0.001},
+        modern_over=("stdio", "http"),
+        then="Check it with `copilot mcp list`.",
+    ),
+    HostFormat(
+        name="goose",
+        title="Goose",
+        places=("$APPDATA/Block/goose/config/config.yaml|{xdg}/goose/config.yaml",),
+        other_places=("{home}/.config/goose/config.yaml",),
+        format="yaml",
+        keys=(("extensions",),),
+        command_key="cmd",
+        required={"enabled": True, "args": []},
+        repeats_name=True,
+        other_types=("builtin", "platform", "frontend", "inline_python"),
+        env_key="envs",
+        url_keys={"uri": "http"},
+        types={"stdio": "stdio", "streamable_http": "http"},
+        needs_type=("stdio", "remote"),
+        only_strings=True,
+        other_keys=("name", "description", "env", "env_keys", "bundled", "cwd"),
+        include_key="available_tools",
+        off_switches={"enabled": False},
+        how_to_switch_off="Write `enabled: false`.",
+        styles_verified=False,
+        ignores_variables=(
+            r"(?i)PATH|PATHEXT|LD_(LIBRARY_PATH|PRELOAD)|DYLD_(LIBRARY_PATH|INSERT_LIBRARIES)"
+            r"|PYTHON(PATH|HOME)|NODE_OPTIONS|RUBYOPT|GEM_(PATH|HOME)|CLASSPATH|GOROOT|TE?MP"
+        ),
+        startup_keys={"timeout": 1},
+        modern_over=("stdio", "http"),
+        then="Start a new session afterwards.",
+    ),
     HostFormat(name="chatgpt", title="ChatGPT desktop", format="form", url_keys={"url": "http"}),
 )
 
@@ -339,6 +388,7 @@ ANY_HOST = HostFormat(
 ALIASES = {
     "gemini": "gemini-cli",
     "qwen": "qwen-code",
+    "copilot": "copilot-cli",
     "vs-code": "vscode",
     "codex-cli": "codex",
     "chatgpt-desktop": "chatgpt",

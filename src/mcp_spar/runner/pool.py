@@ -81,8 +81,9 @@ async def try_healthy_server(client: Client) -> str | None:
         return None
     reason = cell.reason or next((c.reason for c in checks if c.verdict != "pass"), "")
     return (
-        f"{client.name} {client.version} does not fit the way mcp-spar drives it, even with a "
-        f"healthy server. Use its pinned version; `mcp-spar clients` shows it. {reason}"
+        f"{client.name} {client.version}".strip()
+        + " does not fit the way mcp-spar drives it, even with a "
+        f"healthy server. {client.trial_advice} {reason}"
     )
 
 

@@ -20,6 +20,7 @@ from mcp_spar.runner.plan import Cell
 
 # A command may also name files that it writes, such as a log. Those are no part of its inputs.
 _PROGRAM_ENDINGS = (
+    ".toml",
     ".py",
     ".js",
     ".mjs",

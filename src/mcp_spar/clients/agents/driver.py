@@ -7,8 +7,8 @@ from mcp_spar.clients.agents.session import AgentSession
 from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, Driver, Ending
 from mcp_spar.clients.hosts import naming
 from mcp_spar.clients.hosts.dialogue import Dialogue, TurnEnded
-from mcp_spar.clients.hosts.driver import FIRST_MESSAGE, NEXT_MESSAGE
-from mcp_spar.clients.hosts.session import CallEvent, HostEnded, Unsupported
+from mcp_spar.clients.hosts.driver import NEXT_MESSAGE
+from mcp_spar.clients.hosts.session import FIRST_MESSAGE, CallEvent, HostEnded, Unsupported
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.agent_model import AgentModel, results_of
 from mcp_spar.scripted_model.parts import Part, ToolCall

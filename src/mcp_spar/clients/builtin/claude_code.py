@@ -106,6 +106,7 @@ class ClaudeCode(Host):
             "CLAUDE_CONFIG_DIR": str(setup.home / ".claude"),
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+            **{key: str(ms) for key, ms in setup.longer_startup("MCP_TIMEOUT", 1000).items()},
         }
         return _ClaudeSession(setup, arguments, env)
 

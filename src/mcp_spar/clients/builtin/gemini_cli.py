@@ -43,7 +43,7 @@ async def _sign_in(setup: HostSetup, env: dict[str, str], server: Json) -> str:
         _configure(setup, server)
 
 
-class _Tools(ToolAccess):
+class _GeminiTools(ToolAccess):
     harmless_call = ToolCall("list_directory", {"dir_path": "."})
 
     def resources(self, uri: str | None) -> ToolCall:
@@ -51,7 +51,7 @@ class _Tools(ToolAccess):
         return ToolCall(super().resources(uri).name, arguments)
 
 
-class _Prompt(OneMessageSession):
+class _GeminiPrompt(OneMessageSession):
     mode = "gemini -o stream-json"
 
     def on_event(self, event: Json) -> None:
@@ -78,7 +78,7 @@ class GeminiCli(Host):
     oldest_node = 20
     api = "Gemini"
     model = _MODEL
-    tool_access = _Tools
+    tool_access = _GeminiTools
 
     def session(self, setup: HostSetup) -> HostSession:
         server = {"type": "http", "url": setup.url} if setup.url else setup.launch
@@ -95,7 +95,7 @@ class GeminiCli(Host):
         if AcpSession.ops.intersection(setup.conversation.ops):
             session = AcpSession(setup, ["-m", _MODEL, "--acp"], env)
         else:
-            session = _Prompt(setup, ["-m", _MODEL, "-o", "stream-json"], env)
+            session = _GeminiPrompt(setup, ["-m", _MODEL, "-o", "stream-json"], env)
         if setup.oauth is not None:
             session.sign_in_first = lambda: _sign_in(setup, session.env, server)
         return session

@@ -33,7 +33,7 @@ _PERMISSIONS = {
 }
 
 
-class _Tools(ToolAccess):
+class _OpenCodeTools(ToolAccess):
     harmless_call = ToolCall("todowrite", {"todos": []})
 
 
@@ -44,17 +44,17 @@ class OpenCode(Host):
     download_megabytes = 158
     programs = ("opencode-*-*/bin/opencode", "opencode-*-*/bin/opencode.exe")
     api = "OpenAI Chat Completions"
-    tool_access = _Tools
+    tool_access = _OpenCodeTools
 
     def session(self, setup: HostSetup) -> HostSession:
         setup.write(".config/opencode/opencode.json", _config(setup))
         env = {f"OPENCODE_DISABLE_{part}": "1" for part in _SWITCHED_OFF}
         env |= {"OPENCODE_PURE": "1", "npm_config_offline": "true"}
         session: HostSession
-        if _Acp.ops.intersection(setup.conversation.ops):
-            session = _Acp(setup, ["acp"], env)
+        if _OpenCodeAcp.ops.intersection(setup.conversation.ops):
+            session = _OpenCodeAcp(setup, ["acp"], env)
         else:
-            session = _Run(setup, ["run", "--format", "json", "--title", "Script"], env)
+            session = _OpenCodeRun(setup, ["run", "--format", "json", "--title", "Script"], env)
         if setup.oauth is not None:
             command = [*setup.command, "mcp", "auth", SERVER]
             session.sign_in_first = lambda: setup.sign_in_by(command, session.env)
@@ -90,7 +90,7 @@ def _config(setup: HostSetup) -> Json:
     }
 
 
-class _Acp(AcpSession):
+class _OpenCodeAcp(AcpSession):
     ops = AcpSession.ops | {"prompt"}
     prompt_prefix = f"{SERVER}:"
 
@@ -100,7 +100,7 @@ class _Acp(AcpSession):
             self.note_commands(command["name"] for command in commands)
 
 
-class _Run(OneMessageSession):
+class _OpenCodeRun(OneMessageSession):
     mode = "opencode run"
 
     def on_event(self, event: Json) -> None:

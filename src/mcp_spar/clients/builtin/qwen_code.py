@@ -163,6 +163,7 @@ class QwenCode(Host):
 
     def session(self, setup: HostSetup) -> HostSession:
         server = {"httpUrl": setup.url} if setup.url else setup.launch
+        server |= setup.longer_startup("discoveryTimeoutMs", 1000)
         servers = {SERVER: {**server, **setup.oauth_entry(), "trust": True}}
         setup.write(".qwen/settings.json", {**_SETTINGS, "mcpServers": servers})
         env = {

@@ -1,15 +1,15 @@
-"""The Agent Client Protocol, by which editors hold a chat with Gemini CLI or OpenCode."""
+"""The Agent Client Protocol, by which editors hold a chat with a host."""
 
 from mcp_spar.clients.hosts.session import RpcSession
 from mcp_spar.mcp_client.peer import Answer
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.values import objects_at, texts_of
+from mcp_spar.protocol.values import objects_at, text_at, texts_of
 
 _OUTCOMES = {"completed": "result", "failed": "error"}
 
 
 class AcpSession(RpcSession):
-    """The server is in the host's own settings, as a user would have it, and not passed here."""
+    """The server is in the host's own settings, as a user has it, unless `servers` gives it."""
 
     mode = "Agent Client Protocol"
     ops = frozenset({"turn", "cancel"})
@@ -20,9 +20,13 @@ class AcpSession(RpcSession):
 
     async def open(self) -> None:
         await super().open()
-        await self.request("initialize", {"protocolVersion": 1, "clientCapabilities": {}})
-        place = {"cwd": str(self.setup.work), "mcpServers": []}
+        agent = await self.request("initialize", {"protocolVersion": 1, "clientCapabilities": {}})
+        servers = self.servers(agent.get("agentCapabilities") or {})
+        place = {"cwd": str(self.setup.work), "mcpServers": servers}
         self._chat = (await self.request("session/new", place))["sessionId"]
+
+    def servers(self, capabilities: Json) -> list[Json]:
+        return []
 
     async def send(self, text: str) -> None:
         message = {"sessionId": self._chat, "prompt": [{"type": "text", "text": text}]}
@@ -41,9 +45,14 @@ class AcpSession(RpcSession):
         update = params.get("update") or {}
         if "toolCallId" in update and update.get("status") in _OUTCOMES:
             shown = "\n".join(t for item in objects_at(update, "content") for t in texts_of(item))
+            shown = shown or text_at(update, "rawOutput", "message")
             self.report(update["toolCallId"], _OUTCOMES[update["status"]], shown)
 
     def on_request(self, method: str, params: Json) -> Json | None:
-        if method == "session/request_permission":
-            return {"outcome": {"outcome": "cancelled"}}  # The server's tools are approved already.
-        return None
+        if method != "session/request_permission":
+            return None
+        # The script makes one call at a time, so a request during it is for the server's tool.
+        for option in objects_at(params, "options") if self.is_calling_server else ():
+            if option.get("kind") == "allow_once":
+                return {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}
+        return {"outcome": {"outcome": "cancelled"}}

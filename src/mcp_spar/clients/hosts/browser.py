@@ -80,24 +80,33 @@ async def visit(url: str) -> tuple[int, str | None, str]:
         raise _NoAnswer(f"The browser got no answer from {place.netloc}.") from None
 
 
+class Browser:
+    """Follows each authorization URL that a host prints or opens, once."""
+
+    def __init__(self, home: Path) -> None:
+        self._opened = home / _OPENED
+        self._followed: set[str] = set()
+
+    async def follow_new_urls(self, printed: str) -> None:
+        with suppress(OSError):
+            printed += self._opened.read_text("utf-8", "replace")
+        for url in set(_AUTHORIZATION_URL.findall(printed)) - self._followed:
+            if len(self._followed) < _MOST_REDIRECTS:
+                self._followed.add(url)
+                await return_to(await approve(url))
+
+
 async def follow_sign_in(child: Child, home: Path) -> str:
     """Sees a host's sign-in command to its end, agreeing to what it asks. Returns its output."""
-    output = Output()
+    output, browser, agreed = Output(), Browser(home), 0
     reading = asyncio.create_task(output.drain(child.stdout))
-    followed: set[str] = set()
-    agreed = 0
     try:
         while not await child.wait(0.05):
             said = output.text + child.stderr.text
             if said.count(_QUESTION) > agreed:
                 agreed += 1
                 child.stdin.write(b"y\n")
-            with suppress(OSError):
-                said += (home / _OPENED).read_text("utf-8", "replace")
-            for url in set(_AUTHORIZATION_URL.findall(said)) - followed:
-                if len(followed) < _MOST_REDIRECTS:
-                    followed.add(url)
-                    await return_to(await approve(url))
+            await browser.follow_new_urls(said)
     finally:
         await child.stop()
         reading.cancel()

@@ -140,6 +140,7 @@ class Codex(Host):
     def session(self, setup: HostSetup) -> HostSession:
         server = {"url": setup.url} if setup.url else setup.launch
         server |= setup.oauth_entry("client_id", "client_secret")
+        server |= setup.longer_startup("startup_timeout_sec", 1)
         config = isolated_config(setup.model, self.model)
         config["mcp_servers"] = {SERVER: {**server, "default_tools_approval_mode": "approve"}}
         return _AppServer(setup, ["app-server"], write_config(setup.home, config))

@@ -62,7 +62,8 @@ class Dialogue:
         await self.next_request()
         # A host that could not read our reply repeats its last request, with the old results.
         results = [p for p in self.request.fresh if p.answers not in (None, *earlier)]
-        by_id = [[part for part in results if call.id in str(part.answers)] for call in calls]
+        # Goose splits parallel calls into one exchange each, so a result need not be fresh.
+        by_id = [[p for p in self.request.parts if call.id in str(p.answers)] for call in calls]
         # Some hosts replace our ids with their own, and then only the order tells.
         return [found[-1] for found in by_id] if all(by_id) else results
 

@@ -22,14 +22,19 @@ from mcp_spar.clients.base import (
 from mcp_spar.clients.hosts import naming
 from mcp_spar.clients.hosts.answer_reader import AnswerReader
 from mcp_spar.clients.hosts.dialogue import Dialogue, TurnEnded
-from mcp_spar.clients.hosts.session import CallEvent, HostEnded, HostSession, Unsupported
+from mcp_spar.clients.hosts.session import (
+    FIRST_MESSAGE,
+    CallEvent,
+    HostEnded,
+    HostSession,
+    Unsupported,
+)
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.process.activity import wait_patiently
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.parts import Part, ToolCall
 from mcp_spar.scripted_model.server import ScriptedModel
 
-FIRST_MESSAGE = "Follow the script."
 NEXT_MESSAGE = "Please go on."
 
 # An event and the next model request travel by different pipes, so either may come first.
@@ -46,6 +51,7 @@ _WHY_NOT = {
 class HostDriver(Driver):
     """`new_session` is given the scripted model's origin."""
 
+    answer_reader = AnswerReader
     _session: HostSession
     _dialogue: Dialogue
     _answers: AnswerReader
@@ -112,6 +118,8 @@ class HostDriver(Driver):
             return Answer(outcome="crash", told_user=told_user, details=details)
         finally:
             self._awaited = 0
+            if self._started:
+                self._session.is_calling_server = False
 
     async def finish(self, grace: float) -> Ending:
         try:
@@ -138,7 +146,7 @@ class HostDriver(Driver):
         await self._model.start()
         self._session, self._started = self._new_session(self._model.url), True
         self._dialogue = Dialogue(self._model, self._session)
-        self._answers = AnswerReader(self._conversation, self._session, self._dialogue)
+        self._answers = self.answer_reader(self._conversation, self._session, self._dialogue)
         try:
             await self._session.open()
             await self._dialogue.new_turn(FIRST_MESSAGE)
@@ -208,7 +216,7 @@ class HostDriver(Driver):
         dialogue.other_parts.clear()
         taken = self._conversation.server_offer().calls_taken if stop is not None else 0
         made = await dialogue.make(*calls)
-        self._awaited = count
+        self._awaited, session.is_calling_server = count, True
         if stop is not None:
             await session.until(
                 lambda: session.call_events or self._conversation.server_offer().calls_taken > taken

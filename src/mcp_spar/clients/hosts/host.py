@@ -15,6 +15,9 @@ from mcp_spar.clients.hosts.session import HostSession, HostSetup
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.process.cleanup import scratch_folder
 
+# Some hosts pass on images only to a model that they know to take them.
+VISION_MODEL = "gpt-4o"
+
 _SCRIPTS = (".js", ".mjs", ".cjs")
 _SECONDS_FOR_VERSION = 60
 
@@ -80,11 +83,7 @@ class Host(Client):
     async def start(self, conversation: ConversationSetup) -> Driver:
         from mcp_spar.clients.hosts.driver import HostDriver  # Listing clients needs no aiohttp.
 
-        home, work = conversation.folder / "home", conversation.folder / "work"
-        # Hosts look upwards for a project's files and for `.env`. These two end the search.
-        (work / ".git").mkdir(parents=True)
-        (work / ".env").touch()
-        env = without_browser(home, self.environment(home))
+        home, work, env = fresh_folders(conversation, self.node)
         setup = partial(HostSetup, conversation, self.command, env, home, work)
         access = self.tool_access()
         return HostDriver(self, conversation, access, lambda url: self.session(setup(url)))
@@ -106,6 +105,17 @@ class Host(Client):
         if found := re.search(r"\d+\.\d+[\w.+-]*", said, re.ASCII):
             return found[0]
         raise WorkError(f"{self.path} --version gave no version. Check that it is {self.package}.")
+
+
+def fresh_folders(
+    conversation: ConversationSetup, node: str | None
+) -> tuple[Path, Path, dict[str, str]]:
+    """A home and a working folder, and an environment that holds nothing of the user's."""
+    home, work = conversation.folder / "home", conversation.folder / "work"
+    # Hosts look upwards for a project's files and for `.env`. These two end the search.
+    (work / ".git").mkdir(parents=True)
+    (work / ".env").touch()
+    return home, work, without_browser(home, install.client_environment(home, node))
 
 
 def _needs_node(program: Path) -> bool:

@@ -14,7 +14,7 @@ from mcp_spar.scripted_model.parts import OfferedTool, Part
 SERVER = "fx"
 
 _MENTION = re.compile(rf"(?<![A-Za-z0-9+/]){SERVER}(?![A-Za-z0-9+/])")
-_PREFIX = re.compile(rf"(?:mcp_+)?{SERVER}_")
+_PREFIX = re.compile(rf"(?:mcp_+)?{SERVER}[_-]")
 _MOST_COMPARISONS = 40_000
 _DESCRIPTION_CHARACTERS = 200
 _SHORTEST_INSTRUCTION = 8
@@ -106,7 +106,7 @@ def _quotes(instructions: str) -> list[str]:
 def _bare_name(offer: OfferedTool) -> str:
     if offer.namespace:
         return offer.name
-    return re.sub(rf"^(?:mcp__{SERVER}__|mcp_{SERVER}_|{SERVER}_)", "", offer.name)
+    return re.sub(rf"^(?:mcp__{SERVER}__|mcp_{SERVER}_|{SERVER}__|{SERVER}[_-])", "", offer.name)
 
 
 def _describes(offer: OfferedTool, description: str) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from mcp_spar.clients.base import ClientUnusable, ConversationSetup
-from mcp_spar.clients.hosts.browser import SignInFailed, follow_sign_in
+from mcp_spar.clients.hosts.browser import Browser, SignInFailed, follow_sign_in
 from mcp_spar.clients.hosts.naming import SERVER, mentions_server
 from mcp_spar.mcp_client.failures import McpFailure, rpc_error_in
 from mcp_spar.mcp_client.peer import PipePeer
@@ -20,8 +20,10 @@ from mcp_spar.process.child import Child, Output
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 
 DUMMY_KEY = "dummy"
+FIRST_MESSAGE = "Follow the script."
 
 _TICK = 0.1
+_STARTUP_SECONDS = 300
 _MOST_KEPT = 1_000
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -66,6 +68,10 @@ class HostSetup(msgspec.Struct, frozen=True):
         fields = {key: given[name] for name, key in keys.items() if name in given}
         return {"oauth": fields} if fields else {}
 
+    def longer_startup(self, key: str, per_second: int) -> dict[str, int]:
+        """The setting that lengthens a host's start-up timer, unless that is under test."""
+        return {key: _STARTUP_SECONDS * per_second} if self.conversation.starts_at_once else {}
+
     async def start(self, command: Sequence[str], env: dict[str, str]) -> Child:
         """Starts one of the host's processes, and adds it to `pids`."""
         return self.adopt(await Child.start(command, env, self.work))
@@ -98,12 +104,13 @@ class HostSession(ABC):
     """A subclass turns the host's JSON lines into `call_events`, `notices` and the end of a turn.
 
     `ops` names what it can do beyond calling and listing tools. `sign_in_first` is a sign-in that
-    needs a process of its own.
+    needs a process of its own. With `opens_browser`, the host starts its sign-ins unasked.
     """
 
     mode: str
     ops: frozenset[str] = frozenset()
     prompt_prefix = ""  # Of the commands that run the server's prompts.
+    opens_browser = False
     most_seconds_to_leave = math.inf
 
     def __init__(self, setup: HostSetup, arguments: Sequence[str], env: dict[str, str]) -> None:
@@ -117,13 +124,14 @@ class HostSession(ABC):
         self.notices: list[str] = []
         self.server_failed = False
         self.in_turn = False
+        self.is_calling_server = False
         self.prompt_commands: list[str] | None = None
         self.elicit_answer: Json = {"action": "cancel"}
         self.other_output = Output()
         self.sign_in_first: Callable[[], Awaitable[str]] | None = None
         self.seconds_queued = 0.0
         self._changed = asyncio.Event()
-        self._reading: asyncio.Task[None] | None = None
+        self._tasks: list[asyncio.Task[None]] = []
         self._stderr_taken = 0
 
     async def open(self) -> None:
@@ -134,7 +142,9 @@ class HostSession(ABC):
             except SignInFailed as problem:
                 self.notice(str(problem))
         self.child = await self.start_child()
-        self._reading = asyncio.create_task(self._read(self.child))
+        self._tasks.append(asyncio.create_task(self._read(self.child)))
+        if self.opens_browser and self.setup.oauth is not None:
+            self._tasks.append(asyncio.create_task(self._act_as_browser()))
 
     async def start_child(self) -> Child:
         return await self.setup.start(self.command, self.env)
@@ -216,8 +226,17 @@ class HostSession(ABC):
     def kill(self) -> None:
         if self.child is not None:
             self.child.kill()
-        if self._reading is not None:
-            self._reading.cancel()
+        for task in self._tasks:
+            task.cancel()
+
+    async def _act_as_browser(self) -> None:
+        browser = Browser(self.setup.home)
+        while True:
+            try:
+                await browser.follow_new_urls(self.recent_output + "\n")
+            except (SignInFailed, ClientUnusable) as problem:
+                self.notice(str(problem))
+            await asyncio.sleep(_TICK)
 
     async def _read(self, child: Child) -> None:
         with suppress(ValueError):  # A line over the reader's limit.
@@ -230,11 +249,12 @@ class HostSession(ABC):
 
 
 class OneMessageSession(HostSession):
-    """A host that reads its only message from stdin, to the end."""
+    """A host that reads its only message from stdin, unless its command line has it."""
 
     async def send(self, text: str) -> None:
         assert self.child is not None
-        self.child.stdin.write(text.encode())
+        if text not in self.command:
+            self.child.stdin.write(text.encode())
         self.child.stdin.close()
 
 

@@ -12,7 +12,7 @@ from mcp_spar.host_configs.table import HOSTS
 
 # Some hosts accept these kinds of quirk. No host accepts any other kind.
 _HOST_DEPENDENT = ("bom", "utf-16", "not-utf-8", "comment", "trailing-comma")
-_WHOLE_FILE = ("bom", "utf-16", "json-for-toml", "toml-for-json")
+_WHOLE_FILE = ("bom", "utf-16")
 
 
 def check(config: Config, drafts: Sequence[Draft]) -> Iterator[DoctorFinding]:
@@ -66,7 +66,7 @@ def check_key(draft: Draft) -> None:
 def _quirk_finding(config: Config, quirks: list[Quirk]) -> DoctorFinding:
     first, host = quirks[0], config.host
     what, fix = KINDS[first.kind]
-    if first.kind in _WHOLE_FILE:
+    if first.kind in _WHOLE_FILE or "-for-" in first.kind:
         found = f"The file has {what}"
     else:
         others = [str(n) for n in dict.fromkeys(q.line for q in quirks) if n != first.line]

@@ -37,6 +37,7 @@ def check(draft: Draft) -> None:
     _nesting(draft)
     _off_switch(draft)
     _keys(draft)
+    _required_keys(draft)
     _tables(draft)
     _ignored_variables(draft)
     _url_as_command(draft)
@@ -114,6 +115,13 @@ def _keys(draft: Draft) -> None:
             draft.find("config", "warning", f"{draft.title} {verb} `{key}`.", fix)
         elif key not in (*TABLES, "name", "description"):
             draft.notes.append(f"The doctor does not know `{key}` for {draft.title}.")
+
+
+def _required_keys(draft: Draft) -> None:
+    if missing := draft.host.missing_from(draft.fields):
+        draft.fields = missing | draft.fields
+        keys = " and ".join(f"`{key}`" for key in missing)
+        draft.corrected(f"{draft.title} skips an entry that lacks {keys}.", f"Add {keys}.")
 
 
 def _tables(draft: Draft) -> None:

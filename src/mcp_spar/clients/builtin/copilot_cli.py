@@ -1,0 +1,84 @@
+"""GitHub Copilot CLI, offline with a provider of one's own."""
+
+from mcp_spar.base.files import cache_folder
+from mcp_spar.clients.hosts.acp import AcpSession
+from mcp_spar.clients.hosts.host import VISION_MODEL, Host
+from mcp_spar.clients.hosts.naming import SERVER
+from mcp_spar.clients.hosts.session import (
+    DUMMY_KEY,
+    FIRST_MESSAGE,
+    HostSession,
+    HostSetup,
+    OneMessageSession,
+    Unsupported,
+)
+from mcp_spar.clients.hosts.tool_access import ToolAccess
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import text_at
+from mcp_spar.scripted_model.parts import ToolCall
+
+VERSION = "1.0.102"
+
+_ARGUMENTS = (
+    *("--no-auto-update", "--disable-builtin-mcps", "--no-custom-instructions"),
+    f"--allow-tool={SERVER}",
+)
+
+
+class _CopilotPrompt(OneMessageSession):
+    mode = "copilot --output-format json"
+
+    def on_event(self, event: Json) -> None:
+        kind, data = event["type"], event.get("data") or {}
+        if kind == "tool.execution_complete":
+            shown = text_at(data, "error", "message") or text_at(data, "result", "content")
+            self.report(data["toolCallId"], "result" if data["success"] else "error", shown)
+        elif kind == "session.mcp_server_status_changed" and data["serverName"] == SERVER:
+            failed = data["status"] not in ("pending", "connected")
+            self.note_server_status(data["status"], failed, data.get("error"))
+        elif kind in ("session.error", "session.warning"):
+            self.notice(text_at(data, "message"))
+        elif kind == "result":
+            self.in_turn = False
+
+
+class _CopilotTools(ToolAccess):
+    harmless_call = ToolCall("glob", {"pattern": "none"})
+
+
+class CopilotCli(Host):
+    package = "@github/copilot"
+    pinned = VERSION
+    programs = ("@github/copilot-*/copilot", "@github/copilot-*/copilot.exe")
+    api = "OpenAI Chat Completions"
+    model = VISION_MODEL
+    note = (
+        "It runs with a provider of one's own, where it passed no image on. That may differ with "
+        "GitHub's models. By default it passes on the instructions of allow-listed servers only."
+    )
+    tool_access = _CopilotTools
+
+    def session(self, setup: HostSetup) -> HostSession:
+        if setup.oauth is not None:
+            raise Unsupported("it signs in only from its interactive screen")
+        server = {"type": "http", "url": setup.url} if setup.url else setup.launch
+        servers = {SERVER: {"type": "local", **server, "tools": ["*"]}}
+        setup.write(".copilot/mcp-config.json", {"mcpServers": servers})
+        env = {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{setup.model}/v1",
+            "COPILOT_PROVIDER_API_KEY": DUMMY_KEY,
+            "COPILOT_MODEL": self.model,
+            # Otherwise a large tool list would test the size of that one model's context.
+            "COPILOT_PROVIDER_MAX_PROMPT_TOKENS": "1000000",
+            # It unpacks 235 MB of itself on its first start, so the cells share that copy.
+            "COPILOT_PKG_CACHE_HOME": str(cache_folder() / "copilot-unpacked" / self.version),
+        }
+        if AcpSession.ops.intersection(setup.conversation.ops):
+            return AcpSession(setup, [*_ARGUMENTS, "--acp"], env)
+        return _CopilotPrompt(
+            setup, [*_ARGUMENTS, "--output-format", "json", "-p", FIRST_MESSAGE], env
+        )
+
+
+create = CopilotCli

@@ -1,0 +1,83 @@
+"""Goose."""
+
+from mcp_spar.clients.hosts.acp import AcpSession
+from mcp_spar.clients.hosts.host import VISION_MODEL, Host
+from mcp_spar.clients.hosts.naming import SERVER
+from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, OneMessageSession
+from mcp_spar.clients.hosts.tool_access import ToolAccess
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import objects_at, texts_of
+from mcp_spar.scripted_model.parts import ToolCall
+
+VERSION = "1.50.0"
+
+# Headless, it approves every tool, so those that run commands or touch files are switched off.
+_SWITCHED_OFF = ("developer", "analyze", "apps", "skills", "summon")
+
+
+class _GooseRun(OneMessageSession):
+    mode = "goose run"
+    opens_browser = True
+
+    def on_event(self, event: Json) -> None:
+        for block in objects_at(event, "message", "content"):
+            if block["type"] == "toolResponse":
+                done = block["toolResult"]
+                if done["status"] != "success":
+                    self.report(block["id"], "error", done.get("error"))
+                else:
+                    outcome = "tool-error" if done["value"].get("isError") else "result"
+                    self.report(block["id"], outcome, "\n".join(texts_of(done["value"])))
+        if event["type"] == "error":
+            self.notice(str(event.get("error")))
+        if event["type"] == "complete":
+            self.in_turn = False
+
+
+class _GooseAcp(AcpSession):
+    opens_browser = True
+
+
+class _GooseTools(ToolAccess):
+    harmless_call = ToolCall("todo__todo_write", {"content": ""})
+
+    def resources(self, uri: str | None) -> ToolCall:
+        if uri is None:
+            return ToolCall("extensionmanager__list_resources", {"extension_name": SERVER})
+        return ToolCall("extensionmanager__read_resource", {"extension_name": SERVER, "uri": uri})
+
+
+class Goose(Host):
+    package = "@aaif/goose-acp"
+    pinned = VERSION
+    programs = ("@aaif/goose-binary-*/bin/goose", "@aaif/goose-binary-*/bin/goose.exe")
+    api = "OpenAI Chat Completions"
+    model = VISION_MODEL
+    tool_access = _GooseTools
+
+    def session(self, setup: HostSetup) -> HostSession:
+        server: Json = {"type": "streamable_http", "uri": setup.url}
+        if not setup.url:
+            given = setup.launch
+            server = {"type": "stdio", "cmd": given["command"], "args": given["args"]}
+            server["envs"] = given["env"]
+        extensions = {n: {"name": n, "enabled": False, "type": "platform"} for n in _SWITCHED_OFF}
+        extensions[SERVER] = {"name": SERVER, "enabled": True, **server}
+        setup.write(".config/goose/config.yaml", {"extensions": extensions})  # JSON is YAML too.
+        env = {
+            "GOOSE_PROVIDER": "openai",
+            "GOOSE_MODEL": self.model,
+            "OPENAI_HOST": setup.model,
+            "OPENAI_API_KEY": DUMMY_KEY,
+            "GOOSE_MODE": "auto",
+            "GOOSE_DISABLE_KEYRING": "1",
+            "GOOSE_TELEMETRY_ENABLED": "false",
+        }
+        if AcpSession.ops.intersection(setup.conversation.ops):
+            return _GooseAcp(setup, ["acp"], env)
+        return _GooseRun(
+            setup, ["run", "--no-session", "--output-format", "stream-json", "-i", "-"], env
+        )
+
+
+create = Goose

@@ -1,0 +1,53 @@
+"""A sample of Copilot CLI, Goose and Cline, and of a host that a file describes."""
+
+import os
+
+import pytest
+
+from mcp_spar.clients.registry import make_client
+from tests.support.command import ROOT, run_cells
+
+ERROR = {"content": [{"type": "text", "text": "Closed today."}], "isError": True}
+SAMPLE = {
+    "toolsets": ["hello"],
+    "tools": [{"name": "closed", "description": "Always fails.", "result": ERROR}],
+    "rules": [{"when": {"tool": "hello_write"}, "fault": {"type": "rpc-error", "message": "No."}}],
+    "steps": [
+        {"call": "hello_read", "parallel": 2, "expect": ["succeeds"]},
+        {"call": "closed", "expect": ["reports-failure", "message-kept"]},
+        {"call": "hello_write", "expect": ["reports-failure", "message-kept"]},
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("host", "transport", "tool_error"),
+    [
+        ("copilot-cli", "http", "error"),
+        ("copilot-cli", "stdio", "error"),
+        ("goose", "http", "tool-error"),
+        ("goose", "stdio", "tool-error"),
+        ("cline", "http", "tool-error"),
+        ("cline", "stdio", "tool-error"),
+    ],
+)
+def test_results_and_failures_reach_the_model(host, transport, tool_error, tmp_path, scenario_file):
+    words = [scenario_file(**SAMPLE), "--client", host, "--transport", transport]
+    (cell,) = run_cells(tmp_path / "out", *words)
+    assert [step["outcome"] for step in cell["steps"]] == ["result", tool_error, "error"]
+    assert "Closed today." in cell["steps"][1]["seen"]
+    assert cell["verdict"] == "pass", cell
+
+
+@pytest.mark.parametrize("scenario", ["oauth-sign-in", "outage-across-turns"])
+def test_goose_signs_in_and_takes_turns(scenario, tmp_path):
+    (cell,) = run_cells(tmp_path, scenario, "--client", "goose", "--transport", "http")
+    assert cell["verdict"] == "pass", cell
+
+
+def test_the_example_of_a_host_file(tmp_path):
+    folder = make_client("goose").installer.entry_point().parent
+    env = {"PATH": f"{folder}{os.pathsep}{os.defpath}"}
+    client = ROOT / "examples/hosts/goose.toml"
+    cells = run_cells(tmp_path, "success", "--client", client, env=env)
+    assert [(cell["client"], cell["verdict"]) for cell in cells] == [("my-goose", "pass")] * 2
