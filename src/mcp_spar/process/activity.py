@@ -57,7 +57,9 @@ class ActivityMeter:
         elapsed, self._sampled = time.time() - self._sampled, time.time()
         if self.worked > _MOST_WORK_SECONDS or self.busy_since(0) > _MOST_BUSY_SECONDS:
             return
-        busy, self._own_delay = self._own_delay, 0.0
+        # The look at the processes can itself take seconds on a crowded machine.
+        busy = self._own_delay + self._sampled - self._called
+        self._own_delay, self._called = 0.0, self._sampled
         if before is not None:
             for thread, (worked, waited) in self._totals.items():
                 worked_before, waited_before = before.get(thread, (0.0, 0.0))
