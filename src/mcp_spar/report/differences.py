@@ -1,6 +1,7 @@
 """A cell's differences, made ready to stand side by side."""
 
 from collections.abc import Iterable
+from json import dumps
 from typing import Any
 
 import msgspec
@@ -8,6 +9,7 @@ import msgspec
 from mcp_spar.base.text import shared_start
 from mcp_spar.judge.checks.base import WORST_FIRST
 from mcp_spar.judge.differences.model import PARTS, Difference
+from mcp_spar.judge.differences.wording import look_alike
 from mcp_spar.judge.impact import impact_rank
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.protocol.jsonrpc import encode
@@ -59,6 +61,8 @@ def sides_of_difference(difference: Difference, audience: str, length: int) -> t
         "" if value is None and difference.change in (change, "cut") else _text(value, is_prose)
         for value, change in zip(values, absent, strict=True)
     )
+    if sent != got and look_alike(*values):
+        sent, got = dumps(sent), dumps(got)
     start = shared_start(sent, got)
     end = shared_start(sent[start:][::-1], got[start:][::-1])
     margin = length // 4

@@ -65,6 +65,7 @@ def cell(kind="host", *, result=None, seen="Found.", asked=None, got=None, offer
 
 
 BOTH = {**texts("One order."), "structuredContent": {"order": LARGE}}
+ORDER = json.dumps(BOTH["structuredContent"])
 FAILURE = {**texts("No such order."), "isError": True}
 WITH_IMAGE = {"content": [*texts("Found.")["content"], IMAGE]}
 CASES = {
@@ -94,6 +95,12 @@ CASES = {
         "info",
         "data-lost",
     ),
+    "one text of two, beside the structure": (
+        {"result": BOTH | texts("One order.", "It is late."), "seen": f"One order. {ORDER}"},
+        "fail",
+        "data-lost",
+    ),
+    "joined": ({"result": texts("First", "Second"), "seen": "FirstSecond"}, "pass", "none"),
     "an SDK chooses": (
         {"kind": "sdk", "result": BOTH, "seen": json.dumps(texts("One order."))},
         "fail",
@@ -167,3 +174,37 @@ def test_a_difference_has_its_place_and_both_values():
 def test_what_a_client_does_not_show_is_not_observed():
     observed = cell("custom", seen="", instructions="").observed
     assert (observed["result"], observed["instructions"], observed["tool"]) == (False, False, True)
+
+
+@pytest.mark.parametrize("text", ["[]", "{}", "[1, 2]", "[INFO] Paid", '{"order": 7}'])
+@pytest.mark.parametrize("write", [json.dumps, repr])
+def test_a_text_that_starts_with_a_bracket_is_kept(text, write):
+    assert cell("custom", result=texts(text), seen=write(texts(text))).differences == []
+
+
+@pytest.mark.parametrize(
+    "seen",
+    [
+        "content:\n- text: 'It isn''t\n    paid.\n\n    Ask.'\n  type: text",
+        'content:\n- type: text\n  text: "It isn\'t\\\n    \\ paid.\\nAsk."',
+        "content:\n  - text: |-\n      It isn't paid.\n      Ask.\n    type: text",
+        "text: >-\n  It isn't\n  paid.\n\n  Ask.\n",
+    ],
+)
+def test_yaml_is_wrapping(seen):
+    result = texts("It isn't paid.\nAsk.")
+    assert cell("custom", result=result, seen=seen).verdict == "pass"
+    assert cell("custom", result=result, seen=seen.replace("paid", "sent")).verdict == "fail"
+
+
+def test_a_change_of_white_space_can_be_read():
+    (difference,) = cell(asked={"note": "a\nb "}, got={"note": "a b"}).differences
+    assert difference.reason.endswith(r'was "a\nb ", and reached the server as "a b".')
+
+
+@pytest.mark.parametrize("wrap", [dict, lambda tool: {"type": "function", "function": tool}])
+def test_a_schema_is_lost_if_the_other_tools_show_theirs(wrap):
+    record = cell("custom").record
+    seen = json.dumps([wrap({"name": "lookup", "description": LONG}), wrap(OTHER)])
+    record.steps[1].answer = Answer(outcome="result", tools=["lookup", "other"], seen=seen)
+    assert [(d.part, d.verdict) for d in judge(record).differences] == [("schema", "warn")]

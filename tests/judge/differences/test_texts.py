@@ -51,6 +51,8 @@ def test_a_cut_gives_what_was_kept_and_whether_it_was_announced(sent, seen, kept
         (ROWS, ROWS.replace("open", "shut") + "\n[truncated]", "altered"),
         ("Hello.", "oops", "dropped"),
         ("Hello.", "Quota exceeded", "dropped"),
+        (ROWS, "Rate limit exceeded", "dropped"),
+        (ROWS, "The call took too long", "dropped"),
         ("Hello.", "", "dropped"),
     ],
     ids=lambda value: value[:12],

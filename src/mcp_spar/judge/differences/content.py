@@ -76,6 +76,14 @@ def has_text(result: Json) -> bool:
     return any(block.key == "text" and block.payload for block in _blocks(result))
 
 
+def count_own_texts(result: Json) -> int:
+    """How many text blocks say something that the structured content does not."""
+    structured = result.get("structuredContent")
+    written = dumps(structured, ensure_ascii=False)
+    texts = [block.payload for block in _blocks(result) if block.type == "text"]
+    return sum(text not in written and not _says_the_same(text, structured) for text in texts)
+
+
 def is_empty(result: Json) -> bool:
     return not any(b.payload for b in _blocks(result)) and result.get("structuredContent") is None
 
@@ -156,6 +164,10 @@ def _search(result: Json, received: GivenText) -> list[ContentChange]:
     # The longest goes first, so that a short text cannot be found inside it.
     by_size = sorted(blocks, key=lambda block: -len(block.payload))
     lost = {block.path for block in by_size if not search.take(block.payload)}
+    plain = [block for block in blocks if block.type == block.key == "text"]
+    if lost and len(plain) > 1:  # Texts that were joined with nothing between them have no edges.
+        if TextSearch(received).take("".join(block.fields["text"] for block in plain)):
+            lost -= {block.path for block in plain}
     texts = [block.payload for block in blocks if block.key == "text" and block.path not in lost]
     found: list[ContentChange] = []
     if structured is not None:

@@ -10,6 +10,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from mcp_spar.judge.differences.yaml_text import unfolded
+
 _ESCAPE = re.compile(r"\\(U[0-9a-fA-F]{8}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrtbf\"'\\/])")
 _SIMPLE = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 _ENTITY = re.compile(r"&(?:#\d+|#[xX][0-9a-fA-F]+|\w+);")
@@ -27,8 +29,8 @@ class GivenText:
 
     @cached_property
     def layers(self) -> list[str]:
-        """The text as it is, and with each further layer of JSON, Python or HTML escapes undone."""
-        layers = [self.text]
+        """The text as it is, and with each further layer of folding or escapes undone."""
+        layers = list(dict.fromkeys((self.text, unfolded(self.text))))
         for layer in layers:
             if len(layers) > 2 * _MOST_LAYERS:
                 break
@@ -41,10 +43,10 @@ class GivenText:
 
         The texts `apart_from` are not looked into, since they are accounted for as texts.
         """
-        text = self.text
-        for known in apart_from:
-            text = text.replace(known, " ", 1) if known[:1] in "{[" else text
-        return list(_containers_in(text, apart_from, _MOST_LAYERS))
+        starts = [(self.text.find(t), len(t)) for t in apart_from if t.startswith(("{", "["))]
+        known = [range(start, start + size) for start, size in starts if start >= 0]
+        others = [v for v, start, _ in _embedded(self.text) if not any(start in r for r in known)]
+        return list(_containers_in(others, apart_from, _MOST_LAYERS))
 
     def without(self, is_unwanted: Callable[[Any], bool]) -> "GivenText":
         """The same, less each value that stands by itself in the text and is unwanted."""
@@ -63,16 +65,17 @@ def as_value(text: str) -> Any:
 
 
 def _containers_in(
-    text: str, apart_from: Collection[str], layers: int
+    values: list[Any], apart_from: Collection[str], layers: int
 ) -> Iterator[tuple[str | None, Any]]:
-    waiting: list[tuple[str | None, Any]] = [(None, value) for value, _, _ in _embedded(text)]
+    waiting: list[tuple[str | None, Any]] = [(None, value) for value in values]
     for key, value in waiting:
         if isinstance(value, dict | list):
             yield key, value
             waiting += value.items() if isinstance(value, dict) else ((None, v) for v in value)
         elif isinstance(value, str) and layers and value.strip() not in apart_from:
             if "{" in value or "[" in value:
-                yield from _containers_in(value, apart_from, layers - 1)
+                inner = [found for found, _, _ in _embedded(value)]
+                yield from _containers_in(inner, apart_from, layers - 1)
 
 
 def _embedded(text: str) -> Iterator[tuple[Any, int, int]]:

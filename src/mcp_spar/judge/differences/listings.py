@@ -79,10 +79,18 @@ def _copies(step: Evidence, sent: dict[str, list[Json]]) -> dict[str, Json]:
         return offered
     lists = [value for _, value in GivenText(step.seen).values() if isinstance(value, list)]
     for items in lists:
-        tools = [item for item in objects_at(items) if isinstance(item.get("name"), str)]
+        tools = [object_at(item, "function") or item for item in objects_at(items)]
+        tools = [tool for tool in tools if isinstance(tool.get("name"), str)]
         if any(tool["name"] in sent for tool in tools):
-            return {tool["name"]: tool for tool in tools}
+            shown = _shown_fields(tools)
+            return {tool["name"]: shown | tool for tool in tools}
     return {}
+
+
+def _shown_fields(tools: list[Json]) -> Json:
+    """An empty value for each part that some tool shows. A tool that lacks it has lost it."""
+    empty: Json = {"description": "", **{key: {} for key in _SCHEMA_KEYS}}
+    return {key: value for key, value in empty.items() if any(tool.get(key) for tool in tools)}
 
 
 def _lost_and_added(

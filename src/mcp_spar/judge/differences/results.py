@@ -8,6 +8,7 @@ from mcp_spar.judge.differences.content import (
     STRUCTURED,
     ContentChange,
     compare_content,
+    count_own_texts,
     has_text,
     is_empty,
 )
@@ -128,7 +129,9 @@ def _grade_of_a_lost_half(
     gone = {other.of for other in found if other.change.change == "dropped"}
     if item.of == "text":
         is_whole_gone = any(o.change.path == STRUCTURED and o.of in gone for o in found)
-        if result.get("structuredContent") is not None and not is_whole_gone:
+        # A client that passes some texts on has chosen that channel, and owes all of them.
+        is_choice = sum(other.of == "text" for other in found) >= count_own_texts(result)
+        if result.get("structuredContent") is not None and is_choice and not is_whole_gone:
             return Grade(
                 "info", "data-lost", "prefers-structured", f"{reason} The structured content did."
             )

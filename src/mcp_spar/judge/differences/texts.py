@@ -9,8 +9,11 @@ from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.model import Change, cut
 
+# A quota that was exceeded, or a call that took too long, says nothing of a cut.
+_SIZE = r"\b(?:size|length|tokens?|char(?:acter)?s?|bytes?|[kmg]i?b|lines|context)\b"
 _NOTICE = re.compile(
-    r"truncat|omitted|elided|shortened|abridged|clipped|too (?:large|long|big)|exceed"
+    r"truncat|omitted|elided|shortened|abridged|clipped|too (?:large|big)"
+    rf"|(?<!took )(?<!taking )too long|{_SIZE}.{{0,40}}exceed|exceed.{{0,40}}{_SIZE}"
     r"|(?:saved|written|moved|offloaded) (?:to|in)|\bcut\b|\bmore (?:char|lines|bytes|tokens)",
     re.IGNORECASE,
 )

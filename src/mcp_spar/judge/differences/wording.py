@@ -1,6 +1,8 @@
 """One sentence for a change."""
 
+from json import dumps
 from typing import Any
+from unicodedata import normalize
 
 from mcp_spar.base.text import excerpt
 from mcp_spar.judge.differences.model import Change
@@ -22,7 +24,17 @@ def sentence(change: Change, what: str, audience: str) -> str:
     if change.change == "added":
         return f"{start}, {quoted(change.got)}, reached {audience} though it was never sent."
     sent, got = _from_where_they_part(change.sent, change.got)
+    if look_alike(sent, got):
+        sent, got = (dumps(text[:_QUOTED_CHARACTERS]) for text in (sent, got))
+        return f"{start} was {sent}, and reached {audience} as {got}."
     return f"{start} was {quoted(sent)}, and reached {audience} as {quoted(got)}."
+
+
+def look_alike(first: Any, second: Any) -> bool:
+    """Whether two texts differ only in white space, or in how their accents are composed."""
+    if not (isinstance(first, str) and isinstance(second, str)):
+        return False
+    return normalize("NFC", first).split() == normalize("NFC", second).split()
 
 
 def quoted(value: Any) -> str:
