@@ -6,6 +6,7 @@ from pathlib import Path
 from mcp_spar.scenarios.library import builtin_files
 from tests.reference_client.client import LegacyClient, ReferenceAgent, ReferenceClient
 from tests.reference_client.modern import ModernClient
+from tests.reference_client.servers import TwoServerAgent
 from tests.reference_client.trials import Trial, blame, judged
 
 # These groups record what a client does, and grade nothing.
@@ -49,4 +50,6 @@ def _came_true(catch, cell):
 def reference_trial(name):
     if Path(builtin_files()[name]).parent.name in ("modern", "tasks"):
         return Trial(ModernClient, name)
+    if Path(builtin_files()[name]).parent.name == "servers":
+        return Trial(TwoServerAgent, name)
     return Trial(OTHER_CLIENTS.get(name, ReferenceClient), name)

@@ -78,6 +78,7 @@ class _InProcess(Client):
     def __init__(self, client_class, version):
         super().__init__(client_class.__name__, version)
         self.kind, self._class, self._started = client_class.kind, client_class, []
+        self.takes_neighbour = getattr(client_class, "takes_neighbour", False)
 
     async def start(self, conversation):
         self._started.append(self._class())

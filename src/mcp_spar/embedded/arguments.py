@@ -68,6 +68,7 @@ class ServeOptions(msgspec.Struct, frozen=True, kw_only=True):
         except CannotShape as error:
             problem = _FLAG.sub(lambda flag: _KEYWORDS[flag[0]], str(error))
             raise InputError(problem) from None
+        launch.check_alone()
         if optional:
             rules = tuple(replace(rule, optional=True) for rule in launch.scenario.rules)
             launch = replace(launch, scenario=replace(launch.scenario, rules=rules))

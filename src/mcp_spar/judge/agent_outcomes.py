@@ -34,15 +34,16 @@ def with_agent_outcomes(record: Record, traffic: Traffic) -> Record:
     """A copy of the record with those outcomes, if it is of a client that gives none."""
     if not record.traits.outcomes_are_inferred:
         return record
-    return replace(record, steps=[_settled(done, traffic) for done in record.steps])
+    is_alone = "neighbour" not in record.definition
+    return replace(record, steps=[_settled(done, traffic, is_alone) for done in record.steps])
 
 
-def _settled(done: StepRecord, traffic: Traffic) -> StepRecord:
+def _settled(done: StepRecord, traffic: Traffic, is_alone: bool) -> StepRecord:
     during = [e for e in traffic.exchanges if done.first_entry <= e.position < done.end_entry]
     answer = done.answer
     if done.step.kind == "call":
         answer = _call_answer(answer, [e for e in during if belongs_to(e, done.step)])
-    elif done.step.kind == "connect" and answer.details.get("run_ended"):
+    elif done.step.kind == "connect" and answer.details.get("run_ended") and is_alone:
         # An exception is how a program learns that it cannot connect. Here it could.
         was_listed = any(e.method == "tools/list" and e.succeeded for e in during)
         if was_listed and not traffic.of_kind(RuleFired, done.first_entry, done.end_entry):

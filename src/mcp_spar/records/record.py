@@ -76,6 +76,7 @@ class Record(msgspec.Struct, kw_only=True):
     leftovers: int = 0
     trace: list[Json] = []
     inputs: str = ""
+    neighbour_trace: list[Json] = []
 
     @property
     def traits(self) -> Traits:

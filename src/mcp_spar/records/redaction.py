@@ -14,9 +14,11 @@ def redacted(record: Record, redactor: Redactor) -> Record:
     data["trace"] = [{k: v for k, v in entry.items() if k != "wire"} for entry in data["trace"]]
     repeat = redactor.learn(data).command(data["repeat"])
     trace = [redactor.entry(entry) for entry in data.pop("trace")]
+    neighbours = [redactor.entry(entry) for entry in data.pop("neighbour_trace")]
+    traces = {"trace": trace, "neighbour_trace": neighbours}
     names = {name: data[name] for name in _NAMES}
     return msgspec.convert(
-        {**redactor.value({**data, "repeat": repeat}), **names, "trace": trace}, Record
+        {**redactor.value({**data, "repeat": repeat}), **names, **traces}, Record
     )
 
 

@@ -16,6 +16,7 @@ from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.runner.cell_server import CELL_SERVERS, CellServer
+from mcp_spar.runner.neighbour import neighbour_of
 from mcp_spar.runner.operations import as_given, op_name, operation
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell
 from mcp_spar.runner.server_offer import offer_in
@@ -64,12 +65,17 @@ async def _run_once(cell: Cell, lend_core: LendCore, serve: Serve | None) -> Rec
             async with (
                 own_state(cell.case.launch) as launch,
                 serve(folder) if serve else CELL_SERVERS[cell.transport](launch, folder) as server,
+                neighbour_of(launch.scenario, cell.transport, folder) as neighbour,
             ):
+                if neighbour is not None and (settings := launch.scenario.neighbour):
+                    target = {**neighbour.target, "first": settings.first}
+                    server = replace(server, target={**server.target, "neighbour": target})
                 cell = replace(cell, case=replace(cell.case, launch=launch))
                 try:
                     await _CellRun(cell, record, server, folder, lend_core).run()
                 finally:
                     record.trace = list(server.entries())
+                    record.neighbour_trace = list(neighbour.entries()) if neighbour else []
         except (ClientUnusable, SparError) as error:
             record.problem = str(error)
     record.seconds = round(time.time() - record.started, 3)
@@ -207,7 +213,9 @@ class _CellRun:
     def _require_contact(self, answer: Answer, done: StepRecord) -> None:
         """Raises ClientUnusable if the host is only slow, or ignored our settings."""
         traffic, name = Traffic(self._server.entries()), self._cell.client.name
-        if traffic.server_is_down():
+        # A client that ends on its neighbour may rightly be judged without having come here.
+        ended_on_neighbour = "neighbour" in self._server.target and answer.details.get("run_ended")
+        if traffic.server_is_down() or ended_on_neighbour:
             return
         if not traffic.entries[done.first_entry :]:
             said = f" It said: {answer.told_user}" if answer.told_user else ""

@@ -43,7 +43,10 @@ class Cell(msgspec.Struct, frozen=True):
     @property
     def skipped(self) -> str | None:
         """Why the cell does not apply, if it does not."""
-        return self.case.skipped or self.case.launch.scenario.why_not_run_on(self.transport)
+        scenario = self.case.launch.scenario
+        if scenario.neighbour is not None and not self.client.takes_neighbour:
+            return "it is given one server at a time"
+        return self.case.skipped or scenario.why_not_run_on(self.transport)
 
     def blank_record(self) -> Record:
         case, scenario = self.case, self.case.launch.scenario

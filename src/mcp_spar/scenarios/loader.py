@@ -18,6 +18,7 @@ from mcp_spar.faults.registry import fault_class, fault_names
 from mcp_spar.scenarios.model import (
     FORMAT,
     InlineTool,
+    Neighbour,
     Rule,
     Scenario,
     ServerSettings,
@@ -145,6 +146,7 @@ def _scenario(data: Any) -> Scenario:
     parts = {
         "server": _struct(table.pop("server", {}), ServerSettings, "server"),
         "oauth": _oauth(table.pop("oauth", None)),
+        "neighbour": _neighbour(table.pop("neighbour", None)),
         "tools": tuple(_struct(v, InlineTool, place) for v, place in _entries(table, "tools")),
         "rules": tuple(_rule(value, place) for value, place in _entries(table, "rules")),
         "steps": tuple(_struct(value, Step, place) for value, place in _entries(table, "steps")),
@@ -185,6 +187,15 @@ def _oauth(data: Any) -> OAuthSettings | None:
     table = _table(data, OAuthSettings, "oauth")
     clients = [_struct(v, RegisteredClient, f"oauth.{at}") for v, at in _entries(table, "clients")]
     return replace(_struct(table, OAuthSettings, "oauth"), clients=tuple(clients))
+
+
+def _neighbour(data: Any) -> Neighbour | None:
+    if data is None:
+        return None
+    table = _table(data, Neighbour, "neighbour")
+    tools = [_struct(v, InlineTool, f"neighbour.{at}") for v, at in _entries(table, "tools")]
+    rules = [_rule(value, f"neighbour.{at}") for value, at in _entries(table, "rules")]
+    return replace(_struct(table, Neighbour, "neighbour"), tools=tuple(tools), rules=tuple(rules))
 
 
 def _rule(data: Any, place: str) -> Rule:

@@ -10,6 +10,8 @@ from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.sign_in import OAuthSettings
 
 FORMAT = 1
+# The name under which a client is configured with a scenario's second server.
+NEIGHBOUR = "neighbour"
 
 Names = str | tuple[str, ...]
 Count = Annotated[int, Meta(ge=1)]
@@ -186,6 +188,22 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.kind if value is True or self.kind == "turn" else f"{self.kind} {value}"
 
 
+class Neighbour(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A second server that `run` gives a client. With `first` it is configured before the other."""
+
+    first: bool = True
+    down: bool = False
+    tools: tuple[InlineTool, ...] = ()
+    rules: tuple[Rule, ...] = ()
+
+    @property
+    def scenario(self) -> "Scenario":
+        steps = (Step(action="server-down"),) if self.down else ()
+        return Scenario(
+            name=NEIGHBOUR, toolsets=(), tools=self.tools, rules=self.rules, steps=steps
+        )
+
+
 class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
     format: int = FORMAT
     name: str = ""
@@ -202,6 +220,7 @@ class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tools: tuple[InlineTool, ...] = ()
     rules: tuple[Rule, ...] = ()
     steps: tuple[Step, ...] = ()
+    neighbour: Neighbour | None = None
 
     @property
     def toolset_names(self) -> tuple[str, ...]:

@@ -61,6 +61,8 @@ def validate(
             tools = {*tools, *tools_offered_by(scenario)}
         for number, rule in enumerate(scenario.rules, 1):
             _check_rule(rule, f"rules[{number}]", tools)
+        if scenario.neighbour is not None:
+            _check_neighbour(scenario.neighbour.scenario)
         for number, step in enumerate(scenario.steps, 1):
             _check_step(step, number, tools, checks)
     except Mistake as mistake:
@@ -73,6 +75,13 @@ def tools_offered_by(scenario: Scenario) -> set[str]:
     settings = (pair for table in nested_objects(faults) for pair in table.items())
     named = {v for key, v in settings if f"/{key}".endswith("/name") and isinstance(v, str)}
     return named | {tool.name for tool in scenario.tools}
+
+
+def _check_neighbour(served: Scenario) -> None:
+    for number, rule in enumerate(served.rules, 1):
+        _check_rule(rule, f"neighbour.rules[{number}]", tools_offered_by(served))
+    if served.why_not_run_on("http") and served.why_not_run_on("stdio"):
+        raise Mistake("neighbour", "no one transport can carry all of its faults. Remove one.")
 
 
 def _check_rule(rule: Rule, place: str, tools: Collection[str] | None) -> None:

@@ -48,6 +48,14 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         own = {name for toolset in self.toolsets() for name in toolset.tools}
         return set() if self.upstream else own | tools_offered_by(self.scenario)
 
+    def check_alone(self) -> None:
+        """Refuses to serve half of a scenario, which would test nothing."""
+        if self.scenario.neighbour is not None:
+            raise InputError(
+                f"{self.scenario.name or 'This scenario'} has a second server, which only "
+                "`mcp-spar run` gives a client. By hand, start `mcp-spar serve` once for each."
+            )
+
     def check_transport(self, transport: str) -> None:
         if reason := self.scenario.why_not_served_on(transport):
             advice = "Add --http PORT." if transport == "stdio" else "Leave out --http."
@@ -134,7 +142,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         """What `command` expects in its scenario file."""
         names = self.scenario.toolsets
         builtin = None if names is None else tuple(name for name in names if not is_own(name))
-        return encode(replace(self.scenario, toolsets=builtin))
+        return encode(replace(self.scenario, toolsets=builtin, neighbour=None))
 
     def command(
         self, scenario_file: AnyPath, trace: AnyPath, state: AnyPath, *, redacted: bool = True

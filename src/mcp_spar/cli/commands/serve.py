@@ -153,7 +153,9 @@ def _prepare(given: dict[str, Any], scenario: Scenario, source: str, shaping: Sh
         options["data"] = os.path.abspath(os.path.expanduser(given["data"]))
     if given["replies"] and given["upstream"]:
         raise InputError("An upstream with a URL chooses the form of its replies. Drop --replies.")
-    return prepare(scenario, source, shaping, check_names(), options, (), upstream)
+    launch = prepare(scenario, source, shaping, check_names(), options, (), upstream)
+    launch.check_alone()
+    return launch
 
 
 def _trace_for(launch: Launch, given: dict[str, Any]) -> Trace:

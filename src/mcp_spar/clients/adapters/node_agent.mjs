@@ -64,6 +64,7 @@ async function takeCell() {
   const [command, ...args] = connect.command ?? [];
   await main({
     url: connect.url,
+    neighbour: connect.neighbour,
     command,
     args,
     signIn: connect.oauth && new SignIn(connect.url, connect.oauth),

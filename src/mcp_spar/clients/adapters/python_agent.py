@@ -36,6 +36,14 @@ class AgentTask:
         self.is_closing = False
         self._connect = connect
 
+    @property
+    def servers(self) -> dict[str, Any]:
+        """This server and any neighbour by name, in the order in which to configure them."""
+        if (target := self._connect.get("neighbour")) is None:
+            return {"fx": self}
+        both = [("neighbour", type(self)(target)), ("fx", self)]
+        return dict(both if target["first"] else reversed(both))
+
     def auth(self) -> Any:
         """The MCP SDK's OAuth provider if the server needs a sign-in, and otherwise None."""
         from python_sign_in import SignIn

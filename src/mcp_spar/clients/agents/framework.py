@@ -37,6 +37,7 @@ class Framework(Client):
 
     oauth_fields = OAUTH_FIELDS
     kind = "agent"
+    takes_neighbour = True
     packages: ClassVar[Mapping[str, str]]
     mcp_sdk: ClassVar[str | None]
     signs_in: ClassVar[bool] = True

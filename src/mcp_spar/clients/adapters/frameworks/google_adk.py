@@ -10,17 +10,19 @@ from google.adk.tools.mcp_tool.mcp_session_manager import (
 from mcp import StdioServerParameters
 
 
+def toolset(server: Any) -> McpToolset:
+    if server.url:
+        return McpToolset(connection_params=StreamableHTTPConnectionParams(url=server.url))
+    program = StdioServerParameters(command=server.command, args=server.args)
+    return McpToolset(connection_params=StdioConnectionParams(server_params=program))
+
+
 async def main(task: Any) -> None:
-    if task.url:
-        server = StreamableHTTPConnectionParams(url=task.url)
-    else:
-        program = StdioServerParameters(command=task.command, args=task.args)
-        server = StdioConnectionParams(server_params=program)
     agent = LlmAgent(
         name="assistant",
         model="gemini-2.5-flash",
         instruction=task.instructions,
-        tools=[McpToolset(connection_params=server), task.idle],
+        tools=[*map(toolset, task.servers.values()), task.idle],
     )
     async with InMemoryRunner(agent=agent) as runner:
         async for message in task.messages():

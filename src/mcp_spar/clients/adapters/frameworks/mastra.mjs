@@ -3,10 +3,17 @@ import { createTool } from "@mastra/core/tools";
 import { auth, MCPClient } from "@mastra/mcp";
 import { z } from "zod";
 
+function withNeighbour(fx, target) {
+  if (!target) return { fx };
+  const [command, ...args] = target.command ?? [];
+  const neighbour = target.url ? { url: new URL(target.url) } : { command, args };
+  return target.first ? { neighbour, fx } : { fx, neighbour };
+}
+
 export async function main(task) {
   const { url, command, args, signIn } = task;
   const fx = url ? { url: new URL(url), authProvider: signIn } : { command, args };
-  const mcp = new MCPClient({ servers: { fx } });
+  const mcp = new MCPClient({ servers: withNeighbour(fx, task.neighbour) });
   try {
     let tools = await mcp.listTools();
     // The first attempt sends the user to sign in, and finds no tools.

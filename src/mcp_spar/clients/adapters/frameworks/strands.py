@@ -6,17 +6,19 @@ from strands.models.openai import OpenAIModel
 from strands.tools.mcp import MCPClient
 
 
+def client(server: Any) -> MCPClient:
+    if server.url:
+        sign_in = {"auth_provider": auth} if (auth := server.auth()) else {}
+        return MCPClient(url=server.url, **sign_in)
+    program = StdioServerParameters(command=server.command, args=server.args)
+    return MCPClient(lambda: stdio_client(program))
+
+
 async def main(task: Any) -> None:
-    if task.url:
-        sign_in = {"auth_provider": auth} if (auth := task.auth()) else {}
-        server = MCPClient(url=task.url, **sign_in)
-    else:
-        program = StdioServerParameters(command=task.command, args=task.args)
-        server = MCPClient(lambda: stdio_client(program))
     agent = Agent(
         model=OpenAIModel(model_id="gpt-4.1"),
         system_prompt=task.instructions,
-        tools=[server, tool(task.idle)],
+        tools=[*map(client, task.servers.values()), tool(task.idle)],
         callback_handler=None,
     )
     try:
