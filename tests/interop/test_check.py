@@ -35,6 +35,10 @@ def wide(count):
     return fields(**{f"field_{n}": TEXT | {"description": prose(150)} for n in range(count)})
 
 
+def nested(count):
+    return fields(a=fields(b=fields(c=fields(**{f"field_{n}": TEXT for n in range(count)}))))
+
+
 def result(text, **more):
     return {"content": [{"type": "text", "text": text}], **more}
 
@@ -63,7 +67,8 @@ FLAWS = {
         tool("save", TREE),
         tool("save", fields(nodes={"type": "array", "items": fields(parent=TEXT)})),
     ),
-    "structure-erased": (tool("wide", fields(filter=wide(40))), tool("wide", wide(10))),
+    "parameter-description-lost": (tool("wide", wide(40)), tool("wide", wide(10))),
+    "structure-erased": (tool("deep", nested(300)), tool("deep", nested(20))),
     "root-keyword": (tool("get", EITHER), tool("get", fields(id=TEXT, url=TEXT))),
     "no-items": (
         tool("tag", fields(tags={"type": "array"})),
@@ -100,14 +105,19 @@ def offer(side, instructions):
 
 
 def test_each_flaw_is_found(check):
-    status, report = check(offer(0, 6_000), "--call", "dump", "--call", "sum")
-    assert (status, {*FLAWS, "instructions-cut"} - causes(report)) == (1, set())
+    status, report = check(
+        offer(0, 6_000) | {"page": len(FLAWS)}, "--call", "dump", "--call", "sum"
+    )
+    assert (status, {*FLAWS, "instructions-cut", "page-unread"} - causes(report)) == (1, set())
 
 
 def test_each_fix_works(check):
-    status, report = check(offer(1, 4_000) | {"page": 5}, "--call", "dump", "--call", "sum")
+    status, report = check(offer(1, 4_000), "--call", "dump", "--call", "sum")
     assert [f["message"] for f in report["findings"] if f["severity"] != "note"] == []
-    assert (status, [host["tools"]["offered"] for host in report["hosts"]]) == (0, [13] * 5)
+    assert (status, [host["tools"]["offered"] for host in report["hosts"]]) == (
+        0,
+        [len(FLAWS) + 1] * 5,
+    )
 
 
 def test_the_tool_that_costs_all_the_others_is_named(check):

@@ -128,7 +128,7 @@ def _schema_changed(host: HostConversation, change: Difference) -> Iterator[Serv
                 cause="parameter-description-lost",
                 what=f"{where} loses its description ({count_of(len(description), 'character')})",
                 lost_text=description,
-                fix=fixes.SMALL_SCHEMA,
+                fix=fixes.smaller_schema(host.client),
             )
         if keywords:
             notable = {key: value for key, value in keywords.items() if _is_notable(key, value)}
@@ -141,9 +141,7 @@ def _schema_changed(host: HostConversation, change: Difference) -> Iterator[Serv
                 is_routine=not notable,
             )
     else:
-        cause, fix = _structure_fix(
-            change, sent, object_at(host.served, change.tool or "", "inputSchema")
-        )
+        cause, fix = _structure_fix(host, change, sent)
         what = f"{where} is {sent}, and the model gets {got if change.got else 'nothing of it'}"
         yield finding(severity="warning", cause=cause, what=what, fix=fix)
 
@@ -154,7 +152,8 @@ def _is_notable(keyword: str, value: object) -> bool:
     return keyword not in _ROUTINE_KEYWORDS and not is_generated
 
 
-def _structure_fix(change: Difference, sent: str, schema: Json) -> tuple[str, str]:
+def _structure_fix(host: HostConversation, change: Difference, sent: str) -> tuple[str, str]:
+    schema = object_at(host.served, change.tool or "", "inputSchema")
     if isinstance(change.sent, str) and re.match(r"\[.*\]( \| null)?$", sent):
         return "tuple", fixes.NO_TUPLE
     if not change.path and (" | " in sent or sent.startswith("one of")):
@@ -165,5 +164,5 @@ def _structure_fix(change: Difference, sent: str, schema: Json) -> tuple[str, st
     ) - parts.count("*"):
         return "recursion", fixes.NO_RECURSION
     if change.change == "dropped":
-        return "structure-erased", fixes.SMALL_SCHEMA
+        return "structure-erased", fixes.smaller_schema(host.client)
     return "structure-altered", fixes.PLAIN_SCHEMA

@@ -1,4 +1,9 @@
-"""What to change in the server. `tests/interop/test_check.py` applies these and checks again."""
+"""What to change in the server.
+
+`tests/interop/test_check.py` applies most of these, and checks again.
+"""
+
+from mcp_spar.host_configs.limits import limits_of
 
 NOTHING = "Nothing. The host does this to most servers."
 
@@ -21,7 +26,6 @@ INSTRUCTIONS_IN_TOOLS = "Put what the model must know in the tools' descriptions
 SAY_IT_IN_WORDS = "Say it in the parameter's description too, and check the value in the server."
 NO_TUPLE = "Use an object with a named property for each item, in place of the tuple."
 NO_RECURSION = "Take a flat list whose items name their parent, in place of the recursive type."
-SMALL_SCHEMA = "Make the schema smaller: split the tool, or flatten and shorten its parameters."
 PLAIN_SCHEMA = "Give the parameter one plain type, and describe its other forms in words."
 
 CALL_FAILED = "Correct the tool, or the call's arguments. `mcp-spar call` repeats it with no host."
@@ -35,3 +39,9 @@ NUMBER_AS_TEXT = "Use a string for a number that can be above 2^53."
 DECLARE_ARGUMENT = "Declare the argument in the inputSchema, with the type that is sent."
 EXPECTATION = "Correct the tool, or the flow's expectation."
 EARLIER_VALUE = "Check the pointer, and that the value is in both the text and structuredContent."
+
+
+def smaller_schema(client: str) -> str:
+    cut = limits.schema if (limits := limits_of(client)) else None
+    size = f"under {cut.at // 100 * 100:,} characters" if cut else "smaller"
+    return f"Keep the schema {size}: split the tool, or flatten and shorten its parameters."
