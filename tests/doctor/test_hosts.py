@@ -62,6 +62,8 @@ CODEX = f"[mcp_servers.a]\ncommand = '{sys.executable}'\n"
         ("qwen-code", servers() | {"mcp": {"allowed": ["b"]}}, "switched off"),
         ("claude-code", servers(disabled=True), "ignores `disabled`, and starts this server"),
         ("codex", CODEX + "disabled = true", "Write enabled = false"),
+        ("codex", CODEX + "enabled = 'false'", "`enabled` is not a boolean"),
+        ("cline", servers(disabled="false"), "`disabled` is not a boolean"),
         ("cline", servers(enabled=False), "ignores `enabled`"),
         ("cursor", servers(disabled=True), "not known to heed `disabled`"),
     ],

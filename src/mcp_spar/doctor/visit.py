@@ -17,7 +17,7 @@ from mcp_spar.mcp_client import HttpTarget, StdioTarget, connect, failures
 from mcp_spar.mcp_client.connection import Connection
 from mcp_spar.mcp_client.evidence import LoggedMessage
 from mcp_spar.protocol.output_schema import OUTPUT_SCHEMA_FIX, output_problem
-from mcp_spar.protocol.tool_result import form_problem
+from mcp_spar.protocol.tool_result import base64_problem, form_problem
 from mcp_spar.protocol.values import at, list_at
 
 WAIT_SECONDS = 30.0
@@ -193,7 +193,7 @@ async def _call(draft: Draft, connection: Connection, tool: str, arguments: dict
     started = time.monotonic()
     result = await connection.call_tool(tool, arguments)
     content = list_at(result, "content")
-    if problem := form_problem(result):
+    if problem := form_problem(result) or base64_problem(result):
         message = f"The result of {tool} is invalid: {problem}."
         draft.find("call", "error", message, "Correct the server. Strict hosts refuse this result.")
     elif result.get("isError") is True:

@@ -1,8 +1,9 @@
 """Whether a tool's result has the form that the protocol gives it."""
 
+import re
 from typing import Any
 
-from mcp_spar.protocol.values import at
+from mcp_spar.protocol.values import at, list_at, text_at
 
 _TEXT_FIELDS = {
     "text": ("text",),
@@ -11,6 +12,7 @@ _TEXT_FIELDS = {
     "resource_link": ("uri", "name"),
     "resource": ("resource.uri",),
 }
+_BINARY_FIELDS = {"image": "data", "audio": "data", "resource": "resource.blob"}
 
 
 def form_problem(result: Any) -> str | None:
@@ -29,3 +31,14 @@ def form_problem(result: Any) -> str | None:
             if not isinstance(at(block, *field.split(".")), str):
                 return f"`content[{index}].{field}` is missing or is not a string"
     return None if isinstance(result.get("isError", False), bool) else "`isError` is no boolean"
+
+
+def base64_problem(result: Any) -> str | None:
+    """The first binary part that JavaScript's `atob` refuses. It needs no padding."""
+    for index, block in enumerate(list_at(result, "content")):
+        field = _BINARY_FIELDS.get(str(at(block, "type")))
+        data = "".join(text_at(block, *field.split(".")).split()) if field else ""
+        digits = data if len(data) % 4 else data.removesuffix("=").removesuffix("=")
+        if len(digits) % 4 == 1 or re.search(r"[^A-Za-z0-9+/]", digits):
+            return f"`content[{index}].{field}` is not plain base64"
+    return None

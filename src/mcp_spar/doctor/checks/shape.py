@@ -70,7 +70,13 @@ def _nesting(draft: Draft) -> None:
 def _off_switch(draft: Draft) -> None:
     """An entry that its host does switch off is not checked, so this one has another's switch."""
     for key, value in (("disabled", True), ("enabled", False)):
-        if draft.fields.get(key) is not value:
+        given = draft.fields.get(key)
+        if key in draft.host.off_switches and not isinstance(given, bool | None):
+            draft.fields[key] = str(given).lower() in ("true", "yes", "on", "1")
+            draft.corrected(f"`{key}` is not a boolean.", "Write true or false, with no quotes.")
+            if draft.fields[key] is value:
+                draft.skip("Not launched, since it is meant to be off.")
+        if given is not value:
             continue
         if advice := draft.host.how_to_switch_off:
             message = f"{draft.title} ignores `{key}`, and starts this server all the same."
