@@ -86,7 +86,14 @@ async def exits_in_a_task():
     await asyncio.create_task(leave())
 
 
-@pytest.mark.parametrize("handler", [fails, exits, asserts, fails_later, exits_in_a_task])
+async def asserts_in_a_task_group():
+    async with asyncio.TaskGroup() as group:
+        group.create_task(asyncio.to_thread(asserts))
+
+
+@pytest.mark.parametrize(
+    "handler", [fails, exits, asserts, fails_later, exits_in_a_task, asserts_in_a_task_group]
+)
 def test_a_failure_inside_a_tool_fails_the_test_and_spares_the_server(handler):
     (tools := own_tools()).tool(name="save")(handler)
     with mcp_spar.serve(toolsets=[tools]) as server:

@@ -68,11 +68,14 @@ class HandlerFailures(Log):
         self.report = ""
 
     def crash(self, where: str, error: BaseException) -> None:
-        if isinstance(error, HandlerAborted):
-            error = error.__cause__ or error
-        elif isinstance(error, Exception) and not isinstance(error, AssertionError):
-            return
-        if self.error is None:
+        if isinstance(error, HandlerAborted) and error.__cause__:
+            self.crash(where, error.__cause__)
+        elif isinstance(error, BaseExceptionGroup):  # A task group wraps what its tasks raise.
+            for inner in error.exceptions:
+                self.crash(where, inner)
+        elif self.error is None and (
+            isinstance(error, AssertionError) or not isinstance(error, Exception)
+        ):
             frames = "".join(traceback.format_tb(error.__traceback__)[-3:])
             said = f"{type(error).__name__}: {error}".removesuffix(": ")
             self.report = f"{where[0].upper()}{where[1:]} raised {said}\n{frames.rstrip()}"
