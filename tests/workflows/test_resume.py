@@ -90,6 +90,19 @@ def test_a_mistyped_client_costs_nothing(resume, out, resuming):
     assert resume("success") == []
 
 
+def test_a_program_that_only_waits_costs_nothing(resume, out):
+    resume("success")
+    before = (out / "results.json").read_text()
+    silent = CommandClient(shlex.join([sys.executable, "-S", "-c", "import sys; sys.stdin.read()"]))
+    silent.start_seconds = 0.1
+    request = RunRequest(
+        clients=[silent], scenarios=["success"], transports=["http"], window=0.1, out=out
+    )
+    (cell,) = run(request, Ran()).contents.report.cells
+    assert "neither answered `connect` nor contacted the server" in cell.record.problem
+    assert (out / "results.json").read_text() == before
+
+
 def test_a_record_of_the_first_release_is_recognised(resume, out):
     resume("success")
     (file,) = out.glob("records/*.json")

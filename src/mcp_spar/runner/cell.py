@@ -208,6 +208,11 @@ class _CellRun:
         answer = await self._perform(connect, done, client.start_seconds)
         if client.traits.has_model and answer.outcome != "result":
             self._require_contact(answer, done)
+        elif answer.outcome == "no-answer" and not self._server.entries()[done.first_entry :]:
+            raise ClientUnusable(
+                f"{client.name} neither answered `connect` nor contacted the server. "
+                "Check that its command starts your program, and that the program flushes stdout."
+            )
         return answer
 
     def _require_contact(self, answer: Answer, done: StepRecord) -> None:
