@@ -18,8 +18,13 @@ from mcp_spar.trace.entries import RuleFired
 from mcp_spar.trace.exchange import TracedExchange
 from mcp_spar.trace.traffic import Traffic
 
-# A wrapper's `"isError": false` or `"error": null` says that nothing went wrong.
-_NO_ERROR = re.compile(r"""\w*errors?\\*["']?\s*[:=]\s*(false|null|none|\[\]|0\b)""", re.IGNORECASE)
+# A wrapper's `"isError": false`, `"error": ""` or "no errors" says that nothing went wrong.
+_NO_ERROR = re.compile(
+    r"""\w*(errors?|exceptions?|failed|failures?)\\*["']?\s*[:=]\s*"""
+    r"""(false|null|none|\[\]|\{\}|0\b|\\*(["'])\\*\3)"""
+    r"|\b(no|0|without( any)?) (errors?|exceptions?|failures?|failed)\b",
+    re.IGNORECASE,
+)
 _FAILURE_WORDS = re.compile(
     r"error|exception|\bfail|timed? ?out|\bunable\b|\bcannot\b|\b(could|can|did)(n't| not)\b"
     r"|\b(unavailable|unreachable|unauthori[sz]ed|forbidden|denied|refused|rejected|invalid)\b"
