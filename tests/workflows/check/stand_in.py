@@ -73,11 +73,15 @@ def tool(name, description="Does it.", result="Done.", **properties):
     return {"name": name, "description": description, "inputSchema": schema, "result": result}
 
 
-def checked(tools, *hosts, steps=()):
-    with mcp_spar.serve({"toolsets": [], "tools": tools}) as server:
+def checked(tools, *hosts, **settings):
+    return checked_with_records(tools, *hosts, **settings)[0]
+
+
+def checked_with_records(tools, *hosts, steps=(), rules=()):
+    with mcp_spar.serve({"toolsets": [], "tools": tools, "rules": [*rules]}) as server:
         clients = hosts or [StandIn()]
         request = CheckRequest(upstream=Upstream(url=server.url), clients=clients, steps=steps)
-        return asyncio.run(check(request, RunObserver()))[0]
+        return asyncio.run(check(request, RunObserver()))
 
 
 def found(report):

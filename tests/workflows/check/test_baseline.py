@@ -6,6 +6,7 @@ import pytest
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.workflows.check.baseline import Gate
+from mcp_spar.workflows.check.formats import render
 from tests.workflows.check.stand_in import StandIn, checked, found, tool
 
 RELEASE = [tool("search"), tool("tag", tags={"type": "array"})]
@@ -30,6 +31,13 @@ def test_only_a_finding_that_is_not_listed_fails(path):
     assert gated(path, RELEASE).exit_status == 0
     [message] = failing(gated(path, [*RELEASE, tool("mark", marks={"type": "array"})]))
     assert message.startswith("mark can fail every request")
+
+
+def test_what_is_accepted_is_shown_once(path):
+    written = render(Gate(path, True, 10, "error").apply(checked(RELEASE)), "terminal")
+    assert "tag can fail every request" in written
+    assert "No new errors or warnings" in written
+    assert "tag can fail" not in render(gated(path, RELEASE), "terminal")
 
 
 def test_a_release_that_drops_a_tool_fails(path):

@@ -48,6 +48,21 @@ def test_each_expectation_can_fail(step, expected):
     assert [(finding.severity, finding.cause) for finding in report.findings] == expected
 
 
+def test_the_words_of_a_host_are_not_the_text_that_a_step_looks_for():
+    host = StandIn(text=lambda seen: f"Script completed\n{seen.replace(': ', ':')}")
+    step = FlowStep(call="fine", contains=["completed", '"id":"n-1"'])
+    assert [f.message for f in checked(TOOLS, host, steps=[step]).findings] == [
+        'Call 1, fine, did not give the model "completed" in plain: the server did not send it.'
+    ]
+
+
+def test_a_server_that_breaks_off_has_not_failed_as_expected():
+    rules = [{"when": {"method": "tools/call"}, "fault": {"type": "reset"}}]
+    report = checked(TOOLS, steps=[FlowStep(call="fine", expect="fails")], rules=rules)
+    assert [(f.severity, f.cause) for f in report.findings] == [("error", "server-failed")]
+    assert report.hosts[0].calls[0].summary == "no answer"
+
+
 def test_a_call_says_what_was_sent_and_what_the_model_got():
     [host] = checked(TOOLS, CUTTER, steps=[FlowStep(call="long")]).hosts
     assert host.calls[0].summary == (

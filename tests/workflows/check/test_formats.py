@@ -1,13 +1,16 @@
 """Every format tells the same story, and none lets a server's text act on it."""
 
 import json
+from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
 
-from mcp_spar.workflows.check.formats import FORMATS, render
-from tests.workflows.check.stand_in import StandIn, checked, tool
+from mcp_spar.base.errors import InputError
+from mcp_spar.workflows.check.formats import FORMATS, open_folder, render, save
+from mcp_spar.workflows.repro.workflow import find_target
+from tests.workflows.check.stand_in import StandIn, checked, checked_with_records, tool
 
 ODD = "<img src=x>\x1b[2J"
 
@@ -27,6 +30,18 @@ def test_the_finding_its_fix_and_the_skipped_host_are_there(report, name):
     for words in ("is lost in flawed", "Shorten it to that size", "absent", "No Node"):
         assert words in text
     assert "\x1b[2J" not in text
+
+
+def test_repro_opens_the_folder_and_it_holds_only_the_latest_check(tmp_path):
+    for name in ("earlier", "later"):
+        host = StandIn(name, tools=lambda tools: tools[:1])
+        with closing(open_folder(tmp_path, 1)) as folder:
+            save(*checked_with_records([tool("keep"), tool("drop")], host), folder)
+    assert find_target(tmp_path, "later", None, None, None, "drop").finding.cause == "tool-lost"
+    assert len([*tmp_path.glob("records/*")]) == 1
+    (tmp_path / "check.json").unlink()
+    with pytest.raises(InputError, match="holds a saved run"):
+        open_folder(tmp_path, 1)
 
 
 def test_json(report):

@@ -78,8 +78,9 @@ def command(**given: Any) -> int:
     gate = baseline.Gate(
         given["baseline"], given["write_baseline"], given["max_growth"], given["fail_on"]
     )
-    if given["out"] is not None:
-        given["out"].mkdir(parents=True, exist_ok=True)
+    folder = formats.open_folder(given["out"], len(clients)) if given["out"] else None
+    if folder is not None:
+        click.get_current_context().call_on_close(folder.close)
     target = run_until_signal(naming.signed_in(target, given))
     request = CheckRequest(
         upstream=upstream_of(target, naming.reset_from(given)),
@@ -92,8 +93,8 @@ def command(**given: Any) -> int:
         report, records = run_until_signal(check(request, progress))
     report = gate.apply(report)
     click.echo(formats.render(report, given["format"], given["verbose"]), nl=False)
-    if given["out"] is not None:
-        say(f"Open {formats.save(report, records, given['out'])}")
+    if folder is not None:
+        say(f"Open {formats.save(report, records, folder)}")
     return report.exit_status
 
 

@@ -60,7 +60,7 @@ class Gate:
             if report.checked:
                 baseline = write_baseline(self._path, report, baseline)
                 note = f"Saved the baseline {self._path}."
-            report = replace(report, notes=[*report.notes, note])
+            report = replace(report, notes=[*report.notes, note], shows_accepted=True)
         return report if baseline is None else held_to(report, baseline, self._growth_percent)
 
 

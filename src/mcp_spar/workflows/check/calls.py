@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from mcp_spar.base.redaction import fingerprint
+from mcp_spar.base.redaction import fingerprint, redact
 from mcp_spar.base.text import excerpt
+from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.model import Difference
-from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.judge.differences.wording import quoted
 from mcp_spar.mcp_client.display import json_text
 from mcp_spar.model_apis.fixes import RENAME_ONE, fix_for_rule
@@ -14,12 +14,14 @@ from mcp_spar.model_apis.refusals import refusals_in
 from mcp_spar.protocol.output_schema import OUTPUT_SCHEMA_FIX, output_problem
 from mcp_spar.protocol.values import objects_at, texts_of
 from mcp_spar.scenarios.model import as_tuple
+from mcp_spar.trace.entries import UpstreamFailed
 from mcp_spar.workflows.check import fixes
 from mcp_spar.workflows.check.conversation import HostConversation
 from mcp_spar.workflows.check.flow import FlowStep
 from mcp_spar.workflows.check.model import CallOutcome, ServerFinding
 
 _SEVERITIES = {"fail": "error", "warn": "warning"}
+_EARLIER_FAILURE = "Fix the earlier failure first."
 _TRACEBACK = "Traceback (most recent call last):"
 # These lose nothing that a model can use: the text is the half of a result that is written for it.
 _HARMLESS = ("prefers-text", "detail", "attachment-converted")
@@ -96,11 +98,18 @@ class CheckedCall:
         if outcome == "not-reached" and seen:
             return "no-earlier-value", f". {seen}", fixes.EARLIER_VALUE
         if outcome == "not-reached":
-            return "not-reached", ": it was not made.", "Fix the earlier failure first."
+            return "not-reached", ": it was not made.", _EARLIER_FAILURE
         if outcome == "crash":
             return "host-crashed", f". {excerpt(self._host.said)}", fixes.CALL_REFUSED
+        if self._request is None and self._host.judged.traffic.of_kind(
+            UpstreamFailed, self._host.listing.end_entry if self._host.listing else 0
+        ):
+            return "not-reached", ": the host had lost the server.", _EARLIER_FAILURE
         if self._request is None:
             return "not-sent", f": the host did not send it: {quoted(seen)}.", fixes.CALL_REFUSED
+        # The error that the host then gets is the proxy's, so it meets no expectation of a failure.
+        if gone := self._request.first(UpstreamFailed):
+            return "server-failed", f": {excerpt(gone.reason, 700)}", fixes.CALL_FAILED
         if self._request.response is None and self._failure is None:
             why = f": the server had not answered after {self._done.seconds:.0f} s."
             return "no-answer", why, fixes.ANSWER_SOONER
@@ -120,9 +129,9 @@ class CheckedCall:
             what, why = "returned a traceback as a success", "."
             yield error("unflagged-error", what, why, fixes.FLAG_ERRORS)
         for text in as_tuple(step.contains):
-            # The record has a fingerprint in place of whatever looks like a credential.
-            if not any(appears_in(t, self._done.answer.seen) for t in (text, fingerprint(text))):
-                was_sent = appears_in(text, json_text(self._result) + self.sent)
+            # A host's own words do not count, but it may lay out the server's JSON in its own way.
+            was_sent = _has(json_text(self._result) + self.sent, text, ignore_spaces=True)
+            if not (was_sent and _has(self._done.answer.seen, text)):
                 is_cut = was_sent and any(d.change == "cut" for d in self._differences)
                 fix = fixes.SMALL_RESULT if is_cut else fixes.BOTH_CHANNELS
                 yield self._error(
@@ -186,6 +195,14 @@ class CheckedCall:
     def _error(self, kind: str, cause: str, what: str, why: str, fix: str) -> ServerFinding:
         what = f"{self._name} {what}"
         return self._finding(kind=kind, severity="error", cause=cause, what=what, why=why, fix=fix)
+
+
+def _has(recorded: str, text: str, ignore_spaces: bool = False) -> bool:
+    """The record has a fingerprint in place of whatever looks like a credential."""
+    forms, layers = [text, fingerprint(text), redact(text)], GivenText(recorded).layers
+    if ignore_spaces:
+        forms, layers = (["".join(t.split()) for t in texts] for texts in (forms, layers))
+    return any(form in layer for form in forms for layer in layers)
 
 
 def _fix_for(change: Difference) -> str:

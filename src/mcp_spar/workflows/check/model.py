@@ -107,13 +107,17 @@ class FindingGroup(msgspec.Struct, frozen=True):
 
 
 class CheckReport(msgspec.Struct, frozen=True, kw_only=True):
-    """`notes` are about the check itself. `fail_on` is the mildest severity that fails it."""
+    """`notes` are about the check itself. `fail_on` is the mildest severity that fails it.
+
+    A check that writes the baseline `shows_accepted` findings, so that none is accepted unseen.
+    """
 
     server: ServerFacts
     hosts: list[HostView]
     findings: list[ServerFinding]
     notes: list[str] = []
     fail_on: str = "error"
+    shows_accepted: bool = False
 
     @property
     def checked(self) -> list[HostView]:

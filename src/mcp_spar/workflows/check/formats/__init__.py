@@ -4,12 +4,9 @@ import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
-from mcp_spar.base.files import write_whole
-from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.base.errors import InputError
 from mcp_spar.records.record import Record
-from mcp_spar.records.run_folder import record_path
+from mcp_spar.records.run_folder import RunFolder
 from mcp_spar.workflows.check.model import CheckReport
 
 # Each format, and its file under --out. Its module is imported only when it is used.
@@ -27,13 +24,21 @@ def render(report: CheckReport, name: str, verbose: bool = False) -> str:
     return text
 
 
-def save(report: CheckReport, records: Sequence[Record], folder: Path) -> Path:
-    """Writes every format and each host's record. Returns the page."""
+def open_folder(path: Path, hosts: int) -> RunFolder:
+    """It is a run's folder too, so that `repro` and `report` can open it."""
+    folder = RunFolder(path, hosts)
+    if folder.holds_earlier_run and not (path / "check.json").exists():
+        folder.close()
+        raise InputError(f"{path} holds a saved run. Choose another --out.")
+    return folder
+
+
+def save(report: CheckReport, records: Sequence[Record], folder: RunFolder) -> Path:
+    """Replaces an earlier check with every format and each host's record. Returns the page."""
+    folder.replace_earlier_run()
     for name, file in FORMATS.items():
         if file is not None:
-            write_whole(folder / file, render(report, name).encode(errors="backslashreplace"))
+            folder.write(file, render(report, name).encode(errors="backslashreplace"))
     for record in records:
-        path = folder / record_path(record)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, encode(msgspec.to_builtins(record)))
-    return folder / "check.html"
+        folder.save(record)
+    return folder.path / "check.html"

@@ -51,7 +51,8 @@ def _table(report: CheckReport) -> Iterator[str]:
 def _group(group: FindingGroup) -> Iterator[str]:
     for index, (sentence, finding) in enumerate(group.lines[:_LINES_SHOWN]):
         lead = "  - " if index else f"- **{group.severity.title()}** "
-        text = " ".join(filter(None, [excerpt(sentence, 900), wording.never_seen(finding)]))
+        sentence = excerpt(sentence, 900) + " (accepted)" * finding.is_accepted
+        text = " ".join(filter(None, [sentence, wording.never_seen(finding)]))
         yield lead + escape(text)
     if (more := len(group.lines) - _LINES_SHOWN) > 0:
         yield f"  - and {more} more like it."

@@ -60,7 +60,11 @@ def dearest(report: CheckReport) -> str | None:
 
 
 def shown_groups(report: CheckReport, verbose: bool) -> list[FindingGroup]:
-    return grouped(f for f in report.findings if verbose or not (f.is_routine or f.is_accepted))
+    return grouped(
+        f
+        for f in report.findings
+        if verbose or (report.shows_accepted if f.is_accepted else not f.is_routine)
+    )
 
 
 def never_seen(finding: ServerFinding) -> str | None:
@@ -94,7 +98,8 @@ def verdict(report: CheckReport) -> str:
     """It never speaks for a host that was skipped, or for calls that were not made."""
     if report.server.startup_seconds is None:
         return "No host was checked."
-    groups = [group.severity for group in shown_groups(report, verbose=False)]
+    new = grouped(f for f in report.findings if not (f.is_routine or f.is_accepted))
+    groups = [group.severity for group in new]
     counts = [count_of(groups.count(level), level) for level in SEVERITIES if level in groups]
     hosts = count_of(len(report.checked), "host")
     if not report.checked:
