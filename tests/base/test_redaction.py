@@ -112,6 +112,11 @@ def test_a_known_secret_has_one_fingerprint_in_every_spelling(spelling):
     assert redactor.text(f"No: {SPELLINGS[spelling]}!") == f"No: {fingerprint(AWKWARD)}!"
 
 
+def test_a_password_that_is_a_number_is_redacted():
+    sent, hidden = {"password": 48151623, "echo": "No 48151623"}, fingerprint("48151623")
+    assert redact(sent) == {"password": hidden, "echo": f"No {hidden}"}
+
+
 def test_a_list_of_secrets_is_redacted():
     assert redact({"api_keys": ["made-up-1"]}) == {"api_keys": [fingerprint("made-up-1")]}
 

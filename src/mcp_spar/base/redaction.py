@@ -80,6 +80,8 @@ class Redactor:
         elif isinstance(value, list | tuple):
             for item in value:
                 self.learn(item, patterns.name_of_item(name, item))
+        elif patterns.is_numeric_password(name, value):
+            self._add_from_data(str(value))
         elif isinstance(value, str):
             if name in _VOCABULARY_FIELDS and len(value) < 40 and len(self._vocabulary) < 1000:
                 self._vocabulary.add(value)
@@ -141,7 +143,8 @@ class Redactor:
         if isinstance(value, list | tuple):
             return [self.value(v, patterns.name_of_item(name, v), guesses=guesses) for v in value]
         if not isinstance(value, str):
-            return value
+            is_secret = guesses and patterns.is_numeric_password(name, value)
+            return self._replace(str(value)) if is_secret else value
         if guesses and patterns.is_secret_field(name, value) and value not in self._vocabulary:
             return self._credential(value)
         return self._without(value, {}, guesses=guesses)

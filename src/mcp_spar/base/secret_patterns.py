@@ -90,6 +90,11 @@ def is_secret_field(name: str, value: str) -> bool:
     return bool(_STRONG_FIELD.search(name)) or not (is_prose(value) or _SWITCH.fullmatch(value))
 
 
+def is_numeric_password(name: str, value: object) -> bool:
+    """A PIN may be sent as a number. A smaller one is more likely a count or a switch."""
+    return type(value) is int and value >= 1000 and name.lower().endswith(("password", "passwd"))
+
+
 def name_of_item(list_name: str, item: object) -> str:
     """The items of `api_keys` are keys, but `{"password": ["is too short"]}` holds a message."""
     name = list_name.removesuffix("s")
