@@ -90,6 +90,7 @@ def judge(record: Record) -> Judged:
         step.comparison = compare_step(step, position)
         whole.add(step.comparison)
     checks = [*_without_repeats(_step_checks(steps)), *_rule_checks(cell)]
+    checks += _repeated_writes(steps)
     if worst(check.verdict for check in checks) in ("pass", "info"):
         checks += _unjudged_steps(cell, checks)
     checks += _cell_checks(steps) if checks else ()
@@ -181,6 +182,15 @@ def _step_checks(steps: list[Evidence]) -> Iterator[CheckResult]:
             if findings and (name, place) not in applied:
                 applied.add((name, place))
                 yield from (_result(name, finding, place) for finding in findings)
+
+
+def _repeated_writes(steps: list[Evidence]) -> Iterator[CheckResult]:
+    """A write that may have run twice fails a step even if it does not expect `not-repeated`."""
+    name = "not-repeated"
+    for position, step in enumerate(steps):
+        for found in () if name in step.step.expect else _findings(find_check(name), step):
+            if found.verdict == "fail":
+                yield _result(name, found, position)
 
 
 def _cell_checks(steps: list[Evidence]) -> Iterator[CheckResult]:

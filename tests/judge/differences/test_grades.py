@@ -100,6 +100,14 @@ CASES = {
         "fail",
         "data-lost",
     ),
+    "one text of two, where the other speaks of a cut": (
+        {
+            "result": texts('It was "saved to" a.', LONG),
+            "seen": r'"It was \"saved to\" a."',
+        },
+        "fail",
+        "data-lost",
+    ),
     "joined": ({"result": texts("First", "Second"), "seen": "FirstSecond"}, "pass", "none"),
     "an SDK chooses": (
         {"kind": "sdk", "result": BOTH, "seen": json.dumps(texts("One order."))},
@@ -208,3 +216,12 @@ def test_a_schema_is_lost_if_the_other_tools_show_theirs(wrap):
     seen = json.dumps([wrap({"name": "lookup", "description": LONG}), wrap(OTHER)])
     record.steps[1].answer = Answer(outcome="result", tools=["lookup", "other"], seen=seen)
     assert [(d.part, d.verdict) for d in judge(record).differences] == [("schema", "warn")]
+
+
+def test_a_write_that_ran_twice_fails_with_no_expect():
+    record = cell().record
+    for entry in record.trace[-2:]:
+        record.trace.append({**entry, "exchange": 4, "payload": {**entry["payload"], "id": 3}})
+    record.steps[-1].end_entry += 2
+    judged = judge(record)
+    assert (judged.verdict, judged.impact) == ("fail", "write-repeated")

@@ -93,7 +93,9 @@ class TextSearch:
     def loss_of(self, text: str, path: str = "") -> Change:
         """What became of a text that `take` did not find."""
         sent = text.strip()
-        best = max((_overlap(sent, layer) for layer in self._layers), key=lambda o: o.kept)
+        # In the shortest layer the other texts are taken, so their words cannot pass for a notice.
+        layers = sorted(self._layers, key=len)
+        best = max((_overlap(sent, layer) for layer in layers), key=lambda o: o.kept)
         missing = sent[best.head : len(sent) - best.tail]
         got = best.layer.replace(_TAKEN, "")
         told = mentions_a_cut(best.words_nearby)
