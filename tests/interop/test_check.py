@@ -68,6 +68,12 @@ FLAWS = {
         tool("save", fields(nodes={"type": "array", "items": fields(parent=TEXT)})),
     ),
     "parameter-description-lost": (tool("wide", wide(40)), tool("wide", wide(10))),
+    "choice-description-lost": (
+        tool(
+            "sort", fields(by={"anyOf": [fields(key=TEXT) | {"description": "The order."}, TEXT]})
+        ),
+        tool("sort", fields(by={"anyOf": [fields(key=TEXT), TEXT], "description": "The order."})),
+    ),
     "structure-erased": (tool("deep", nested(300)), tool("deep", nested(20))),
     "root-keyword": (tool("get", EITHER), tool("get", fields(id=TEXT, url=TEXT))),
     "no-items": (

@@ -12,7 +12,7 @@ from mcp_spar.model_apis.names import colliding_with, portable_name
 from mcp_spar.model_apis.refusals import refusals_in
 from mcp_spar.model_apis.schemas import SCHEMA_TESTS
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.values import at, nested_objects, object_at
+from mcp_spar.protocol.values import at, nested_objects, object_at, objects_at, text_at
 from mcp_spar.workflows.check import fixes
 from mcp_spar.workflows.check.conversation import HostConversation
 from mcp_spar.workflows.check.model import ServerFinding, in_words
@@ -123,12 +123,15 @@ def _schema_changed(host: HostConversation, change: Difference) -> Iterator[Serv
     elif isinstance(change.sent, dict) and change.got is None:
         keywords = dict(change.sent)
         if isinstance(description := keywords.pop("description", None), str):
+            in_choice = _describes_a_choice(host.served.get(change.tool or ""), description)
             yield finding(
                 severity="warning",
-                cause="parameter-description-lost",
+                cause=f"{'choice' if in_choice else 'parameter'}-description-lost",
                 what=f"{where} loses its description ({count_of(len(description), 'character')})",
                 lost_text=description,
-                fix=fixes.smaller_schema(host.client),
+                fix=fixes.DESCRIBE_THE_PARAMETER
+                if in_choice
+                else fixes.smaller_schema(host.client),
             )
         if keywords:
             notable = {key: value for key, value in keywords.items() if _is_notable(key, value)}
@@ -144,6 +147,12 @@ def _schema_changed(host: HostConversation, change: Difference) -> Iterator[Serv
         cause, fix = _structure_fix(host, change, sent)
         what = f"{where} is {sent}, and the model gets {got if change.got else 'nothing of it'}"
         yield finding(severity="warning", cause=cause, what=what, fix=fix)
+
+
+def _describes_a_choice(tool: Json | None, description: str) -> bool:
+    parts = nested_objects(object_at(tool, "inputSchema"))
+    choices = [c for part in parts for key in ("anyOf", "oneOf") for c in objects_at(part, key)]
+    return any(text_at(choice, "description").split() == description.split() for choice in choices)
 
 
 def _is_notable(keyword: str, value: object) -> bool:

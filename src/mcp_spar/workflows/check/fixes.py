@@ -24,6 +24,7 @@ SHORT_INSTRUCTIONS = "Shorten them to that size. Move the rest to the tools' des
 INSTRUCTIONS_IN_TOOLS = "Put what the model must know in the tools' descriptions too."
 
 SAY_IT_IN_WORDS = "Say it in the parameter's description too, and check the value in the server."
+DESCRIBE_THE_PARAMETER = "Put the description beside `anyOf` or `oneOf`, and not in one choice."
 NO_TUPLE = "Use an object with a named property for each item, in place of the tuple."
 NO_RECURSION = "Take a flat list whose items name their parent, in place of the recursive type."
 PLAIN_SCHEMA = "Give the parameter one plain type, and describe its other forms in words."

@@ -87,6 +87,9 @@ def _why_no_server(host: HostConversation) -> tuple[str, str, str]:
     if any(result.get("nextCursor", "") is None for result in results):
         return "null-cursor", ": `nextCursor` is null in the tool list.", fixes.NULL_CURSOR
     if not results and (refusals := [e.failure for e in host.judged.wire if e.failure]):
+        if any(e.method == "server/discover" and not e.failure for e in host.judged.wire):
+            reason = ": it gave up on `server/discover`, and the server then refused `initialize`."
+            return "late-discover", reason, fixes.START_FASTER
         reason = f": the server refused it with {excerpt(refusals[-1].message or 'an error')!r}."
         return "handshake-refused", reason, fixes.HANDSHAKE
     return "unexplained", _quoted(host.said), fixes.UNEXPLAINED
