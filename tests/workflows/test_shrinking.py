@@ -16,11 +16,11 @@ async def test_a_hundred_tools_come_down_to_the_offending_keyword():
     async def still_shows(scenario):
         return "'not'" in str(scenario["tools"])
 
-    shrinker = Shrinker({"tools": tools, "steps": [{"list": "tools"}, {"wait": 1}]}, still_shows)
+    shrinker = Shrinker({"tools": tools, "steps": [{"call": "tool_3"}, {"wait": 1}]}, still_shows)
     schema = {"type": "object", "properties": {"kind": {"not": {}}}}
     assert await shrinker.shrink() == {
         "tools": [{"name": "tool_61", "inputSchema": schema}],
-        "steps": [{"wait": 1}],
+        "steps": [{"list": "tools"}],
     }
     assert shrinker.tries < 50
 

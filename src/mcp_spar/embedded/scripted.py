@@ -50,7 +50,7 @@ class Model:
         """What the model was told of each call of `tool`, as the script names it, or of all."""
         calls = [call for turn in self._script.turns for call in turn]
         if tool is not None and tool not in (names := {call.tool for call in calls}):
-            raise InputError(f"The model's script has an {unknown_name('tool', tool, names)}")
+            raise InputError(f"For the model's script: {unknown_name('tool', tool, names)}")
         return [call.told for call in calls if call.told is not None and tool in (None, call.tool)]
 
     def prompt(self) -> str:

@@ -6,6 +6,7 @@ import pytest
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.workflows.check.baseline import Gate
+from mcp_spar.workflows.check.flow import FlowStep
 from mcp_spar.workflows.check.formats import render
 from tests.workflows.check.stand_in import StandIn, checked, found, tool
 
@@ -58,6 +59,12 @@ def test_a_fixed_finding_is_pointed_out_and_does_not_fail(path):
     report = gated(path, [tool("search"), tool("tag")])
     assert report.exit_status == 0
     assert report.notes[0].startswith("1 accepted finding did not come up")
+
+
+def test_a_call_that_was_not_made_is_not_taken_for_fixed(path):
+    steps = [FlowStep(call="search", expect="fails")]
+    Gate(path, True, 10, "error").apply(checked(RELEASE, steps=steps))
+    assert gated(path, RELEASE).notes == []
 
 
 def test_a_skipped_host_keeps_its_entries(path):

@@ -98,8 +98,9 @@ def held_to(report: CheckReport, baseline: CheckBaseline, growth_percent: float)
             notes.append(f"The baseline has no {host.client}, so its cost was not compared.")
         else:
             findings += [*_removed_tools(host, before), *_growth(host, before, growth_percent)]
-    checked = {host.client for host in report.checked}
-    if gone := {e for e in accepted if e.client in checked} - set(map(_entry, report.findings)):
+    calls = {host.client: len(host.calls) for host in report.checked}
+    looked_for = {e for e in accepted if e.client in calls and e.step <= calls[e.client]}
+    if gone := looked_for - set(map(_entry, report.findings)):
         count = count_of(len(gone), "accepted finding")
         notes.append(f"{count} did not come up. --write-baseline removes what is fixed.")
     return replace(report, findings=findings, notes=notes)

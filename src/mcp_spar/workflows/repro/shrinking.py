@@ -64,7 +64,10 @@ class Shrinker:
         container = pointer.get(candidate, place)
         for key in reversed(keys):
             del container[key]
-        if self.tries >= _MOST_TRIES or (place == "/steps" and not container):
+        if place == "/steps" and not container:
+            # A scenario needs a step. This one asks least, and keeps no tool in the list.
+            container.append({"list": "tools"})
+        if self.tries >= _MOST_TRIES or candidate == self.scenario:
             return False
         if not _broken_references(candidate) <= self._broken_references:
             return False
