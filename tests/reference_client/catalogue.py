@@ -1,13 +1,12 @@
 """Which built-in scenarios the proof covers, and which good client meets each one."""
 
-import os
 from pathlib import Path
 
-from mcp_spar.scenarios.library import builtin_files
 from tests.reference_client.client import LegacyClient, ReferenceAgent, ReferenceClient
+from tests.reference_client.flaws.base import Catch
 from tests.reference_client.modern import ModernClient
 from tests.reference_client.servers import TwoServerAgent
-from tests.reference_client.trials import Trial, blame, judged
+from tests.reference_client.trials import BUILTIN_FILES, Trial, blame, judged
 
 # These groups record what a client does, and grade nothing.
 UNGRADED_GROUPS = {"channels", "probe", "limits", "timeouts"}
@@ -22,16 +21,11 @@ OTHER_CLIENTS = {
 
 def graded_scenarios():
     left_out = UNGRADED_GROUPS | MODEL_API_GROUPS
-    return [n for n, path in builtin_files().items() if Path(path).parent.name not in left_out]
+    return [n for n, path in BUILTIN_FILES.items() if Path(path).parent.name not in left_out]
 
 
 def unmet(catches):
-    """A line for each catch that did not come true. One with no `check` is about the whole cell.
-
-    `PROVE="sse-cr ReadsOnePage"` narrows them to those scenarios and clients.
-    """
-    if names := set(os.environ.get("PROVE", "").split()):
-        catches = [c for c in catches if names & {c.trial.scenario, c.trial.client.__name__}]
+    """A line for each catch that did not come true. One with no `check` is about the cell."""
     # The crowd of cells can make a hasty client look patient, so a miss is tried again without it.
     for _ in range(2):
         cells = judged(catch.trial for catch in catches)
@@ -42,14 +36,18 @@ def unmet(catches):
     ]
 
 
+def reference_passes(names):
+    return [Catch(reference_trial(name), None, "pass") for name in names]
+
+
 def _came_true(catch, cell):
     found = {(None, cell.verdict), *((check.id, check.verdict) for check in cell.checks)}
     return (catch.check, catch.verdict) in found
 
 
 def reference_trial(name):
-    if Path(builtin_files()[name]).parent.name in ("modern", "tasks"):
+    if Path(BUILTIN_FILES[name]).parent.name in ("modern", "tasks"):
         return Trial(ModernClient, name)
-    if Path(builtin_files()[name]).parent.name == "servers":
+    if Path(BUILTIN_FILES[name]).parent.name == "servers":
         return Trial(TwoServerAgent, name)
     return Trial(OTHER_CLIENTS.get(name, ReferenceClient), name)

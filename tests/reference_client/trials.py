@@ -18,6 +18,7 @@ from mcp_spar.scenarios.shaping import Shaping
 
 # All cells share one core. Six times as many may wait meanwhile.
 BUSY_CELLS = 6
+BUILTIN_FILES = builtin_files()
 
 
 class Trial(NamedTuple):
@@ -50,11 +51,8 @@ def blame(cell):
 
 @cache
 def case_of(scenario, at=None):
-    (case,) = load_cases([_builtin_files().get(scenario, scenario)], Shaping(at=at))
+    (case,) = load_cases([BUILTIN_FILES.get(scenario, scenario)], Shaping(at=at))
     return case
-
-
-_builtin_files = cache(builtin_files)
 
 
 class _UnredactedCell(Cell, frozen=True):
@@ -64,11 +62,15 @@ class _UnredactedCell(Cell, frozen=True):
         return record
 
 
+def transport_of(trial):
+    scenario = case_of(trial.scenario, trial.at).launch.scenario
+    return trial.transport or ("stdio" if scenario.why_not_run_on("http") else "http")
+
+
 def _cell(trial, number):
     case = case_of(trial.scenario, trial.at)
-    usual = "stdio" if case.launch.scenario.why_not_run_on("http") else "http"
     return _UnredactedCell(
-        _InProcess(trial.client, number), case, trial.transport or usual, trial.window
+        _InProcess(trial.client, number), case, transport_of(trial), trial.window
     )
 
 
