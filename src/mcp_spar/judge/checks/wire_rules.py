@@ -45,13 +45,16 @@ def _posts(traffic: Traffic) -> Iterator[tuple[TracedExchange, Revision]]:
                 yield sent, revision
 
 
-def _in_sessions(traffic: Traffic) -> Iterator[tuple[TracedExchange, TracedExchange]]:
-    """Each legacy request, with the handshake that it follows, if no fault met that."""
+def _in_sessions(
+    traffic: Traffic, *notifications: str
+) -> Iterator[tuple[TracedExchange, TracedExchange]]:
+    """Each legacy request or named notification, with its handshake, if no fault met that."""
     last: dict[int, TracedExchange] = {}
     for sent in traffic.exchanges:
+        counts = sent.is_request or sent.method in notifications
         if sent.method == "initialize":
             last[sent.pid] = sent
-        elif sent.is_request and not sent.terms.modern and (opening := last.get(sent.pid)):
+        elif counts and not sent.terms.modern and (opening := last.get(sent.pid)):
             if opening.succeeded and not opening.fault and _revision(opening):
                 yield sent, opening
 
@@ -71,7 +74,8 @@ def _version_header(traffic: Traffic) -> Kept:
 
 
 def _session_id(traffic: Traffic) -> Kept:
-    for sent, opening in _in_sessions(traffic):
+    """The server refuses the handshake's notification without it, so no request may follow."""
+    for sent, opening in _in_sessions(traffic, "notifications/initialized"):
         if "mcp-session-id" in opening.reply_headers:
             yield sent, "mcp-session-id" in sent.headers
 
