@@ -41,7 +41,9 @@ def command(name: str | None, as_json: bool, **given: Any) -> None:
       mcp-spar scenarios mine.toml --json
     """
     files = builtin_files()
-    paths = [files[name]] if name in files else find_all(name or "all")
+    paths = list(files.values())  # The group `all` would leave out the slow ones.
+    if name:
+        paths = [files[name]] if name in files else find_all(name)
     scenarios = [(load_file(path), path) for path in paths]
     if paths == [name]:
         _check(*scenarios[0], given)
