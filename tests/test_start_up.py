@@ -1,6 +1,7 @@
 """A command that starts with a closed stream, or is interrupted while it starts."""
 
 import os
+import signal
 import subprocess
 
 import pytest
@@ -36,5 +37,10 @@ def test_ctrl_c_during_an_import_ends_it_quietly(module, tmp_path):
     )
     (tmp_path / f"{module}.py").write_text(swallowing)
     env = {**os.environ, "PYTHONPATH": f"{tmp_path}{os.pathsep}{os.environ.get('PYTHONPATH', '')}"}
-    done = subprocess.run([*SPAR, "serve"], capture_output=True, input=b"", env=env, timeout=60)
+    # A shell's background job ignores Ctrl-C, and the command would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        done = subprocess.run([*SPAR, "serve"], capture_output=True, input=b"", env=env, timeout=60)
+    finally:
+        signal.signal(signal.SIGINT, before)
     assert (done.returncode, done.stderr) == (130, b"")

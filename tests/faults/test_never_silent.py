@@ -5,7 +5,7 @@ import pytest
 from mcp_spar.base.errors import InputError
 from mcp_spar.scenarios.loader import load_file
 from tests.support.close_up import checked, close_up
-from tests.support.peers import StdioPeer, notification, text_of
+from tests.support.peers import StdioPeer, text_of
 
 CALLS = {"method": "tools/call"}
 GET = {"http_method": "GET"}
@@ -106,7 +106,7 @@ def test_a_file_that_does_not_parse_names_the_cause(text, words, tmp_path):
 
 def test_a_wide_selector_reports_the_messages_that_its_fault_cannot_touch():
     with close_up(one_rule({"method": "*"}, fault("patch", set={"/extra": 1}))) as peer:
-        assert peer.look(notification("notifications/initialized")).status == 202
+        peer.handshake()  # It ends with a notification, which must be accepted.
         assert peer.call("no_such_tool").error["code"] == -32602
         reasons = [event["reason"] for event in peer.events("fault-skipped")]
         assert reasons == [

@@ -9,8 +9,8 @@ from tests.support.saved_runs import record, report, save
     ("text", "said"),
     [
         (None, "Add --write-baseline"),
-        ("", "is not a baseline"),
-        ("[" * 5000, "is not a baseline"),
+        ("", "is not valid JSON: line 1, column 1: it is empty"),
+        ("[" * 5000, "is not valid JSON: nested deeper than 200 levels"),
         ('{"format": 2, "entries": {}}', "Upgrade mcp-spar"),
         ('{"name": "my-package"}', "is not a baseline"),
     ],

@@ -101,5 +101,5 @@ async def test_the_session_idle_longest_makes_room(monkeypatch):
 def test_the_token_unused_longest_makes_room():
     shelf = LruCache(2)
     for key in ("busy", "idle", "busy", "newest"):
-        shelf.get(key) or shelf.put(key, key)
+        shelf.use(key) or shelf.put(key, key)
     assert list(shelf.values()) == ["busy", "newest"]

@@ -54,7 +54,9 @@ async def test_only_the_servers_tools_are_listed_by_its_own_names():
         "hello_read": "my-srv.hello_read",
         "hello_write": "my-srv.hello_write",
     }
-    assert cell.verdict == "pass"
+    # The model's API allows no dot in a name, and nothing else is wrong.
+    remarks = [(check.verdict, check.cause) for check in cell.checks if check.verdict != "pass"]
+    assert remarks == [("warn", "api-refuses-name-characters")]
 
 
 async def test_a_failure_passed_off_as_a_success_fails():

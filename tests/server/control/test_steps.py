@@ -8,7 +8,8 @@ from mcp_spar.scenarios.actions import failure_steps
 from mcp_spar.scenarios.library import builtin_files
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.server.control.steps import StepGuide
-from tests.support.peers import HttpCaller, tool_call
+from tests.support.controls import Controls
+from tests.support.peers import MODERN, HttpCaller, HttpPeer, request, tool_call
 from tests.support.sign_in import Visitor
 
 SCENARIOS = [s for s in map(load_file, builtin_files().values()) if failure_steps(s)]
@@ -16,19 +17,34 @@ SCENARIOS = [s for s in map(load_file, builtin_files().values()) if failure_step
 
 def succeeds(caller, step):
     with suppress(ConnectionError):
-        reply = caller.post(tool_call(step.call, step.arguments))
+        reply = caller.post(tool_call(step.call, step.arguments, modern=caller.modern))
         return reply.status == 200 and not reply.json.get("result", {"isError": 1}).get("isError")
     return False
 
 
-def connect(url, signs_in):
+def connect(url, signs_in, revisions):
     caller = Visitor(url)
     with suppress(ConnectionError):
         if signs_in:
             caller.headers["Authorization"] = f"Bearer {caller.sign_in()['access_token']}"
-        caller.handshake()
+        if revisions == [MODERN]:  # It has no handshake.
+            assert "result" in caller.ask(request("server/discover", modern=True))
+        else:
+            caller.handshake()
         return caller, True
     return caller, False
+
+
+@pytest.fixture
+def lab(lab, scenario):
+    """No reset undoes a change of issuer, so that scenario gets a server of its own."""
+    if all(step.action != "change-issuer" for step in scenario.steps):
+        yield lab
+        return
+    with HttpPeer("--oauth", "--auto-approve") as peer:
+        controls = Controls(peer)
+        controls.mcp_url = peer.url
+        yield controls
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.name)
@@ -43,7 +59,7 @@ def test_the_steps_bring_the_failure_about(scenario, api, lab, running):
     worked = []
     for number, step in enumerate(StepGuide(scenario, None).steps, 1):
         if step.connect:
-            caller, connected = connect(url, signs_in)
+            caller, connected = connect(url, signs_in, reply.json["revisions"])
             worked.append(connected)
         elif step.call:
             worked.append(succeeds(caller, step))

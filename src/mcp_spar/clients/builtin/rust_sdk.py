@@ -4,7 +4,7 @@ import json
 import shutil
 import tomllib
 
-from mcp_spar.clients import install
+from mcp_spar.base.files import cache_folder
 from mcp_spar.clients.compiled import AdapterBuilder, CompiledSdk
 
 VERSION = "3.16.0"
@@ -26,7 +26,7 @@ class CargoBuilder(AdapterBuilder):
         manifest.write_text(pinned.replace(f'version = "={VERSION}"', choice), "utf-8")
         # Releases share their dependencies, which are most of the build. Each build has its own
         # name there, so that two at once cannot take each other's program.
-        target, name = install.cache_folder() / "cargo-target", self.folder.name.replace(".", "-")
+        target, name = cache_folder() / "cargo-target", self.folder.name.replace(".", "-")
         manifest.write_text(manifest.read_text("utf-8").replace('"adapter"', f'"{name}"'), "utf-8")
         await self.run("cargo", "build", "--quiet", "--target-dir", str(target))
         for suffix in ("", ".exe"):

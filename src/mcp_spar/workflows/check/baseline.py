@@ -10,7 +10,7 @@ from mcp_spar.base.errors import InputError
 from mcp_spar.base.files import read_text, write_whole
 from mcp_spar.base.text import count_of, some_of
 from mcp_spar.records.record import refuse_newer_format
-from mcp_spar.workflows.check.model import CheckReport, HostView, ServerFinding, Tokens
+from mcp_spar.workflows.check.model import CheckReport, HostView, ServerFinding, TokenCost
 
 DEFAULT_GROWTH_PERCENT = 10
 # A sentence added to a tiny server is a large share of it, and no reason to stop a release.
@@ -33,7 +33,7 @@ class AcceptedFinding(msgspec.Struct, frozen=True, order=True, omit_defaults=Tru
 class AcceptedHost(msgspec.Struct, frozen=True):
     version: str
     tools: list[str]
-    tokens: Tokens | None
+    tokens: TokenCost | None
 
 
 class CheckBaseline(msgspec.Struct, kw_only=True):

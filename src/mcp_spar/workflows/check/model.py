@@ -48,7 +48,7 @@ class ServerFinding(msgspec.Struct, frozen=True, kw_only=True):
         return f"{self.what}{f' in {names}' if names else ''}{self.why}"
 
 
-class Tokens(msgspec.Struct, frozen=True):
+class TokenCost(msgspec.Struct, frozen=True):
     """Estimates for the first request, and for one in which every tool has been loaded."""
 
     up_front: int
@@ -79,7 +79,7 @@ class HostView(msgspec.Struct, frozen=True, kw_only=True):
     note: str | None = None
     served: dict[str, Json] = {}
     offered: dict[str, Json] = {}
-    tokens: Tokens | None = None
+    tokens: TokenCost | None = None
     startup_limit: float | None = None
     calls: list[CallOutcome] = []
 

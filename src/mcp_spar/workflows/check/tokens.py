@@ -10,7 +10,7 @@ import re
 from mcp_spar.mcp_client.display import json_text
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import list_at, object_at, text_at
-from mcp_spar.workflows.check.model import Tokens
+from mcp_spar.workflows.check.model import TokenCost
 
 _PIECE = re.compile(
     r"(?P<word>[ -/:-@\[-`{-~]?(?:[A-Z]*[a-z]+|[A-Z]+))|\d{1,3}"
@@ -41,7 +41,7 @@ def definition_text(offer: Json) -> str:
     return json_text({"name": name, "description": description, "parameters": schema})
 
 
-def cost_of(details: Json) -> Tokens | None:
+def cost_of(details: Json) -> TokenCost | None:
     """For the details of a host's tool list. None for a client that has no model."""
     if "context" not in details:
         return None
@@ -49,4 +49,4 @@ def cost_of(details: Json) -> Tokens | None:
     by_tool = {name: estimate(definition_text(offer)) for name, offer in offered.items()}
     prose = estimate(text_at(details, "context", "text"))
     at_once = sum(by_tool.get(name, 0) for name in list_at(details, "context", "at_once"))
-    return Tokens(prose + at_once, prose + sum(by_tool.values()), by_tool)
+    return TokenCost(prose + at_once, prose + sum(by_tool.values()), by_tool)

@@ -28,7 +28,8 @@ def judge(step: Evidence) -> Finding | None:
         impact = "tool-lost" if has_others else "server-lost"
         reason = f"The neighbour cost it {tool} of the healthy server.{said}"
         return Finding("warn", reason, impact=impact, cause=f"{impact}-to-neighbour")
-    if not (neighbour.exchanges or neighbour.of_kind(RuleFired) or neighbour.server_is_down()):
+    fired = neighbour.of_kind(RuleFired)
+    if not (neighbour.exchanges or fired or neighbour.server_is_down()):
         return Finding("inconclusive", "The client never contacted the neighbour.")
     return Finding("pass", f"The call of {tool} reached the healthy server, and no other.")
 
