@@ -111,7 +111,9 @@ class CallRunner:
             self._failed = True
             text = f"The result of {name} breaks its outputSchema: {excerpt(problem, 600)}."
             is_inline = self._scripted and not self._screen.as_json
-            self._screen.problem(f"{text}\nHosts refuse it. {OUTPUT_SCHEMA_FIX}", inline=is_inline)
+            self._screen.problem(
+                f"{text}\nA host may refuse it. {OUTPUT_SCHEMA_FIX}", inline=is_inline
+            )
 
     async def _list(self, connection: Connection, step: CallStep) -> None:
         greeting = connection.greeting

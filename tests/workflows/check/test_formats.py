@@ -44,6 +44,15 @@ def test_repro_opens_the_folder_and_it_holds_only_the_latest_check(tmp_path):
         open_folder(tmp_path, 1)
 
 
+def test_a_tool_is_not_dearest_because_only_a_wordy_host_offers_it():
+    def wordy(tools):
+        return [t | {"description": t["description"] + " Be brief." * 200} for t in tools]
+
+    tools = [tool("lost"), tool("essay", "Says much. " * 20), *map(tool, "abc")]
+    hosts = StandIn("wordy", tools=wordy), StandIn("loses", tools=lambda tools: tools[1:])
+    assert "Dearest tools: essay" in render(checked(tools, *hosts), "terminal")
+
+
 def test_json(report):
     document = json.loads(render(report, "json"))
     [host] = document["hosts"]

@@ -34,8 +34,11 @@ class CommandAgent(CommandClient):
     def trial_problem(self, problem: str | None, answers: Sequence[Answer]) -> str | None:
         """Why it cannot be graded, given its trial. A poor result there gets a verdict."""
         if problem is not None:
-            advice = "It gets the server as {url} or MCP_SPAR_URL, or on stdio MCP_SPAR_COMMAND."
-            return f"{problem} {advice}" if "never contacted" in problem else problem
+            advice = (
+                "It gets the server as {url} or MCP_SPAR_URL. On stdio {url} is empty, and the "
+                "server's command is a JSON list in MCP_SPAR_COMMAND."
+            )
+            return f"{problem}\n{advice}" if "never contacted" in problem else problem
         if answers[0].details.get("asked_model") is False:
             return (
                 f"{self.name} never asked the scripted model anything, even with a healthy server. "

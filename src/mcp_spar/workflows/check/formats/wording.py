@@ -53,7 +53,10 @@ def costs_by_tool(report: CheckReport) -> list[tuple[str, int]]:
 
 
 def dearest(report: CheckReport) -> str | None:
-    if len(costs := costs_by_tool(report)) <= _DEAREST_SHOWN:
+    # Hosts add text of their own to each tool, so only tools that the same hosts offer compare.
+    offers = [host.offered for host in report.checked if host.offered]
+    costs = [pair for pair in costs_by_tool(report) if all(pair[0] in o for o in offers)]
+    if len(costs) <= _DEAREST_SHOWN:
         return None
     named = ", ".join(f"{name} ~{rounded(cost)}" for name, cost in costs[:_DEAREST_SHOWN])
     return f"Dearest tools: {named}"
@@ -114,6 +117,8 @@ def verdict(report: CheckReport) -> str:
         sentences.append(f"The baseline accepts {count_of(accepted, 'finding')}.")
     if report.checked and report.skipped:
         sentences.append(f"Not checked: {in_words([host.client for host in report.skipped])}.")
-    if report.checked and report.server.tools and not any(h.calls for h in report.checked):
+    if report.checked and not any(host.served for host in report.checked):
+        sentences.append("The server lists no tools. If it has some, declare that capability.")
+    elif report.checked and report.server.tools and not any(h.calls for h in report.checked):
         sentences.append("No tool was called; add --call or --flow for that.")
     return " ".join(sentences)
