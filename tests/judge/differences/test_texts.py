@@ -54,6 +54,7 @@ def test_a_cut_gives_what_was_kept_and_whether_it_was_announced(sent, seen, kept
         (ROWS, "Rate limit exceeded", "dropped"),
         (ROWS, "The call took too long", "dropped"),
         ("Hello.", "", "dropped"),
+        ("sha256:0123456789ab", "oops", "dropped"),
     ],
     ids=lambda value: value[:12],
 )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
+from mcp_spar.base.redaction import fingerprint
 from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.model import Change, cut
@@ -147,6 +148,8 @@ def compare_strings(sent: str, got: str, path: str = "") -> Change | None:
 def _differ_by_redaction(redacted: str, other: str) -> bool:
     if not FINGERPRINT.search(redacted) or FINGERPRINT.search(other):
         return False
+    if FINGERPRINT.fullmatch(redacted):
+        return fingerprint(other) == redacted
     pattern = ".+?".join(map(re.escape, FINGERPRINT.split(redacted)))
     return re.fullmatch(pattern, other, re.DOTALL) is not None
 
@@ -154,7 +157,8 @@ def _differ_by_redaction(redacted: str, other: str) -> bool:
 def _span(text: str, layer: str, whole_words: bool = True) -> tuple[int, int] | None:
     """Where `text` first stands in `layer`. "Total 12" does not stand in "Total 123".
 
-    A fingerprint stands for a value that was redacted on one side only, so it matches anything.
+    A fingerprint stands for a value that was redacted on one side only, so between words of the text
+    it matches anything.
     """
     start = layer.find(text)
     while start >= 0:
@@ -162,7 +166,7 @@ def _span(text: str, layer: str, whole_words: bool = True) -> tuple[int, int] | 
         if not whole_words or not (_joins(layer, start) or _joins(layer, end)):
             return start, end
         start = layer.find(text, start + 1)
-    if len(pieces := FINGERPRINT.split(text)) > 1 and _in_order(pieces, layer):
+    if len(pieces := FINGERPRINT.split(text)) > 1 and any(pieces) and _in_order(pieces, layer):
         start = layer.find(pieces[0])
         return start, start + len(pieces[0])
     return None
