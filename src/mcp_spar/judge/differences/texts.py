@@ -157,7 +157,7 @@ def _differ_by_redaction(redacted: str, other: str) -> bool:
 def _span(text: str, layer: str, whole_words: bool = True) -> tuple[int, int] | None:
     """Where `text` first stands in `layer`. "Total 12" does not stand in "Total 123".
 
-    A fingerprint stands for a value that was redacted on one side only, so between words of the text
+    A fingerprint stands for a value that was redacted on one side only, so among other words
     it matches anything.
     """
     start = layer.find(text)
