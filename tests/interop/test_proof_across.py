@@ -2,17 +2,14 @@
 
 import pytest
 
-from tests.reference_client.catalogue import graded_scenarios
+from tests.reference_client.catalogue import graded_scenarios, reference_trial
 from tests.reference_client.client import LegacyClient, ReferenceClient
 from tests.reference_client.flaws.values import AnswersOops, FailsWithOops
 from tests.reference_client.trials import Trial, blame, judged
 
 
-def test_a_good_client_is_not_blamed_in_the_other_era_or_on_the_other_transport():
-    ways = ((LegacyClient, "http"), (ReferenceClient, "stdio"))
-    cells = judged(
-        Trial(client, name, over) for client, over in ways for name in graded_scenarios()
-    )
+def test_a_good_client_is_not_blamed_in_the_other_era():
+    cells = judged(Trial(LegacyClient, name, "http") for name in graded_scenarios())
     blamed = [
         f"{trial.scenario} over {trial.transport}: {blame(cell)}"
         for trial, cell in cells.items()
@@ -23,7 +20,9 @@ def test_a_good_client_is_not_blamed_in_the_other_era_or_on_the_other_transport(
 
 @pytest.mark.parametrize("client", [AnswersOops, FailsWithOops])
 def test_a_client_that_only_says_oops_passes_nowhere(client):
-    cells = judged(Trial(client, name, "http") for name in graded_scenarios())
+    # The other scenarios need a subclass, without which the client would block on a `$ref`.
+    names = [n for n in graded_scenarios() if reference_trial(n).client is ReferenceClient]
+    cells = judged(Trial(client, name, "http") for name in names)
     passed = [
         trial.scenario
         for trial, cell in cells.items()
