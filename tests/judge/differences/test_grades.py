@@ -77,6 +77,12 @@ CASES = {
         "data-lost",
     ),
     "not shown by a custom client": ({"kind": "custom", "seen": ""}, "info", "none"),
+    "invented": ({"kind": "custom", "result": texts(), "seen": "oops"}, "fail", "wrong-data"),
+    "empty, in words": (
+        {"kind": "custom", "result": texts(), "seen": "(no output)"},
+        "pass",
+        "none",
+    ),
     "replaced": ({"seen": "oops"}, "fail", "data-lost"),
     "altered": ({"result": texts("Total 12"), "seen": "Total 13"}, "fail", "wrong-data"),
     "lengthened": ({"kind": "sdk", "seen": json.dumps(texts("Found. Not."))}, "fail", "wrong-data"),

@@ -30,6 +30,7 @@ _PROTOCOL_FIELDS = ("resultType", "ttlMs", "cacheScope", "isError")
 _PROTOCOL_META = "io.modelcontextprotocol/"
 # How the scripted model writes an attachment down. Three dots follow one that it shortened.
 _ATTACHMENT = re.compile(r"\[\w+ attached: ([^\]]*)\] ([A-Za-z0-9+/=_-]*)(\.\.\.)?")
+_SAYS_EMPTY = re.compile(r"empty|\bno\b|none|nothing|null|content|\[\s*\]", re.IGNORECASE)
 
 
 class ContentChange(msgspec.Struct, frozen=True):
@@ -56,6 +57,9 @@ def compare_content(result: Json, seen: str, traits: Traits) -> list[ContentChan
             return found
         found = [item for item in found if item.of != "structured"]
         return found + [item for item in _search(result, received) if item.of == "structured"]
+    if not traits.has_model and result.get("content") == [] and is_empty(result):
+        is_invented = any(map(str.isalpha, seen)) and not _SAYS_EMPTY.search(seen)
+        return [ContentChange(Change(change="added", got=seen), "text")] * is_invented
     found = _search(result, received)
     return found + _media_as_text(result, received) if traits.has_model else found
 
