@@ -23,7 +23,8 @@ from tests.support.stand_in_host import StandInHost, findings_of
 def test_one_api_refuses_what_another_is_not_known_to(scenario, refuses, rule, takes):
     (warning,) = findings_of("fits-model-api", scenario, StandInHost(refuses))
     (passed,) = findings_of("fits-model-api", scenario, StandInHost(takes))
-    assert (warning.verdict, warning.facts["rule"], passed.verdict) == ("warn", rule, "pass")
+    elsewhere = "info" if rule.startswith("image") else "pass"
+    assert (warning.verdict, warning.facts["rule"], passed.verdict) == ("warn", rule, elsewhere)
 
 
 def test_it_applies_where_no_step_asks_for_it():

@@ -2,7 +2,8 @@
 
 The scripted model accepts anything, but a real API refuses the whole request for one bad tool or
 image. This warns where [a known rule](model-apis.md) is broken by a name, a schema, the number
-of tools or an image. Where no rule is established it says nothing, and so it does of SDKs.
+of tools or an image. Where no rule is established it says nothing, and so it does of SDKs. An
+image that only another API is known to refuse is recorded, since it stays in every later request.
 """
 
 from mcp_spar.base.text import some_of
@@ -21,6 +22,10 @@ def judge(step: Evidence) -> list[Finding]:
     for refusal in refusals:
         if refusal not in earlier:  # Every listing repeats the same tools.
             by_rule.setdefault(refusal.rule.id, []).append(refusal)
+    attachments = {"attachments": step.answer.details.get("attachments", [])}
+    if not refusals and (doubts := [r for other in RULES for r in refusals_in(attachments, other)]):
+        reason = f"It attached the image. {doubts[0].message}. For {api} no rule is known."
+        return [Finding("info", reason, cause="risky-attachment")]
     is_asked_for = "fits-model-api" in step.step.expect and step.outcome == "result"
     if is_asked_for and api in RULES and not refusals:
         return [Finding("pass", f"What it sent breaks no known rule of the {api} API.")]
