@@ -45,6 +45,13 @@ def test_goose_signs_in_and_takes_turns(scenario, tmp_path):
     assert cell["verdict"] == "pass", cell
 
 
+@pytest.mark.parametrize("host", ["codex", "claude-code", "goose"])
+def test_a_call_reaches_its_own_server_beside_a_neighbour(host, tmp_path):
+    (cell,) = run_cells(tmp_path, "same-tool-before", "--client", host, "--transport", "http")
+    checks = {check["id"]: check["verdict"] for check in cell["checks"]}
+    assert checks["keeps-servers-apart"] == "pass", cell
+
+
 def test_the_example_of_a_host_file(tmp_path):
     folder = make_client("goose").installer.entry_point().parent
     env = {"PATH": f"{folder}{os.pathsep}{os.defpath}"}

@@ -19,8 +19,10 @@ _TIMED_OUT = re.compile(r"time[ds]?[ -]?out", re.IGNORECASE)
 
 
 def starts_at_once(launch: Launch) -> bool:
-    """Whether the server is our own, and no rule can touch a handshake or a listing."""
-    return launch.upstream is None and all(
+    """Whether the server is our own and alone, and no rule can touch a handshake or a listing."""
+    if launch.upstream is not None or launch.scenario.neighbour is not None:
+        return False
+    return all(
         rule.when.tool is not None or as_tuple(rule.when.method) == ("tools/call",)
         for rule in launch.scenario.rules
     )

@@ -77,6 +77,11 @@ class _ClaudeSearch(ToolAccess):
         return await super().resource_call(dialogue, uri)
 
 
+def _entry(setup: HostSetup) -> Json:
+    server = {"type": "http", "url": setup.url} if setup.url else setup.launch
+    return server | setup.oauth_entry()
+
+
 class ClaudeCode(Host):
     oauth_fields = ("client_metadata_url", "client_id")  # It keeps a secret only in the keychain.
     package = "@anthropic-ai/claude-code"
@@ -94,12 +99,12 @@ class ClaudeCode(Host):
     def session(self, setup: HostSetup) -> HostSession:
         if setup.oauth is not None and sys.platform == "darwin":
             raise Unsupported("on macOS it would keep its tokens in your own keychain")
-        server = {"type": "http", "url": setup.url} if setup.url else setup.launch
-        config = setup.write("mcp.json", {"mcpServers": {SERVER: server | setup.oauth_entry()}})
+        servers = setup.servers(_entry)
+        config = setup.write("mcp.json", {"mcpServers": servers})
         arguments = ["-p", "--verbose", *stream_json.ARGUMENTS, "--no-session-persistence"]
         arguments += ["--mcp-config", str(config), "--strict-mcp-config"]
         arguments += ["--setting-sources", "user", "--permission-mode", "dontAsk"]
-        arguments += ["--allowedTools", f"mcp__{SERVER}"]
+        arguments += ["--allowedTools", ",".join(f"mcp__{name}" for name in servers)]
         env = {
             "ANTHROPIC_BASE_URL": setup.model,
             "ANTHROPIC_API_KEY": DUMMY_KEY,

@@ -1,7 +1,6 @@
 """Cline's command line."""
 
 from mcp_spar.clients.hosts.host import VISION_MODEL, Host
-from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import (
     DUMMY_KEY,
     FIRST_MESSAGE,
@@ -42,6 +41,10 @@ class _ClineTools(ToolAccess):
     harmless_call = ToolCall("search_codebase", {"queries": ["none"]})
 
 
+def _entry(setup: HostSetup) -> Json:
+    return {"type": "streamableHttp", "url": setup.url} if setup.url else setup.launch
+
+
 class Cline(Host):
     package = "cline"
     pinned = VERSION
@@ -53,9 +56,8 @@ class Cline(Host):
     def session(self, setup: HostSetup) -> HostSession:
         if setup.oauth is not None:
             raise Unsupported("it signs in only from its interactive wizard")
-        server = {"type": "streamableHttp", "url": setup.url} if setup.url else setup.launch
         setup.write(
-            ".cline/data/settings/cline_mcp_settings.json", {"mcpServers": {SERVER: server}}
+            ".cline/data/settings/cline_mcp_settings.json", {"mcpServers": setup.servers(_entry)}
         )
         # This is what `cline auth` saves.
         provider = {"provider": _PROVIDER, "apiKey": DUMMY_KEY, "model": self.model}

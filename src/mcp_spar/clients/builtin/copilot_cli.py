@@ -19,10 +19,7 @@ from mcp_spar.scripted_model.parts import ToolCall
 
 VERSION = "1.0.102"
 
-_ARGUMENTS = (
-    *("--no-auto-update", "--disable-builtin-mcps", "--no-custom-instructions"),
-    f"--allow-tool={SERVER}",
-)
+_ARGUMENTS = ("--no-auto-update", "--disable-builtin-mcps", "--no-custom-instructions")
 
 
 class _CopilotPrompt(OneMessageSession):
@@ -46,6 +43,11 @@ class _CopilotTools(ToolAccess):
     harmless_call = ToolCall("glob", {"pattern": "none"})
 
 
+def _entry(setup: HostSetup) -> Json:
+    server = {"type": "http", "url": setup.url} if setup.url else setup.launch
+    return {"type": "local", **server, "tools": ["*"]}
+
+
 class CopilotCli(Host):
     package = "@github/copilot"
     pinned = VERSION
@@ -61,8 +63,7 @@ class CopilotCli(Host):
     def session(self, setup: HostSetup) -> HostSession:
         if setup.oauth is not None:
             raise Unsupported("it signs in only from its interactive screen")
-        server = {"type": "http", "url": setup.url} if setup.url else setup.launch
-        servers = {SERVER: {"type": "local", **server, "tools": ["*"]}}
+        servers = setup.servers(_entry)
         setup.write(".copilot/mcp-config.json", {"mcpServers": servers})
         env = {
             "COPILOT_OFFLINE": "true",
@@ -74,10 +75,11 @@ class CopilotCli(Host):
             # It unpacks 235 MB of itself on its first start, so the cells share that copy.
             "COPILOT_PKG_CACHE_HOME": str(cache_folder() / "copilot-unpacked" / self.version),
         }
+        arguments = [*_ARGUMENTS, *(f"--allow-tool={name}" for name in servers)]
         if AcpSession.ops.intersection(setup.conversation.ops):
-            return AcpSession(setup, [*_ARGUMENTS, "--acp"], env)
+            return AcpSession(setup, [*arguments, "--acp"], env)
         return _CopilotPrompt(
-            setup, [*_ARGUMENTS, "--output-format", "json", "-p", FIRST_MESSAGE], env
+            setup, [*arguments, "--output-format", "json", "-p", FIRST_MESSAGE], env
         )
 
 

@@ -24,7 +24,8 @@ _SETTINGS = {
 
 
 def _configure(setup: HostSetup, server: Json) -> None:
-    servers = {SERVER: {**server, "trust": True}}
+    entries = setup.servers(_entry) | {SERVER: server}
+    servers = {name: {**entry, "trust": True} for name, entry in entries.items()}
     setup.write(".gemini/settings.json", {**_SETTINGS, "mcpServers": servers})
 
 
@@ -65,6 +66,11 @@ class _GeminiPrompt(OneMessageSession):
             self.in_turn = False
 
 
+def _entry(setup: HostSetup) -> Json:
+    server = {"type": "http", "url": setup.url} if setup.url else setup.launch
+    return server | setup.oauth_entry()
+
+
 class GeminiCli(Host):
     oauth_fields = OAUTH_FIELDS
     package = "@google/gemini-cli"
@@ -81,8 +87,7 @@ class GeminiCli(Host):
     tool_access = _GeminiTools
 
     def session(self, setup: HostSetup) -> HostSession:
-        server = {"type": "http", "url": setup.url} if setup.url else setup.launch
-        server |= setup.oauth_entry()
+        server = _entry(setup)
         _configure(setup, server)
         env = {
             "GEMINI_API_KEY": DUMMY_KEY,

@@ -47,6 +47,13 @@ class _GooseTools(ToolAccess):
         return ToolCall("extensionmanager__read_resource", {"extension_name": SERVER, "uri": uri})
 
 
+def _entry(setup: HostSetup) -> Json:
+    if setup.url:
+        return {"type": "streamable_http", "uri": setup.url}
+    given = setup.launch
+    return {"type": "stdio", "cmd": given["command"], "args": given["args"], "envs": given["env"]}
+
+
 class Goose(Host):
     package = "@aaif/goose-acp"
     pinned = VERSION
@@ -56,13 +63,9 @@ class Goose(Host):
     tool_access = _GooseTools
 
     def session(self, setup: HostSetup) -> HostSession:
-        server: Json = {"type": "streamable_http", "uri": setup.url}
-        if not setup.url:
-            given = setup.launch
-            server = {"type": "stdio", "cmd": given["command"], "args": given["args"]}
-            server["envs"] = given["env"]
         extensions = {n: {"name": n, "enabled": False, "type": "platform"} for n in _SWITCHED_OFF}
-        extensions[SERVER] = {"name": SERVER, "enabled": True, **server}
+        for name, server in setup.servers(_entry).items():
+            extensions[name] = {"name": name, "enabled": True, **server}
         setup.write(".config/goose/config.yaml", {"extensions": extensions})  # JSON is YAML too.
         env = {
             "GOOSE_PROVIDER": "openai",

@@ -9,6 +9,7 @@ from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, OneMessageSession
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.scenarios.model import NEIGHBOUR
 from mcp_spar.scripted_model.parts import ToolCall
 
 VERSION = "1.19.5"
@@ -27,6 +28,7 @@ _SWITCHED_OFF = (
 _PERMISSIONS = {
     "*": "deny",
     f"{SERVER}_*": "allow",
+    f"{NEIGHBOUR}_*": "allow",
     "doom_loop": "allow",
     "todowrite": "allow",
     "read": {f"mcp:{SERVER}:*": "allow"},
@@ -61,7 +63,7 @@ class OpenCode(Host):
         return session
 
 
-def _config(setup: HostSetup) -> Json:
+def _entry(setup: HostSetup) -> Json:
     server: Json = {"type": "remote", "url": setup.url}
     if setup.oauth is not None:
         # Its callback has a fixed port by default, which two cells at once would both want.
@@ -71,6 +73,10 @@ def _config(setup: HostSetup) -> Json:
     if not setup.url:
         command, env = setup.conversation.connect["command"], setup.launch["env"]
         server = {"type": "local", "command": command, "environment": env}
+    return server
+
+
+def _config(setup: HostSetup) -> Json:
     # OpenCode gives a model images only if its settings say that the model accepts them.
     model = {"tool_call": True, "modalities": {"input": ["text", "image"], "output": ["text"]}}
     provider = {
@@ -85,7 +91,7 @@ def _config(setup: HostSetup) -> Json:
         "snapshot": False,
         "enabled_providers": ["scripted"],
         "provider": {"scripted": provider},
-        "mcp": {SERVER: server},
+        "mcp": setup.servers(_entry),
         "permission": _PERMISSIONS,
     }
 

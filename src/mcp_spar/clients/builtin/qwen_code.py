@@ -150,6 +150,12 @@ def _through_tool_call(name: str, arguments: Json) -> ToolCall:
     return ToolCall("tool_call", {"name": name, "arguments": arguments})
 
 
+def _entry(setup: HostSetup) -> Json:
+    server = {"httpUrl": setup.url} if setup.url else setup.launch
+    server |= setup.longer_startup("discoveryTimeoutMs", 1000)
+    return {**server, **setup.oauth_entry(), "trust": True}
+
+
 class QwenCode(Host):
     oauth_fields = OAUTH_FIELDS
     package = "@qwen-code/qwen-code"
@@ -162,9 +168,7 @@ class QwenCode(Host):
     tool_access = _QwenSearch
 
     def session(self, setup: HostSetup) -> HostSession:
-        server = {"httpUrl": setup.url} if setup.url else setup.launch
-        server |= setup.longer_startup("discoveryTimeoutMs", 1000)
-        servers = {SERVER: {**server, **setup.oauth_entry(), "trust": True}}
+        servers = setup.servers(_entry)
         setup.write(".qwen/settings.json", {**_SETTINGS, "mcpServers": servers})
         env = {
             "OPENAI_API_KEY": DUMMY_KEY,

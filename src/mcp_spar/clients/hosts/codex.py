@@ -122,6 +122,13 @@ class _Direct(ToolAccess):
     refusal = "unsupported call"
 
 
+def _entry(setup: HostSetup) -> Json:
+    server = {"url": setup.url} if setup.url else setup.launch
+    server |= setup.oauth_entry("client_id", "client_secret")
+    server |= setup.longer_startup("startup_timeout_sec", 1)
+    return {**server, "default_tools_approval_mode": "approve"}
+
+
 class Codex(Host):
     oauth_fields = OAUTH_FIELDS
     label = "codex"
@@ -138,9 +145,6 @@ class Codex(Host):
     tool_access: type[ToolAccess] = _Direct
 
     def session(self, setup: HostSetup) -> HostSession:
-        server = {"url": setup.url} if setup.url else setup.launch
-        server |= setup.oauth_entry("client_id", "client_secret")
-        server |= setup.longer_startup("startup_timeout_sec", 1)
         config = isolated_config(setup.model, self.model)
-        config["mcp_servers"] = {SERVER: {**server, "default_tools_approval_mode": "approve"}}
+        config["mcp_servers"] = setup.servers(_entry)
         return _AppServer(setup, ["app-server"], write_config(setup.home, config))

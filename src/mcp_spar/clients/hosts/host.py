@@ -33,6 +33,7 @@ class Host(Client):
     # A host has a metadata document of its own, or none.
     oauth_fields: tuple[str, ...] = ("client_metadata_url",)
     kind = "host"
+    takes_neighbour = True
     start_seconds = 45.0
 
     label = ""  # Names the install, where two clients share one.

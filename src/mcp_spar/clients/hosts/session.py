@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from mcp_spar.clients.base import ClientUnusable, ConversationSetup
 from mcp_spar.clients.hosts.browser import Browser, SignInFailed, follow_sign_in
@@ -18,6 +19,7 @@ from mcp_spar.mcp_client.failures import McpFailure, rpc_error_in
 from mcp_spar.mcp_client.peer import PipePeer
 from mcp_spar.process.child import Child, Output
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
+from mcp_spar.scenarios.model import NEIGHBOUR
 
 DUMMY_KEY = "dummy"
 FIRST_MESSAGE = "Follow the script."
@@ -71,6 +73,16 @@ class HostSetup(msgspec.Struct, frozen=True):
     def longer_startup(self, key: str, per_second: int) -> dict[str, int]:
         """The setting that lengthens a host's start-up timer, unless that is under test."""
         return {key: _STARTUP_SECONDS * per_second} if self.conversation.starts_at_once else {}
+
+    def servers(self, entry: Callable[["HostSetup"], Json]) -> dict[str, Json]:
+        """The `entry` of each server by its name, in the order in which they are configured."""
+        own = {SERVER: entry(self)}
+        if (target := self.conversation.connect.get("neighbour")) is None:
+            return own
+        other = {
+            NEIGHBOUR: entry(replace(self, conversation=replace(self.conversation, connect=target)))
+        }
+        return other | own if target["first"] else own | other
 
     async def start(self, command: Sequence[str], env: dict[str, str]) -> Child:
         """Starts one of the host's processes, and adds it to `pids`."""
