@@ -52,6 +52,13 @@ def test_how_late_an_answer_is(entries, overdue):
     assert clock_after(*entries).overdue(5) == pytest.approx(overdue, abs=3 if overdue else 0)
 
 
+@pytest.mark.parametrize(
+    ("requests", "calls", "is_endless"), [(1001, 1, False), (3000, 1, True), (3000, 1000, False)]
+)
+def test_a_loop_is_cut_short_but_not_a_page_limit(requests, calls, is_endless):
+    assert clock_after(*[(0, REQUEST)] * requests).is_endless(calls) == is_endless
+
+
 @pytest.mark.parametrize(("code", "ends"), [(WORKS, True), ("input()", False)])
 def test_only_idle_time_runs_out(code, ends):
     with subprocess.Popen([sys.executable, "-c", LAUNCHER, code], stdin=subprocess.PIPE) as child:

@@ -247,6 +247,9 @@ class _CellRun:
                 clock.update(self._server.entries()[start + clock.entries_read :])
                 if work.done() or clock.waited > window or (until_held and clock.is_held_by_fault):
                     return
+                # After an unanswered step, the requests may be of that step's loop.
+                if clock.is_endless(done.step.parallel) and not self._is_stuck:
+                    return
                 await asyncio.wait([work], timeout=_TICK)
 
         try:

@@ -17,6 +17,9 @@ from mcp_spar.trace.entries import Received, RuleFired, TraceEntry, typed
 _MOST_EXTENSIONS = 4
 # A client that has sent this many requests in one step is in a loop, and its work earns no time.
 _MOST_REQUESTS = 200
+# At this many the step ends at once, or its trace would grow to tens of megabytes. The highest
+# page limit of a known client is 1,000.
+_ENDLESS_REQUESTS = 2500
 _QUIET_SECONDS = 0.4
 
 
@@ -79,6 +82,10 @@ class StepClock:
     @property
     def starved(self) -> float:
         return max(0.0, self.busy - self._meter.worked)
+
+    def is_endless(self, calls: int) -> bool:
+        """Whether the client is in a loop with no end. The step asked it for `calls` at once."""
+        return self._requests > _ENDLESS_REQUESTS + _MOST_EXTENSIONS * calls
 
     @property
     def is_held_by_fault(self) -> bool:
