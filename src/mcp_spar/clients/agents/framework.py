@@ -138,6 +138,11 @@ class PythonFramework(Framework):
             self._forker = None
         await super().close()
 
+    def _environment(self, home: Path, model: str) -> dict[str, str]:
+        # Each new httpx client would otherwise load every public authority, which is half the
+        # cost of a cell. A framework only ever talks to our own servers.
+        return {**super()._environment(home, model), "SSL_CERT_DIR": str(home)}
+
     async def _versions(self, names: list[str]) -> dict[str, str]:
         command, advice = [self._python, "-I", "-c", _PRINT_VERSIONS], "Name a Python."
         found = json.loads(await install.run_to_end(command, f"run {self._python}", advice=advice))
