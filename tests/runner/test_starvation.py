@@ -1,10 +1,11 @@
 """A host's own start-up timer, run out on a crowded machine, is no verdict on the host."""
 
 import asyncio
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 import pytest
 
+from mcp_spar.base.errors import SparError
 from mcp_spar.clients.base import Answer
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.runner.cell import run_cell
@@ -47,6 +48,35 @@ def test_a_starved_call_that_timed_out_is_tried_again(monkeypatch):
     host = TimesOutOnce()
     cell = judge(asyncio.run(run_cell(Cell(host, case_of("success"), "http"), nullcontext)))
     assert (host.calls, cell.verdict) == (4, "pass")
+
+
+class TimesOutAfterTheReply(StandInHost):
+    """In its first conversation it ends on a timer, as an agent may in the listing after a call."""
+
+    starts = 0
+
+    async def perform(self, op):
+        self.starts += op["op"] == "connect"
+        if op["op"] != "call":
+            return await super().perform(op)
+        with suppress(SparError):
+            await super().perform(op)
+        if self.starts == 1:
+            return Answer(outcome="crash", told_user="Timed out while waiting for a response.")
+        return Answer(outcome="error")
+
+
+@pytest.mark.parametrize(
+    ("scenario", "starts"),
+    [("tool-error", 2), ("http403", 2), ("sse-cut", 1), ("connection-reset", 1)],
+)
+def test_a_timeout_after_a_fault_is_tried_again_if_the_reply_was_whole(
+    monkeypatch, scenario, starts
+):
+    monkeypatch.setattr(StepClock, "starved", 30.0)
+    host = TimesOutAfterTheReply()
+    record = asyncio.run(run_cell(Cell(host, case_of(scenario), "http"), nullcontext))
+    assert (host.starts, record.problem) == (starts, None)
 
 
 def case_of(name):

@@ -46,7 +46,7 @@ async def run_cell(cell: Cell, lend_core: LendCore, serve: Serve | None = None) 
         return await _run_once(cell, lend_core, serve)
     for _ in range(_TRIES_WHEN_STARVED):
         record = await _run_once(cell, lend_core, None)
-        if (starved := starved_step(record)) is None:
+        if (starved := starved_step(record, cell.case.launch.scenario.rules)) is None:
             break
     else:
         assert starved is not None

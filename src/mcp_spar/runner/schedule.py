@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from mcp_spar.runner.plan import Cell
+from mcp_spar.scenarios.model import Rule
 
 # A cell that waits for less than this is not worth moving.
 _NOTICEABLE_SECONDS = 1.0
@@ -46,8 +47,11 @@ def waiting_seconds(cell: Cell) -> float:
     seconds = sum(step.wait or 0 for step in scenario.steps)
     seconds += sum(rule.patience for rule in scenario.rules)
     seconds += sum(fault.pause() + fault.patience() for fault in faults)
-    may_hang = any(fault.withholds_reply or fault.truncates or fault.garbles for fault in faults)
-    return seconds + cell.window * may_hang
+    return seconds + cell.window * any(map(may_lose_reply, scenario.rules))
+
+
+def may_lose_reply(rule: Rule) -> bool:
+    return any(fault.withholds_reply or fault.truncates or fault.garbles for fault in rule.faults)
 
 
 def work_of(cell: Cell) -> float:

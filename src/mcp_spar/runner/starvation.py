@@ -6,9 +6,11 @@ starved is tried again.
 """
 
 import re
+from collections.abc import Sequence
 
 from mcp_spar.records.record import Record, StepRecord
-from mcp_spar.scenarios.model import as_tuple
+from mcp_spar.runner.schedule import may_lose_reply
+from mcp_spar.scenarios.model import Rule, as_tuple
 from mcp_spar.server.launch import Launch
 from mcp_spar.trace.entries import ActionTaken, RuleFired
 from mcp_spar.trace.traffic import Traffic
@@ -28,7 +30,7 @@ def starts_at_once(launch: Launch) -> bool:
     )
 
 
-def starved_step(record: Record) -> StepRecord | None:
+def starved_step(record: Record, rules: Sequence[Rule]) -> StepRecord | None:
     """A step that failed for want of a core, and not for anything that the server did."""
     for done in record.steps:
         if done.starved < _LEAST_SECONDS:
@@ -36,19 +38,31 @@ def starved_step(record: Record) -> StepRecord | None:
         if done.step.kind == "connect" and done.outcome in ("error", "not-reached"):
             if _start_ran_out(record, done):
                 return done
-        elif _request_ran_out(record, done):
+        elif _request_ran_out(record, done, rules):
             return done
     return None
 
 
-def _request_ran_out(record: Record, done: StepRecord) -> bool:
+def _request_ran_out(record: Record, done: StepRecord, rules: Sequence[Rule]) -> bool:
     """An agent reports no outcome, so its timeout may look like a result."""
     if done.outcome == "result" and not record.traits.outcomes_are_inferred:
         return False
     traffic = Traffic(record.trace[: done.end_entry])
-    is_healthy = not traffic.of_kind(RuleFired) and not traffic.of_kind(ActionTaken)
     is_servers_word = _TIMED_OUT.search(str([e.sent for e in traffic.exchanges]))
-    return is_healthy and _mentions_a_timeout(done) and not is_servers_word
+    return (
+        _mentions_a_timeout(done) and not is_servers_word and _kept_nobody_waiting(traffic, rules)
+    )
+
+
+def _kept_nobody_waiting(traffic: Traffic, rules: Sequence[Rule]) -> bool:
+    """Whether each fault so far gave a whole reply at once, as a refusal or a tool's error does."""
+    fired = traffic.of_kind(RuleFired)
+    struck = [exchange for exchange in traffic.exchanges if exchange.fault and exchange.is_request]
+    return not (
+        traffic.of_kind(ActionTaken)
+        or any(f.patience or f.exchange is None or may_lose_reply(rules[f.rule - 1]) for f in fired)
+        or any(exchange.response is None and not exchange.was_refused for exchange in struck)
+    )
 
 
 def _mentions_a_timeout(done: StepRecord) -> bool:
