@@ -59,8 +59,9 @@ def test_our_client_does_not_list_the_tool(url):
     assert "The tool scale is left out" in done.stderr
 
 
-def test_our_client_does_not_call_it(url):
-    done = spar_in_process("call", "scale", '{"by": 2}', "--url", url)
+@pytest.mark.parametrize("arguments", [['{"by": 2}'], []])
+def test_our_client_does_not_call_it(url, arguments):
+    done = spar_in_process("call", "scale", *arguments, "--url", url)
     assert "scale was not called" in done.stdout + done.stderr
 
 

@@ -63,7 +63,7 @@ def test_hostile_text_stays_text_in_the_terminal(hostile_words):
     shown = report(*hostile_words).stdout
     assert not CONTROLS.search(shown)
     assert "[bold red]x[/]" in flat(shown)
-    assert r"\x1b[2J" in shown
+    assert r"\u001b[2J" in shown
 
 
 def test_no_text_can_start_a_command_to_a_ci_runner(tmp_path):

@@ -3,15 +3,19 @@
 import re
 from collections.abc import Sequence
 
-# Control characters, direction overrides, and code points that UTF-8 or XML cannot carry.
+# Controls other than tab and newline, direction overrides, the BOM, and code points that UTF-8 or
+# XML cannot carry.
 _UNPRINTABLE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
 )
 
 
 def printable(text: str) -> str:
-    """The text with everything that could act on a terminal or break a document spelled out."""
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    """The text with everything that could act on a terminal or break a document spelled out.
+
+    The escapes are JSON's, so a text that was JSON still is.
+    """
+    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
 
 
 def excerpt(text: str, length: int = 200) -> str:

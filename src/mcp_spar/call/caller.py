@@ -105,7 +105,7 @@ class CallRunner:
     async def _hold_to_output_schema(
         self, connection: Connection, step: CallStep, result: Json
     ) -> None:
-        """The tool list is asked for only now, so that the call goes out as the user wrote it."""
+        """Unless the call needed it, the tool list is asked for only now, after the call."""
         name = str(at(step.params, "name"))
         if problem := output_problem(await connection.definition_of(name), result):
             self._failed = True

@@ -11,7 +11,8 @@ from typing import Any
 import click
 
 from mcp_spar.base.redaction import Redactor
-from mcp_spar.mcp_client.display import indented, json_text, printable
+from mcp_spar.base.text import printable
+from mcp_spar.mcp_client.display import indented, json_text
 from mcp_spar.mcp_client.evidence import LoggedMessage
 from mcp_spar.mcp_client.target import StdioTarget, Target
 

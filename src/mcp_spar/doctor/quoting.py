@@ -11,9 +11,8 @@ from typing import Any
 
 from mcp_spar.base import secret_patterns as patterns
 from mcp_spar.base.redaction import Redactor
-from mcp_spar.base.text import excerpt
+from mcp_spar.base.text import excerpt, printable
 from mcp_spar.host_configs.variables import placeholders, without_placeholders
-from mcp_spar.mcp_client.display import printable
 
 HIDDEN = "<hidden>"
 TABLES = ("env", "environment", "envs", "headers", "http_headers")

@@ -166,13 +166,16 @@ class Connection:
             raise
 
     async def _schema_of(self, params: Json | None) -> Any:
-        """The called tool's input schema, where it may ask for arguments to be sent as headers."""
+        """The called tool's input schema, where it may ask for arguments to be sent as headers.
+
+        It is fetched even for a call with no arguments, since an invalid one rules the tool out.
+        """
         name = at(params, "name")
         if self.transport != "http" or not self.greeting.revision.modern:
             return None
         if not isinstance(name, str):
             return None
-        tool = await self.definition_of(name) if at(params, "arguments") else {}
+        tool = await self.definition_of(name)
         if problem := self.evidence.dropped_tools.get(name):
             raise failures.BadReply(f"the tool {name} was not called, because {problem}")
         return tool.get("inputSchema")

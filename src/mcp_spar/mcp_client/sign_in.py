@@ -26,10 +26,9 @@ from yarl import URL
 
 from mcp_spar.base.errors import WorkError
 from mcp_spar.base.files import cache_folder, write_whole
-from mcp_spar.base.text import excerpt
+from mcp_spar.base.text import excerpt, printable
 from mcp_spar.mcp_client import failures, oauth_metadata
 from mcp_spar.mcp_client.connection import connect
-from mcp_spar.mcp_client.display import printable
 from mcp_spar.mcp_client.oauth_metadata import http_url, may_fetch
 from mcp_spar.mcp_client.target import HttpTarget
 from mcp_spar.mcp_client.trust import trust
