@@ -16,6 +16,7 @@ from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.runner.cell_server import CELL_SERVERS, CellServer
+from mcp_spar.runner.features import features_for
 from mcp_spar.runner.neighbour import neighbour_of
 from mcp_spar.runner.operations import as_given, op_name, operation
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell
@@ -192,6 +193,8 @@ class _CellRun:
             connect["ca_file"] = str(_saved_authority(folder / "home"))
         if set(ops) - {"call", "list"}:
             connect["ops"] = list(ops)
+        if features := features_for(launch.scenario):
+            connect["features"] = features
         tools = [name for toolset in launch.toolsets() for name in toolset.tools]
         tools += [tool.name for tool in launch.scenario.tools]
         tools += [step.call for step in self._steps if step.call]
