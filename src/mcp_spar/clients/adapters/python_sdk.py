@@ -48,6 +48,15 @@ def as_json(model: Any) -> Json:
     return dict(model.model_dump(mode="json", by_alias=True, exclude_unset=True))
 
 
+async def take_events(subscription: Any) -> None:
+    """The SDK drops its cached list as the application takes each event."""
+    try:
+        async for _ in subscription:
+            pass
+    except Exception as error:
+        print(f"The subscription ended: {describe(error)}", file=sys.stderr)
+
+
 class Adapter:
     def __init__(self) -> None:
         self.client: Any = None
@@ -66,11 +75,15 @@ class Adapter:
             "list_roots_callback": self.roots,
         }
         options = callbacks if "elicit" in op.get("ops", ()) else {}
-        sign_in = {"auth": SignIn(op).provider()} if "oauth" in op else {}
+        sign_in = {"auth": SignIn(op).recommended_auth()} if "oauth" in op else {}
         async with AsyncExitStack() as stack:
             if hasattr(mcp, "Client"):
                 client = mcp.Client(target, **options, **sign_in)
                 self.client = introduction = await stack.enter_async_context(client)
+                if "subscriptions" in op.get("features", ()):
+                    listening = client.listen(tools_list_changed=True)
+                    changes = await stack.enter_async_context(listening)
+                    stack.callback(asyncio.create_task(take_events(changes)).cancel)
             else:
                 over_http = getattr(streamable_http, "streamable_http_client", None)
                 if over_http is None or sign_in:  # The older name is the one that takes `auth`.

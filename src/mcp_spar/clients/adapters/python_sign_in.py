@@ -3,6 +3,7 @@
 import asyncio
 import http.client
 import inspect
+import secrets
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -21,6 +22,37 @@ class SignIn:
         self._tokens: Any = None
         self._client_info: Any = None
         self._returned: dict[str, str] = {}
+
+    def recommended_auth(self) -> Any:
+        """The releases that have `mcp.client.oauth` deprecate the provider."""
+        try:
+            from mcp.client import oauth
+        except ImportError:
+            return self.provider()
+        url, given, settings = self._connect["url"], self._connect["oauth"], {}
+        if "client_id" in given:
+            registration = oauth.RegisteredClient(
+                issuer="{0.scheme}://{0.netloc}".format(urlsplit(url)),
+                client_id=given["client_id"],
+                client_secret=given.get("client_secret"),
+            )
+            settings[url] = oauth.ServerSettings(client=registration)
+        app = oauth.OAuthApp(
+            "mcp-spar python-sdk",
+            store=oauth.InMemoryOAuthStore(),
+            redirect_uri=given["redirect_uri"] + "/{issuer_hash}",
+            authorization_handler=self.authorize,
+            client_metadata_url=given.get("client_metadata_url"),
+            server_settings=settings,
+        )
+        return app.auth(url, user_id="local")
+
+    async def authorize(self, auth: Any, challenge: Any) -> None:
+        session = secrets.token_hex(16)
+        request = await auth.start_authorization(challenge, session_id=session)
+        if not (callback := await self.redirect_from(request.url)):
+            raise RuntimeError("Sign-in was refused: no redirect")
+        await auth.finish_authorization(callback, session_id=session)
 
     def provider(self) -> Any:
         from mcp.client.auth import OAuthClientProvider
@@ -47,6 +79,9 @@ class SignIn:
         return OAuthClientProvider(url, metadata, self, self.visit, self.code, **more)
 
     async def visit(self, url: str) -> None:
+        self._returned = dict(parse_qsl(urlsplit(await self.redirect_from(url)).query))
+
+    async def redirect_from(self, url: str) -> str:
         """Approval is automatic, so the first redirect has the answer. It is not followed."""
         parts = urlsplit(url)
         if parts.netloc != urlsplit(self._connect["url"]).netloc:
@@ -58,7 +93,7 @@ class SignIn:
             with connection.getresponse() as response:
                 return response.headers.get("Location", "")
 
-        self._returned = dict(parse_qsl(urlsplit(await asyncio.to_thread(location)).query))
+        return await asyncio.to_thread(location)
 
     async def code(self) -> Any:
         if "code" not in self._returned:

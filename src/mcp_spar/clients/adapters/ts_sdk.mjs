@@ -17,6 +17,7 @@ let client;
 let closeNotice = "";
 let transport;
 let signIn;
+let tasks;
 let elicitationAnswer = { action: "decline" };
 
 const say = (answer, then) => process.stdout.write(JSON.stringify(answer) + "\n", then);
@@ -52,8 +53,38 @@ function makeTransport(op) {
 
 async function call(op, options) {
   const params = { name: op.tool, arguments: op.arguments };
+  if (tasks) return callAsTask(params, options);
   const rest = isFirstLine ? [undefined, options] : [options];
   return given(await client.callTool(params, ...rest));
+}
+
+// Releases before the extension have no such module, and then do not declare it.
+function tasksExtension() {
+  try {
+    return new (load("/ext/tasks", "/ext/tasks").TasksClientExtension)();
+  } catch (error) {
+    if (["ERR_PACKAGE_PATH_NOT_EXPORTED", "MODULE_NOT_FOUND"].includes(error.code)) return undefined;
+    throw error;
+  }
+}
+
+// The SDK polls. It leaves the application to answer a task's forms, and to cancel it.
+async function callAsTask(params, options) {
+  const { task, result } = await tasks.callTool(params, options);
+  if (!task) return given(result);
+  const answered = new Set();
+  async function onUpdate({ inputRequests = {} }) {
+    const keys = Object.keys(inputRequests).filter((key) => !answered.has(key));
+    if (keys.length === 0) return;
+    keys.forEach((key) => answered.add(key));
+    await tasks.update(task.taskId, Object.fromEntries(keys.map((key) => [key, elicitationAnswer])));
+  }
+  try {
+    const ended = await tasks.waitFor(task.taskId, { ...options, onUpdate });
+    return ended.status === "completed" ? given(ended.result) : { ...given(ended), outcome: "error" };
+  } finally {
+    if (options?.signal.aborted) await tasks.cancel(task.taskId);
+  }
 }
 
 const operations = {
@@ -61,7 +92,11 @@ const operations = {
     const elicits = op.ops?.includes("elicit");
     const capabilities = elicits ? { elicitation: { form: {}, url: {} }, sampling: {}, roots: {} } : {};
     const info = { name: "mcp-spar-ts-sdk", version: "1.0.0" };
-    client = new Client(info, { capabilities, ...JSON.parse(clientOptions) });
+    const options = { capabilities, ...JSON.parse(clientOptions) };
+    if (op.features?.includes("tasks") && (tasks = tasksExtension())) options.extensions = [tasks];
+    // With a handler for changes, the SDK subscribes as it connects.
+    if (op.features?.includes("subscriptions")) options.listChanged = { tools: { onChanged() {} } };
+    client = new Client(info, options);
     if (elicits) {
       // An application that is ready for a form is ready for the server's other questions too.
       const answer = (method, schema, result) =>
