@@ -1,6 +1,5 @@
 // Drives the TypeScript SDK as its quick start does, adding no retry, timeout or recovery.
-// It speaks the line protocol of docs/custom-clients.md.
-// Usage: node ts_sdk.mjs PROJECT_FOLDER PACKAGE CLIENT_OPTIONS_JSON
+// Usage: node node_cells.mjs ts_sdk.mjs PROJECT_FOLDER PACKAGE CLIENT_OPTIONS_JSON
 import { createRequire } from "node:module";
 import { join } from "node:path";
 
@@ -20,10 +19,8 @@ let signIn;
 let tasks;
 let elicitationAnswer = { action: "decline" };
 
-const say = (answer, then) => process.stdout.write(JSON.stringify(answer) + "\n", then);
-
 // The error's text with its public fields: all that an application could show.
-function describe(error) {
+export function describe(error) {
   if (!(error instanceof Error)) return String(error);
   const { name, message, cause, stack, ...fields } = error;
   let shown = "";
@@ -145,7 +142,7 @@ async function afterSignIn(op, error) {
   return operations[op.op](op);
 }
 
-async function perform(op) {
+export async function perform(op) {
   if (!Object.hasOwn(operations, op.op)) return { outcome: "unsupported" };
   try {
     return await operations[op.op](op).catch((error) => afterSignIn(op, error));
@@ -154,23 +151,6 @@ async function perform(op) {
   }
 }
 
-// What reaches here would have ended an application that catches errors around its calls.
-process.on("uncaughtException", (error) => {
-  const crash = { ended: "raised", traceback: error?.stack };
-  say({ outcome: "crash", seen: describe(error), ...crash }, () => process.exit(1));
-});
-
-// Not readline: it also ends a line at U+2028, which JSON strings may hold.
-let pending = "";
-process.stdin.setEncoding("utf8");
-process.stdin.on("data", (text) => {
-  const lines = (pending + text).split("\n");
-  pending = lines.pop();
-  for (const op of lines.map((line) => JSON.parse(line))) {
-    perform(op).then((answer) => say({ ...answer, id: op.id }));
-  }
-});
-process.stdin.on("end", async () => {
+export async function close() {
   await client?.close().catch((error) => console.error(`While closing: ${describe(error)}`));
-  process.stdout.write("", () => process.exit(0));
-});
+}

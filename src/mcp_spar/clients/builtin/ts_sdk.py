@@ -1,23 +1,21 @@
 """The official TypeScript SDK: npm `@modelcontextprotocol/client` 2.x, or `/sdk` 1.x."""
 
-from contextlib import suppress
 from pathlib import Path
 
+from mcp_spar.base import system
 from mcp_spar.base.errors import WorkError
 from mcp_spar.clients import install
 from mcp_spar.clients.base import OAUTH_FIELDS, Client, ConversationSetup, Driver
 from mcp_spar.clients.lines import LineDriver
+from mcp_spar.clients.reuse import IdleProcesses, ReusingDriver
 from mcp_spar.process.child import Child
 from mcp_spar.protocol.jsonrpc import encode
 
 LINES = {"1": "1.32.3", "2": "2.6.0"}
 VERSION = LINES["2"]
 
-_ADAPTER = Path(__file__).parent.parent / "adapters" / "ts_sdk.mjs"
+_ADAPTERS = Path(__file__).parent.parent / "adapters"
 _CURRENT, _FIRST = "@modelcontextprotocol/client", "@modelcontextprotocol/sdk"
-# Node's HTTP parser is WebAssembly. Optimising it is a quarter of a cell's CPU time, and a cell is
-# over before that pays off.
-_QUICK_START = "--liftoff-only"
 
 
 class TypeScriptSdk(Client):
@@ -35,13 +33,10 @@ class TypeScriptSdk(Client):
         self.installer = install.NpmInstaller(f"ts-sdk-{version}", packages, manifest, node)
         self._folder = path or self.installer.folder
         self._node = ""
-        self._flags: list[str] = []
+        self._idle = IdleProcesses()
 
     async def prepare(self) -> None:
         self._node = await self.installer.find_node()
-        with suppress(WorkError):  # Another Node may not know the flag.
-            await install.run_to_end([self._node, _QUICK_START, "--version"], "try Node")
-            self._flags = [_QUICK_START]
         if self.path is None:
             await self.installer.install()
             return
@@ -54,8 +49,16 @@ class TypeScriptSdk(Client):
     async def start(self, conversation: ConversationSetup) -> Driver:
         env = install.client_environment(conversation.folder / "home", self._node)
         arguments = [str(self._folder), self._package, encode(self.settings).decode()]
-        command = [self._node, *self._flags, str(_ADAPTER), *arguments]
-        return LineDriver(await Child.start(command, env, conversation.folder))
+        scripts = [str(_ADAPTERS / name) for name in ("node_cells.mjs", "ts_sdk.mjs")]
+        command = [self._node, *scripts, *arguments]
+        # Node reads its authorities only as it starts, and Windows cannot remove a folder in use.
+        if "ca_file" in conversation.connect or system.WINDOWS:
+            return LineDriver(await Child.start(command, env, conversation.folder))
+        child = await self._idle.take() or await Child.start(command, env, conversation.folder)
+        return ReusingDriver(child, env, conversation.folder, self._idle)
+
+    async def close(self) -> None:
+        await self._idle.close()
 
 
 create = TypeScriptSdk
