@@ -8,6 +8,7 @@ the text, so every pattern takes linear time.
 import os
 import re
 from collections.abc import Container, Iterator
+from functools import lru_cache
 
 Span = tuple[int, int]
 
@@ -67,6 +68,10 @@ _PAIR = re.compile(r"([\w.-]+)(?:=|: ?(?!//))(.+)", re.DOTALL)
 _PAIR_FLAGS = ("-e", "--env", "-H", "--header", "--headers", "--upstream-header", "-u", "--user")
 RANDOM_WORD = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z0-9]{24,}")
 
+# Most texts of a trace are short and hold none of the starts. One search then beats many.
+_ANY_START = re.compile(b"|".join(map(re.escape, [*_TOKEN_STARTS.split(), *_NAME_STARTS.split()])))
+_SHORT_TEXT = 200
+
 
 def is_stand_in(value: str) -> bool:
     """Whether the value only refers to a secret, as a fingerprint or a variable does."""
@@ -85,9 +90,14 @@ def is_prose(value: str) -> bool:
 def is_secret_field(name: str, value: str) -> bool:
     """Under a name with other meanings, plain words are data: `{"token": "expired"}`."""
     name = name[-24:]
-    if not _FIELD.search(name) or _PAGING_FIELD.search(name) or is_stand_in(value):
+    if not _may_name_a_secret(name) or is_stand_in(value):
         return False
     return bool(_STRONG_FIELD.search(name)) or not (is_prose(value) or _SWITCH.fullmatch(value))
+
+
+@lru_cache(maxsize=1024)
+def _may_name_a_secret(name: str) -> bool:
+    return bool(_FIELD.search(name)) and not _PAGING_FIELD.search(name)
 
 
 def is_numeric_password(name: str, value: object) -> bool:
@@ -120,6 +130,8 @@ def is_plain_setting(name: str, value: str) -> bool:
 def spans_in_text(text: str, known: Container[str]) -> Iterator[Span]:
     """A word that is `known` to be secret counts only beside a name such as `password`."""
     lowered = text.encode("ascii", "replace").lower()
+    if len(lowered) < _SHORT_TEXT and not _ANY_START.search(lowered):
+        return
     for match in _matches(_TOKEN, _TOKEN_STARTS, text, lowered):
         if match.lastindex and not is_stand_in(match[match.lastindex]):
             yield match.span(match.lastindex)
