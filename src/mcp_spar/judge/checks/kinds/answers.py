@@ -4,8 +4,12 @@ No answer warns and does not fail: the client may have a longer timeout of its o
 came only because `--timeout` made the window longer warns too.
 """
 
+from collections import Counter
+
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+
+_REQUESTS_IN_A_LOOP = 200
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -20,6 +24,10 @@ def judge(step: Evidence) -> Finding | None:
         if step.traits.is_users_own:
             reason += ' Each answer is one flushed JSON line with "outcome".'
         return Finding("inconclusive", reason)
+    for method, count in Counter(e.method or e.http_method for e in step.during).most_common(1):
+        if count >= _REQUESTS_IN_A_LOOP + step.step.parallel:
+            reason = f"It was in a loop, and had sent {count:,} {method} requests with no end."
+            return Finding("warn", reason, cause="endless-loop")
     waited = f"No answer reached {step.audience} in {step.done.window:.0f} s"
     return Finding("warn", f"{waited}. The client may have a longer timeout of its own.")
 
