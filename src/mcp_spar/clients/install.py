@@ -172,10 +172,9 @@ class NpmInstaller(Installer):
 
 def client_environment(home: Path, node: str | None) -> dict[str, str]:
     """An environment in which a client finds its Node, if it has one, and nothing of the user's."""
-    if node is None:
-        return isolated_environment(home)
-    compiled = str(cache_folder() / "node-compile")
-    return {**isolated_environment(home, [node]), "NODE_COMPILE_CACHE": compiled}
+    env = isolated_environment(home, [node] if node else [])
+    # Copilot CLI has its own Node inside it, so this is set for all.
+    return {**env, "NODE_COMPILE_CACHE": str(cache_folder() / "node-compile")}
 
 
 def npm_version(folder: Path, package: str) -> str | None:

@@ -32,10 +32,12 @@ def judge(step: Evidence) -> Finding | None:
         impact = "call-failed" if step.outcome in FAILED else "none"
         reason, facts = f"It did not resume, but {instead}.", {"resumed": False}
         return Finding("warn" if is_expected else "info", reason, facts, basis, impact)
-    waited, asked = gets[0].ts - parked[0].ts, parked[0].retry_ms / 1000
+    # The wait counts from the break, which for a reset comes after the reply was parked.
+    resets = (e.ts for request in step.requests for e in request.events if e.event == "reset")
+    waited, asked = gets[0].ts - next(resets, parked[0].ts), parked[0].retry_ms / 1000
     facts = {"resumed": True}
     if waited < asked - _TOLERANCE and is_expected:
-        reason = f"It was asked to wait {asked:g} s, and resumed after {waited:.2f} s."
+        reason = f"It was asked to wait {asked:g} s, and resumed after {max(waited, 0):.2f} s."
         return Finding("fail", reason, facts, cited(step, "MUST", _SENDING), cause="resumes-early")
     if step.outcome != "result":
         reason = "It resumed the stream, but did not pass the result on."
