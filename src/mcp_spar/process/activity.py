@@ -73,6 +73,32 @@ class ActivityMeter:
             busy -= added
 
 
+class Stopwatch:
+    """Times this process and its descendants as if the machine were idle.
+
+    It looks only at the two ends, so it knows nothing of a process that has ended in between.
+    """
+
+    def __init__(self) -> None:
+        self._before = dict(_thread_times(_family([os.getpid()])))
+        self._began = time.monotonic()
+
+    def read(self) -> tuple[float, float]:
+        """The seconds that count, and those that were spent in the queue for a core."""
+        elapsed, queued, least = time.monotonic() - self._began, 0.0, 0.0
+        _children.cache_clear()
+        for pid in _family([os.getpid()]):
+            spent = [(0.0, 0.0)]
+            for thread, (worked, waited) in _thread_times([pid]):
+                worked_before, waited_before = self._before.get(thread, (0.0, 0.0))
+                spent.append((worked - worked_before, waited - waited_before))
+            # Threads wait side by side, whereas a launcher and its program wait in turn.
+            queued += max(waited for _, waited in spent)
+            least = max(least, *(worked for worked, _ in spent))
+        counted = min(elapsed, max(elapsed - queued, least))
+        return counted, elapsed - counted
+
+
 async def wait_patiently(
     condition: Callable[[], object], seconds: float, roots: Callable[[], Iterable[int]]
 ) -> bool:

@@ -17,7 +17,7 @@ from mcp_spar.trace.traffic import Traffic
 
 # The shortest start-up timer of a built-in client is a few seconds, so less cannot matter.
 _LEAST_SECONDS = 2.0
-_TIMED_OUT = re.compile(r"time[ds]?[ -]?out", re.IGNORECASE)
+TIMED_OUT = re.compile(r"time[ds]?[ -]?out", re.IGNORECASE)
 
 
 def starts_at_once(launch: Launch) -> bool:
@@ -48,7 +48,7 @@ def _request_ran_out(record: Record, done: StepRecord, rules: Sequence[Rule]) ->
     if done.outcome == "result" and not record.traits.outcomes_are_inferred:
         return False
     traffic = Traffic(record.trace[: done.end_entry])
-    is_servers_word = _TIMED_OUT.search(str([e.sent for e in traffic.exchanges]))
+    is_servers_word = TIMED_OUT.search(str([e.sent for e in traffic.exchanges]))
     return (
         _mentions_a_timeout(done) and not is_servers_word and _kept_nobody_waiting(traffic, rules)
     )
@@ -66,7 +66,7 @@ def _kept_nobody_waiting(traffic: Traffic, rules: Sequence[Rule]) -> bool:
 
 
 def _mentions_a_timeout(done: StepRecord) -> bool:
-    return _TIMED_OUT.search(f"{done.answer.seen} {done.answer.told_user}") is not None
+    return TIMED_OUT.search(f"{done.answer.seen} {done.answer.told_user}") is not None
 
 
 def _start_ran_out(record: Record, done: StepRecord) -> bool:

@@ -57,6 +57,39 @@ def test_schema_changes_are_by_parameter_and_routine_ones_stay_off_the_screen():
     assert "additionalProperties" in render(report, "terminal", verbose=True)
 
 
+def with_parameter(schema):
+    shown = {"type": "object", "properties": {"size": schema}}
+    return StandIn(tools=each(lambda t: {"inputSchema": shown}))
+
+
+@pytest.mark.parametrize(
+    ("own", "hosts", "expected"),
+    [
+        ("At most 1800.", "", ["a.size loses maximum 80 in plain."]),
+        ("At most 80.", "", []),
+        ("How many.", " {maximum: 80}", []),
+    ],
+)
+def test_a_keyword_is_not_lost_if_the_description_has_its_value(own, hosts, expected):
+    size = {"type": "integer", "description": own}
+    host = with_parameter(size | {"description": own + hosts})
+    report = checked([tool("a", size=size | {"maximum": 80})], host)
+    assert [f.message for f in report.findings if not f.is_routine] == expected
+
+
+def test_the_description_of_a_type_is_missed_though_the_parameter_keeps_its_own():
+    size = {"anyOf": [{"type": "integer", "description": "In bytes."}], "description": "The size."}
+    hosts = [with_parameter({"type": "integer", "description": "The size."}), StandIn("faithful")]
+    [finding] = checked([tool("a", size=size)], *hosts).findings
+    assert (finding.client, finding.path, finding.lost_text) == ("plain", "/size", "In bytes.")
+
+
+def test_a_server_with_no_tools_is_not_clean():
+    report = checked([])
+    assert (report.exit_status, [f.cause for f in report.findings]) == (1, ["no-tools"])
+    assert "The server lists no tools, so nothing was checked." in render(report, "terminal")
+
+
 def test_a_request_that_the_api_refuses_is_an_error():
     [(severity, kind, message)] = found(checked([tool("a", tags={"type": "array"})]))
     assert (severity, kind) == ("error", "api-refuses")

@@ -48,6 +48,7 @@ def _entry(setup: HostSetup) -> Json:
 class Cline(Host):
     package = "cline"
     pinned = VERSION
+    download_megabytes = 93
     programs = ("@cline/cli-*/bin/cline", "@cline/cli-*/bin/cline.exe")
     api = "OpenAI Chat Completions"
     model = VISION_MODEL

@@ -51,6 +51,7 @@ def _entry(setup: HostSetup) -> Json:
 class CopilotCli(Host):
     package = "@github/copilot"
     pinned = VERSION
+    download_megabytes = 129
     programs = ("@github/copilot-*/copilot", "@github/copilot-*/copilot.exe")
     api = "OpenAI Chat Completions"
     model = VISION_MODEL

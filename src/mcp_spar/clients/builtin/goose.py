@@ -57,6 +57,7 @@ def _entry(setup: HostSetup) -> Json:
 class Goose(Host):
     package = "@aaif/goose-acp"
     pinned = VERSION
+    download_megabytes = 100
     programs = ("@aaif/goose-binary-*/bin/goose", "@aaif/goose-binary-*/bin/goose.exe")
     api = "OpenAI Chat Completions"
     model = VISION_MODEL

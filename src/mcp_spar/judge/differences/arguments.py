@@ -47,7 +47,7 @@ def _grade(change: Change, schema: Schema) -> Grade:
     if change.is_rounding:
         return Grade("warn", "wrong-data", "number-rounded", reason)
     *parents, name = split(change.path) if change.path else [""]
-    owners = _shapes_at(schema, parents)
+    owners = schema.shapes_at(parents)
     declared = [
         s for owner in owners if name in owner.properties for s in owner.properties[name].shapes
     ]
@@ -64,14 +64,6 @@ def _grade(change: Change, schema: Schema) -> Grade:
     if change.change in ("dropped", "cut"):
         return Grade("fail", "data-lost", "argument-lost", reason)
     return Grade("fail", "wrong-data", "argument-altered", reason)
-
-
-def _shapes_at(schema: Schema, path: list[str]) -> list[Shape]:
-    shapes = schema.root.shapes
-    for key in path:
-        nodes = [shape.properties.get(key) or shape.rest for shape in shapes]
-        shapes = [shape for node in nodes if node for shape in node.shapes]
-    return shapes
 
 
 def _is_of(value: Any, shapes: list[Shape]) -> bool:

@@ -28,7 +28,10 @@ _MOST_SHAPES = 512
 
 
 class Shape(msgspec.Struct, kw_only=True):
-    """`type` is None for any value. `rest` is for the properties or items that are not named."""
+    """`type` is None for any value. `rest` is for the properties or items that are not named.
+
+    `inner_descriptions` are those of a choice or a definition, which the parameter's own overrides.
+    """
 
     type: str | None = None
     values: list[Any] | None = None
@@ -38,6 +41,7 @@ class Shape(msgspec.Struct, kw_only=True):
     rest: "Node | None" = None
     is_closed: bool = False
     keywords: Json = {}
+    inner_descriptions: list[str] = []
 
     @property
     def is_anything(self) -> bool:
@@ -77,6 +81,13 @@ class Schema:
         key = tuple(map(id, sources))
         return self._nodes.setdefault(key, Node(self, tuple(sources)))
 
+    def shapes_at(self, path: list[str]) -> list[Shape]:
+        shapes = self.root.shapes
+        for key in path:
+            nodes = [shape.properties.get(key) or shape.rest for shape in shapes]
+            shapes = [shape for node in nodes if node for shape in node.shapes]
+        return shapes
+
     def choices(self, source: Any, following: tuple[str, ...] = ()) -> list[list[Json]]:
         """Each alternative, as the plain schemas that all apply to it."""
         if not isinstance(source, dict):
@@ -98,9 +109,10 @@ class Schema:
         keywords = {k: v for k, v in keywords.items() if k not in _DEFAULTS or v != _DEFAULTS[k]}
         values = [merged["const"]] if "const" in merged else merged.get("enum")
         values = values if isinstance(values, list) else None
+        said = [part["description"] for part in parts if isinstance(part.get("description"), str)]
         shapes = []
         for name in (names := _types(merged, values)):
-            shape = Shape(type=name, keywords=keywords)
+            shape = Shape(type=name, keywords=keywords, inner_descriptions=said[:-1])
             if values is not None and name != "null":
                 fitting = [value for value in values if fits_type(value, name)]
                 shape.values = fitting if fitting or len(names) > 1 else values

@@ -6,12 +6,15 @@ from functools import partial
 
 from mcp_spar.base.text import count_of
 from mcp_spar.judge.differences.model import Difference
+from mcp_spar.judge.differences.shapes import Schema
 from mcp_spar.judge.differences.wording import quoted
+from mcp_spar.mcp_client.display import json_text
 from mcp_spar.model_apis.fixes import RENAME_ONE, SHORT_NAME, fix_for_rule
 from mcp_spar.model_apis.names import colliding_with, portable_name
 from mcp_spar.model_apis.refusals import refusals_in
 from mcp_spar.model_apis.schemas import SCHEMA_TESTS
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.pointer import join, split
 from mcp_spar.protocol.values import at, nested_objects, object_at, objects_at, text_at
 from mcp_spar.workflows.check import fixes
 from mcp_spar.workflows.check.conversation import HostConversation
@@ -32,6 +35,8 @@ def changed_tools(host: HostConversation) -> Iterator[ServerFinding]:
             yield from _schema_changed(host, difference)
         else:
             yield _prose_changed(host, difference)
+    for name, offer in host.offered.items():
+        yield from _inner_descriptions_lost(host, name, offer.get("schema"))
 
 
 def _refused_by_api(host: HostConversation) -> Iterator[ServerFinding]:
@@ -107,7 +112,7 @@ def _prose_changed(host: HostConversation, change: Difference) -> ServerFinding:
 
 
 def _schema_changed(host: HostConversation, change: Difference) -> Iterator[ServerFinding]:
-    where = f"{change.tool}{change.path.replace('/*', '[]').replace('/', '.')}"
+    where = _parameter(change.tool, change.path)
     finding = partial(
         ServerFinding, client=host.client, kind="schema-changed", tool=change.tool, path=change.path
     )
@@ -133,7 +138,8 @@ def _schema_changed(host: HostConversation, change: Difference) -> Iterator[Serv
                 if in_choice
                 else fixes.smaller_schema(host.client),
             )
-        if keywords:
+        words = "" if description else _description_at(host, change)
+        if keywords := {k: v for k, v in keywords.items() if not _is_said(words, k, v)}:
             notable = {key: value for key, value in keywords.items() if _is_notable(key, value)}
             shown = ", ".join(f"{key} {quoted(v)}" for key, v in (notable or keywords).items())
             yield finding(
@@ -149,6 +155,65 @@ def _schema_changed(host: HostConversation, change: Difference) -> Iterator[Serv
         yield finding(severity="warning", cause=cause, what=what, fix=fix)
 
 
+def _inner_descriptions_lost(
+    host: HostConversation, tool: str, given: object
+) -> Iterator[ServerFinding]:
+    """The judge compares one description for each parameter, and its type may have a second."""
+    waiting, visited = [("", Schema(host.served[tool].get("inputSchema")).root)], set()
+    for path, node in waiting if given else ():
+        if node in visited:
+            continue
+        visited.add(node)
+        for shape in node.shapes:
+            below = [*shape.properties.items(), *enumerate(shape.leading), ("*", shape.rest)]
+            waiting += [(join(path, key), child) for key, child in below if child is not None]
+        for text in dict.fromkeys(t for shape in node.shapes for t in shape.inner_descriptions):
+            if _letters(text) not in _letters(given):
+                size = count_of(len(text), "character")
+                yield ServerFinding(
+                    client=host.client,
+                    kind="schema-changed",
+                    severity="warning",
+                    cause="type-description-lost",
+                    tool=tool,
+                    path=path,
+                    what=f"{_parameter(tool, path)} loses the description of its type ({size})",
+                    lost_text=text,
+                    fix=fixes.ONE_DESCRIPTION,
+                )
+
+
+def _letters(value: object) -> str:
+    """A description may have become a comment, with its lines laid out anew."""
+    if not isinstance(value, str):
+        value = "".join(text_at(part, "description") for part in nested_objects(value))
+    return re.sub(r"\W", "", value)
+
+
+def _parameter(tool: str | None, path: str) -> str:
+    return f"{tool}{path.replace('/*', '[]').replace('/', '.')}"
+
+
+def _description_at(host: HostConversation, change: Difference) -> str:
+    """The parameter's own description, and the host's, which may spell out what it removes."""
+    schemas = [at(host.served, change.tool or "", "inputSchema")]
+    schemas.append(object_at(host.offered, change.tool or "", "schema"))
+    path = split(change.path) if change.path else []
+    shapes = [shape for schema in schemas for shape in Schema(schema).shapes_at(path)]
+    return "\n".join(text_at(shape.keywords, "description") for shape in shapes)
+
+
+def _is_said(words: str, keyword: str, value: object) -> bool:
+    """Whether the value stands in `words` by itself, as 80 does not in 1800."""
+    if isinstance(value, list) and value:
+        return all(_is_said(words, keyword, item) for item in value)
+    if isinstance(value, bool) and keyword != "default":
+        value = keyword  # The word "true" would not say what is true.
+    text = value if isinstance(value, str) else json_text(value).removesuffix(".0")
+    alone = rf"(?<![\w.]){re.escape(text)}(?!\w|\.\d)"
+    return bool(text) and re.search(alone, words, re.IGNORECASE) is not None
+
+
 def _describes_a_choice(tool: Json | None, description: str) -> bool:
     parts = nested_objects(object_at(tool, "inputSchema"))
     choices = [c for part in parts for key in ("anyOf", "oneOf") for c in objects_at(part, key)]
@@ -156,8 +221,8 @@ def _describes_a_choice(tool: Json | None, description: str) -> bool:
 
 
 def _is_notable(keyword: str, value: object) -> bool:
-    """Zod bounds every integer by what JavaScript can hold, and pydantic gives None a default."""
-    is_generated = value is None or value in (2**53 - 1, 1 - 2**53)
+    """Zod bounds every integer by what JavaScript can hold, and pydantic gives empty defaults."""
+    is_generated = value in (None, "", [], {}, 2**53 - 1, 1 - 2**53)
     return keyword not in _ROUTINE_KEYWORDS and not is_generated
 
 

@@ -9,9 +9,13 @@ from mcp_spar.judge.verdicts import Judged
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import list_at, object_at
 from mcp_spar.records.record import StepRecord
+from mcp_spar.runner.starvation import TIMED_OUT, starved_step
 from mcp_spar.trace.entries import UpstreamFailed
 from mcp_spar.trace.exchange import TracedExchange
 from mcp_spar.workflows.check.model import ServerFacts
+
+# No host's limit for a start is shorter than this.
+_STARVED_SECONDS = 5.0
 
 
 class HostConversation:
@@ -33,7 +37,29 @@ class HostConversation:
             return None if server_failure(self.judged) else "It did not get as far as the tools."
         if self.listing.outcome == "result" and self.listing.answer.tools is None:
             return "It does not show which tools it has."
+        if starved := self._starved_out():
+            return (
+                f"It gave up on the server after waiting {starved:.0f} s for a core. "
+                "Check again with --jobs 1, or on a quieter machine."
+            )
         return None
+
+    def _starved_out(self) -> float:
+        """Its seconds without a core, if they and not the server made its start run out of time."""
+        starved = sum(done.starved for done in self.record.steps[:2])
+        is_much = starved > max(_STARVED_SECONDS, self.server.startup_seconds or 0)
+        if self.offered or not is_much or server_failure(self.judged):
+            return 0
+        # A host that has read the list and says nothing of time has refused what it read.
+        is_unread = not any(page.result is not None for page in self.pages)
+        ran_out = starved_step(self.record, ()) and (is_unread or TIMED_OUT.search(self.said))
+        return starved if ran_out or self.gave_up_on_discover else 0
+
+    @property
+    def gave_up_on_discover(self) -> bool:
+        """Whether it went on to `initialize` though the probe was answered, and was refused."""
+        outcomes = {(e.method, e.failure is None) for e in self.judged.wire}
+        return not self.listed and {("server/discover", True), ("initialize", False)} <= outcomes
 
     @cached_property
     def pages(self) -> list[TracedExchange]:

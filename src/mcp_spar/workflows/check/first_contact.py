@@ -1,8 +1,9 @@
 """Asks the server what it offers before any host starts, and asks the doctor if that fails."""
 
 import os
-import time
+from contextlib import suppress
 from importlib import import_module
+from typing import Any
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.redaction import Redactor
@@ -11,16 +12,22 @@ from mcp_spar.doctor.quoting import Quoter
 from mcp_spar.doctor.visit import VisitOptions
 from mcp_spar.host_configs.model import Command, Remote
 from mcp_spar.mcp_client import HttpTarget, StdioTarget, Target, connect, failures
+from mcp_spar.mcp_client.connection import Connection
+from mcp_spar.process.activity import Stopwatch
 from mcp_spar.protocol.values import text_at
 from mcp_spar.workflows.check.conversation import by_name
 from mcp_spar.workflows.check.model import ServerFacts, ServerFinding
+
+_OTHERS = ("resources", "resourceTemplates", "prompts")
+# A server may leave a request unanswered if it has not declared that capability.
+_SECONDS_FOR_A_GUESS = 2.0
 
 
 async def ask_server(target: Target, seconds: float) -> ServerFacts:
     """Raises McpFailure if the server does not get as far as its tool list."""
     if isinstance(target, HttpTarget):
         import_module("mcp_spar.mcp_client.streamable")  # Our own start is not the server's.
-    began = time.monotonic()
+    stopwatch = Stopwatch()
     # The legacy era goes first, since a legacy server may leave `server/discover` unanswered.
     async with connect(target, revision="legacy", or_modern=True, timeout=seconds) as connection:
         if connection.transport == "sse":
@@ -30,17 +37,30 @@ async def ask_server(target: Target, seconds: float) -> ServerFacts:
             )
         greeting = connection.greeting
         has_tools = "tools" in greeting.capabilities
-        tools = await connection.list_all("tools") if has_tools else []
+        tools = await connection.list_all("tools", as_sent=True) if has_tools else []
+        ready, starved = stopwatch.read()
+        connection.timeout = min(seconds, _SECONDS_FOR_A_GUESS)
+        tools = tools if has_tools else await _if_listed(connection, "tools")
+        others = [] if tools else [key for key in _OTHERS if await _if_listed(connection, key)]
         name = " ".join(
             filter(None, (text_at(greeting.server_info, k) for k in ("name", "version")))
         )
         return ServerFacts(
             name=name or "The server",
             transport=connection.transport,
-            startup_seconds=round(time.monotonic() - began, 2),
+            startup_seconds=round(ready, 2),
+            starved_seconds=round(starved, 2),
+            declares_tools=has_tools,
+            has_other_uses=bool(others),
             instructions=greeting.instructions or "",
             tools=by_name(tools),
         )
+
+
+async def _if_listed(connection: Connection, key: str) -> list[Any]:
+    with suppress(failures.McpFailure):
+        return await connection.list_all(key)
+    return []
 
 
 async def diagnosis(

@@ -14,17 +14,20 @@ INVALID = "Correct the tool's definition. `mcp-spar doctor` checks it with no ho
 REFUSED = 'Give the tool a plain name, and a schema of "type": "object" with plain `properties`.'
 NULL_CURSOR = "Leave `nextCursor` out of the last page."
 HANDSHAKE = "Answer `initialize`, in revision 2025-11-25, as well as `server/discover`."
+DECLARE_TOOLS = 'Put "tools": {} in the capabilities that the server declares.'
+REGISTER_TOOLS = "Register the tools before the server answers, and check the settings they need."
 SERVER_FAILED = "Keep the server running for this host's requests. Its stderr may say why it ended."
 UNEXPLAINED = "No tool was found at fault. `mcp-spar doctor` checks the handshake and the list."
-START_FASTER = "Answer the handshake first, and do slow work at the first call."
+START_FASTER = "Answer the handshake and the tool list first, and do slow work at the first call."
 
 SHORT_DESCRIPTION = "Shorten it to that size. Move the rest to the parameters' descriptions."
 PLAIN_DESCRIPTION = "Write the description as plain text."
 SHORT_INSTRUCTIONS = "Shorten them to that size. Move the rest to the tools' descriptions."
 INSTRUCTIONS_IN_TOOLS = "Put what the model must know in the tools' descriptions too."
 
-SAY_IT_IN_WORDS = "Say it in the parameter's description too, and check the value in the server."
+SAY_IT_IN_WORDS = "Put that value in the parameter's description too, and check it in the server."
 DESCRIBE_THE_PARAMETER = "Put the description beside `anyOf` or `oneOf`, and not in one choice."
+ONE_DESCRIPTION = "Move that text into the parameter's own description."
 NO_TUPLE = "Use an object with a named property for each item, in place of the tuple."
 NO_RECURSION = "Take a flat list whose items name their parent, in place of the recursive type."
 PLAIN_SCHEMA = "Give the parameter one plain type, and describe its other forms in words."

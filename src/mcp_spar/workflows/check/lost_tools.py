@@ -16,6 +16,9 @@ from mcp_spar.workflows.check.conversation import HostConversation, server_failu
 from mcp_spar.workflows.check.culprits import Culprits
 from mcp_spar.workflows.check.model import ServerFinding, in_words
 
+# A start that is quicker than this explains no lost server.
+_PATIENCE_SECONDS = 2.0
+
 
 def is_server_lost(host: HostConversation) -> bool:
     failed = host.listing is not None and host.listing.outcome != "result"
@@ -24,6 +27,9 @@ def is_server_lost(host: HostConversation) -> bool:
 
 def lost_server(host: HostConversation, culprits: Culprits) -> Iterator[ServerFinding]:
     finding = partial(ServerFinding, client=host.client, kind="server-lost", severity="error")
+    if not (host.served or host.listed or server_failure(host.judged)):
+        yield _no_tools(host)
+        return
     if len(host.listed) == 1 and culprits.tools and host.served:
         yield from lost_tools(host)  # With no other tool to lose, this is one lost tool.
         return
@@ -39,6 +45,8 @@ def lost_server(host: HostConversation, culprits: Culprits) -> Iterator[ServerFi
 
 
 def lost_tools(host: HostConversation) -> Iterator[ServerFinding]:
+    if not host.served:
+        yield _no_tools(host)
     finding = partial(ServerFinding, client=host.client, kind="tool-lost", severity="error")
     for name, tool in host.served.items():
         if name not in host.offered and name in host.program.off_when_headless:
@@ -53,6 +61,23 @@ def lost_tools(host: HostConversation) -> Iterator[ServerFinding]:
     for name in (name for name in host.offered if names.count(name) > 1):
         what, why = f"One of the tools named {name} is lost", ": a name can stand for only one."
         yield finding(cause="name-repeated", tool=name, what=what, why=why, fix=RENAME_ONE)
+
+
+def _no_tools(host: HostConversation) -> ServerFinding:
+    why = ": the server lists none, so there is nothing to check."
+    if host.server.tools:
+        why = f": the server listed none, though it listed {len(host.server.tools)} to mcp-spar."
+    elif host.server.has_other_uses:
+        why = ": the server lists only resources or prompts, which are not checked."
+    return ServerFinding(
+        client=host.client,
+        kind="server-lost",
+        severity="warning" if host.server.has_other_uses else "error",
+        cause="no-tools",
+        what="The model gets no tools",
+        why=why,
+        fix=fixes.REGISTER_TOOLS,
+    )
 
 
 def _why_no_tool(host: HostConversation, name: str, tool: Any) -> tuple[str, str, str]:
@@ -86,12 +111,20 @@ def _why_no_server(host: HostConversation) -> tuple[str, str, str]:
     results = [page.result for page in host.pages if page.result is not None]
     if any(result.get("nextCursor", "") is None for result in results):
         return "null-cursor", ": `nextCursor` is null in the tool list.", fixes.NULL_CURSOR
-    if not results and (refusals := [e.failure for e in host.judged.wire if e.failure]):
-        if any(e.method == "server/discover" and not e.failure for e in host.judged.wire):
-            reason = ": it gave up on `server/discover`, and the server then refused `initialize`."
-            return "late-discover", reason, fixes.START_FASTER
+    if not host.pages and not host.server.declares_tools:
+        reason = ": the server does not declare the `tools` capability, so it never asks for them."
+        return "undeclared", reason, fixes.DECLARE_TOOLS
+    if host.gave_up_on_discover:
+        reason = ": it gave up on `server/discover`, and the server then refused `initialize`."
+        return "late-discover", reason, fixes.START_FASTER
+    # A legacy server rightly refuses the modern probe.
+    refusals = [e.failure for e in host.judged.wire if e.failure and e.method != "server/discover"]
+    if not results and refusals:
         reason = f": the server refused it with {excerpt(refusals[-1].message or 'an error')!r}."
         return "handshake-refused", reason, fixes.HANDSHAKE
+    if not results and (seconds := host.server.startup_seconds or 0) > _PATIENCE_SECONDS:
+        reason = f": it did not wait for the server, which takes {seconds:.1f} s to start."
+        return "slow-start", reason, fixes.START_FASTER
     return "unexplained", _quoted(host.said), fixes.UNEXPLAINED
 
 

@@ -85,11 +85,18 @@ class HostView(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class ServerFacts(msgspec.Struct, frozen=True, kw_only=True):
-    """What the server told our own client. `startup_seconds` is None if it did not start."""
+    """What the server told our own client.
+
+    `startup_seconds` is None if it did not start, and leaves out the `starved_seconds` in which it
+    waited for a core. One with no tools `has_other_uses` if it lists resources or prompts.
+    """
 
     name: str
     transport: str
     startup_seconds: float | None = None
+    starved_seconds: float = 0.0
+    declares_tools: bool = True
+    has_other_uses: bool = False
     instructions: str = ""
     tools: dict[str, Json] = {}
 

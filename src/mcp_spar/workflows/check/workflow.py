@@ -46,6 +46,7 @@ DEFAULT_SECONDS = 60.0
 _HOSTS_PER_CORE = 3
 _QUICK_START_SECONDS = 25
 _REPEATS_WORTH_A_WORD = 4_000
+_STARVED_WORTH_A_WORD = 5
 _SHARED_STATE = (
     "A call failed in only some hosts, and they share the server's data, which may be why. "
     "Put {state} in the server's command or settings, or give --reset."
@@ -101,6 +102,9 @@ async def check(request: CheckRequest, observer: RunObserver) -> tuple[CheckRepo
     views = [view for view, _ in results]
     if repeating := [view.client for view in views if _repeats(server.instructions, view)]:
         notes.append(f"The instructions are repeated with every tool in {in_words(repeating)}.")
+    if server.starved_seconds > _STARVED_WORTH_A_WORD:
+        seconds = f"{server.starved_seconds:.0f} s"
+        notes.append(f"This machine is busy. The start's {seconds} without a core are not counted.")
     report = CheckReport(server=server, hosts=views, findings=findings, notes=notes)
     return report, [host.record for host in hosts]
 

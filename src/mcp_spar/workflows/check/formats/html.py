@@ -90,22 +90,23 @@ def _tool_pages(report: CheckReport) -> list[ToolPage]:
             _bounded(str(served[name].get("description") or "")),
             _bounded(json_text(served[name].get("inputSchema"), 2)),
             findings[name][0].severity if name in notable else None,
-            _copies(report, name, findings.get(name, [])),
+            _copies(report, served[name], findings.get(name, [])),
         )
         for name in dict.fromkeys([*notable, *served])
     ]
 
 
-def _copies(report: CheckReport, name: str, findings: list[ServerFinding]) -> list[ToolCopy]:
+def _copies(report: CheckReport, written: Json, findings: list[ServerFinding]) -> list[ToolCopy]:
+    name = written["name"]
     copies: dict[str, ToolCopy] = {}
     for host in (host for host in report.checked if name in host.served):
-        tool, offer = host.served[name], host.offered.get(name)
+        tool, offer = _in_order_of(written, host.served[name]), host.offered.get(name)
         changes = [finding for finding in findings if finding.client == host.client]
         description, schema = None, []
         if offer is not None:
             description = _marked(tool.get("description"), offer.get("description"), r"(?<=\s)")
             schema = _marked_schema(tool.get("inputSchema"), offer.get("schema"), changes)
-        key = repr((description, schema, [(c.what, c.why) for c in changes]))
+        key = repr((description, schema, [(c.what, c.why, c.detail) for c in changes]))
         copy = copies.setdefault(key, ToolCopy([], [], description, schema, changes))
         copy.clients.append(host.client)
         copy.names = [*dict.fromkeys([*copy.names, *filter(None, [(offer or {}).get("name")])])]

@@ -56,7 +56,7 @@ def dearest(report: CheckReport) -> str | None:
     # Hosts add text of their own to each tool, so only tools that the same hosts offer compare.
     offers = [host.offered for host in report.checked if host.offered]
     costs = [pair for pair in costs_by_tool(report) if all(pair[0] in o for o in offers)]
-    if len(costs) <= _DEAREST_SHOWN:
+    if not costs or len(costs_by_tool(report)) <= _DEAREST_SHOWN:
         return None
     named = ", ".join(f"{name} ~{rounded(cost)}" for name, cost in costs[:_DEAREST_SHOWN])
     return f"Dearest tools: {named}"
@@ -118,7 +118,7 @@ def verdict(report: CheckReport) -> str:
     if report.checked and report.skipped:
         sentences.append(f"Not checked: {in_words([host.client for host in report.skipped])}.")
     if report.checked and not any(host.served for host in report.checked):
-        sentences.append("The server lists no tools. If it has some, declare that capability.")
+        sentences.append("The server lists no tools, so nothing was checked.")
     elif report.checked and report.server.tools and not any(h.calls for h in report.checked):
         sentences.append("No tool was called; add --call or --flow for that.")
     return " ".join(sentences)
