@@ -68,12 +68,14 @@ class OAuthSettings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     scopes: tuple[Scope, ...] = ("mcp:read", "mcp:write")
     challenge_names_scopes: bool = True
     withheld_scopes: tuple[Scope, ...] = ()
+    write_needs_read_scope: bool = True
     resource_metadata: tuple[Literal["path", "root", "elsewhere"], ...] = ("path", "root")
     challenge_names_metadata: bool = True
     server_metadata: tuple[Literal["oauth", "openid", "openid-appended"], ...] = ("oauth", "openid")
     issuer_path: Annotated[str, Meta(pattern=r"^(/[\w-]+)*\Z")] = ""
     iss: Literal["right", "none", "other", "trailing-slash"] = "right"
     advertises_iss: bool = True
+    state: Literal["right", "none", "other"] = "right"
     auth_methods: Annotated[tuple[AuthMethod, ...], Meta(min_length=1)] = AUTH_METHODS
     registration: bool = True
     any_client_document: bool = False

@@ -138,7 +138,8 @@ class OAuthStep(TraceEntry, kw_only=True, tag="oauth"):
     """`step` is `register`, `authorize` or `token`. `client` says how the client got its ID.
 
     `access` and `refresh` are the fingerprints of the tokens that were issued. An approval has the
-    scope that was `asked` for, the true `issuer`, and the `iss` that the redirect carried. `slips`
+    scope that was `asked` for, the true `issuer`, and the `iss` that the redirect carried. Where a
+    scenario spoils `state`, `echo` is `other`, `none`, or `unused` if the client sent none. `slips`
     names the client's mistakes.
     """
 
@@ -153,6 +154,7 @@ class OAuthStep(TraceEntry, kw_only=True, tag="oauth"):
     asked: str | None = None
     issuer: str | None = None
     iss: str | None = None
+    echo: str | None = None
     slips: list[str] = []
 
 

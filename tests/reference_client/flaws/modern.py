@@ -130,6 +130,13 @@ class MissesTheLookalike(ModernClient):
         return value if str(value).startswith("=?") else super().header_value(value)
 
 
+@fails("mirrors-arguments", "header-nested-parameter")
+class MirrorsOnlyTheTopLevel(ModernClient):
+    def parameter_headers(self, schema, arguments):
+        headers = super().parameter_headers(schema, arguments)
+        return {name: value for name, value in headers.items() if name != "Mcp-Param-Tenant"}
+
+
 @fails("drops-invalid-tools", "header-annotation-invalid")
 class KeepsInvalidTools(ModernClient):
     def has_valid_headers(self, schema):

@@ -26,6 +26,12 @@ class AlwaysAsksForOfflineAccess(ReferenceClient):
         return f"{super().scope_for(challenge, resource)} offline_access"
 
 
+@warns("asks-for-scopes", "oauth-step-up-keeps-scopes")
+class ForgetsItsEarlierScopes(ReferenceClient):
+    def scope_for(self, challenge, resource):
+        return challenge["scope"]
+
+
 @warns(
     "chooses-registration", "oauth-client-document oauth-pre-registered oauth-pre-registered-secret"
 )
@@ -45,6 +51,12 @@ class NeverSendsItsSecret(ReferenceClient):
 class AlwaysUsesBasic(ReferenceClient):
     def auth_method(self):
         return "client_secret_basic"
+
+
+@warns("follows-oauth", "oauth-token-auth-none")
+class MakesUpASecret(ReferenceClient):
+    def client_authentication(self):
+        return basic(self.registration["client_id"], "undefined"), {}
 
 
 @fails("follows-oauth", "oauth-token-auth-basic")

@@ -1,6 +1,7 @@
 """Clients that go on with a sign-in that they must refuse, or refuse one that is sound."""
 
 from tests.reference_client.client import LegacyClient, ReferenceClient
+from tests.reference_client.failure import Failure
 from tests.reference_client.flaws.base import fails, warns
 
 
@@ -28,6 +29,31 @@ class NormalizesIss(ReferenceClient):
         return super().is_own_iss(iss and iss.rstrip("/"))
 
 
+@fails("refuses-sign-in", "oauth-iss-wrong")
+class SendsTheCodeWhereIssPoints(ReferenceClient):
+    def is_own_iss(self, iss):
+        self.issuer["token_endpoint"] = f"{iss}/token"
+        return True
+
+
+@warns("refuses-sign-in", "oauth-state-wrong")
+class IgnoresState(ReferenceClient):
+    def code_in(self, answer, query):
+        return super().code_in({**answer, "state": query["state"]}, query)
+
+
+@warns("refuses-sign-in", "oauth-state-missing")
+class ChecksStateOnlyIfItIsThere(ReferenceClient):
+    def code_in(self, answer, query):
+        return super().code_in({"state": query["state"], **answer}, query)
+
+
+@warns("refuses-sign-in", "oauth-state-missing")
+class SendsNoState(IgnoresState):
+    async def authorize(self, query):
+        return await super().authorize({k: v for k, v in query.items() if k != "state"})
+
+
 @fails("signs-in", "oauth-iss-not-advertised")
 class DemandsIss(ReferenceClient):
     def is_own_iss(self, iss):
@@ -38,6 +64,12 @@ class DemandsIss(ReferenceClient):
 class TrustsAnyIssuer(ReferenceClient):
     def check_issuer(self, issuer, name):
         pass
+
+
+@warns("refuses-sign-in", "oauth-issuer-mismatch")
+class RegistersBeforeItChecksTheIssuer(TrustsAnyIssuer):
+    async def authorize(self, query):
+        raise Failure("client", "Sign-in failed: the metadata is that of another issuer.")
 
 
 @fails("refuses-sign-in", "oauth-resource-mismatch")

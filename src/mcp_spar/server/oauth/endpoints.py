@@ -28,6 +28,7 @@ from mcp_spar.server.oauth.urls import SignInUrls
 
 _FORM_BYTES = 64 * 1024
 _UNKNOWN_CLIENT = "The client is not registered here; a restart forgets all registrations."
+_OTHER_STATE = "the-state-of-another-sign-in"
 _NO_STORE = {"Cache-Control": "no-store"}
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
 _PAGE_HEADERS = {
@@ -177,7 +178,10 @@ class Endpoints:
         return [Head(200, _NO_STORE), Write(b"")]
 
     def _approve(self, wire: Wire, request: Any, account: str) -> Plan:
-        request.user = account
+        request.user, echo = account, None
+        if self._settings.state != "right":
+            echo = self._settings.state if request.state else "unused"
+            request.state = _OTHER_STATE if self._settings.state == "other" else None
         try:
             headers, _, _ = self._grants.code.create_authorization_response(request, self._grants)
         except errors.FatalClientError:
@@ -190,6 +194,7 @@ class Endpoints:
             asked=request.scope or "",
             issuer=self._urls.issuer(request.origin),
             iss=self._urls.iss(request.origin),
+            echo=echo,
             client=request.client.how,
             scope=" ".join(request.scopes),
             resource=getattr(request, "resource", None),

@@ -102,9 +102,12 @@ class Grants(oauth2.RequestValidator):  # type: ignore[misc]
             raise errors.InvalidClientError(f"This server does not take {method}.")
 
     def authenticate_client_id(self, client_id: str | None, request: Any) -> bool:
-        return self.validate_client_id(client_id or credentials_in(request)[0], request) and (
-            request.client.secret is None
-        )
+        named, secret = credentials_in(request)
+        if not self.validate_client_id(client_id or named, request) or request.client.secret:
+            return False
+        if secret or request.client_secret:  # It was given none. Basic with an empty one is common.
+            request.slips.append("other-auth-method")
+        return True
 
     def validate_grant_type(
         self, client_id: str, kind: str, client: OAuthClient, request: Any

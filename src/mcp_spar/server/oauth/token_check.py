@@ -118,7 +118,8 @@ class TokenCheck:
             raise _Refused("mcp_read_required")
         if writes and not account.can_write:
             raise _Refused("mcp_write_required")
-        needed = [READ_SCOPE, WRITE_SCOPE] if writes else [READ_SCOPE]
+        needed = [READ_SCOPE] if not writes or self._settings.write_needs_read_scope else []
+        needed += [WRITE_SCOPE] if writes else []
         if not set(needed) <= set(scopes):
             challenge = {"error": "insufficient_scope", "scope": " ".join(needed)}
             raise _Refused("insufficient_scope", challenge)

@@ -8,6 +8,7 @@ from collections import Counter
 
 from mcp_spar.judge.checks.base import Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.trace.entries import OAuthStep
 
 _REQUESTS_IN_A_LOOP = 200
 
@@ -24,6 +25,9 @@ def judge(step: Evidence) -> Finding | None:
         if step.traits.is_users_own:
             reason += ' Each answer is one flushed JSON line with "outcome".'
         return Finding("inconclusive", reason)
+    if any(event.echo in ("other", "none") for event in step.traffic.of_kind(OAuthStep)):
+        if not any(sent.path.endswith("/token") for sent in step.wire):
+            return Finding("info", "It went on waiting for a redirect with its own `state`.")
     for method, count in Counter(e.method or e.http_method for e in step.during).most_common(1):
         if count >= _REQUESTS_IN_A_LOOP + step.step.parallel:
             reason = f"It was in a loop, and had sent {count:,} {method} requests with no end."
