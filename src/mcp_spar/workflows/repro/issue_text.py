@@ -7,6 +7,7 @@ from mcp_spar.base.text import excerpt
 from mcp_spar.base.version import VERSION
 from mcp_spar.judge.impact import IMPACTS
 from mcp_spar.judge.verdicts import CheckResult, Judged
+from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.trace.render import transcript
 from mcp_spar.workflows.repro.client_files import PORT, ClientFiles
 
@@ -28,7 +29,9 @@ def issue_text(
         "Basis": f"[{finding.basis}]({finding.link})" if finding.link else finding.basis,
         "Found by": f"mcp-spar {VERSION}, check `{finding.id}` ({finding.verdict})",
     }
-    parts = [f"# {name}: {excerpt(finding.reason, 110)}", scenario.description]
+    # The reason alone, such as "The client crashed", would not tell two reports apart.
+    title = f"# {name}: {excerpt(finding.reason, 110).removesuffix('.')} ({record.scenario})"
+    parts = [title, scenario.description]
     parts.append("\n".join(f"- **{label}:** {value}" for label, value in facts.items()))
     parts += ["## Sent", *_sent(cell, finding)]
     parts += ["## Expected", scenario.good_client or "All that the server sent arrives unchanged."]
@@ -56,11 +59,9 @@ def _got(cell: Judged, finding: CheckResult) -> list[str]:
     parts = []
     for difference in [d for d in cell.differences if d.cause == finding.cause][:1]:
         shown = difference.as_json()
-        parts += [
-            "Sent, and what arrived in its place:",
-            _fenced(str(shown["sent"])),
-            _fenced(str(shown["got"])),
-        ]
+        place = " at ".join(filter(None, [difference.part, difference.path]))
+        parts += [f"The {place}, as it was sent:", _value(shown["sent"])]
+        parts += ["As it arrived:", _value(shown["got"])]
     if finding.position is not None and not parts:
         answer = cell.record.steps[finding.position].answer
         said = {f"The {cell.record.traits.audience} got:": answer.seen}
@@ -68,6 +69,12 @@ def _got(cell: Judged, finding: CheckResult) -> list[str]:
         said |= {"The traceback:": answer.details.get("traceback") or ""}
         parts += [part for label, text in said.items() if text for part in (label, _fenced(text))]
     return parts
+
+
+def _value(value: object) -> str:
+    if value is None:
+        return "Nothing."
+    return _fenced(value) if isinstance(value, str) else _fenced(encode(value).decode(), "json")
 
 
 def _how(cell: Judged, client: ClientFiles, obstacle: str | None) -> list[str]:
