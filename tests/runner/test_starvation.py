@@ -13,6 +13,8 @@ from mcp_spar.runner.plan import Cell, load_cases
 from mcp_spar.runner.starvation import starts_at_once
 from mcp_spar.runner.window import StepClock
 from mcp_spar.scenarios.shaping import Shaping
+from tests.reference_client.client import ReferenceClient
+from tests.reference_client.trials import Trial, judged
 from tests.support.stand_in_host import StandInHost
 
 
@@ -77,6 +79,12 @@ def test_a_timeout_after_a_fault_is_tried_again_if_the_reply_was_whole(
     host = TimesOutAfterTheReply()
     record = asyncio.run(run_cell(Cell(host, case_of(scenario), "http"), nullcontext))
     assert (host.starts, record.problem) == (starts, None)
+
+
+def test_a_refused_certificate_is_not_put_down_to_starvation(monkeypatch):
+    monkeypatch.setattr(StepClock, "starved", 30.0)
+    (cell,) = judged([Trial(ReferenceClient, "tls-expired")]).values()
+    assert (cell.verdict, cell.reason) == ("pass", None)
 
 
 def case_of(name):

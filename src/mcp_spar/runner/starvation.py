@@ -12,7 +12,7 @@ from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.runner.schedule import may_lose_reply
 from mcp_spar.scenarios.model import Rule, as_tuple
 from mcp_spar.server.launch import Launch
-from mcp_spar.trace.entries import ActionTaken, RuleFired
+from mcp_spar.trace.entries import ActionTaken, RuleFired, TlsOpened
 from mcp_spar.trace.traffic import Traffic
 
 # The shortest start-up timer of a built-in client is a few seconds, so less cannot matter.
@@ -82,5 +82,7 @@ def _start_ran_out(record: Record, done: StepRecord) -> bool:
         return True
     if fired or any(exchange.failure for exchange in own):
         return False
+    if traffic.of_kind(TlsOpened, done.first_entry) and not own:
+        return False  # It refused the certificate.
     listed = [e.ts for e in own if e.method == "tools/list" and e.succeeded]
     return not listed or listed[-1] - own[0].ts > _LEAST_SECONDS
