@@ -42,3 +42,9 @@ def test_without_exchange_numbers_a_reply_goes_to_its_own_process():
     trace = [entry(pid, "in", method="ping") for pid in "ab"]
     trace += [entry("a", "out", result={"for": "a"})]
     assert [exchange.result for exchange in Traffic(trace).exchanges] == [{"for": "a"}, None]
+
+
+def test_a_refused_handshake_that_offers_a_modern_revision_is_still_legacy():
+    opening = {"id": 1, "method": "initialize", "params": {"protocolVersion": "2026-07-28"}}
+    trace = [{"ts": 1, "pid": "a", "direction": "in", "payload": opening}]
+    assert Traffic(trace).revision == "2025-11-25"

@@ -9,7 +9,13 @@ from collections.abc import Iterable
 from msgspec.structs import asdict, replace
 
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.revisions import META_CAPABILITIES, META_CLIENT, META_VERSION
+from mcp_spar.protocol.revisions import (
+    LATEST_LEGACY,
+    META_CAPABILITIES,
+    META_CLIENT,
+    META_VERSION,
+    REVISIONS,
+)
 from mcp_spar.protocol.values import object_at, objects_at, text_at
 from mcp_spar.trace.entries import ActionTaken, Received, TraceEntry, Written, typed
 from mcp_spar.trace.exchange import ClientTerms, E, TracedExchange, is_response, objects_in
@@ -98,13 +104,18 @@ class Traffic:
                 last_modern[pid] = ClientTerms(modern=True, client=sent.terms.client)
             elif sent.method == "initialize":
                 asked = _terms(sent.params, False, "protocolVersion", "clientInfo", "capabilities")
-                agreed = text_at(sent.result, "protocolVersion") or asked.revision
+                agreed = text_at(sent.result, "protocolVersion") or _legacy(asked.revision)
                 sent.terms = sessions[pid, ""] = replace(asked, revision=agreed)
                 sessions[pid, sent.reply_headers.get("mcp-session-id", "")] = sent.terms
             elif session := sent.header("mcp-session-id"):
                 sent.terms = sessions.get((pid, session), sent.terms)
             elif sent.request:
                 sent.terms = sessions.get((pid, "")) or last_modern.get(pid, sent.terms)
+
+
+def _legacy(asked: str) -> str:
+    """A handshake may offer a modern revision, but can only ever agree on a legacy one."""
+    return LATEST_LEGACY.name if asked in REVISIONS and REVISIONS[asked].modern else asked
 
 
 def _messages(entry: Received | Written) -> list[Json]:
