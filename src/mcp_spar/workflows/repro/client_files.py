@@ -7,17 +7,20 @@ from typing import Any
 import msgspec
 
 from mcp_spar.clients.base import Client
+from mcp_spar.clients.compiled import AdapterBuilder
 from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.host_configs.model import Command, Remote
 from mcp_spar.host_configs.render import render
 from mcp_spar.host_configs.table import HOSTS
-from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.runner.operations import operation
 from mcp_spar.scenarios.model import Step
 from mcp_spar.workflows.repro.literals import literal
 from mcp_spar.workflows.repro.standalone import TEMPLATES
 
 PORT = 8765
 URL = f"http://127.0.0.1:{PORT}/mcp"
+_BEYOND_A_SCRIPT = frozenset(("tasks", "subscriptions"))
 
 
 class ClientFiles(msgspec.Struct, frozen=True):
@@ -29,11 +32,16 @@ class ClientFiles(msgspec.Struct, frozen=True):
     run: list[str] = []
 
 
-def client_files(client: Client, steps: Sequence[Step], transport: str) -> ClientFiles:
+def client_files(
+    client: Client, steps: Sequence[Step], transport: str, features: Sequence[str] = ()
+) -> ClientFiles:
     url = [URL] if transport == "http" else []
     installer = client.installer
     install = [installer.command_for_people()] if installer and not client.path else []
-    if client.sdk_language and all(map(_fits_a_script, steps)):
+    if isinstance(installer, AdapterBuilder) and install and not any(map(_needs_a_result, steps)):
+        return _adapter_files(installer, steps, features, url)
+    is_plain = all(map(_fits_a_script, steps)) and not _BEYOND_A_SCRIPT.intersection(features)
+    if client.sdk_language and is_plain:
         name, run, source = _SCRIPTS[client.sdk_language](client, steps)
         return ClientFiles({name: source}, install, run=[shlex.join([run, name, *url])])
     words = [sentence for step in steps if (sentence := _in_words(step, client.traits.has_model))]
@@ -48,7 +56,36 @@ def client_files(client: Client, steps: Sequence[Step], transport: str) -> Clien
 
 def _fits_a_script(step: Step) -> bool:
     is_plain = step.parallel == 1 and step.cancel_after is None and step.elicit is None
-    return is_plain and step.kind != "turn" and "{step" not in str(step.arguments)
+    return is_plain and step.kind != "turn" and not _needs_a_result(step)
+
+
+def _needs_a_result(step: Step) -> bool:
+    return "{step" in str(step.arguments)
+
+
+def _adapter_files(
+    builder: AdapterBuilder, steps: Sequence[Step], features: Sequence[str], url: list[str]
+) -> ClientFiles:
+    """A compiled SDK gets the very adapter that showed the finding, and a script that feeds it."""
+    settings = {"ops": ["elicit"] * any(s.elicit is not None for s in steps), "features": features}
+    connect = {"op": "connect", **{key: list(value) for key, value in settings.items() if value}}
+    rows: list[Json] = []
+    for step in steps:
+        if (seconds := _pause(step)) is not None:
+            rows.append({"op": "wait", "seconds": seconds})
+        elif step.method or step.kind == "connect":
+            rows.append(operation(step, {}) if step.method else connect)
+    project = builder.project()
+    source = (TEMPLATES / "adapter_client.py").read_text(encoding="utf-8")
+    source = source.replace("str] = []", f"str] = {literal(project.program)}", 1)
+    source = source.replace("]] = []", f"]] = {literal(rows, lead=100)}", 1)
+    files = {f"{builder.name}/{name}": text for name, text in project.files.items()}
+    run = shlex.join(["python", "client.py", *url])
+    return ClientFiles({"client.py": source, **files}, project.build, run=[run])
+
+
+def _pause(step: Step) -> float | None:
+    return {"server-down": 0.5, "server-up": 5}.get(step.action or "", step.wait)
 
 
 def _python_script(client: Client, steps: Sequence[Step]) -> tuple[str, str, str]:
@@ -87,8 +124,8 @@ _SCRIPTS = {"python": _python_script, "typescript": _typescript_script}
 
 def _table(steps: Sequence[Step], calls: Any) -> Iterator[tuple[Any, ...]]:
     for step in steps:
-        if step.wait is not None or step.action in ("server-down", "server-up"):
-            yield ("wait", step.wait or (0.5 if step.action == "server-down" else 5))
+        if (seconds := _pause(step)) is not None:
+            yield ("wait", seconds)
         elif step.method:
             yield calls(step)[step.kind]
 

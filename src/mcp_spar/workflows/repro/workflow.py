@@ -24,6 +24,7 @@ from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.records.record import Record
 from mcp_spar.records.run_folder import find_runs, open_run
 from mcp_spar.runner.cell import run_cell
+from mcp_spar.runner.features import features_for
 from mcp_spar.runner.plan import Case, Cell
 from mcp_spar.runner.pool import prepare_clients
 from mcp_spar.scenarios.loader import from_json
@@ -112,7 +113,8 @@ async def repro(
     finally:
         await client.close()
     steps = [done.step for done in judged.record.steps]
-    extras = ClientFiles() if obstacle else client_files(client, steps, record.transport)
+    features = features_for(judged.scenario)
+    extras = ClientFiles() if obstacle else client_files(client, steps, record.transport, features)
     files = {"ISSUE.md": issue_text(judged, finding, extras, obstacle), **extras.files}
     files |= {} if obstacle else {"server.py": source}
     files["scenario.json"] = msgspec.json.format(encode(judged.record.definition)).decode() + "\n"
@@ -214,6 +216,7 @@ def _write(out: Path, files: dict[str, str]) -> None:
     try:
         out.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
             write_whole(out / name, text.encode(errors="backslashreplace"))
         for stale in (
             p for p in out.iterdir() if _OUR_FILES.fullmatch(p.name) and p.name not in files
