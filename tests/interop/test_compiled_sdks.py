@@ -104,7 +104,8 @@ def test_the_rust_adapter_is_clean():
 
 def test_the_java_adapter_is_clean(tmp_path):
     (formatter,) = (ROOT / ".tools" / "maven").glob("google-java-format-*.jar")
-    check = ("java", "-jar", formatter, "--dry-run", "--set-exit-if-changed", "Adapter.java")
+    sources = [path.name for path in (ADAPTERS / "java_sdk").glob("*.java")]
+    check = ("java", "-jar", formatter, "--dry-run", "--set-exit-if-changed", *sources)
     assert output_of(*check, cwd=ADAPTERS / "java_sdk") == ""
     lint = ("javac", "-Xlint:all,-classfile", "-proc:none", "-d", tmp_path, "-cp", "lib/*")
-    assert output_of(*lint, "Adapter.java", cwd=built("java-sdk")) == ""
+    assert output_of(*lint, *sources, cwd=built("java-sdk")) == ""

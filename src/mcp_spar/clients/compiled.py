@@ -2,19 +2,33 @@
 
 import hashlib
 import os
+import re
 import shutil
 from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
+import msgspec
+
 from mcp_spar.base.errors import WorkError
 from mcp_spar.clients import install
-from mcp_spar.clients.base import Client, ConversationSetup, Driver
+from mcp_spar.clients.base import OAUTH_FIELDS, Client, ConversationSetup, Driver
 from mcp_spar.clients.lines import LineDriver
 from mcp_spar.process.child import Child
 
 _ADAPTERS = Path(__file__).parent / "adapters"
+
+
+class AdapterProject(msgspec.Struct, frozen=True):
+    """The adapter, pinned to a release, for a person to build in a folder named after the client.
+
+    The `build` commands and the `program` are run from the folder above it.
+    """
+
+    files: dict[str, str]
+    build: list[str]
+    program: list[str]
 
 
 class AdapterBuilder(install.Installer):
@@ -54,8 +68,20 @@ class AdapterBuilder(install.Installer):
     async def build(self) -> None:
         """With a `checkout`, this also sets `version` to the checkout's own."""
 
+    @abstractmethod
+    def project(self) -> AdapterProject: ...
+
+    def source_files(self, pinned: str, chosen: str) -> dict[str, str]:
+        """The adapter's source by path, with the text that pins the SDK replaced."""
+        paths = [path for path in sorted(self.source.rglob("*")) if path.is_file()]
+        texts = {p.relative_to(self.source).as_posix(): p.read_text("utf-8") for p in paths}
+        return {name: text.replace(pinned, chosen) for name, text in texts.items()}
+
     def command(self, product: Path) -> list[str]:
         return [str(product)]
+
+    def is_before(self, *release: int) -> bool:
+        return tuple(map(int, re.findall(r"\d+", self.version)[: len(release)])) < release
 
     def find(self, program: str) -> str:
         if (found := shutil.which(program)) is None:
@@ -77,6 +103,12 @@ class AdapterBuilder(install.Installer):
             advice="Check that it exists and has the API of the pinned release.",
         )
 
+    async def ask_registry(self, folder: Path, program: str, *words: str) -> str:
+        """Runs a tool that lists releases. The tool knows the registry that the user has set."""
+        doing = f"list the releases of {self.package}"
+        command = [self.find(program), *words]
+        return await install.run_to_end(command, doing, cwd=folder, advice="Check the network.")
+
     def file_in_checkout(self, *choices: str) -> Path:
         assert self.checkout is not None
         for choice in choices:
@@ -89,6 +121,7 @@ class CompiledSdk(Client):
     """A path names a checkout of the SDK. `crash_mark` is what a panic prints on stderr."""
 
     kind = "sdk"
+    oauth_fields = OAUTH_FIELDS
     builder: ClassVar[type[AdapterBuilder]]
     crash_mark: ClassVar[str | None] = None
     installer: AdapterBuilder

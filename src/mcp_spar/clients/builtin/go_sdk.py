@@ -1,12 +1,12 @@
 """The official Go SDK (`github.com/modelcontextprotocol/go-sdk`)."""
 
-import re
 from contextlib import suppress
 
 from mcp_spar.base.errors import WorkError
-from mcp_spar.clients.compiled import AdapterBuilder, CompiledSdk
+from mcp_spar.clients.compiled import AdapterBuilder, AdapterProject, CompiledSdk
+from mcp_spar.process.cleanup import scratch_folder
 
-VERSION = "1.8.0"
+VERSION = "1.9.1"
 
 _FIRST_WITH_SIGN_IN = (1, 5)
 
@@ -17,11 +17,25 @@ class GoBuilder(AdapterBuilder):
     toolchain = ("go",)
     toolchain_advice = "Install Go 1.25 or newer from https://go.dev/dl/."
 
+    async def releases(self) -> list[str]:
+        with scratch_folder() as folder:
+            said = await self.ask_registry(folder, "go", "list", "-m", "-versions", self.package)
+        return [version.removeprefix("v") for version in said.split()[1:]]
+
+    def command_for_people(self) -> str:
+        return f"go get {self.package}@v{self.version}"
+
+    def project(self) -> AdapterProject:
+        files = self.source_files(f"{self.package} v{VERSION}", f"{self.package} v{self.version}")
+        tags = " -tags=no_sign_in" * self.is_before(*_FIRST_WITH_SIGN_IN)
+        build = f"go -C {self.name} build -mod=mod{tags}"
+        return AdapterProject(files, [build], [f"{self.name}/adapter"])
+
     async def build(self) -> None:
         tags, alone = "", {"GOWORK": "off", "CGO_ENABLED": "0"}
         if self.checkout is None:
             choice = f"-require={self.package}@v{self.version}"
-            if tuple(map(int, re.findall(r"\d+", self.version)[:2])) < _FIRST_WITH_SIGN_IN:
+            if self.is_before(*_FIRST_WITH_SIGN_IN):
                 tags = "no_sign_in"
         else:
             self.file_in_checkout("mcp/client.go")

@@ -1,11 +1,16 @@
-"""The official Rust SDK (crate `rmcp`), with its default handshake."""
+"""The official Rust SDK (crate `rmcp`)."""
 
 import json
+import os
+import re
 import shutil
 import tomllib
+from pathlib import Path
 
+from mcp_spar.base.errors import WorkError
 from mcp_spar.base.files import cache_folder
-from mcp_spar.clients.compiled import AdapterBuilder, CompiledSdk
+from mcp_spar.clients.compiled import AdapterBuilder, AdapterProject, CompiledSdk
+from mcp_spar.process.cleanup import scratch_folder
 
 VERSION = "3.16.0"
 
@@ -15,6 +20,28 @@ class CargoBuilder(AdapterBuilder):
     products = ("adapter", "adapter.exe")
     toolchain = ("cargo",)
     toolchain_advice = "Install Rust 1.88 or newer from https://rustup.rs/."
+
+    async def releases(self) -> list[str]:
+        """No Cargo command prints them, but `cargo info` saves the crate's page of the index."""
+        with scratch_folder() as folder:
+            await self.ask_registry(folder, "cargo", "info", self.package)
+        home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+        pages = home.glob(f"registry/index/*/.cache/*/*/{self.package}")
+        listed = [json.loads(e) for p in pages for e in re.findall(rb"\0({[^\0]+)", p.read_bytes())]
+        if not listed:
+            raise WorkError(f"Cargo saved no list of the releases of {self.package} in {home}.")
+        return list(dict.fromkeys(entry["vers"] for entry in listed if not entry.get("yanked")))
+
+    def command_for_people(self) -> str:
+        return f"cargo add {self.package}@={self.version} --features client"
+
+    def project(self) -> AdapterProject:
+        files = self.source_files(f'version = "={VERSION}"', f'version = "={self.version}"')
+        build = " ".join([f"cargo build --manifest-path {self.name}/Cargo.toml", *self._features()])
+        return AdapterProject(files, [build], [f"{self.name}/target/debug/adapter"])
+
+    def _features(self) -> list[str]:
+        return [f"--features=before-{major}" for major in (2, 3) if self.is_before(major)]
 
     async def build(self) -> None:
         choice = f'version = "={self.version}"'
@@ -28,12 +55,13 @@ class CargoBuilder(AdapterBuilder):
         # name there, so that two at once cannot take each other's program.
         target, name = cache_folder() / "cargo-target", self.folder.name.replace(".", "-")
         manifest.write_text(manifest.read_text("utf-8").replace('"adapter"', f'"{name}"'), "utf-8")
-        await self.run("cargo", "build", "--quiet", "--target-dir", str(target))
+        await self.run("cargo", "generate-lockfile", "--quiet")
+        locked = tomllib.loads((self.folder / "Cargo.lock").read_text("utf-8"))["package"]
+        self.version = next(crate["version"] for crate in locked if crate["name"] == self.package)
+        await self.run("cargo", "build", "--quiet", *self._features(), f"--target-dir={target}")
         for suffix in ("", ".exe"):
             if (built := target / "debug" / f"{name}{suffix}").is_file():
                 shutil.copy2(built, self.folder / f"adapter{suffix}")
-        locked = tomllib.loads((self.folder / "Cargo.lock").read_text("utf-8"))["package"]
-        self.version = next(crate["version"] for crate in locked if crate["name"] == self.package)
 
 
 class RustSdk(CompiledSdk):

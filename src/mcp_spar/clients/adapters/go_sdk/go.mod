@@ -2,4 +2,4 @@ module adapter
 
 go 1.25.0
 
-require github.com/modelcontextprotocol/go-sdk v1.8.0
+require github.com/modelcontextprotocol/go-sdk v1.9.1

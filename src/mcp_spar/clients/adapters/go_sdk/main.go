@@ -26,16 +26,21 @@ type operation struct {
 	ID                             *int
 	Op, URL, Kind, Tool, URI, Name string
 	CAFile                         string `json:"ca_file"`
-	Command, Ops                   []string
+	Command, Ops, Features         []string
 	Env                            map[string]string
-	OAuth                          *struct {
-		RedirectURI string `json:"redirect_uri"`
-	}
-	Arguments json.RawMessage
-	Each      []json.RawMessage
-	Count     int
-	After     float64
-	Answer    *mcp.ElicitResult
+	OAuth                          *signInSettings
+	Arguments                      json.RawMessage
+	Each                           []json.RawMessage
+	Count                          int
+	After                          float64
+	Answer                         *mcp.ElicitResult
+}
+
+type signInSettings struct {
+	RedirectURI       string `json:"redirect_uri"`
+	ClientID          string `json:"client_id"`
+	ClientSecret      string `json:"client_secret"`
+	ClientMetadataURL string `json:"client_metadata_url"`
 }
 
 type answer map[string]any
@@ -91,7 +96,7 @@ func connect(op operation) answer {
 		}
 		overHTTP := &mcp.StreamableClientTransport{Endpoint: op.URL}
 		if op.OAuth != nil {
-			if err := addSignIn(overHTTP, op.OAuth.RedirectURI); err != nil {
+			if err := addSignIn(overHTTP, op.OAuth); err != nil {
 				return answer{"outcome": "unsupported", "seen": err.Error()}
 			}
 		}
@@ -106,25 +111,32 @@ func connect(op operation) answer {
 	return answer{"outcome": "result", "seen": session.InitializeResult().Instructions, "concurrent": true}
 }
 
-// An application that is ready for a form is ready for the server's other questions too.
 func options(op operation) *mcp.ClientOptions {
-	if !slices.Contains(op.Ops, "elicit") {
-		return nil
+	chosen := &mcp.ClientOptions{}
+	// With a handler for changes, the SDK subscribes as it connects.
+	if slices.Contains(op.Features, "subscriptions") {
+		chosen.ToolListChangedHandler = func(context.Context, *mcp.ToolListChangedRequest) {}
 	}
+	if slices.Contains(op.Ops, "elicit") {
+		takeQuestions(chosen)
+	}
+	return chosen
+}
+
+// An application that is ready for a form is ready for the server's other questions too.
+func takeQuestions(chosen *mcp.ClientOptions) {
 	formAnswer.Store(&mcp.ElicitResult{Action: "decline"})
 	forms := &mcp.ElicitationCapabilities{
 		Form: &mcp.FormElicitationCapabilities{},
 		URL:  &mcp.URLElicitationCapabilities{},
 	}
-	return &mcp.ClientOptions{
-		Capabilities: &mcp.ClientCapabilities{Elicitation: forms, RootsV2: &mcp.RootCapabilities{}},
-		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
-			return formAnswer.Load(), nil
-		},
-		CreateMessageHandler: func(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
-			text := &mcp.TextContent{Text: "Yes."}
-			return &mcp.CreateMessageResult{Role: "assistant", Model: "scripted", Content: text}, nil
-		},
+	chosen.Capabilities = &mcp.ClientCapabilities{Elicitation: forms, RootsV2: &mcp.RootCapabilities{}}
+	chosen.ElicitationHandler = func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+		return formAnswer.Load(), nil
+	}
+	chosen.CreateMessageHandler = func(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
+		text := &mcp.TextContent{Text: "Yes."}
+		return &mcp.CreateMessageResult{Role: "assistant", Model: "scripted", Content: text}, nil
 	}
 }
 

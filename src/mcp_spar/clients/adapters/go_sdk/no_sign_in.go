@@ -8,6 +8,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-func addSignIn(*mcp.StreamableClientTransport, string) error {
+func addSignIn(*mcp.StreamableClientTransport, *signInSettings) error {
 	return errors.New("this release has no stable OAuth client")
 }

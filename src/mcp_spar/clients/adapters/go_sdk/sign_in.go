@@ -15,20 +15,30 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 )
 
-func addSignIn(transport *mcp.StreamableClientTransport, redirectURI string) (err error) {
-	transport.OAuthHandler, err = auth.NewAuthorizationCodeHandler(&auth.AuthorizationCodeHandlerConfig{
-		RedirectURL: redirectURI,
+func addSignIn(transport *mcp.StreamableClientTransport, given *signInSettings) (err error) {
+	config := &auth.AuthorizationCodeHandlerConfig{
+		RedirectURL: given.RedirectURI,
 		DynamicClientRegistrationConfig: &auth.DynamicClientRegistrationConfig{
 			Metadata: &oauthex.ClientRegistrationMetadata{
 				ClientName:   "mcp-spar go-sdk",
-				RedirectURIs: []string{redirectURI},
+				RedirectURIs: []string{given.RedirectURI},
 				GrantTypes:   []string{"authorization_code", "refresh_token"},
 			},
 		},
 		AuthorizationCodeFetcher: func(_ context.Context, page *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
 			return approve(page.URL, transport.Endpoint)
 		},
-	})
+	}
+	if given.ClientID != "" {
+		config.PreregisteredClient = &oauthex.ClientCredentials{ClientID: given.ClientID}
+	}
+	if given.ClientSecret != "" {
+		config.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: given.ClientSecret}
+	}
+	if given.ClientMetadataURL != "" {
+		config.ClientIDMetadataDocumentConfig = &auth.ClientIDMetadataDocumentConfig{URL: given.ClientMetadataURL}
+	}
+	transport.OAuthHandler, err = auth.NewAuthorizationCodeHandler(config)
 	return err
 }
 

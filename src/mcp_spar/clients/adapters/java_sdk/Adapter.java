@@ -1,23 +1,16 @@
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.modelcontextprotocol.client.McpClient;
-import io.modelcontextprotocol.client.McpSyncClient;
-import io.modelcontextprotocol.client.transport.HttpClientStreamableHttpTransport;
 import io.modelcontextprotocol.client.transport.ServerParameters;
-import io.modelcontextprotocol.client.transport.StdioClientTransport;
 import io.modelcontextprotocol.json.McpJsonDefaults;
 import io.modelcontextprotocol.json.McpJsonMapper;
 import io.modelcontextprotocol.json.TypeRef;
-import io.modelcontextprotocol.spec.McpClientTransport;
-import io.modelcontextprotocol.spec.McpError;
-import io.modelcontextprotocol.spec.McpSchema;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
-import java.net.URI;
+import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -34,7 +27,6 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.Function;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 
@@ -43,10 +35,13 @@ import javax.net.ssl.TrustManagerFactory;
  * line protocol of docs/custom-clients.md.
  */
 public final class Adapter {
-  private static final McpJsonMapper JSON = McpJsonDefaults.getMapper();
+  static final McpJsonMapper JSON = McpJsonDefaults.getMapper();
   private static final TypeRef<Map<String, Object>> OBJECT = new TypeRef<>() {};
+  // The SDK's exceptions share no interface, and each release has its own set of them.
+  private static final List<String> ERROR_FIELDS =
+      List.of("getJsonRpcError", "error", "getResponseInfo", "statusCode", "body");
 
-  private McpSyncClient client;
+  private volatile SdkClient client;
   private volatile Object formAnswer = Map.of("action", "decline");
 
   public static void main(String[] arguments) throws IOException {
@@ -59,7 +54,7 @@ public final class Adapter {
     }
     try {
       if (adapter.client != null) {
-        adapter.client.closeGracefully();
+        adapter.client.close();
       }
     } catch (RuntimeException error) {
       System.err.println("While closing: " + describe(error));
@@ -72,16 +67,8 @@ public final class Adapter {
       case "connect" -> connect(op);
       case "list" -> list((String) op.getOrDefault("kind", "tools"));
       case "call" -> call(op, op.get("arguments"));
-      case "read" ->
-          given(
-              client.readResource(
-                  as(McpSchema.ReadResourceRequest.class, Map.of("uri", op.get("uri")))));
-      case "prompt" ->
-          given(
-              client.getPrompt(
-                  as(
-                      McpSchema.GetPromptRequest.class,
-                      Map.of("name", op.get("name"), "arguments", op.get("arguments")))));
+      case "read" -> given(client.read((String) op.get("uri")));
+      case "prompt" -> given(client.prompt((String) op.get("name"), object(op.get("arguments"))));
       case "elicit" -> {
         formAnswer = op.get("answer");
         yield call(op, op.get("arguments"));
@@ -99,13 +86,22 @@ public final class Adapter {
     if (op.get("ca_file") instanceof String file) {
       trust(Path.of(file));
     }
-    var builder = McpClient.sync(transport(op));
-    if (op.get("ops") instanceof List<?> ops && ops.contains("elicit")) {
-      takeQuestions(builder);
+    client = has(op, "features", "modern") ? newestClient() : new ClassicClient();
+    var instructions = client.connect(op, has(op, "ops", "elicit") ? () -> formAnswer : null);
+    return Map.of(
+        "outcome", "result", "seen", Objects.toString(instructions, ""), "concurrent", true);
+  }
+
+  private static SdkClient newestClient() throws ReflectiveOperationException {
+    try {
+      return (SdkClient) Class.forName("ModernClient").getDeclaredConstructor().newInstance();
+    } catch (ClassNotFoundException olderRelease) {
+      return new ClassicClient();
     }
-    client = builder.build();
-    var instructions = Objects.toString(client.initialize().instructions(), "");
-    return Map.of("outcome", "result", "seen", instructions, "concurrent", true);
+  }
+
+  static boolean has(Map<String, Object> op, String field, String item) {
+    return op.get(field) instanceof List<?> items && items.contains(item);
   }
 
   private static void trust(Path file) throws GeneralSecurityException, IOException {
@@ -122,35 +118,11 @@ public final class Adapter {
     SSLContext.setDefault(context);
   }
 
-  private static McpClientTransport transport(Map<String, Object> op) {
-    if (op.get("url") instanceof String text) {
-      var url = URI.create(text);
-      var origin = url.getScheme() + "://" + url.getRawAuthority();
-      return HttpClientStreamableHttpTransport.builder(origin).endpoint(url.getRawPath()).build();
-    }
+  static ServerParameters serverIn(Map<String, Object> op) {
     var words = JSON.convertValue(op.get("command"), new TypeRef<List<String>>() {});
     var env = JSON.convertValue(op.get("env"), new TypeRef<Map<String, String>>() {});
     var server = ServerParameters.builder(words.get(0)).args(words.subList(1, words.size()));
-    return new StdioClientTransport(server.env(env).build(), JSON);
-  }
-
-  /** An application that is ready for a form is ready for the server's other questions too. */
-  @SuppressWarnings("deprecation") // Servers still ask for sampling and roots.
-  private void takeQuestions(McpClient.SyncSpec builder) throws ReflectiveOperationException {
-    var content = Map.of("type", "text", "text", "Yes.");
-    var sample = Map.of("role", "assistant", "content", content, "model", "scripted");
-    Function<Object, McpSchema.ElicitResult> answer =
-        form -> as(McpSchema.ElicitResult.class, formAnswer);
-    builder.sampling(request -> as(McpSchema.CreateMessageResult.class, sample));
-    builder.elicitation(answer::apply);
-    var takesUrls = true;
-    try {
-      builder.getClass().getMethod("urlElicitation", Function.class).invoke(builder, answer);
-    } catch (NoSuchMethodException beforeVersion2) {
-      takesUrls = false;
-    }
-    var capabilities = McpSchema.ClientCapabilities.builder().roots(false).sampling();
-    builder.capabilities(capabilities.elicitation(true, takesUrls).build());
+    return server.env(env).build();
   }
 
   private Map<String, Object> list(String kind) {
@@ -158,15 +130,13 @@ public final class Adapter {
       return given(kind.equals("prompts") ? client.listPrompts() : client.listResources());
     }
     var listed = client.listTools();
-    var names = listed.tools().stream().map(McpSchema.Tool::name).toList();
-    return Map.of("outcome", "result", "seen", text(listed), "tools", names);
+    return Map.of("outcome", "result", "seen", text(listed.result()), "tools", listed.names());
   }
 
   private Map<String, Object> call(Map<String, Object> op, Object arguments) {
-    var request = Map.of("name", op.get("tool"), "arguments", arguments);
-    var result = client.callTool(as(McpSchema.CallToolRequest.class, request));
-    var outcome = Boolean.TRUE.equals(result.isError()) ? "tool-error" : "result";
-    return Map.of("outcome", outcome, "seen", text(result));
+    var called = client.call((String) op.get("tool"), object(arguments));
+    var outcome = Boolean.TRUE.equals(called.isError()) ? "tool-error" : "result";
+    return Map.of("outcome", outcome, "seen", text(called.result()));
   }
 
   /** The blocking client is cancelled as any blocking call is, by interrupting its thread. */
@@ -215,9 +185,22 @@ public final class Adapter {
 
   /** The exception's text with its causes and public fields: all that an application could show. */
   private static String describe(Throwable error) {
-    var fields = error instanceof McpError refusal ? " " + text(refusal.getJsonRpcError()) : "";
     var cause = error.getCause() == null ? "" : " (caused by " + describe(error.getCause()) + ")";
-    return error + fields + cause;
+    return error + fieldsOf(error) + cause;
+  }
+
+  private static String fieldsOf(Throwable error) {
+    var fields = new HashMap<String, Object>();
+    for (var name : ERROR_FIELDS) {
+      try {
+        var value = error.getClass().getMethod(name).invoke(error);
+        fields.put(
+            name, value instanceof HttpResponse.ResponseInfo http ? http.statusCode() : value);
+      } catch (ReflectiveOperationException absent) {
+        continue;
+      }
+    }
+    return fields.isEmpty() ? "" : " " + text(fields);
   }
 
   private static void crash(Throwable error) {
@@ -241,7 +224,11 @@ public final class Adapter {
     return Map.of("outcome", "result", "seen", text(result));
   }
 
-  private static <T> T as(Class<T> type, Object fields) {
+  private static Map<String, Object> object(Object fields) {
+    return JSON.convertValue(fields, OBJECT);
+  }
+
+  static <T> T as(Class<T> type, Object fields) {
     return JSON.convertValue(fields, type);
   }
 

@@ -5,9 +5,13 @@
 
 use std::sync::Mutex;
 
+use rmcp::model::{ClientInfo, CreateMessageRequestParams, CreateMessageResult};
+#[cfg(feature = "before-2")]
 use rmcp::model::{
-    ClientInfo, CreateMessageRequestParams, CreateMessageResult, ElicitRequestParams, ElicitResult,
+    CreateElicitationRequestParams as ElicitRequestParams, CreateElicitationResult as ElicitResult,
 };
+#[cfg(not(feature = "before-2"))]
+use rmcp::model::{ElicitRequestParams, ElicitResult};
 use rmcp::service::RequestContext;
 use rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde::de::DeserializeOwned;
@@ -15,6 +19,7 @@ use serde_json::{Value, from_value, json};
 
 pub struct Application {
     takes_questions: bool,
+    features: Vec<String>,
     form_answer: Mutex<Value>,
 }
 
@@ -23,8 +28,17 @@ impl Application {
         let ops = connect["ops"].as_array();
         Self {
             takes_questions: ops.is_some_and(|ops| ops.contains(&json!("elicit"))),
+            features: from_value(connect["features"].clone()).unwrap_or_default(),
             form_answer: Mutex::new(json!({"action": "decline"})),
         }
+    }
+
+    pub fn uses(&self, feature: &str) -> bool {
+        self.features.iter().any(|asked| asked == feature)
+    }
+
+    pub fn form_answer(&self) -> Value {
+        self.form_answer.lock().unwrap().clone()
     }
 
     pub fn answer_forms_with(&self, answer: &Value) {
@@ -39,11 +53,15 @@ impl Application {
 /// One that takes no questions leaves them to `()`, the default handler of the SDK.
 impl ClientHandler for Application {
     fn get_info(&self) -> ClientInfo {
-        let mut info = ClientInfo::default();
+        let mut offered = json!({});
         if self.takes_questions {
-            let all = json!({"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {}});
-            info.capabilities = from_value(all).unwrap_or_default();
+            offered = json!({"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {}});
         }
+        if self.uses("tasks") {
+            offered["extensions"] = json!({"io.modelcontextprotocol/tasks": {}});
+        }
+        let mut info = ClientInfo::default();
+        info.capabilities = from_value(offered).unwrap_or_default();
         info
     }
 
@@ -55,7 +73,7 @@ impl ClientHandler for Application {
         if !self.takes_questions {
             return ().create_elicitation(request, context).await;
         }
-        Self::reply(self.form_answer.lock().unwrap().clone())
+        Self::reply(self.form_answer())
     }
 
     async fn create_message(

@@ -2,6 +2,11 @@
 //! It speaks the line protocol of docs/custom-clients.md.
 
 mod application;
+#[cfg(feature = "before-3")]
+mod before_3;
+#[cfg(not(feature = "before-3"))]
+mod modern;
+#[cfg(not(feature = "before-3"))]
 mod sign_in;
 
 use std::backtrace::Backtrace;
@@ -11,18 +16,22 @@ use std::time::Duration;
 
 use rmcp::model::{CallToolRequest, ClientRequest};
 use rmcp::service::{PeerRequestOptions, RunningService};
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
-use rmcp::{RoleClient, ServiceError, ServiceExt};
+use rmcp::{RoleClient, ServiceError};
 use serde::Serialize;
 use serde_json::{Value, from_value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::task::JoinSet;
 
 use application::Application;
-use sign_in::{SIGN_IN, SignIn};
+#[cfg(feature = "before-3")]
+use before_3::{self as modern, self as sign_in};
 
 type Client = RunningService<RoleClient, Application>;
 type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
+
+const CANCELLED: &str = "The application cancelled the call.";
 
 #[tokio::main(worker_threads = 2)]
 async fn main() -> Outcome<()> {
@@ -32,13 +41,14 @@ async fn main() -> Outcome<()> {
         say(json!({"outcome": "crash", "seen": seen, "ended": "raised", "traceback": trace}));
         std::process::exit(101);
     }));
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let mut lines = BufReader::new(tokio::io::stdin()).lines();
     let Some(line) = lines.next_line().await? else {
         return Ok(());
     };
     let opening: Value = serde_json::from_str(&line)?;
-    if opening["ca_file"].is_string() {
-        say(json!({"outcome": "unsupported", "seen": "the adapter is built without TLS"}));
+    if cfg!(feature = "before-3") && opening["oauth"].is_object() {
+        say(json!({"outcome": "unsupported", "seen": "the adapter signs in from release 3.0.0"}));
         return Ok(());
     }
     let client = match connect(&opening).await {
@@ -79,6 +89,14 @@ fn say(answer: Value) {
 }
 
 async fn connect(op: &Value) -> Outcome<Client> {
+    let client = open(op).await?;
+    if client.service().uses("subscriptions") {
+        modern::listen(&client).await?;
+    }
+    Ok(client)
+}
+
+async fn open(op: &Value) -> Outcome<Client> {
     let application = Application::new(op);
     let Some(url) = op["url"].as_str() else {
         let words: Vec<String> = from_value(op["command"].clone())?;
@@ -87,34 +105,29 @@ async fn connect(op: &Value) -> Outcome<Client> {
         for (name, value) in op["env"].as_object().into_iter().flatten() {
             command.env(name, value.as_str().unwrap_or_default());
         }
-        return Ok(application.serve(TokioChildProcess::new(command)?).await?);
+        return Ok(modern::serve(application, TokioChildProcess::new(command)?).await?);
     };
-    let transport = StreamableHttpClientTransport::from_uri(url);
-    let error = match application.serve(transport).await {
-        Ok(client) => return Ok(client),
-        Err(error) => error,
-    };
-    // The documented flow: the first attempt fails with the challenge that starts the sign-in.
-    match (op["oauth"]["redirect_uri"].as_str(), error.auth_challenge()) {
-        (Some(redirect_uri), Some(challenge)) => {
-            let transport = SignIn::first(url, redirect_uri, challenge).await?;
-            Ok(Application::new(op).serve(transport).await?)
+    let transport = match op["ca_file"].as_str() {
+        None => StreamableHttpClientTransport::from_uri(url),
+        Some(file) => {
+            let authority = reqwest::Certificate::from_pem(&std::fs::read(file)?)?;
+            let http = reqwest::Client::builder().tls_certs_only([authority]);
+            let config = StreamableHttpClientTransportConfig::with_uri(url);
+            StreamableHttpClientTransport::with_client(http.build()?, config)
         }
-        _ => Err(error.into()),
+    };
+    match modern::serve(application, transport).await {
+        Ok(client) => Ok(client),
+        Err(error) => sign_in::connect_signed_in(op, url, error).await,
     }
 }
 
 /// An error with a challenge asks the application to sign in again, and to repeat what it was doing.
 async fn perform_signed_in(client: &Arc<Client>, op: &Value) -> Outcome<Value> {
-    let error = match perform(client, op).await {
+    match perform(client, op).await {
         Ok(answer) => return Ok(answer),
-        Err(error) => error,
-    };
-    let challenge = error.downcast_ref().and_then(ServiceError::auth_challenge);
-    let Some((sign_in, challenge)) = SIGN_IN.get().zip(challenge) else {
-        return Err(error);
-    };
-    sign_in.answer(challenge).await?;
+        Err(error) => sign_in::sign_in_again(error).await?,
+    }
     perform(client, op).await
 }
 
@@ -152,6 +165,9 @@ async fn perform(client: &Arc<Client>, op: &Value) -> Outcome<Value> {
 }
 
 async fn call(client: Arc<Client>, params: Value) -> Outcome<Value> {
+    if client.service().uses("tasks") {
+        return modern::call_as_task(&client, params, None).await;
+    }
     given(client.call_tool(from_value(params)?).await?)
 }
 
@@ -172,6 +188,9 @@ async fn call_at_once(client: &Arc<Client>, op: &Value) -> Outcome<Value> {
 }
 
 async fn cancel(client: &Client, params: Value, after: f64) -> Outcome<Value> {
+    if client.service().uses("tasks") {
+        return modern::call_as_task(client, params, Some(after)).await;
+    }
     let request = ClientRequest::CallToolRequest(CallToolRequest::new(from_value(params)?));
     let options = PeerRequestOptions::no_options();
     let mut handle = client.send_cancellable_request(request, options).await?;
@@ -179,7 +198,7 @@ async fn cancel(client: &Client, params: Value, after: f64) -> Outcome<Value> {
         Ok(result) => given(result??),
         Err(_) => {
             handle.cancel(None).await?;
-            Err("The application cancelled the call.".into())
+            Err(CANCELLED.into())
         }
     }
 }
@@ -204,8 +223,10 @@ fn failed(error: Box<dyn Error + Send + Sync>) -> Value {
         }
         cause = inner.source();
     }
-    if let Some(ServiceError::McpError(refusal)) = error.downcast_ref() {
-        text += &format!(" {}", json!(refusal));
+    match error.downcast_ref() {
+        Some(ServiceError::McpError(refusal)) => text += &format!(" {}", json!(refusal)),
+        // The SDK keeps some causes in fields that `source` does not reach. `main` would print them.
+        _ => text += &format!(" {error:?}"),
     }
     json!({"outcome": "error", "seen": text})
 }
