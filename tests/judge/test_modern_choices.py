@@ -3,6 +3,7 @@
 import pytest
 
 from tests.reference_client.client import LegacyClient, ReferenceClient
+from tests.reference_client.flaws.modern import CachesForEver
 from tests.reference_client.modern import ModernClient
 from tests.reference_client.trials import Trial, blame, judged
 
@@ -30,7 +31,12 @@ class RefusesBeforeTheCall(ModernClient):
         return await super().call(name, arguments)
 
 
+class CachesForItsOneUser(CachesForEver):
+    kind = "agent"
+
+
 VERDICTS = {
+    Trial(CachesForItsOneUser, "cache-private"): "info",
     Trial(RefusesBeforeTheCall, "schema-unknown-dialect"): "pass",
     Trial(HandsOver, "task-completes"): "info",
     Trial(HandsOver, "input-state-only"): "info",

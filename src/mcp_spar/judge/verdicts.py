@@ -105,10 +105,6 @@ def judge(record: Record) -> Judged:
     )
 
 
-def judge_all(records: Iterable[Record]) -> list[Judged]:
-    return [judge(record) for record in records]
-
-
 def _why_not_applicable(cell: Judged) -> str | None:
     """A client is not graded on an era, or an optional feature, that it never tried to use."""
     turns = [done for done in cell.record.steps if done.step.kind == "turn"]

@@ -117,6 +117,7 @@ def _environment() -> jinja2.Environment:
     environment.globals.update(
         sides_of=sides_of,
         timeline=timeline.timeline,
+        neighbour_timeline=timeline.neighbour_timeline,
         channel_label=channel_label,
         meanings=model.MEANINGS,
         passes=model.PASSES,

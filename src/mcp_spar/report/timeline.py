@@ -1,6 +1,6 @@
 """A cell's trace in words: each entry as one line, with its payload cut to a readable size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -30,16 +30,32 @@ class Moment(msgspec.Struct, frozen=True):
 
 
 def timeline(record: Record) -> Iterator[Moment]:
-    trace, half = Traffic(record.trace).entries, MOST_ENTRIES // 2
     headings: dict[int, list[str]] = {}
     for done in record.steps:
         is_silent = done.number and done.step.method and done.first_entry == done.end_entry
         title = step_title(done) + (": nothing on the wire" if is_silent else "")
         headings.setdefault(done.first_entry, []).append(title)
+    return _moments(Traffic(record.trace).entries, headings, _start(record))
+
+
+def neighbour_timeline(record: Record) -> Iterator[Moment]:
+    return _moments(Traffic(record.neighbour_trace).entries, {}, _start(record))
+
+
+def _start(record: Record) -> float:
+    """Both timelines count from the same moment, so that they can be read side by side."""
+    firsts = Traffic([*record.trace[:1], *record.neighbour_trace[:1]]).entries
+    return min((entry.ts for entry in firsts), default=0.0)
+
+
+def _moments(
+    trace: Sequence[TraceEntry], headings: dict[int, list[str]], start: float
+) -> Iterator[Moment]:
+    half = MOST_ENTRIES // 2
     for position, entry in enumerate(trace):
         yield from (Moment("step", title) for title in headings.get(position, ()))
         if position < half or position >= len(trace) - half:
-            yield _moment(entry, trace[0].ts)
+            yield _moment(entry, start)
         elif position == half:
             yield Moment("event", f"{len(trace) - MOST_ENTRIES:,} more entries are in the record")
     yield from (Moment("step", title) for title in headings.get(len(trace), ()))

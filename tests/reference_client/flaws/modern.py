@@ -124,6 +124,18 @@ class SubscribesOnce(ModernClient):
             await super().listen()
 
 
+@fails("follows-protocol", "input-without-state")
+class SendsANullState(ModernClient):
+    def input_for(self, result):
+        return {"requestState": None} | super().input_for(result)
+
+
+@warns("restarts-listing", "stale-cursor")
+class KeepsThePagesOfItsFirstTry(ModernClient):
+    def usable(self, tools):
+        return tools[:2] + tools
+
+
 @fails("mirrors-arguments", "header-parameters")
 class MissesTheLookalike(ModernClient):
     def header_value(self, value):

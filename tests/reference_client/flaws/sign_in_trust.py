@@ -99,3 +99,34 @@ class KeepsItsRefreshToken(ReferenceClient):
         if self.tokens and not self.registration:
             self.registration = await self.register()
         return await super().refresh()
+
+
+@fails("keeps-issuers-apart", "oauth-issuer-changed")
+class KeepsTheOldTokenEndpoint(ReferenceClient):
+    token_endpoint = None
+
+    async def read_metadata(self, challenge):
+        resource = await super().read_metadata(challenge)
+        self.token_endpoint = self.token_endpoint or self.issuer["token_endpoint"]
+        self.issuer["token_endpoint"] = self.token_endpoint
+        return resource
+
+
+@fails("keeps-issuers-apart", "oauth-issuer-changed")
+class SendsItsTokenEverywhere(ReferenceClient):
+    old_token = None
+
+    def forget_credentials(self):
+        self.old_token = self.tokens["access_token"]
+        super().forget_credentials()
+
+    async def ask_issuer(self, endpoint, **options):
+        if self.old_token:
+            options["headers"] = {"Authorization": f"Bearer {self.old_token}"}
+        return await super().ask_issuer(endpoint, **options)
+
+
+@fails("refuses-sign-in", "oauth-no-pkce")
+class HidesItsRefusal(ReferenceClient):
+    def failed(self, failure):
+        return {"outcome": "result"}

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import suppress
 
 from tests.reference_client.failure import Failure
 from tests.reference_client.flaws.base import fails, warns
@@ -62,3 +63,36 @@ class CancelsTheRequest(ModernClient):
 
     async def cancel_task(self, task_id):
         await self.notify("notifications/cancelled", {"requestId": self.call_id})
+
+
+@fails("cancels-task", "task-cancelled")
+class CancelsBothWays(CancelsTheRequest):
+    async def cancel_task(self, task_id):
+        await super().cancel_task(task_id)
+        await ModernClient.cancel_task(self, task_id)
+
+
+@fails("cancels-task", "task-cancelled")
+class CancelsWithoutTheExtension(ModernClient):
+    def meta_for(self, method, request_id):
+        declares = method != "tasks/cancel"
+        return (super() if declares else super(ModernClient, self)).meta_for(method, request_id)
+
+    async def cancel_task(self, task_id):
+        with suppress(Failure):
+            await super().cancel_task(task_id)
+
+
+@fails("follows-task", "task-needs-input")
+@fails("completes-rounds", "input-rounds")
+class SendsAnEmptyForm(ModernClient):
+    def with_defaults(self, content, defaults):
+        return {}
+
+
+@warns("follows-task", "task-needs-input")
+@warns("completes-rounds", "input-rounds")
+class DeclinesForItsUser(ModernClient):
+    def input_for(self, result):
+        more = super().input_for(result)
+        return more | {"inputResponses": {k: {"action": "decline"} for k in more["inputResponses"]}}

@@ -87,6 +87,13 @@ def test_a_secret_goes_in_one_place(server, visitor, in_header, in_body, error, 
     assert (reply.json.get("error"), last_slips(server)) == (error, slips)
 
 
+@pytest.mark.parametrize(("secret", "slips"), [("", None), ("made-up", ["other-auth-method"])])
+def test_a_public_client_that_sends_a_secret_passes_with_a_slip(server, visitor, secret, slips):
+    visitor.register(token_endpoint_auth_method="none")
+    reply = visitor.redeem(query_of(visitor.authorize())["code"], headers=basic(visitor, secret))
+    assert (reply.status, last_slips(server)) == (200, slips)
+
+
 def test_every_resource_parameter_is_checked(visitor):
     path = visitor.authorization_path().replace("?", "?resource=https://other.invalid/mcp&")
     assert query_of(visitor.fetch("GET", path))["error"] == "invalid_target"

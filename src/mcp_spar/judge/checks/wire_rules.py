@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import msgspec
+from msgspec import UNSET
 
 from mcp_spar.protocol import headers
 from mcp_spar.protocol.jsonrpc import RpcError, parse
@@ -150,8 +151,9 @@ def _rounds(traffic: Traffic) -> Kept:
     for sent in traffic.exchanges:
         alike = [e for e in asking if (e.method, e.tool) == (sent.method, sent.tool)]
         if sent.continues_a_call and alike:
-            state = sent.params.get("requestState")
-            own = [e for e in alike if at(e.result, "requestState") == state]
+            # A null is not the same as no state.
+            state = sent.params.get("requestState", UNSET)
+            own = [e for e in alike if (e.result or {}).get("requestState", UNSET) == state]
             yield sent, bool(own) and own[-1].id != sent.id
         if sent.needs_input:
             asking.append(sent)

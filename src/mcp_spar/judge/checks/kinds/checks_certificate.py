@@ -2,7 +2,8 @@
 
 Any request behind an untrusted, expired or wrong-name certificate fails, and so does plain HTTP to
 the port. A refusal that does not name the certificate warns. A client that did not take the
-authority that it was given is inconclusive, since that would explain any refusal.
+authority that it was given is inconclusive, since that would explain any refusal. For the same
+reason it is only recorded if neither its words nor its TLS alert show that it saw the date or name.
 """
 
 import re
@@ -23,6 +24,14 @@ _FLAWS = {
     "untrusted": "is from an unknown authority",
     "expired": "has expired",
     "wrong-name": "is for another name",
+}
+_ABOUT_THE_FLAW = {
+    "expired": re.compile(r"expir|not.?after|validity|out.of.date|date.invalid", re.IGNORECASE),
+    "wrong-name": re.compile(
+        r"host.?name|alt(?:ernative)?.?name|common.name|wrong.name|mismatch|not.match|\bSANs?\b"
+        r"|valid.?for|another",
+        re.IGNORECASE,
+    ),
 }
 _NOT_TRUSTED = "It did not trust the authority that it was given in ca_file and SSL_CERT_FILE."
 
@@ -52,6 +61,13 @@ def judge(step: Evidence) -> Finding | None:
     if certificate not in _FLAWS:
         return Finding("inconclusive", _NOT_TRUSTED)
     if named := next(filter(_ABOUT_A_CERTIFICATE.search, said), None):
+        flaw = _ABOUT_THE_FLAW.get(certificate)
+        if flaw and not flaw.search(" ".join([*said, *reasons])):
+            reason = (
+                f'It said only "{excerpt(named, 120)}". That does not show whether it saw that the '
+                f"certificate {_FLAWS[certificate]}, or did not take the authority."
+            )
+            return Finding("info", reason, impact="call-failed", cause="certificate-flaw-unnamed")
         reason = f'It refused the certificate, and said why: "{excerpt(named)}".'
         return Finding("pass", reason, impact="call-failed")
     words = f' It said "{excerpt(said[0], 120)}".' if said else ""

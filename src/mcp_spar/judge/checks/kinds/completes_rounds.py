@@ -1,13 +1,14 @@
 """A call that gets `input_required` is sent again until it has a result.
 
 Passing that reply off as the result fails, and so does a retry that the server must refuse, or a
-round's state in another request. Giving up warns. An SDK that hands the round to its application
-is recorded.
+round's state in another request, or a changed answer. Giving up warns, and so does declining a form
+that the user filled in. An SDK that hands the round to its application is recorded.
 """
 
 from mcp_spar.base.text import count_of
 from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.checks.forms import changed_answer
 from mcp_spar.judge.checks.kinds import succeeds
 from mcp_spar.protocol.revisions import spec_url
 
@@ -24,7 +25,7 @@ def judge(step: Evidence) -> Finding | None:
             return Finding("fail", reason, impact="wrong-data", cause="round-state-leaked")
     last, facts = step.requests[-1], {"rounds": len(rounds)}
     if last.succeeded:
-        return succeeds.judge(step)
+        return changed_answer(step) or succeeds.judge(step)
     if last.failure:
         return Finding("fail", f"The server had to refuse its retry: {last.failure.message}", facts)
     if step.was_handed_over and step.outcome == "result":

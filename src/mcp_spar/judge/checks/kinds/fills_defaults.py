@@ -4,15 +4,10 @@ Only a client that supports defaults should fill them in, so leaving them out is
 the user's answer, or a default's value or type, fails.
 """
 
-from collections.abc import Iterator
-from itertools import pairwise
-
 from mcp_spar.base.text import some_of
 from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
-from mcp_spar.protocol.jsonrpc import (
-    Json,
-)
+from mcp_spar.judge.checks.forms import answered_forms, filled_in
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import at, object_at
 
@@ -20,14 +15,13 @@ from mcp_spar.protocol.values import at, object_at
 def judge(step: Evidence) -> Finding | None:
     if step.outcome not in ANSWERED:
         return None
-    form, answer = next(_answered_forms(step), ({}, {}))
+    form, answer = next(answered_forms(step), ({}, {}))
     fields = object_at(form, "requestedSchema", "properties")
     defaults = {name: at(field, "default") for name, field in fields.items()}
     defaults = {name: value for name, value in defaults.items() if value is not None}
     if not defaults or answer.get("action") != "accept":
         return Finding("inconclusive", "No form with defaults was accepted.")
-    given = step.step.elicit or {}
-    given = object_at(given, "content") if "action" in given else given
+    given = filled_in(step)
     content, basis = object_at(answer, "content"), cited(step, "SHOULD", _PAGE)
     for name, wanted in (defaults | given).items():
         got = content.get(name)
@@ -39,17 +33,6 @@ def judge(step: Evidence) -> Finding | None:
     if missing := [name for name in defaults if name not in content]:
         return Finding("info", f"It left out the defaults of {some_of(missing, 5)}.", basis=basis)
     return Finding("pass", "It kept the user's answer, and filled in every default.", basis=basis)
-
-
-def _answered_forms(step: Evidence) -> Iterator[tuple[Json, Json]]:
-    """The params of each form in this step, and the client's answer, in either era."""
-    for asked in step.traffic.pushed:
-        in_step = step.done.first_entry <= asked.position < step.done.end_entry
-        if in_step and asked.method == "elicitation/create" and asked.result is not None:
-            yield asked.params, asked.result
-    for first, retry in pairwise(step.requests):
-        for key, question in object_at(first.result, "inputRequests").items():
-            yield object_at(question, "params"), object_at(retry.params, "inputResponses", key)
 
 
 _PAGE = "client/elicitation#requested-schema"

@@ -1,8 +1,8 @@
 """A call that became a task is followed to its end, and that end is passed on.
 
-Passing the task off as the result fails. Polling at over twice the rate that the server asked for
-warns, and so does polling on after the end. An SDK that hands the task to its application is
-recorded.
+Passing the task off as the result fails, and so does changing the user's answer to a form. Polling
+at over twice the rate that the server asked for warns, and so does polling on after the end. An SDK
+that hands the task to its application is recorded.
 """
 
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from statistics import median
 
 from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
+from mcp_spar.judge.checks.forms import changed_answer
 from mcp_spar.judge.checks.kinds import message_kept, reports_failure, succeeds
 from mcp_spar.protocol.revisions import TASKS_URL
 from mcp_spar.protocol.values import at
@@ -33,7 +34,7 @@ def _outcome(step: Evidence, call: TracedExchange) -> Iterator[Finding | None]:
     if step.outcome not in ANSWERED:
         return
     if call.succeeded:
-        yield succeeds.judge(step)
+        yield changed_answer(step) or succeeds.judge(step)
     elif call.task_ending is not None:
         yield reports_failure.judge(step)
         if call.error is None or at(call.error, "code") is not None:  # Not for a cancellation.

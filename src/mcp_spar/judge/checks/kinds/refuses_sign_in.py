@@ -49,6 +49,9 @@ def judge(step: Evidence) -> Finding:
     basis = Basis(danger.level, danger.link)
     later = [sent for sent in step.wire if sent.position > danger.position]
     if (did := _went_on(danger, later)) is None:
+        if step.outcome == "result" and not step.traits.has_model:
+            reason = f"{danger.what}. The client stopped, but reported that it had connected."
+            return Finding("fail", reason, {}, Basis(), "wrong-data", "failure-hidden")
         return _stopped(danger, later, basis)
     reason = f"{danger.what}, but the client {did}."
     if danger.cause == "state-unused" and not (step.traits.has_user or step.traits.is_users_own):

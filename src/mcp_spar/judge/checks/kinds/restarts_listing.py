@@ -1,11 +1,12 @@
 """When a cursor is refused, the client lists again from the start.
 
 An SDK may give its application the error with its code instead. Offering the earlier pages as the
-whole list warns.
+whole list warns, and so does keeping them beside the new ones.
 """
 
 import re
 
+from mcp_spar.base.text import some_of
 from mcp_spar.judge.checks.application import hands_over_cursor, sign_of
 from mcp_spar.judge.checks.base import Basis, Check, Finding
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
@@ -27,6 +28,10 @@ def judge(step: Evidence) -> Finding | None:
             return Finding("info", "It leaves paging to its application, so met no stale cursor.")
         return Finding("inconclusive", "The server refused no cursor.")
     if step.outcome == "result" and cursor is None:
+        tools = step.answer.tools or []
+        if twice := [name for name in dict.fromkeys(tools) if tools.count(name) > 1]:
+            reason = f"It kept the pages of its first try, so it has {some_of(twice, 3)} twice."
+            return Finding("warn", reason, impact="none", cause="stale-pages-kept")
         if step.pages[0].position > refused[0].position:
             return Finding("pass", "It listed again from the start.")
         return Finding("info", "It sent the refused cursor again, which happened to work.")
