@@ -38,8 +38,9 @@ def cli() -> None:
 
     \b
     Examples:
-      mcp-spar run
-      mcp-spar serve http403 --http 8765
+      mcp-spar check -- python my_server.py    How do hosts present my server?
+      mcp-spar run                             How do clients cope with faults?
+      mcp-spar serve http403 --http 8765       A failing server for my client.
     """
 
 

@@ -12,7 +12,7 @@ from mcp_spar.report.exit_status import ExitPolicy, ExitStatus
 
 exit_options = option_group(
     click.option(
-        "--fail-on", type=click.Choice(["fail", "warn"]), help="Exit 1 on such a verdict."
+        "--fail-on", type=click.Choice(["fail", "warn"]), help="Exit 1 on this verdict or worse."
     ),
     click.option(
         "--baseline",

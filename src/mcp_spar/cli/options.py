@@ -26,7 +26,12 @@ origin_option = repeatable(
 
 shaping_options = option_group(
     revision_option,
-    click.option("--at", type=click.Choice(FAILURE_POINTS), help="Move the failure point."),
+    click.option(
+        "--at",
+        type=click.Choice(FAILURE_POINTS),
+        help="Fail every request (connection), all after the handshake (discovery), or only "
+        "tool calls (call).",
+    ),
     click.option("--init-ok", is_flag=True, help="The same as --at discovery."),
     click.option(
         "--error-body",
@@ -37,7 +42,7 @@ shaping_options = option_group(
         "--toolset",
         "toolsets",
         "NAME",
-        "Serve this toolset in place of hello; repeatable. Yours is FILE.py:NAME.",
+        "Serve this toolset, not the hello tools; repeatable. Yours is FILE.py[:NAME].",
     ),
     repeatable("--option", "toolset_options", "KEY=VALUE", "A setting for a toolset; repeatable."),
     click.option("--simulator-url", metavar="URL", help="The backend of the ops toolset."),
@@ -53,7 +58,7 @@ shaping_options = option_group(
         "Add this header for the upstream; repeatable. ${VARIABLE} is filled in.",
     ),
     once(
-        "--tool", "tool", "NAME", "The tool of the upstream or of --toolset to stand in for ours."
+        "--tool", "tool", "NAME", "Aim the scenario at this tool of the upstream or of --toolset."
     ),
 )
 

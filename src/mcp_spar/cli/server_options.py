@@ -18,7 +18,7 @@ from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target, with_var
 from mcp_spar.protocol.jsonrpc import Json
 
 server_options = option_group(
-    once("--url", "url", "URL", "The server's HTTP endpoint."),
+    once("--url", "url", "URL", "The HTTP endpoint of your server."),
     once("--config", "config", "FILE", "A host's config file that has the server."),
     once("--server", "server", "NAME", "The server in that file, or in any host's file."),
     once("--host", "host", "HOST", "The host that the config file is for."),

@@ -30,7 +30,8 @@ from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
     "--client",
     "clients",
     "NAME[@VERSION]",
-    "A built-in client, or all, sdks, frameworks or hosts; repeatable. NAME=PATH is your own copy.",
+    "A built-in client, or all, sdks, frameworks or hosts; repeatable. NAME=PATH is your own "
+    "copy of one, and FILE.toml describes a host of your own.",
 )
 @repeatable(
     "--client-command",
@@ -65,13 +66,13 @@ from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
     callback=positive_seconds,
     show_default=True,
     metavar="SECONDS",
-    help="The window for each step, from when the server sees the request.",
+    help="How long a client has for each step, from when the server sees the request.",
 )
 @click.option(
     "--jobs",
     type=click.IntRange(1),
     metavar="N",
-    help="Busy cells at once; by default one for each core.",
+    help="How many cells may be busy at once; by default one for each core.",
 )
 @click.option("--resume", is_flag=True, help="Keep the cells in --out that have not changed.")
 @click.option("--shard", metavar="I/N", help="Run only part I of N.")
@@ -84,8 +85,11 @@ def command(**given: Any) -> int:
     """Put real clients in front of a failing server, and report what each did.
 
     SCENARIO is a built-in name, a group, a file or a folder; `core` by default. The default
-    clients are python-sdk, and ts-sdk if Node is there. With an upstream and no SCENARIO, the run
-    shows what each client is told of the real server's answer to --tool.
+    clients are python-sdk, and ts-sdk if Node is there. `mcp-spar scenarios` and `mcp-spar clients`
+    list the others. A cell is one client in one scenario on one transport.
+
+    To put the faults in front of your own server (the upstream), name it with -- COMMAND, --url or
+    --config. With no SCENARIO, the run then shows what each client is told of its answer to --tool.
 
     \b
     Examples:

@@ -65,7 +65,7 @@ _HTTP_ONLY = (
 @origin_option
 @click.option("--tls", is_flag=True, help="Serve HTTPS, with a throwaway authority.")
 @click.option("--save-ca", metavar="FILE", help="Write that authority's certificate here.")
-@click.option("--replies", type=click.Choice(["json", "sse"]), help="The form of HTTP replies.")
+@click.option("--replies", type=click.Choice(["json", "sse"]), help="Reply as JSON or as streams.")
 @click.option(
     "--trace",
     metavar="FILE",
@@ -83,7 +83,7 @@ _HTTP_ONLY = (
 @click.option(
     "--until-stdin-closes", is_flag=True, help="End when stdin closes, as when a test runner dies."
 )
-@click.option("--no-control", is_flag=True, help="Serve no live page, and keep no journal.")
+@click.option("--no-control", is_flag=True, help="Serve no live page, and keep no traffic.")
 @click.option(
     "--data", metavar="FILE", help="The workbench's task file. A new one starts from the samples."
 )
@@ -94,8 +94,9 @@ _HTTP_ONLY = (
 def command(**given: Any) -> None:
     """Run a server that answers, refuses or breaks as SCENARIO says.
 
-    SCENARIO is a built-in name or a file. Without one the server is healthy. With --http, the
-    first line of stdout is the endpoint's URL, and stderr names a live page that switches faults.
+    SCENARIO is a file, or a name from `mcp-spar scenarios`. Without one the server is healthy. It
+    speaks stdio by default. With --http, the first line of stdout is the endpoint's URL, and
+    stderr names a live page that switches faults.
 
     \b
     Examples:
