@@ -100,6 +100,14 @@ def test_a_malformed_call_is_refused(call):
         mcp_spar.model(call)
 
 
+@pytest.mark.parametrize(
+    ("value", "named"), [({1, 2}, "type set"), ([b"x"], "type bytes"), (float("nan"), "float")]
+)
+def test_an_argument_that_json_cannot_hold_is_refused_and_not_changed(value, named):
+    with pytest.raises(mcp_spar.InputError, match=f"arguments for save are not JSON: .*{named}"):
+        mcp_spar.model(("save", {"tags": value}))
+
+
 def test_asking_about_a_tool_outside_the_script_names_the_nearest():
     with mcp_spar.model("save") as model, pytest.raises(mcp_spar.InputError, match="'save'"):
         model.told("sav")

@@ -133,6 +133,13 @@ class RunFolder:
             raise InputError(f"{file} is not from mcp-spar. Choose another --out.")
         write_whole(file, encode(record))
 
+    def discard(self, record: Record) -> None:
+        """Undoes `save`, for a record that is about to be saved under another name."""
+        if self.holds_earlier_run:
+            self._waiting = [other for other in self._waiting if other is not record]
+        elif _starts(file := self.path / record_path(record), _RECORD_START):
+            file.unlink()
+
     def replace_earlier_run(self) -> None:
         for name in _REPORT_STARTS:
             (self.path / name).unlink(missing_ok=True)

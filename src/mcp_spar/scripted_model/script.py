@@ -1,5 +1,6 @@
 """Plays a fixed list of tool calls, and keeps what the model was offered and told."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -7,7 +8,6 @@ import msgspec
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.text import excerpt, some_of
-from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.scripted_model.agent_model import AgentModel, results_of
 from mcp_spar.scripted_model.parts import ModelRequest, OfferedTool, ToolCall, as_json
 from mcp_spar.scripted_model.server import HeldRequest
@@ -144,7 +144,18 @@ def _call_from(call: object) -> ScriptedCall:
             return ScriptedCall(tool, {})
         case (str(tool), Mapping() as arguments) if tool:
             try:
-                return ScriptedCall(tool, msgspec.json.decode(encode(dict(arguments))))
+                return ScriptedCall(tool, json.loads(_strict_json(arguments)))
             except (TypeError, ValueError, RecursionError) as error:
                 raise InputError(f"The arguments for {tool} are not JSON: {error}.") from None
     raise InputError(f"{call!r} is not a call for the model's script. {_FORMS}")
+
+
+def _strict_json(arguments: Mapping[str, Any]) -> str:
+    """msgspec would quietly send a set as a list in any order, bytes as base64 and NaN as null."""
+
+    def as_dict(value: object) -> dict[Any, Any]:
+        if not isinstance(value, Mapping):
+            raise TypeError(f"they hold a value of type {type(value).__name__}")
+        return dict(value)
+
+    return json.dumps(arguments, allow_nan=False, default=as_dict)

@@ -89,6 +89,10 @@ def run(request: RunRequest, observer: RunObserver) -> RunResult:
             run_until_signal(_record_cells(to_run, observer, request.jobs, keep))
         except (Interrupted, WorkError) as early_end:
             error = early_end
+        for record, version, kind in _late_introductions(cells, records):
+            folder.discard(record)
+            record.version, record.kind = version, kind
+            folder.save(record)
         contents = Contents(Report(judge_all(records), missing=len(cells) - len(records)))
         if folder.holds_earlier_run:
             observer.note(f"No cell ran, so the earlier run in {folder.path} is left as it was.")
@@ -112,6 +116,23 @@ async def run_and_judge(
     await identify_clients(list(dict.fromkeys(cell.client for cell in cells)))
     await _record_cells(cells, observer or RunObserver(), jobs, records.append)
     return judge_all(records)
+
+
+def _late_introductions(
+    cells: Sequence[Cell], records: Sequence[Record]
+) -> list[tuple[Record, str, str]]:
+    """Each record that lacks the version or kind that its client gave in another, with those two.
+
+    A custom client gives them in its first answer, and a cell may end before that.
+    """
+    client_of = {cell.inputs: cell.client for cell in cells}
+    own = [(client_of[record.inputs], record) for record in records if record.inputs in client_of]
+    said = {client: (r.version, r.kind) for client, r in own if _is_introduced(r)}
+    return [(r, *said[client]) for client, r in own if client in said and not _is_introduced(r)]
+
+
+def _is_introduced(record: Record) -> bool:
+    return bool(record.version) or not record.traits.is_users_own
 
 
 def _plan(request: RunRequest, observer: RunObserver) -> list[Cell]:

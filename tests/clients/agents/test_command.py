@@ -8,9 +8,10 @@ import pytest
 from mcp_spar.base.errors import InputError
 from mcp_spar.clients.agents.command import CommandAgent
 from mcp_spar.clients.lines import CommandClient
+from mcp_spar.records.run_folder import open_run
 from mcp_spar.runner.plan import Cell, load_cases
 from mcp_spar.scenarios.shaping import Shaping
-from mcp_spar.workflows.run import run_and_judge
+from mcp_spar.workflows.run import RunObserver, RunRequest, run, run_and_judge
 from tests.support.command import ROOT
 
 AGENT = shlex.join([sys.executable, "-S", str(ROOT / "tests" / "support" / "tiny_agent.py")])
@@ -94,6 +95,23 @@ async def test_a_line_client_says_that_it_is_an_agent_and_gives_its_version():
     cell = await judged(client, "http403")
     assert (cell.record.client_label, cell.record.kind) == ("mine@3.1", "agent")
     assert outcomes(cell) == ["error", "error"]
+
+
+def test_a_cell_that_ends_before_the_first_answer_stays_in_its_clients_column(tmp_path):
+    dies_once = f"import os\nif os.path.exists(f := {str(tmp_path / 'die')!r}): exit(os.remove(f))"
+    (tmp_path / "die").touch()
+    client = CommandClient(
+        shlex.join([sys.executable, "-c", dies_once + ON_THE_LINE_PROTOCOL]), "a"
+    )
+    scenarios, out = ["success", "http403"], tmp_path / "out"
+    request = RunRequest(
+        clients=[client], scenarios=scenarios, transports=["http"], jobs=1, out=out
+    )
+    run(request, RunObserver())
+    assert sorted((r.client_label, r.kind, bool(r.problem)) for r in open_run(out).records) == [
+        ("a@3.1", "agent", False),
+        ("a@3.1", "agent", True),
+    ]
 
 
 def test_a_name_is_kept_in_the_command_that_repeats_a_cell():
