@@ -31,7 +31,7 @@ if unknown := set(sys.argv[1:]) - set(EVERY):
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
 commands = asyncio.run(servers.install_peers())
 names = sys.argv[1:] or list(MEASURES)
-if set(names) & set(MEASURES):
+if set(names) & {*MEASURES, "frameworks"}:  # The others print headings of their own.
     print(HEAD)
 for name in names:
     for row in EVERY[name](commands):

@@ -21,6 +21,12 @@ _LEAST_STEP_LIMIT = 5
 _SECONDS_TO_END = 8.0
 
 
+def names_a_step_limit(failure: str) -> bool:
+    """Indented lines are skipped, since a traceback quotes code such as `run(max_turns=20)`."""
+    lines = (re.sub(r"^\s*\| ", "", line) for line in failure.splitlines())
+    return any(_STEP_LIMIT.search(line) for line in lines if not line[:1].isspace())
+
+
 class AgentDriver(Driver):
     """It owns `model`, which has been started."""
 
@@ -139,10 +145,7 @@ class AgentDriver(Driver):
 
     async def _ended_early(self) -> Answer:
         failure, ending = await self._end()
-        at_a_limit = (
-            _STEP_LIMIT.search(failure) if failure else self._steps_taken >= _LEAST_STEP_LIMIT
-        )
-        if at_a_limit:
+        if names_a_step_limit(failure) if failure else self._steps_taken >= _LEAST_STEP_LIMIT:
             raise ClientUnusable(
                 f"The agent ended after {self._steps_taken} calls, probably at its own limit on "
                 "steps. Raise that limit for this scenario."
