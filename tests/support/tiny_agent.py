@@ -70,4 +70,9 @@ def main():
         raise RuntimeError("The session was already closed.")
 
 
-main()
+try:
+    main()
+except OSError:
+    if "gives-up-in-silence" not in HABITS:
+        raise
+    sys.exit(1)

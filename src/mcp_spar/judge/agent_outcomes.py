@@ -29,7 +29,10 @@ _FAILURE_WORDS = re.compile(
     r"error|exception|\bfail|timed? ?out|\bunable\b|\bcannot\b|\b(could|can|did)(n't| not)\b"
     r"|\b(unavailable|unreachable|unauthori[sz]ed|forbidden|denied|refused|rejected|invalid)\b"
     r"|\b(closed|disconnected|terminated|aborted|cancell?ed|expired|unexpected|went wrong)\b"
-    r"|\bnot (found|connected|available|running|a valid|supported)\b|\b(HTTP|status)\W+[45]\d\d\b",
+    r"|\bnot (found|connected|available|running|a valid|supported)\b|\b(HTTP|status)\W+[45]\d\d\b"
+    r"|\bdoes(n't| not) (match|fit|conform|exist)\b|\b(mismatch|malformed|no such|unknown tool)\b"
+    r"|\bnot (valid|allowed|permitted)\b|\bno (reply|response)\b|\bconnection (was )?(reset|lost)\b"
+    r"|\b(bad (request|gateway)|too many requests|socket hang up|ECONN[A-Z]+|EPIPE)\b",
     re.IGNORECASE,
 )
 _WORST_FIRST = ("error", "tool-error", "result")

@@ -15,10 +15,15 @@ _KINDS_OF_TROUBLE = re.compile(
     r"|missing|required|empty|incomplete|unknown|unrecogni|unsupported|not (?:found|support)"
     r"|mismatch|content.type|redirect|session|auth|token|sign.?in|log.?in|forbidden|denied|scope"
     r"|certificate|version|revision|cursor|\bpage|pagina|too (?:large|long|many)|exceed|limit"
-    r"|no (?:reply|response)|\b[2-5]\d\d\b|\bid\b",
+    r"|already exists|duplicate|no (?:reply|response)|\b[2-5]\d\d\b|\bid\b",
     re.IGNORECASE,
 )
-_EMPTY_PHRASES = re.compile(r"(?:unexpected|unknown) ?(?:error|problem|failure)", re.IGNORECASE)
+# The second kind is our own wording of how an agent ended, which comes before what it printed.
+_EMPTY_PHRASES = re.compile(
+    r"(?:unexpected|unknown) ?(?:error|problem|failure)"
+    r"|The agent(?:'s process)? ended(?: with code -?\d+)?",
+    re.IGNORECASE,
+)
 
 
 def names_a_cause(text: str, step: Evidence) -> bool:

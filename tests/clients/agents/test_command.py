@@ -76,6 +76,11 @@ async def test_a_clean_up_that_raises_fails_though_the_model_was_told():
     assert (outcomes(cell), failed_checks(cell)) == (["result", "result"], {"no-crash"})
 
 
+async def test_a_bare_exit_code_does_not_explain_why_it_could_not_connect():
+    cell = await judged(Untried(f"{AGENT} gives-up-in-silence"), "http403-list")
+    assert "no-cause-given" in {check.cause for check in cell.checks}, cell.checks
+
+
 async def test_an_agent_that_never_reaches_the_model_is_not_graded():
     cell = await judged(CommandAgent(f"{AGENT} ignores-the-model"), "success")
     assert cell.verdict == "inconclusive"
