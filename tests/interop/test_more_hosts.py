@@ -52,6 +52,12 @@ def test_a_call_reaches_its_own_server_beside_a_neighbour(host, tmp_path):
     assert checks["keeps-servers-apart"] == "pass", cell
 
 
+@pytest.mark.parametrize("host", ["copilot-cli", "cline"])
+def test_a_host_with_no_headless_sign_in_is_not_graded_on_it(host, tmp_path):
+    (cell,) = run_cells(tmp_path, "oauth-sign-in", "--client", host, "--transport", "http")
+    assert cell["verdict"] == "n/a", cell
+
+
 def test_the_example_of_a_host_file(tmp_path):
     folder = make_client("goose").installer.entry_point().parent
     env = {"PATH": f"{folder}{os.pathsep}{os.defpath}"}

@@ -209,7 +209,7 @@ class _CellRun:
         self._driver = await client.start(conversation)
         self._can_go_on, self._is_stuck = True, False
         answer = await self._perform(connect, done, client.start_seconds)
-        if client.traits.has_model and answer.outcome != "result":
+        if client.traits.has_model and answer.outcome not in ("result", UNSUPPORTED):
             self._require_contact(answer, done)
         elif answer.outcome == "no-answer" and not self._server.entries()[done.first_entry :]:
             raise ClientUnusable(
