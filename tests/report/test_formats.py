@@ -175,3 +175,10 @@ def test_the_page_grows_in_step_with_the_cells(tmp_path):
 def test_a_run_with_no_cells_has_a_report(tmp_path, form):
     shown = report(save(tmp_path, []), "--format", form).stdout
     assert {"junit": 'tests="0"', "json": '"cells": []'}.get(form, "0 cells") in shown
+
+
+def test_the_page_shows_the_neighbours_traffic(tmp_path):
+    beside = record("success", neighbour_trace=record("http403").trace)
+    page = Page(report(save(tmp_path, [beside]), "--format", "html").stdout).text
+    own, _, neighbours = page.partition("Timeline of the neighbour")
+    assert ("HTTP 403" in own, "HTTP 403" in neighbours) == (False, True)

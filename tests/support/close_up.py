@@ -7,6 +7,8 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.scenarios.library import find_one
 from mcp_spar.scenarios.loader import from_json, load_file
@@ -151,7 +153,11 @@ def checked(scenario, **shaping):
 def close_up(scenario, **shaping):
     entries, trace = [], Trace()
     trace.listen(entries.append)
-    with listening(checked(scenario, **shaping), trace) as (listener, run):
+    launch = checked(scenario, **shaping)
+    if oauth := launch.scenario.oauth:  # As in `run`, nobody is there to approve.
+        served = replace(launch.scenario, oauth=replace(oauth, auto_approve=True))
+        launch = replace(launch, scenario=served)
+    with listening(launch, trace) as (listener, run):
         yield CloseUp(listener.url, entries, lambda action: run(listener.server.act(action)))
 
 
