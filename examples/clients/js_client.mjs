@@ -99,7 +99,7 @@ async function perform(op) {
     const hello = await request("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo });
     transport.agree(hello.protocolVersion);
     await transport.send({ jsonrpc: "2.0", method: "notifications/initialized" }).next();
-    return { outcome: "result" };
+    return { outcome: "result", seen: hello.instructions };
   }
   if (op.op === "list" && !op.kind) {
     const tools = await listTools();

@@ -88,8 +88,10 @@ class Client:
         self.transport = transport
         info = {"name": "python-example", "version": "1.0.0"}
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": info}
-        transport.agree(self.request("initialize", hello)["protocolVersion"])
+        welcome = self.request("initialize", hello)
+        transport.agree(welcome["protocolVersion"])
         list(transport.send({"jsonrpc": "2.0", "method": "notifications/initialized"}))
+        return welcome.get("instructions")
 
     def request(self, method, params):
         message = {"jsonrpc": "2.0", "id": next(self.ids), "method": method, "params": params}
@@ -115,8 +117,8 @@ class Client:
 def perform(client, op):
     """Does one operation. `seen` is all that your application would be given."""
     if op["op"] == "connect":
-        client.connect(Http(op["url"]) if "url" in op else Stdio(op["command"], op.get("env", {})))
-        return {"outcome": "result"}
+        transport = Http(op["url"]) if "url" in op else Stdio(op["command"], op.get("env", {}))
+        return {"outcome": "result", "seen": client.connect(transport)}
     if op["op"] == "list" and "kind" not in op:
         tools = client.list_tools()
         return {"outcome": "result", "tools": [tool["name"] for tool in tools], "seen": tools}

@@ -5,7 +5,7 @@ import json
 from tests.support.command import run_cells
 
 STREAMED = {
-    "server": {"replies": "sse", "page_size": 1},
+    "server": {"replies": "sse", "page_size": 1, "instructions": "Call odd first."},
     "tools": [{"name": "odd", "result": "caf\u00e9 \u2028 \U0001f94a"}],
     "steps": [{"list": "tools"}, {"call": "odd", "expect": ["succeeds"]}],
 }
@@ -30,3 +30,4 @@ def check_example(command, folder):
         ("streamed", "stdio"): "pass",
     }
     assert set(ran["streamed", "http"]["steps"][0]["tools"]) == {"hello_read", "hello_write", "odd"}
+    assert ran["streamed", "http"]["not_observed"] == []
