@@ -42,7 +42,8 @@ def _class(name, cls):
     if cls in (mcp_spar.Rule, mcp_spar.When):  # So are theirs.
         return [name + _signature(cls)]
     if cls is mcp_spar.Spar:
-        return [name, f"{name}.serve{_signature(cls().serve)}"]
+        methods = ("model", "serve")
+        return [name, *(f"{name}.{key}{_signature(getattr(cls(), key))}" for key in methods)]
     is_made_by_us = cls is mcp_spar.Server
     lines = [name + ("" if is_made_by_us else _signature(cls))]
     if not issubclass(cls, msgspec.Struct):
