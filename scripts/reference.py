@@ -152,11 +152,12 @@ def _default(field: types.Field) -> str:
 
 def _checks(catalogue: Catalogue) -> Iterable[str]:
     yield "# Checks"
-    always = " and ".join(f"`{name}`" for name in ON_EVERY_STEP)
+    always = ", ".join(f"`{name}`" for name in ON_EVERY_STEP)
     yield (
-        f"A step's `expect` names checks; {always} apply to every step. A cell takes its worst "
-        "verdict. The basis is the usual one: a finding gives its own where the rule depends on "
-        "the era or the transport."
+        "A check judges one thing that a client did, and gives a [verdict](../verdicts.md). A "
+        f"step's `expect` names its checks, and these apply to every step: {always}. The table "
+        "has each check's usual basis. A finding gives its own where the rule depends on the "
+        "revision or the transport."
     )
     yield _table(
         ["Check", "Basis", "What it asks"],
