@@ -34,7 +34,10 @@ from mcp_spar.workflows.check.workflow import DEFAULT_SECONDS, MAIN_HOSTS, Check
 @once("--flow", "flow", "FILE", "Calls to make in turn, with what each must come to.")
 @naming.reset_option
 @click.option(
-    "--format", type=click.Choice(list(formats.FORMATS)), default="terminal", help="For stdout."
+    "--format",
+    type=click.Choice(list(formats.FORMATS)),
+    default="terminal",
+    help="What to write to stdout.",
 )
 @click.option("--out", type=PATH, metavar="DIR", help="Save every format, and the evidence, here.")
 @click.option("-v", "--verbose", is_flag=True, help="Show every finding, and the routine ones too.")
@@ -56,7 +59,7 @@ from mcp_spar.workflows.check.workflow import DEFAULT_SECONDS, MAIN_HOSTS, Check
     help=f"How far the cost may pass the baseline; {baseline.DEFAULT_GROWTH_PERCENT} by default.",
 )
 @timeout_option(DEFAULT_SECONDS, "The limit for the server's start, and for each call.")
-@click.option("--jobs", type=click.IntRange(1), metavar="N", help="Hosts at once.")
+@click.option("--jobs", type=click.IntRange(1), metavar="N", help="How many hosts run at once.")
 def command(**given: Any) -> int:
     """Show how each host presents your server to its model, and what that costs.
 
