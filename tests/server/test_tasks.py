@@ -9,6 +9,7 @@ import mcp_spar
 from mcp_spar import Context, ToolError, Toolset
 from mcp_spar.base import limits
 from mcp_spar.protocol.revisions import TASKS
+from mcp_spar.server.control.outcomes import summary_of
 from mcp_spar.trace.traffic import Traffic
 from tests.support.command import eventually
 from tests.support.peers import HttpCaller, next_event, request, text_of, tool_call
@@ -166,3 +167,24 @@ def test_a_trace_has_no_success_until_the_task_has_ended(server, client):
     client.once(task, "completed")
     assert Traffic(server.trace()).exchanges[0].succeeded
     assert text_of({"result": server.calls("work")[0].result}) == "Done."
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "status", "said"),
+    [
+        ("work", {}, "completed", ("good", "task completed, result: Done.")),
+        ("work", {"fail": True}, "completed", ("bad", "task completed, tool error: No luck.")),
+        ("wait", {}, "working", ("quiet", "task working: 1 of 4")),
+        ("wait", {}, "cancelled", ("bad", "task cancelled: The client cancelled the task.")),
+    ],
+)
+def test_the_live_page_says_how_far_a_task_is(server, client, tool, arguments, status, said):
+    task = client.start(tool, **arguments)
+    if status == "cancelled":
+        client.about(task, "tasks/cancel")
+    client.once(task, status)
+    trace = server.trace()
+    numbers = [entry["exchange"] for entry in trace if entry.get("direction") == "in"]
+    own = ([e for e in trace if e.get("exchange") == n] for n in (numbers[0], numbers[-1]))
+    rows = [summary_of(entries, is_open=False) for entries in own]
+    assert [(row["tone"], row["outcome"]) for row in rows] == [("quiet", "a task begins"), said]

@@ -27,7 +27,9 @@ _MEDIA = ("image", "audio", "resource", "resource_link")
 def compare_results(step: Evidence, place: Place) -> Comparison:
     """Each of several parallel answers must have a reply of its own."""
     comparison, left = Comparison(), list(step.replies)
-    for index, answer in enumerate(step.answer.answers or [step.answer]):
+    answers = enumerate(step.answer.answers or [step.answer])
+    # Successes choose first, since a call that failed may never have had a reply.
+    for index, answer in sorted(answers, key=lambda pair: pair[1].outcome != "result"):
         if answer.outcome in ("not-offered", "not-reached"):
             continue
         own = _replies_for(step, index, left)

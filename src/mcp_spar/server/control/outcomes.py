@@ -7,7 +7,7 @@ import json
 
 from mcp_spar.base.text import excerpt
 from mcp_spar.protocol.jsonrpc import Json, encode
-from mcp_spar.protocol.values import at, text_at, texts_of
+from mcp_spar.protocol.values import at, object_at, text_at, texts_of
 from mcp_spar.scenarios.actions import action_label
 from mcp_spar.trace.entries import (
     ActionTaken,
@@ -24,6 +24,7 @@ from mcp_spar.trace.entries import (
 )
 from mcp_spar.trace.exchange import TracedExchange
 from mcp_spar.trace.render import describe
+from mcp_spar.trace.tasks import ending_in
 from mcp_spar.trace.traffic import Traffic
 
 Outcome = tuple[str, str]
@@ -97,7 +98,7 @@ def _change(entry: TraceEntry) -> Outcome:
 
 def _title(exchange: TracedExchange) -> str:
     if exchange.method:
-        places = (("name",), ("uri",), ("clientInfo", "name"))
+        places = (("name",), ("uri",), ("taskId",), ("clientInfo", "name"))
         subject = next(filter(None, (text_at(exchange.params, *place) for place in places)), "")
         return f"{exchange.method} {subject}"
     if "id" in exchange.request:
@@ -149,10 +150,27 @@ def _answer(exchange: TracedExchange) -> Outcome | None:
         return "bad", f"error {failure.code or ''} {said}"
     if exchange.needs_input:
         return "quiet", "asks the client for input"
-    if exchange.has_result:
-        text = " ".join(texts_of(exchange.result or {}))
-        return "good", f"result: {text}" if text else "result"
-    return None
+    if exchange.task:
+        return "quiet", "a task begins"
+    if exchange.method == "tasks/get" and exchange.result:
+        return _task_state(exchange)
+    return _result(exchange.result or {}) if exchange.has_result else None
+
+
+def _result(result: Json) -> Outcome:
+    text = " ".join(texts_of(result))
+    return "good", f"result: {text}" if text else "result"
+
+
+def _task_state(poll: TracedExchange) -> Outcome:
+    words, ending = f"task {at(poll.result, 'status')}", ending_in(poll)
+    if ending is None:
+        return "quiet", f"{words}: {text_at(poll.result, 'statusMessage')}".removesuffix(": ")
+    if "error" in ending:
+        return "bad", f"{words}: {at(ending, 'error', 'message')}"
+    if (result := object_at(ending, "result")).get("isError"):
+        return "bad", f"{words}, tool error: {' '.join(texts_of(result))}"
+    return "good", f"{words}, {_result(result)[1]}"
 
 
 def _without_answer(exchange: TracedExchange, is_open: bool) -> Outcome:
