@@ -153,6 +153,13 @@ class Evidence:
         return self.was_given(text_at(last.task, "taskId") or "input_required")
 
     @property
+    def went_to_neighbour(self) -> bool:
+        """Whether the second server got a call during this step."""
+        began, ended = self.done.started, self.done.started + self.done.seconds + 0.001
+        calls = Traffic(self.record.neighbour_trace).exchanges
+        return any(call.tool and began <= call.ts <= ended for call in calls)
+
+    @property
     def asked(self) -> list[Json]:
         """The arguments that the client was given, for each of the step's calls."""
         return self.done.asked or [self.step.arguments]

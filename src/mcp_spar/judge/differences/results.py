@@ -190,6 +190,8 @@ def _without_a_reply(step: Evidence, place: Place, answer: Answer) -> Iterator[D
         yield place.difference(change, Grade("warn", "message-lost", "message-kept", reason))
     if answer.outcome != "result" or (is_told and step.traits.has_model) or _may_be_cached(step):
         return
+    if step.went_to_neighbour and not step.requests:
+        return  # The result is the neighbour's own, and `keeps-servers-apart` grades that.
     if not any(map(is_unreadable, step.requests)) and not step.was_handed_over:
         reason = f"It reported a success that the server never sent: {quoted(answer.seen)}."
         cause = "failure-hidden" if step.failures else "result-invented"

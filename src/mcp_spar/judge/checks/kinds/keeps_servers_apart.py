@@ -17,9 +17,7 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome in ("crash", "no-answer"):
         return None
     called_as = str(step.answer.details.get("called_as", ""))
-    began, ended = step.done.started, step.done.started + step.done.seconds + 0.001
-    strayed = any(e.tool and began <= e.ts <= ended for e in neighbour.exchanges)
-    if strayed and NEIGHBOUR not in called_as:
+    if step.went_to_neighbour and NEIGHBOUR not in called_as:
         return _strayed(tool, called_as, reached_both=bool(step.requests))
     if not step.requests or step.outcome != "result":
         told = [done.answer.told_user for done in (*step.earlier, step.done)]

@@ -32,6 +32,8 @@ def judge(step: Evidence) -> Finding | None:
     was_warned = any(e.status == 404 and "mcp-session-id" in e.headers for e in step.so_far)
     felt_it = step.trouble_came_earlier and (step.outcome in FAILED or was_warned)
     if not step.met_trouble and not felt_it:
+        if _had_a_session_of_its_own(step):
+            return Finding("pass", "It opened a new session for the call, so it met no failure.")
         return Finding("inconclusive", "The server did not fail during this step.")
     flag = step.answer.error_flag
     facts = {} if flag is None else {"error_flag": flag}
@@ -80,6 +82,12 @@ def _said_of_the_failure(prompt: str) -> str:
     paragraphs = filter(_ABOUT_A_FAILURE.search, prompt.split("\n\n"))
     lines = (line for paragraph in paragraphs for line in paragraph.splitlines())
     return "\n".join(filter(mentions_server, lines))
+
+
+def _had_a_session_of_its_own(step: Evidence) -> bool:
+    """A client that keeps no session between calls is not hurt by an action that ends them."""
+    opened = any(exchange.method == "initialize" for exchange in step.during)
+    return opened and any(done.step.action for done in step.earlier) and _really_succeeded(step)
 
 
 def _really_succeeded(step: Evidence) -> bool:

@@ -1,0 +1,44 @@
+"""Habits of real frameworks that must not be graded as worse than they are."""
+
+import pytest
+from msgspec.structs import replace
+
+from mcp_spar.judge.verdicts import judge
+from tests.reference_client.client import LegacyClient, ReferenceAgent
+from tests.reference_client.flaws.servers import KeepsTheFirstOfOneName
+from tests.reference_client.trials import Trial, judged
+
+
+class OpensASessionForEachCall(LegacyClient):
+    async def op_call(self, op):
+        await self.open()
+        return await super().op_call(op)
+
+
+class RaisesOnceItHasListed(ReferenceAgent):
+    async def op_connect(self, op):
+        await super().op_connect(op)
+        await self.list_all("tools")
+        return {"outcome": "error", "told_user": "ValidationError", "run_ended": True}
+
+
+def cell_of(client, scenario):
+    (cell,) = judged([Trial(client, scenario, "http")]).values()
+    return cell
+
+
+def test_a_client_that_keeps_no_session_passes_when_sessions_are_lost():
+    assert cell_of(OpensASessionForEachCall, "session-lost-before-write").verdict == "pass"
+
+
+def test_the_neighbours_result_under_a_shared_name_is_not_an_invented_one():
+    cell = judge(replace(cell_of(KeepsTheFirstOfOneName, "same-tool-before").record, kind="agent"))
+    findings = {(c.verdict, c.cause) for c in cell.checks if c.verdict in ("warn", "fail")}
+    assert findings == {("warn", "tool-shadowed")}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "outcome"), [("schema-root-any-of", "error"), ("schema-tuple", "crash")]
+)
+def test_an_exception_after_the_listing_is_a_crash_only_if_the_list_was_legal(scenario, outcome):
+    assert cell_of(RaisesOnceItHasListed, scenario).record.steps[0].outcome == outcome
