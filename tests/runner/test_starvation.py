@@ -10,7 +10,7 @@ from mcp_spar.clients.base import Answer
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.runner.cell import run_cell
 from mcp_spar.runner.plan import Cell, load_cases
-from mcp_spar.runner.starvation import starts_at_once
+from mcp_spar.runner.starvation import starts_at_once, starved_step
 from mcp_spar.runner.window import StepClock
 from mcp_spar.scenarios.shaping import Shaping
 from tests.reference_client.client import ReferenceClient
@@ -85,6 +85,14 @@ def test_a_refused_certificate_is_not_put_down_to_starvation(monkeypatch):
     monkeypatch.setattr(StepClock, "starved", 30.0)
     (cell,) = judged([Trial(ReferenceClient, "tls-expired")]).values()
     assert (cell.verdict, cell.reason) == ("pass", None)
+
+
+@pytest.mark.parametrize(("seconds", "is_retried"), [(9.0, True), (3.0, False)])
+def test_an_agents_slow_error_with_no_cause_may_have_been_its_timer(seconds, is_retried):
+    record = asyncio.run(run_cell(Cell(StandInHost(), case_of("success"), "http"), nullcontext))
+    record.kind, last = "agent", record.steps[-1]
+    last.answer.seen, last.starved, last.seconds = "An error occurred.", 2.5, seconds
+    assert (starved_step(record, []) is not None) is is_retried
 
 
 def case_of(name):

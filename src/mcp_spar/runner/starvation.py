@@ -8,6 +8,7 @@ starved is tried again.
 import re
 from collections.abc import Sequence
 
+from mcp_spar.judge.agent_outcomes import with_agent_outcomes
 from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.runner.schedule import may_lose_reply
 from mcp_spar.scenarios.model import Rule, as_tuple
@@ -17,6 +18,8 @@ from mcp_spar.trace.traffic import Traffic
 
 # The shortest start-up timer of a built-in client is a few seconds, so less cannot matter.
 _LEAST_SECONDS = 2.0
+# No built-in framework gives up on a call sooner.
+_SHORTEST_CALL_TIMER = 5.0
 TIMED_OUT = re.compile(r"time[ds]?[ -]?out", re.IGNORECASE)
 
 
@@ -32,7 +35,9 @@ def starts_at_once(launch: Launch) -> bool:
 
 def starved_step(record: Record, rules: Sequence[Rule]) -> StepRecord | None:
     """A step that failed for want of a core, and not for anything that the server did."""
-    for done in record.steps:
+    if all(done.starved < _LEAST_SECONDS for done in record.steps):
+        return None
+    for done in with_agent_outcomes(record, Traffic(record.trace)).steps:
         if done.starved < _LEAST_SECONDS:
             continue
         if done.step.kind == "connect" and done.outcome in ("error", "not-reached"):
@@ -44,25 +49,29 @@ def starved_step(record: Record, rules: Sequence[Rule]) -> StepRecord | None:
 
 
 def _request_ran_out(record: Record, done: StepRecord, rules: Sequence[Rule]) -> bool:
-    """An agent reports no outcome, so its timeout may look like a result."""
-    if done.outcome == "result" and not record.traits.outcomes_are_inferred:
-        return False
     traffic = Traffic(record.trace[: done.end_entry])
-    is_servers_word = TIMED_OUT.search(str([e.sent for e in traffic.exchanges]))
-    return (
-        _mentions_a_timeout(done) and not is_servers_word and _kept_nobody_waiting(traffic, rules)
-    )
+    if done.outcome == "result" or _may_have_stalled(traffic, rules):
+        return False
+    if _mentions_a_timeout(done):
+        return not TIMED_OUT.search(str([exchange.sent for exchange in traffic.exchanges]))
+    # An agent may hide the cause, and tell its model only that an error occurred.
+    was_refused = any(e.failure for e in traffic.exchanges if e.position >= done.first_entry)
+    is_agents_error = record.traits.outcomes_are_inferred and done.outcome == "error"
+    return is_agents_error and done.seconds >= _SHORTEST_CALL_TIMER and not was_refused
 
 
-def _kept_nobody_waiting(traffic: Traffic, rules: Sequence[Rule]) -> bool:
-    """Whether each fault so far gave a whole reply at once, as a refusal or a tool's error does."""
-    fired = traffic.of_kind(RuleFired)
-    struck = [exchange for exchange in traffic.exchanges if exchange.fault and exchange.is_request]
-    return not (
-        traffic.of_kind(ActionTaken)
-        or any(f.patience or f.exchange is None or may_lose_reply(rules[f.rule - 1]) for f in fired)
-        or any(exchange.response is None and not exchange.was_refused for exchange in struck)
-    )
+def _may_have_stalled(traffic: Traffic, rules: Sequence[Rule]) -> bool:
+    """Whether a fault could explain a timeout. A refusal cannot, and a delay may not have."""
+
+    def stalls(fired: RuleFired) -> bool:
+        rule = rules[fired.rule - 1]
+        if all(fault.only_waits for fault in rule.faults):
+            return False
+        struck = [e for e in traffic.exchanges if e.fault is fired and e.is_request]
+        is_unanswered = any(e.response is None and not e.was_refused for e in struck)
+        return is_unanswered or fired.patience > 0 or fired.exchange is None or may_lose_reply(rule)
+
+    return bool(traffic.of_kind(ActionTaken)) or any(map(stalls, traffic.of_kind(RuleFired)))
 
 
 def _mentions_a_timeout(done: StepRecord) -> bool:
