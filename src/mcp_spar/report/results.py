@@ -100,7 +100,11 @@ def _name(cell: Judged) -> Json:
 
 def _cell(cell: Judged) -> Json:
     record = cell.record
-    optional = {"reason": cell.reason, "shaping": record.shaping}
+    optional = {
+        "reason": cell.reason,
+        "shaping": record.shaping,
+        "mcp_sdk": record.settings.get("mcp_sdk"),
+    }
     return {
         **_name(cell),
         "impact": cell.impact,

@@ -1,8 +1,11 @@
+from collections.abc import Sequence
+
 import click
 
 from mcp_spar.base.errors import WorkError
 from mcp_spar.base.files import cache_folder
 from mcp_spar.cli.parsing import say
+from mcp_spar.clients.base import Client
 from mcp_spar.clients.registry import GROUPS, client_module, client_names, make_client, make_clients
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.runner.pool import prepare_clients
@@ -40,10 +43,19 @@ def install(specs: tuple[str, ...]) -> int:
       mcp-spar clients install python-sdk@1.30.0
     """
     clients = make_clients(specs)
-    problems = run_until_signal(prepare_clients(clients, say))
+    problems = run_until_signal(_prepare_and_close(clients))
     for client in clients:
         if client not in problems:
             click.echo(f"{client.name} {client.version} is ready.")
     if problems:
         raise WorkError("\n".join(problems.values()))
     return 0
+
+
+async def _prepare_and_close(clients: Sequence[Client]) -> dict[Client, str]:
+    """An unpinned client is given a trial, after which its process would wait for more cells."""
+    try:
+        return await prepare_clients(clients, say)
+    finally:
+        for client in clients:
+            await client.close()
