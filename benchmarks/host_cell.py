@@ -6,7 +6,6 @@ import sys
 import time
 
 from mcp_spar.clients.registry import make_client
-from mcp_spar.judge.verdicts import judge
 from mcp_spar.process.child import Child
 from mcp_spar.runner.plan import Cell, load_cases
 from mcp_spar.runner.pool import prepare_clients, run_cells
@@ -38,8 +37,8 @@ async def main(client):
     await run_cells([cell] * CELLS, {}, records.append, jobs=1)
     seconds = time.perf_counter() - began
     await asyncio.gather(*watchers)
-    if {judge(record).verdict for record in records} != {"pass"}:
-        sys.exit(f"{client.name} did not pass `success`.")
+    if {done.outcome for record in records for done in record.steps} != {"result"}:
+        sys.exit(f"{client.name} did not get through `success`.")
     print(json.dumps([seconds / CELLS, sum(lifetimes) / CELLS]))
 
 

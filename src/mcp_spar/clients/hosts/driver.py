@@ -268,4 +268,5 @@ class HostDriver(Driver):
     def _unusable(self, problem: str) -> ClientUnusable:
         said = f" It said: {words}" if (words := self._recent_output()) else ""
         problem = problem[:_QUOTED_CHARACTERS].removesuffix(".")
-        return ClientUnusable(f"{self._host.name} {self._host.version} {problem}.{said}")
+        name = f"{self._host.name} {self._host.version}".strip()
+        return ClientUnusable(f"{name} {problem}.{said}")
