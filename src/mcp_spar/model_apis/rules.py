@@ -115,6 +115,7 @@ RULES: dict[str, tuple[ApiRule, ...]] = {
         *_OPENAI_STRICT,
     ),
     RESPONSES: (
+        ApiRule("name-characters", _report("openai/codex/issues/8174"), "_-"),
         ApiRule("no-properties", _report("openai/openai-agents-python/pull/454")),
         *_OPENAI_STRICT,
     ),
