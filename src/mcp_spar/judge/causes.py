@@ -15,12 +15,12 @@ _KINDS_OF_TROUBLE = re.compile(
     r"|missing|required|empty|incomplete|unknown|unrecogni|unsupported|not (?:found|support)"
     r"|mismatch|content.type|redirect|session|auth|token|sign.?in|log.?in|forbidden|denied|scope"
     r"|certificate|version|revision|cursor|\bpage|pagina|too (?:large|long|many)|exceed|limit"
-    r"|already exists|duplicate|no (?:reply|response)|\b[2-5]\d\d\b|\bid\b",
+    r"|already exists|\bmax(?:imum)? of|duplicate|no (?:reply|response)|\b[2-5]\d\d\b|\bid\b",
     re.IGNORECASE,
 )
-# The second kind is our own wording of how an agent ended, which comes before what it printed.
+# -32603 means only "internal error". The last phrase is our own wording of how an agent ended.
 _EMPTY_PHRASES = re.compile(
-    r"(?:unexpected|unknown) ?(?:error|problem|failure)"
+    r"(?:unexpected|unknown) ?(?:error|problem|failure)|JSON-?RPC error\W+32603"
     r"|The agent(?:'s process)? ended(?: with code -?\d+)?",
     re.IGNORECASE,
 )

@@ -1,4 +1,4 @@
-"""Habits of real frameworks that must not be graded as worse than they are."""
+"""Habits of real frameworks that were once graded as better or worse than they are."""
 
 import pytest
 from msgspec.structs import replace
@@ -42,3 +42,13 @@ def test_the_neighbours_result_under_a_shared_name_is_not_an_invented_one():
 )
 def test_an_exception_after_the_listing_is_a_crash_only_if_the_list_was_legal(scenario, outcome):
     assert cell_of(RaisesOnceItHasListed, scenario).record.steps[0].outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("told", "verdict"),
+    [("It failed with JSON-RPC error -32603.", "warn"), ("It failed with HTTP 504.", "pass")],
+)
+def test_the_code_for_an_internal_error_is_no_cause(told, verdict):
+    record = cell_of(ReferenceAgent, "write-then-504").record
+    next(done for done in record.steps if done.number == 1).answer.seen = told
+    assert [c.verdict for c in judge(record).checks if c.id == "reports-failure"] == [verdict]
