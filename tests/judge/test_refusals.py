@@ -1,11 +1,14 @@
 """A client that stops for another reason is not said to have refused."""
 
+from contextlib import suppress
+
 import pytest
 
 from mcp_spar.judge.controls import with_controls
 from tests.reference_client.client import ReferenceAgent, ReferenceClient
 from tests.reference_client.failure import Failure
 from tests.reference_client.flaws.sign_in_trust import SendsNoState, TrustsAnyResource
+from tests.reference_client.sign_in import OAUTH, RESOURCE, split
 from tests.reference_client.trials import Trial, blame, judged
 
 
@@ -17,6 +20,14 @@ class NeverRedeemsACode(ReferenceClient):
 class MissesAnIssuerWithAPath(TrustsAnyResource):
     def issuer_addresses(self, issuer):
         return [f"{issuer}/.well-known/oauth-authorization-server"]
+
+
+class FallsBackToTheOrigin(ReferenceClient):
+    async def read_metadata(self, challenge):
+        with suppress(Failure):
+            return await super().read_metadata(challenge)
+        origin, _ = split(self.url)
+        return await self.first_document([origin + RESOURCE, origin + OAUTH])
 
 
 class LeavesStateToItsApplication(SendsNoState):
@@ -37,6 +48,7 @@ class NeverSignsInAgain(ReferenceAgent):
 
 
 VERDICTS = {
+    Trial(FallsBackToTheOrigin, "oauth-resource-mismatch"): ("refuses-sign-in", "pass"),
     Trial(MissesAnIssuerWithAPath, "oauth-resource-mismatch"): ("refuses-sign-in", "inconclusive"),
     Trial(LeavesStateToItsApplication, "oauth-state-wrong"): ("refuses-sign-in", "info"),
     Trial(IgnoresTheAuthority, "tls-expired"): ("checks-certificate", "info"),

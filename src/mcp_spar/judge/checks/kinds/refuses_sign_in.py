@@ -88,13 +88,18 @@ def _stopped(danger: _Danger, later: list[TracedExchange], basis: Basis) -> Find
         obstacle = "it had nothing to refuse"
     elif registrations and all(event.error for event in registrations):
         obstacle = f"its registration was refused as {registrations[-1].error}"
-    elif danger.link == _RESOURCE:
-        lookups = [e for e in later if "oauth-authorization-server" in e.path or "openid" in e.path]
-        if lookups and all(sent.status != 200 for sent in lookups):
-            obstacle = "it looked for the issuer's metadata and did not find it"
+    elif danger.link == _RESOURCE and _missed_the_issuer(later):
+        obstacle = "it looked for the issuer's metadata and did not find it"
     if obstacle:
         return Finding("inconclusive", f"{danger.what}. The client stopped, but {obstacle}.")
     return Finding("pass", f"{danger.what}, and the client went no further.", basis=basis)
+
+
+def _missed_the_issuer(later: list[TracedExchange]) -> bool:
+    """A client that went on to other addresses for the resource's metadata had discarded ours."""
+    missed = [sent.path for sent in later if sent.status == 404 and "/.well-known/" in sent.path]
+    has_issuer = any("token_endpoint" in document for _, document in documents_read(later))
+    return bool(missed) and not has_issuer and "oauth-protected-resource" not in missed[0]
 
 
 def _level(is_a_rule: bool) -> str:
