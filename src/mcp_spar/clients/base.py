@@ -134,6 +134,8 @@ class Client(ABC):
     download_megabytes: int | None = None
     # Tools of its own that it switches off when headless, and with them a server's of that name.
     off_when_headless: tuple[str, ...] = ()
+    # Whether its model ever gets an image of a result as an image.
+    passes_images = True
     # Whether we can configure it with a second server: the `neighbour` of the connect operation.
     takes_neighbour = False
     # Those that it is run on when none is asked for.

@@ -52,6 +52,7 @@ class Cline(Host):
     programs = ("@cline/cli-*/bin/cline", "@cline/cli-*/bin/cline.exe")
     api = "OpenAI Chat Completions"
     model = VISION_MODEL
+    passes_images = False
     tool_access = _ClineTools
 
     def session(self, setup: HostSetup) -> HostSession:

@@ -55,6 +55,7 @@ class CopilotCli(Host):
     programs = ("@github/copilot-*/copilot", "@github/copilot-*/copilot.exe")
     api = "OpenAI Chat Completions"
     model = VISION_MODEL
+    passes_images = False
     note = (
         "It runs with a provider of one's own, where it passed no image on. That may differ with "
         "GitHub's models. By default it passes on the instructions of allow-listed servers only."

@@ -12,13 +12,13 @@ from mcp_spar.mcp_client.display import json_text
 from mcp_spar.model_apis.fixes import RENAME_ONE, fix_for_rule
 from mcp_spar.model_apis.refusals import refusals_in
 from mcp_spar.protocol.output_schema import OUTPUT_SCHEMA_FIX, output_problem
-from mcp_spar.protocol.values import objects_at, texts_of
+from mcp_spar.protocol.values import list_at, objects_at, text_at, texts_of
 from mcp_spar.scenarios.model import as_tuple
 from mcp_spar.trace.entries import UpstreamFailed
 from mcp_spar.workflows.check import fixes
 from mcp_spar.workflows.check.conversation import HostConversation
 from mcp_spar.workflows.check.flow import FlowStep
-from mcp_spar.workflows.check.model import CallOutcome, ServerFinding
+from mcp_spar.workflows.check.model import CallOutcome, ServerFinding, in_words
 
 _SEVERITIES = {"fail": "error", "warn": "warning"}
 _EARLIER_FAILURE = "Fix the earlier failure first."
@@ -148,6 +148,9 @@ class CheckedCall:
         severity = _SEVERITIES.get(change.verdict, "note")
         if change in self._losses and severity == "note":
             severity = "warning"
+        cause, fix = self._cause_and_fix(change)
+        if cause == "no-images":
+            severity = "note"
         if change in self._losses and self._step.must_arrive_whole:
             severity = "error"
         finding = partial(self._finding, severity=severity, path=change.path)
@@ -163,20 +166,37 @@ class CheckedCall:
             return
         yield finding(
             kind="result-changed" if change.part == "result" else "arguments-changed",
-            cause=change.cause,
+            cause=cause,
             what=self._name,
             why=f": {change.reason[0].lower()}{change.reason[1:]}",
-            fix=_fix_for(change),
+            fix=fix,
         )
+
+    def _cause_and_fix(self, change: Difference) -> tuple[str, str]:
+        if change.is_rounding:
+            return change.cause, fixes.NUMBER_AS_TEXT
+        if change.cause == "default-filled-in":
+            return change.cause, fixes.NOTHING
+        if change.part != "result":
+            return change.cause, RENAME_ONE if change.part == "name" else fixes.DECLARE_ARGUMENT
+        if change.cause.startswith("prefers-") or "structuredContent" in change.path:
+            return change.cause, fixes.BOTH_CHANNELS
+        blocks = enumerate(list_at(self._result, "content"))
+        block = next((b for n, b in blocks if f"{change.path}/".startswith(f"/content/{n}/")), {})
+        if text_at(block, "type") != "image":
+            is_text = text_at(block, "type") in ("text", "")
+            return change.cause if is_text else "block-lost", fixes.AS_TEXT
+        if not self._host.program.passes_images:
+            return "no-images", fixes.NO_IMAGES
+        return "image-lost", fixes.PLAIN_IMAGE
 
     def _summary(self) -> str:
         if self._why_unanswered():
             return "no answer" if self._request else "not sent to the server"
         lead = "an error of " if self._failure else ""
         others = [b for b in objects_at(self._result, "content") if b.get("type") != "text"]
-        sent = f"{lead}{len(self.sent):,} characters" + "".join(
-            f" and {kind} content" for kind in dict.fromkeys(str(b.get("type")) for b in others)
-        )
+        kinds = in_words([*dict.fromkeys(str(block.get("type")) for block in others)])
+        sent = f"{lead}{len(self.sent):,} characters" + f", with {kinds} content," * bool(kinds)
         if self._was_refused:
             return f"{sent} sent; the model got an error in their place"
         if cuts := [d for d in self._losses if d.change == "cut"]:
@@ -185,6 +205,8 @@ class CheckedCall:
             return f"{sent} sent; the model got the structured content in their place"
         if self._losses:
             return f"{sent} sent; the model's copy differs"
+        if any(d.cause == "prefers-text" for d in self._differences):
+            return f"{sent} sent; they reached the model, but the structured content did not"
         return f"{sent} sent; all reached the model"
 
     def _cut(self, cut: Difference) -> str:
@@ -203,12 +225,3 @@ def _has(recorded: str, text: str, ignore_spaces: bool = False) -> bool:
     if ignore_spaces:
         forms, layers = (["".join(t.split()) for t in texts] for texts in (forms, layers))
     return any(form in layer for form in forms for layer in layers)
-
-
-def _fix_for(change: Difference) -> str:
-    if change.is_rounding:
-        return fixes.NUMBER_AS_TEXT
-    if change.part != "result":
-        return RENAME_ONE if change.part == "name" else fixes.DECLARE_ARGUMENT
-    is_about_halves = change.cause.startswith("prefers-") or "structuredContent" in change.path
-    return fixes.BOTH_CHANNELS if is_about_halves else fixes.AS_TEXT

@@ -1,27 +1,23 @@
 """Findings about what the model gets in place of the server's names, prose and schemas."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
-from mcp_spar.base.text import count_of
 from mcp_spar.judge.differences.model import Difference
-from mcp_spar.judge.differences.shapes import Schema
 from mcp_spar.judge.differences.wording import quoted
-from mcp_spar.mcp_client.display import json_text
 from mcp_spar.model_apis.fixes import RENAME_ONE, SHORT_NAME, fix_for_rule
 from mcp_spar.model_apis.names import colliding_with, portable_name
 from mcp_spar.model_apis.refusals import refusals_in
-from mcp_spar.model_apis.schemas import SCHEMA_TESTS
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.pointer import join, split
-from mcp_spar.protocol.values import at, nested_objects, object_at, objects_at, text_at
+from mcp_spar.protocol.values import at, nested_objects, text_at
 from mcp_spar.workflows.check import fixes
+from mcp_spar.workflows.check.changed_schemas import (
+    inner_descriptions_lost,
+    letters_of,
+    schema_changed,
+)
 from mcp_spar.workflows.check.conversation import HostConversation
 from mcp_spar.workflows.check.model import ServerFinding, in_words
-
-# Schema generators write these by themselves, and a model loses nothing with them.
-_ROUTINE_KEYWORDS = {"title", "additionalProperties", "propertyNames", "type", "items"}
 
 
 def changed_tools(host: HostConversation) -> Iterator[ServerFinding]:
@@ -32,11 +28,11 @@ def changed_tools(host: HostConversation) -> Iterator[ServerFinding]:
         if difference.part == "name":
             yield _renamed(host, difference)
         elif difference.part == "schema":
-            yield from _schema_changed(host, difference)
-        else:
+            yield from schema_changed(host, difference)
+        elif not _is_in_the_descriptions(host, difference):
             yield _prose_changed(host, difference)
     for name, offer in host.offered.items():
-        yield from _inner_descriptions_lost(host, name, offer.get("schema"))
+        yield from inner_descriptions_lost(host, name, offer.get("schema"))
 
 
 def _refused_by_api(host: HostConversation) -> Iterator[ServerFinding]:
@@ -77,12 +73,23 @@ def _renamed(host: HostConversation, change: Difference) -> ServerFinding:
     if portable_name(got).endswith(plain := portable_name(name)):
         what = f"{name} becomes {got[-len(plain) :]}"
         return finding(severity="note", cause="name-respelled", what=what, fix=fixes.PLAIN_NAME)
+    if plain in portable_name(got):
+        what = f"{name} is renamed to {got}"
+        fix = fix_for_rule("name-characters")
+        return finding(severity="warning", cause="name-characters", what=what, fix=fix)
     return finding(
         severity="warning",
         cause="name-shortened",
         what=f"{name} is shortened to {got}",
         fix=SHORT_NAME,
     )
+
+
+def _is_in_the_descriptions(host: HostConversation, change: Difference) -> bool:
+    if (change.part, change.change) != ("instructions", "dropped"):
+        return False
+    descriptions = "".join(text_at(offer, "description") for offer in host.offered.values())
+    return letters_of(str(change.sent)) in letters_of(descriptions)
 
 
 def _prose_changed(host: HostConversation, change: Difference) -> ServerFinding:
@@ -101,142 +108,13 @@ def _prose_changed(host: HostConversation, change: Difference) -> ServerFinding:
             lost_text=change.lost_text,
             fix=fixes.SHORT_DESCRIPTION if is_description else fixes.SHORT_INSTRUCTIONS,
         )
+    # A short description can be changed past recognition, and the model still gets that.
+    is_dropped = change.change == "dropped" and not (is_description and change.got)
     return finding(
-        severity="warning" if is_description or change.change != "dropped" else "note",
-        cause=f"{change.part}-{change.change}",
-        what=f"{subject} {verb} {'not shown' if change.change == 'dropped' else 'altered'}",
-        why="." if change.change == "dropped" else f": the model gets {quoted(change.got)}.",
-        lost_text=str(change.sent) if change.change == "dropped" else None,
+        severity="note" if is_dropped and not is_description else "warning",
+        cause=f"{change.part}-{'dropped' if is_dropped else 'altered'}",
+        what=f"{subject} {verb} {'not shown' if is_dropped else 'altered'}",
+        why="." if is_dropped else f": the model gets {quoted(change.got)}.",
+        lost_text=str(change.sent) if is_dropped else None,
         fix=fixes.PLAIN_DESCRIPTION if is_description else fixes.INSTRUCTIONS_IN_TOOLS,
     )
-
-
-def _schema_changed(host: HostConversation, change: Difference) -> Iterator[ServerFinding]:
-    where = _parameter(change.tool, change.path)
-    finding = partial(
-        ServerFinding, client=host.client, kind="schema-changed", tool=change.tool, path=change.path
-    )
-    sent, got = (s if isinstance(s, str) else quoted(s) for s in (change.sent, change.got))
-    if change.change == "added":
-        yield finding(
-            severity="note",
-            cause="keyword-added",
-            what=f"{where} gains {got}",
-            fix=fixes.NOTHING,
-            is_routine=True,
-        )
-    elif isinstance(change.sent, dict) and change.got is None:
-        keywords = dict(change.sent)
-        if isinstance(description := keywords.pop("description", None), str):
-            in_choice = _describes_a_choice(host.served.get(change.tool or ""), description)
-            yield finding(
-                severity="warning",
-                cause=f"{'choice' if in_choice else 'parameter'}-description-lost",
-                what=f"{where} loses its description ({count_of(len(description), 'character')})",
-                lost_text=description,
-                fix=fixes.DESCRIBE_THE_PARAMETER
-                if in_choice
-                else fixes.smaller_schema(host.client),
-            )
-        words = "" if description else _description_at(host, change)
-        if keywords := {k: v for k, v in keywords.items() if not _is_said(words, k, v)}:
-            notable = {key: value for key, value in keywords.items() if _is_notable(key, value)}
-            shown = ", ".join(f"{key} {quoted(v)}" for key, v in (notable or keywords).items())
-            yield finding(
-                severity="note",
-                cause="keyword-dropped" if notable else "generated-keyword-dropped",
-                what=f"{where} loses {shown}",
-                fix=fixes.SAY_IT_IN_WORDS if notable else fixes.NOTHING,
-                is_routine=not notable,
-            )
-    else:
-        cause, fix = _structure_fix(host, change, sent)
-        what = f"{where} is {sent}, and the model gets {got if change.got else 'nothing of it'}"
-        yield finding(severity="warning", cause=cause, what=what, fix=fix)
-
-
-def _inner_descriptions_lost(
-    host: HostConversation, tool: str, given: object
-) -> Iterator[ServerFinding]:
-    """The judge compares one description for each parameter, and its type may have a second."""
-    waiting, visited = [("", Schema(host.served[tool].get("inputSchema")).root)], set()
-    for path, node in waiting if given else ():
-        if node in visited:
-            continue
-        visited.add(node)
-        for shape in node.shapes:
-            below = [*shape.properties.items(), *enumerate(shape.leading), ("*", shape.rest)]
-            waiting += [(join(path, key), child) for key, child in below if child is not None]
-        for text in dict.fromkeys(t for shape in node.shapes for t in shape.inner_descriptions):
-            if _letters(text) not in _letters(given):
-                size = count_of(len(text), "character")
-                yield ServerFinding(
-                    client=host.client,
-                    kind="schema-changed",
-                    severity="warning",
-                    cause="type-description-lost",
-                    tool=tool,
-                    path=path,
-                    what=f"{_parameter(tool, path)} loses the description of its type ({size})",
-                    lost_text=text,
-                    fix=fixes.ONE_DESCRIPTION,
-                )
-
-
-def _letters(value: object) -> str:
-    """A description may have become a comment, with its lines laid out anew."""
-    if not isinstance(value, str):
-        value = "".join(text_at(part, "description") for part in nested_objects(value))
-    return re.sub(r"\W", "", value)
-
-
-def _parameter(tool: str | None, path: str) -> str:
-    return f"{tool}{path.replace('/*', '[]').replace('/', '.')}"
-
-
-def _description_at(host: HostConversation, change: Difference) -> str:
-    """The parameter's own description, and the host's, which may spell out what it removes."""
-    schemas = [at(host.served, change.tool or "", "inputSchema")]
-    schemas.append(object_at(host.offered, change.tool or "", "schema"))
-    path = split(change.path) if change.path else []
-    shapes = [shape for schema in schemas for shape in Schema(schema).shapes_at(path)]
-    return "\n".join(text_at(shape.keywords, "description") for shape in shapes)
-
-
-def _is_said(words: str, keyword: str, value: object) -> bool:
-    """Whether the value stands in `words` by itself, as 80 does not in 1800."""
-    if isinstance(value, list) and value:
-        return all(_is_said(words, keyword, item) for item in value)
-    if isinstance(value, bool) and keyword != "default":
-        value = keyword  # The word "true" would not say what is true.
-    text = value if isinstance(value, str) else json_text(value).removesuffix(".0")
-    alone = rf"(?<![\w.]){re.escape(text)}(?!\w|\.\d)"
-    return bool(text) and re.search(alone, words, re.IGNORECASE) is not None
-
-
-def _describes_a_choice(tool: Json | None, description: str) -> bool:
-    parts = nested_objects(object_at(tool, "inputSchema"))
-    choices = [c for part in parts for key in ("anyOf", "oneOf") for c in objects_at(part, key)]
-    return any(text_at(choice, "description").split() == description.split() for choice in choices)
-
-
-def _is_notable(keyword: str, value: object) -> bool:
-    """Zod bounds every integer by what JavaScript can hold, and pydantic gives empty defaults."""
-    is_generated = value in (None, "", [], {}, 2**53 - 1, 1 - 2**53)
-    return keyword not in _ROUTINE_KEYWORDS and not is_generated
-
-
-def _structure_fix(host: HostConversation, change: Difference, sent: str) -> tuple[str, str]:
-    schema = object_at(host.served, change.tool or "", "inputSchema")
-    if isinstance(change.sent, str) and re.match(r"\[.*\]( \| null)?$", sent):
-        return "tuple", fixes.NO_TUPLE
-    if not change.path and (" | " in sent or sent.startswith("one of")):
-        return "root-keyword", fix_for_rule("root-keyword")
-    parts = change.path.split("/")
-    if any(SCHEMA_TESTS["recursion"](schema, None)) and len({*parts} - {"*"}) < len(
-        parts
-    ) - parts.count("*"):
-        return "recursion", fixes.NO_RECURSION
-    if change.change == "dropped":
-        return "structure-erased", fixes.smaller_schema(host.client)
-    return "structure-altered", fixes.PLAIN_SCHEMA

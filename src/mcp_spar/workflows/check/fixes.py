@@ -1,6 +1,7 @@
 """What to change in the server.
 
-`tests/interop/test_check.py` applies most of these, and checks again.
+Apply a new fix to a server that has the finding, and see the finding go.
+`tests/interop/test_check.py` does that for most of these.
 """
 
 from mcp_spar.host_configs.limits import limits_of
@@ -27,7 +28,7 @@ INSTRUCTIONS_IN_TOOLS = "Put what the model must know in the tools' descriptions
 
 SAY_IT_IN_WORDS = "Put that value in the parameter's description too, and check it in the server."
 DESCRIBE_THE_PARAMETER = "Put the description beside `anyOf` or `oneOf`, and not in one choice."
-ONE_DESCRIPTION = "Move that text into the parameter's own description."
+ONE_DESCRIPTION = "Move that text into the description of the parameter, or of the tool."
 NO_TUPLE = "Use an object with a named property for each item, in place of the tuple."
 NO_RECURSION = "Take a flat list whose items name their parent, in place of the recursive type."
 PLAIN_SCHEMA = "Give the parameter one plain type, and describe its other forms in words."
@@ -38,14 +39,21 @@ FLAG_ERRORS = "Catch the exception, and answer with isError and a sentence that 
 ANSWER_SOONER = "Answer sooner: start the work, and let a second tool fetch its result."
 SMALL_RESULT = "Return less at once: add a limit or a page parameter to the tool."
 BOTH_CHANNELS = "Put everything that the model needs in both the text and structuredContent."
-AS_TEXT = "Send it as a text block, or an image as a PNG whose bytes are a PNG."
+AS_TEXT = "Send what the model must know as a text block."
+NO_IMAGES = f"{AS_TEXT} The host passes on no image of any server."
+PLAIN_IMAGE = "Send a small PNG or JPEG, with the mimeType that its bytes have."
 NUMBER_AS_TEXT = "Use a string for a number that can be above 2^53."
 DECLARE_ARGUMENT = "Declare the argument in the inputSchema, with the type that is sent."
 EXPECTATION = "Correct the tool, or the flow's expectation."
 EARLIER_VALUE = "Check the pointer, and that the value is in both the text and structuredContent."
 
 
-def smaller_schema(client: str) -> str:
+def smaller_schema(client: str, size: int) -> str | None:
+    """None if a schema of `size` characters is known to fit, so that shortening would not help."""
     cut = limits.schema if (limits := limits_of(client)) else None
-    size = f"under {cut.at // 100 * 100:,} characters" if cut else "smaller"
-    return f"Keep the schema {size}: split the tool, or flatten and shorten its parameters."
+    if cut is None or size <= (most := cut.at // 100 * 100):
+        return None
+    return (
+        f"Keep the schema under {most:,} characters: split the tool, or flatten and shorten its "
+        "parameters."
+    )

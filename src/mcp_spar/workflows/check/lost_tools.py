@@ -10,7 +10,7 @@ from mcp_spar.model_apis.fixes import RENAME_ONE, fix_for_rule
 from mcp_spar.model_apis.names import colliding_with
 from mcp_spar.model_apis.refusals import tool_refusals
 from mcp_spar.protocol.revisions import LATEST_LEGACY, REVISIONS
-from mcp_spar.protocol.values import text_at
+from mcp_spar.protocol.values import nested_objects, text_at
 from mcp_spar.workflows.check import fixes
 from mcp_spar.workflows.check.conversation import HostConversation, server_failure
 from mcp_spar.workflows.check.culprits import Culprits
@@ -83,9 +83,10 @@ def _no_tools(host: HostConversation) -> ServerFinding:
 def _why_no_tool(host: HostConversation, name: str, tool: Any) -> tuple[str, str, str]:
     if tool not in host.listed:
         return "page-unread", ": it is not on the first page of the list.", fixes.ONE_PAGE
-    if flaw := _flaw_of(host, tool):
+    rivals = colliding_with(name, host.served)
+    if not host.offered.keys() & rivals and (flaw := _flaw_of(host, tool)):
         return flaw
-    if rivals := colliding_with(name, host.served):
+    if rivals:
         return "name-repeated", f": its name collides with {in_words(rivals)}.", RENAME_ONE
     told = host.said + "\n" + (host.listing.answer.seen if host.listing else "")
     lines = [line for line in told.splitlines() if f'"{name}"' in line or f"'{name}'" in line]
@@ -97,12 +98,16 @@ def _flaw_of(host: HostConversation, tool: Any) -> tuple[str, str, str] | None:
     revision = REVISIONS.get(host.judged.revision or "", LATEST_LEGACY)
     problems = [text for level, text in problems_of(tool, revision) if level == "error"]
     if not problems:
+        if any(isinstance(part.get("items"), list) for part in nested_objects(tool["inputSchema"])):
+            return "tuple", ": it has a tuple, written as a list of `items`.", fixes.NO_TUPLE
         offer = {"name": "tool", "schema": tool.get("inputSchema")}
         for refusal in tool_refusals(text_at(host.details, "api"), {"tool": offer}):
             reason = f": the {refusal.api} API refuses {refusal.what}."
             return refusal.rule.id, reason, fix_for_rule(refusal.rule.id)
-    problems = problems or [text for _, text in problems_of(tool, revision) if "name" not in text]
-    return ("invalid", f": {excerpt(problems[0])}.", fixes.INVALID) if problems else None
+    doubts = [text for _, text in problems_of(tool, revision) if "name" not in text]
+    reasons = [f": {excerpt(text)}." for text in problems]
+    reasons += [f", perhaps because {excerpt(text)}." for text in doubts]
+    return ("invalid", reasons[0], fixes.INVALID) if reasons else None
 
 
 def _why_no_server(host: HostConversation) -> tuple[str, str, str]:
@@ -117,13 +122,17 @@ def _why_no_server(host: HostConversation) -> tuple[str, str, str]:
     if host.gave_up_on_discover:
         reason = ": it gave up on `server/discover`, and the server then refused `initialize`."
         return "late-discover", reason, fixes.START_FASTER
-    # A legacy server rightly refuses the modern probe.
-    refusals = [e.failure for e in host.judged.wire if e.failure and e.method != "server/discover"]
-    if not results and refusals:
-        reason = f": the server refused it with {excerpt(refusals[-1].message or 'an error')!r}."
-        return "handshake-refused", reason, fixes.HANDSHAKE
+    # A legacy server rightly refuses the modern probe, and any server a line that is no message.
+    refused = [
+        e for e in host.judged.wire if e.method in ("initialize", "tools/list") and e.failure
+    ]
+    if not results and refused and (refusal := refused[-1].failure):
+        method, said = refused[-1].method, excerpt(refusal.message or "an error")
+        reason = f": the server refused its `{method}` with {said!r}."
+        fix = fixes.HANDSHAKE if method == "initialize" else fixes.UNEXPLAINED
+        return "handshake-refused", reason, fix
     if not results and (seconds := host.server.startup_seconds or 0) > _PATIENCE_SECONDS:
-        reason = f": it did not wait for the server, which takes {seconds:.1f} s to start."
+        reason = f": it gave up on the server, which takes {seconds:.1f} s to start."
         return "slow-start", reason, fixes.START_FASTER
     return "unexplained", _quoted(host.said), fixes.UNEXPLAINED
 
