@@ -43,6 +43,20 @@ def result(text, **more):
     return {"content": [{"type": "text", "text": text}], **more}
 
 
+def block(**fields):
+    return {"content": [{"type": "text", "text": "Here it is."}, fields]}
+
+
+def both(**data):
+    return result(json.dumps(data), structuredContent=data)
+
+
+LARGE = 7300000000000000457
+PNG = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk"
+    "+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+CLOSED = {"additionalProperties": False}
 NODE = {"$ref": "#/$defs/Node"}
 TREE = fields(tree=NODE) | {"$defs": {"Node": fields(children={"type": "array", "items": NODE})}}
 EITHER = {"type": "object", "oneOf": [fields(id=TEXT) | {"required": ["id"]}, fields(url=TEXT)]}
@@ -81,11 +95,63 @@ FLAWS = {
         tool("tag", fields(tags={"type": "array", "items": TEXT})),
     ),
     "property-name": (tool("find", fields(**{"filter[id]": TEXT})), tool("find", fields(id=TEXT))),
+    "name-characters": (tool("a.dot"), tool("a_dot")),
+    "description-altered": (
+        tool("odd", description="Finds\u200b every note that has these words."),
+        tool("odd", description="Finds every note that has these words."),
+    ),
+    "keyword-dropped": (
+        tool("page", fields(size=NUMBER | {"maximum": 80})),
+        tool("page", fields(size=NUMBER | {"maximum": 80, "description": "At most 80."})),
+    ),
+    "inner-description-lost": (
+        tool("label", fields(tags={"type": "array", "items": TEXT | {"description": "Short."}})),
+        tool("label", fields(tags={"type": "array", "items": TEXT, "description": "Each short."})),
+    ),
+    "number-rounded": (tool("big", result=both(id=LARGE)), tool("big", result=both(id=str(LARGE)))),
+    "prefers-structured": (
+        tool("halves", result=result("Mind the gap.", structuredContent={"total": 3})),
+        tool("halves", result=both(total=3, note="Mind the gap.")),
+    ),
+    "block-lost": (
+        tool("link", result=block(type="resource_link", uri="note://2", name="two")),
+        tool("link", result=block(type="text", text="two: note://2")),
+    ),
+    "image-lost": (
+        tool("draw", result=block(type="image", mimeType="image/svg+xml", data="PHN2Zy8+")),
+        tool("draw", result=block(type="image", mimeType="image/png", data=PNG)),
+    ),
+    "not-sent": (tool("extra", fields() | CLOSED), tool("extra", fields(n=TEXT) | CLOSED)),
+    "argument-coerced": (tool("count", fields(n=NUMBER)), tool("count", fields(n=TEXT))),
     "result-cut": (tool("dump", result=prose(60_000)), tool("dump", result=prose(5_000))),
     "output-schema": (
         tool("sum", result=result("many", structuredContent={"total": "many"}), **TOTAL),
         tool("sum", result=result('{"total": 3}', structuredContent={"total": 3}), **TOTAL),
     ),
+}
+CALLS = [
+    word
+    for call in (
+        "big",
+        "halves",
+        "link",
+        "draw",
+        'extra={"n": "5"}',
+        'count={"n": "5"}',
+        "dump",
+        "sum",
+    )
+    for word in ("--call", call)
+]
+TWO = {"tools": [tool("first"), tool("last")]}
+PAIR = tool("move", fields(to={"type": "array", "items": [NUMBER, NUMBER]}))
+# Flaws that would hide the others: a client that shows each, a server with it, and one without.
+SERVER_FLAWS = {
+    "undeclared": ("claude-code", TWO | {"about": {"capabilities": {}}}, TWO),
+    "null-cursor": ("ts-sdk", TWO | {"beside": {"nextCursor": None}}, TWO),
+    "no-tools": ("codex", {"tools": []}, TWO),
+    "tuple": ("codex", {"tools": [tool("first"), PAIR]}, {"tools": [FLAWS["tuple"][1]]}),
+    "tool-count": ("goose", *({"tools": [tool(f"t{n}") for n in range(c)]} for c in (130, 100))),
 }
 
 
@@ -102,7 +168,7 @@ def check(tmp_path):
 
 
 def causes(report):
-    return {f["cause"] for f in report["findings"] if f["severity"] != "note"}
+    return {f["cause"] for f in report["findings"]}
 
 
 def offer(side, instructions):
@@ -111,19 +177,33 @@ def offer(side, instructions):
 
 
 def test_each_flaw_is_found(check):
-    status, report = check(
-        offer(0, 6_000) | {"page": len(FLAWS)}, "--call", "dump", "--call", "sum"
-    )
+    status, report = check(offer(0, 6_000) | {"page": len(FLAWS)}, *CALLS)
     assert (status, {*FLAWS, "instructions-cut", "page-unread"} - causes(report)) == (1, set())
 
 
 def test_each_fix_works(check):
-    status, report = check(offer(1, 4_000), "--call", "dump", "--call", "sum")
-    assert [f["message"] for f in report["findings"] if f["severity"] != "note"] == []
+    status, report = check(offer(1, 4_000), *CALLS)
+    left = [f for f in report["findings"] if f["severity"] != "note" or f["cause"] in FLAWS]
+    assert [finding["message"] for finding in left] == []
     assert (status, [host["tools"]["offered"] for host in report["hosts"]]) == (
         0,
         [len(FLAWS) + 1] * 5,
     )
+
+
+@pytest.mark.parametrize("cause", SERVER_FLAWS)
+def test_a_flaw_of_the_whole_list_and_its_fix(check, cause):
+    client, *servers = SERVER_FLAWS[cause]
+    reports = [check(server, "--client", client)[1] for server in servers]
+    errors = [[f["cause"] for f in r["findings"] if f["severity"] == "error"] for r in reports]
+    assert errors == [[cause], []]
+
+
+def test_what_a_host_does_to_every_server_is_only_a_note(check):
+    server = {"tools": [FLAWS["image-lost"][1]], "instructions": "Be brief."}
+    _, report = check(server, "--client", "copilot-cli", "--call", "draw")
+    found = {(f["severity"], f["cause"]) for f in report["findings"]}
+    assert found == {("note", "no-images"), ("note", "instructions-dropped")}
 
 
 def test_the_tool_that_costs_all_the_others_is_named(check):
@@ -157,19 +237,28 @@ def test_each_host_has_its_own_memory(tmp_path):
     assert done.returncode == 0, done.stdout
 
 
-def test_one_sign_in_is_carried_for_the_hosts(tmp_path):
+REGISTERED = {"client_id": "ours", "any_loopback_redirect": True}
+
+
+@pytest.mark.parametrize(
+    ("oauth", "words"),
+    [({}, []), ({"registration": False, "clients": [REGISTERED]}, ["--client-id", "ours"])],
+    ids=["registering", "registered"],
+)
+def test_one_sign_in_over_https_is_carried_for_the_hosts(tmp_path, oauth, words):
     browser = tmp_path / "browser"
     browser.write_text(
-        f"#!{sys.executable}\nimport sys, urllib.request as u\nu.urlopen(sys.argv[1])"
+        f"#!{sys.executable}\nimport os, ssl, sys, urllib.request as u\n"
+        "u.urlopen(sys.argv[1], context=ssl.create_default_context(cafile=os.environ['CA']))"
     )
     browser.chmod(0o700)
     (cache := tmp_path / "cache").mkdir()
     (cache / "clients").symlink_to(cache_folder() / "clients")
-    with mcp_spar.serve(oauth={"auto_approve": True}) as server:
+    with mcp_spar.serve(oauth={"auto_approve": True, **oauth}, tls=True) as server:
         done = spar_command(
             *("check", "--client", "codex", "--call", "hello_read", "--out", tmp_path / "out"),
-            *("--url", server.url, "--sign-in"),
-            env={"BROWSER": str(browser), "MCP_SPAR_CACHE": str(cache)},
+            *("--url", server.url, "--ca-file", server.ca_file, "--sign-in", *words),
+            env={"BROWSER": str(browser), "CA": str(server.ca_file), "MCP_SPAR_CACHE": str(cache)},
         )
     assert done.returncode == 0, done.stdout + done.stderr
     token = json.loads(next((cache / "sign-in").iterdir()).read_text())["access_token"]

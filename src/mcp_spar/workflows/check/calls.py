@@ -182,10 +182,10 @@ class CheckedCall:
         if change.cause.startswith("prefers-") or "structuredContent" in change.path:
             return change.cause, fixes.BOTH_CHANNELS
         blocks = enumerate(list_at(self._result, "content"))
-        block = next((b for n, b in blocks if f"{change.path}/".startswith(f"/content/{n}/")), {})
+        block = next((b for n, b in blocks if f"{change.path}/".startswith(f"/content/{n}/")), None)
         if text_at(block, "type") != "image":
             is_text = text_at(block, "type") in ("text", "")
-            return change.cause if is_text else "block-lost", fixes.AS_TEXT
+            return (change.cause if is_text else "block-lost"), fixes.AS_TEXT
         if not self._host.program.passes_images:
             return "no-images", fixes.NO_IMAGES
         return "image-lost", fixes.PLAIN_IMAGE

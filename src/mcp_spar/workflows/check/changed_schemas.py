@@ -78,7 +78,7 @@ def inner_descriptions_lost(
         visited.add(node)
         for shape in node.shapes:
             below = [*shape.properties.items(), *enumerate(shape.leading), ("*", shape.rest)]
-            waiting += [(join(path, key), child) for key, child in below if child is not None]
+            waiting += [(join(path, str(key)), child) for key, child in below if child is not None]
         for text in dict.fromkeys(t for shape in node.shapes for t in shape.inner_descriptions):
             if letters_of(text) not in letters_of(given):
                 size = count_of(len(text), "character")

@@ -24,7 +24,9 @@ def heading(report: CheckReport) -> str:
         return "The server did not start."
     tools = count_of(len(server.tools), "tool") if server.tools else "no tools"
     limits = [host.startup_limit for host in report.hosts if host.startup_limit]
-    limit = f" (the hosts allow {min(limits):g} s or more)" if limits else ""
+    unknown = in_words([host.client for host in report.checked if not host.startup_limit])
+    but = f"; no limit is known for {unknown}" if unknown else ""
+    limit = f" (the hosts allow {min(limits):g} s or more{but})" if limits else ""
     ready = f"ready in {server.startup_seconds:.1f} s{limit}"
     return f"{server.name} over {server.transport}: {tools}, {ready}"
 
