@@ -46,9 +46,14 @@ def test_an_exception_after_the_listing_is_a_crash_only_if_the_list_was_legal(sc
 
 @pytest.mark.parametrize(
     ("told", "verdict"),
-    [("It failed with JSON-RPC error -32603.", "warn"), ("It failed with HTTP 504.", "pass")],
+    [
+        ("It failed with JSON-RPC error -32603.", "warn"),
+        ("It failed with HTTP 504.", "pass"),
+        ("Bad Gateway", "pass"),
+        ("StreamableHttpClient failed", "warn"),
+    ],
 )
-def test_the_code_for_an_internal_error_is_no_cause(told, verdict):
+def test_a_status_is_a_cause_but_a_types_name_or_a_catch_all_code_is_not(told, verdict):
     record = cell_of(ReferenceAgent, "write-then-504").record
     next(done for done in record.steps if done.number == 1).answer.seen = told
     assert [c.verdict for c in judge(record).checks if c.id == "reports-failure"] == [verdict]

@@ -10,7 +10,8 @@ from mcp_spar.judge.differences.texts import appears_in
 _KINDS_OF_TROUBLE = re.compile(
     r"closed|reset|refus|unreachable|unavailable|terminated|\beof|pipe|socket|network|fetch failed"
     r"|(?:read|write|connect|protocol|transport|decod\w+) ?error|not connected|\blost|\bended"
-    r"|connection (?:error|to)|exit|spawn|stream|timed? ?out|deadline|cancel|abort|interrupt"
+    r"|connection (?:error|to)|exit|spawn|stream(?!able)|timed? ?out|deadline|cancel|abort"
+    r"|interrupt|bad (?:gateway|request)|internal server error"
     r"|pars(?:e|ing)|json|syntax|decod|utf-?8|malformed|invalid|valid(?:ation|\b)|expect|schema"
     r"|missing|required|empty|incomplete|unknown|unrecogni|unsupported|not (?:found|support)"
     r"|mismatch|content.type|redirect|session|auth|token|sign.?in|log.?in|forbidden|denied|scope"
