@@ -144,6 +144,8 @@ class PythonFramework(Framework):
         return {**super()._environment(home, model), "SSL_CERT_DIR": str(home)}
 
     async def _versions(self, names: list[str]) -> dict[str, str]:
+        if not Path(self._python).exists():
+            raise WorkError(f"{self.path} is neither a Python nor a virtual environment. Name one.")
         command, advice = [self._python, "-I", "-c", _PRINT_VERSIONS], "Name a Python."
         found = json.loads(await install.run_to_end(command, f"run {self._python}", advice=advice))
         return {name: found[name] for name in names if name in found}
