@@ -87,12 +87,26 @@ def test_a_refused_certificate_is_not_put_down_to_starvation(monkeypatch):
     assert (cell.verdict, cell.reason) == ("pass", None)
 
 
-@pytest.mark.parametrize(("seconds", "is_retried"), [(9.0, True), (3.0, False)])
-def test_an_agents_slow_error_with_no_cause_may_have_been_its_timer(seconds, is_retried):
-    record = asyncio.run(run_cell(Cell(StandInHost(), case_of("success"), "http"), nullcontext))
+@pytest.mark.parametrize(
+    ("scenario", "seen", "seconds", "is_retried"),
+    [
+        ("success", "An error occurred.", 9.0, True),
+        ("success", "An error occurred.", 3.0, False),
+        ("tool-error", "An error occurred.", 9.0, True),
+        (
+            "tool-error",
+            "The greeting service is closed for maintenance. Try again in an hour.",
+            9,
+            False,
+        ),
+    ],
+)
+def test_an_agents_slow_error_with_no_cause_may_be_its_timer(scenario, seen, seconds, is_retried):
+    case = case_of(scenario)
+    record = asyncio.run(run_cell(Cell(StandInHost(), case, "http"), nullcontext))
     record.kind, last = "agent", record.steps[-1]
-    last.answer.seen, last.starved, last.seconds = "An error occurred.", 2.5, seconds
-    assert (starved_step(record, []) is not None) is is_retried
+    last.answer.seen, last.starved, last.seconds = seen, 2.5, seconds
+    assert (starved_step(record, case.launch.scenario.rules) is not None) is is_retried
 
 
 def case_of(name):

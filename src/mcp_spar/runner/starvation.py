@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 
 from mcp_spar.judge.agent_outcomes import with_agent_outcomes
+from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.runner.schedule import may_lose_reply
 from mcp_spar.scenarios.model import Rule, as_tuple
@@ -55,9 +56,10 @@ def _request_ran_out(record: Record, done: StepRecord, rules: Sequence[Rule]) ->
     if _mentions_a_timeout(done):
         return not TIMED_OUT.search(str([exchange.sent for exchange in traffic.exchanges]))
     # An agent may hide the cause, and tell its model only that an error occurred.
-    was_refused = any(e.failure for e in traffic.exchanges if e.position >= done.first_entry)
-    is_agents_error = record.traits.outcomes_are_inferred and done.outcome == "error"
-    return is_agents_error and done.seconds >= _SHORTEST_CALL_TIMER and not was_refused
+    step = Evidence(record, done, traffic)
+    heard_why = any(step.was_given(failure.message) for failure in step.failures)
+    is_agents_error = record.traits.outcomes_are_inferred and done.outcome in FAILED
+    return is_agents_error and done.seconds >= _SHORTEST_CALL_TIMER and not heard_why
 
 
 def _may_have_stalled(traffic: Traffic, rules: Sequence[Rule]) -> bool:
@@ -68,7 +70,7 @@ def _may_have_stalled(traffic: Traffic, rules: Sequence[Rule]) -> bool:
         if all(fault.only_waits for fault in rule.faults):
             return False
         struck = [e for e in traffic.exchanges if e.fault is fired and e.is_request]
-        is_unanswered = any(e.response is None and not e.was_refused for e in struck)
+        is_unanswered = not all(e.response or e.was_refused or e.was_abandoned for e in struck)
         return is_unanswered or fired.patience > 0 or fired.exchange is None or may_lose_reply(rule)
 
     return bool(traffic.of_kind(ActionTaken)) or any(map(stalls, traffic.of_kind(RuleFired)))
