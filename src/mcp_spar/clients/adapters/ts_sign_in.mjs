@@ -4,6 +4,7 @@ export class SignIn {
   #saved = {};
   #finishing;
   #lastPage;
+  #lastDiscovery;
 
   // `given` is the `oauth` field of the connect operation.
   constructor(serverUrl, given) {
@@ -33,7 +34,11 @@ export class SignIn {
 
   // Hands over the redirect's parameters once, however many calls wait for them.
   finish(handOver) {
-    return (this.#finishing ??= this.#lastPage.then(handOver));
+    return (this.#finishing ??= this.#lastPage.then((returned) => {
+      // Another call's refresh may have cleared it while this page was open.
+      this.#saved.discovery = this.#lastDiscovery;
+      return handOver(returned);
+    }));
   }
 
   // Approval is automatic, so the first redirect has the answer. It is not followed.
@@ -54,7 +59,7 @@ export class SignIn {
   codeVerifier = () => this.#saved.verifier;
   saveCodeVerifier = (verifier) => void (this.#saved.verifier = verifier);
   discoveryState = () => this.#saved.discovery;
-  saveDiscoveryState = (discovery) => void (this.#saved.discovery = discovery);
+  saveDiscoveryState = (discovery) => void (this.#saved.discovery = this.#lastDiscovery = discovery);
 
   invalidateCredentials(scope) {
     if (scope === "all") this.#saved = {};
