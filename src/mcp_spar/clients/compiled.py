@@ -43,6 +43,8 @@ class AdapterBuilder(install.Installer):
     # The programs that the build needs, and how to get them.
     toolchain: ClassVar[tuple[str, ...]]
     toolchain_advice: ClassVar[str]
+    # Picks out what went wrong, for a tool whose last lines are only a summary.
+    error_line: ClassVar[re.Pattern[str] | None] = None
 
     def __init__(self, name: str, version: str, checkout: Path | None) -> None:
         self.name, self.version, self.checkout = name, version, checkout
@@ -101,13 +103,16 @@ class AdapterBuilder(install.Installer):
             {**os.environ, **env},
             cwd or self.folder,
             advice="Check that it exists and has the API of the pinned release.",
+            error_line=self.error_line,
         )
 
     async def ask_registry(self, folder: Path, program: str, *words: str) -> str:
         """Runs a tool that lists releases. The tool knows the registry that the user has set."""
         doing = f"list the releases of {self.package}"
         command = [self.find(program), *words]
-        return await install.run_to_end(command, doing, cwd=folder, advice="Check the network.")
+        return await install.run_to_end(
+            command, doing, cwd=folder, advice="Check the network.", error_line=self.error_line
+        )
 
     def file_in_checkout(self, *choices: str) -> Path:
         assert self.checkout is not None

@@ -26,6 +26,7 @@ from mcp_spar.process.child import Child, Output, isolated_environment
 
 _MARKER = ".installed"
 _INSTALL_SECONDS = 900
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def install_folder(label: str) -> Path:
@@ -212,8 +213,12 @@ async def run_to_end(
     cwd: Path | None = None,
     advice: str = "Check the version and the network.",
     seconds: float = _INSTALL_SECONDS,
+    error_line: re.Pattern[str] | None = None,
 ) -> str:
-    """A command's stdout. If it fails, the error says what it was `doing` and what it printed."""
+    """A command's stdout. If it fails, the error says what it was `doing` and what it printed.
+
+    That is the first lines that match `error_line`, or else the last lines.
+    """
     child, output = await Child.start(command, env, cwd), Output()
     child.keep()
     child.stdin.close()
@@ -226,6 +231,9 @@ async def run_to_end(
         child.kill()
     if child.exit_code != 0:
         lines = (child.stderr.text or output.text).strip().splitlines()[-4:]
-        said = "\n".join(f"  {redact(line)[:200]}" for line in lines)
+        if error_line is not None:
+            everything = _COLOUR.sub("", f"{child.stderr.text}\n{output.text}").splitlines()
+            lines = list(filter(error_line.search, everything))[:4] or lines
+        said = "\n".join(f"  {redact(line)[:300]}" for line in lines)
         raise WorkError(f"Could not {doing}. {advice} It said:\n{said}")
     return output.text

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import msgspec
 
-from mcp_spar.base.errors import InputError, WorkError
-from mcp_spar.clients.registry import make_client
+from mcp_spar.base.errors import InputError, WorkError, unknown_name
+from mcp_spar.clients.registry import client_names, make_client
 from mcp_spar.judge.verdicts import Judged, judge
 from mcp_spar.records.record import Record
 from mcp_spar.runner.plan import Case, Cell
@@ -60,18 +60,25 @@ async def bisect(
 
 async def releases_between(name: str, first: str, last: str) -> list[str]:
     """Both ends and the final releases between them, from `first` to `last`."""
+    if name not in client_names():
+        if re.search("[@=]", name):
+            raise InputError(f"--client {name}: give only the name. --from and --to are versions.")
+        raise InputError(unknown_name("client", name, client_names()))
     clients = [make_client(f"{name}@{version}") for version in (first, last)]
-    listed: set[str] = set()
+    lists: dict[str, list[str]] = {}
     for client in clients:  # A client may have moved to another package between the two.
         if client.installer is None:
             raise InputError(f"{name} is not installed from a registry, so it has no releases.")
-        listed |= (own := set(await client.installer.releases()))
-        if client.version not in own:
+        package = client.installer.packages[0].removesuffix(client.version)
+        if package not in lists:
+            lists[package] = await client.installer.releases()
+        if client.version not in lists[package]:
             raise InputError(f"{name} has no release {client.version}. Check --from and --to.")
     first, last = (client.version for client in clients)
     if first == last:
         raise InputError("--from and --to name the same release. Give two.")
     low, high = sorted(map(_order, (first, last)))
+    listed = {version for versions in lists.values() for version in versions}
     inner = [v for v in listed if re.fullmatch(r"[\d.]+", v) and low < _order(v) < high]
     return [first, *sorted(inner, key=_order, reverse=_order(first) > _order(last)), last]
 

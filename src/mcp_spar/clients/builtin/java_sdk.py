@@ -33,6 +33,7 @@ class MavenBuilder(AdapterBuilder):
         "Install a JDK 17 or newer and Maven, such as with `apt install default-jdk maven` or "
         "`brew install maven`."
     )
+    error_line = re.compile(r": error: |^\[ERROR] (Failed|.+\.java|\t|Could not|The following)")
 
     async def releases(self) -> list[str]:
         """To find the newest release, Maven saves each repository's list beside the jars."""

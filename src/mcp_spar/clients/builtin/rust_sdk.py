@@ -20,6 +20,7 @@ class CargoBuilder(AdapterBuilder):
     products = ("adapter", "adapter.exe")
     toolchain = ("cargo",)
     toolchain_advice = "Install Rust 1.88 or newer from https://rustup.rs/."
+    error_line = re.compile(r"\berror[:\[]")
 
     async def releases(self) -> list[str]:
         """No Cargo command prints them, but `cargo info` saves the crate's page of the index."""
@@ -58,7 +59,8 @@ class CargoBuilder(AdapterBuilder):
         await self.run("cargo", "generate-lockfile", "--quiet")
         locked = tomllib.loads((self.folder / "Cargo.lock").read_text("utf-8"))["package"]
         self.version = next(crate["version"] for crate in locked if crate["name"] == self.package)
-        await self.run("cargo", "build", "--quiet", *self._features(), f"--target-dir={target}")
+        briefly = ["--quiet", "--message-format=short"]
+        await self.run("cargo", "build", *briefly, *self._features(), f"--target-dir={target}")
         for suffix in ("", ".exe"):
             if (built := target / "debug" / f"{name}{suffix}").is_file():
                 shutil.copy2(built, self.folder / f"adapter{suffix}")
