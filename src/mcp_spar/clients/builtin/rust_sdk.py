@@ -38,7 +38,8 @@ class CargoBuilder(AdapterBuilder):
 
     def project(self) -> AdapterProject:
         files = self.source_files(f'version = "={VERSION}"', f'version = "={self.version}"')
-        build = " ".join([f"cargo build --manifest-path {self.name}/Cargo.toml", *self._features()])
+        places = [f"--target-dir={self.name}/target", f"--manifest-path={self.name}/Cargo.toml"]
+        build = " ".join(["cargo build", *places, *self._features()])
         return AdapterProject(files, [build], [f"{self.name}/target/debug/adapter"])
 
     def _features(self) -> list[str]:

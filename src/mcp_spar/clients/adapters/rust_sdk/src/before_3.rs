@@ -33,6 +33,6 @@ pub async fn connect_signed_in(
     Err(error.into())
 }
 
-pub async fn sign_in_again(error: Box<dyn Error + Send + Sync>) -> Outcome<()> {
+pub async fn sign_in_again(_: &Client, error: Box<dyn Error + Send + Sync>) -> Outcome<()> {
     Err(error)
 }

@@ -41,6 +41,7 @@ async fn main() -> Outcome<()> {
         say(json!({"outcome": "crash", "seen": seen, "ended": "raised", "traceback": trace}));
         std::process::exit(101);
     }));
+    #[allow(deprecated)] // Ring has no post-quantum key exchange, which loopback does not need.
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut lines = BufReader::new(tokio::io::stdin()).lines();
     let Some(line) = lines.next_line().await? else {
@@ -126,7 +127,7 @@ async fn open(op: &Value) -> Outcome<Client> {
 async fn perform_signed_in(client: &Arc<Client>, op: &Value) -> Outcome<Value> {
     match perform(client, op).await {
         Ok(answer) => return Ok(answer),
-        Err(error) => sign_in::sign_in_again(error).await?,
+        Err(error) => sign_in::sign_in_again(client, error).await?,
     }
     perform(client, op).await
 }

@@ -44,14 +44,17 @@ pub async fn connect_signed_in(
 }
 
 /// Gives the error back, unless it has a challenge and that sign-in succeeds.
-pub async fn sign_in_again(error: Box<dyn Error + Send + Sync>) -> Outcome<()> {
-    match SIGN_IN
+pub async fn sign_in_again(client: &Client, error: Box<dyn Error + Send + Sync>) -> Outcome<()> {
+    let Some((sign_in, (challenge, scope))) = SIGN_IN
         .get()
         .zip(error.downcast_ref().and_then(challenge_in))
-    {
-        Some((sign_in, (challenge, scope))) => sign_in.answer(challenge, scope).await,
-        None => Err(error),
-    }
+    else {
+        return Err(error);
+    };
+    sign_in.answer(challenge, scope).await?;
+    // Only the application knows of this sign-in, so the SDK leaves the private results to it.
+    client.clear_response_cache().await;
+    Ok(())
 }
 
 /// The challenge, and the scope that it asks for if it is a step-up.
