@@ -32,14 +32,24 @@ EVERY_OPERATION = {
     ],
 }
 
+# What an application must ask its SDK for, and the verdict of each SDK.
+SWITCHED_ON = {
+    "oauth-pre-registered-secret": ["pass", "pass", "n/a"],
+    "oauth-iss-wrong": ["pass", "pass", "n/a"],
+    "tls-trusted": ["pass", "pass", "pass"],
+    "cache-invalidated": ["pass", "pass", "pass"],
+    "task-needs-input": ["n/a", "pass", "n/a"],
+}
+
 
 @pytest.fixture(scope="module")
 def cells(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sdks")
     (folder / "operations.json").write_text(json.dumps(EVERY_OPERATION))
     clients = [word for sdk in SDKS for word in ("--client", sdk)]
-    scenarios = (folder / "operations.json", "rpc-error", "oauth-token-expiry")
-    ran = run_cells(folder / "run", *scenarios, *clients)
+    ran = run_cells(folder / "run", folder / "operations.json", *clients)
+    scenarios = ("rpc-error", "oauth-token-expiry", *SWITCHED_ON)
+    ran += run_cells(folder / "http", *scenarios, *clients, "--transport", "http")
     return {(cell["client"], cell["scenario"], cell["transport"]): cell for cell in ran}
 
 
@@ -59,6 +69,11 @@ def test_an_errors_message_is_kept(cells, sdk):
 def test_those_that_have_oauth_sign_in(cells):
     found = [verdicts_of(cells[sdk, "oauth-token-expiry", "http"], "signs-in") for sdk in SDKS]
     assert found == [["pass"], ["pass"], []]
+
+
+@pytest.mark.parametrize("scenario", SWITCHED_ON)
+def test_an_adapter_switches_on_what_the_scenario_is_about(cells, scenario):
+    assert [cells[sdk, scenario, "http"]["verdict"] for sdk in SDKS] == SWITCHED_ON[scenario]
 
 
 def output_of(*command, cwd, **env):

@@ -26,3 +26,10 @@ def test_the_sdks_are_given_a_client_and_the_whole_redirect(tmp_path):
     words = ("--client", "python-sdk", "--client", "ts-sdk-auto", "--transport", "http")
     cells = run_cells(tmp_path, *scenarios, "oauth-issuer-changed", *words)
     assert [(c["client"], c["scenario"]) for c in cells if c["verdict"] != "pass"] == []
+
+
+def test_the_sdks_subscribe_and_follow_a_task_where_they_can(tmp_path):
+    words = ("--client", "python-sdk", "--client", "ts-sdk-auto", "--transport", "http")
+    cells = run_cells(tmp_path, "cache-invalidated", "task-needs-input", *words)
+    others = [(c["client"], c["scenario"], c["verdict"]) for c in cells if c["verdict"] != "pass"]
+    assert others == [("python-sdk", "task-needs-input", "n/a")]

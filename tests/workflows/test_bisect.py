@@ -69,3 +69,8 @@ async def test_releases_are_in_numeric_order_without_pre_releases(registry):
 async def test_an_end_that_was_never_released_is_refused(registry):
     with pytest.raises(InputError, match=r"python-sdk has no release 1\.9\.7"):
         await releases_between("python-sdk", "1.9.7", "2.0.0")
+
+
+async def test_a_client_with_a_version_is_refused():
+    with pytest.raises(InputError, match="give only the name"):
+        await releases_between("go-sdk@1.8.0", "1.8.0", "1.9.1")
