@@ -37,6 +37,14 @@ async def test_it_finds_the_neighbours_and_names_what_it_skipped(history, before
     assert [release.version for release in found.skipped] == skipped
 
 
+async def test_only_skipped_releases_between_the_two_can_hold_the_change():
+    found, _ = await narrowed("....x..xc")
+    assert ([release.version for release in found.skipped], found.skipped_between) == (
+        ["4", "7"],
+        ["7"],
+    )
+
+
 async def test_a_hundred_releases_take_nine_tries():
     found, tried = await narrowed("." * 37 + "c" * 63)
     assert (found.after.version, len(tried) <= 9) == ("37", True)

@@ -44,6 +44,12 @@ class Bisection(msgspec.Struct, frozen=True):
     def changed(self) -> bool:
         return self.before.behaviour != self.after.behaviour
 
+    @property
+    def skipped_between(self) -> list[str]:
+        """The skipped releases in which the change may have come."""
+        low, high = sorted(_order(end.version) for end in (self.before, self.after))
+        return [r.version for r in self.skipped if low < _order(r.version) < high]
+
 
 async def bisect(
     name: str, ends: tuple[str, str], case: Case, transport: str, note: Callable[[str], None]
@@ -86,10 +92,12 @@ async def releases_between(name: str, first: str, last: str) -> list[str]:
 async def narrow(
     versions: Sequence[str], examine: Callable[[str], Awaitable[Release]]
 ) -> Bisection:
-    before, after = await examine(versions[0]), await examine(versions[-1])
-    for end in (before, after):
-        if end.problem:
-            raise WorkError(f"{end.version} cannot be run, so choose another end. {end.problem}")
+    async def examine_end(version: str) -> Release:
+        if (end := await examine(version)).problem:
+            raise WorkError(f"{version} cannot be run, so choose another end. {end.problem}")
+        return end
+
+    before, after = await examine_end(versions[0]), await examine_end(versions[-1])
     between, skipped = list(versions[1:-1]), []
     while between and before.behaviour != after.behaviour:
         release = await examine(between.pop(middle := len(between) // 2))

@@ -64,6 +64,10 @@ def _as_text(client: str, found: Bisection) -> str:
         if found.changed
         else f"{ends} have the same findings."
     ]
+    if unseen := found.skipped_between:
+        lines.append(
+            f"The change may have come in a release that was skipped: {', '.join(unseen)}."
+        )
     for release in (found.before, found.after):
         texts = [f"{f.verdict.upper()} {f.check}: {f.reason}" for f in release.findings]
         lines += ["", release.version, *(f"  {text}" for text in texts or ["No finding."])]
