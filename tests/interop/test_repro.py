@@ -9,6 +9,8 @@ import pytest
 
 from mcp_spar.clients.registry import make_client
 from mcp_spar.judge.verdicts import judge
+from mcp_spar.records.run_folder import open_run
+from mcp_spar.workflows.repro.recording import replies_in, table_of
 from mcp_spar.workflows.repro.scenario import scenario_of
 from tests.support.command import run_cells, spar_command, spar_in_process
 from tests.support.saved_runs import real_run, record
@@ -91,3 +93,11 @@ def test_a_real_server_is_replaced_by_what_it_gave():
 def test_a_cell_that_cannot_be_chosen_or_run_is_refused(words, problem, tmp_path):
     done = spar_in_process("repro", real_run(), *words, "--out", tmp_path / "out")
     assert (done.returncode, problem in done.stderr) == (2, True), done.stderr
+
+
+def test_a_parked_reply_is_played_on_the_stream_that_resumes_it(tmp_path):
+    run_cells(tmp_path, "sse-resume-after-reset", "--client", "python-sdk", "--transport", "http")
+    table = table_of(replies_in(open_run(tmp_path).records[0].trace))
+    first_call, resumption = table["tools/call hello_read"][0], table["GET"][-1]
+    assert "Hello." not in str(first_call)
+    assert [step[0] for step in resumption if "Hello." in str(step)] == ["send"]

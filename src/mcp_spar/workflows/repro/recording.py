@@ -11,6 +11,7 @@ from mcp_spar.protocol.values import at
 from mcp_spar.trace.entries import (
     ActionTaken,
     HeadWritten,
+    ReplyParked,
     ServerExited,
     ServerStarted,
     TraceEntry,
@@ -83,13 +84,19 @@ def _steps(reply: RecordedReply, traffic: Traffic, trace: list[Json]) -> Iterato
     request = reply.request
     steps: list[ReplyStep] = []
     last = request.ts if request else reply.entries[0].ts if reply.entries else 0.0
+    withheld = _parked_messages(request)
     for entry in reply.entries:
+        if entry in withheld:
+            continue
         if step := _step(entry, request, traffic, trace[entry.position]):
             is_timed = request is None or request.fault or entry.exchange is None
             if is_timed and entry.ts - last >= _SHORTEST_WAIT and step[0] != "go down for":
                 steps.append(("wait", round(entry.ts - last, 2) or 0.01))
             steps.append(step)
             last = entry.ts
+    if request is not None and request.status == 200 and request.header("last-event-id"):
+        parked = [e for e in traffic.exchanges if request.follows(e) and _parked_messages(e)]
+        steps += [("send", m.payload) for e in parked[-1:] for m in _parked_messages(e)]
     if request is not None and request.over_http and not request.met("close", "reset"):
         stays_open = request.http_method == "GET" or request.method == "subscriptions/listen"
         was_left = request.met("disconnect") or (
@@ -99,6 +106,13 @@ def _steps(reply: RecordedReply, traffic: Traffic, trace: list[Json]) -> Iterato
             steps.append(("hang",))
     is_plain = len(steps) == 2 and steps[0] == _PLAIN_HEAD and steps[1][0] == "reply"
     yield from steps[1:] if is_plain else steps
+
+
+def _parked_messages(request: TracedExchange | None) -> list[Written]:
+    """The trace has them under their own request, though they go out on the GET that resumes it."""
+    if request is None or (parked := request.first(ReplyParked)) is None:
+        return []
+    return [message for message in request.replies if message.position > parked.position]
 
 
 def _step(
