@@ -68,7 +68,10 @@ def as_given(value: Any, seen: str) -> Any:
 
 def _value_at(result: Any, path: str) -> Any:
     """As a JSON Pointer, which also goes on into a text that holds JSON."""
-    for key in pointer.split(path):
+    keys = pointer.split(path)
+    if keys[:1] == ["structuredContent"] and "structuredContent" not in result:
+        keys = ["content", "0", "text", *keys[1:]]  # Where an older revision has the same JSON.
+    for key in keys:
         result = pointer.get(
             as_value(result) if isinstance(result, str) else result, pointer.join("", key)
         )
