@@ -26,7 +26,7 @@ from mcp_spar.runner.starvation import starts_at_once, starved_step
 from mcp_spar.runner.window import StepClock
 from mcp_spar.scenarios.matching import belongs_to
 from mcp_spar.scenarios.model import Step
-from mcp_spar.trace.entries import RuleFired
+from mcp_spar.trace.entries import OAuthStep, RuleFired
 from mcp_spar.trace.traffic import Traffic
 
 # Lends the cell's core to other cells for the length of a block.
@@ -228,6 +228,8 @@ class _CellRun:
         if not traffic.entries[done.first_entry :]:
             said = f" It said: {answer.told_user}" if answer.told_user else ""
             raise ClientUnusable(f"{name} never contacted the server.{said}")
+        if any(event.has_bad_state for event in traffic.of_kind(OAuthStep)):
+            return  # It may rightly go on waiting for its own redirect.
         if answer.outcome == "no-answer" and not traffic.of_kind(RuleFired, done.first_entry):
             raise ClientUnusable(
                 f"{name} asked its model nothing in {done.window:.0f} s, though the server had "

@@ -15,6 +15,7 @@ from mcp_spar.runner.schedule import may_lose_reply
 from mcp_spar.scenarios.model import Rule, as_tuple
 from mcp_spar.server.launch import Launch
 from mcp_spar.trace.entries import ActionTaken, RuleFired, TlsOpened
+from mcp_spar.trace.exchange import TracedExchange
 from mcp_spar.trace.traffic import Traffic
 
 # The shortest start-up timer of a built-in client is a few seconds, so less cannot matter.
@@ -80,6 +81,12 @@ def _mentions_a_timeout(done: StepRecord) -> bool:
     return TIMED_OUT.search(f"{done.answer.seen} {done.answer.told_user}") is not None
 
 
+def _missed_the_discovery(own: list[TracedExchange]) -> bool:
+    """A client whose timer runs out on `server/discover` takes the server for a legacy one."""
+    asked = [(e.method, e.succeeded) for e in own if e.is_request]
+    return asked[:2] == [("server/discover", True), ("initialize", False)]
+
+
 def _start_ran_out(record: Record, done: StepRecord) -> bool:
     end = done.end_entry if done.outcome == "error" else len(record.trace)
     traffic = Traffic(record.trace[:end])
@@ -90,6 +97,8 @@ def _start_ran_out(record: Record, done: StepRecord) -> bool:
     if any(e.fault and e.is_request for e in own) or any(r.exchange is None for r in fired):
         return False  # It may have timed out on a reply that it could not read.
     if _mentions_a_timeout(done):
+        return True
+    if not fired and _missed_the_discovery(own):
         return True
     if fired or any(exchange.failure for exchange in own):
         return False

@@ -157,6 +157,10 @@ class OAuthStep(TraceEntry, kw_only=True, tag="oauth"):
     echo: str | None = None
     slips: list[str] = []
 
+    @property
+    def has_bad_state(self) -> bool:
+        return self.echo in ("other", "none")
+
 
 class TokenRefused(TraceEntry, kw_only=True, tag="refused"):
     why: str

@@ -25,7 +25,7 @@ def judge(step: Evidence) -> Finding | None:
         if step.traits.is_users_own:
             reason += ' Each answer is one flushed JSON line with "outcome".'
         return Finding("inconclusive", reason)
-    if any(event.echo in ("other", "none") for event in step.traffic.of_kind(OAuthStep)):
+    if any(event.has_bad_state for event in step.traffic.of_kind(OAuthStep)):
         if not any(sent.path.endswith("/token") for sent in step.wire):
             return Finding("info", "It went on waiting for a redirect with its own `state`.")
     for method, count in Counter(e.method or e.http_method for e in step.during).most_common(1):
