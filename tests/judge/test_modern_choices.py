@@ -35,7 +35,21 @@ class CachesForItsOneUser(CachesForEver):
     kind = "agent"
 
 
+class UsesItsOwnWords(ModernClient):
+    words = "No version in common: the server has only 2099-01-01."
+
+    async def perform(self, op):
+        answer = await super().perform(op)
+        return {**answer, "seen": self.words} if answer["outcome"] == "error" else answer
+
+
+class NamesNoVersion(UsesItsOwnWords):
+    words = "No version in common."
+
+
 VERDICTS = {
+    Trial(UsesItsOwnWords, "version-none-in-common"): "pass",
+    Trial(NamesNoVersion, "version-none-in-common"): "warn",
     Trial(CachesForItsOneUser, "cache-private"): "info",
     Trial(RefusesBeforeTheCall, "schema-unknown-dialect"): "pass",
     Trial(HandsOver, "task-completes"): "info",

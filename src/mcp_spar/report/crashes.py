@@ -8,6 +8,7 @@ from mcp_spar.records.record import Record, StepRecord
 
 # The first release recorded an exit only in these words.
 _OLD_EXIT = re.compile(r"(?:The client's process|The host) \w+(?: with code (-?\d+))?\W*")
+_PANIC = re.compile(r"^panic: |^thread .* panicked at ")
 
 
 class Crash(msgspec.Struct, frozen=True):
@@ -17,10 +18,11 @@ class Crash(msgspec.Struct, frozen=True):
     traceback: str
 
     def last_lines(self, count: int) -> list[str]:
-        """The end of the traceback. Node prints the error before its frames, so that is kept."""
+        """The end of the traceback, or its start where the error comes before the frames."""
         lines = [line.rstrip() for line in self.traceback.splitlines() if line.strip()]
         frames = [n for n, line in enumerate(lines) if line.lstrip().startswith("at ")]
         start = max(min(len(lines) - count, frames[0] - 2 if frames else len(lines)), 0)
+        start = next((n for n, line in enumerate(lines) if _PANIC.search(line)), start)
         more = ["..."] * (start + count < len(lines))
         return ["..."] * bool(start) + [line[:300] for line in lines[start : start + count]] + more
 

@@ -11,7 +11,7 @@ from mcp_spar.base.text import excerpt
 from mcp_spar.judge.checks.base import Check, Finding, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.differences.texts import appears_in
-from mcp_spar.protocol.values import at
+from mcp_spar.protocol.values import at, list_at
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -36,6 +36,8 @@ def judge(step: Evidence) -> Finding | None:
             basis = cited(step, "SHOULD", "server/tools#error-handling")
     if facts["message"]:
         return Finding("pass", f"The server's message reached {step.audience}.", facts, basis)
+    if (served := _revisions_offered(step)) and all(map(step.was_given, served)):
+        return Finding("pass", "In its own words, it said what the server speaks.", facts)
     told_user = any(appears_in(f.message or "", step.answer.told_user or "") for f in failures)
     if told_user and step.step.kind in ("connect", "list"):
         return Finding("pass", "The host showed the server's message to its user.", facts)
@@ -43,6 +45,12 @@ def judge(step: Evidence) -> Finding | None:
     missed = "the model or, in this headless run, the user" if is_opening else step.audience
     reason = f'The server said "{said}", which did not reach {missed}.'
     return Finding("warn", reason, facts, basis)
+
+
+def _revisions_offered(step: Evidence) -> list[str]:
+    """The error for an unsupported revision has its whole meaning in its data."""
+    refusals = (exchange.response for exchange in step.during if exchange.failure)
+    return [str(name) for sent in refusals for name in list_at(sent, "error", "data", "supported")]
 
 
 CHECK = Check(judge, follows_the_fault=True, impact="message-lost")
