@@ -29,14 +29,22 @@ from mcp_spar.report import html, markdown
 from mcp_spar.report.channels import FAILURES, RESULTS, channel_table
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.grid import Line, grid, lines_of
-from mcp_spar.report.model import MEANINGS, Report, Table, grouped, word_of
+from mcp_spar.report.model import MEANINGS, Report, Table, grouped
 from mcp_spar.report.sources import read_sources
 from mcp_spar.scenarios.library import builtin_files, find_all
 
 _ROWS_IN_PICTURE = 12
 _WIDTH = 1360
 _COLUMNS = 130
-_FINDING_LENGTH = 170
+_FINDING_LENGTH = 140
+_KINDS_OF_CLIENT = {"host": "host", "agent": "framework", "sdk": "SDK", "custom": "custom"}
+# Sentences that many findings end in. The page says each once, or the impact says it.
+_LEFT_OUT = (
+    r" The client may have a longer timeout of its own\.",
+    r"(?<=could be used\.) .*",
+    r"^The run ended before the model was told\. ",
+    r" It sent that for .*| Every request that holds it would fail\.",
+)
 _SIZED_PARTS = ("result", "description", "instructions", "schema")
 # Patterns for GROUP/SCENARIO. A scenario is of the first kind that it matches.
 _KINDS_OF_INPUT = {
@@ -75,7 +83,9 @@ def page(contents: Contents) -> str:
         f"What each client did, measured with mcp-spar {VERSION} on "
         f"{time.strftime('%Y-%m-%d', time.gmtime(started))}. {report.summary()}",
         "`scripts/matrix.py` writes this page from saved runs. "
-        "[Verdicts](verdicts.md) explains the verdicts and the impacts.",
+        "[Verdicts](verdicts.md) explains the verdicts and the impacts. Not every client ran "
+        "[the same scenarios](#how-to-repeat-it), so do not rank them by these counts. "
+        "A server's author may start at [what is safe to send](#what-is-safe-to-send).",
         "",
         *clients(contents),
     ]
@@ -86,7 +96,7 @@ def page(contents: Contents) -> str:
         "## What is safe to send": safe_to_send(contents),
         "## Limits": limits_table(report),
         **{f"## {table.title}": compact_table(table) for table in contents.tables},
-        "## Every scenario": every_scenario(report),
+        "## The grid": every_scenario(report),
         "## How to repeat it": [f"On {machine()}:", "", "```sh", *repeat, "```"],
     }
     parts = ("\n".join([title, "", *body]).rstrip() for title, body in sections.items() if body)
@@ -95,26 +105,48 @@ def page(contents: Contents) -> str:
 
 def findings(contents: Contents) -> list[str]:
     report = contents.report
-    lines = ["One row for each cause, the worst impact first. Run a scenario for its evidence.", ""]
-    for client in report.clients:
+    lines = [
+        "One row for each cause, the worst impact first. Run its scenario for the evidence. "
+        "A client that gave no answer in 5 s may have a longer timeout of its own.",
+        "",
+    ]
+    for client in by_kind(report):
+        graded = [finding for finding in contents.findings[client] if finding.example.is_graded]
+        slight = [f for f in graded if (f.verdict, f.impact) == ("warn", "none")]
         rows = [
             [
                 finding.impact,
                 "**fail**" if finding.verdict == "fail" else finding.verdict,
-                markdown.escape(excerpt(finding.headline, _FINDING_LENGTH)),
+                markdown.escape(brief(finding.headline)),
                 "any"
                 if finding.is_habit
-                else markdown.escape(some_of(report.places(finding.cells), 2)),
+                else markdown.escape(some_of(report.places(finding.cells), 1)),
             ]
-            for finding in contents.findings[client]
-            if finding.example.is_graded
+            for finding in graded
+            if finding not in slight
         ]
-        lines += [f"### {markdown.escape(client)}", ""]
+        lines += [f"### {markdown.escape(name_of(client))}", ""]
         if note := report.client_notes.get(client):
             lines += [markdown.escape(note), ""]
-        head = ["Impact", "Verdict", "Finding", "Scenarios"]
-        lines += [*(markdown.rows_under(head, rows) if rows else ["No findings."]), ""]
+        head = ["Impact", "Verdict", "Finding", "Scenario"]
+        lines += [*(markdown.rows_under(head, rows) if rows else ["Nothing was lost."]), ""]
+        if slight:
+            places = ", ".join(dict.fromkeys(report.places(f.cells)[0] for f in slight))
+            lines += [f"Warnings with nothing lost: {markdown.escape(places)}.", ""]
     return lines
+
+
+def brief(headline: str) -> str:
+    for words in _LEFT_OUT:
+        headline = re.sub(words, "", headline)
+    return excerpt(headline, _FINDING_LENGTH)
+
+
+def by_kind(report: Report) -> list[str]:
+    """Hosts first, then frameworks, then SDKs."""
+    kinds = {cell.record.client_label: cell.record.kind for cell in report.cells}
+    order = list(_KINDS_OF_CLIENT)
+    return sorted(report.clients, key=lambda label: order.index(kinds[label]))
 
 
 def safe_to_send(contents: Contents) -> list[str]:
@@ -233,7 +265,8 @@ def limits_table(report: Report) -> list[str]:
 
 def compact_table(table: Table) -> list[str]:
     heads = [f"{c.client} ({c.how})" if c.origin else c.client for c in table.columns]
-    shown = as_text(table.corner, heads, [""], lines_of(table))
+    tried = [line for line in lines_of(table) if {*map(tuple, line.entries)} != {("unknown",)}]
+    shown = as_text(table.corner, heads, [""], tried)
     return [markdown.escape(table.sentence), "", *shown]
 
 
@@ -245,15 +278,23 @@ def every_scenario(report: Report) -> list[str]:
             cells = [
                 [report.cell(scenario, c, t) for t in report.transports] for c in report.clients
             ]
-            words = [[word_of(cell) if cell else "" for cell in entry] for entry in cells]
-            if {word for entry in words for word in entry} - {"n/a", ""} == {"pass"}:
+            words = [[worst_word(entry)] for entry in cells]
+            if {word for (word,) in words} <= {"pass", "info", "n/a", ""}:
                 worked.append(scenario)
             else:
                 rows.append(Line(scenario, words))
         lines += [Line(group or "no group"), *rows] if rows else []
-    shown = as_text("Scenario", report.clients, report.transports, lines) if lines else []
-    everywhere = f"These worked wherever they were run: {markdown.escape(', '.join(worked))}."
-    return ["A gap is a cell that was not run.", "", *shown, *["", everywhere] * bool(worked)]
+    shown = as_text("Scenario", report.clients, [""], lines) if lines else []
+    about = (
+        "Each entry is the worse of HTTP and stdio, and a gap was not run. "
+        f"The other {len(worked)} scenarios gave no client a fail or a warning."
+    )
+    return [about, "", *shown]
+
+
+def worst_word(cells: list[Judged | None]) -> str:
+    verdicts = {cell.verdict for cell in cells if cell}
+    return next((verdict for verdict in MEANINGS if verdict in verdicts), "")
 
 
 def as_text(corner: str, heads: list[str], parts: list[str], lines: list[Line]) -> list[str]:
@@ -266,14 +307,17 @@ def name_of(client_label: str) -> str:
 
 def clients(contents: Contents) -> list[str]:
     rows = []
-    for label in contents.report.clients:
+    kinds = {cell.record.client_label: cell.record.kind for cell in contents.report.cells}
+    for label in by_kind(contents.report):
         name, _, version = label.partition("@")
         found = [finding for finding in contents.findings[label] if finding.example.is_graded]
         counts = contents.report.counts(label)
         numbers = [str(counts.get(verdict, 0)) for verdict in MEANINGS]
         worst = found[0].impact if found else "-"
-        rows.append([*map(markdown.escape, (name, version)), str(len(found)), worst, *numbers])
-    return markdown.rows_under(["Client", "Version", "Findings", "Worst impact", *MEANINGS], rows)
+        about = [f"[{name}](#{name})", markdown.escape(version), _KINDS_OF_CLIENT[kinds[label]]]
+        rows.append([*about, str(len(found)), worst, *numbers])
+    head = ["Client", "Version", "Kind", "Findings", "Worst impact", *MEANINGS]
+    return markdown.rows_under(head, rows)
 
 
 def commands(report: Report) -> list[str]:

@@ -3,6 +3,7 @@
 A built-in scenario is `catalogue/GROUP/NAME.toml`. Its `groups` key puts it in further groups.
 """
 
+import functools
 import os
 
 from mcp_spar.base.errors import InputError, unknown_name
@@ -30,8 +31,9 @@ def groups_of(path: str, scenario: Scenario) -> tuple[str, ...]:
     return (os.path.basename(os.path.dirname(path)), *scenario.groups)
 
 
+@functools.cache
 def builtin_groups() -> dict[str, list[str]]:
-    """The paths of each group's scenarios."""
+    """The paths of each group's scenarios. Cached, since it reads the whole catalogue."""
     files = builtin_files().values()
     groups = {"all": [p for p in files if os.path.basename(os.path.dirname(p)) != SLOW_GROUP]}
     for path in files:
@@ -60,7 +62,7 @@ def find_all(name: str) -> list[str]:
         return [files[name]]
     groups = builtin_groups()
     if name in groups:
-        return groups[name]
+        return list(groups[name])
     if os.path.isfile(name):
         return [name]
     if not os.path.isdir(name):

@@ -16,7 +16,8 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("inconclusive", "The list had an end.")
     pages, facts = count_of(len(step.pages), "page"), {"pages": len(step.pages)}
     if step.outcome == "no-answer":
-        return Finding("warn", f"It had read {pages} when the window closed.", facts, impact="hang")
+        reason = f"It had read {pages} when the window closed."
+        return Finding("warn", reason, facts, impact="hang", cause="endless-loop")
     tools = step.answer.tools or []
     if len(set(tools)) < len(tools):
         most = max(set(tools), key=tools.count)
