@@ -17,7 +17,7 @@ from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.pending_actions import queue_action
 from mcp_spar.server.state import State
-from mcp_spar.trace.entries import UpstreamFailed, UpstreamNoise, typed
+from mcp_spar.trace.entries import UpstreamNoise, typed
 from mcp_spar.trace.exchange import TracedExchange
 from mcp_spar.trace.reader import TraceFollower
 from mcp_spar.trace.traffic import Traffic
@@ -103,10 +103,8 @@ def _check_upstream(launch: Launch, entries: list[Json]) -> None:
     if launch.upstream is None:
         return
     traffic = Traffic(entries)
-    for failure in traffic.of_kind(UpstreamFailed):
-        # Some legacy servers die of the modern probe, and clients then rightly start them again.
-        if failure.method != "server/discover":
-            raise WorkError(failure.reason[0].upper() + failure.reason[1:])
+    if failure := traffic.upstream_failure():
+        raise WorkError(failure.reason[0].upper() + failure.reason[1:])
     window = launch.upstream.window
     for exchange in traffic.exchanges:
         if line := _unreadable_reply(traffic, exchange):

@@ -17,7 +17,7 @@ from mcp_spar.protocol.revisions import (
     REVISIONS,
 )
 from mcp_spar.protocol.values import object_at, objects_at, text_at
-from mcp_spar.trace.entries import ActionTaken, Received, TraceEntry, Written, typed
+from mcp_spar.trace.entries import ActionTaken, Received, TraceEntry, UpstreamFailed, Written, typed
 from mcp_spar.trace.exchange import ClientTerms, E, TracedExchange, is_response, objects_in
 from mcp_spar.trace.tasks import link_tasks
 
@@ -42,6 +42,21 @@ class Traffic:
 
     def of_kind(self, kind: type[E], start: int = 0, end: int | None = None) -> list[E]:
         return [entry for entry in self.entries[start:end] if isinstance(entry, kind)]
+
+    def upstream_failure(self) -> UpstreamFailed | None:
+        """The first that is the real server's fault.
+
+        Some legacy servers die of the modern probe, and clients then rightly start them again. And
+        once a client has left, it may be our own clean-up that ends the server.
+        """
+        left = set()
+        for entry in self.entries:
+            if entry.event == "stdin-closed":
+                left.add(entry.pid)
+            elif isinstance(entry, UpstreamFailed) and entry.method != "server/discover":
+                if entry.pid not in left:
+                    return entry
+        return None
 
     def server_is_down(self, position: int | None = None) -> bool:
         """Whether an action had taken the server down, before that entry or at the end."""

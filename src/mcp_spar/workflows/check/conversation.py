@@ -116,6 +116,4 @@ def by_name(tools: list[Any]) -> dict[str, Json]:
 
 
 def server_failure(judged: Judged) -> UpstreamFailed | None:
-    """Some legacy servers die of the modern probe, and hosts then rightly start them again."""
-    failures = judged.traffic.of_kind(UpstreamFailed)
-    return next((failure for failure in failures if failure.method != "server/discover"), None)
+    return judged.traffic.upstream_failure()
