@@ -45,7 +45,8 @@ def _is_habit(step: Evidence, first: TracedExchange) -> bool:
     """Whether it was broken in an ordinary opening, in a scenario that is about something else."""
     scenario, steps = step.record.definition, step.record.steps
     is_plain = not any(scenario.get(key) for key in ("rules", "tools", "toolsets", "server"))
-    if is_plain and "oauth" not in scenario and not any(done.step.action for done in steps):
+    is_plain &= scenario.keys().isdisjoint(("oauth", "neighbour"))
+    if is_plain and not any(done.step.action for done in steps):
         return False
     later = (done.first_entry for done in steps if done.step.kind in ("call", "read", "prompt"))
     is_opening = first.position < next(later, len(step.traffic.entries))
