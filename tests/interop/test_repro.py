@@ -95,6 +95,13 @@ def test_a_cell_that_cannot_be_chosen_or_run_is_refused(words, problem, tmp_path
     assert (done.returncode, problem in done.stderr) == (2, True), done.stderr
 
 
+def test_the_server_outlives_a_line_that_is_not_json(folder):
+    lines = b'Content-Length: 9\r\n\r\n{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'
+    command = [sys.executable, "-I", folder / "server.py"]
+    done = subprocess.run(command, input=lines, capture_output=True, check=True, timeout=60)
+    assert json.loads(done.stdout) == {"jsonrpc": "2.0", "id": 1, "result": {}}
+
+
 def test_a_parked_reply_is_played_on_the_stream_that_resumes_it(tmp_path):
     run_cells(tmp_path, "sse-resume-after-reset", "--client", "python-sdk", "--transport", "http")
     table = table_of(replies_in(open_run(tmp_path).records[0].trace))

@@ -63,7 +63,7 @@ def replies_in(trace: list[Json]) -> dict[str, list[RecordedReply]]:
 def kind_of(request: TracedExchange) -> str:
     """The same as `steps_for` in server.py works out."""
     details = [request.params.get(key) for key in ("name", "uri", "cursor")]
-    name = request.method or ("response" if request.request else request.http_method)
+    name = request.method or ("response" if request.request else request.http_method or "not JSON")
     return " ".join([name, *(str(detail) for detail in details if detail is not None)])
 
 
@@ -122,12 +122,10 @@ def _step(
         return _output(entry, request, stored.get("wire"))
     if isinstance(entry, HeadWritten):
         origin = f"http://{request.header('host')}" if request else ""
-        headers = {name.lower(): value for name, value in dict(stored["headers"]).items()}
+        headers = headers_played(entry, stored)
         headers = {
             k: v.replace(origin, "{origin}") for k, v in headers.items() if k not in _IDLE_HEADERS
         }
-        if "mcp-session-id" in headers:
-            headers["mcp-session-id"] = f"session-{entry.exchange}"
         return ("head", entry.status, headers)
     if isinstance(entry, ServerExited):
         return ("exit", entry.code)
@@ -138,6 +136,14 @@ def _step(
     if entry.event == "stderr":
         return ("stderr", entry.details["bytes"])
     return (entry.event,) if entry.event in ("close", "reset") else None
+
+
+def headers_played(entry: HeadWritten, stored: Json) -> dict[str, str]:
+    """With a made-up session id, since a real one is kept secret."""
+    headers = {name.lower(): value for name, value in dict(stored["headers"]).items()}
+    if "mcp-session-id" in headers:
+        headers["mcp-session-id"] = f"session-{entry.exchange}"
+    return headers
 
 
 def _output(entry: Written, request: TracedExchange | None, wire: str | None) -> ReplyStep:

@@ -16,9 +16,16 @@ from mcp_spar.process.child import Child, kill_all, running_with
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import at
 from mcp_spar.runner.cell_server import CellServer
+from mcp_spar.trace.entries import HeadWritten
 from mcp_spar.trace.reader import TraceFollower
 from mcp_spar.workflows.repro.literals import literal
-from mcp_spar.workflows.repro.recording import START, RecordedReply, ReplyStep, table_of
+from mcp_spar.workflows.repro.recording import (
+    START,
+    RecordedReply,
+    ReplyStep,
+    headers_played,
+    table_of,
+)
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -133,7 +140,9 @@ class _ReplayedTrace:
             copy = {**self._trace[entry.position], "pid": line["pid"]}
             copy["ts"] = line["ts"] + entry.ts - (began or entry.ts)
             copy |= {"exchange": self._read} if entry.exchange is not None else {}
-            if reply.request and "id" in line["message"]:
+            if isinstance(entry, HeadWritten):
+                copy["headers"] = headers_played(entry, copy)
+            if reply.request and at(line["message"], "id") is not None:
                 copy = _with_id(copy, reply.request.id, line["message"]["id"])
             yield copy
 

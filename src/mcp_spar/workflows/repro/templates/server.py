@@ -28,9 +28,10 @@ LOCK = threading.Lock()
 
 
 def steps_for(kind: str, message: Any, http: Any = None) -> list[tuple[Any, ...]]:
-    params = message.get("params") or {}
+    fields = message if isinstance(message, dict) else {}
+    params = fields.get("params") or {}
     details = [params.get(key) for key in ("name", "uri", "cursor")]
-    kind = " ".join([message.get("method", kind), *(str(d) for d in details if d is not None)])
+    kind = " ".join([fields.get("method", kind), *(str(d) for d in details if d is not None)])
     with LOCK:
         turn = COUNTS[kind] = COUNTS.get(kind, -1) + 1
         line = {"ts": time.time(), "pid": os.getpid(), "event": "log", "kind": kind, "turn": turn}
@@ -38,7 +39,7 @@ def steps_for(kind: str, message: Any, http: Any = None) -> list[tuple[Any, ...]
             print(json.dumps({**line, "message": message, "http": http}), file=log)
     if kind in REPLIES:
         return REPLIES[kind][min(turn, len(REPLIES[kind]) - 1)]
-    if "id" in message and "method" in message:
+    if "id" in fields and "method" in fields:
         error = {"error": {"code": -32601, "message": "Method not found"}}
         return [("reply", {"result": {}} if kind == "ping" else error)]
     return [("head", 405 if kind == "GET" else 202, {})] if http else []
@@ -80,8 +81,11 @@ def serve_stdio() -> None:
             COUNTS.update(json.load(file))
         os.remove(COUNTS_FILE)
     play_on_stdio(steps_for("start", {}), {})
-    for line in sys.stdin.buffer:
-        steps = steps_for("response", request := json.loads(line))
+    for line in filter(bytes.strip, sys.stdin.buffer):
+        try:
+            steps = steps_for("response", request := json.loads(line))
+        except ValueError:
+            steps, request = steps_for("not JSON", line.decode(errors="replace").strip()), {}
         if any(step[0] == "wait" for step in steps):
             threading.Thread(target=play_on_stdio, args=(steps, request), daemon=True).start()
         else:
