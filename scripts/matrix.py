@@ -33,6 +33,7 @@ from mcp_spar.report.model import MEANINGS, Report, Table, grouped
 from mcp_spar.report.sources import read_sources
 from mcp_spar.scenarios.library import builtin_files, find_all
 
+_CLIENTS_IN_PICTURE = ("python-sdk", "ts-sdk", "claude-code", "codex", "goose", "openai-agents")
 _ROWS_IN_PICTURE = 12
 _WIDTH = 1360
 _COLUMNS = 130
@@ -73,7 +74,9 @@ def main(runs: tuple[Path, ...], docs: Path, pictures: bool) -> None:
     docs.mkdir(parents=True, exist_ok=True)
     (docs / "matrix.md").write_text(page(contents), encoding="utf-8")
     if pictures:
-        take_pictures(contents, docs / "images")
+        core = [cell for cell in contents.report.cells if "core" in cell.record.groups]
+        shown = [cell for cell in core if cell.record.client in _CLIENTS_IN_PICTURE]
+        take_pictures(Contents(Report(shown or contents.report.cells), []), docs / "images")
 
 
 def page(contents: Contents) -> str:
