@@ -4,10 +4,11 @@ from mcp_spar.scenarios.loader import load_file
 from tests.support.catalogue import wire_tested
 from tests.support.command import run_cells
 
-# The Python SDK is the cheapest to run, but it is no host, and it speaks the modern era.
+# The Python SDK is the cheapest to run, but it is no host, speaks the modern era and has no tasks.
 OTHER_CLIENTS = {
     "modern-only": "ts-sdk@2.6.0",
     "tool-added-before-next-turn": "claude-code",
+    "cache-expires-before-next-turn": "claude-code",
     "launcher-grandchild": "ts-sdk@2.6.0",
 }
 KNOWN = {
@@ -29,7 +30,8 @@ def test_every_scenario_is_decided(tmp_path):
     runs = {}
     for name, path in wire_tested().items():
         transport = "stdio" if load_file(path).why_not_run_on("http") else "http"
-        client = OTHER_CLIENTS.get(name, "python-sdk@2.4.1")
+        usual = "ts-sdk-auto" if name.startswith("task-") else "python-sdk@2.4.1"
+        client = OTHER_CLIENTS.get(name, usual)
         runs.setdefault((client, transport), []).append(name)
     verdicts = {}
     for number, ((client, transport), names) in enumerate(runs.items()):

@@ -39,10 +39,15 @@ def test_results_and_failures_reach_the_model(host, transport, tool_error, tmp_p
     assert cell["verdict"] == "pass", cell
 
 
-@pytest.mark.parametrize("scenario", ["oauth-sign-in", "outage-across-turns"])
-def test_goose_signs_in_and_takes_turns(scenario, tmp_path):
+@pytest.mark.parametrize(
+    ("scenario", "causes"),
+    # During an outage its model is told only that a request could not be sent.
+    [("oauth-sign-in", set()), ("outage-across-turns", {"no-cause-given"})],
+)
+def test_goose_signs_in_and_takes_turns(scenario, causes, tmp_path):
     (cell,) = run_cells(tmp_path, scenario, "--client", "goose", "--transport", "http")
-    assert cell["verdict"] == "pass", cell
+    assert {c["cause"] for c in cell["checks"] if c["verdict"] != "pass"} == causes
+    assert cell["steps"][-1]["outcome"] == "result"
 
 
 @pytest.mark.parametrize("host", ["codex", "claude-code", "goose"])

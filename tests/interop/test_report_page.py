@@ -198,7 +198,7 @@ def test_the_matrix_page_and_its_pictures_come_from_a_run(tmp_path):
     script = ROOT / "scripts" / "matrix.py"
     subprocess.run([sys.executable, script, real_run(), "--docs", tmp_path], check=True)
     text = (tmp_path / "matrix.md").read_text(encoding="utf-8")
-    assert "http403 pass*" in " ".join(text.split())
+    assert "6 cells: 3 info, 3 pass." in text
     assert "**Safe:** isError text, JSON-RPC error message" in text
     for name in ("report.png", "cell.png"):
         assert (tmp_path / "images" / name).read_bytes().startswith(b"\x89PNG")
