@@ -81,10 +81,10 @@ def _mentions_a_timeout(done: StepRecord) -> bool:
     return TIMED_OUT.search(f"{done.answer.seen} {done.answer.told_user}") is not None
 
 
-def _missed_the_discovery(own: list[TracedExchange]) -> bool:
+def gave_up_on_discover(own: list[TracedExchange]) -> bool:
     """A client whose timer runs out on `server/discover` takes the server for a legacy one."""
-    asked = [(e.method, e.succeeded) for e in own if e.is_request]
-    return asked[:2] == [("server/discover", True), ("initialize", False)]
+    outcomes = {(exchange.method, exchange.failure is None) for exchange in own}
+    return {("server/discover", True), ("initialize", False)} <= outcomes
 
 
 def _start_ran_out(record: Record, done: StepRecord) -> bool:
@@ -98,7 +98,7 @@ def _start_ran_out(record: Record, done: StepRecord) -> bool:
         return False  # It may have timed out on a reply that it could not read.
     if _mentions_a_timeout(done):
         return True
-    if not fired and _missed_the_discovery(own):
+    if not fired and gave_up_on_discover(own):
         return True
     if fired or any(exchange.failure for exchange in own):
         return False

@@ -12,6 +12,7 @@ from mcp_spar.base.errors import WorkError
 from mcp_spar.clients import install
 from mcp_spar.clients.base import OAUTH_FIELDS, Client, ClientUnusable, ConversationSetup, Driver
 from mcp_spar.clients.forking import Forker
+from mcp_spar.clients.reuse import IdleProcesses
 from mcp_spar.process.child import Child
 from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.scripted_model.environment import model_variables
@@ -168,26 +169,22 @@ class NodeFramework(Framework):
         wanted = self._requirements("@")
         self.installer = install.NpmInstaller(label, wanted, [manifest], _OLDEST_NODE)
         self._folder = path or self.installer.folder
-        self._waiting: list[Child] = []
+        self._idle = IdleProcesses()
 
     async def close(self) -> None:
-        while self._waiting:
-            await self._waiting.pop().stop(grace=1)
+        await self._idle.close()
         await super().close()
 
     def _take_back(self, child: Child) -> None:
-        self._waiting.append(child)
+        self._idle.add(child)
 
     async def _versions(self, names: list[str]) -> dict[str, str]:
         self._node = await install.find_node(self.name, _OLDEST_NODE)
         return {name: found for name in names if (found := install.npm_version(self._folder, name))}
 
     async def _process(self, env: dict[str, str], work: Path) -> Child:
-        while self._waiting:
-            if (child := self._waiting.pop()).is_running:
-                child.stderr.clear()
-                return child
-            await child.stop()
+        if idle := await self._idle.take():
+            return idle
         runner = str(_ADAPTERS / "node_agent.mjs")
         command = [str(self._node), runner, f"{self._agent}.mjs", str(self._folder)]
         child = await Child.start(command, *self._shared_place())

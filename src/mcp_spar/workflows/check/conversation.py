@@ -9,7 +9,7 @@ from mcp_spar.judge.verdicts import Judged
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import list_at, object_at
 from mcp_spar.records.record import StepRecord
-from mcp_spar.runner.starvation import TIMED_OUT, starved_step
+from mcp_spar.runner.starvation import TIMED_OUT, gave_up_on_discover, starved_step
 from mcp_spar.trace.entries import UpstreamFailed
 from mcp_spar.trace.exchange import TracedExchange
 from mcp_spar.workflows.check.model import ServerFacts
@@ -58,8 +58,7 @@ class HostConversation:
     @property
     def gave_up_on_discover(self) -> bool:
         """Whether it went on to `initialize` though the probe was answered, and was refused."""
-        outcomes = {(e.method, e.failure is None) for e in self.judged.wire}
-        return not self.listed and {("server/discover", True), ("initialize", False)} <= outcomes
+        return not self.listed and gave_up_on_discover(self.judged.wire)
 
     @cached_property
     def pages(self) -> list[TracedExchange]:
