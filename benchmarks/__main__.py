@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 
-from benchmarks import check, growth, runs, servers, soak
+from benchmarks import check, growth, runs, schemas, servers, soak
 from benchmarks.table import HEAD
 
 MEASURES = {
@@ -16,6 +16,7 @@ MEASURES = {
     "run": runs.whole_catalogue,
     "hosts": runs.host_cells,
     "check": check.warm_checks,
+    "schemas": schemas.comparison,
 }
 # These take long, and run only when they are named.
 ON_REQUEST = {

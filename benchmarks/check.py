@@ -76,7 +76,12 @@ async def hosts_alone():
     if problems := await prepare_clients(clients, print):
         sys.exit(str(problems))
     case = Case(launch=Launch(scenario=Scenario(name="empty", toolsets=())), argument="")
-    await run_cells([Cell(c, case, "http") for c in clients], {}, records.append, len(clients))
+    await run_cells(
+        [Cell(c, case, "http") for c in clients],
+        {},
+        lambda _, record: records.append(record),
+        len(clients),
+    )
     if problems := [record.problem for record in records if record.problem]:
         sys.exit(str(problems))
     print(max(r.started + r.seconds for r in records) - min(r.started for r in records))

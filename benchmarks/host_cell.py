@@ -32,9 +32,9 @@ async def main(client):
     if problems := await prepare_clients([client], print):
         sys.exit(problems[client])
     cell, records = Cell(client, load_cases(["success"], Shaping())[0], "http"), []
-    await run_cells([cell], {}, records.append, jobs=1)
+    await run_cells([cell], {}, lambda _, record: records.append(record), jobs=1)
     Child.start, began = start_and_watch, time.perf_counter()
-    await run_cells([cell] * CELLS, {}, records.append, jobs=1)
+    await run_cells([cell] * CELLS, {}, lambda _, record: records.append(record), jobs=1)
     seconds = time.perf_counter() - began
     await asyncio.gather(*watchers)
     if {done.outcome for record in records for done in record.steps} != {"result"}:

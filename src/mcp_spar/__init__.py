@@ -30,7 +30,7 @@ _HOMES = {
     "SparError": "base.errors",
     "InputError": "base.errors",
     "WorkError": "base.errors",
-    "fingerprint": "base.redaction",
+    "fingerprint": "base.fingerprints",
 }
 
 

@@ -1,7 +1,7 @@
 from mcp_spar.base.errors import InputError as InputError
 from mcp_spar.base.errors import SparError as SparError
 from mcp_spar.base.errors import WorkError as WorkError
-from mcp_spar.base.redaction import fingerprint as fingerprint
+from mcp_spar.base.fingerprints import fingerprint as fingerprint
 from mcp_spar.embedded.fixture import Spar as Spar
 from mcp_spar.embedded.scripted import Model as Model
 from mcp_spar.embedded.scripted import model as model

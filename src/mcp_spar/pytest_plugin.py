@@ -51,6 +51,6 @@ def pytest_runtest_makereport(
         for number, server in enumerate(servers, 1):
             which = f" of server {number}" if len(servers) > 1 else ""
             report.sections.append((f"mcp-spar transcript{which}", server.transcript()))
-        for model in item.stash[_SPAR].models:
-            report.sections.append(("mcp-spar model", model.transcript()))
+        for transcript in item.stash[_SPAR].model_transcripts():
+            report.sections.append(("mcp-spar model", transcript))
     return report

@@ -1,12 +1,17 @@
 """What is redacted, what is not, and that one secret always gets one fingerprint."""
 
+import base64
+import hashlib
 import html
 import json
+import subprocess
+import sys
 from urllib.parse import quote, quote_plus
 
 import pytest
 
-from mcp_spar.base.redaction import Redactor, fingerprint, redact, redact_url
+from mcp_spar.base.fingerprints import fingerprint
+from mcp_spar.base.redaction import Redactor, redact, redact_url
 from mcp_spar.base.text import last_words
 from mcp_spar.judge.differences.texts import appears_in
 
@@ -182,3 +187,51 @@ def test_a_secret_in_a_command_is_hidden_there_and_wherever_it_is_echoed(templat
 )
 def test_an_ordinary_command_is_kept(line):
     assert Redactor().command(line.split("|")) == line.split("|")
+
+
+@pytest.mark.parametrize("lead", ["", "u", "u:", "user:"])
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes])
+def test_a_known_secret_is_found_in_base64(lead, encode):
+    secret, redactor = "made?up>>secret~17", Redactor()
+    redactor.add(secret)
+    for padding in (0, 45):
+        encoded = encode(f"{'x' * padding}{lead}{secret} and more".encode()).decode()
+        assert fingerprint(secret) in redactor.text(f"Basic {encoded}")
+        assert fingerprint(secret) in redactor.text(json.dumps({"blob": encoded}))
+
+
+@pytest.mark.parametrize(
+    ("value", "is_hidden"),
+    [
+        ("rk_live_51HqLyjWDarjtT1zdp7dc", True),
+        ("3f9c2a7e-51bd-4c08-9e6a-7d12b0c4f8a1", True),
+        ("wJalrXUtnFEMI/K7MDENG/bPxRfiCYmadeUP", True),
+        ("x86_64-conda-linux-gnu-gcc", False),
+        ("/usr/lib/jvm/java-17-openjdk-amd64", False),
+    ],
+)
+def test_a_random_value_is_a_secret_under_any_name(value, is_hidden):
+    assert (value not in Redactor().learn_settings({"ANY": value}).text(f"<{value}>")) == is_hidden
+
+
+def test_a_password_that_is_part_of_a_tools_name_is_hidden_everywhere_else():
+    redactor = Redactor().learn_settings({"DB_PASSWORD": "wordpress"})
+    redactor.learn({"name": "wordpress_list_posts", "inputSchema": {}})
+    shown = redactor.text("mcp__fx__wordpress_list_posts refused wordpress")
+    assert shown == f"mcp__fx__wordpress_list_posts refused {fingerprint('wordpress')}"
+
+
+def test_the_pieces_of_a_shortened_secret_are_hidden():
+    redactor = Redactor().learn_settings({"DB_PASSWORD": "made-up-secret"}).with_pieces()
+    shown = redactor.text("It was made-up-s..., and became ...up-secret.")
+    assert "made" not in shown and "secret" not in shown
+
+
+def test_a_fingerprint_is_the_same_for_one_user_and_tells_another_nothing(tmp_path):
+    def in_home(name):
+        code = "import mcp_spar; print(mcp_spar.fingerprint('hunter2'))"
+        env = {"HOME": str(tmp_path / name)}
+        return subprocess.run([sys.executable, "-c", code], env=env, capture_output=True).stdout
+
+    assert in_home("a") == in_home("a") != in_home("b")
+    assert hashlib.sha256(b"hunter2").hexdigest()[:12].encode() not in in_home("a")

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from mcp_spar.base.redaction import Redactor
 from mcp_spar.judge.checks.base import worst
-from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.probe.features import capabilities_in
 from mcp_spar.scenarios.model import Step
@@ -101,11 +100,6 @@ def test_checks_follow_a_moved_fault_to_the_step_that_met_it(scenario):
     cell = cell_of(ReferenceClient, scenario, at="connection")
     result = found(cell, "reports-failure")
     assert (result.verdict, cell.record.steps[result.position].step.kind) == ("pass", "connect")
-
-
-def test_a_value_that_only_the_trace_masked_is_not_lost():
-    assert appears_in("key sha256:0123456789ab is wrong", "Error: key USDC is wrong")
-    assert not appears_in("key sha256:0123456789ab is wrong", "key USDC")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import sys
+from urllib.request import urlopen
 
 import pytest
 
@@ -112,3 +113,34 @@ def test_a_trace_loses_the_secrets_that_the_server_was_given(tmp_path):
         call = tool_call("hello_read", {"note": "planted-shell planted-header"}, modern=True)
         peer.post(call, {"X-Api-Key": "planted-header"})
     assert fingerprint("planted-shell") in trace.read_text() and "planted" not in trace.read_text()
+
+
+def test_a_models_transcript(monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "planted-shell")
+    with mcp_spar.model(("log_in", {"password": "planted-argument"})) as model:
+        tools = [{"type": "function", "function": {"name": "log_in"}}]
+        messages = [{"role": "user", "content": "Go."}]
+        for _ in range(2):
+            body = json.dumps({"messages": messages, "tools": tools}).encode()
+            with urlopen(f"{model.url}/v1/chat/completions", body) as reply:
+                said = json.load(reply)["choices"][0]["message"]
+            told = {"role": "tool", "content": "Refused planted-shell, planted-argument."}
+            messages += [
+                said,
+                *({**told, "tool_call_id": c["id"]} for c in said.get("tool_calls") or ()),
+            ]
+    assert "planted-shell" in model.told()[0]
+    assert "told of log_in: Refused sha256:" in model.transcript()
+    assert "planted" not in model.transcript()
+
+
+def test_a_probes_result(tmp_path):
+    trace, variables = tmp_path / "trace.ndjson", {"SHOP_TOKEN": "planted-shell"}
+    with HttpPeer("--toolset", "probe", "--trace", trace, env=variables) as peer:
+        info = {"name": "mine planted-shell", "version": "planted-header"}
+        params = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": info}
+        hello = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}
+        peer.post(hello, {"X-Api-Key": "planted-header"})
+    done = spar_command("probe", "--trace", trace, "--client", "a", "--tester", "b", cwd=tmp_path)
+    written = "".join(path.read_text() for path in tmp_path.glob("results/*"))
+    assert "mine" in written and "planted" not in written + done.stdout

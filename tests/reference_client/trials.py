@@ -36,7 +36,7 @@ def judged(trials):
     trials, records = list(dict.fromkeys(trials)), {}
     cells = [_cell(trial, str(number)) for number, trial in enumerate(trials)]
 
-    def finished(record):
+    def finished(cell, record):
         records[int(record.version)] = record
 
     asyncio.run(run_cells(cells, {}, finished, BUSY_CELLS))

@@ -159,4 +159,4 @@ def test_a_reader_that_leaves_changes_no_file_and_no_status(tmp_path, more, stat
     words = [*SPAR, "report", run, "--baseline", known, more]
     done = subprocess.run(words, stdout=writer, stderr=writer)
     os.close(writer)
-    assert (done.returncode, len(Baseline(known).entries)) == (status, 1 - status)
+    assert (done.returncode, len(Baseline(known).entries)) == (status, 0 if status else 2)

@@ -94,6 +94,8 @@ def save(folder, records, planned=None, shard=None, whole=()):
     with closing(RunFolder(folder, planned, shard, whole)) as run:
         for each in records:
             run.save(each)
+        if not run.holds_earlier_run:
+            run.finish({})
     return folder
 
 

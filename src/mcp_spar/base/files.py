@@ -60,11 +60,12 @@ def read_text(path: AnyPath, errors: str = "strict") -> str:
 
 def write_whole(path: AnyPath, data: bytes) -> None:
     """Writes through a temporary name, so a kill or a full disk leaves the old file or none."""
-    partial = f"{os.fspath(path)}.{os.getpid()}.partial"
+    real = os.path.realpath(path)  # A link to the file stays a link.
+    partial = f"{real}.{os.getpid()}.partial"
     try:
         with open(partial, "wb") as file:
             file.write(data)
-        os.replace(partial, path)
+        os.replace(partial, real)
     except OSError as error:
         with suppress(OSError):
             os.unlink(partial)

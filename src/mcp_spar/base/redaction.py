@@ -1,25 +1,31 @@
-"""Replaces credentials by fingerprints, so that "the token changed" can still be checked.
+"""Replaces credentials by their fingerprints.
 
 A `Redactor` first learns secrets, from settings and from data, and then removes them wherever
-they turn up. One secret gets one fingerprint however it is escaped. Redact a copy that is about to
-be shown or saved, never a value that is still to be used, and redact before shortening a text.
+they turn up. One secret gets one fingerprint however it is escaped or encoded. Redact a copy that
+is about to be shown or saved, never a value that is still to be used or judged, and redact before
+shortening a text.
 """
 
 import base64
-import hashlib
+import copy
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import unquote
 
 from mcp_spar.base import secret_patterns as patterns
+from mcp_spar.base.fingerprints import fingerprint
 from mcp_spar.base.secret_patterns import FINGERPRINT, WORD_START, Span, without_scheme
 
 # Peers can present any number of credentials, so only the newest of theirs are remembered.
 _MOST_FROM_DATA = 200
+_MOST_NAMES = 10_000
+# Less of a secret than this tells a reader nothing, and is too often there by chance.
+_SHORTEST_PIECE = 5
+_CUT = re.compile(r" ?(?:\.\.\.|…) ?|\n|\\n")
 # Header names are open-ended, so every header that is not known to be harmless is redacted.
 _HARMLESS_HEADERS = re.compile(
     r"accept.*|content-.*|host|origin|user-agent|connection|cache-control|transfer-encoding|allow"
@@ -30,12 +36,6 @@ _HARMLESS_HEADERS = re.compile(
 _VOCABULARY_FIELDS = ("method", "event", "outcome", "protocolVersion", "progressToken", "call")
 _COMMON_WORDS = ("password", "postgres", "required", "optional", "disabled", "localhost")
 _ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
-
-
-def fingerprint(secret: str) -> str:
-    if FINGERPRINT.fullmatch(secret.rpartition(" ")[2]) and secret.count(" ") < 2:
-        return secret
-    return "sha256:" + hashlib.sha256(secret.encode(errors="replace")).hexdigest()[:12]
 
 
 def redact(value: Any) -> Any:
@@ -59,6 +59,20 @@ class Redactor:
         self._known: dict[str, str | None] = {}
         self._from_data: list[str] = []
         self._vocabulary: set[str] = set()
+        self._names: set[str] = set()
+        self._finds_pieces = False
+
+    def with_pieces(self) -> "Redactor":
+        """One that also removes the start or end of a secret where a text was shortened."""
+        other = copy.copy(self)
+        other._finds_pieces = True
+        return other
+
+    def keep_names(self, names: Iterable[str]) -> "Redactor":
+        """These are public. With the password `shop`, a tool is still called `shop_search`."""
+        if len(self._names) < _MOST_NAMES:
+            self._names.update(names)
+        return self
 
     def add(self, secret: str) -> None:
         secret = without_scheme(secret)
@@ -75,8 +89,11 @@ class Redactor:
     def learn(self, value: Any, name: str = "") -> "Redactor":
         """Learns the secrets that a JSON value gives away by their names or their looks."""
         if isinstance(value, dict):
+            if "inputSchema" in value and isinstance(value.get("name"), str):
+                self.keep_names([value["name"]])
+            self.keep_names(map(str, value) if name == "properties" else ())
             for key, item in value.items():
-                self.learn(item, str(key))
+                self.learn(item, patterns.name_of_member(name, key))
         elif isinstance(value, list | tuple):
             for item in value:
                 self.learn(item, patterns.name_of_item(name, item))
@@ -101,6 +118,10 @@ class Redactor:
                 self.add(value)
             elif "://" in value and ("@" in value or "?" in value):
                 self.command([value])
+            elif patterns.is_random_setting(value):
+                self.add(value)
+            elif len(value) < 10_000:
+                self.learn(value)
         return self
 
     def learn_headers(self, headers: Mapping[str, str]) -> None:
@@ -137,7 +158,9 @@ class Redactor:
         """A redacted copy of a JSON value. Without `guesses`, only known secrets are removed."""
         if isinstance(value, dict):
             return {
-                self._key(key): self.value(item, str(key), guesses=guesses)
+                self._key(key): self.value(
+                    item, patterns.name_of_member(name, key), guesses=guesses
+                )
                 for key, item in value.items()
             }
         if isinstance(value, list | tuple):
@@ -195,8 +218,9 @@ class Redactor:
         """Replaces `secrets` and all others. Of two that overlap, the first and longest counts."""
         spans = patterns.spans_in_text(text, self._known) if guesses else ()
         by_look = {(start, end): text[start:end] for start, end in spans}
-        found = {**by_look, **dict(self._known_in(text)), **secrets}
-        if not found:
+        found = {**by_look, **dict(self._known_in(text))}
+        found = {span: s for span, s in found.items() if not self._is_in_a_name(text, span)}
+        if not (found := found | secrets):
             return text
         found |= {match.span(): "" for match in FINGERPRINT.finditer(text)}
         pieces, position = [], 0
@@ -207,11 +231,27 @@ class Redactor:
             position = max(position, end)
         return "".join(pieces) + text[position:]
 
+    def _is_in_a_name(self, text: str, span: Span) -> bool:
+        """A word with digits or signs may be a real key, and is hidden even in a name."""
+        if not self._names or not re.fullmatch(r"[A-Za-z_.-]+", word := text[slice(*span)]):
+            return False
+        return any(
+            name in text[max(span[1] - len(name), 0) : span[0] + len(name)]
+            for name in self._names
+            if word in name
+        )
+
     def _known_in(self, text: str) -> Iterator[tuple[Span, str]]:
         # The oldest come last and so win: "a%40b" is reported as the "a@b" that it encodes.
         for secret, anchor in reversed(tuple(self._known.items())):
             if anchor is not None and anchor in text and secret not in self._vocabulary:
                 yield from ((match.span(), secret) for match in _spellings(secret).finditer(text))
+            if anchor is not None and len(text) >= 8:
+                for sign, form in _in_base64(secret):
+                    if sign in text:
+                        yield from ((match.span(), secret) for match in form().finditer(text))
+                if self._finds_pieces and len(secret) > _SHORTEST_PIECE:
+                    yield from ((span, secret) for span in _pieces_of(secret, text))
             if len(secret) > 16 and secret[:12] in text:  # Another program may have cut it short.
                 cuts = re.finditer(rf"{re.escape(secret[:12])}\S{{0,999}}?(?=\.\.\.|…)", text)
                 yield from ((cut.span(), cut[0]) for cut in cuts if secret.startswith(cut[0]))
@@ -220,6 +260,46 @@ class Redactor:
 def _is_harmless_header(name: str, value: str) -> bool:
     is_listed = _HARMLESS_HEADERS.fullmatch(name.lower())
     return bool(is_listed) and not patterns.is_secret_field(name, value)
+
+
+def _pieces_of(secret: str, text: str) -> Iterator[Span]:
+    """Its start before a cut, and its end after one. A cut is an ellipsis or an end of a line."""
+    for form in {secret, json.dumps(secret, ensure_ascii=False)[1:-1]}:
+        sizes = range(min(len(form) - 1, len(text)), _SHORTEST_PIECE - 1, -1)
+        has_start, has_end = form[:_SHORTEST_PIECE] in text, form[-_SHORTEST_PIECE:] in text
+        cuts = [match.span() for match in _CUT.finditer(text)] if has_start or has_end else []
+        if has_start:
+            for end in (len(text), *(start for start, _ in cuts)):
+                yield from [(end - n, end) for n in sizes if text.endswith(form[:n], 0, end)][:1]
+        if has_end:
+            for start in (0, *(end for _, end in cuts)):
+                yield from [(start, start + n) for n in sizes if text.startswith(form[-n:], start)][
+                    :1
+                ]
+
+
+@lru_cache(maxsize=1024)
+def _in_base64(secret: str) -> Sequence[tuple[str, Callable[[], re.Pattern[str]]]]:
+    """Quick signs of the secret in Base64, at each alignment, with the pattern that confirms them.
+
+    Lines of Base64 may be folded, and then one of the two ends of the secret is still whole.
+    """
+    data, found = secret.encode(errors="replace"), []
+    for lead in range(3) if len(data) >= 6 else ():
+        encoded = base64.b64encode(bytes(lead) + data).decode()
+        core = encoded[(lead * 8 + 5) // 6 : (lead + len(data)) * 8 // 6]
+        size = min(12, len(core) if len(core) < 12 else len(core) // 2)
+        signs = {max(re.split("[+/]", end), key=len) for end in (core[:size], core[-size:])}
+        found += [(sign, partial(_base64_pattern, core)) for sign in signs]
+    return found
+
+
+@lru_cache(maxsize=512)
+def _base64_pattern(core: str) -> re.Pattern[str]:
+    """The character after the core holds the last bits of the secret, so it goes too."""
+    forms = {"+": r"(?:[+-]|%2[bB])", "/": r"(?:\\*/|_|%2[fF])"}
+    fold = r"(?:\r?\n|(?:\\+r)?\\+n)?"
+    return re.compile(rf"{fold.join(forms.get(sign, sign) for sign in core)}[A-Za-z0-9+/]?=*")
 
 
 @lru_cache(maxsize=512)

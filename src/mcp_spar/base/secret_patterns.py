@@ -43,7 +43,7 @@ _TOKEN = re.compile(
     # What follows "Bearer", unless it is a challenge's parameter or a plain word.
     r"(?i:bearer) (?![a-z_]++=)(?=[\w.~+/-]*[\d_.-][\w+/-]|\w{24})([\w.~+/-]{8,}+=*)"
     rf"|(eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+\.[\w-]*|{OWN_TOKEN.pattern})"
-    rf"|{WORD_START}((?:sk-|sk_live_|sk_test_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-)[\w-]{{10,}}"
+    rf"|{WORD_START}((?:sk-|[sr]k_live_|[sr]k_test_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-)[\w-]{{10,}}"
     r"|(?:hf_|ntn_|sbp_|AIza)[\w-]{30,}|AKIA[A-Z0-9]{16}\b)"
     r"|PRIVATE KEY-----([\w\s\\+/=]{40,}+)|://[^/\s:@\"'\\]*+:([^/\s\"'\\]{1,200})@"
     # This steps over what only starts like a JWT, or each "eyJ" in it would be tried in turn.
@@ -51,7 +51,9 @@ _TOKEN = re.compile(
     re.ASCII,
 )
 # Searching for these literals is many times faster than searching with the patterns.
-_TOKEN_STARTS = b"bearer eyj spar_ sk gh github glpat xox hf_ ntn_ sbp_ aiza akia private ://"
+_TOKEN_STARTS = (
+    b"bearer eyj spar_ sk rk_ whsec_ gh github glpat xox hf_ ntn_ sbp_ aiza akia private ://"
+)
 _NAME_STARTS = b"pass secret author api private access credent token cookie assert verif _key _p"
 # A name and its value, in JSON, Python, YAML or shell notation under any layers of escaping.
 _ASSIGNED = re.compile(
@@ -110,6 +112,23 @@ def name_of_item(list_name: str, item: object) -> str:
     name = list_name.removesuffix("s")
     is_secret = isinstance(item, str) and _STRONG_FIELD.search(name[-24:]) and not is_prose(item)
     return name if is_secret else ""
+
+
+def name_of_member(owner: str, key: object) -> str:
+    """In the schema of a parameter such as `api_key`, the default is itself a key."""
+    is_a_value = key in ("default", "const") and _STRONG_FIELD.search(owner[-24:])
+    return owner if is_a_value else str(key)
+
+
+def is_random_setting(value: str) -> bool:
+    """Whether a variable's value looks generated, whatever the variable is called."""
+    if not re.fullmatch(r"[\w+/=.~:-]{20,4000}", value, re.ASCII) or os.path.exists(value):
+        return False
+    if value.startswith("/") and os.path.exists("/" + value.split("/")[1]):
+        return False
+    runs = re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", value)
+    words = re.findall(r"[A-Za-z0-9]+", value)
+    return bool(RANDOM_WORD.search(value)) or 5 * (len(runs) - len(words)) >= len(value)
 
 
 def is_secret_setting(name: str, value: str) -> bool:

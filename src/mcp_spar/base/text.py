@@ -3,10 +3,19 @@
 import re
 from collections.abc import Sequence
 
+from mcp_spar.base.markers import MARKER
+
 # Controls other than tab and newline, direction overrides, the BOM, and code points that UTF-8 or
 # XML cannot carry.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+)
+
+_VOLATILE = re.compile(
+    r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{12,64}\b"  # ids
+    r"|(?:(?<=127\.0\.0\.1:)|(?<=localhost:)|(?<=port\": )|(?<=port\":))\d{2,5}"
+    r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]{0,16}|\b\d{1,9}(?:\.\d{1,9})? ?(?:seconds|ms|s)\b"
+    r"|mcp-spar-\w{8}\b|" + MARKER.pattern
 )
 
 
@@ -22,6 +31,11 @@ def excerpt(text: str, length: int = 200) -> str:
     """One line of at most `length` characters."""
     line = " ".join(text[: 20 * length].split())
     return line if len(line) <= length else line[: length - 3] + "..."
+
+
+def steady(text: str) -> str:
+    """The text with a `*` for what differs in every run: ids, ports, times and markers."""
+    return _VOLATILE.sub("*", text)
 
 
 def shared_start(first: str, second: str) -> int:

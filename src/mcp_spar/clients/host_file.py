@@ -11,6 +11,7 @@ import msgspec
 
 from mcp_spar.base.errors import InputError, WorkError, unknown_name
 from mcp_spar.base.files import read_text
+from mcp_spar.base.shell import filled_command
 from mcp_spar.clients import install
 from mcp_spar.clients.agents.driver import AgentDriver
 from mcp_spar.clients.agents.offers import AgentAnswerReader
@@ -120,7 +121,8 @@ class FileHost(Client):
         env["PATH"] += os.pathsep + os.path.dirname(self._program)
         env |= model_variables(model, {})
         env |= {name: filled(value) for name, value in self._described.env.items()}
-        command = [self._program, *map(filled, self._described.command[1:])]
+        placeholders = {f"{{{name}}}": value for name, value in values.items()}
+        command = [self._program, *filled_command(self._described.command, placeholders)[1:]]
         setup = HostSetup(conversation, command, env, home, work, model)
         for name, text in self._described.files.items():
             setup.write(name, filled(text))

@@ -7,6 +7,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, ParamSpec
 
 from mcp_spar.base.errors import InputError
+from mcp_spar.base.redaction import Redactor
 from mcp_spar.embedded.server import Server, serve
 
 if TYPE_CHECKING:
@@ -40,6 +41,13 @@ class Spar:
     def verifiers(self) -> list[Callable[[], None]]:
         """Models come first, since a call that was never made explains a rule that never fired."""
         return [model.verify for model in self.models] + [server.verify for server in self.servers]
+
+    def model_transcripts(self) -> list[str]:
+        """A model may be told a secret that only one of the servers knows."""
+        redactor = Redactor().with_pieces()
+        for server in self.servers:
+            server._add_secrets(redactor)
+        return [redactor.text(model.transcript()) for model in self.models]
 
     def close(self) -> None:
         while self._variables_before:

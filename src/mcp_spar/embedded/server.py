@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.base.files import write_whole
+from mcp_spar.base.redaction import Redactor
 from mcp_spar.embedded.arguments import (
     RuleLike,
     ScenarioLike,
@@ -233,6 +234,9 @@ class Server:
     def trace(self) -> list[Json]:
         """Every entry so far, as a trace file would hold it."""
         return self._evidence.entries()
+
+    def _add_secrets(self, redactor: Redactor) -> Redactor:
+        return self._launch.add_secrets(redactor)
 
     def transcript(self) -> str:
         return f"{transcript(Traffic(self.trace()).entries)}\n{self._failures.report}".rstrip()

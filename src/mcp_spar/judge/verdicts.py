@@ -44,22 +44,29 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     is_habit: bool = False
 
 
-class Judged(msgspec.Struct, frozen=True, kw_only=True):
+class Judgement(msgspec.Struct, frozen=True, kw_only=True):
     """`reason` explains a cell that has no checks: one that does not apply or could not run.
 
     `observed` has each part that the server sent: False if the client does not show its copy.
     """
 
-    record: Record
-    scenario: Scenario
-    traffic: Traffic
     verdict: str
-    revision: str | None = None
     reason: str | None = None
     checks: list[CheckResult] = []
     impact: str = "none"
     differences: list[Difference] = []
     observed: dict[str, bool] = {}
+
+
+class Judged(Judgement, frozen=True, kw_only=True):
+    record: Record
+    scenario: Scenario
+    traffic: Traffic
+    revision: str | None = None
+
+    @property
+    def judgement(self) -> Judgement:
+        return Judgement(**{name: getattr(self, name) for name in Judgement.__struct_fields__})
 
     @property
     def wire(self) -> list[TracedExchange]:
@@ -76,11 +83,15 @@ class Judged(msgspec.Struct, frozen=True, kw_only=True):
 
 def judge(record: Record) -> Judged:
     scenario = from_json(record.definition, f"The record of {record.scenario}")
-    traffic = Traffic(record.trace)
-    record = with_agent_outcomes(record, traffic)
+    traffic = Traffic(record.trace, is_exact=record.is_exact)
+    if record.judgement is None:
+        record = with_agent_outcomes(record, traffic)
     cell = Judged(
         record=record, scenario=scenario, traffic=traffic, verdict="n/a", revision=traffic.revision
     )
+    if record.judgement is not None:
+        saved = msgspec.convert(record.judgement, Judgement)
+        return msgspec.structs.replace(cell, **msgspec.structs.asdict(saved))
     if reason := record.skipped or _why_not_applicable(cell):
         return msgspec.structs.replace(cell, reason=reason)
     if record.problem:

@@ -61,6 +61,12 @@ class BadReply(McpFailure):
         self.reply = reply
 
 
+class PastALimit(BadReply):
+    """An answer that may be legal, and is more than we read."""
+
+    fix = "Send less at once, or flatten the value. Many clients have limits near ours."
+
+
 class BadHandshake(BadReply):
     pass
 

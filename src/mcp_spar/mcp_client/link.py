@@ -12,11 +12,11 @@ from typing import Any
 from mcp_spar.base import limits
 from mcp_spar.mcp_client import messages
 from mcp_spar.mcp_client.evidence import KEPT_CHARACTERS, ConnectionLog, LoggedMessage, keep
-from mcp_spar.mcp_client.failures import BadReply, McpFailure
+from mcp_spar.mcp_client.failures import BadReply, McpFailure, PastALimit
 from mcp_spar.mcp_client.peer import Answer, RpcPeer
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
-from mcp_spar.protocol.lenient import NOT_JSON, LenientLines
+from mcp_spar.protocol.lenient import NOT_JSON, TOO_DEEP, LenientLines
 from mcp_spar.protocol.revisions import Revision
 
 Headers = Mapping[str, str]
@@ -25,7 +25,11 @@ MOST_BACKGROUND_TASKS = 100
 
 
 def too_large() -> BadReply:
-    return BadReply(f"it is over the limit of {limits.MESSAGE_BYTES // 2**20} MiB")
+    return PastALimit(f"it is over the limit of {limits.MESSAGE_BYTES // 2**20} MiB")
+
+
+def too_deep() -> BadReply:
+    return PastALimit(f"its JSON is nested deeper than the limit of {limits.JSON_DEPTH} levels")
 
 
 class Link(RpcPeer):
@@ -124,14 +128,15 @@ class Link(RpcPeer):
         if self.lenient is None:
             return self._receive_whole(data)
         for raw, value in self.lenient.feed(data):
-            self._receive_whole(raw if value is NOT_JSON else jsonrpc.encode(value))
+            self._receive_whole(raw if value in (NOT_JSON, TOO_DEEP) else jsonrpc.encode(value))
 
     def _receive_whole(self, data: bytes) -> None:
         try:
             value = jsonrpc.decode(data)
+        except jsonrpc.TooDeep:
+            return self.fail_waiting(too_deep())
         except RpcError:
-            self._note_noise(data)
-            return
+            return self._note_noise(data)
         for item in value if isinstance(value, list) and value else [value]:
             try:
                 message = self.parse(item)

@@ -1,6 +1,7 @@
 """The stdio transport: a child process, and one message a line."""
 
 import asyncio
+import os
 import shutil
 from collections.abc import Sequence
 
@@ -12,6 +13,7 @@ from mcp_spar.mcp_client.link import Headers, Link, too_large
 from mcp_spar.mcp_client.peer import Answer
 from mcp_spar.mcp_client.target import StdioTarget
 from mcp_spar.process.child import Child
+from mcp_spar.process.cleanup import shared_cleanup
 from mcp_spar.protocol.framing import LineSplitter
 
 EXIT_GRACE_SECONDS = 2.0
@@ -33,9 +35,10 @@ class StdioLink(Link):
 
     async def open(self) -> None:
         program, *arguments = self._target.command
-        env = self._target.env
+        env = {**(os.environ if self._target.env is None else self._target.env)}
+        env |= shared_cleanup().mark()
         if system.WINDOWS:  # There `npx` is `npx.cmd`, which only a search finds.
-            program = shutil.which(program, path=env.get("PATH") if env else None) or program
+            program = shutil.which(program, path=env.get("PATH")) or program
         try:
             self._child = await Child.start([program, *arguments], env, self._target.cwd)
         except WorkError as error:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from mcp_spar.base.errors import WorkError
 from mcp_spar.process.activity import wait_patiently
 from mcp_spar.process.cleanup import CleanupProcess, shared_cleanup
 
-# What a program needs to start at all, and nothing that could hold a credential.
 CA_FILE = "ca.pem"
 _CA_VARIABLES = (
     "SSL_CERT_FILE",
@@ -21,8 +20,10 @@ _CA_VARIABLES = (
     "REQUESTS_CA_BUNDLE",
     "CODEX_CA_CERTIFICATE",
 )
+# What a program needs to start at all, and nothing that could hold a credential.
 _INHERITED = ("LANG", "LC_ALL", "TZ", "SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT")
 _ORPHAN_POLLS = 50
+_PROMPT_SECONDS = 1.0
 
 
 class Output:
@@ -58,15 +59,21 @@ class Child:
         stdout: asyncio.StreamReader,
         stderr: asyncio.StreamReader | None,
         process: asyncio.subprocess.Process | None = None,
+        on_stderr: Callable[[bytes], Awaitable[None]] | None = None,
     ) -> None:
-        """`process` is None for a child of a fork server, whose exit code we cannot read."""
+        """`process` is None for a child of a fork server, whose exit code we cannot read.
+
+        With `on_stderr`, stderr is handed over in whole lines and is not kept.
+        """
         self.pid = pid
         self.stdin = stdin
         self.stdout = stdout
         self.stderr = Output()
         self.orphans: list[int] = []
         self._process = process
-        self._draining = asyncio.create_task(self.stderr.drain(stderr))
+        self._draining = asyncio.create_task(
+            _by_lines(stderr, on_stderr) if stderr and on_stderr else self.stderr.drain(stderr)
+        )
         self._descendants: set[psutil.Process] = set()
         self._handle: psutil.Process | None = None
         self._killed = False
@@ -82,7 +89,7 @@ class Child:
         cwd: str | Path | None = None,
         pass_fds: Sequence[int] = (),
         *,
-        share_stderr: bool = False,
+        on_stderr: Callable[[bytes], Awaitable[None]] | None = None,
     ) -> "Child":
         pipe = asyncio.subprocess.PIPE
         try:
@@ -90,7 +97,7 @@ class Child:
                 *command,
                 stdin=pipe,
                 stdout=pipe,
-                stderr=None if share_stderr else pipe,
+                stderr=pipe,
                 env=env,
                 cwd=cwd,
                 pass_fds=pass_fds,
@@ -101,7 +108,7 @@ class Child:
             reason = getattr(error, "strerror", None) or error
             raise WorkError(f"Cannot start {command[0]}: {reason}. Check the command.") from error
         assert process.stdin and process.stdout
-        return cls(process.pid, process.stdin, process.stdout, process.stderr, process)
+        return cls(process.pid, process.stdin, process.stdout, process.stderr, process, on_stderr)
 
     @property
     def exit_code(self) -> int | None:
@@ -168,6 +175,23 @@ class Child:
             if not self.orphans:
                 return
             await asyncio.sleep(0.02)
+
+
+async def _by_lines(stream: asyncio.StreamReader, take: Callable[[bytes], Awaitable[None]]) -> None:
+    """A prompt has no line end, so what is held is also handed over after a pause."""
+    held = b""
+    while not stream.at_eof():
+        try:
+            data = await asyncio.wait_for(stream.read(65536), _PROMPT_SECONDS if held else None)
+        except TimeoutError:
+            data = b""
+        held += data
+        end = held.rfind(b"\n") + 1 if data and len(held) < limits.MESSAGE_BYTES else len(held)
+        if end:
+            await take(held[:end])
+            held = held[end:]
+    if held:
+        await take(held)
 
 
 def is_alive(process: psutil.Process | None) -> bool:

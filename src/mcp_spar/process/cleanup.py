@@ -3,10 +3,14 @@
 Over a pipe that only we hold, it is told to watch or forget a process id or a scratch folder. The
 pipe closes however we end, even by SIGKILL or an `exit` fault. The clean-up process then ends each
 process that is still listed, and removes each folder.
+
+A server's daemon leaves the server's group and tree, but inherits its environment. So a server is
+given a variable of a unique name, the *mark*, by which its daemons are found when we end.
 """
 
 import atexit
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -25,8 +29,9 @@ _SECONDS_TO_LEAVE = 0.3
 
 class CleanupProcess:
     def __init__(self) -> None:
+        self._mark, self._has_marked = f"MCP_SPAR_STARTED_{os.urandom(8).hex()}", False
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", __name__, self._mark],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -43,10 +48,17 @@ class CleanupProcess:
         self._watched.discard(item)
         self._send("-", item)
 
+    def mark(self) -> dict[str, str]:
+        """What to add to the environment of a server, so that its daemons end when we do."""
+        self._has_marked = True
+        return {self._mark: "1"}
+
     def finish(self) -> None:
         """Closes the pipe, which starts the clean-up, and waits until that is done."""
         assert self._process.stdin is not None
         if not self._watched:
+            if self._has_marked:
+                _end_marked(self._mark)
             self._process.kill()  # It may still be starting, and would find nothing to do.
         self._process.stdin.close()
         self._process.wait()
@@ -66,9 +78,9 @@ def shared_cleanup() -> CleanupProcess:
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
+def scratch_folder(parent: str | None = None) -> Iterator[Path]:
     """A new temporary folder, which goes after the block even if we are killed in it."""
-    folder = tempfile.TemporaryDirectory(prefix="mcp-spar-", ignore_cleanup_errors=True)
+    folder = tempfile.TemporaryDirectory(prefix="mcp-spar-", dir=parent, ignore_cleanup_errors=True)
     shared_cleanup().watch(folder.name)
     try:
         yield Path(folder.name)
@@ -89,9 +101,17 @@ def _watch_until_pipe_closes() -> None:
             with suppress(psutil.Error):
                 watched[item] = psutil.Process(item)
     _end_processes({item: process for item, process in watched.items() if isinstance(item, int)})
+    _end_marked(sys.argv[1])
     for item in watched:
         if isinstance(item, str):
             shutil.rmtree(item, ignore_errors=True)
+
+
+def _end_marked(mark: str) -> None:
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if mark in process.environ():
+                process.kill()
 
 
 def _end_processes(watched: dict[int, psutil.Process | None]) -> None:

@@ -65,6 +65,10 @@ class ParseError(RpcError):
         return self.message
 
 
+class TooDeep(ParseError):
+    """JSON that is well formed, as far as it was read, but nested past our limit."""
+
+
 class Message(msgspec.Struct, frozen=True, gc=False):
     """A well-formed message. A notification has no `id`; a response has no `method`."""
 
@@ -162,7 +166,7 @@ def _invalid(reason: str) -> RpcError:
 
 
 def _too_deep(depth: int) -> ParseError:
-    return ParseError(b"", f"nested deeper than {depth} levels")
+    return TooDeep(b"", f"nested deeper than {depth} levels")
 
 
 def _refuse_constant(name: str) -> None:

@@ -10,9 +10,10 @@ import re
 from typing import Any
 
 from mcp_spar.base import limits
-from mcp_spar.protocol.jsonrpc import PARSE_ERROR, RpcError, decode, encode
+from mcp_spar.protocol.jsonrpc import RpcError, TooDeep, decode, encode
 
 NOT_JSON: Any = object()
+TOO_DEEP: Any = object()
 
 _ESCAPE = re.compile(rb"\\.")
 
@@ -29,7 +30,7 @@ def decode_leniently(data: bytes, depth: int = limits.JSON_DEPTH) -> Any:
     try:
         return decode(encode(value), depth)
     except RecursionError:
-        raise RpcError(PARSE_ERROR, "Parse error: nested too deeply.", status=400) from None
+        raise TooDeep(b"", f"nested deeper than {depth} levels") from None
 
 
 def as_text(data: bytes) -> str:
@@ -42,7 +43,8 @@ def as_text(data: bytes) -> str:
 
 
 class LenientLines:
-    """Turns lines into pairs of raw bytes and value. The value is `NOT_JSON` for anything else.
+    """Turns lines into pairs of raw bytes and value. The value is `NOT_JSON` or `TOO_DEEP` if
+    there is none.
 
     A line that opens an object and does not close it is held until the object is whole. A line
     that cannot continue it gives it up, so a stray `{` in a log costs no later message.
@@ -86,5 +88,5 @@ class LenientLines:
     def _value(self, data: bytes) -> Any:
         try:
             return decode_leniently(data, self._depth)
-        except RpcError:
-            return NOT_JSON
+        except RpcError as error:
+            return TOO_DEEP if isinstance(error, TooDeep) else NOT_JSON

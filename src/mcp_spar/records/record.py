@@ -54,6 +54,9 @@ class Record(msgspec.Struct, kw_only=True):
     `definition` is the scenario as served; `repeat` is the command that runs this cell again.
     `leftovers` counts the stdio servers that were still running after the client had gone.
     `inputs` is a digest of all that went into the cell, by which `run --resume` knows it again.
+
+    A record `is_exact` if redaction has changed none of its findings. Where redaction would have,
+    `judgement` has the findings of what really happened.
     """
 
     format: int = FORMAT
@@ -77,6 +80,8 @@ class Record(msgspec.Struct, kw_only=True):
     trace: list[Json] = []
     inputs: str = ""
     neighbour_trace: list[Json] = []
+    is_exact: bool = False
+    judgement: Json | None = None
 
     @property
     def traits(self) -> Traits:

@@ -12,6 +12,7 @@ def redacted(record: Record, redactor: Redactor) -> Record:
     """A copy without the secrets that `redactor` knows, or that any part of it gives away."""
     data = msgspec.to_builtins(record, enc_hook=str)
     data["trace"] = [{k: v for k, v in entry.items() if k != "wire"} for entry in data["trace"]]
+    redactor.keep_names([record.client, record.scenario])
     repeat = redactor.learn(data).command(data["repeat"])
     trace = [redactor.entry(entry) for entry in data.pop("trace")]
     neighbours = [redactor.entry(entry) for entry in data.pop("neighbour_trace")]
@@ -20,9 +21,3 @@ def redacted(record: Record, redactor: Redactor) -> Record:
     return msgspec.convert(
         {**redactor.value({**data, "repeat": repeat}), **names, **traces}, Record
     )
-
-
-def redacted_if_old(record: Record) -> Record:
-    """Early releases left secrets in the command, the scenario and the client's stderr."""
-    outline = msgspec.structs.replace(record, trace=[], steps=[])
-    return record if redacted(outline, Redactor()) == outline else redacted(record, Redactor())

@@ -1,38 +1,35 @@
 """A run's folder: `run.json`, one file a cell under `records/`, and the reports.
 
-Each file appears whole or not at all, and nothing is replaced that mcp-spar did not write.
+Records are saved as they come, so that a killed run can go on. While the folder holds an earlier
+run they wait in `records/set-aside/`, and take its place together with the new reports.
 """
 
 import os
 import re
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 import msgspec
 
-from mcp_spar.base import system
 from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.base.files import read_text, write_whole
+from mcp_spar.base.output_folder import OutputFolder, read_manifest
 from mcp_spar.base.version import VERSION
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 from mcp_spar.records.record import FORMAT, Record, refuse_newer_format
-from mcp_spar.records.redaction import redacted_if_old
+from mcp_spar.records.upgrade import files_of_unlisted_folder, upgraded
 from mcp_spar.trace.entries import is_entry
 
 T = TypeVar("T")
 
 _MANIFEST = "run.json"
-_LOCK = ".mcp-spar.lock"
 _SET_ASIDE = "records/set-aside"
 _RECORD_START = re.compile(rb'\{"format":\d+,"client":')
-_REPORT_STARTS = {
-    "results.json": re.compile(rb'\{\s*"format": ?\d+,\s*"complete":'),
-    "report.html": re.compile(rb'<!doctype html>\s*<html lang="en" data-generator="mcp-spar">'),
-}
+REPORT_FILES = ("results.json", "report.html")
 _MOST_FOLDERS_DOWN = 3
 
 
@@ -58,10 +55,7 @@ class _Outline(msgspec.Struct, frozen=True):
 
 
 class RunFolder:
-    """A folder that one run holds, from when it is made until `close`.
-
-    An earlier run in it stays as it is until `save` is given a cell that really ran.
-    """
+    """A folder that one run holds, from when it is made until `close`."""
 
     def __init__(
         self,
@@ -69,35 +63,33 @@ class RunFolder:
         planned: int,
         shard: str | None = None,
         whole: Sequence[object] = (),
+        reports: Iterable[str] = REPORT_FILES,
     ) -> None:
         """Without a `path` it makes a new dated folder.
 
-        `whole` names the cells of all shards, so that a merge can match them up.
+        `whole` names the cells of all shards, so that a merge can match them up. `reports` names
+        the files that `finish` will be given.
         """
-        manifest = {"format": FORMAT, "tool": "mcp-spar", "version": VERSION, "planned": planned}
+        self._facts: Json = {"format": FORMAT, "version": VERSION, "planned": planned}
         if shard:
-            manifest["shard"] = [int(number) for number in shard.split("/")]
+            self._facts["shard"] = [int(number) for number in shard.split("/")]
         if whole:
-            manifest["plan"] = f"{zlib.crc32(encode(whole)):08x}"
-        self._manifest = manifest
-        self._waiting: list[Record] = []
+            self._facts["plan"] = f"{zlib.crc32(encode(whole)):08x}"
         self._is_resumed = False
-        self._kept: set[Path] = set()
-        if path is not None and path.exists() and not path.is_dir():
-            raise InputError(f"--out {path} is a file. Name a folder.")
+        # The file of each record of this run, by the place where it belongs.
+        self._saved: dict[Path, Path] = {}
+        self._unsaved: list[Record] = []
+        self.output = OutputFolder(path or _dated_folder(), _MANIFEST, files_of_unlisted_folder)
+        self.path = self.output.path
         try:
-            self.path = path or _dated_folder()
-            self.path.mkdir(parents=True, exist_ok=True)
-            self._lock = _locked(self.path)
-        except OSError as error:
-            raise WorkError(
-                f"Cannot write to {path or 'spar-runs'}: {error.strerror}. Choose another --out."
-            ) from None
-        try:
-            _refuse_foreign_files(self.path)
-            self.holds_earlier_run = any(_ran(_outline(file)) for file in self._record_files())
-            if not self.holds_earlier_run:
-                self.replace_earlier_run()
+            advice = "Choose another --out, or upgrade mcp-spar."
+            refuse_newer_format(self.output.manifest, self.path, advice)
+            self.output.claim([*reports, *(() if self.output.manifest else ("records",))])
+            files = self._record_files()
+            self.holds_earlier_run = any(_ran(_outline(file)) for file in files)
+            self._writes_in_place = not (files or any(map(self.output.owns, reports)))
+            if self._writes_in_place:
+                self.output.replace({}, self._facts)
         except BaseException:
             self.close()
             raise
@@ -110,62 +102,64 @@ class RunFolder:
             with suppress(InputError):  # The cell of a damaged record is run again.
                 record = _read_record(file)
                 if not record.problem and (cell := cell_of(record)) is not None:
-                    if found.setdefault(cell, record) is not record:
-                        continue
-                    if file == self.path / record_path(record):
-                        self._kept.add(file)
-                    else:
-                        self._waiting.append(record)
-        if any(map(_ran, found.values())) or not self.holds_earlier_run:
-            self.replace_earlier_run()
+                    if found.setdefault(cell, record) is record:
+                        self._saved[self.path / record_path(record)] = file
+                        self.holds_earlier_run &= not _ran(record)
         return found
 
     def save(self, record: Record) -> None:
-        if self.holds_earlier_run:
-            self._waiting.append(record)
-            if _ran(record):
-                self.replace_earlier_run()
-            return
-        file = self.path / record_path(record)
-        # A power cut can leave one of our files empty.
-        is_ours = _starts(file, _RECORD_START) or (file.is_file() and not file.stat().st_size)
-        if os.path.lexists(file) and not is_ours:
-            raise InputError(f"{file} is not from mcp-spar. Choose another --out.")
-        write_whole(file, encode(record))
+        """`holds_earlier_run` ends with the first cell that really ran."""
+        self.holds_earlier_run &= not _ran(record)
+        self._unsaved.append(record)
+        while self._unsaved and not self.holds_earlier_run:
+            self._write(self._unsaved.pop())
 
     def discard(self, record: Record) -> None:
         """Undoes `save`, for a record that is about to be saved under another name."""
-        if self.holds_earlier_run:
-            self._waiting = [other for other in self._waiting if other is not record]
-        elif _starts(file := self.path / record_path(record), _RECORD_START):
+        self._unsaved = [other for other in self._unsaved if other is not record]
+        if file := self._saved.pop(self.path / record_path(record), None):
             file.unlink()
 
-    def replace_earlier_run(self) -> None:
-        for name in _REPORT_STARTS:
-            (self.path / name).unlink(missing_ok=True)
-        for file in set(self._record_files()) - self._kept:
-            if self._is_resumed and _ran(outline := _outline(file)):
+    def finish(self, reports: Mapping[str, bytes]) -> None:
+        """Puts the saved records and these files in place of all that the folder held."""
+        while self._unsaved:
+            self._write(self._unsaved.pop())
+        moves: list[tuple[Path, Path | None]] = []
+        for file in sorted({*self._record_files()} - {*self._saved.values()}):
+            if not (self._is_resumed and _ran(outline := _outline(file))):
+                moves.append((file, None))
+            elif file.parent != self.path / _SET_ASIDE:
                 # A later --resume may want this cell again, as after a mistyped option.
-                if not file.parent.samefile(_made(self.path / _SET_ASIDE)):
-                    file.replace(self.path / _SET_ASIDE / f"{file.stem}.{outline.inputs}.json")
-            else:
-                file.unlink()
-        self.write(_MANIFEST, encode(self._manifest))
-        _made(self.path / "records")
-        self.holds_earlier_run = False
-        while self._waiting:
-            self.save(self._waiting.pop(0))
-
-    def write(self, name: str, data: bytes) -> None:
-        write_whole(self.path / name, data)
+                aside = self.path / _SET_ASIDE / f"{file.stem}.{outline.inputs}.json"
+                moves.append((file, aside))
+        # The new files leave their waiting places first, which the old ones may then take.
+        waiting = {place: file for place, file in self._saved.items() if file != place}
+        parked = {place: file.with_suffix(".moving") for place, file in waiting.items()}
+        leaving = [(waiting[place], file) for place, file in parked.items()]
+        arriving = [(file, place) for place, file in parked.items()]
+        self.output.replace(reports, self._facts, [*leaving, *moves, *arriving])
+        with suppress(OSError):
+            (self.path / _SET_ASIDE).rmdir()
 
     def close(self) -> None:
-        with suppress(OSError):  # Windows cannot remove an open file. The next run reuses it.
-            (self.path / _LOCK).unlink()
-        self._lock.close()
+        self.output.close()
+
+    def _write(self, record: Record) -> None:
+        file = place = self.path / record_path(record)
+        # A power cut can leave one of our files empty.
+        is_ours = _starts(place, _RECORD_START) or (place.is_file() and not place.stat().st_size)
+        if os.path.lexists(place) and not is_ours:
+            raise InputError(f"{place} is not from mcp-spar. Choose another --out.")
+        if not self._writes_in_place:
+            file = self.path / _SET_ASIDE / f"{place.stem}.{record.inputs}.json"
+        with suppress(OSError):  # The write below reports what is wrong.
+            file.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(file, encode(record))
+        self._saved[place] = file
 
     def _record_files(self) -> list[Path]:
-        files = [*self.path.glob("records/*.json"), *self.path.glob(f"{_SET_ASIDE}/*.json")]
+        """Those that wait come first, since they are the newest."""
+        files = [*self.path.glob(f"{_SET_ASIDE}/*.json"), *self.path.glob("records/*.json")]
         return [file for file in files if _starts(file, _RECORD_START)]
 
 
@@ -179,9 +173,9 @@ def record_path(record: Record) -> str:
 
 def find_runs(path: Path, depth: int = _MOST_FOLDERS_DOWN) -> list[Path]:
     """The run that `path` is or names a report of, or else the runs in the folders below it."""
-    if path.name in (_MANIFEST, *_REPORT_STARTS) and path.is_file():
+    if path.name in (_MANIFEST, *REPORT_FILES) and path.is_file():
         path, depth = path.parent, 0
-    if _manifest(path) is not None or (
+    if read_manifest(path / _MANIFEST) is not None or (
         (path / _MANIFEST).is_file() and (path / "records").is_dir()
     ):
         return [path]
@@ -190,7 +184,7 @@ def find_runs(path: Path, depth: int = _MOST_FOLDERS_DOWN) -> list[Path]:
 
 
 def open_run(folder: Path) -> SavedRun:
-    data = _manifest(folder)
+    data = read_manifest(folder / _MANIFEST)
     if data is None and (folder / _MANIFEST).exists() and (folder / "records").is_dir():
         raise InputError(f"{folder / _MANIFEST} is damaged. Restore it, or run again.")
     if data is None:
@@ -225,40 +219,7 @@ def _read_record(path: Path) -> Record:
     except (RpcError, msgspec.ValidationError) as error:
         reason = str(error).rstrip(".")
         raise InputError(f"{path} is damaged ({reason}). Restore it or remove it.") from None
-    return redacted_if_old(record)
-
-
-def _manifest(folder: Path) -> Json | None:
-    try:
-        data = decode(read_text(folder / _MANIFEST).encode())
-    except (InputError, RpcError):
-        return None
-    return data if isinstance(data, dict) and data.get("tool") == "mcp-spar" else None
-
-
-def _locked(folder: Path) -> BinaryIO:
-    """The system releases the lock however the run ends, so a killed run blocks nobody."""
-    while True:
-        lock = (folder / _LOCK).open("ab")
-        if not system.try_lock(lock.fileno()):
-            lock.close()
-            raise InputError(
-                f"Another run is writing to {folder}. Wait for it, or choose another --out."
-            )
-        with suppress(FileNotFoundError):
-            if os.path.samestat(os.fstat(lock.fileno()), os.stat(folder / _LOCK)):
-                return lock
-        lock.close()  # The run before this one removed the file as it ended.
-
-
-def _refuse_foreign_files(path: Path) -> None:
-    manifest = _manifest(path)
-    refuse_newer_format(manifest, path, "Choose another --out, or upgrade mcp-spar.")
-    for name in (_MANIFEST, "records", *_REPORT_STARTS):
-        start = _REPORT_STARTS.get(name)
-        is_ours = manifest is not None and (start is None or _starts(path / name, start))
-        if os.path.lexists(path / name) and not is_ours:
-            raise InputError(f"{path / name} is not from mcp-spar. Choose another --out.")
+    return upgraded(record)
 
 
 def _outline(file: Path) -> _Outline:
@@ -272,11 +233,6 @@ def _ran(record: Record | _Outline) -> bool:
     return not record.skipped and not record.problem
 
 
-def _made(folder: Path) -> Path:
-    folder.mkdir(exist_ok=True)
-    return folder
-
-
 def _starts(path: Path, start: re.Pattern[bytes]) -> bool:
     if not path.is_file():
         return False
@@ -288,7 +244,10 @@ def _dated_folder() -> Path:
     stamp, attempt = time.strftime("%Y-%m-%d-%H%M%S"), 1
     while True:
         path = Path("spar-runs", stamp if attempt == 1 else f"{stamp}-{attempt}")
-        with suppress(FileExistsError):
+        try:
             path.mkdir(parents=True)
             return path
-        attempt += 1
+        except FileExistsError:
+            attempt += 1
+        except OSError as error:
+            raise WorkError(f"Cannot write to {path}: {error.strerror}. Add --out DIR.") from None

@@ -4,14 +4,12 @@ Only a move between graded verdicts is `worse` or `better`: a cell that became i
 has merely `changed`. Ports, ids, times and markers differ in every run, and are not changes.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 import msgspec
 
-from mcp_spar.base.markers import MARKER
-from mcp_spar.base.text import count_of, excerpt, shared_start
+from mcp_spar.base.text import count_of, excerpt, shared_start, steady
 from mcp_spar.judge.checks.base import WORST_FIRST, worst
 from mcp_spar.judge.verdicts import Judged
 from mcp_spar.records.record import StepRecord
@@ -28,12 +26,6 @@ from mcp_spar.report.tool_lists import tool_list_changes
 
 KINDS = ("worse", "better", "changed", "reworded")
 _SEVERITY = {"pass": 0, "info": 0, "warn": 1, "fail": 2}
-_VOLATILE = re.compile(
-    r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{12,64}\b"  # ids
-    r"|(?:(?<=127\.0\.0\.1:)|(?<=localhost:)|(?<=port\": )|(?<=port\":))\d{2,5}"
-    r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]{0,16}|\b\d{1,9}(?:\.\d{1,9})? ?(?:seconds|ms|s)\b"
-    r"|mcp-spar-\w{8}\b|" + MARKER.pattern
-)
 _CONTEXT = 60
 
 
@@ -145,7 +137,7 @@ def _change(before: Judged, after: Judged) -> CellChange | None:
     both_ran = not before.reason and not after.reason
     differences = list(_differences(before, after)) if both_ran else []
     wording = _wording(before, after) if both_ran else None
-    if after.reason and _steady(after.reason) != _steady(before.reason or ""):
+    if after.reason and steady(after.reason) != steady(before.reason or ""):
         differences.append(after.reason)
     old, new = _SEVERITY.get(before.verdict), _SEVERITY.get(after.verdict)
     if old is not None and new is not None and old != new:
@@ -169,7 +161,7 @@ def _differences(before: Judged, after: Judged) -> Iterator[str]:
             yield f"{name}: {was} -> {now}. {''.join(reasons[:1])}".rstrip()
     if before.verdict == after.verdict and before.impact != after.impact:
         yield f"impact: {before.impact} -> {after.impact}."
-    yield from tool_list_changes(before, after, _steady)
+    yield from tool_list_changes(before, after, steady)
     was_sent, is_sent = channels_of(before), channels_of(after)
     for name, arrived in is_sent.items():
         if was_sent.get(name, arrived) != arrived:
@@ -180,7 +172,7 @@ def _differences(before: Judged, after: Judged) -> Iterator[str]:
             yield f"{title}: {old_step.outcome} -> {new_step.outcome}."
         elif not new_step.number:
             was, now = (
-                _steady(_opening_error(cell, done))
+                steady(_opening_error(cell, done))
                 for cell, done in ((before, old_step), (after, new_step))
             )
             if was != now:
@@ -203,7 +195,7 @@ def _opening_error(cell: Judged, done: StepRecord) -> str:
 
 def _wording(before: Judged, after: Judged) -> Wording | None:
     for old_step, new_step in _paired_steps(before, after):
-        old, new = _steady(_passed_on(old_step)), _steady(_passed_on(new_step))
+        old, new = steady(_passed_on(old_step)), steady(_passed_on(new_step))
         if old != new:
             first = shared_start(old, new)
             start = first - _CONTEXT if first > 2 * _CONTEXT else 0
@@ -217,10 +209,6 @@ def _passed_on(done: StepRecord) -> str:
     seen = done.answer.seen if done.number or done.outcome != "result" else ""
     told = done.answer.told_user
     return f"{seen} The user was told: {told}".lstrip() if told and told != seen else seen
-
-
-def _steady(text: str) -> str:
-    return _VOLATILE.sub("*", text)
 
 
 def _paired_steps(before: Judged, after: Judged) -> Iterator[tuple[StepRecord, StepRecord]]:

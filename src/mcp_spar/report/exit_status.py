@@ -5,14 +5,18 @@ a run. An inconclusive cell neither confirms an entry nor makes it stale.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 import msgspec
+from msgspec.structs import replace
 
-from mcp_spar.base.text import count_of, printable
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.base.text import count_of, printable, steady
+from mcp_spar.judge.verdicts import CheckResult, Judged
 from mcp_spar.records.baseline import Baseline, BaselineEntry
 from mcp_spar.report.contents import Contents
+
+_MOST_PLACES = 10
 
 
 class ExitStatus(msgspec.Struct, frozen=True):
@@ -70,10 +74,20 @@ class ExitPolicy(msgspec.Struct, frozen=True):
         """The baseline's entries for these cells that no longer hold."""
         if self.baseline is None:
             return []
-        found, about = _findings(cells), self.baseline.about
-        holding = found | {entry.for_any_version for entry in found}
-        in_doubt = about(cell.record for cell in cells if cell.verdict == "inconclusive")
-        return sorted(about(cell.record for cell in cells) - in_doubt - holding)
+        decided = _is_about(cell for cell in cells if cell.verdict != "inconclusive")
+        return self.baseline.stale(_findings(cells), decided)
+
+    def accepts(self, cell: Judged) -> bool:
+        """Whether the baseline lists something of this cell."""
+        return self.baseline is not None and any(map(self.baseline.lists, _entries_of(cell)))
+
+
+def _is_about(cells: Iterable[Judged]) -> Callable[[BaselineEntry], bool]:
+    records = [cell.record for cell in cells]
+    places = {
+        (r.client, r.scenario_label, r.transport, v) for r in records for v in (r.version, "")
+    }
+    return lambda entry: (entry.client, entry.scenario, entry.transport, entry.version) in places
 
 
 def _accept(baseline: Baseline, cells: Sequence[Judged]) -> None:
@@ -83,8 +97,8 @@ def _accept(baseline: Baseline, cells: Sequence[Judged]) -> None:
     versions = Counter(client for client, _ in {(c.record.client, c.record.version) for c in cells})
     pinned = {client for client, count in versions.items() if count > 1}
     pinned |= {entry.client for entry in baseline.entries if entry.version}
-    found = {e if e.client in pinned else e.for_any_version for e in _findings(ran)}
-    baseline.write((baseline.entries - baseline.about(cell.record for cell in ran)) | found)
+    found = {e if e.client in pinned else replace(e, version="") for e in _findings(ran)}
+    baseline.update(found, _is_about(ran))
 
 
 def _findings(cells: Iterable[Judged]) -> set[BaselineEntry]:
@@ -93,9 +107,25 @@ def _findings(cells: Iterable[Judged]) -> set[BaselineEntry]:
 
 def _entries_of(cell: Judged) -> Iterator[BaselineEntry]:
     record = cell.record
-    place = (record.client, record.scenario_label, record.transport)
+    entry = partial(BaselineEntry, record.client, record.scenario_label, record.transport)
     if cell.verdict == "inconclusive" and not cell.checks:
-        yield BaselineEntry(*place, "ran", "inconclusive", record.version)
+        yield entry("ran", "inconclusive", record.version)
     for check in cell.checks:
-        if check.verdict in ("fail", "warn") or check.verdict == cell.verdict == "inconclusive":
-            yield BaselineEntry(*place, check.id, check.verdict, record.version)  # type: ignore[arg-type]
+        if check.verdict in ("fail", "warn"):
+            for fault in _faults_of(cell, check):
+                yield entry(check.id, check.verdict, record.version, fault=fault)  # type: ignore[arg-type]
+        elif check.verdict == cell.verdict == "inconclusive":
+            yield entry(check.id, "inconclusive", record.version)
+
+
+def _faults_of(cell: Judged, check: CheckResult) -> set[str]:
+    """One finding may sum up several differences, and a further one is a new fault."""
+    if check.position is None:
+        return {check.cause}
+    taken = cell.record.steps[check.position]
+    lead = f"{f'step {taken.number}' if taken.number else taken.step.kind}: {check.cause}"
+    own = [d for d in cell.differences if (d.position, d.cause) == (check.position, check.cause)]
+    places = {steady(f"{d.tool or ''}{d.path}") for d in own if d.verdict != "pass"}
+    if len(places) > _MOST_PLACES:
+        return {f"{lead} in {len(places)} places"}
+    return {f"{lead} in {place}" if place else lead for place in places} or {lead}

@@ -56,7 +56,7 @@ def _outcome(cell: Judged, policy: ExitPolicy) -> tuple[str | None, list[str]]:
     stale = [f"Stale, so remove it from the baseline: {entry}" for entry in policy.stale([cell])]
     if stale or objections:
         return "failure" if stale or objections - {"inconclusive"} else "error", stale
-    if policy.baseline and policy.baseline.about([cell.record]):
+    if policy.baseline and policy.accepts(cell):
         return "skipped", [f"Accepted in the baseline {policy.baseline.path}"]
     return "skipped" if cell.verdict == "n/a" else None, []
 

@@ -10,8 +10,8 @@ from mcp_spar.report.contents import Contents
 
 
 def write_reports(contents: Contents, folder: RunFolder) -> None:
-    folder.write("results.json", results.render(contents).encode())
-    folder.write("report.html", html.render(contents).encode())
+    texts = {"results.json": results.render(contents), "report.html": html.render(contents)}
+    folder.finish({name: text.encode() for name, text in texts.items()})
 
 
 def save_as_run(contents: Contents, path: Path) -> Path:

@@ -9,9 +9,9 @@ from mcp_spar.base.errors import InputError
 from mcp_spar.base.redaction import Redactor
 from mcp_spar.clients.base import Client
 from mcp_spar.judge.checks.registry import check_names
+from mcp_spar.judge.sealing import sealed
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.records.record import Record
-from mcp_spar.records.redaction import redacted
 from mcp_spar.scenarios.library import builtin_files, find_all, groups_of
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.scenarios.shaping import CannotShape, Shaping
@@ -71,11 +71,15 @@ class Cell(msgspec.Struct, frozen=True):
             settings=self.client.settings,
             definition=scenario.to_json(),
             skipped=self.skipped,
+            is_exact=True,
         )
 
-    def redacted(self, record: Record) -> Record:
-        """The form in which a record of this cell is saved and judged."""
-        return redacted(record, self.case.launch.add_secrets(Redactor()))
+    def redactor(self) -> Redactor:
+        return self.case.launch.add_secrets(Redactor())
+
+    def sealed(self, record: Record) -> Record:
+        """The form in which a record of this cell is saved and shown."""
+        return sealed(record, self.redactor())
 
 
 def load_cases(

@@ -90,10 +90,13 @@ async def try_healthy_server(client: Client) -> str | None:
 async def run_cells(
     cells: Sequence[Cell],
     problems: dict[Client, str],
-    finished: Callable[[Record], None],
+    finished: Callable[[Cell, Record], None],
     jobs: int | None = None,
 ) -> None:
-    """`jobs` is how many cells may be busy at once: by default, one for each core."""
+    """`jobs` is how many cells may be busy at once: by default, one for each core.
+
+    `finished` gets each record as it really was, with its secrets.
+    """
     jobs = jobs or core_count()
     cores = _CoreLimit(jobs)
     waiting = iter(in_starting_order(cells, most_waiting=jobs * _OPEN_CELLS_PER_CORE // 2))
@@ -105,7 +108,7 @@ async def run_cells(
             if record.skipped is None and record.problem is None:
                 async with cores.taken():
                     record = await run_cell(cell, cores.lent)
-            finished(cell.redacted(record))
+            finished(cell, record)
 
     count = max(1, min(len(cells), jobs * _OPEN_CELLS_PER_CORE, _MOST_OPEN_CELLS))
     if any(

@@ -1,26 +1,33 @@
 """Recognises the cells that an earlier run has already recorded.
 
-A cell's inputs are its scenario, client and settings, with the user's programs that they name.
+A cell's inputs are its scenario, client and settings, with the user's files that they can read.
+Where those cannot be seen, as behind a URL, the cell is never taken for an earlier one.
 """
 
 import functools
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from msgspec import to_builtins
 from msgspec.structs import replace
 
 from mcp_spar.base import system
+from mcp_spar.base.fingerprints import fingerprint
 from mcp_spar.clients.base import Client
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.records.record import Record
 from mcp_spar.runner.plan import Cell
 
-# A command may also name files that it writes, such as a log. Those are no part of its inputs.
+_UNKNOWN = "unknown"
+_MOST_FILES = 10_000
+_LARGEST_READ = 2**20
+# A program writes these, and does not read them.
+_OUTPUT_ENDINGS = (".log", ".out", ".pid", ".lock", ".tmp", ".pyc", ".ndjson")
+_SHELL_STATE = {"OLDPWD", "SHLVL", "COLUMNS", "LINES", "PYTEST_CURRENT_TEST"}
+_NOT_SOURCE = ("node_modules", "__pycache__", "site-packages", "spar-runs")
 _PROGRAM_ENDINGS = (
-    ".toml",
     ".py",
     ".js",
     ".mjs",
@@ -37,22 +44,24 @@ _PROGRAM_ENDINGS = (
 
 def with_inputs(cells: Sequence[Cell], window: float | None) -> list[Cell]:
     """`window` is the one asked for, since an upstream's default differs from run to run."""
-    programs = functools.cache(_digest_of_programs)
+    digest_of = functools.cache(_digest_of_files)
 
     def inputs(cell: Cell) -> str:
         client, launch = cell.client, cell.case.launch
-        words = [
-            *_words_of(client),
-            *(n.rpartition(":")[0] or n for n in launch.scenario.toolset_names),
-        ]
+        toolsets = (name.rpartition(":")[0] or name for name in launch.scenario.toolset_names)
+        files = [digest_of((*_words_of(client), *toolsets), with_data=False)]
         server = None
         if upstream := launch.upstream:
-            server = to_builtins(replace(upstream, owner=None, window=None))
-            words += [os.path.join(upstream.folder or "", word) for word in upstream.command]
+            # A plain hash would let a reader test guesses at the upstream's credentials.
+            server = fingerprint(repr(replace(upstream, owner=None, window=None, mark={})))
+            values = [*upstream.command, *filter(None, upstream.variables.values()), "."]
+            words = (os.path.join(upstream.folder or "", v.rpartition("=")[2]) for v in values)
+            files.append(_UNKNOWN if upstream.url else digest_of(tuple(words), with_data=True))
+        seen = os.urandom(8).hex() if _UNKNOWN in files else "".join(files)
         parts = (
             [client.name, client.version, client.arguments, client.settings],
             [launch.scenario.to_json(), cell.case.shaping, cell.case.skipped, launch.options],
-            [cell.transport, window if upstream else cell.window, server, programs(tuple(words))],
+            [cell.transport, window if upstream else cell.window, server, seen],
         )
         return hashlib.sha256(encode(parts)).hexdigest()[:16]
 
@@ -65,7 +74,7 @@ def matcher(cells: Sequence[Cell]) -> Callable[[Record], str | None]:
 
     @functools.cache
     def by_description() -> dict[bytes, str]:
-        return {_description(cell.redacted(cell.blank_record())): cell.inputs for cell in cells}
+        return {_description(cell.sealed(cell.blank_record())): cell.inputs for cell in cells}
 
     def match(record: Record) -> str | None:
         if not record.inputs:  # The first release saved no digest.
@@ -87,14 +96,39 @@ def _words_of(client: Client) -> list[str]:
     return words
 
 
-def _digest_of_programs(words: Iterable[str]) -> str:
-    digest = hashlib.sha256()
-    for word in words:
-        if os.path.isfile(word) and (word.endswith(_PROGRAM_ENDINGS) or _is_executable(word)):
-            with suppress(OSError), open(word, "rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+def _digest_of_files(words: Iterable[str], with_data: bool) -> str:
+    """Of the files that these words name, of the modules or data around a named script, and of
+    the variables that those modules mention.
+    """
+    named = [os.path.abspath(word) for word in words if word]
+    files = [path for path in named if os.path.isfile(path)]
+    folders = {os.path.dirname(path) for path in files if path.endswith(_PROGRAM_ENDINGS)}
+    if with_data:
+        folders |= {path for path in named if os.path.isdir(path)}
+    for count, path in enumerate(path for top in folders for path in _files_under(top)):
+        if count > _MOST_FILES:
+            return _UNKNOWN
+        if with_data or path.endswith(_PROGRAM_ENDINGS):
+            files.append(path)
+    digest, words_used = hashlib.sha256(), set()
+    for path in sorted({path for path in files if not path.endswith(_OUTPUT_ENDINGS)}):
+        with suppress(OSError), open(path, "rb") as file:
+            if (facts := os.fstat(file.fileno())).st_size > _LARGEST_READ:
+                digest.update(f"{facts.st_size} {facts.st_mtime_ns}".encode())
+            else:
+                digest.update(hashlib.sha256(data := file.read()).digest())
+                if path.endswith(_PROGRAM_ENDINGS):
+                    words_used.update(re.findall(r"[A-Z][A-Z0-9_]{2,}", data.decode("latin-1")))
+    for name in sorted(words_used.intersection(os.environ) - _SHELL_STATE):
+        digest.update(fingerprint(f"{name}={os.environ[name]}").encode())
     return digest.hexdigest()
 
 
-def _is_executable(path: str) -> bool:
-    return path.lower().endswith(".exe") if system.WINDOWS else os.access(path, os.X_OK)
+def _files_under(top: str) -> Iterator[str]:
+    """Without hidden folders, installed packages and saved runs."""
+    for folder, inner, names in os.walk(top):
+        if folder != top and {"run.json", "pyvenv.cfg"} & {*names}:
+            inner.clear()
+            continue
+        inner[:] = [name for name in inner if not name.startswith(".") and name not in _NOT_SOURCE]
+        yield from filter(os.path.isfile, (os.path.join(folder, name) for name in names))

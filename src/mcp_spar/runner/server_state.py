@@ -1,11 +1,16 @@
 """Keeps one cell's data in a real server apart from another's."""
 
+import os
+import re
+import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
 from msgspec.structs import replace
 
+from mcp_spar.base import system
+from mcp_spar.base.errors import InputError
 from mcp_spar.clients.install import run_to_end
 from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.protocol.values import with_leaves
@@ -13,6 +18,22 @@ from mcp_spar.server.launch import Launch
 from mcp_spar.server.proxy.upstream import STATE
 
 _RESET_SECONDS = 300
+_PLAIN_PATH = re.compile(r"[\w/\\:.+-]+" if system.WINDOWS else r"[\w/.+-]+", re.ASCII)
+
+
+def _plain_temporary_folder() -> str:
+    """One whose path means nothing to a shell.
+
+    `{state}` may stand in any quotes, or in a shell within a shell. No quoting of ours would be
+    right in all of those, and a path that needs none is.
+    """
+    shared = (os.environ.get("PUBLIC", ""),) if system.WINDOWS else ("/tmp", "/var/tmp")
+    for folder in map(os.path.realpath, (tempfile.gettempdir(), *shared)):
+        if _PLAIN_PATH.fullmatch(folder) and os.access(folder, os.W_OK):
+            return folder
+    raise InputError(
+        f"{STATE} needs a temporary folder with no space or sign in its path. Set TMPDIR to one."
+    )
 
 
 @asynccontextmanager
@@ -21,7 +42,8 @@ async def own_state(launch: Launch) -> AsyncIterator[Launch]:
     if (upstream := launch.upstream) is None:
         yield launch
         return
-    with scratch_folder() as folder:
+    is_wanted = STATE in repr((upstream, launch.scenario.steps))
+    with scratch_folder(_plain_temporary_folder() if is_wanted else None) as folder:
 
         def leaf(value: Any) -> Any:
             return value.replace(STATE, str(folder.resolve())) if isinstance(value, str) else value

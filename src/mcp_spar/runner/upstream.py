@@ -1,6 +1,6 @@
 """The cases of a run in front of a real server."""
 
-import os
+import hashlib
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.base.text import excerpt, some_of
 from mcp_spar.judge.checks.registry import check_names
-from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Case, load_cases
 from mcp_spar.runner.server_state import own_state
 from mcp_spar.scenarios.model import Scenario, as_tuple
@@ -37,7 +37,7 @@ async def upstream_cases(
 
     It asks the upstream for its tools first, so that no client is blamed for a wrong name.
     """
-    upstream = replace(upstream, owner=os.getpid(), is_quiet=True)
+    upstream = upstream.for_a_run()
     cases = load_cases(names, shaping, options, upstream) if names else []
     if not names and upstream.tool is not None:
         scenario = as_it_is(upstream.tool, upstream.tool_arguments)
@@ -47,7 +47,7 @@ async def upstream_cases(
     async with own_state(Launch(scenario=Scenario(), upstream=upstream)) as own:
         tools = await survey(own.upstream or upstream)
     window = window or DEFAULT_WINDOW + int(_STARTS_ALLOWED * (time.monotonic() - began))
-    upstream = replace(upstream, window=window)
+    upstream = replace(upstream, window=window, listing=hashlib.sha256(encode(tools)).hexdigest())
     cases = [replace(case, launch=replace(case.launch, upstream=upstream)) for case in cases]
     if tools is not None and upstream.tool is not None and upstream.tool not in tools:
         raise InputError(f"For the upstream server: {unknown_name('tool', upstream.tool, tools)}")

@@ -40,8 +40,31 @@ _OTHER_KEYS = (
 _SWITCHES = {
     "GOOGLE_GENAI_USE_VERTEXAI": "false",
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
-    "LANGSMITH_TRACING": "false",
-    "LANGCHAIN_TRACING_V2": "false",
+    "GOOGLE_GENAI_USE_ENTERPRISE": "false",
+    **{
+        f"{product}_{switch}": "false"
+        for product in ("LANGSMITH", "LANGCHAIN")
+        for switch in ("TRACING", "TRACING_V2")
+    },
+}
+# The same, but changed only where they are set.
+_OTHER_SWITCHES = {
+    **dict.fromkeys(("LANGSMITH_OTEL_ENABLED", "LANGCHAIN_OTEL_ENABLED"), "false"),
+    **{f"CLAUDE_CODE_USE_{cloud}": "" for cloud in ("BEDROCK", "VERTEX", "FOUNDRY")},
+}
+# Addresses of other ways to a model, replaced where they are set, each with the path that it needs.
+_OTHER_ADDRESSES = {
+    "AZURE_OPENAI_ENDPOINT": "",
+    "AZURE_API_BASE": "",
+    "AZURE_OPENAI_BASE_URL": "/v1",
+    "AZURE_AI_ENDPOINT": "",
+    "ANTHROPIC_BEDROCK_BASE_URL": "",
+    "ANTHROPIC_FOUNDRY_BASE_URL": "",
+    "ANTHROPIC_VERTEX_BASE_URL": "",
+    "LANGCHAIN_ENDPOINT": "",
+    "LANGSMITH_ENDPOINT": "",
+    "LITELLM_PROXY_API_BASE": "",
+    "OPENAI_WEBSOCKET_BASE_URL": "/v1",
 }
 
 
@@ -54,9 +77,12 @@ def model_variables(url: str, current: Mapping[str, str] = os.environ) -> dict[s
         "ANTHROPIC_API_BASE": url,
         "ANTHROPIC_API_URL": url,
         "GOOGLE_GEMINI_BASE_URL": url,
+        "GOOGLE_VERTEX_BASE_URL": url,
         "GEMINI_API_BASE": url,
         **dict.fromkeys((*_KEYS, *(key for key in _OTHER_KEYS if current.get(key))), DUMMY_KEY),
         **_SWITCHES,
+        **{name: off for name, off in _OTHER_SWITCHES.items() if current.get(name)},
+        **{name: url + path for name, path in _OTHER_ADDRESSES.items() if current.get(name)},
     }
     if any(name.lower() in ("http_proxy", "all_proxy") for name in current):
         direct = current.get("no_proxy") or current.get("NO_PROXY")

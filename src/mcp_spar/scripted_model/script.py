@@ -1,12 +1,14 @@
 """Plays a fixed list of tool calls, and keeps what the model was offered and told."""
 
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
 from mcp_spar.base.errors import InputError
+from mcp_spar.base.redaction import Redactor
 from mcp_spar.base.text import excerpt, some_of
 from mcp_spar.scripted_model.agent_model import AgentModel, results_of
 from mcp_spar.scripted_model.parts import ModelRequest, OfferedTool, ToolCall, as_json
@@ -48,6 +50,8 @@ class Script(AgentModel):
         self.offered: dict[str, OfferedTool] = {}
         self.on_request = lambda: self._take(self.requests.get_nowait())
         self._reply, self._note, self._repeats = reply, note, repeats
+        self._redactor = Redactor().learn_settings(os.environ)
+        self._redactor.learn([call.arguments for turn in self.turns for call in turn])
         self._position = 0
         self._awaited: list[ToolCall] = []
         self._asked_in = self._opening = ModelRequest()
@@ -106,8 +110,11 @@ class Script(AgentModel):
         media = [part.text for part in told.fresh if part.has_media and part.answers is None]
         for call, result in zip(self.turns[self._position - 1], results, strict=False):
             call.told = "\n".join([result.text, *media])
-            self._note(f"told of {call.tool}: {excerpt(call.told, 500)}")
+            self._note(f"told of {call.tool}: {excerpt(self._shown(call.told), 500)}")
         self._awaited = []
+
+    def _shown(self, value: Any) -> Any:
+        return self._redactor.learn_settings(os.environ).learn(value).value(value)
 
     def _obstacle(self, told: ModelRequest) -> str | None:
         for call in self.turns[self._position]:
@@ -124,7 +131,7 @@ class Script(AgentModel):
             offer = offers_named(call.tool, request.told.tools)[0]
             calls.append(ToolCall(offer.name, call.arguments, offer.namespace))
             call.was_made, call.told = True, None
-            self._note(f"called {offer.name} {excerpt(as_json(call.arguments))}")
+            self._note(f"called {offer.name} {excerpt(as_json(self._shown(call.arguments)))}")
         if self._position == 0:
             self._opening = request.told
         self._awaited, self._asked_in = request.call(*calls), request.told

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.files import AnyPath, write_whole
+from mcp_spar.base.fingerprints import key_file
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.scenarios.validation import tools_offered_by
@@ -85,13 +86,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
             redactor.add(token)
         for client in self.scenario.oauth.clients if self.scenario.oauth else ():
             redactor.add(client.client_secret or "")
-        if self.upstream is not None:
-            redactor.learn(self.upstream.tool_arguments)
-            redactor.learn_settings({k: v for k, v in self.upstream.variables.items() if v})
-            redactor.command([self.upstream.url] if self.upstream.url else self.upstream.command)
-            with suppress(InputError):  # A header whose variable is unset was never sent.
-                redactor.learn_headers(self.upstream.header_values())
-        return redactor
+        return self.upstream.add_secrets(redactor) if self.upstream else redactor
 
     def followed_by(self, launch: "Launch") -> "Launch":
         """`launch` with the sign-in and TLS of this one, which a running server cannot change."""
@@ -151,6 +146,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         words = [sys.executable, "-m", "mcp_spar", "serve", str(scenario_file)]
         words += ["--trace", str(trace), "--state", str(state)]
         words += [] if redacted else ["--unredacted-trace"]
+        words += ["--key-file", key_file()]  # The client may give the server another home.
         for name in filter(is_own, self.scenario.toolset_names):
             words += ["--toolset", name]
         if self.upstream is not None and self.upstream.owner is not None:

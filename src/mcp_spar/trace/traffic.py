@@ -27,9 +27,13 @@ class Traffic:
     notifications, each with the client's response.
 
     The entries are numbered from `start`, for a caller that has only the end of a trace.
+    Unless it `is_exact`, redaction may have changed one copy of a value and not another.
     """
 
-    def __init__(self, stored: Iterable[Json], source: str = "", start: int = 0) -> None:
+    def __init__(
+        self, stored: Iterable[Json], source: str = "", start: int = 0, *, is_exact: bool = False
+    ) -> None:
+        self.is_exact = is_exact
         self.entries = [typed(entry, place, source) for place, entry in enumerate(stored, start)]
         self.exchanges: list[TracedExchange] = []
         self.pushed: list[TracedExchange] = []

@@ -114,11 +114,20 @@ def with_header_table(entry: Json) -> Json:
     return entry
 
 
+def _is_start_of_a_trace(data: bytes) -> bool:
+    """A killed writer may have left only the first bytes of an entry."""
+    line = data.lstrip().partition(b"\n")[0]
+    return b'{"ts"'.startswith(line) or (b"{" in line[:4] and b'"ts"' in line)
+
+
 def _open_private(path: AnyPath) -> int:
     try:
         os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
         file = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | system.BINARY, 0o600)
         if os.path.isfile(path):
+            if not _is_start_of_a_trace(os.read(file, 4096)):
+                os.close(file)
+                raise InputError(f"{path} is not a trace of mcp-spar. Name a new file.")
             if os.fstat(file).st_mode & 0o077:
                 os.chmod(path, 0o600)
             if os.fstat(file).st_size:

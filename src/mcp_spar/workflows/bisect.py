@@ -121,7 +121,7 @@ async def _examine(
         await client.close()
         return Release(version, problem=problem)
     records: list[Record] = []
-    await run_cells([Cell(client, case, transport)], {}, records.append)
+    await run_cells([Cell(client, case, transport)], {}, lambda c, r: records.append(c.sealed(r)))
     if (cell := judge(records[0])).verdict == "inconclusive":
         reasons = (check.reason for check in cell.checks if check.verdict == "inconclusive")
         return Release(version, problem=cell.reason or next(reasons, "It was inconclusive."))

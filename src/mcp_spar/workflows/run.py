@@ -80,8 +80,8 @@ def run(request: RunRequest, observer: RunObserver) -> RunResult:
             observer.note(f"Resuming: {count_of(len(kept), 'cell')} kept, {len(to_run)} to run.")
         records = list(kept.values())
 
-        def keep(record: Record) -> None:
-            records.append(record)
+        def keep(cell: Cell, record: Record) -> None:
+            records.append(record := cell.sealed(record))
             folder.save(record)
 
         error: Interrupted | WorkError | None = None
@@ -110,11 +110,11 @@ async def run_and_judge(
 ) -> list[Judged]:
     """Installs the clients if need be, and runs the cells side by side. It saves nothing.
 
-    The results come in the order in which the cells finished.
+    The results come in the order in which the cells finished, and still hold their secrets.
     """
     records: list[Record] = []
     await identify_clients(list(dict.fromkeys(cell.client for cell in cells)))
-    await _record_cells(cells, observer or RunObserver(), jobs, records.append)
+    await _record_cells(cells, observer or RunObserver(), jobs, lambda _, r: records.append(r))
     return judge_all(records)
 
 
@@ -157,15 +157,18 @@ def _plan(request: RunRequest, observer: RunObserver) -> list[Cell]:
 
 
 async def _record_cells(
-    cells: Sequence[Cell], observer: RunObserver, jobs: int | None, keep: Callable[[Record], None]
+    cells: Sequence[Cell],
+    observer: RunObserver,
+    jobs: int | None,
+    keep: Callable[[Cell, Record], None],
 ) -> None:
     clients = list(dict.fromkeys(cell.client for cell in cells))
     problems = await prepare_clients(clients, observer.note)
     for client, problem in problems.items():
         observer.note(f"mcp-spar: {client.name} cannot be run. {problem}")
 
-    def finished(record: Record) -> None:
-        keep(record)
+    def finished(cell: Cell, record: Record) -> None:
+        keep(cell, record)
         observer.finished(record)
 
     observer.started(cells)

@@ -111,3 +111,15 @@ def test_a_tree_may_end_after_it_has_been_shown_once():
 @pytest.mark.parametrize("text", ["", "t(args: { a: ", "t(args: { a ? })"])
 def test_a_declaration_that_cannot_be_read_gives_no_schema(text):
     assert schema_in(text) is None
+
+
+def test_a_change_in_a_definition_is_listed_once_at_its_shortest_path():
+    def related(**more):
+        links = {f"t{n}": {"$ref": f"#/$defs/T{n}"} for n in range(12)}
+        types = {
+            f"T{n}": {"properties": {"id": {"type": "string", **more}, **links}} for n in range(12)
+        }
+        return {"properties": {"filter": links["t0"]}, "$defs": types}
+
+    paths = [item.change.path for item in compare_schemas(related(title="Id"), related())]
+    assert paths == ["/filter/id", *(f"/filter/t{n}/id" for n in range(1, 12))]

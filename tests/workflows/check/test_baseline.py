@@ -83,3 +83,48 @@ def test_another_file_is_never_overwritten(content, tmp_path):
     (path := tmp_path / "other.json").write_text(content)
     with pytest.raises(InputError, match=r"other\.json"):
         Gate(path, True, 10, "error")
+
+
+def failing_with(message):
+    return {"content": [{"type": "text", "text": message}], "isError": True}
+
+
+@pytest.mark.parametrize(
+    ("result", "contains", "status"),
+    [
+        ("quota reached after 31 s", "Eggs", 0),
+        ("database is corrupt", "Eggs", 1),
+        ("quota reached after 12 s", "Milk", 1),
+    ],
+)
+def test_an_entry_accepts_one_fault_and_not_a_step(path, result, contains, status):
+    def report(message, text):
+        tools = [tool("search", result=failing_with(message)), RELEASE[1]]
+        return checked(tools, steps=[FlowStep(call="search", contains=text)])
+
+    Gate(path, True, 10, "error").apply(report("quota reached after 12 s", "Eggs"))
+    assert Gate(path, False, 10, "error").apply(report(result, contains)).exit_status == status
+
+
+@pytest.mark.parametrize(
+    "partial",
+    [
+        lambda: checked(RELEASE),
+        lambda: checked([]),
+        lambda: checked(RELEASE, StandIn(), StandIn("new", problem="No Node.")),
+    ],
+)
+def test_a_partial_check_drops_nothing_from_the_baseline(path, partial):
+    steps = [FlowStep(call="search", expect="fails")]
+    Gate(path, True, 10, "error").apply(checked(RELEASE, steps=steps))
+    before = path.read_text()
+    Gate(path, True, 10, "error").apply(partial())
+    assert path.read_text() == before
+
+
+@pytest.mark.parametrize("word", ["content", "text", "type"])
+def test_the_protocols_envelope_contains_nothing(word):
+    wrapping = StandIn(text=lambda text: json.dumps({"content": [{"type": "text", "text": text}]}))
+    assert checked(
+        RELEASE[:1], wrapping, steps=[FlowStep(call="search", contains=word)]
+    ).exit_status

@@ -1,3 +1,4 @@
+import shlex
 from contextlib import closing
 from typing import Any
 
@@ -126,7 +127,7 @@ def command(**given: Any) -> int:
     if result.folder:
         click.echo(f"Saved in {result.folder}\nOpen {result.folder / 'report.html'}")
     if result.error and result.folder:
-        say(f"To go on, run the same command with --out {result.folder} --resume")
+        say(f"To go on, run the same command with --out {shlex.quote(str(result.folder))} --resume")
     if result.error:
         raise result.error
     return announce(decided)

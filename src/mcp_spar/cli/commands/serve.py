@@ -9,7 +9,7 @@ import click
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, Interrupted, WorkError
-from mcp_spar.base.files import write_whole
+from mcp_spar.base.fingerprints import use_key_file
 from mcp_spar.cli.options import (
     origin_option,
     shaping_from,
@@ -88,6 +88,7 @@ _HTTP_ONLY = (
     "--data", metavar="FILE", help="The workbench's task file. A new one starts from the samples."
 )
 @click.option("--upstream-file", type=click.File("rb"), hidden=True)
+@click.option("--key-file", hidden=True)
 @click.option("--unredacted-trace", is_flag=True, hidden=True)
 @shaping_options
 @sign_in_options
@@ -105,6 +106,8 @@ def command(**given: Any) -> None:
       mcp-spar serve sse-cut --http 8765 --upstream http://127.0.0.1:3001/mcp
       mcp-spar serve tool-error -- python my_server.py
     """
+    if given["key_file"] is not None:
+        use_key_file(given["key_file"])
     if given["no_control"] and given["control"] is not None:
         raise InputError("--control and --no-control contradict each other. Give one of them.")
     if given["port"] is not None:
@@ -211,11 +214,13 @@ async def _serve_stdio(launch: Launch, given: dict[str, Any], stdout: int) -> No
 
 
 def _saved_authority(given: dict[str, Any], stack: AsyncExitStack) -> str:
+    from pathlib import Path
+
     from mcp_spar.process.cleanup import scratch_folder
-    from mcp_spar.server.http.tls import authority_pem
+    from mcp_spar.server.http.tls import save_authority
 
     path = given["save_ca"] or stack.enter_context(scratch_folder()) / "ca.pem"
-    write_whole(path, authority_pem())
+    save_authority(Path(path))
     return os.path.abspath(path)
 
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import UNSET
 
+from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.protocol import headers
 from mcp_spar.protocol.jsonrpc import RpcError, parse
 from mcp_spar.protocol.revisions import META_CAPABILITIES, REVISIONS, Revision
@@ -87,7 +88,7 @@ def _mirrored_headers(traffic: Traffic) -> Kept:
             wanted = {headers.METHOD: sent.method}
             if source := headers.NAME_SOURCES.get(sent.method or ""):
                 wanted[headers.NAME] = sent.params.get(source)
-            yield sent, all(_mirrors(sent, name, value) for name, value in wanted.items())
+            yield sent, all(_mirrors(traffic, sent, name, value) for name, value in wanted.items())
 
 
 def _parameter_headers(traffic: Traffic) -> Kept:
@@ -99,13 +100,14 @@ def _parameter_headers(traffic: Traffic) -> Kept:
         # A client cannot know that the schema has changed since it listed the tools.
         if revision.modern and wanted and not sent.fault:
             values = [(name, at(sent.params, "arguments", *path)) for name, path in wanted]
-            yield sent, all(_mirrors(sent, name, value) for name, value in values)
+            yield sent, all(_mirrors(traffic, sent, name, value) for name, value in values)
 
 
-def _mirrors(sent: TracedExchange, name: str, value: object) -> bool:
+def _mirrors(traffic: Traffic, sent: TracedExchange, name: str, value: object) -> bool:
     """Redaction may have changed the header or the body, and not both alike."""
     header = sent.header(name)
-    return headers.mirrors(header, value) or (bool(header) and "sha256:" in f"{header}{value}")
+    is_redacted = not traffic.is_exact and header and FINGERPRINT.search(f"{header}{value}")
+    return headers.mirrors(header, value) or bool(is_redacted)
 
 
 def _capabilities(traffic: Traffic) -> Kept:

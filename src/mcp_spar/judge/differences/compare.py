@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.differences.arguments import compare_arguments
 from mcp_spar.judge.differences.listings import compare_instructions, compare_tools
@@ -29,6 +30,8 @@ def compare_step(step: Evidence, position: int) -> Comparison:
     counts: Counter[tuple[str | None, str]] = Counter()
     kept = []
     for difference in comparison.differences:
+        if not step.record.is_exact and FINGERPRINT.search(f"{difference.sent}{difference.got}"):
+            continue  # The value may have been redacted on one side only.
         counts[difference.tool, difference.cause] += 1
         if counts[difference.tool, difference.cause] <= _MOST_OF_A_KIND:
             kept.append(difference)

@@ -1,6 +1,9 @@
 """Compares a tool's input schema with the one that a model or an application got, by parameter.
 
 A path names a parameter, with `*` for each item of an array or value of a map: `/rows/*/size`.
+
+The two schemas are walked as graphs, breadth first. A change within a definition is listed once, at
+the shortest path to it, since types that refer to each other have more paths than could be listed.
 """
 
 from typing import Any
@@ -14,6 +17,8 @@ from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.pointer import join
 
 _NUMBERS = {"integer", "number"}
+# How far down the members of a union are compared, to find which belong together.
+_LEVELS_TO_MATCH = 8
 
 
 class SchemaChange(msgspec.Struct, frozen=True):
@@ -26,112 +31,142 @@ class SchemaChange(msgspec.Struct, frozen=True):
     structure: bool = False
 
 
+class _Body(msgspec.Struct, eq=False):
+    """The changes in the members of two objects or arrays, and the pairs of nodes below them."""
+
+    sent: Shape
+    changes: list[SchemaChange] = []
+    below: list[tuple[str | int, Node, Node]] = []
+
+
 def compare_schemas(sent: Any, got: Any) -> list[SchemaChange]:
     if are_equal(sent, got):
         return []
-    found = _Walk().nodes(Schema(sent).root, Schema(got).root)
-    return list({repr(item): item for item in found}.values())
+    graph, listed = _Graph(), set()
+    found: dict[str, SchemaChange] = {}
+    waiting: list[tuple[str, Node, Node, frozenset[object]]]
+    waiting = [("", Schema(sent).root, Schema(got).root, frozenset())]
+    for path, sent_node, got_node, above in waiting:
+        # A schema that refers to itself has to end somewhere, in a notation with no references.
+        repeats = any(shape.body in above for shape in sent_node.shapes)
+        changes, bodies = graph.compare(sent_node, got_node, _LEVELS_TO_MATCH, repeats)
+        for body in (body for body in bodies if body not in listed):
+            listed.add(body)
+            changes += body.changes
+            inner = above | {body.sent.body} if body.sent.properties or body.sent.rest else above
+            waiting += [(join(path, key), one, other, inner) for key, one, other in body.below]
+        found |= {repr(item): item for item in _under(path, changes)}
+    return list(found.values())
 
 
-class _Walk:
-    """Paths are relative while it walks, so that a definition used twice is compared once."""
-
+class _Graph:
     def __init__(self) -> None:
-        self._compared: dict[tuple[Node, Node], list[SchemaChange]] = {}
-        self._above: list[Node] = []
+        self._anything = Schema({}).root
+        self._bodies: dict[tuple[object, object], _Body] = {}
+        self._costs: dict[tuple[_Body, int], tuple[int, int]] = {}
 
-    def nodes(self, sent: Node, got: Node) -> list[SchemaChange]:
-        if (sent, got) not in self._compared:
-            self._compared[sent, got] = []  # A cycle that comes back here has nothing new.
-            repeats = any(self._is_same(sent, above) for above in self._above)
-            self._above.append(sent)
-            self._compared[sent, got] = self._choices(sent, got, repeats)
-            self._above.pop()
-        return self._compared[sent, got]
+    def compare(
+        self, sent: Node, got: Node, levels: int, repeats: bool = False
+    ) -> tuple[list[SchemaChange], list[_Body]]:
+        """The changes at one place, and the bodies that are still to be compared there."""
 
-    @staticmethod
-    def _is_same(node: Node, other: Node) -> bool:
-        """Two references to one definition are two nodes, but share the nodes below them."""
-        below = [[*s.properties.values(), s.rest] for s in node.shapes if s.properties or s.rest]
-        return node is other or any([*s.properties.values(), s.rest] in below for s in other.shapes)
+        def whole(change: str, structure: bool) -> tuple[list[SchemaChange], list[_Body]]:
+            sides: Json = {"sent": sent.describe(), "got": got.describe()}
+            return [SchemaChange(Change(change=change, **sides), structure)], []
 
-    def _choices(self, sent: Node, got: Node, repeats: bool) -> list[SchemaChange]:
-        sides: Json = {"sent": sent.describe(), "got": got.describe()}
-        if got.is_anything and not sent.is_anything:
-            # A schema that refers to itself has to end somewhere, in a notation with no references.
-            return [SchemaChange(Change(change="dropped", **sides), structure=not repeats)]
-        if sent.is_anything and not got.is_anything:
-            return [SchemaChange(Change(change="added", **sides))]
-        found, used = [], set()
+        if got.is_anything != sent.is_anything:
+            return whole("dropped", not repeats) if got.is_anything else whole("added", False)
+        found, bodies, used = [], [], set()
         for index, shape in enumerate(sent.shapes):
-            if (best := self._counterpart(shape, index, got.shapes)) is not None:
-                used.add(best[0])
-                found += best[1]
+            if (place := self._counterpart(shape, index, got.shapes, levels)) is not None:
+                used.add(place)
+                changes, body = self._shapes(shape, got.shapes[place])
+                found += changes
+                bodies += body
             elif shape.type == "null":
                 found.append(SchemaChange(Change(change="dropped", sent={"type": "null"})))
             else:
-                return [SchemaChange(Change(change="altered", **sides), structure=True)]
+                return whole("altered", True)
         added = [shape.type for index, shape in enumerate(got.shapes) if index not in used]
-        return found + [SchemaChange(Change(change="added", got={"type": name})) for name in added]
+        found += [SchemaChange(Change(change="added", got={"type": name})) for name in added]
+        return found, bodies
 
     def _counterpart(
-        self, shape: Shape, index: int, others: list[Shape]
-    ) -> tuple[int, list[SchemaChange]] | None:
-        """The shape most like `shape`. Most clients keep the order, so that is tried first."""
-        best: tuple[tuple[int, int], int, list[SchemaChange]] | None = None
-        for place in sorted(range(len(others)), key=lambda place: place != index):
-            other = others[place]
-            if other.type == shape.type or {other.type, shape.type} <= _NUMBERS:
-                changes = self._shapes(shape, other)
-                cost = (sum(item.structure for item in changes), len(changes))
-                best = (cost, place, changes) if best is None or cost < best[0] else best
-                if not changes:
-                    break
-        return None if best is None else best[1:]
+        self, shape: Shape, index: int, others: list[Shape], levels: int
+    ) -> int | None:
+        """The place of the shape most like `shape`. Most clients keep the order."""
+        places = [
+            place
+            for place in sorted(range(len(others)), key=lambda place: place != index)
+            if others[place].type == shape.type or {others[place].type, shape.type} <= _NUMBERS
+        ]
+        costs = {}
+        for place in places if len(places) > 1 else ():
+            costs[place] = self._cost(*self._shapes(shape, others[place]), levels)
+            if costs[place] == (0, 0):
+                break
+        return min(costs, key=costs.__getitem__) if costs else next(iter(places), None)
 
-    def _shapes(self, sent: Shape, got: Shape) -> list[SchemaChange]:
+    def _cost(
+        self, changes: list[SchemaChange], bodies: list[_Body], levels: int
+    ) -> tuple[int, int]:
+        """How many changes of structure there are within so many levels, and how many in all."""
+        costs = [(sum(item.structure for item in changes), len(changes))]
+        for body in bodies if levels else ():
+            if (body, levels) not in self._costs:
+                parts = [self._cost(body.changes, [], 0)]
+                for _, sent, got in body.below:
+                    parts.append(self._cost(*self.compare(sent, got, levels - 1), levels - 1))
+                self._costs[body, levels] = sum(p[0] for p in parts), sum(p[1] for p in parts)
+            costs.append(self._costs[body, levels])
+        return sum(cost[0] for cost in costs), sum(cost[1] for cost in costs)
+
+    def _shapes(self, sent: Shape, got: Shape) -> tuple[list[SchemaChange], list[_Body]]:
         if sent.values is not None and got.values is not None:
             if sorted(map(repr, _plain(sent.values))) != sorted(map(repr, _plain(got.values))):
                 change = Change(change="altered", sent=sent.values, got=got.values)
-                return [SchemaChange(change, structure=True)]
-        below = self._properties(sent, got) if sent.type == "object" else self._items(sent, got)
-        return _keyword_changes(_keywords(sent, got), _keywords(got, sent)) + below
+                return [SchemaChange(change, structure=True)], []
+        if (key := (sent.body, got.body)) not in self._bodies:
+            self._bodies[key] = body = _Body(sent)
+            (self._add_properties if sent.type == "object" else self._add_items)(body, sent, got)
+        return _keyword_changes(_keywords(sent, got), _keywords(got, sent)), [self._bodies[key]]
 
-    def _properties(self, sent: Shape, got: Shape) -> list[SchemaChange]:
-        found = []
+    def _add_properties(self, body: _Body, sent: Shape, got: Shape) -> None:
         for name, node in sent.properties.items():
             if name in got.properties:
-                changes = self.nodes(node, got.properties[name])
+                body.below.append((name, node, got.properties[name]))
                 required = [{"required": True} if name in s.required else {} for s in (sent, got)]
-                found += _under(name, changes + _keyword_changes(*required))
+                body.changes += _under(join("", name), _keyword_changes(*required))
             else:
                 change = Change(change="dropped", path=join("", name), sent=node.describe())
-                found.append(SchemaChange(change, structure=True))
+                body.changes.append(SchemaChange(change, structure=True))
         for name, node in got.properties.items():
             if name not in sent.properties:
                 change = Change(change="added", path=join("", name), got=node.describe())
-                found.append(SchemaChange(change))
-        return found + self._rest(sent, got)
+                body.changes.append(SchemaChange(change))
+        self._add_rest(body, sent, got)
 
-    def _items(self, sent: Shape, got: Shape) -> list[SchemaChange]:
-        found = []
-        for index, node in enumerate(sent.leading):
-            other = got.leading[index] if index < len(got.leading) else got.rest
-            changes = self.nodes(node, other) if other else []
-            if other is None or (not got.leading and any(item.structure for item in changes)):
-                shown = f"{other.describe()}[]" if other else "array"
-                tuple_ = f"[{', '.join(item.describe() for item in sent.leading)}]"
-                return [SchemaChange(Change(change="altered", sent=tuple_, got=shown), True)]
-            found += _under(index, changes)
-        if sent.leading and not got.leading:
-            return [SchemaChange(Change(change="dropped", sent={"prefixItems": len(sent.leading)}))]
-        return found + self._rest(sent, got)
+    def _add_items(self, body: _Body, sent: Shape, got: Shape) -> None:
+        if not sent.leading:
+            return self._add_rest(body, sent, got)
+        others = [*got.leading, *[got.rest] * len(sent.leading)]
+        pairs = [(node, other) for node, other in zip(sent.leading, others, strict=False) if other]
+        if got.leading and len(pairs) == len(sent.leading):
+            body.below += [(index, *pair) for index, pair in enumerate(pairs)]
+            return self._add_rest(body, sent, got)
+        if len(pairs) < len(sent.leading) or any(
+            self._cost(*self.compare(*pair, 2), 2)[0] for pair in pairs
+        ):
+            shown = f"{got.rest.describe()}[]" if got.rest else "array"
+            tuple_ = f"[{', '.join(item.describe() for item in sent.leading)}]"
+            body.changes = [SchemaChange(Change(change="altered", sent=tuple_, got=shown), True)]
+        else:
+            change = Change(change="dropped", sent={"prefixItems": len(sent.leading)})
+            body.changes = [SchemaChange(change)]
 
-    def _rest(self, sent: Shape, got: Shape) -> list[SchemaChange]:
-        if sent.rest is None and got.rest is None:
-            return []
-        anything = Schema({}).root
-        return _under("*", self.nodes(sent.rest or anything, got.rest or anything))
+    def _add_rest(self, body: _Body, sent: Shape, got: Shape) -> None:
+        if sent.rest is not None or got.rest is not None:
+            body.below.append(("*", sent.rest or self._anything, got.rest or self._anything))
 
 
 def _keywords(shape: Shape, other: Shape) -> Json:
@@ -167,6 +202,6 @@ def _plain(values: list[Any]) -> list[Any]:
     return list({repr(value): value for value in whole}.values())
 
 
-def _under(key: str | int, found: list[SchemaChange]) -> list[SchemaChange]:
-    moved = (msgspec.structs.replace(i.change, path=join("", key) + i.change.path) for i in found)
+def _under(path: str, found: list[SchemaChange]) -> list[SchemaChange]:
+    moved = (msgspec.structs.replace(i.change, path=path + i.change.path) for i in found)
     return [SchemaChange(change, item.structure) for change, item in zip(moved, found, strict=True)]

@@ -5,6 +5,7 @@ of types, `nullable`) becomes a list of shapes. A place is read only when it is 
 schema may refer to itself.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from json import dumps
@@ -15,6 +16,7 @@ import msgspec
 
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.values import object_at
 
 _STRUCTURE = ("type", "enum", "const", "properties", "required", "items", "prefixItems", "nullable")
 _COMBINING = ("$ref", "allOf", "anyOf", "oneOf")
@@ -47,6 +49,12 @@ class Shape(msgspec.Struct, kw_only=True):
     def is_anything(self) -> bool:
         return self.type is None and self.values is None
 
+    @property
+    def body(self) -> tuple[object, ...]:
+        """Equal for all references to one definition, which share the nodes below them."""
+        named = (id(self.properties), id(self.required)) if self.properties else ()
+        return self.type, named, *self.leading, self.rest
+
 
 class Node:
     """One place in a schema. All of `sources` apply to it."""
@@ -74,7 +82,18 @@ class Schema:
     def __init__(self, document: Any) -> None:
         self._document = document
         self._nodes: dict[tuple[int, ...], Node] = {}
+        self._objects: dict[tuple[int, ...], tuple[dict[str, Node], set[str]]] = {}
         self.root = self.node([document])
+
+    def places(self) -> Iterator[tuple[str, Node]]:
+        """Each parameter with its shortest path. A definition's own are given once."""
+        waiting, bodies = [("", self.root)], set()
+        for path, node in waiting:
+            yield path, node
+            for shape in (shape for shape in node.shapes if shape.body not in bodies):
+                bodies.add(shape.body)
+                below = [*shape.properties.items(), *enumerate(shape.leading), ("*", shape.rest)]
+                waiting += [(pointer.join(path, str(key)), child) for key, child in below if child]
 
     def node(self, sources: list[Any]) -> Node:
         """The same sources give the same node, which is how a cycle is noticed."""
@@ -132,13 +151,15 @@ class Schema:
         return [[{"reference": target}]]
 
     def _fill_object(self, shape: Shape, parts: list[Json]) -> None:
-        sources: dict[str, list[Any]] = {}
-        for part in parts:
-            properties = part.get("properties")
-            for name, source in properties.items() if isinstance(properties, dict) else ():
-                sources.setdefault(name, []).append(source)
-        shape.properties = {name: self.node(found) for name, found in sources.items()}
-        shape.required = {str(name) for part in parts for name in _listed(part.get("required"))}
+        key = tuple(id(part) for part in parts if "properties" in part or "required" in part)
+        if key not in self._objects:
+            sources: dict[str, list[Any]] = {}
+            for part in parts:
+                for name, source in object_at(part, "properties").items():
+                    sources.setdefault(name, []).append(source)
+            required = {str(name) for part in parts for name in _listed(part.get("required"))}
+            self._objects[key] = {n: self.node(found) for n, found in sources.items()}, required
+        shape.properties, shape.required = self._objects[key]
         rest = [part["additionalProperties"] for part in parts if "additionalProperties" in part]
         shape.is_closed = any(source is False for source in rest)
         shape.rest = None if shape.is_closed or not rest else self.node(rest)

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from mcp_spar.base.redaction import fingerprint
-from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.model import Change, cut
 
@@ -130,7 +128,7 @@ def find_text(sent: str, seen: str) -> Change | None:
 
 def compare_strings(sent: str, got: str, path: str = "") -> Change | None:
     """For two strings that stand in the same place, so that nothing may surround either."""
-    if sent == got or _differ_by_redaction(sent, got) or _differ_by_redaction(got, sent):
+    if sent == got:
         return None
     if not got:
         return Change(change="dropped", path=path, sent=sent, got=got)
@@ -145,30 +143,14 @@ def compare_strings(sent: str, got: str, path: str = "") -> Change | None:
     return Change(change="altered", path=path, sent=sent, got=got)
 
 
-def _differ_by_redaction(redacted: str, other: str) -> bool:
-    if not FINGERPRINT.search(redacted) or FINGERPRINT.search(other):
-        return False
-    if FINGERPRINT.fullmatch(redacted):
-        return fingerprint(other) == redacted
-    pattern = ".+?".join(map(re.escape, FINGERPRINT.split(redacted)))
-    return re.fullmatch(pattern, other, re.DOTALL) is not None
-
-
 def _span(text: str, layer: str, whole_words: bool = True) -> tuple[int, int] | None:
-    """Where `text` first stands in `layer`. "Total 12" does not stand in "Total 123".
-
-    A fingerprint stands for a value that was redacted on one side only, so among other words
-    it matches anything.
-    """
+    """Where `text` first stands in `layer`. "Total 12" does not stand in "Total 123"."""
     start = layer.find(text)
     while start >= 0:
         end = start + len(text)
         if not whole_words or not (_joins(layer, start) or _joins(layer, end)):
             return start, end
         start = layer.find(text, start + 1)
-    if len(pieces := FINGERPRINT.split(text)) > 1 and any(pieces) and _in_order(pieces, layer):
-        start = layer.find(pieces[0])
-        return start, start + len(pieces[0])
     return None
 
 

@@ -5,7 +5,6 @@ from difflib import SequenceMatcher
 from json import dumps
 from typing import Any
 
-from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.judge.differences.model import Change, cut
 from mcp_spar.judge.differences.texts import compare_strings
 from mcp_spar.protocol.pointer import join
@@ -45,8 +44,6 @@ def leaves(value: Any) -> Iterator[Any]:
 
 
 def _is_same_scalar(sent: Any, got: Any) -> bool:
-    if any(isinstance(side, str) and FINGERPRINT.fullmatch(side) for side in (sent, got)):
-        return True
     if type(sent) is float and type(got) is int and abs(got) < 10**308:
         return sent == float(got)  # JavaScript prints a large double with all its digits.
     return isinstance(sent, bool) == isinstance(got, bool) and bool(sent == got)

@@ -7,10 +7,12 @@ import ssl
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from pathlib import Path
 
 import trustme
 
 from mcp_spar.base.errors import InputError
+from mcp_spar.base.files import write_whole
 from mcp_spar.trace.writer import Trace
 
 _OTHER_NAME = "another-server.example"
@@ -18,13 +20,28 @@ _OTHER_NAME = "another-server.example"
 _VALID_FOR = timedelta(days=30)
 
 
+_AUTHORITY = "mcp-spar throwaway authority"
+
+
 @cache
 def _authority() -> trustme.CA:
-    return trustme.CA(organization_name="mcp-spar throwaway authority")
+    return trustme.CA(organization_name=_AUTHORITY)
 
 
 def authority_pem() -> bytes:
     return _authority().cert_pem.bytes()
+
+
+def save_authority(path: Path) -> None:
+    """Replaces only the certificate of an earlier server, and never a real bundle or a key."""
+    if path.is_file() and (held := path.read_bytes()):
+        try:
+            is_ours = _AUTHORITY.encode() in ssl.PEM_cert_to_DER_cert(held.decode())
+        except ValueError:
+            is_ours = False
+        if not is_ours or held.count(b"-----BEGIN") != 1:
+            raise InputError(f"{path} is not from mcp-spar. Name a new file with --save-ca.")
+    write_whole(path, authority_pem())
 
 
 def server_context(certificate: str, names: Iterable[str], trace: Trace) -> ssl.SSLContext:

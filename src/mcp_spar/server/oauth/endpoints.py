@@ -14,7 +14,7 @@ from oauthlib.common import Request, add_params_to_uri
 from oauthlib.oauth2.rfc6749 import errors
 
 from mcp_spar.base import limits
-from mcp_spar.base.redaction import fingerprint
+from mcp_spar.base.fingerprints import fingerprint
 from mcp_spar.faults.plan import Head, Plan, Write
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 from mcp_spar.scenarios.sign_in import ACCOUNTS, OAuthSettings

@@ -7,9 +7,10 @@ from typing import Any
 
 import msgspec
 
+from mcp_spar.base import limits
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json, Message, RequestId, RpcError
-from mcp_spar.protocol.lenient import LenientLines, as_text
+from mcp_spar.protocol.lenient import TOO_DEEP, LenientLines, as_text
 from mcp_spar.protocol.revisions import META_SUBSCRIPTION
 from mcp_spar.protocol.values import at, object_at
 from mcp_spar.server.core import SparServer
@@ -97,6 +98,9 @@ class UpstreamLink:
     def fail(self, problem: str) -> None:
         """Answers the requests in flight, and all later ones, with this reason."""
         self.problem = problem
+        self._refuse_pending(problem)
+
+    def _refuse_pending(self, problem: str) -> None:
         if self._on_noise is None:
             self._server.log.line(f"ERROR {problem}")
         for pending in self._pending.values():
@@ -109,6 +113,10 @@ class UpstreamLink:
             if isinstance(value, dict):
                 self._warn_if_mended(data)
                 await self._take(value)
+                continue
+            if value is TOO_DEEP and self._pending:
+                limit = f"the limit of {limits.JSON_DEPTH} levels"
+                self._refuse_pending(f"the upstream server sent JSON nested deeper than {limit}.")
                 continue
             if self._on_noise is not None:
                 self._on_noise(data.removesuffix(b"\n") + b"\n")

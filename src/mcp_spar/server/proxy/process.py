@@ -3,12 +3,17 @@
 import asyncio
 import os
 import shutil
+import sys
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import cached_property
 
 from mcp_spar.base import limits
 from mcp_spar.base.errors import InputError, SparError
+from mcp_spar.base.redaction import Redactor
 from mcp_spar.base.text import last_words
 from mcp_spar.process.child import Child
+from mcp_spar.process.cleanup import shared_cleanup
 from mcp_spar.protocol.framing import LineSplitter
 from mcp_spar.server.proxy.upstream import Upstream
 
@@ -65,8 +70,10 @@ class UpstreamProcess:
         try:
             environment, folder = self._upstream.surroundings()
             command = [find_program(self._upstream), *self._upstream.command[1:]]
+            environment = {**environment, **(self._upstream.mark or shared_cleanup().mark())}
+            on_stderr = None if self._upstream.is_quiet else self._pass_on_stderr
             self._child = child = await Child.start(
-                command, environment, folder, share_stderr=not self._upstream.is_quiet
+                command, environment, folder, on_stderr=on_stderr
             )
         except SparError as error:
             return self._on_end(str(error))
@@ -89,6 +96,16 @@ class UpstreamProcess:
             child.kill()
             reading.cancel()
             closing.cancel()
+
+    @cached_property
+    def _redactor(self) -> Redactor:
+        return self._upstream.add_secrets(Redactor())
+
+    async def _pass_on_stderr(self, lines: bytes) -> None:
+        text = lines.decode(errors="replace")
+        shown = self._redactor.learn(text).text(text)
+        with suppress(OSError):  # In a thread, since a client may leave our stderr unread.
+            await asyncio.to_thread(print, shown, end="", file=sys.stderr, flush=True)
 
     async def _read(self, child: Child) -> bool:
         """Returns False if a line was over the limit."""

@@ -50,6 +50,8 @@ async def survey(upstream: Upstream) -> dict[str, Json] | None:
                 str(tool.get("name")): tool
                 for tool in objects_at(await server.list_all("tools", as_sent=True))
             }
+    except failures.PastALimit as failure:
+        raise WorkError(f"The upstream server {upstream.label}: {failure}") from None
     except (
         failures.ErrorReply,
         failures.HttpFailure,

@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -10,6 +12,9 @@ from mcp_spar.base.errors import InputError
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, RpcError
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange
+
+if TYPE_CHECKING:
+    from mcp_spar.base.redaction import Redactor
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)\s*:\s*([^\r\n]*)", re.ASCII)
 # In a command, a variable or a call's arguments, this stands for a new folder in each cell.
@@ -23,7 +28,7 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
     `owner` is the id of the `run` whose folder and environment the upstream is meant to get. A
     client under test starts the stdio proxy, and it must not be handed that environment.
     `is_quiet` keeps a command's stderr for error messages, in place of passing it on.
-    `window` is how long a run waits for an answer.
+    `window` is how long a run waits for an answer, and `listing` a digest of the tools it found.
 
     `variables` and `folder` are what a config file changes in those surroundings; None takes a
     variable away. `reset` is a command to run before each cell. `named_by` has the options that
@@ -43,6 +48,8 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
     reset: tuple[str, ...] = ()
     named_by: tuple[str, ...] = ()
     ca_file: str | None = None
+    mark: dict[str, str] = {}
+    listing: str = ""
 
     def __post_init__(self) -> None:
         from mcp_spar.mcp_client.target import is_http_url  # A plain stdio server does without.
@@ -74,6 +81,21 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
     def takes_turns(self) -> bool:
         """Whether cells must run one at a time, because a reset would wipe another's data."""
         return bool(self.reset) and not self.has_own_state
+
+    def for_a_run(self) -> "Upstream":
+        """The same, as this process's cells start it. Its daemons then last until the run ends."""
+        from mcp_spar.process.cleanup import shared_cleanup
+
+        mark = shared_cleanup().mark()
+        return msgspec.structs.replace(self, owner=os.getpid(), is_quiet=True, mark=mark)
+
+    def add_secrets(self, redactor: "Redactor") -> "Redactor":
+        redactor.learn_settings(self.surroundings()[0]).learn(self.tool_arguments)
+        redactor.command([self.url] if self.url else self.command)
+        redactor.command(self.reset)
+        with suppress(InputError):  # A header whose variable is unset was never sent.
+            redactor.learn_headers(self.header_values())
+        return redactor
 
     def arguments(self) -> list[str]:
         """The command-line words for this upstream. They must come last."""

@@ -1,16 +1,15 @@
 """What a team has accepted about its server: the findings, each host's tools, and their cost."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.base.files import read_text, write_whole
-from mcp_spar.base.text import count_of, some_of
-from mcp_spar.records.record import refuse_newer_format
-from mcp_spar.workflows.check.model import CheckReport, HostView, ServerFinding, TokenCost
+from mcp_spar.base.text import count_of, excerpt, some_of, steady
+from mcp_spar.records.baseline import AcceptedHost, Baseline, BaselineEntry
+from mcp_spar.workflows.check.model import CheckReport, HostView, ServerFinding, in_words
 
 DEFAULT_GROWTH_PERCENT = 10
 # A sentence added to a tiny server is a large share of it, and no reason to stop a release.
@@ -18,97 +17,91 @@ _TOKENS_ALWAYS_ALLOWED = 50
 _ACCEPT = "If that is intended, accept it with --write-baseline."
 
 
-class AcceptedFinding(msgspec.Struct, frozen=True, order=True, omit_defaults=True):
-    """The message is left out, since its figures change while the finding stays the same."""
-
-    client: str
-    kind: str
-    cause: str
-    severity: str
-    tool: str = ""
-    path: str = ""
-    step: int = 0
-
-
-class AcceptedHost(msgspec.Struct, frozen=True):
-    version: str
-    tools: list[str]
-    tokens: TokenCost | None
-
-
-class CheckBaseline(msgspec.Struct, kw_only=True):
-    format: int = 1
-    hosts: dict[str, AcceptedHost]
-    findings: list[AcceptedFinding]
-
-
 class Gate:
     """Decides what fails a check. It reads its baseline at once, so that a bad one fails early."""
 
     def __init__(self, path: Path | None, accepts: bool, growth_percent: int, fail_on: str) -> None:
-        self._path, self._accepts = path, accepts
-        self._growth_percent, self._fail_on = growth_percent, fail_on
-        is_first = accepts and path is not None and not path.exists()
-        if path is not None and is_first and not path.absolute().parent.is_dir():
+        self._accepts, self._growth_percent, self._fail_on = accepts, growth_percent, fail_on
+        if path is not None and accepts and not path.absolute().parent.is_dir():
             raise InputError(f"The folder of {path} does not exist. Make it first.")
-        self._baseline = None if path is None or is_first else read_baseline(path)
+        self._baseline = None if path is None else Baseline(path, accepts, "check")
 
     def apply(self, report: CheckReport) -> CheckReport:
         report, baseline = replace(report, fail_on=self._fail_on), self._baseline
-        if self._accepts and self._path is not None:
-            note = "No host was checked, so the baseline was not written."
-            if report.checked:
-                baseline = write_baseline(self._path, report, baseline)
-                note = f"Saved the baseline {self._path}."
+        if baseline is None:
+            return report
+        if self._accepts:
+            if obstacle := _why_not_accepted(report, baseline):
+                note = f"{obstacle}, so the baseline was not written."
+            else:
+                _accept(report, baseline)
+                note = f"Saved the baseline {baseline.path}."
             report = replace(report, notes=[*report.notes, note], shows_accepted=True)
-        return report if baseline is None else held_to(report, baseline, self._growth_percent)
+        return _held_to(report, baseline, self._growth_percent)
 
 
-def read_baseline(path: Path) -> CheckBaseline:
-    if not path.exists():
-        raise InputError(f"There is no baseline {path}. Make it with --write-baseline.")
-    try:
-        data = msgspec.json.decode(read_text(path))
-        refuse_newer_format(data, path)
-        return msgspec.convert(data, CheckBaseline)
-    except (msgspec.MsgspecError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not a baseline of `mcp-spar check`: {error}. Name another file."
-        ) from None
+def _why_not_accepted(report: CheckReport, baseline: Baseline) -> str | None:
+    """A baseline from such a check would let later ones pass with nothing to compare."""
+    if not report.checked:
+        return "No host was checked"
+    if unknown := [host.client for host in report.skipped if host.client not in baseline.hosts]:
+        return f"{in_words(unknown)} could not be checked"
+    had_tools = any(host.tools for host in baseline.hosts.values())
+    if not report.server.tools and (had_tools or not report.server.has_other_uses):
+        return "The server listed no tools"
+    return None
 
 
-def write_baseline(path: Path, report: CheckReport, earlier: CheckBaseline | None) -> CheckBaseline:
-    """A host that was not checked this time keeps its entries."""
-    hosts = {h.client: AcceptedHost(h.version, sorted(h.offered), h.tokens) for h in report.checked}
-    findings = {_entry(finding) for finding in report.findings if finding.severity != "note"}
-    if earlier is not None:
-        findings |= {entry for entry in earlier.findings if entry.client not in hosts}
-        hosts = earlier.hosts | hosts
-    baseline = CheckBaseline(hosts=dict(sorted(hosts.items())), findings=sorted(findings))
-    write_whole(path, msgspec.json.format(msgspec.json.encode(baseline)) + b"\n")
-    return baseline
+def _accept(report: CheckReport, baseline: Baseline) -> None:
+    for host in report.checked:
+        if host.offered or host.client not in baseline.hosts:
+            baseline.hosts[host.client] = AcceptedHost(
+                host.version, sorted(host.served), host.tokens
+            )
+    found = [_entry(finding) for finding in report.findings if finding.severity != "note"]
+    baseline.update(found, partial(_was_tested, report))
 
 
-def held_to(report: CheckReport, baseline: CheckBaseline, growth_percent: float) -> CheckReport:
+def _was_tested(report: CheckReport, entry: BaselineEntry) -> bool:
+    host = next((host for host in report.checked if host.client == entry.client), None)
+    if host is None or not host.offered:
+        return host is not None and entry.kind == "server-lost"
+    calls = {(call.step, call.tool) for call in host.calls}
+    return not entry.step or (entry.step, entry.tool) in calls
+
+
+def _held_to(report: CheckReport, baseline: Baseline, growth_percent: float) -> CheckReport:
     """The report with its accepted findings marked, and with what got worse as new findings."""
-    accepted, notes = set(baseline.findings), list(report.notes)
-    findings = [replace(f, is_accepted=_entry(f) in accepted) for f in report.findings]
+    notes, found = list(report.notes), [_entry(finding) for finding in report.findings]
+    findings = [replace(f, is_accepted=baseline.lists(_entry(f))) for f in report.findings]
+    every_tool = sorted({tool for host in baseline.hosts.values() for tool in host.tools})
     for host in report.checked:
         if (before := baseline.hosts.get(host.client)) is None:
             notes.append(f"The baseline has no {host.client}, so its cost was not compared.")
-        else:
-            findings += [*_removed_tools(host, before), *_growth(host, before, growth_percent)]
-    calls = {host.client: len(host.calls) for host in report.checked}
-    looked_for = {e for e in accepted if e.client in calls and e.step <= calls[e.client]}
-    if gone := looked_for - set(map(_entry, report.findings)):
+            before = AcceptedHost(host.version, every_tool, None)
+        findings += [*_removed_tools(host, before), *_growth(host, before, growth_percent)]
+    if gone := baseline.stale(found, partial(_was_tested, report)):
         count = count_of(len(gone), "accepted finding")
         notes.append(f"{count} did not come up. --write-baseline removes what is fixed.")
+    if any(entry.fault and entry.place in baseline.entries for entry in found):
+        notes.append(
+            "A baseline entry accepts every fault at its place. --write-baseline narrows it."
+        )
     return replace(report, findings=findings, notes=notes)
 
 
-def _entry(found: ServerFinding) -> AcceptedFinding:
-    place = found.tool or "", found.path, found.step or 0
-    return AcceptedFinding(found.client or "", found.kind, found.cause, found.severity, *place)
+def _entry(found: ServerFinding) -> BaselineEntry:
+    """The message is left out, since its figures change while the finding stays the same."""
+    return BaselineEntry(
+        found.client or "",
+        kind=found.kind,
+        cause=found.cause,
+        severity=found.severity,
+        tool=found.tool or "",
+        path=found.path,
+        step=found.step or 0,
+        fault=excerpt(steady(found.fault), 1000),
+    )
 
 
 def _removed_tools(host: HostView, before: AcceptedHost) -> Iterator[ServerFinding]:

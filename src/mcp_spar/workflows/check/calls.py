@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-from mcp_spar.base.redaction import fingerprint, redact
 from mcp_spar.base.text import excerpt
 from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.model import Difference
@@ -12,7 +11,7 @@ from mcp_spar.mcp_client.display import json_text
 from mcp_spar.model_apis.fixes import RENAME_ONE, fix_for_rule
 from mcp_spar.model_apis.refusals import refusals_in
 from mcp_spar.protocol.output_schema import OUTPUT_SCHEMA_FIX, output_problem
-from mcp_spar.protocol.values import list_at, objects_at, text_at, texts_of
+from mcp_spar.protocol.values import list_at, object_at, objects_at, text_at, texts_of
 from mcp_spar.scenarios.model import as_tuple
 from mcp_spar.trace.entries import UpstreamFailed
 from mcp_spar.workflows.check import fixes
@@ -22,6 +21,8 @@ from mcp_spar.workflows.check.model import CallOutcome, ServerFinding, in_words
 
 _SEVERITIES = {"fail": "error", "warn": "warning"}
 _EARLIER_FAILURE = "Fix the earlier failure first."
+_SPOKEN_FIELDS = ("text", "uri", "name", "title", "description")
+_QUOTING = ("server-failed", "not-sent", "no-earlier-value")
 _TRACEBACK = "Traceback (most recent call last):"
 # These lose nothing that a model can use: the text is the half of a result that is written for it.
 _HARMLESS = ("prefers-text", "detail", "attachment-converted")
@@ -64,16 +65,25 @@ class CheckedCall:
     def findings(self) -> Iterator[ServerFinding]:
         if problem := self._why_unanswered():
             cause, why, fix = problem
-            yield self._error("call-failed", cause, "failed", why, fix)
+            yield self._error(
+                "call-failed", cause, "failed", why, fix, why if cause in _QUOTING else ""
+            )
             return
         yield from self._against_expectation()
         broken = output_problem(self._host.served.get(self._step.call, {}), self._result)
         if broken and self._failure is None:
             what, why = "breaks its outputSchema", f": {excerpt(broken)}."
-            yield self._error("call-failed", "output-schema", what, why, OUTPUT_SCHEMA_FIX)
+            yield self._error("call-failed", "output-schema", what, why, OUTPUT_SCHEMA_FIX, broken)
         elif self._was_refused:
             why = f": the server's result was refused with {quoted(self._done.answer.seen)}."
-            yield self._error("call-failed", "result-refused", "failed", why, fixes.CALL_REFUSED)
+            yield self._error(
+                "call-failed",
+                "result-refused",
+                "failed",
+                why,
+                fixes.CALL_REFUSED,
+                self._done.answer.seen,
+            )
         for difference in self._differences:
             if not (self._was_refused and difference.part == "result"):
                 yield from self._changed(difference)
@@ -90,6 +100,23 @@ class CheckedCall:
     def _losses(self) -> list[Difference]:
         results = [d for d in self._differences if d.part == "result" and d.change != "added"]
         return [d for d in results if d.cause not in _HARMLESS]
+
+    @property
+    def _payloads(self) -> list[str]:
+        """What the tool said, without the protocol's envelope around it."""
+        blocks = objects_at(self._result, "content")
+        parts = [part for block in blocks for part in (block, object_at(block, "resource"))]
+        texts = [text_at(part, key) for part in parts for key in _SPOKEN_FIELDS]
+        if self._result.get("structuredContent") is not None:
+            texts.append(json_text(self._result["structuredContent"]))
+        return [self.sent, *texts]
+
+    def _arrived(self, text: str) -> bool:
+        """The host's own wrapping may hold the same word, which does not make up for a loss."""
+        cuts = [d for d in self._losses if isinstance(d.sent, str) and text in (d.lost_text or "")]
+        is_cut_off = any(d.sent.count(text) == str(d.lost_text).count(text) for d in cuts)
+        has_a_twin = sum(text in part for part in self._payloads[1:]) > len(cuts)
+        return _has(self._done.answer.seen, text) and (has_a_twin or not is_cut_off)
 
     def _why_unanswered(self) -> tuple[str, str, str] | None:
         outcome, seen = self._done.outcome, self._done.answer.seen
@@ -119,19 +146,27 @@ class CheckedCall:
         step, error = self._step, partial(self._error, "call-failed")
         if self._failure is not None and not step.must_fail:
             said = self.sent.strip().splitlines()[-1] if _TRACEBACK in self.sent else self.sent
-            yield error("server-error", "failed", f": {excerpt(said, 300)}", fixes.CALL_FAILED)
+            yield error(
+                "server-error",
+                "failed",
+                f": {excerpt(said, 300)}",
+                fixes.CALL_FAILED,
+                said or "no message",
+            )
         elif self._failure is None and step.must_fail:
             yield error("did-not-fail", "succeeded", ", and should have failed.", fixes.EXPECTATION)
         elif step.fails_with is not None and step.fails_with not in self.sent:
             why = f" with {quoted(self.sent)}, which lacks {quoted(step.fails_with)}."
-            yield error("other-error", "failed", why, fixes.EXPECTATION)
+            yield error("other-error", "failed", why, fixes.EXPECTATION, self.sent or "no message")
         elif self._failure is None and self.sent.lstrip().startswith(_TRACEBACK):
             what, why = "returned a traceback as a success", "."
-            yield error("unflagged-error", what, why, fixes.FLAG_ERRORS)
+            yield error(
+                "unflagged-error", what, why, fixes.FLAG_ERRORS, self.sent.strip().splitlines()[-1]
+            )
         for text in as_tuple(step.contains):
             # A host's own words do not count, but it may lay out the server's JSON in its own way.
-            was_sent = _has(json_text(self._result) + self.sent, text, ignore_spaces=True)
-            if not (was_sent and _has(self._done.answer.seen, text)):
+            was_sent = any(_has(part, text, ignore_spaces=True) for part in self._payloads)
+            if not (was_sent and self._arrived(text)):
                 is_cut = was_sent and any(d.change == "cut" for d in self._differences)
                 fix = fixes.SMALL_RESULT if is_cut else fixes.BOTH_CHANNELS
                 yield self._error(
@@ -140,6 +175,7 @@ class CheckedCall:
                     f"did not give the model {quoted(text)}",
                     ", though the server sent it." if was_sent else ": the server did not send it.",
                     fix if was_sent else fixes.EXPECTATION,
+                    text,
                 )
 
     def _changed(self, change: Difference) -> Iterator[ServerFinding]:
@@ -214,14 +250,17 @@ class CheckedCall:
         rest = "the rest went to a file" if self._done.answer.details.get("files") else rest
         return f"{cut.sent_size:,} characters sent; {cut.got_size:,} reached the model, {rest}"
 
-    def _error(self, kind: str, cause: str, what: str, why: str, fix: str) -> ServerFinding:
+    def _error(
+        self, kind: str, cause: str, what: str, why: str, fix: str, fault: str = ""
+    ) -> ServerFinding:
         what = f"{self._name} {what}"
-        return self._finding(kind=kind, severity="error", cause=cause, what=what, why=why, fix=fix)
+        return self._finding(
+            kind=kind, severity="error", cause=cause, what=what, why=why, fix=fix, fault=fault
+        )
 
 
-def _has(recorded: str, text: str, ignore_spaces: bool = False) -> bool:
-    """The record has a fingerprint in place of whatever looks like a credential."""
-    forms, layers = [text, fingerprint(text), redact(text)], GivenText(recorded).layers
+def _has(whole: str, text: str, ignore_spaces: bool = False) -> bool:
+    layers = GivenText(whole).layers
     if ignore_spaces:
-        forms, layers = (["".join(t.split()) for t in texts] for texts in (forms, layers))
-    return any(form in layer for form in forms for layer in layers)
+        text, layers = "".join(text.split()), ["".join(layer.split()) for layer in layers]
+    return any(text in layer for layer in layers)

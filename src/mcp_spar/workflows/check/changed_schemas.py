@@ -12,7 +12,7 @@ from mcp_spar.mcp_client.display import json_text
 from mcp_spar.model_apis.fixes import fix_for_rule
 from mcp_spar.model_apis.schemas import SCHEMA_TESTS
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.pointer import join, split
+from mcp_spar.protocol.pointer import split
 from mcp_spar.protocol.values import at, nested_objects, object_at, objects_at, text_at
 from mcp_spar.workflows.check import fixes
 from mcp_spar.workflows.check.conversation import HostConversation
@@ -71,16 +71,10 @@ def inner_descriptions_lost(
     host: HostConversation, tool: str, given: object
 ) -> Iterator[ServerFinding]:
     """The judge compares one description for each parameter, and its type may have a second."""
-    waiting, visited = [("", Schema(host.served[tool].get("inputSchema")).root)], set()
-    for path, node in waiting if given else ():
-        if node in visited:
-            continue
-        visited.add(node)
-        for shape in node.shapes:
-            below = [*shape.properties.items(), *enumerate(shape.leading), ("*", shape.rest)]
-            waiting += [(join(path, str(key)), child) for key, child in below if child is not None]
+    letters = letters_of(given)
+    for path, node in Schema(host.served[tool].get("inputSchema")).places() if given else ():
         for text in dict.fromkeys(t for shape in node.shapes for t in shape.inner_descriptions):
-            if letters_of(text) not in letters_of(given):
+            if letters_of(text) not in letters:
                 size = count_of(len(text), "character")
                 yield ServerFinding(
                     client=host.client,

@@ -50,6 +50,7 @@ def _refused_by_api(host: HostConversation) -> Iterator[ServerFinding]:
             why=f": {message}.",
             fix=fixes.NO_TUPLE if is_tuple else fix_for_rule(refusal.rule.id),
             link=refusal.rule.source.link,
+            fault=refusal.what if refusal.tool else "",
         )
 
 

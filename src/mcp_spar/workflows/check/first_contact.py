@@ -70,6 +70,8 @@ async def diagnosis(
     is_bare = isinstance(target, HttpTarget) and not target.bearer and not target.headers
     if is_bare and isinstance(failure, failures.HttpStatus) and failure.status == 401:
         found = [("The server wants a sign-in (HTTP 401).", "Add --sign-in, or --bearer TOKEN.")]
+    elif isinstance(failure, failures.PastALimit):
+        found = [(str(failure), failure.fix)]
     else:
         found = await _ask_doctor(target, failure)
     found = found or [(str(failure), "If the server is only slow, raise --timeout.")]

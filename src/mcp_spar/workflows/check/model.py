@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.records.baseline import TokenCost
 
 SEVERITIES = ("error", "warning", "note")
 KINDS = (
@@ -20,7 +21,7 @@ class ServerFinding(msgspec.Struct, frozen=True, kw_only=True):
     The message is `what`, the host and `why`, so that one sentence can name several hosts, and then
     the `detail` that differs between hosts. Findings of one `cause` have one fix, and are shown
     together. `path` names a parameter or a part of a result, and `step` a call. A routine finding
-    happens to most servers.
+    happens to most servers. `fault` tells it from others of its cause at the same place.
     """
 
     client: str | None
@@ -36,6 +37,7 @@ class ServerFinding(msgspec.Struct, frozen=True, kw_only=True):
     step: int | None = None
     lost_text: str | None = None
     link: str | None = None
+    fault: str = ""
     is_routine: bool = False
     is_accepted: bool = False
 
@@ -46,14 +48,6 @@ class ServerFinding(msgspec.Struct, frozen=True, kw_only=True):
     def sentence(self, clients: Iterable[str | None]) -> str:
         names = in_words([client for client in clients if client])
         return f"{self.what}{f' in {names}' if names else ''}{self.why}"
-
-
-class TokenCost(msgspec.Struct, frozen=True):
-    """Estimates for the first request, and for one in which every tool has been loaded."""
-
-    up_front: int
-    loaded: int
-    by_tool: dict[str, int]
 
 
 class CallOutcome(msgspec.Struct, frozen=True, kw_only=True):

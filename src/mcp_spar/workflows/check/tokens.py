@@ -10,7 +10,7 @@ import re
 from mcp_spar.mcp_client.display import json_text
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import list_at, object_at, text_at
-from mcp_spar.workflows.check.model import TokenCost
+from mcp_spar.records.baseline import TokenCost
 
 _PIECE = re.compile(
     r"(?P<word>[ -/:-@\[-`{-~]?(?:[A-Z]*[a-z]+|[A-Z]+))|\d{1,3}"

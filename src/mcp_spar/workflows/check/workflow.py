@@ -1,7 +1,6 @@
 """Runs a check: one conversation for each host, side by side, and then the findings."""
 
 import asyncio
-import os
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -11,6 +10,7 @@ from mcp_spar.base.files import cache_folder
 from mcp_spar.base.redaction import Redactor
 from mcp_spar.clients.base import Client
 from mcp_spar.host_configs.limits import limits_of
+from mcp_spar.judge.sealing import sealed
 from mcp_spar.judge.verdicts import Judged, judge
 from mcp_spar.mcp_client import failures
 from mcp_spar.protocol.values import text_at
@@ -64,8 +64,8 @@ class CheckRequest(msgspec.Struct, frozen=True, kw_only=True):
 
 
 async def check(request: CheckRequest, observer: RunObserver) -> tuple[CheckReport, list[Record]]:
-    """The report, and the redacted record of each host's conversation."""
-    upstream = replace(request.upstream, owner=os.getpid(), is_quiet=True)
+    """The report and each host's record. Both are judged with their secrets, and come without."""
+    upstream = request.upstream.for_a_run()
     launch = Launch(scenario=_scenario(request.steps), upstream=upstream)
     redactor = launch.add_secrets(Redactor())
     async with own_state(launch) as own:
@@ -74,10 +74,12 @@ async def check(request: CheckRequest, observer: RunObserver) -> tuple[CheckRepo
         try:
             server = await ask_server(target, request.seconds)
         except failures.McpFailure as failure:
-            return _not_started(request, await diagnosis(target, failure, redactor)), []
+            return _not_started(
+                request, await diagnosis(target, failure, redactor.with_pieces())
+            ), []
     check_tool_names(request.steps, server.tools)
-    shown = redactor.value(msgspec.to_builtins(server), guesses=False)
-    server = msgspec.convert(shown, ServerFacts)
+    redactor.learn([server.tools, [step.arguments for step in request.steps]])
+    redactor.keep_names(client.name for client in request.clients)
 
     # Calls that share their data must not interleave.
     takes_turns = len(request.steps) > 1 and not upstream.has_own_state
@@ -106,7 +108,14 @@ async def check(request: CheckRequest, observer: RunObserver) -> tuple[CheckRepo
         seconds = f"{server.starved_seconds:.0f} s"
         notes.append(f"This machine is busy. The start's {seconds} without a core are not counted.")
     report = CheckReport(server=server, hosts=views, findings=findings, notes=notes)
-    return report, [host.record for host in hosts]
+    records = [sealed(host.record, redactor) for host in hosts]
+    return _redacted(report, redactor), records
+
+
+def _redacted(report: CheckReport, redactor: Redactor) -> CheckReport:
+    """Findings quote excerpts, which may hold only a piece of a secret."""
+    data = msgspec.to_builtins(report)
+    return msgspec.convert(redactor.learn(data).with_pieces().value(data), CheckReport)
 
 
 def _announce(clients: Sequence[Client], observer: RunObserver) -> None:

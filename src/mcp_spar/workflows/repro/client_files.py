@@ -13,6 +13,7 @@ from mcp_spar.host_configs.model import Command, Remote
 from mcp_spar.host_configs.render import render
 from mcp_spar.host_configs.table import HOSTS
 from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.report.markdown import escape
 from mcp_spar.runner.operations import operation
 from mcp_spar.scenarios.model import Step
 from mcp_spar.workflows.repro.literals import literal
@@ -146,5 +147,6 @@ def _in_words(step: Step, has_model: bool) -> str | None:
     if request is None:
         return None
     cancel = f" Cancel it after {step.cancel_after:g} s." if step.cancel_after is not None else ""
+    request = escape(request)
     quote = f'Type: "{request}, once, and quote exactly what you get."'
     return (quote if has_model else f"{request}.") + cancel

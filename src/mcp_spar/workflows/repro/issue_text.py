@@ -2,12 +2,14 @@
 
 import platform
 import re
+import shlex
 
-from mcp_spar.base.text import excerpt
+from mcp_spar.base.text import excerpt, printable
 from mcp_spar.base.version import VERSION
 from mcp_spar.judge.impact import IMPACTS
 from mcp_spar.judge.verdicts import CheckResult, Judged
 from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.report.markdown import escape
 from mcp_spar.trace.render import transcript
 from mcp_spar.workflows.repro.client_files import PORT, ClientFiles
 
@@ -20,25 +22,26 @@ def issue_text(
 ) -> str:
     """`obstacle` says why there is no server.py, if there is none."""
     record, scenario = cell.record, cell.scenario
-    name = f"{record.client} {record.version}".strip()
+    name = escape(f"{record.client} {record.version}")
     facts = {
         "Client": name,
-        "Protocol": f"{cell.revision or 'no revision was agreed'}, over {record.transport}",
+        "Protocol": escape(f"{cell.revision or 'no revision was agreed'}, over {record.transport}"),
         "System": f"{platform.system()} {platform.machine()}",
         "Impact": f"`{finding.impact}`: {IMPACTS[finding.impact]}",
         "Basis": f"[{finding.basis}]({finding.link})" if finding.link else finding.basis,
         "Found by": f"mcp-spar {VERSION}, check `{finding.id}` ({finding.verdict})",
     }
     # The reason alone, such as "The client crashed", would not tell two reports apart.
-    title = f"# {name}: {excerpt(finding.reason, 110).removesuffix('.')} ({record.scenario})"
-    parts = [title, scenario.description]
+    gist = f"{excerpt(finding.reason, 110).removesuffix('.')} ({record.scenario})"
+    parts = [f"# {name}: {escape(gist)}", escape(scenario.description)]
     parts.append("\n".join(f"- **{label}:** {value}" for label, value in facts.items()))
     parts += ["## Sent", *_sent(cell, finding)]
-    parts += ["## Expected", scenario.good_client or "All that the server sent arrives unchanged."]
-    parts += ["## Got", finding.reason, *_got(cell, finding)]
+    expected = scenario.good_client or "All that the server sent arrives unchanged."
+    parts += ["## Expected", escape(expected)]
+    parts += ["## Got", escape(finding.reason), *_got(cell, finding)]
     parts += ["## To reproduce", *_how(cell, client, obstacle)]
     if scenario.links:
-        parts += ["## See also", "\n".join(f"- {link}" for link in scenario.links)]
+        parts += ["## See also", "\n".join(f"- {_link(link)}" for link in scenario.links)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -60,7 +63,7 @@ def _got(cell: Judged, finding: CheckResult) -> list[str]:
     for difference in [d for d in cell.differences if d.cause == finding.cause][:1]:
         shown = difference.as_json()
         place = " at ".join(filter(None, [difference.part, difference.path]))
-        parts += [f"The {place}, as it was sent:", _value(shown["sent"])]
+        parts += [f"The {escape(place)}, as it was sent:", _value(shown["sent"])]
         parts += ["As it arrived:", _value(shown["got"])]
     if finding.position is not None and not parts:
         answer = cell.record.steps[finding.position].answer
@@ -69,6 +72,10 @@ def _got(cell: Judged, finding: CheckResult) -> list[str]:
         said |= {"The traceback:": answer.details.get("traceback") or ""}
         parts += [part for label, text in said.items() if text for part in (label, _fenced(text))]
     return parts
+
+
+def _link(link: str) -> str:
+    return link if re.fullmatch(r"https://[\w./#?=&%-]+", link, re.ASCII) else escape(link)
 
 
 def _value(value: object) -> str:
@@ -80,7 +87,7 @@ def _value(value: object) -> str:
 def _how(cell: Judged, client: ClientFiles, obstacle: str | None) -> list[str]:
     is_http = cell.record.transport == "http"
     if obstacle is not None:
-        run = f"mcp-spar run scenario.json --client {cell.record.client_label}"
+        run = f"mcp-spar run scenario.json --client {shlex.quote(cell.record.client_label)}"
         serve = "mcp-spar serve scenario.json" + f" --http {PORT}" * is_http
         return [
             f"This case cannot stand alone: {obstacle} `scenario.json` has it for mcp-spar.",
@@ -103,5 +110,6 @@ def _fenced(text: str, language: str = "text", limit: int | None = _SHOWN_CHARAC
         text = (
             f"{text[: limit // 2]}\n[{len(text) - limit:,} more characters]\n{text[-limit // 2 :]}"
         )
+    text = printable(text)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"

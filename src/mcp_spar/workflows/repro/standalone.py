@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from mcp_spar.base.errors import WorkError
 from mcp_spar.base.redaction import Redactor
+from mcp_spar.base.text import printable
 from mcp_spar.process.child import Child, kill_all, running_with
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import at
@@ -45,7 +46,7 @@ def server_source(replies: dict[str, list[RecordedReply]], summary: str, redacto
         redactor.text(kind): [[*map(redacted, steps)] for steps in turns]
         for kind, turns in table_of(replies).items()
     }
-    summary = fill(summary.replace("\\", "/").replace('"""', "'''"), 96)
+    summary = fill(printable(summary).replace("\\", "/").replace('"""', "'''"), 96)
     source = (TEMPLATES / "server.py").read_text(encoding="utf-8").replace("SUMMARY", summary, 1)
     return source.replace("]]]] = {}", f"]]]] = {literal(table, lead=100)}", 1)
 

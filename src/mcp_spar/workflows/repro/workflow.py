@@ -5,14 +5,15 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from mcp_spar.base.errors import InputError, WorkError, unknown_name
-from mcp_spar.base.files import cache_folder, write_whole
+from mcp_spar.base.files import cache_folder
+from mcp_spar.base.output_folder import OutputFolder
 from mcp_spar.base.redaction import Redactor
 from mcp_spar.clients.base import Client
 from mcp_spar.judge.checks.base import WORST_FIRST
@@ -36,8 +37,6 @@ from mcp_spar.workflows.repro.recording import replies_in
 from mcp_spar.workflows.repro.scenario import scenario_of
 from mcp_spar.workflows.repro.shrinking import Shrinker
 from mcp_spar.workflows.repro.standalone import server_source, serving
-
-_OUR_FILES = re.compile(r"ISSUE\.md|server\.py|scenario\.json|client\.(py|mjs)|.+-config\.\w+")
 
 
 class ChosenFinding(msgspec.Struct, frozen=True):
@@ -92,7 +91,19 @@ def find_target(
 async def repro(
     target: ChosenFinding, client: Client, out: Path, *, shrink: bool, note: Callable[[str], None]
 ) -> Reproduction:
-    _check_folder(out)
+    with closing(OutputFolder(out)) as folder:
+        expected = _client_files(target.cell, client).files
+        folder.claim(["ISSUE.md", "server.py", "scenario.json", *expected])
+        finding, files, obstacle = await _reproduced(target, client, shrink, note)
+        folder.replace(
+            {name: text.encode(errors="backslashreplace") for name, text in files.items()}
+        )
+    return Reproduction(finding, sorted(files), obstacle)
+
+
+async def _reproduced(
+    target: ChosenFinding, client: Client, shrink: bool, note: Callable[[str], None]
+) -> tuple[CheckResult, dict[str, str], str | None]:
     if problem := (await prepare_clients([client], note)).get(client):
         raise WorkError(f"{client.name} cannot be run. {problem}")
     try:
@@ -108,18 +119,20 @@ async def repro(
             cell, record, judged = await _run(target, client, scenario)
         if (finding := target.found_in(judged)) is None:
             raise WorkError("The finding comes and goes. Try again, or leave out --shrink.")
-        redactor = cell.case.launch.add_secrets(Redactor()).learn(record.trace)
+        redactor = cell.redactor().learn(record.trace)
         source, obstacle = await _standalone(target, cell, record, redactor)
     finally:
         await client.close()
-    steps = [done.step for done in judged.record.steps]
-    features = features_for(judged.scenario)
-    extras = ClientFiles() if obstacle else client_files(client, steps, record.transport, features)
+    extras = ClientFiles() if obstacle else _client_files(judged, client)
     files = {"ISSUE.md": issue_text(judged, finding, extras, obstacle), **extras.files}
     files |= {} if obstacle else {"server.py": source}
     files["scenario.json"] = msgspec.json.format(encode(judged.record.definition)).decode() + "\n"
-    _write(out, {name: _without_local_paths(text) for name, text in files.items()})
-    return Reproduction(finding, sorted(files), obstacle)
+    return finding, {name: _without_local_paths(text) for name, text in files.items()}, obstacle
+
+
+def _client_files(cell: Judged, client: Client) -> ClientFiles:
+    steps = [taken.step for taken in cell.record.steps]
+    return client_files(client, steps, cell.record.transport, features_for(cell.scenario))
 
 
 def _narrowed(
@@ -139,7 +152,7 @@ def _findings(cell: Judged, tool: str | None) -> list[CheckResult]:
 async def _run(
     target: ChosenFinding, client: Client, scenario: Json
 ) -> tuple[Cell, Record, Judged]:
-    """The record is unredacted, and what is judged is its redacted copy."""
+    """The record still has its secrets, and what is judged is its sealed copy."""
     saved, source = target.cell.record, f"The record of {target.cell.record.scenario}"
     launch = prepare(from_json(scenario, source), source, Shaping(), check_names(), {}, (), None)
     cell = Cell(client, Case(launch=launch, argument="scenario.json"), saved.transport)
@@ -147,7 +160,7 @@ async def _run(
         window = float(saved.repeat[saved.repeat.index("--timeout") + 1])
         cell = msgspec.structs.replace(cell, window=window)
     record = await run_cell(cell, nullcontext)
-    return cell, record, judge(cell.redacted(record))
+    return cell, record, judge(cell.sealed(record))
 
 
 async def _shrunk(
@@ -187,7 +200,7 @@ async def _standalone(
         (script := folder / "server.py").write_text(source, encoding="utf-8")
         server = partial(serving, script, record.transport, replies, record.trace)
         again = await run_cell(cell, nullcontext, server)
-    judged = judge(cell.redacted(again))
+    judged = judge(again)
     # A client that crashed for some other reason, before it met the fault, proves nothing.
     is_whole = again.trace and all(check.id != "rule-fired" for check in judged.checks)
     if not is_whole or target.found_in(judged) is None:
@@ -203,24 +216,3 @@ def _without_local_paths(text: str) -> str:
         if len(Path(path).parts) > 1:
             text = re.sub(rf"(?<![\w/:]){re.escape(path)}(?![\w-])", names[path], text)
     return text
-
-
-def _check_folder(out: Path) -> None:
-    if out.exists() and not (
-        out.is_dir() and (not any(out.iterdir()) or (out / "ISSUE.md").exists())
-    ):
-        raise InputError(f"{out} exists, and is not a folder that `repro` wrote. Choose another.")
-
-
-def _write(out: Path, files: dict[str, str]) -> None:
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            (out / name).parent.mkdir(parents=True, exist_ok=True)
-            write_whole(out / name, text.encode(errors="backslashreplace"))
-        for stale in (
-            p for p in out.iterdir() if _OUR_FILES.fullmatch(p.name) and p.name not in files
-        ):
-            stale.unlink()
-    except OSError as error:
-        raise WorkError(f"Cannot write {out}: {error.strerror}. Choose another folder.") from None

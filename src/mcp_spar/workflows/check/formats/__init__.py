@@ -26,8 +26,8 @@ def render(report: CheckReport, name: str, verbose: bool = False) -> str:
 
 def open_folder(path: Path, hosts: int) -> RunFolder:
     """It is a run's folder too, so that `repro` and `report` can open it."""
-    folder = RunFolder(path, hosts)
-    if folder.holds_earlier_run and not (path / "check.json").exists():
+    folder = RunFolder(path, hosts, reports=[*filter(None, FORMATS.values())])
+    if folder.holds_earlier_run and not folder.output.owns("check.json"):
         folder.close()
         raise InputError(f"{path} holds a saved run. Choose another --out.")
     return folder
@@ -35,10 +35,8 @@ def open_folder(path: Path, hosts: int) -> RunFolder:
 
 def save(report: CheckReport, records: Sequence[Record], folder: RunFolder) -> Path:
     """Replaces an earlier check with every format and each host's record. Returns the page."""
-    folder.replace_earlier_run()
-    for name, file in FORMATS.items():
-        if file is not None:
-            folder.write(file, render(report, name).encode(errors="backslashreplace"))
     for record in records:
         folder.save(record)
+    texts = {file: render(report, name) for name, file in FORMATS.items() if file}
+    folder.finish({file: text.encode(errors="backslashreplace") for file, text in texts.items()})
     return folder.path / "check.html"
