@@ -14,7 +14,7 @@ import msgspec
 
 from mcp_spar.base.errors import SparError
 from mcp_spar.host_configs.limits import DATA, ClientLimits, SizeLimit, measured_limits
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.judged import Judged
 from mcp_spar.report.sources import read_sources
 
 PAGE = Path(__file__).parents[1] / "docs" / "client-limits.md"

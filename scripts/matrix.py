@@ -23,7 +23,7 @@ from mcp_spar.base.errors import SparError
 from mcp_spar.base.text import excerpt, some_of
 from mcp_spar.base.version import VERSION
 from mcp_spar.host_configs.limits import ClientLimits, limits_of
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.judged import Judged
 from mcp_spar.records.record import Record
 from mcp_spar.report import html, markdown
 from mcp_spar.report.channels import FAILURES, RESULTS, channel_table
@@ -122,7 +122,7 @@ def findings(contents: Contents) -> list[str]:
                 "**fail**" if finding.verdict == "fail" else finding.verdict,
                 markdown.escape(brief(finding.headline)),
                 "any"
-                if finding.is_habit
+                if finding.with_any_server
                 else markdown.escape(some_of(report.places(finding.cells), 1)),
             ]
             for finding in graded
@@ -201,7 +201,7 @@ def kind_of_input(cell: Judged) -> str | None:
 def tried_on(cells: list[Judged], report: Report) -> str:
     """The scenario's name, which says so if some clients were not sent it."""
     count, total = len({cell.record.client_label for cell in cells}), len(report.clients)
-    return cells[0].record.scenario + f" ({count} of {total} tried)" * (count < total)
+    return cells[0].record.scenario + (f" ({count} of {total} tried)" if count < total else "")
 
 
 def losses_in(cells: list[Judged]) -> list[str]:

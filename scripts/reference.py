@@ -15,7 +15,7 @@ import msgspec
 import msgspec.inspect as types
 
 from mcp_spar.faults.registry import fault_class, fault_names
-from mcp_spar.judge.checks.registry import ON_EVERY_STEP, check_module, check_names, find_check
+from mcp_spar.judge.checks.registry import check_module, check_names, find_check, names_in_scope
 from mcp_spar.model_apis.rules import RULES
 from mcp_spar.scenarios.library import builtin_files, groups_of
 from mcp_spar.scenarios.loader import load_file
@@ -152,7 +152,7 @@ def _default(field: types.Field) -> str:
 
 def _checks(catalogue: Catalogue) -> Iterable[str]:
     yield "# Checks"
-    always = ", ".join(f"`{name}`" for name in ON_EVERY_STEP)
+    always = ", ".join(f"`{name}`" for name in names_in_scope("step"))
     yield (
         "A check judges one thing that a client did, and gives a [verdict](../verdicts.md). A "
         f"step's `expect` names its checks, and these apply to every step: {always}. The table "

@@ -20,8 +20,10 @@ def _run() -> None:
         signal.signal(signal.SIGINT, _interrupt)
     try:
         _replace_closed_streams()
+        from mcp_spar.base import system
         from mcp_spar.cli import main as run_command
 
+        system.IS_THE_COMMAND = True
         run_command()
     finally:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own exit would show a traceback.

@@ -4,10 +4,10 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from mcp_spar.app_server import session
-from mcp_spar.app_server.fixture import FIXTURES
-from mcp_spar.app_server.judge import problems_in
 from mcp_spar.cli.commands.app_server import command
+from mcp_spar.labs.app_server import session
+from mcp_spar.labs.app_server.fixture import FIXTURES
+from mcp_spar.labs.app_server.judge import problems_in
 from mcp_spar.mcp_client import StdioTarget
 from tests.support.command import spar_command
 

@@ -37,7 +37,7 @@ def test_an_acp_host_is_driven_under_its_own_prefix(tmp_path):
     opening, *_, call = (done.answer for done in cell.record.steps)
     assert (cell.record.client, cell.verdict) == ("mine", "pass"), cell.checks or cell.reason
     assert opening.tools == ["hello_read", "hello_write"]
-    assert (call.outcome, call.details["called_as"][:4]) == ("error", "ext-")
+    assert (call.outcome, call.called_as[:4]) == ("error", "ext-")
 
 
 def test_a_host_with_one_prompt_gets_its_files_and_nothing_of_the_users(tmp_path, monkeypatch):

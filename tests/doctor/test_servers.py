@@ -10,14 +10,14 @@ from yarl import URL
 
 import mcp_spar
 from mcp_spar.doctor import tool_list
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.examination import config_of
 from mcp_spar.doctor.explain import slowness
 from mcp_spar.doctor.quoting import Quoter
-from mcp_spar.host_configs.model import Command, Remote
 from mcp_spar.host_configs.table import HOSTS
 from mcp_spar.mcp_client.oauth_metadata import may_fetch
 from mcp_spar.process.child import is_alive
+from mcp_spar.protocol.target import HttpTarget, StdioTarget
 from tests.support.command import SPAR
 
 
@@ -94,8 +94,8 @@ def test_a_start_past_the_hosts_limit(doctor):
     ],
 )
 def test_a_limit_that_only_older_versions_have_is_a_doubt(fields, seconds, expected):
-    config = config_of(Command(("server",)), HOSTS["codex"])
-    draft = Draft(config.entries[0], config, Quoter())
+    config = config_of(StdioTarget(("server",)), HOSTS["codex"])
+    draft = ExaminedServer(config.entries[0], config, Quoter())
     draft.fields |= fields
     slowness(draft, seconds)
     assert [finding.severity for finding in draft.findings] == expected
@@ -103,17 +103,17 @@ def test_a_limit_that_only_older_versions_have_is_a_doubt(fields, seconds, expec
 
 @pytest.mark.parametrize(
     ("target", "expected"),
-    [(Remote("http://127.0.0.1/mcp"), ["error"]), (Command(("server",)), [])],
+    [(HttpTarget("http://127.0.0.1/mcp"), ["error"]), (StdioTarget(("server",)), [])],
 )
 def test_a_start_up_limit_depends_on_the_transport(target, expected):
     config = config_of(target, HOSTS["qwen-code"])
-    slowness(draft := Draft(config.entries[0], config, Quoter()), 8)
+    slowness(draft := ExaminedServer(config.entries[0], config, Quoter()), 8)
     assert [finding.severity for finding in draft.findings] == expected
 
 
 def test_a_description_that_the_host_cuts():
-    config = config_of(Command(("server",)), HOSTS["claude-code"])
-    draft = Draft(config.entries[0], config, Quoter())
+    config = config_of(StdioTarget(("server",)), HOSTS["claude-code"])
+    draft = ExaminedServer(config.entries[0], config, Quoter())
     sizes = {"brief": 1_000, "wordy": 20_000}
     tool_list.check_lengths(draft, [{"name": n, "description": "x" * sizes[n]} for n in sizes])
     (finding,) = draft.findings
@@ -199,7 +199,7 @@ def test_a_refused_token_and_a_broken_chain(doctor, scenario_file):
         "fault": {"type": "http-reply", "status": 200, "json": {"issuer": "other"}},
     }
     with mcp_spar.serve(scenario_file(oauth={}, rules=[rule])) as server:
-        report = doctor("--url", server.url, "--bearer-token", "old-sentinel")
+        report = doctor("--url", server.url, "--bearer", "old-sentinel")
     assert "refused the token" in report["said"]
     assert "gives its `issuer` as other" in report["said"]
     assert "sentinel" not in report["raw"]

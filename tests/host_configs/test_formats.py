@@ -10,10 +10,10 @@ from mcp_spar.doctor.examination import Examination
 from mcp_spar.doctor.quoting import Quoter
 from mcp_spar.host_configs import loose_json
 from mcp_spar.host_configs.config import parse_config
-from mcp_spar.host_configs.model import Command, Remote
 from mcp_spar.host_configs.render import fields_for, render
 from mcp_spar.host_configs.resolve import resolve
 from mcp_spar.host_configs.table import ANY_HOST, HOSTS
+from mcp_spar.protocol.target import HttpTarget, StdioTarget
 from tests.support.command import spar_command
 
 QUICK = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -53,8 +53,8 @@ def test_any_entry_gets_a_report(fields, host):
 @pytest.mark.parametrize("host", WITH_FILES, ids=lambda host: host.name)
 def test_a_rendered_entry_reads_back_with_no_finding(host):
     words = (sys.executable, "-m", "x", "C:\\a b", 'é"')
-    config = parse_config(render(host, "a.b", Command(words)).encode(), Path("/none/x"), host)
-    assert resolve(config.entries[0], host).words == words
+    config = parse_config(render(host, "a.b", StdioTarget(words)).encode(), Path("/none/x"), host)
+    assert tuple(resolve(config.entries[0], host).command) == words
     assert Examination(config, Quoter()).report().all_findings == []
 
 
@@ -82,5 +82,5 @@ def test_config_takes_a_pasted_serve_line_and_refuses_a_scenario_as_the_upstream
 
 def test_an_unknown_host_is_given_the_common_key_for_a_url():
     url = "http://127.0.0.1:1/mcp"
-    assert fields_for(ANY_HOST, Remote(url)) == {"type": "http", "url": url}
-    assert fields_for(HOSTS["gemini-cli"], Remote(url)) == {"httpUrl": url}
+    assert fields_for(ANY_HOST, HttpTarget(url)) == {"type": "http", "url": url}
+    assert fields_for(HOSTS["gemini-cli"], HttpTarget(url)) == {"httpUrl": url}

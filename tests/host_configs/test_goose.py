@@ -8,10 +8,10 @@ import pytest
 from mcp_spar.doctor.examination import Examination
 from mcp_spar.doctor.quoting import Quoter
 from mcp_spar.host_configs.config import parse_config
-from mcp_spar.host_configs.model import Remote
 from mcp_spar.host_configs.render import render
 from mcp_spar.host_configs.resolve import resolve
 from mcp_spar.host_configs.table import HOSTS
+from mcp_spar.protocol.target import HttpTarget
 
 FILE = f"""
 GOOSE_PROVIDER: openai
@@ -35,8 +35,8 @@ def test_only_its_servers_are_read():
     config = config_in(FILE)
     (entry,) = config.entries
     target = resolve(entry, config.host)
-    assert (config.host.name, target.words) == ("goose", (sys.executable, "-m", "notes"))
-    assert target.env["NOTES_DIR"] == "here"
+    assert (config.host.name, target.command) == ("goose", (sys.executable, "-m", "notes"))
+    assert target.environment()["NOTES_DIR"] == "here"
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_mistake(old, new, message):
 
 
 def test_a_url_entry():
-    assert render(HOSTS["goose"], "spar", Remote("http://127.0.0.1/mcp")).splitlines() == [
+    assert render(HOSTS["goose"], "spar", HttpTarget("http://127.0.0.1/mcp")).splitlines() == [
         "extensions:",
         "  spar:",
         "    name: spar",

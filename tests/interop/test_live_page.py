@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from playwright.sync_api import expect
 
-from mcp_spar.simulator.modes import MODES
+from mcp_spar.labs.simulator.modes import MODES
 from tests.support.controls import Controls
 from tests.support.peers import HttpCaller, HttpPeer, request, text_of, tool_call
 from tests.support.sign_in import Visitor

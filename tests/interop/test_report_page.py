@@ -32,7 +32,7 @@ def page_of(folder, records):
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
     host = record("http403", client="host", kind="host", settings={"model": "mock-model"})
-    host.steps[1].answer.details = {"offered": {"hello_read": {"name": "mcp__fx__hello_read"}}}
+    host.steps[1].answer.offered = {"hello_read": {"name": "mcp__fx__hello_read"}}
     host.steps[2].answer.told_user = "A tool failed."
     records = [
         host,

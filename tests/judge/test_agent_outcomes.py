@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcp_spar.clients.base import Answer
+from mcp_spar.clients.answer import Answer
 from mcp_spar.judge.agent_outcomes import with_agent_outcomes
 from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.scenarios.model import Step

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from mcp_spar.base.redaction import Redactor
-from mcp_spar.judge.checks.base import worst
+from mcp_spar.judge.finding import worst
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.probe.features import capabilities_in
 from mcp_spar.scenarios.model import Step
@@ -154,7 +154,7 @@ def test_a_repeated_write_is_graded_by_what_the_revision_asks(client, scenario, 
 def test_cancelling_is_cited_from_the_revision_spoken(revision, transport, basis, page):
     client = speaking(revision, replies.NeverCancels)
     result = found(cell_of(client, "cancelled-call", transport), "cancels")
-    assert (result.basis, result.link.partition("specification/")[2]) == (
+    assert (result.level, result.link.partition("specification/")[2]) == (
         basis,
         f"{revision}/{page}",
     )
@@ -165,7 +165,7 @@ def test_cancelling_is_cited_from_the_revision_spoken(revision, transport, basis
 )
 def test_giving_a_model_a_tools_error_is_a_should_in_later_revisions(revision, basis):
     cell = cell_of(speaking(revision, errors.DropsToolErrorText), "tool-error")
-    assert found(with_last_answer(cell, "host"), "message-kept").basis == basis
+    assert found(with_last_answer(cell, "host"), "message-kept").level == basis
 
 
 @pytest.mark.parametrize(("revision", "verdict"), [("2025-06-18", "fail"), ("2025-03-26", "pass")])

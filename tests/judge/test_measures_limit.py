@@ -4,7 +4,7 @@ import runpy
 
 import pytest
 
-from mcp_spar.clients.base import Answer
+from mcp_spar.clients.answer import Answer
 from mcp_spar.clients.registry import client_names, make_client
 from mcp_spar.host_configs.limits import measured_limits
 from mcp_spar.judge.verdicts import judge

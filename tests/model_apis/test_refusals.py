@@ -2,7 +2,8 @@ import base64
 
 import pytest
 
-from mcp_spar.model_apis.media import describe_attachment
+from mcp_spar.clients.answer import Answer
+from mcp_spar.model_apis.media import Attachment
 from mcp_spar.model_apis.refusals import attachment_refusals, refusals_in, tool_refusals
 from mcp_spar.model_apis.rules import CHAT, GEMINI, MESSAGES, RESPONSES, RULES
 
@@ -100,7 +101,7 @@ def test_the_number_of_tools(api, count, refusals):
     ],
 )
 def test_images(api, claimed, content, rules):
-    attachment = describe_attachment(claimed, base64.b64encode(content).decode())
+    attachment = Attachment.of(claimed, base64.b64encode(content).decode())
     assert [refusal.rule.id for refusal in attachment_refusals(api, [attachment])] == rules
 
 
@@ -110,8 +111,10 @@ def test_every_rule_is_seen_to_catch_something():
 
 
 def test_a_custom_clients_details_may_have_any_shape():
-    details = {"api": CHAT, "offered": {"a.b": {}, "c": 1}, "attachments": [{}], "tool_count": "x"}
-    assert [refusal.tool for refusal in refusals_in(details)] == ["a.b"]
+    details = {"api": CHAT, "offered": {"a.b": {}}, "attachments": [{}], "tool_count": "x"}
+    assert [refusal.tool for refusal in refusals_in(Answer(outcome="result", details=details))] == [
+        "a.b"
+    ]
 
 
 def test_the_number_of_properties():

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from mcp_spar.clients.answer import Answer
 from mcp_spar.clients.traits import traits_of
 from mcp_spar.judge.differences.content import compare_content
 from mcp_spar.judge.differences.schemas import compare_schemas
@@ -56,6 +57,10 @@ WRAPPINGS = {
     "indented": lambda v: json.dumps({"output": v}, indent=2, ensure_ascii=False),
 }
 each_wrapping = pytest.mark.parametrize("wrap", WRAPPINGS.values(), ids=WRAPPINGS)
+
+
+def compare_seen(result, seen, traits):
+    return compare_content(result, Answer(outcome="result", seen=seen), traits)
 
 
 def places(value):
@@ -118,12 +123,12 @@ def test_the_order_of_keys_is_no_change(value):
 @few
 @given(text=texts)
 def test_wrapping_a_text_is_no_change(wrap, text):
-    assert compare_content(text_result(text), wrap(text), HOST) == []
+    assert compare_seen(text_result(text), wrap(text), HOST) == []
 
 
 @given(texts)
 def test_html_escapes_are_no_change(text):
-    assert compare_content(text_result(text), f"<p>{html.escape(text)}</p>", HOST) == []
+    assert compare_seen(text_result(text), f"<p>{html.escape(text)}</p>", HOST) == []
 
 
 @each_wrapping
@@ -131,15 +136,15 @@ def test_html_escapes_are_no_change(text):
 @given(pair=with_a_changed_text())
 def test_any_change_to_a_text_is_reported_through_its_wrapping(wrap, pair):
     assume(pair[0] not in wrap(""))
-    assert compare_content(text_result(pair[0]), wrap(pair[1]), HOST)
+    assert compare_seen(text_result(pair[0]), wrap(pair[1]), HOST)
 
 
 @each_wrapping
 @few
 @given(value=objects)
 def test_wrapping_structured_content_is_no_change(wrap, value):
-    assert compare_content(structured_result(value), wrap(value), HOST) == []
-    assert compare_content(text_result(json.dumps(value, indent=1)), wrap(value), HOST) == []
+    assert compare_seen(structured_result(value), wrap(value), HOST) == []
+    assert compare_seen(text_result(json.dumps(value, indent=1)), wrap(value), HOST) == []
 
 
 @each_wrapping
@@ -148,7 +153,7 @@ def test_wrapping_structured_content_is_no_change(wrap, value):
 def test_any_change_to_structured_content_is_reported_through_its_wrapping(wrap, pair):
     sent, got = pair
     assume(all(parent[key] != sent for parent, key in places(got)))  # That would be a wrapping.
-    assert compare_content(structured_result(sent), wrap(got), HOST)
+    assert compare_seen(structured_result(sent), wrap(got), HOST)
 
 
 @pytest.mark.parametrize("traits", [SDK, CUSTOM], ids=["sdk", "custom"])
@@ -156,10 +161,10 @@ def test_any_change_to_structured_content_is_reported_through_its_wrapping(wrap,
 @given(pair=with_one_change(), sent=texts, got=texts)
 def test_an_application_must_get_the_very_result(traits, pair, sent, got):
     result = {**text_result(sent), "structuredContent": pair[0]}
-    assert compare_content(result, json.dumps(result), traits) == []
-    assert compare_content(result, json.dumps({**result, "structuredContent": pair[1]}), traits)
+    assert compare_seen(result, json.dumps(result), traits) == []
+    assert compare_seen(result, json.dumps({**result, "structuredContent": pair[1]}), traits)
     assume(sent != got)
-    assert compare_content(result, json.dumps({**result, **text_result(got)}), traits)
+    assert compare_seen(result, json.dumps({**result, **text_result(got)}), traits)
 
 
 leaf_schemas = st.sampled_from(

@@ -37,7 +37,7 @@ def outcome(value, form, host, variables):
         record,
         (
             report.exit_status,
-            [(f.kind, f.cause, f.severity, f.tool, f.path) for f in report.findings],
+            [(f.kind, f.cause, f.severity, f.place.tool, f.place.path) for f in report.findings],
             [(d.cause, d.verdict, d.sent_size, d.got_size) for d in cell.differences],
             [call.summary for call in report.hosts[0].calls],
         ),

@@ -80,8 +80,8 @@ def test_a_run_against_a_url(tmp_path):
     with mcp_spar.serve(
         rules=[mcp_spar.Rule(when=mcp_spar.When(tool="hello_read"), fault=echo)]
     ) as real:
-        words = ["--upstream", f"{real.url}?key=planted-query", "--tool", "hello_read"]
-        words += ["--upstream-header", "X-Thing: ${THING}", "--transport", "http"]
+        words = ["--url", f"{real.url}?key=planted-query", "--tool", "hello_read"]
+        words += ["--header", "X-Thing: ${THING}", "--transport", "http"]
         (saved,) = run(tmp_path, *words, env={"THING": "planted-header"})
     assert fingerprint("planted-header") in saved["steps"][-1]["answer"]["seen"]
 
@@ -101,6 +101,7 @@ def test_an_error_that_quotes_the_upstream(tmp_path):
 
 def test_a_record_of_an_early_release_is_redacted_when_opened(tmp_path):
     old = record("http403", repeat=["run", "--upstream", "http://127.0.0.1:1/planted-path-1/mcp"])
+    old.is_exact = False
     old.definition["oauth"] = {"clients": [{"client_id": "a", "client_secret": "planted-secret"}]}
     old.steps[-1].answer.seen += " planted-secret planted-path-1"
     report(save(tmp_path / "old", [old]), "--out", tmp_path / "new")

@@ -8,7 +8,8 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from mcp_spar.clients.base import OAUTH_FIELDS, Client, Driver, Ending
+from mcp_spar.clients.answer import Ending
+from mcp_spar.clients.base import OAUTH_FIELDS, Client, Driver
 from mcp_spar.clients.lines import answer_from
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell, load_cases

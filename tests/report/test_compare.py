@@ -34,9 +34,7 @@ def test_new_tools_and_a_changed_schema_are_changes(compared):
 def test_a_change_in_the_clients_copy_is_told_from_one_in_the_server(compared):
     old, new = record("success"), record("success")
     for made, text in ((old, "Says hello."), (new, "Says")):
-        made.steps[1].answer.details = {
-            "offered": {"hello_read": {"name": "hello_read", "description": text}}
-        }
+        made.steps[1].answer.offered = {"hello_read": {"name": "hello_read", "description": text}}
     (change,) = compared([old], [new])["changes"]
     said = "The application's tool list: changed the description of hello_read."
     assert said in change["differences"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcp_spar.clients.base import Answer, crash_details
+from mcp_spar.clients.answer import Answer, Crash
 from tests.support.saved_runs import flat, record, report, results, save
 
 READABLE = ["terminal", "markdown", "html"]
@@ -90,13 +90,13 @@ def test_the_matrix_tells_worked_from_failed_and_said_so(tmp_path, form):
 @pytest.mark.parametrize(
     ("answer", "how"),
     [
-        ({"details": crash_details(7, TRACEBACK)}, "exited with code 7"),
+        ({"crash": Crash.of_process(7, TRACEBACK)}, "exited with code 7"),
         ({"details": {"ended": "raised", "traceback": TRACEBACK}}, "raised an exception"),
         ({"seen": f"The client's process ended with code 7. {TRACEBACK}"}, "exited with code 7"),
     ],
 )
 def test_a_crash_shows_its_traceback_and_how_the_client_ended(tmp_path, form, answer, how):
-    crashed = record("http503", "fail")
+    crashed = record("http503", "fail", is_exact="seen" not in answer)
     crashed.steps[2].answer = Answer(outcome="crash", **answer)
     text = shown(save(tmp_path, [crashed]), form)
     assert how in text
@@ -105,7 +105,10 @@ def test_a_crash_shows_its_traceback_and_how_the_client_ended(tmp_path, form, an
 
 @pytest.mark.parametrize("form", [*READABLE, "json"])
 def test_codex_has_its_note_even_in_a_run_that_did_not_record_it(tmp_path, form):
-    clients = [record("success", client=name, kind="host") for name in ("codex", "codex-direct")]
+    clients = [
+        record("success", client=name, kind="host", is_exact=False)
+        for name in ("codex", "codex-direct")
+    ]
     assert "best case" in shown(save(tmp_path, clients), form)
     assert [*results(tmp_path)["client_notes"]] == ["codex@1.0"]
 

@@ -61,11 +61,16 @@ def test_a_quotation_that_differs_does_not_split_a_finding(tmp_path):
 
 
 def test_many_reasons_for_na_are_folded_but_can_be_had(tmp_path):
-    reasons = [*(f"fault {n} needs HTTP" for n in range(9)), "it has no OAuth"]
-    records = [record("success", scenario=f"s{n}", skipped=why) for n, why in enumerate(reasons)]
+    faults = [{"type": "reset"}, {"type": "close-port"}, {"type": "http-reply", "status": 503}]
+    records = [record("success", scenario=f"t{n}", skipped=f"it has no {n}") for n in range(6)]
+    for number, fault in enumerate(faults):
+        made = record("success", scenario=f"s{number}", transport="stdio")
+        made.definition["rules"] = [{"fault": fault}]
+        made.skipped = f"the {fault['type']} fault needs HTTP"
+        records.append(made)
     shown = report(save(tmp_path, records)).stdout
-    assert "n/a  the scenario needs HTTP: s0 and 8 more\nn/a  it has no OAuth: s9" in shown
-    assert "n/a  fault 4 needs HTTP: s4" in report(tmp_path, "--scenario", "s4").stdout
+    assert "n/a  the scenario needs HTTP: s0 and 2 more\nn/a  it has no 0: t0" in shown
+    assert "n/a  the reset fault needs HTTP: s0" in report(tmp_path, "--scenario", "s0").stdout
 
 
 def test_a_client_that_could_not_run_is_one_finding(tmp_path):
@@ -90,7 +95,9 @@ def test_a_client_that_could_not_run_is_one_finding(tmp_path):
 def test_passing_steps_are_shown_when_they_are_the_point(
     tmp_path, form, count, repeat, words, is_shown
 ):
-    records = [record("success", scenario=f"s{n}", repeat=repeat) for n in range(count)]
+    records = [
+        record("success", scenario=f"s{n}", repeat=repeat, is_exact=False) for n in range(count)
+    ]
     shown = flat(report(save(tmp_path, records), "--format", form, *words).stdout)
     assert ("Write accepted." in shown) == is_shown
 

@@ -6,7 +6,7 @@ from contextlib import nullcontext, suppress
 import pytest
 
 from mcp_spar.base.errors import SparError
-from mcp_spar.clients.base import Answer
+from mcp_spar.clients.answer import Answer
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.runner.cell import run_cell
 from mcp_spar.runner.plan import Cell, load_cases

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import mcp_spar
+from mcp_spar.protocol.target import HttpTarget, StdioTarget
 from mcp_spar.runner.plan import load_cases
 from mcp_spar.runner.upstream import upstream_cases
 from mcp_spar.scenarios.shaping import CannotShape, Shaping
@@ -30,7 +31,7 @@ def real():
 
 
 def fitted(name):
-    upstream = Upstream(command=("x",), tool="mine", tool_arguments={"q": 1})
+    upstream = Upstream(StdioTarget(("x",)), tool="mine", tool_arguments={"q": 1})
     return load_cases([name], Shaping(), {}, upstream)[0].launch.scenario
 
 
@@ -58,8 +59,8 @@ def test_a_command_runs_in_our_folder_and_environment_on_both_transports(tmp_pat
 
 def test_a_real_error_is_graded_on_whether_its_message_arrives(real, tmp_path):
     real.set_rules(mcp_spar.HttpReply(status=500, json={"message": "The ledger is closed."}))
-    secret = ("--arguments", '{"password": "hush-1"}', "--upstream-header", "X-Key: hush-2")
-    words = (*client(), *client("DropsHttpBody"), *HTTP, "--upstream", real.url, "--tool", "save")
+    secret = ("--arguments", '{"password": "hush-1"}', "--header", "X-Key: hush-2")
+    words = (*client(), *client("DropsHttpBody"), *HTTP, "--url", real.url, "--tool", "save")
     cells = run_cells(tmp_path, *words, *secret)
     assert sorted(verdicts_of(cell, "passes-on") for cell in cells) == [["pass"], ["warn"]]
     assert real.calls("save")[0].arguments == {"password": mcp_spar.fingerprint("hush-1")}
@@ -69,7 +70,7 @@ def test_a_real_error_is_graded_on_whether_its_message_arrives(real, tmp_path):
 
 def test_no_client_is_blamed_for_an_upstream_that_is_slow_or_dies(real, tmp_path):
     real.set_rules(mcp_spar.Silence())
-    slow = ("--timeout", "2", "--upstream", real.url, "--tool", "save")
+    slow = ("--timeout", "2", "--url", real.url, "--tool", "save")
     dying = ("--tool", "die", "--", sys.executable, FIXTURES / "odd.py")
     for words, reason in ((slow, "raise --timeout"), (dying, "out of cheese")):
         (cell,) = run_cells(tmp_path, *client(), *HTTP, *words, status=3)
@@ -85,20 +86,20 @@ def test_no_client_is_blamed_for_an_upstream_that_is_slow_or_dies(real, tmp_path
     ],
 )
 def test_bad_input_is_refused_before_any_client_starts(real, tmp_path, words, complaint):
-    done = spar_command("run", *words, "--upstream", real.url, cwd=tmp_path)
+    done = spar_command("run", *words, "--url", real.url, cwd=tmp_path)
     assert done.returncode == 2 and complaint in done.stderr
     assert list(tmp_path.iterdir()) == []
 
 
 def test_so_is_an_upstream_that_is_down(real, tmp_path):
     real.act("server-down")
-    done = spar_command("run", "--tool", "save", "--upstream", real.url, cwd=tmp_path)
+    done = spar_command("run", "--tool", "save", "--url", real.url, cwd=tmp_path)
     assert done.returncode == 3 and f"{real.url} cannot be reached" in done.stderr
 
 
 @pytest.mark.parametrize(("arguments", "count"), [({}, 1), ({"query": "x"}, 0)])
 async def test_a_missing_argument_is_noted(real, arguments, count):
-    notes, upstream = [], Upstream(url=real.url, tool="find", tool_arguments=arguments)
+    notes, upstream = [], Upstream(HttpTarget(real.url), tool="find", tool_arguments=arguments)
     await upstream_cases([], Shaping(), {}, upstream, None, notes.append)
     assert [note.partition(",")[0] for note in notes] == ["find requires query"] * count
 
@@ -118,7 +119,7 @@ def test_an_upstreams_control_codes_do_not_reach_the_terminal(tmp_path, how):
     codes = "a\x1b[2J\x1b]0;title\x07\x9b\u202e"
     if how == "lists it":
         with mcp_spar.serve({"tools": [{"name": codes}]}) as server:
-            said = spar_command("run", "--upstream", server.url, cwd=tmp_path).stderr
+            said = spar_command("run", "--url", server.url, cwd=tmp_path).stderr
     else:
         program = f"raise SystemExit({codes!a})"
         said = spar_command("run", "--tool", "x", "--", sys.executable, "-c", program).stderr

@@ -11,7 +11,7 @@ from tests.support.peers import HttpCaller, StdioPeer
 def served(*words):
     """A caller of the server that these arguments describe. It has no live page, and no log."""
     with serve.command.make_context("serve", ["--http", "0", *map(str, words)]) as context:
-        launch = serve.launch_from(context.params)
+        launch = serve.launch_from(serve.ServeCommandOptions(**context.params))
     with listening(launch) as (listener, _):
         yield HttpCaller(listener.url)
 

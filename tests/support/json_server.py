@@ -7,7 +7,6 @@ process that leaves the server's group and tree.
 import json
 import os
 import sys
-import time
 from pathlib import Path
 
 described = json.loads(Path(sys.argv[1]).read_text())
@@ -18,7 +17,7 @@ if "daemon" in described and os.fork() == 0:
         os.closerange(0, 3)
         with open(described["daemon"], "a") as ids:
             print(os.getpid(), file=ids)
-        time.sleep(60)
+        os.execve(sys.executable, [sys.executable, "-Sc", "import time; time.sleep(60)"], {})
     os._exit(0)
 
 for message in map(json.loads, sys.stdin):

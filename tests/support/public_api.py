@@ -13,6 +13,10 @@ import mcp_spar
 PINNED = Path(__file__).parents[1] / "fixtures" / "public_api.txt"
 # Members that the package's own modules call, and no page documents.
 _INTERNAL = {
+    "Context.log_level",
+    "InputRequest.as_json",
+    "OAuthSettings.for_client",
+    "OAuthSettings.given_client",
     "InputRequest.flaw_in",
     "InputRequest.missing_from",
     "Toolset.add_tool",

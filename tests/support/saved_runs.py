@@ -17,7 +17,7 @@ from unittest import mock
 import pytest
 
 from mcp_spar.cli import main
-from mcp_spar.clients.base import Answer
+from mcp_spar.clients.answer import Answer
 from mcp_spar.records.run_folder import RunFolder, open_run
 from tests.support.command import ROOT, run_cells
 
@@ -81,7 +81,7 @@ def hostile_records():
             entry["headers"][HOSTILE] = HOSTILE
     for done in lost.steps[2:]:
         done.answer.seen = done.answer.told_user = HOSTILE
-        done.answer.details = {"offered": {done.step.call: {"name": HOSTILE}}}
+        done.answer.offered = {done.step.call: {"name": HOSTILE}}
     return [
         lost,
         record("http403", skipped=HOSTILE, steps=[], trace=[]),

@@ -3,10 +3,11 @@
 import asyncio
 from contextlib import AsyncExitStack, nullcontext
 
-from mcp_spar.clients.base import Answer, Client, Driver, Ending
+from mcp_spar.clients.answer import Answer, Ending
+from mcp_spar.clients.base import Client, Driver
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.mcp_client import HttpTarget, connect
-from mcp_spar.model_apis.media import describe_attachment
+from mcp_spar.model_apis.media import Attachment
 from mcp_spar.protocol.values import texts_of
 from mcp_spar.runner.cell import run_cell
 from mcp_spar.runner.plan import Cell, load_cases
@@ -40,10 +41,11 @@ class StandInHost(Client, Driver):
                 "tools/call", {"name": op["tool"], "arguments": op["arguments"]}
             )
             images = [block for block in result["content"] if block["type"] == "image"]
-            attached = [describe_attachment(image["mimeType"], image["data"]) for image in images]
+            attached = [Attachment.of(image["mimeType"], image["data"]) for image in images]
             seen = [*map(self._text, texts_of(result)), *(image["data"] for image in images)]
-            details = {"api": self._api, "attachments": attached}
-            return Answer(outcome="result", seen="\n".join(seen), details=details)
+            return Answer(
+                outcome="result", seen="\n".join(seen), api=self._api, attachments=attached
+            )
         offered = {
             tool["name"]: {
                 "name": tool["name"],

@@ -4,9 +4,10 @@ import pytest
 
 from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.clients.install import PipInstaller
-from mcp_spar.workflows.bisect import Release, ReleaseFinding, narrow, releases_between
+from mcp_spar.judge.finding import Finding
+from mcp_spar.workflows.bisect import Release, narrow, releases_between
 
-CRASH = ReleaseFinding("no-crash", "fail", "no-crash", "It crashed.")
+CRASH = Finding("fail", "It crashed.", cause="no-crash", id="no-crash")
 
 
 async def narrowed(history):

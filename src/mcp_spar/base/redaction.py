@@ -8,6 +8,7 @@ shortening a text.
 
 import base64
 import copy
+import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -61,6 +62,22 @@ class Redactor:
         self._vocabulary: set[str] = set()
         self._names: set[str] = set()
         self._finds_pieces = False
+
+    def for_comparing(self, text: str) -> str:
+        """The text with its secrets hidden, so that it compares equal on another machine.
+
+        Each machine has its own credentials, so those all read alike. A value that only looks like
+        one gets 12 bits of a hash, which tells two apart and is too little to confirm a guess.
+        """
+
+        def hidden(secret: str) -> str:
+            if secret in self._known and secret not in self._from_data:
+                return "sha256:*"
+            return "hidden-" + hashlib.sha256(secret.encode(errors="replace")).hexdigest()[:3]
+
+        other = self.with_pieces()
+        other._replace = hidden
+        return other.text(text)
 
     def with_pieces(self) -> "Redactor":
         """One that also removes the start or end of a secret where a text was shortened."""
@@ -116,7 +133,9 @@ class Redactor:
             is_sure = len(value) >= 8 or patterns.is_secret_field(name, value)
             if is_sure and patterns.is_secret_setting(name, value):
                 self.add(value)
-            elif "://" in value and ("@" in value or "?" in value):
+            elif re.search(
+                r"://.*[@?]|=.*[; ]\w+=", value[:10_000]
+            ):  # A URL, or a connection string.
                 self.command([value])
             elif patterns.is_random_setting(value):
                 self.add(value)

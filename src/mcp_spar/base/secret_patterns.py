@@ -122,6 +122,11 @@ def name_of_member(owner: str, key: object) -> str:
 
 def is_random_setting(value: str) -> bool:
     """Whether a variable's value looks generated, whatever the variable is called."""
+    if (
+        re.fullmatch(r"(?=.*\d)[!-~]{20,200}", value)
+        and len({*re.findall(r"[^\w/:.=-]", value)}) > 4
+    ):
+        return True
     if not re.fullmatch(r"[\w+/=.~:-]{20,4000}", value, re.ASCII) or os.path.exists(value):
         return False
     if value.startswith("/") and os.path.exists("/" + value.split("/")[1]):
@@ -224,7 +229,7 @@ def spans_in_argument(before: str, word: str) -> Iterator[Span]:
         offset = match.start(2) + (value != match[2])
         if word.startswith("{"):
             is_secret = value != match[2] and is_secret_field(name, value)
-            yield from [(offset, offset + len(value))] * is_secret
+            yield from ([(offset, offset + len(value))] if is_secret else [])
         elif name.startswith("-") and len(value) < len(word):
             yield from ((a + offset, b + offset) for a, b in spans_in_argument(name, value))
         elif is_secret_setting(name, value) and value.lower() not in ("bearer", "basic"):

@@ -21,6 +21,9 @@ BINARY: int = getattr(os, "O_BINARY", 0)
 OUTPUT_ENCODING = "utf-8" if WINDOWS else None
 # The most that macOS grants, and more than the limit on sessions.
 _DESCRIPTORS = 10_240
+_PR_SET_CHILD_SUBREAPER = 36
+# True in the `mcp-spar` command, whose children are all ours. A user's test has others too.
+IS_THE_COMMAND = False
 
 
 def try_lock(descriptor: int) -> bool:
@@ -57,6 +60,14 @@ def own_group() -> dict[str, Any]:
 
         return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     return {"start_new_session": True}
+
+
+def adopt_orphans() -> None:
+    """Makes a descendant that loses its parent our child, so that we can still end it."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def kill_group(leader: int) -> None:

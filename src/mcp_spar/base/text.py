@@ -51,7 +51,11 @@ def last_words(text: str, length: int) -> str:
 
 
 def count_of(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def in_words(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def some_of(names: Sequence[str], most: int) -> str:

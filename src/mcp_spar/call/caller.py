@@ -14,11 +14,11 @@ from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.connection import LISTS, Connection, connect
 from mcp_spar.mcp_client.display import json_text
 from mcp_spar.mcp_client.failures import McpFailure
-from mcp_spar.mcp_client.target import Target
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.output_schema import OUTPUT_SCHEMA_FIX, output_problem
 from mcp_spar.protocol.revisions import LATEST
+from mcp_spar.protocol.target import Target
 from mcp_spar.protocol.values import at
 
 _SILENT_OUTCOMES = {

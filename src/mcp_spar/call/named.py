@@ -2,24 +2,25 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.host_configs.config import read_config
-from mcp_spar.host_configs.model import Command
 from mcp_spar.host_configs.places import existing_files
 from mcp_spar.host_configs.resolve import find_server
 from mcp_spar.host_configs.table import host_named
-from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
+from mcp_spar.protocol.target import ConfigOrigin, StdioTarget, Target
 
 
 def named_target(file: str, name: str | None, host: str | None) -> Target:
     """The server as that host would reach it, with its variables, environment and folder."""
-    found = find_server(file, name, host)
-    if isinstance(found, Command):
-        return StdioTarget(found.words, found.env, found.cwd)
+    found = replace(find_server(file, name, host), origin=ConfigOrigin(file, name, host))
+    if isinstance(found, StdioTarget):
+        return found
     if found.transport == "other":
         raise InputError(f"{file}: that server's transport is neither stdio, HTTP nor SSE.")
     # A wrong `type` is the doctor's business; a call may as well get through.
-    return HttpTarget(found.url, found.headers)
+    return replace(found, transport="auto")
 
 
 def file_with(name: str, host: str | None) -> tuple[str, str]:

@@ -25,19 +25,6 @@ _CODES = {
     -32021: "missing client capability",
     -32022: "unsupported protocol version",
 }
-_CHECK_THE_PATH = "Check that the URL is the MCP endpoint; many end in /mcp."
-_NEXT_STEPS: dict[type[McpFailure], str] = {
-    failures.LaunchFailed: "Check the command; `mcp-spar doctor` can look for it.",
-    failures.NoAnswer: "If it is only slow, raise --timeout.",
-    failures.Unreachable: "Check the URL, and that the server is running.",
-    failures.Redirected: "If you trust that address, give it as --url.",
-    failures.WrongContentType: _CHECK_THE_PATH,
-    failures.NoCommonRevision: "Check --revision, or update the server.",
-    failures.InputRequired: (
-        "This client cannot give it. To answer by hand, repeat the request in a --script with "
-        '"inputResponses" and the "requestState" that --json shows.'
-    ),
-}
 _HANDSHAKE_METHODS = ("server/discover", "initialize")
 _SHOWN_HEADERS = ("www-authenticate", "retry-after")
 
@@ -70,7 +57,7 @@ def failure_text(failure: McpFailure, mask: Redactor) -> str:
         elif (
             failure.status in (404, 405) and failure.method in _HANDSHAKE_METHODS and error is None
         ):
-            lines.append(_CHECK_THE_PATH)
+            lines.append(failures.CHECK_THE_PATH)
     elif isinstance(failure, failures.LaunchFailed) and " " in failure.program:
         lines.append("If that is a command with its arguments, leave out the quotes around it.")
     elif isinstance(failure, failures.InputRequired):
@@ -80,11 +67,7 @@ def failure_text(failure: McpFailure, mask: Redactor) -> str:
     elif isinstance(failure, failures.BadReply) and not isinstance(failure, failures.EndlessList):
         if (reply := mask.value(failure.reply)) is not None:
             lines.append(f"  got: {excerpt(reply if isinstance(reply, str) else json_text(reply))}")
-    if isinstance(failure, failures.Unreachable) and failure.cause in ("certificate", "tls"):
-        lines.append(failure.advice)
-    elif step := _NEXT_STEPS.get(type(failure)):
-        lines.append(step)
-    return "\n".join(lines)
+    return "\n".join(filter(None, [*lines, failure.advice]))
 
 
 def failure_json(failure: McpFailure, mask: Redactor) -> Json:

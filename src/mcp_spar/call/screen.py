@@ -14,7 +14,7 @@ from mcp_spar.base.redaction import Redactor
 from mcp_spar.base.text import printable
 from mcp_spar.mcp_client.display import indented, json_text
 from mcp_spar.mcp_client.evidence import LoggedMessage
-from mcp_spar.mcp_client.target import StdioTarget, Target
+from mcp_spar.protocol.target import StdioTarget, Target
 
 _ARROWS = {"sent": ">", "received": "<"}
 _COLOURS = {"sent": "cyan", "received": "green"}
@@ -65,7 +65,7 @@ def _redactor_for(target: Target) -> Redactor:
     """Knows the credentials that the server was given, and so might repeat."""
     redactor = Redactor().learn_settings(os.environ)
     if isinstance(target, StdioTarget):
-        redactor.learn_settings(target.env or {}).command(target.command)
+        redactor.learn_settings(target.environment()).command(target.command)
     else:
         redactor.learn_headers(target.checked_headers())
         redactor.command([target.url])

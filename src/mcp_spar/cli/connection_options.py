@@ -12,8 +12,6 @@ from mcp_spar.mcp_client.trust import use_ca_file
 
 bearer_option = click.option(
     "--bearer",
-    "--bearer-token",
-    "bearer",
     metavar="TOKEN",
     help=f"A bearer token; or set {BEARER_VARIABLE}.",
 )

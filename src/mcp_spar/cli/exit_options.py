@@ -1,12 +1,11 @@
 """The options by which `run` and `report` turn verdicts into an exit status."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.cli.parsing import option_group, say
+from mcp_spar.cli.parsing import Options, option_group, say
 from mcp_spar.records.baseline import Baseline
 from mcp_spar.report.exit_status import ExitPolicy, ExitStatus
 
@@ -24,11 +23,17 @@ exit_options = option_group(
 )
 
 
-def exit_policy_from(given: dict[str, Any]) -> ExitPolicy:
-    path, writes = given["baseline"], given["write_baseline"]
+class ExitOptions(Options):
+    fail_on: str | None
+    baseline: Path | None
+    write_baseline: bool
+
+
+def exit_policy_from(options: ExitOptions) -> ExitPolicy:
+    path, writes = options.baseline, options.write_baseline
     if writes and path is None:
         raise InputError("--write-baseline needs a file to write. Add --baseline FILE.")
-    return ExitPolicy(given["fail_on"], path and Baseline(path, may_be_new=writes), writes)
+    return ExitPolicy(options.fail_on, Baseline(path, writes) if path else None, writes)
 
 
 def announce(decided: ExitStatus) -> int:

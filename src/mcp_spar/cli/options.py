@@ -1,16 +1,12 @@
 """Options that `serve` shares with `run` and `probe`."""
 
-from typing import Any
-
 import click
-import msgspec
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.cli.parsing import once, option_group, refuse_typed, repeatable
-from mcp_spar.protocol.jsonrpc import Json, decode
+from mcp_spar.cli.parsing import Options, once, option_group, repeatable
+from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS
 from mcp_spar.scenarios.shaping import FAILURE_POINTS, Shaping
-from mcp_spar.server.proxy.upstream import Upstream
 
 revision_option = click.option(
     "--revision",
@@ -46,75 +42,55 @@ shaping_options = option_group(
     ),
     repeatable("--option", "toolset_options", "KEY=VALUE", "A setting for a toolset; repeatable."),
     click.option("--simulator-url", metavar="URL", help="The backend of the ops toolset."),
-    click.option(
-        "--upstream",
-        metavar="URL",
-        help="Put the faults in front of this real server. For a stdio one, end with -- COMMAND.",
-    ),
-    repeatable(
-        "--upstream-header",
-        "upstream_headers",
-        "'NAME: VALUE'",
-        "Add this header for the upstream; repeatable. ${VARIABLE} is filled in.",
-    ),
     once(
         "--tool", "tool", "NAME", "Aim the scenario at this tool of the upstream or of --toolset."
     ),
 )
 
 
-def shaping_from(given: dict[str, Any]) -> Shaping:
-    at = given["at"]
-    if given["init_ok"]:
+class ShapingOptions(Options):
+    revisions: tuple[str, ...]
+    at: str | None
+    init_ok: bool
+    error_body: str | None
+    toolsets: tuple[str, ...]
+    toolset_options: tuple[str, ...]
+    simulator_url: str | None
+    tool: str | None
+    arguments: str | None = None
+
+
+def shaping_from(options: ShapingOptions) -> Shaping:
+    at = options.at
+    if options.init_ok:
         if at not in (None, "discovery"):
             raise InputError(f"--init-ok means --at discovery, not --at {at}. Give one of them.")
         at = "discovery"
     return Shaping(
-        revisions=given["revisions"],
+        revisions=options.revisions,
         at=at,
-        error_body=given["error_body"],
-        toolsets=given["toolsets"],
-        tool=given["tool"] if given["toolsets"] else None,
-        tool_arguments=_arguments_from(given) if given["toolsets"] else {},
+        error_body=options.error_body,
+        toolsets=options.toolsets,
+        tool=options.tool if options.toolsets else None,
+        tool_arguments=tool_arguments_from(options) if options.toolsets else {},
     )
 
 
-def toolset_options_from(given: dict[str, Any]) -> dict[str, str]:
-    for word in given["toolset_options"]:
+def toolset_options_from(options: ShapingOptions) -> dict[str, str]:
+    for word in options.toolset_options:
         if "=" not in word:
             raise InputError(f"--option {word}: write it as KEY=VALUE.")
-    options = dict(word.split("=", 1) for word in given["toolset_options"])
-    if given["simulator_url"] is not None:
-        options["simulator-url"] = given["simulator_url"]
-    return options
+    settings = dict(word.split("=", 1) for word in options.toolset_options)
+    if options.simulator_url is not None:
+        settings["simulator-url"] = options.simulator_url
+    return settings
 
 
-def upstream_from(given: dict[str, Any]) -> Upstream | None:
-    if file := given.get("upstream_file"):
-        return msgspec.convert(decode(file.read()), Upstream)
-    url, command = given["upstream"], given.get("words", ())
-    if url is not None and command:
-        raise InputError("--upstream and -- COMMAND each name an upstream. Give one of them.")
-    if url is None and not command:
-        advice = "is for an upstream. Add --upstream URL or -- COMMAND"
-        refuse_typed(["upstream_headers"], f"{advice}.")
-        if not given["toolsets"]:
-            refuse_typed(["tool", "arguments"], f"{advice}, or for a tool of your own, --toolset.")
-        return None
-    return Upstream(
-        url=url,
-        command=command,
-        headers=given["upstream_headers"],
-        tool=given["tool"],
-        tool_arguments=_arguments_from(given),
-    )
-
-
-def _arguments_from(given: dict[str, Any]) -> Json:
-    if given.get("arguments") is None:
+def tool_arguments_from(options: ShapingOptions) -> Json:
+    if options.arguments is None:
         return {}
-    if given["tool"] is None:
+    if options.tool is None:
         raise InputError("--arguments needs a tool to call. Add --tool NAME.")
     from mcp_spar.cli.server_options import arguments_from
 
-    return arguments_from(given["arguments"], "The --arguments")
+    return arguments_from(options.arguments, "The --arguments")

@@ -1,8 +1,10 @@
 """Building blocks for the commands' parameters."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from types import SimpleNamespace
+from typing import Any, Self, TypeVar
 
 import click
 
@@ -12,6 +14,21 @@ from mcp_spar.base.text import printable
 F = TypeVar("F", bound=Callable[..., Any])
 PORT = click.IntRange(0, 65535)
 PATH = click.Path(path_type=Path)
+
+
+class Options(SimpleNamespace):
+    """A command's parsed parameters. A subclass declares the type of each."""
+
+    def but(self, **changes: object) -> Self:
+        return type(self)(**vars(self) | changes)
+
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+
+def with_options(kind: type[OptionsT]) -> Callable[[Callable[[OptionsT], Any]], Callable[..., Any]]:
+    """Gives a command its parameters as one value of this type."""
+    return lambda command: wraps(command)(lambda **values: command(kind(**values)))
 
 
 class WithServerCommand(click.Command):
@@ -61,7 +78,9 @@ class _SingleOption(click.Option):
     ) -> tuple[Any, list[str]]:
         if isinstance(values := opts.get(self.name or ""), list):
             if len(set(values)) > 1:
-                advice = " `mcp-spar check` takes several, as --call." * (self.name == "tool")
+                advice = (
+                    " `mcp-spar check` takes several, as --call." if self.name == "tool" else ""
+                )
                 raise InputError(f"{self.opts[0]} is given {len(values)} times. Give one.{advice}")
             opts = {**opts, self.name or "": values[0]}
         return super().handle_parse_result(ctx, opts, args)

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import click
 from msgspec.structs import replace
@@ -12,10 +12,10 @@ from mcp_spar.base import files, system
 from mcp_spar.base.errors import InputError
 from mcp_spar.call.script import json_object
 from mcp_spar.cli.connection_options import bearer_option, ca_file_option, header_option
-from mcp_spar.cli.parsing import once, option_group, refuse_typed, say
+from mcp_spar.cli.parsing import Options, once, option_group, refuse_typed, say
 from mcp_spar.host_configs.model import BEARER_VARIABLE
-from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target, with_variables
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.target import HttpTarget, StdioTarget, Target, header_table
 
 server_options = option_group(
     once("--url", "url", "URL", "The HTTP endpoint of your server."),
@@ -35,56 +35,62 @@ reset_option = once(
 )
 
 
+class HttpOptions(Options):
+    url: str | None
+    headers: tuple[str, ...]
+    bearer: str | None
+    ca_file: str | None
+
+
+class ServerOptions(HttpOptions):
+    """Not every command has the options that have a default here."""
+
+    config: str | None
+    server: str | None
+    host: str | None
+    words: tuple[str, ...]
+    transport: Literal["http", "sse"] | None = None
+    sign_in: bool = False
+    client_id: str | None = None
+    reset: str | None = None
+
+
 def arguments_option(meaning: str) -> Callable[[Any], Any]:
     return once("--arguments", "arguments", "JSON", f"{meaning} @FILE reads them from a file.")
 
 
-def names_a_server(given: dict[str, Any]) -> bool:
-    return bool(given["words"]) or any(given[k] is not None for k in ("url", "config", "server"))
+def names_a_server(options: ServerOptions) -> bool:
+    return bool(options.words) or (options.url, options.config, options.server) != (None,) * 3
 
 
-def target_from(given: dict[str, Any]) -> Target:
+def target_from(options: ServerOptions) -> Target:
     """The server that `server_options` and the words after `--` name."""
-    target = _named(given)
+    target = _named(options)
     if isinstance(target, StdioTarget):
-        refuse_typed(
-            (
-                name
-                for name in ("headers", "bearer", "transport", "sign_in", "ca_file")
-                if name in given
-            ),
-            "is for HTTP, and this server is a command. Drop it.",
-        )
+        for_http = ("headers", "bearer", "transport", "sign_in", "ca_file")
+        refuse_typed(for_http, "is for HTTP, and this server is a command. Drop it.")
         return target
-    own = headers_from(given)
+    own = header_table(options.headers)
     replaced = {name.lower() for name in own}
     headers = {k: v for k, v in target.headers.items() if k.lower() not in replaced} | own
-    transport = given.get("transport") or target.transport
-    return replace(target, headers=headers, bearer=bearer_from(given), transport=transport)
+    transport = options.transport or target.transport
+    return replace(target, headers=headers, bearer=bearer_from(options), transport=transport)
 
 
-def headers_from(given: dict[str, Any]) -> dict[str, str]:
-    """`${VARIABLE}` in a value is filled in, which keeps a key off the command line."""
-    pairs = [header.partition(":") for header in given["headers"]]
-    if not all(colon for _, colon, _ in pairs):
-        raise InputError("--header needs a colon. Write it as 'Name: value', in quotes.")
-    return {name.strip(): with_variables(value.strip(), os.environ) for name, _, value in pairs}
-
-
-def bearer_from(given: dict[str, Any]) -> str | None:
-    bearer: str | None = given["bearer"]
-    has_header = any(h.lower().lstrip().startswith("authorization") for h in given["headers"])
+def bearer_from(options: HttpOptions) -> str | None:
+    bearer: str | None = options.bearer
+    has_header = any(h.lower().lstrip().startswith("authorization") for h in options.headers)
     # A token in the environment was not meant for whatever server a file may name.
-    if bearer is None and given["url"] is not None and not has_header:
+    if bearer is None and options.url is not None and not has_header:
         bearer = os.environ.get(BEARER_VARIABLE) or None
     if bearer is not None and not (bearer := bearer.strip().removeprefix("Bearer ")):
         raise InputError("The bearer token is empty. Check the variable that it came from.")
     return bearer
 
 
-async def signed_in(target: Target, given: dict[str, Any]) -> Target:
+async def signed_in(target: Target, options: ServerOptions) -> Target:
     """The target with the token of an earlier sign-in, or with `--sign-in` of a new one."""
-    if not given["sign_in"]:
+    if not options.sign_in:
         refuse_typed(["client_id"], "is for signing in. Add --sign-in.")
     if isinstance(target, StdioTarget):
         return target
@@ -94,16 +100,16 @@ async def signed_in(target: Target, given: dict[str, Any]) -> Target:
     from mcp_spar.mcp_client.sign_in import access_token
 
     return replace(
-        target, bearer=await access_token(target, given["sign_in"], given["client_id"], say)
+        target, bearer=await access_token(target, options.sign_in, options.client_id, say)
     )
 
 
-def reset_from(given: dict[str, Any]) -> tuple[str, ...]:
-    if given.get("reset") is None:
+def reset_from(options: ServerOptions) -> tuple[str, ...]:
+    if options.reset is None:
         return ()
-    if not given["reset"].strip():
+    if not options.reset.strip():
         raise InputError("--reset is empty. Give a command.")
-    return (*(("cmd", "/c") if system.WINDOWS else ("/bin/sh", "-c")), given["reset"])
+    return (*(("cmd", "/c") if system.WINDOWS else ("/bin/sh", "-c")), options.reset)
 
 
 def arguments_from(text: str | None, what: str = "The arguments") -> Json:
@@ -133,9 +139,9 @@ def read_input(path: str) -> str:
         raise InputError("stdin is not valid UTF-8. Convert it first.") from None
 
 
-def _named(given: dict[str, Any]) -> Target:
-    by_name = given["server"] is not None or given["config"] is not None
-    if (given["url"] is not None) + bool(given["words"]) + by_name != 1:
+def _named(options: ServerOptions) -> Target:
+    by_name = options.server is not None or options.config is not None
+    if (options.url is not None) + bool(options.words) + by_name != 1:
         raise InputError(
             "Name one server: --url URL, or --config FILE with --server NAME, or its command "
             f"after --, as in `{click.get_current_context().command_path} -- python server.py`."
@@ -143,13 +149,12 @@ def _named(given: dict[str, Any]) -> Target:
     if by_name:
         from mcp_spar.call.named import file_with, named_target
 
-        file, host = given["config"], given["host"]
+        file, host = options.config, options.host
         if file is None:
-            file, host = file_with(given["server"], host)
+            file, host = file_with(str(options.server), host)
             say(f"Using {file}.")
-        return named_target(file, given["server"], host)
+        return named_target(file, options.server, host)
     refuse_typed(["host"], "says whose config file to read. Add --server NAME, or drop it.")
-    if given["url"] is not None:
-        return HttpTarget(given["url"])
-    environment = {name: value for name, value in os.environ.items() if name != BEARER_VARIABLE}
-    return StdioTarget(given["words"], environment)
+    if options.url is not None:
+        return HttpTarget(options.url)
+    return StdioTarget(options.words, {BEARER_VARIABLE: None})

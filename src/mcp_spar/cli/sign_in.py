@@ -2,13 +2,12 @@
 
 import os
 import re
-from typing import Any
 
 import click
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.cli.parsing import option_group, refuse_typed, repeatable
+from mcp_spar.cli.parsing import Options, option_group, refuse_typed, repeatable
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.scenarios.sign_in import ACCOUNTS, OAuthSettings, RegisteredClient
 from mcp_spar.server.oauth.access import Access
@@ -53,28 +52,42 @@ sign_in_options = option_group(
 )
 
 
-def with_sign_in(scenario: Scenario, given: dict[str, Any]) -> Scenario:
+class SignInOptions(Options):
+    oauth: bool
+    auto_approve: bool
+    account: str | None
+    token_seconds: int | None
+    oauth_clients: tuple[str, ...]
+    client_documents: tuple[str, ...]
+    client_hosts: tuple[str, ...]
+    public_url: str | None
+    bearer_token: str | None
+
+
+def with_sign_in(scenario: Scenario, options: SignInOptions) -> Scenario:
     """The scenario with its `[oauth]` table as the options leave it."""
-    settings = scenario.oauth or (OAuthSettings() if given["oauth"] else None)
+    settings = scenario.oauth or (OAuthSettings() if options.oauth else None)
     if settings is None:
-        tunnel = ["public_url"] if given["public_url"] else []
+        tunnel = ["public_url"] if options.public_url else []
         refuse_typed([*_NEED_OAUTH, *tunnel], "needs sign-in. Add --oauth.")
-        if given["account"] and given["bearer_token"] is None:
+        if options.account and options.bearer_token is None:
             raise InputError("--account needs sign-in. Add --oauth or --bearer-token.")
         return scenario
-    changes = {
-        key: given[key] for key in ("account", "auto_approve", "token_seconds") if given[key]
-    }
-    settings = replace(settings, **changes)
-    clients = _clients(given["oauth_clients"], settings.account)
+    settings = replace(
+        settings,
+        account=options.account or settings.account,
+        auto_approve=options.auto_approve or settings.auto_approve,
+        token_seconds=options.token_seconds or settings.token_seconds,
+    )
+    clients = _clients(options.oauth_clients, settings.account)
     return replace(scenario, oauth=replace(settings, clients=(*settings.clients, *clients)))
 
 
-def access_from(given: dict[str, Any]) -> Access:
-    public_url, token = given["public_url"], given["bearer_token"]
+def access_from(options: SignInOptions) -> Access:
+    public_url, token = options.public_url, options.bearer_token
     if public_url is not None and not re.fullmatch(_PUBLIC_URL, public_url):
         raise InputError("--public-url needs a plain address, such as https://tunnel.example.com.")
-    for host in given["client_hosts"]:
+    for host in options.client_hosts:
         if not re.fullmatch(r"[\w.:\[\]-]+", host):
             raise InputError(
                 f"--allow-client-host {host}: write only the host, as app.example.com."
@@ -82,16 +95,16 @@ def access_from(given: dict[str, Any]) -> Access:
     if token is not None and not token.strip():
         raise InputError("--bearer-token is empty. Give the token that clients must send.")
     documents = {}
-    for word in given["client_documents"]:
+    for word in options.client_documents:
         url, _, file = word.rpartition("=")
         if not url:
             raise InputError(f"--client-document {word}: write it as URL=FILE.")
         documents[url] = os.path.abspath(file)
     return Access(
         public_url=public_url,
-        bearer_tokens={token.strip(): given["account"] or OAuthSettings().account} if token else {},
+        bearer_tokens={token.strip(): options.account or OAuthSettings().account} if token else {},
         client_documents=documents,
-        client_hosts=tuple(host.lower() for host in given["client_hosts"]),
+        client_hosts=tuple(host.lower() for host in options.client_hosts),
     )
 
 

@@ -7,15 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from mcp_spar.clients.answer import Answer, Ending
 from mcp_spar.clients.traits import Traits, traits_of
 from mcp_spar.protocol.jsonrpc import Json
 
 if TYPE_CHECKING:
     from mcp_spar.clients.install import Installer
-
-OUTCOMES = ("result", "tool-error", "error", "no-answer", "crash", "not-offered", "not-reached")
-UNSUPPORTED = "unsupported"
-_TRACEBACK_CHARACTERS = 8_000
 
 
 OAUTH_FIELDS: tuple[str, ...] = ("client_metadata_url", "client_id", "client_secret")
@@ -23,44 +20,6 @@ OAUTH_FIELDS: tuple[str, ...] = ("client_metadata_url", "client_id", "client_sec
 
 class ClientUnusable(Exception):
     """We could not drive the client. That says nothing about it, so the cell is inconclusive."""
-
-
-class Answer(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """What came of one operation.
-
-    `seen` is all that the application or the model was given. `error_flag` says whether a model's
-    copy was marked as an error, and `told_user` is what a host showed its user. `answers` has one
-    entry for each of several parallel calls; `details` is for anything else worth keeping.
-    """
-
-    outcome: str
-    seen: str = ""
-    # The client gave an empty `seen`, which says more than leaving it out.
-    seen_is_blank: bool = False
-    tools: list[str] | None = None
-    error_flag: bool | None = None
-    told_user: str | None = None
-    answers: list["Answer"] = []
-    details: Json = {}
-
-
-def crash_details(exit_code: int | None, output: str) -> Json:
-    """For a client whose process ended. An adapter that catches the exception says `raised`."""
-    return {"ended": "exited", "exit_code": exit_code, "traceback": output[-_TRACEBACK_CHARACTERS:]}
-
-
-class Ending(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """How a conversation ended. `stopped` means that the client did not leave when asked.
-
-    `orphans` are the ids of its descendants that were still running after it had left.
-    """
-
-    exit_code: int | None = None
-    stopped: bool = False
-    crash: str | None = None
-    stderr: str = ""
-    orphans: list[int] = []
-    details: Json = {}
 
 
 class ServerOffer(msgspec.Struct, kw_only=True):

@@ -11,19 +11,9 @@ from typing import Any
 from mcp_spar.base import system
 from mcp_spar.base.errors import InputError, WorkError, unknown_name
 from mcp_spar.base.text import excerpt
+from mcp_spar.clients.answer import OUTCOMES, UNSUPPORTED, Answer, Crash, Ending
 from mcp_spar.clients.answer_lines import AnswerLines
-from mcp_spar.clients.base import (
-    OAUTH_FIELDS,
-    OUTCOMES,
-    UNSUPPORTED,
-    Answer,
-    Client,
-    ClientUnusable,
-    ConversationSetup,
-    Driver,
-    Ending,
-    crash_details,
-)
+from mcp_spar.clients.base import OAUTH_FIELDS, Client, ClientUnusable, ConversationSetup, Driver
 from mcp_spar.process.child import Child, trusting
 from mcp_spar.protocol.jsonrpc import Json, encode
 
@@ -87,8 +77,8 @@ class LineDriver(Driver):
         panicked = self._crash_mark is not None and self._crash_mark in self._child.stderr.text
         if not (self._answered or panicked) and op["op"] == "connect":
             raise ClientUnusable(f"{story} It had not answered yet. {last_words}".strip())
-        details = crash_details(code, self._child.stderr.text)
-        return Answer(outcome="crash", seen=f"{story} {last_words}".strip(), details=details)
+        crash = Crash.of_process(code, self._child.stderr.text)
+        return Answer(outcome="crash", seen=f"{story} {last_words}".strip(), crash=crash)
 
     async def finish(self, grace: float) -> Ending:
         left = await self._child.stop(grace)
@@ -104,7 +94,7 @@ class LineDriver(Driver):
             stopped=not left,
             orphans=self._child.orphans,
             crash=crashes[0].seen if crashes else None,
-            details=crashes[0].details if crashes else {},
+            details=crashes[0].crash if crashes else None,
             stderr=self._child.stderr.text + self._chatter.text,
         )
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from mcp_spar.clients.base import Ending
+from mcp_spar.clients.answer import Ending
 from mcp_spar.clients.lines import LineDriver
 from mcp_spar.process.activity import wait_patiently
 from mcp_spar.process.child import Child

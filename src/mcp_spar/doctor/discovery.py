@@ -5,7 +5,7 @@ It only reads metadata: it sends no credential and registers no client.
 
 from typing import Any
 
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.findings import Severity
 from mcp_spar.mcp_client import oauth_metadata
 from mcp_spar.mcp_client.oauth_metadata import FETCH_SECONDS, http_url, may_fetch, reach_of
@@ -14,7 +14,7 @@ MOST_ISSUERS = 3
 
 
 class Chain:
-    def __init__(self, draft: Draft, endpoint: str, timeout: float | None) -> None:
+    def __init__(self, draft: ExaminedServer, endpoint: str, timeout: float | None) -> None:
         self._draft = draft
         self._endpoint = oauth_metadata.bare_endpoint(endpoint)
         self._seconds = min(timeout or FETCH_SECONDS, FETCH_SECONDS)

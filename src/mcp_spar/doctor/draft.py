@@ -10,15 +10,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mcp_spar.doctor.findings import DoctorFinding, FindingStage, Offer, ServerReport, Severity
+from mcp_spar.doctor.findings import Diagnosis, FindingStage, Offer, ServerReport, Severity
 from mcp_spar.doctor.quoting import TABLES, Quoter
 from mcp_spar.host_configs import resolve
 from mcp_spar.host_configs.config import URL_KEYS, Config, ConfigEntry
-from mcp_spar.host_configs.model import Command, Remote, Target
 from mcp_spar.host_configs.render import render_fields
+from mcp_spar.protocol.target import HttpTarget, StdioTarget, Target
 
 
-class Draft:
+class ExaminedServer:
     """After the shape check, `command` and `args` hold only strings, and each table is a dict."""
 
     def __init__(self, entry: ConfigEntry, config: Config, quoter: Quoter) -> None:
@@ -28,7 +28,7 @@ class Draft:
         self.title = config.host.title
         self.quoter = quoter
         self.fields: dict[str, Any] = copy.deepcopy(resolve.flattened(entry.fields))
-        self.findings: list[DoctorFinding] = []
+        self.findings: list[Diagnosis] = []
         self.notes: list[str] = []
         self.offer: Offer | None = None
         self.is_corrected = False
@@ -54,7 +54,7 @@ class Draft:
                 re.sub(r"(?<=`)\w+(?=`)", lambda key: self.host.respelled(key[0]), text)
                 for text in (message, fix)
             )
-        finding = DoctorFinding(stage, severity, message, fix, corrects)
+        finding = Diagnosis(stage, severity, message, fix, corrects)
         if finding not in self.findings:
             self.findings.append(finding)
         self.is_corrected |= corrects
@@ -119,15 +119,19 @@ class Draft:
     def target(self) -> Target | None:
         """What the host would use now. Expanding its variables may reveal new secrets."""
         target = resolve.resolve(replace(self.entry, fields=self.fields), self.host)
-        if isinstance(target, Command):
-            self.quoter.redactor.command(target.words)
+        if isinstance(target, StdioTarget):
+            self.quoter.redactor.command(target.command)
             inherited = resolve.inherited(self.host, os.environ)
             own = self.fields.get(self.host.env_key)
             names = own if isinstance(own, dict) else ()
             self.quoter.learn_table(
-                {k: v for k, v in target.env.items() if k in names or inherited.get(k) != v}
+                {
+                    k: v
+                    for k, v in target.environment().items()
+                    if k in names or inherited.get(k) != v
+                }
             )
-        elif isinstance(target, Remote):
+        elif isinstance(target, HttpTarget):
             self.quoter.redactor.command([target.url])
             self.quoter.learn_table(target.headers, are_headers=True)
         return target

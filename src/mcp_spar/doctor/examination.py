@@ -8,16 +8,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from mcp_spar.doctor.checks import check_entry, file
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.findings import FileReport
 from mcp_spar.doctor.quoting import Quoter
 from mcp_spar.doctor.visit import VisitOptions, visit
 from mcp_spar.host_configs import places, resolve
 from mcp_spar.host_configs.config import Config, ConfigEntry, read_config
 from mcp_spar.host_configs.document import ConfigDocument
-from mcp_spar.host_configs.model import HostFormat, Target
+from mcp_spar.host_configs.model import HostFormat
 from mcp_spar.host_configs.render import fields_for
 from mcp_spar.host_configs.table import ANY_HOST
+from mcp_spar.protocol.target import Target
 
 # More at once would slow each start enough to matter against a host's limit.
 MOST_AT_ONCE = 6
@@ -28,7 +29,7 @@ class Examination:
         self.config = config
         self._quoter = quoter
         # All entries are drafted, so that the secrets of all are known.
-        drafts = [Draft(entry, config, quoter) for entry in config.entries]
+        drafts = [ExaminedServer(entry, config, quoter) for entry in config.entries]
         self.drafts = [draft for draft in drafts if not only or draft.entry.name in only]
         self._findings = tuple(file.check(config, self.drafts))
         for draft in self.drafts:
@@ -39,7 +40,7 @@ class Examination:
                 check_entry(draft)
 
     @property
-    def to_visit(self) -> list[Draft]:
+    def to_visit(self) -> list[ExaminedServer]:
         return [draft for draft in self.drafts if draft.can_visit]
 
     def report(self) -> FileReport:
@@ -47,10 +48,10 @@ class Examination:
         path = None if self.config.path == Path() else hide(str(self.config.path))
         findings = tuple(replace(f, message=hide(f.message)) for f in self._findings)
         notes = []
-        if path and host.name == ANY_HOST.name:
+        if path and host.is_any:
             notes.append("Several hosts use this shape. Give --host to check by one host's rules.")
-        if host.name == "opencode" and any(d.entry.under[1:] == ("servers",) for d in self.drafts):
-            notes.append("`mcp.servers` is OpenCode 2's form; OpenCode 1 wants them under `mcp`.")
+        if host.nested_note and any(d.entry.under[1:] == ("servers",) for d in self.drafts):
+            notes.append(host.nested_note)
         servers = tuple(draft.report() for draft in self.drafts)
         return FileReport(path, host.name, host.title, findings, tuple(notes), servers)
 
@@ -79,10 +80,10 @@ def found_configs(only: HostFormat | None) -> list[Config]:
     return configs
 
 
-async def visit_all(drafts: Sequence[Draft], options: VisitOptions) -> None:
+async def visit_all(drafts: Sequence[ExaminedServer], options: VisitOptions) -> None:
     slots = asyncio.Semaphore(MOST_AT_ONCE)
 
-    async def one(draft: Draft) -> None:
+    async def one(draft: ExaminedServer) -> None:
         async with slots:
             await visit(draft, options)
 

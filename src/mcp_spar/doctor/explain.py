@@ -9,13 +9,13 @@ from contextlib import suppress
 from mcp_spar.base.text import count_of, some_of
 from mcp_spar.doctor import explain_http
 from mcp_spar.doctor.checks.command_line import program_name
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.findings import FindingStage, Severity
 from mcp_spar.host_configs import variables
-from mcp_spar.host_configs.model import Command
 from mcp_spar.host_configs.resolve import startup_limit
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.evidence import ConnectionLog
+from mcp_spar.protocol.target import StdioTarget
 from mcp_spar.protocol.values import list_at
 
 SCRIPT_BYTES = 1024 * 1024
@@ -36,7 +36,7 @@ _LAST_WORDS = {
 _LISTENS = re.compile(r"(?i)(listening|running|serving|started).{0,40}(https?://|port )")
 
 
-def failure(draft: Draft, failed: failures.McpFailure, stage: FindingStage) -> None:
+def failure(draft: ExaminedServer, failed: failures.McpFailure, stage: FindingStage) -> None:
     """`stage` is how far the visit had got."""
     evidence = failed.evidence
     if isinstance(failed, failures.LaunchFailed):
@@ -83,7 +83,10 @@ def failure(draft: Draft, failed: failures.McpFailure, stage: FindingStage) -> N
 
 
 def noise(
-    draft: Draft, evidence: ConnectionLog, severity: Severity, stage: FindingStage = "handshake"
+    draft: ExaminedServer,
+    evidence: ConnectionLog,
+    severity: Severity,
+    stage: FindingStage = "handshake",
 ) -> None:
     if not evidence.noise:
         return
@@ -110,7 +113,7 @@ def noise(
     draft.find(stage, severity, message, "It must send only JSON." if is_remote else fix)
 
 
-def slowness(draft: Draft, seconds: float) -> None:
+def slowness(draft: ExaminedServer, seconds: float) -> None:
     limit = startup_limit(draft.fields, draft.host, os.environ)
     earlier = startup_limit(draft.fields, draft.host, os.environ, older=True)
     message = f"The server took {seconds:.1f} s to start, over "
@@ -131,7 +134,7 @@ def slowness(draft: Draft, seconds: float) -> None:
     draft.find("handshake", severity, message, fix, corrects)
 
 
-def modern_only(draft: Draft, is_sure: bool) -> None:
+def modern_only(draft: ExaminedServer, is_sure: bool) -> None:
     revision = draft.offer.revision if draft.offer else "the modern revision"
     speaks = "does not speak here by default" if is_sure else "is not known to speak"
     message = f"No common protocol revision: the server speaks only {revision}, which "
@@ -143,18 +146,18 @@ def modern_only(draft: Draft, is_sure: bool) -> None:
     )
 
 
-def withheld_variables(draft: Draft, said: str) -> str | None:
+def withheld_variables(draft: ExaminedServer, said: str) -> str | None:
     """The fix, if the server names a variable that is set here and that its host holds back.
 
     Trying again with the whole environment would tell more, but would hand the server
     credentials that its host keeps from it.
     """
     target = draft.target()
-    if not isinstance(target, Command):
+    if not isinstance(target, StdioTarget):
         return None
-    withheld = {name for name in os.environ if name not in target.env and len(name) > 3}
+    withheld = {name for name in os.environ if name not in target.environment() and len(name) > 3}
     names = sorted(withheld & set(re.findall(r"\w+", said)))
-    for word in target.words[1:] if withheld and not names else ():
+    for word in target.command[1:] if withheld and not names else ():
         if os.path.isfile(path := os.path.join(target.cwd or "", word)):
             with suppress(OSError), open(path, encoding="utf-8", errors="replace") as script:
                 names += sorted(withheld & set(re.findall(r"\w+", script.read(SCRIPT_BYTES))))
@@ -174,7 +177,7 @@ def withheld_variables(draft: Draft, said: str) -> str | None:
     return f"{cause} Add it to the entry's `{draft.host.env_key}`."
 
 
-def _exit(draft: Draft, failed: failures.Exited, stage: FindingStage) -> tuple[str, str]:
+def _exit(draft: ExaminedServer, failed: failures.Exited, stage: FindingStage) -> tuple[str, str]:
     code, stderr = failed.exit_code, failed.evidence.stderr
     when = "at start, before the handshake" if stage == "handshake" else f"during {failed.method}"
     if code is None:
@@ -198,7 +201,9 @@ def _exit(draft: Draft, failed: failures.Exited, stage: FindingStage) -> tuple[s
     return f"The server {how} {when}.", fix
 
 
-def _silence(draft: Draft, failed: failures.NoAnswer, stage: FindingStage) -> tuple[str, str]:
+def _silence(
+    draft: ExaminedServer, failed: failures.NoAnswer, stage: FindingStage
+) -> tuple[str, str]:
     evidence = failed.evidence
     message = f"The server was silent: no answer to {failed.method} in {failed.seconds:g} s."
     limit = startup_limit(draft.fields, draft.host, os.environ)
@@ -224,14 +229,14 @@ def _silence(draft: Draft, failed: failures.NoAnswer, stage: FindingStage) -> tu
     return message, f"{fix} If it is only slow: {_more_time(draft)}"
 
 
-def _limit_key(draft: Draft) -> str:
+def _limit_key(draft: ExaminedServer) -> str:
     keys = draft.host.startup_keys
     if isinstance(draft.fields.get("timeout"), dict) and "timeout.startup" in keys:
         return "timeout.startup"
     return next((key for key in keys if key in draft.fields), next(iter(keys)))
 
 
-def _more_time(draft: Draft) -> str:
+def _more_time(draft: ExaminedServer) -> str:
     host, fix = draft.host, "Make it start sooner"
     if draft.words and program_name(draft.words[0]) in _DOWNLOADERS:
         fix = f"Install it first, as {program_name(draft.words[0])} downloads it on first use"

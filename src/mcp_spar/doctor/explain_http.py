@@ -2,7 +2,7 @@
 
 from yarl import URL
 
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.mcp_client import failures
 
 _UNREACHABLE = {
@@ -29,7 +29,9 @@ _BY_STATUS = {
 }
 
 
-def cause_and_fix(draft: Draft, failed: failures.McpFailure, is_opening: bool) -> tuple[str, str]:
+def cause_and_fix(
+    draft: ExaminedServer, failed: failures.McpFailure, is_opening: bool
+) -> tuple[str, str]:
     """Without `is_opening` the handshake has worked, so the address is known to be right."""
     quote = draft.quoter.quote
     if isinstance(failed, failures.Unreachable):
@@ -66,10 +68,10 @@ def cause_and_fix(draft: Draft, failed: failures.McpFailure, is_opening: bool) -
     return quote(str(failed)), fix if is_opening else _PAST_HANDSHAKE
 
 
-def redirect(draft: Draft, failed: failures.Redirected) -> str:
+def redirect(draft: ExaminedServer, failed: failures.Redirected) -> str:
     location = draft.quoter.quote(failed.location) or "nowhere"
     return f"{failed.url} redirects (HTTP {failed.status}) to {location}."
 
 
-def _body(draft: Draft, failed: failures.HttpFailure) -> str:
+def _body(draft: ExaminedServer, failed: failures.HttpFailure) -> str:
     return f" It said:\n{draft.quoter.quote(failed.body)}" if failed.body.strip() else ""

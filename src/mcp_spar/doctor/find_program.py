@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 
 # Where installers and version managers put programs, counting on a shell profile to add them.
 _USUAL_FOLDERS = (
@@ -27,7 +27,7 @@ def which(name: str, path: str | None) -> str | None:
     return os.path.abspath(found) if found else None
 
 
-def search(draft: Draft, name: str) -> str | None:
+def search(draft: ExaminedServer, name: str) -> str | None:
     folders = [os.environ.get("PATH", ""), OWN_FOLDER]
     for pattern in _USUAL_FOLDERS:
         matches = glob.glob(os.path.expanduser(pattern))

@@ -9,7 +9,7 @@ FindingStage = Literal["config", "launch", "handshake", "discovery", "call"]
 Severity = Literal["error", "warning"]
 
 
-class DoctorFinding(Struct, frozen=True):
+class Diagnosis(Struct, frozen=True):
     """`corrects` says that the server's corrected entry has this fix in it."""
 
     stage: FindingStage
@@ -33,7 +33,7 @@ class Offer(Struct, frozen=True):
 class ServerReport(Struct, frozen=True):
     name: str
     target: str
-    findings: tuple[DoctorFinding, ...]
+    findings: tuple[Diagnosis, ...]
     notes: tuple[str, ...]
     offer: Offer | None
     corrected: str | None
@@ -51,10 +51,10 @@ class FileReport(Struct, frozen=True):
     path: str | None
     host: str
     title: str
-    findings: tuple[DoctorFinding, ...]
+    findings: tuple[Diagnosis, ...]
     notes: tuple[str, ...]
     servers: tuple[ServerReport, ...]
 
     @property
-    def all_findings(self) -> list[DoctorFinding]:
+    def all_findings(self) -> list[Diagnosis]:
         return [*self.findings, *(f for server in self.servers for f in server.findings)]

@@ -8,8 +8,9 @@ import click
 import msgspec
 
 from mcp_spar.base.text import count_of, some_of
-from mcp_spar.doctor.findings import DoctorFinding, FileReport, ServerReport
+from mcp_spar.doctor.findings import Diagnosis, FileReport, ServerReport
 from mcp_spar.doctor.quoting import HIDDEN
+from mcp_spar.host_configs.table import ANY_HOST
 
 TOOLS_SHOWN = 60
 _COLOURS = {"error": "red", "warning": "yellow", "healthy": "green", "not-checked": "cyan"}
@@ -31,7 +32,7 @@ def as_json(reports: Sequence[FileReport]) -> dict[str, Any]:
     return {"findings": findings, "servers": servers, "files": files}
 
 
-def _row(report: FileReport, server: ServerReport | None, finding: DoctorFinding) -> dict[str, Any]:
+def _row(report: FileReport, server: ServerReport | None, finding: Diagnosis) -> dict[str, Any]:
     entry = server.corrected if server and finding.corrects else None
     return {
         "server": server.name if server else None,
@@ -46,7 +47,7 @@ def _row(report: FileReport, server: ServerReport | None, finding: DoctorFinding
 def as_lines(reports: Sequence[FileReport], width: int) -> Iterator[str]:
     for report in reports:
         if report.path:
-            host = "host not known" if report.host == "unknown" else report.title
+            host = "host not known" if report.host == ANY_HOST.name else report.title
             yield f"{click.style(report.path, bold=True)} ({host})"
             yield from _remarks(report.findings, report.notes, "  ", width)
             yield ""
@@ -84,7 +85,7 @@ def _server(server: ServerReport, indent: str, width: int) -> Iterator[str]:
 
 
 def _remarks(
-    findings: Sequence[DoctorFinding], notes: Sequence[str], indent: str, width: int
+    findings: Sequence[Diagnosis], notes: Sequence[str], indent: str, width: int
 ) -> Iterator[str]:
     for finding in findings:
         label = f"{finding.severity} ({finding.stage}):"

@@ -6,13 +6,13 @@ from typing import Literal
 from msgspec.structs import replace
 from yarl import URL
 
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.explain_http import redirect
 from mcp_spar.host_configs import render
 from mcp_spar.host_configs.config import URL_KEYS
-from mcp_spar.host_configs.model import Remote
-from mcp_spar.mcp_client import HttpTarget, connect, failures
+from mcp_spar.mcp_client import connect, failures
 from mcp_spar.mcp_client.http import within_origin
+from mcp_spar.protocol.target import HttpTarget
 
 TRY_SECONDS = 5.0
 _NAMES = {"http": "Streamable HTTP", "sse": "the old HTTP+SSE transport"}
@@ -20,7 +20,7 @@ _Spoken = Literal["http", "sse"]
 
 
 async def find(
-    draft: Draft, target: HttpTarget, failed: failures.McpFailure, timeout: float | None
+    draft: ExaminedServer, target: HttpTarget, failed: failures.McpFailure, timeout: float | None
 ) -> HttpTarget | None:
     """Reports and corrects the entry if another way works, and returns that way."""
     if not _may_be_the_address(target, failed):
@@ -77,7 +77,11 @@ def _addresses(target: HttpTarget, failed: failures.McpFailure) -> Iterator[str]
 
 
 def _report(
-    draft: Draft, target: HttpTarget, failed: failures.McpFailure, url: str, spoken: _Spoken
+    draft: ExaminedServer,
+    target: HttpTarget,
+    failed: failures.McpFailure,
+    url: str,
+    spoken: _Spoken,
 ) -> None:
     host, written = draft.host, str(draft.fields[draft.url_key or "url"])
     if url != target.url:
@@ -111,7 +115,7 @@ def _report(
         if "type" not in chosen:
             fix += ", with no `type`." if host.types else "."
     else:
-        bridge = render.bridged(Remote(written, draft.fields.get(host.headers_key, {})))
+        bridge = render.bridged(HttpTarget(written, draft.fields.get(host.headers_key, {})))
         draft.fields = render.fields_for(host, bridge)
         fix = f"{draft.title} cannot speak that. Update the server, or bridge with mcp-remote."
     draft.find("handshake", "error", message, fix, corrects=True)

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from mcp_spar.doctor.discovery import Chain
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.findings import FindingStage
 from mcp_spar.mcp_client import HttpTarget, connect, failures
 from mcp_spar.mcp_client.oauth_metadata import FETCH_SECONDS, challenge_of
@@ -14,7 +14,7 @@ _CREDENTIAL = re.compile(r"(?i)authorization|key|token|secret")
 
 
 async def explain(
-    draft: Draft, target: HttpTarget, refusal: failures.HttpStatus, timeout: float | None
+    draft: ExaminedServer, target: HttpTarget, refusal: failures.HttpStatus, timeout: float | None
 ) -> None:
     challenge = challenge_of(refusal)
     chain = Chain(draft, target.url, timeout)
@@ -53,7 +53,9 @@ async def explain(
     chain.report()
 
 
-async def check_without_token(draft: Draft, target: HttpTarget, timeout: float | None) -> None:
+async def check_without_token(
+    draft: ExaminedServer, target: HttpTarget, timeout: float | None
+) -> None:
     """Checks that a user without a token could sign in, which a working token does not show."""
     try:
         async with connect(

@@ -13,7 +13,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from mcp_spar.base.text import some_of
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.findings import Severity
 from mcp_spar.host_configs.limits import limits_of
 from mcp_spar.model_apis.fixes import RENAME_ONE, fix_for_rule
@@ -32,7 +32,7 @@ _SEE_CHECK = "`mcp-spar check` shows what each host does."
 _COSTS_ALL = "The server must correct that; some hosts drop all its tools for one such mistake."
 
 
-def check(draft: Draft, tools: list[Any], revision: Revision) -> None:
+def check(draft: ExaminedServer, tools: list[Any], revision: Revision) -> None:
     by_problem: dict[tuple[Severity, str], list[str]] = {}
     names = []
     for number, tool in enumerate(tools, 1):
@@ -53,7 +53,7 @@ def check(draft: Draft, tools: list[Any], revision: Revision) -> None:
     _filter(draft, list(dict.fromkeys(names)))
 
 
-def check_page(draft: Draft, page: dict[str, Any], revision: Revision) -> None:
+def check_page(draft: ExaminedServer, page: dict[str, Any], revision: Revision) -> None:
     """Checks the fields of a page that strict hosts validate and our own client ignores."""
     if "nextCursor" in page and page["nextCursor"] is None:
         message = "The tool list is risky: `nextCursor` is null; a last page must leave it out."
@@ -63,7 +63,7 @@ def check_page(draft: Draft, page: dict[str, Any], revision: Revision) -> None:
         draft.find("discovery", "warning", message, _COSTS_ALL)
 
 
-def check_lengths(draft: Draft, tools: list[Any]) -> None:
+def check_lengths(draft: ExaminedServer, tools: list[Any]) -> None:
     if (limits := limits_of(draft.host.name)) and (cut := limits.description):
         # Between the two measured sizes it is not known whether a description arrives whole.
         long = [tool for tool in tools if len(text_at(tool, "description")) >= cut.before]
@@ -73,7 +73,7 @@ def check_lengths(draft: Draft, tools: list[Any]) -> None:
             draft.find("discovery", "warning", message, fix)
 
 
-def _check_against_apis(draft: Draft, tools: list[Any]) -> None:
+def _check_against_apis(draft: ExaminedServer, tools: list[Any]) -> None:
     """The doctor runs no host, so it leaves out the rules that every host mends a tool for."""
     schemas = {t["name"]: t.get("inputSchema") for t in objects_at(tools) if text_at(t, "name")}
     offers = {name: {"name": name, "schema": schema} for name, schema in schemas.items()}
@@ -94,7 +94,7 @@ def _check_against_apis(draft: Draft, tools: list[Any]) -> None:
         draft.find("discovery", "warning", message, f"{RENAME_ONE} {_SEE_CHECK}")
 
 
-def _shown(draft: Draft, name: str) -> str:
+def _shown(draft: ExaminedServer, name: str) -> str:
     return draft.quoter.hide(name[:10_000]).replace("\n", "\\n")[:140]
 
 
@@ -175,7 +175,7 @@ def _schema_problem(schema: dict[str, Any]) -> str | None:
     return problems[0]
 
 
-def _filter(draft: Draft, names: list[str]) -> None:
+def _filter(draft: ExaminedServer, names: list[str]) -> None:
     assert draft.offer is not None
     kept, host = names, draft.host
     for key in (host.include_key, host.exclude_key):

@@ -9,14 +9,14 @@ from msgspec import Struct
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.text import some_of
 from mcp_spar.doctor import explain, tool_list
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.findings import FindingStage, Offer
-from mcp_spar.host_configs.model import Command
 from mcp_spar.host_configs.resolve import startup_limit
-from mcp_spar.mcp_client import HttpTarget, StdioTarget, connect, failures
+from mcp_spar.mcp_client import connect, failures
 from mcp_spar.mcp_client.connection import Connection
 from mcp_spar.mcp_client.evidence import LoggedMessage
 from mcp_spar.protocol.output_schema import OUTPUT_SCHEMA_FIX, output_problem
+from mcp_spar.protocol.target import HttpTarget, StdioTarget
 from mcp_spar.protocol.tool_result import base64_problem, form_problem
 from mcp_spar.protocol.values import at, list_at
 
@@ -36,7 +36,7 @@ class VisitOptions(Struct, frozen=True):
     arguments: dict[str, Any] = {}
 
 
-async def visit(draft: Draft, options: VisitOptions) -> None:
+async def visit(draft: ExaminedServer, options: VisitOptions) -> None:
     if (target := _client_target(draft, options)) is None:
         return
     era = "legacy" if _speaks_modern(draft, target) is not True else None
@@ -62,16 +62,16 @@ async def visit(draft: Draft, options: VisitOptions) -> None:
         explain.failure(draft, failure, "handshake")
 
 
-def _client_target(draft: Draft, options: VisitOptions) -> StdioTarget | HttpTarget | None:
+def _client_target(draft: ExaminedServer, options: VisitOptions) -> StdioTarget | HttpTarget | None:
     found = draft.target()
     assert found is not None
-    if isinstance(found, Command):
-        return StdioTarget(found.words, found.env, found.cwd)
+    if isinstance(found, StdioTarget):
+        return found
     transport = found.transport
     if transport in ("stdio", "other") or found.url.startswith(("unix:", "pipe:")):
         draft.skip("Not tried: the doctor speaks only stdio, Streamable HTTP and HTTP+SSE.")
         return None
-    headers = found.headers | options.headers
+    headers = {**found.headers, **options.headers}
     target = HttpTarget(found.url, headers, options.bearer, transport, follow_redirects=False)
     try:
         target.checked_headers()
@@ -84,7 +84,7 @@ def _client_target(draft: Draft, options: VisitOptions) -> StdioTarget | HttpTar
     return target
 
 
-def _speaks_modern(draft: Draft, target: StdioTarget | HttpTarget) -> bool | None:
+def _speaks_modern(draft: ExaminedServer, target: StdioTarget | HttpTarget) -> bool | None:
     """None if that is not known of this host."""
     is_stdio, fields = isinstance(target, StdioTarget), draft.fields
     opted_in = (
@@ -92,7 +92,7 @@ def _speaks_modern(draft: Draft, target: StdioTarget | HttpTarget) -> bool | Non
         or (is_stdio and fields.get("versionNegotiation") == "auto")
         or fields.get("protocol") not in (None, "legacy")
     )
-    if opted_in or draft.host.name == "unknown":
+    if opted_in or draft.host.is_any:
         return True
     if draft.host.modern_over is None or draft.entry.under == ("mcp", "servers"):
         return None
@@ -104,7 +104,7 @@ def _may_be_modern_only(failure: failures.McpFailure) -> bool:
     return refused or isinstance(failure, failures.NoCommonRevision | failures.ErrorReply)
 
 
-def _startup_wait(draft: Draft, options: VisitOptions) -> float:
+def _startup_wait(draft: ExaminedServer, options: VisitOptions) -> float:
     limit = startup_limit(draft.fields, draft.host, os.environ)
     if options.timeout is not None:
         return options.timeout
@@ -114,7 +114,7 @@ def _startup_wait(draft: Draft, options: VisitOptions) -> float:
 
 
 async def _attempt(
-    draft: Draft, target: StdioTarget | HttpTarget, era: str | None, options: VisitOptions
+    draft: ExaminedServer, target: StdioTarget | HttpTarget, era: str | None, options: VisitOptions
 ) -> failures.McpFailure | None:
     """Reports all that follows a handshake. A failure before that is returned instead."""
     started = time.monotonic()
@@ -149,7 +149,7 @@ async def _attempt(
     return None
 
 
-def _check_greeting(draft: Draft, connection: Connection, seconds: float) -> None:
+def _check_greeting(draft: ExaminedServer, connection: Connection, seconds: float) -> None:
     greeting = connection.greeting
     parts = [greeting.server_info.get(key) for key in ("name", "version")]
     identity = draft.quoter.quote(" ".join(part for part in parts if isinstance(part, str)), 80)
@@ -161,7 +161,7 @@ def _check_greeting(draft: Draft, connection: Connection, seconds: float) -> Non
     explain.slowness(draft, seconds)
 
 
-async def _discover(draft: Draft, connection: Connection) -> None:
+async def _discover(draft: ExaminedServer, connection: Connection) -> None:
     capabilities = connection.greeting.capabilities
     if "tools" in capabilities:
         tool_list.check(
@@ -183,7 +183,9 @@ async def _discover(draft: Draft, connection: Connection) -> None:
                 draft.find("discovery", "warning", message, fix)
 
 
-async def _call(draft: Draft, connection: Connection, tool: str, arguments: dict[str, Any]) -> None:
+async def _call(
+    draft: ExaminedServer, connection: Connection, tool: str, arguments: dict[str, Any]
+) -> None:
     assert draft.offer is not None
     if tool not in draft.offer.tools:
         why = "the entry's filters leave it out" if tool in draft.offer.filtered_out else ""

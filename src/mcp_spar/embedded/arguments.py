@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from mcp_spar.base.errors import InputError
 from mcp_spar.faults.base import Fault
 from mcp_spar.judge.checks.registry import check_names
+from mcp_spar.protocol.target import HttpTarget, StdioTarget, header_table
 from mcp_spar.scenarios.library import find_one
 from mcp_spar.scenarios.loader import from_json, load_file
 from mcp_spar.scenarios.model import Rule, Scenario
@@ -87,14 +88,14 @@ def upstream_from(
         return None
     if is_url:
         lines = tuple(f"{name}: {value}" for name, value in (headers or {}).items())
-        return Upstream(url=str(given), headers=lines, tool=tool)
+        return Upstream(HttpTarget(str(given), header_table(lines)), tool=tool)
     if not given or not isinstance(given, list | tuple):
         raise InputError(
             'upstream is an http:// or https:// URL, or a command as a list: ["python", "app.py"].'
         )
     from mcp_spar.server.proxy.process import find_program
 
-    upstream = Upstream(command=tuple(map(str, given)), tool=tool)
+    upstream = Upstream(StdioTarget(tuple(map(str, given))), tool=tool)
     find_program(upstream)
     return upstream
 

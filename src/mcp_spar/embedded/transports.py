@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from mcp_spar.base.files import write_whole
+from mcp_spar.protocol.target import HttpTarget
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.launch import Launch
@@ -79,7 +80,7 @@ class EmbeddedStdio:
             from mcp_spar.server.proxy.fitting import without_own_offer
 
             scenario = without_own_offer(launch.scenario)
-            launch = Launch(scenario=scenario, upstream=Upstream(url=self._toolset_url))
+            launch = Launch(scenario=scenario, upstream=Upstream(HttpTarget(self._toolset_url)))
         write_whole(self._scenario, launch.scenario_file())
         queue_switch(State(self._state), launch.scenario, rule_ids)
         self.command = self.command or launch.command(self._scenario, self._trace, self._state)

@@ -1,33 +1,16 @@
-"""What a row says about a host, and the two kinds of target that an entry can name."""
+"""What a row says about a host."""
 
 import re
 from typing import Any, Literal
 
 from msgspec import Struct, field
 
-# "auto" tries Streamable HTTP and then the old HTTP+SSE. "other" is one that we do not speak.
-Transport = Literal["stdio", "http", "sse", "auto", "other"]
+from mcp_spar.protocol.target import Transport
+
 KeyPath = tuple[str, ...]
 
 # Our own commands read a token from this. It is not for the servers that they launch.
 BEARER_VARIABLE = "MCP_SPAR_BEARER"
-
-
-class Command(Struct, frozen=True):
-    """A server to launch. `env` is the entry's own variables, or all of them once resolved."""
-
-    words: tuple[str, ...]
-    env: dict[str, str] = {}
-    cwd: str | None = None
-
-
-class Remote(Struct, frozen=True):
-    url: str
-    headers: dict[str, str] = {}
-    transport: Transport = "http"
-
-
-Target = Command | Remote
 
 
 class HostFormat(Struct, frozen=True, kw_only=True):
@@ -52,6 +35,11 @@ class HostFormat(Struct, frozen=True, kw_only=True):
 
     # The entry. `url_keys` gives the transport of an entry with no `type`, and the first of
     # them is the one to write. `types` is empty where the host has no such key.
+    is_any: bool = False  # The row stands for a host that is not known.
+    has_extension_servers: bool = False  # An entry with only `settings` belongs to an extension.
+    had_command_object: bool = False  # Its older versions took `command` as an object.
+    expands_percent: bool = False  # On Windows it fills in %VARIABLE%.
+    nested_note: str = ""  # What to know of servers under `mcp.servers`.
     command_array: bool = False
     command_key: str = "command"
     required: dict[str, Any] = {}  # Keys that it needs in every entry, and what to write there.

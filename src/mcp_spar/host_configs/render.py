@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from mcp_spar.host_configs import yaml_text
-from mcp_spar.host_configs.model import Command, HostFormat, KeyPath, Remote, Target, Transport
+from mcp_spar.host_configs.model import HostFormat, KeyPath
 from mcp_spar.host_configs.places import paths_of
+from mcp_spar.protocol.target import HttpTarget, StdioTarget, Target, Transport
 
 _WIDTH = 100
 
@@ -33,19 +34,19 @@ def where(host: HostFormat) -> str:
 
 
 def fields_for(host: HostFormat, target: Target) -> dict[str, Any]:
-    if isinstance(target, Remote) and not host.url_keys:
+    if isinstance(target, HttpTarget) and not host.url_keys:
         target = bridged(target)
-    if isinstance(target, Remote):
+    if isinstance(target, HttpTarget):
         headers = {host.headers_key: target.headers} if target.headers else {}
         return selecting(host, target.transport, target.url) | headers
     kind = host.type_for("stdio")
     fields: dict[str, Any] = {"type": kind} if kind and "httpUrl" not in host.url_keys else {}
     if host.command_array:
-        fields["command"] = list(target.words)
+        fields["command"] = list(target.command)
     else:
-        fields |= {"command": target.words[0], "args": list(target.words[1:])}
-    if target.env:
-        fields[host.env_key] = target.env
+        fields |= {"command": target.command[0], "args": list(target.command[1:])}
+    if target.variables:
+        fields[host.env_key] = target.variables
     if target.cwd and "cwd" in host.entry_keys:
         fields["cwd"] = target.cwd
     return fields
@@ -62,7 +63,7 @@ def selecting(host: HostFormat, transport: Transport, url: str) -> dict[str, Any
     return {"type": kind, key: url} if kind else {key: url}
 
 
-def bridged(remote: Remote) -> Command:
+def bridged(remote: HttpTarget) -> StdioTarget:
     """A command that relays stdio to a URL, for a host that can only launch commands."""
     words = ["npx", "-y", "mcp-remote", remote.url]
     env = {}
@@ -70,7 +71,7 @@ def bridged(remote: Remote) -> Command:
         variable = re.sub(r"\W", "_", name).upper() + "_HEADER"
         words += ["--header", f"{name}:${{{variable}}}"]
         env[variable] = value
-    return Command(tuple(words), env)
+    return StdioTarget(tuple(words), env)
 
 
 def render_fields(host: HostFormat, name: str, fields: Any, under: KeyPath | None = None) -> str:
@@ -113,13 +114,13 @@ def _toml_key(key: str) -> str:
 
 
 def _form(name: str, target: Target) -> str:
-    if isinstance(target, Remote):
+    if isinstance(target, HttpTarget):
         rows = {"Type": ["Streamable HTTP"], "URL": [target.url]}
         rows["Headers"] = [f"{key}: {value}" for key, value in target.headers.items()]
     else:
-        rows = {"Type": ["STDIO"], "Command": [target.words[0]]}
-        rows["Arguments"] = [word or shlex.quote(word) for word in target.words[1:]]
-        rows["Environment"] = [f"{key}={value}" for key, value in target.env.items()]
+        rows = {"Type": ["STDIO"], "Command": [target.command[0]]}
+        rows["Arguments"] = [word or shlex.quote(word) for word in target.command[1:]]
+        rows["Environment"] = [f"{key}={value}" for key, value in target.variables.items()]
     return "\n".join(
         f"{label + ':':<13}" + ("\n" + " " * 13).join(values or ["(none)"])
         for label, values in {"Name": [name], **rows}.items()

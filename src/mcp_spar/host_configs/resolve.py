@@ -16,17 +16,10 @@ from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.base.files import AnyPath, read_text
 from mcp_spar.host_configs.config import URL_KEYS, Config, ConfigEntry, read_config
 from mcp_spar.host_configs.limits import limits_of
-from mcp_spar.host_configs.model import (
-    BEARER_VARIABLE,
-    Command,
-    HostFormat,
-    KeyPath,
-    Remote,
-    Target,
-    Transport,
-)
+from mcp_spar.host_configs.model import BEARER_VARIABLE, HostFormat, KeyPath
 from mcp_spar.host_configs.table import host_named
 from mcp_spar.host_configs.variables import expand
+from mcp_spar.protocol.target import HttpTarget, StdioTarget, Target, Transport
 from mcp_spar.protocol.values import at, list_at, object_at
 
 # What a desktop host is taken to search, without the folders that a shell profile adds.
@@ -104,7 +97,7 @@ def resolve(
             env.pop(name, None)  # In VS Code, null removes a variable.
         if host.appends_path and "PATH" in own and env.get("PATH"):
             own["PATH"] = os.pathsep.join([env["PATH"], own["PATH"]])
-        return Command(tuple(words), env | own, str(folder))
+        return StdioTarget.with_environment(tuple(words), env | own, str(folder))
     key = next((key for key in (*host.url_keys, *URL_KEYS) if fields.get(key)), None)
     if key is None:
         return None
@@ -112,7 +105,7 @@ def resolve(
     headers |= {k: environ[v] for k, v in table("env_http_headers").items() if environ.get(v)}
     if token := environ.get(text_of(fields.get("bearer_token_env_var", ""))):
         headers["Authorization"] = f"Bearer {token}"
-    return Remote(filled(fields[key]), headers, transport_of(fields, key, host))
+    return HttpTarget(filled(fields[key]), headers, None, transport_of(fields, key, host))
 
 
 def transport_of(fields: dict[str, Any], url_key: str, host: HostFormat) -> Transport:

@@ -49,6 +49,7 @@ def _system_settings(prefix: str, folder: str, on_macos: str) -> tuple[str, str]
 
 _GEMINI = HostFormat(
     name="gemini-cli",
+    expands_percent=True,
     title="Gemini CLI",
     places=(
         "$GEMINI_CLI_HOME/.gemini/settings.json|{home}/.gemini/settings.json",
@@ -201,6 +202,7 @@ _ROWS = (
     ),
     HostFormat(
         name="opencode",
+        nested_note="`mcp.servers` is OpenCode 2's form; OpenCode 1 wants them under `mcp`.",
         title="OpenCode",
         places=(
             *(
@@ -268,6 +270,8 @@ _ROWS = (
     ),
     HostFormat(
         name="zed",
+        has_extension_servers=True,
+        had_command_object=True,
         title="Zed",
         places=(
             "$APPDATA/Zed/settings.json|{xdg}/zed/settings.json",
@@ -365,6 +369,7 @@ HOSTS = {row.name: row for row in _ROWS}
 # For a file with `mcpServers` that could be any of several hosts': what one of them allows passes.
 ANY_HOST = HostFormat(
     name="unknown",
+    is_any=True,
     title="the host",
     url_keys={"url": "auto", "httpUrl": "http", "serverUrl": "auto"},
     types={

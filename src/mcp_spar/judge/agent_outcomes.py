@@ -8,7 +8,7 @@ import re
 
 from msgspec.structs import replace
 
-from mcp_spar.clients.base import Answer
+from mcp_spar.clients.answer import Answer
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.protocol.jsonrpc import encode
@@ -43,23 +43,25 @@ def with_agent_outcomes(record: Record, traffic: Traffic) -> Record:
     """A copy of the record with those outcomes, if it is of a client that gives none."""
     if not record.traits.outcomes_are_inferred:
         return record
-    return replace(record, steps=[_settled(record, done, traffic) for done in record.steps])
+    return replace(record, steps=[_settled(record, recorded, traffic) for recorded in record.steps])
 
 
-def _settled(record: Record, done: StepRecord, traffic: Traffic) -> StepRecord:
-    during = [e for e in traffic.exchanges if done.first_entry <= e.position < done.end_entry]
-    answer = done.answer
-    if done.step.kind == "call":
-        answer = _call_answer(answer, [e for e in during if belongs_to(e, done.step)])
-    elif done.step.kind == "connect" and answer.details.get("run_ended"):
+def _settled(record: Record, recorded: StepRecord, traffic: Traffic) -> StepRecord:
+    during = [
+        e for e in traffic.exchanges if recorded.first_entry <= e.position < recorded.end_entry
+    ]
+    answer = recorded.answer
+    if recorded.step.kind == "call":
+        answer = _call_answer(answer, [e for e in during if belongs_to(e, recorded.step)])
+    elif recorded.step.kind == "connect" and answer.run_ended:
         # An exception is how a program learns that it cannot connect or list. Here it could.
-        if _was_listed_well(Evidence(record, done, traffic)):
+        if _was_listed_well(Evidence(record, recorded, traffic)):
             answer = replace(answer, outcome="crash")
-    return replace(done, answer=answer)
+    return replace(recorded, answer=answer)
 
 
 def _was_listed_well(step: Evidence) -> bool:
-    fired = step.traffic.of_kind(RuleFired, step.done.first_entry, step.done.end_entry)
+    fired = step.traffic.of_kind(RuleFired, step.recorded.first_entry, step.recorded.end_entry)
     was_listed = any(e.method == "tools/list" and e.succeeded for e in step.during)
     is_alone = "neighbour" not in step.record.definition
     return was_listed and is_alone and not fired and not step.met_a_broken_list

@@ -1,34 +1,47 @@
-"""Whether an error says why something failed, or only that it did."""
+"""The table of causes, in `tables/`: each one's grades, sentences and fix."""
 
-import re
+import tomllib
+from functools import cache
+from pathlib import Path
 
-from mcp_spar.judge.checks.evidence import Evidence
-from mcp_spar.judge.differences.texts import appears_in
-
-# Where the server gave no explanation the client must find its own words, so any word for a kind
-# of trouble counts. "An error occurred" and "failed" are not among them.
-_KINDS_OF_TROUBLE = re.compile(
-    r"closed|reset|refus|unreachable|unavailable|terminated|\beof|pipe|socket|network|fetch failed"
-    r"|(?:read|write|connect|protocol|transport|decod\w+) ?error|not connected|\blost|\bended"
-    r"|connection (?:error|to)|exit|spawn|stream(?!able)|timed? ?out|deadline|cancel|abort"
-    r"|interrupt|bad (?:gateway|request)|internal server error"
-    r"|pars(?:e|ing)|json|syntax|decod|utf-?8|malformed|invalid|valid(?:ation|\b)|expect|schema"
-    r"|missing|required|empty|incomplete|unknown|unrecogni|unsupported|not (?:found|support)"
-    r"|mismatch|content.type|redirect|session|auth|token|sign.?in|log.?in|forbidden|denied|scope"
-    r"|certificate|version|revision|cursor|\bpage|pagina|too (?:large|long|many)|exceed|limit"
-    r"|already exists|\bmax(?:imum)? of|duplicate|no (?:reply|response)|\b[2-5]\d\d\b|\bid\b",
-    re.IGNORECASE,
-)
-# -32603 means only "internal error". The last phrase is our own wording of how an agent ended.
-_EMPTY_PHRASES = re.compile(
-    r"(?:unexpected|unknown) ?(?:error|problem|failure)|JSON-?RPC error\W+32603"
-    r"|The agent(?:'s process)? ended(?: with code -?\d+)?",
-    re.IGNORECASE,
-)
+import msgspec
 
 
-def names_a_cause(text: str, step: Evidence) -> bool:
-    if any(failure.message and appears_in(failure.message, text) for failure in step.failures):
-        return True
-    text = _EMPTY_PHRASES.sub("", text.replace(step.step.call or "\0", ""))
-    return _KINDS_OF_TROUBLE.search(text) is not None
+class Cause(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One row. Its texts are templates, which a finding's facts fill in.
+
+    For the client: `verdict`, `impact`, and a `reason` unless the check words that itself. A
+    `summary` stands for several findings whose reasons differ.
+
+    For the server's author: `kind`, `severity`, `sentence` and `fix`. A row with no `kind` is no
+    concern of theirs. `{hosts}` in the sentence names the hosts, and `detail` follows it for one
+    host. `fault` tells two findings at one place apart, in a baseline. A `routine` cause happens to
+    most servers.
+    """
+
+    verdict: str = ""
+    impact: str = "none"
+    reason: str = ""
+    summary: str = ""
+    kind: str = ""
+    severity: str = ""
+    sentence: str = "{subject}{hosts}: {what}"
+    detail: str = ""
+    fix: str = ""
+    fault: str = ""
+    routine: bool = False
+
+
+@cache
+def table() -> dict[str, Cause]:
+    """A row that is `like` an earlier one takes the fields that it does not give."""
+    files = sorted(Path(__file__).with_name("tables").glob("*.toml"))
+    rows = tomllib.loads("\n".join(file.read_text("utf-8") for file in files))
+    for name, row in rows.items():
+        rows[name] = {**(rows[row.pop("like")] if "like" in row else {}), **row}
+    return msgspec.convert(rows, dict[str, Cause])
+
+
+def cause_named(name: str) -> Cause:
+    """`cause:way` names one of several ways in which a cause shows. A check needs no row."""
+    return table().get(name) or table().get(name.partition(":")[0], Cause())

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from mcp_spar.judge.checks.base import worst
-from mcp_spar.judge.verdicts import CheckResult, Judged, judge
+from mcp_spar.judge.finding import Finding, worst
+from mcp_spar.judge.judged import Judged
+from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.record import Record
 from mcp_spar.trace.entries import OAuthStep
 
@@ -50,5 +51,5 @@ def _in_doubt(cell: Judged) -> Judged:
     return replace(cell, checks=checks, verdict=worst((cell.verdict, "inconclusive")))
 
 
-def _is_a_passed_refusal(check: CheckResult) -> bool:
+def _is_a_passed_refusal(check: Finding) -> bool:
     return (check.id, check.verdict) == ("refuses-sign-in", "pass")

@@ -8,7 +8,8 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from mcp_spar.base.redaction import Redactor
-from mcp_spar.judge.verdicts import Judged, judge
+from mcp_spar.judge.judged import Judged
+from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.record import Record
 from mcp_spar.records.redaction import redacted
 
@@ -35,7 +36,12 @@ def _evidence(record: Record) -> tuple[object, ...]:
 
 def _gist(cell: Judged) -> tuple[object, ...]:
     outcomes = [[a.outcome for a in (s.answer, *s.answer.answers)] for s in cell.record.steps]
-    checks = [replace(check, reason="") for check in cell.checks]
+    checks = [
+        replace(
+            check, reason="", facts={k: v for k, v in check.facts.items() if not isinstance(v, str)}
+        )
+        for check in cell.checks
+    ]
     differences = [
         replace(difference, sent=None, got=None, lost_text=None, reason="")
         for difference in cell.differences

@@ -29,7 +29,10 @@ class SizeSample(msgspec.Struct, frozen=True):
 def samples_in(step: Evidence) -> tuple[str, list[SizeSample]]:
     """The part that the step measures, and its samples."""
     if step.step.kind == "call":
-        calls = [Evidence(step.record, done, step.traffic) for done in (*step.earlier, step.done)]
+        calls = [
+            Evidence(step.record, recorded, step.traffic)
+            for recorded in (*step.earlier, step.recorded)
+        ]
         return "result", [_result(call) for call in calls if call.step.call and call.result]
     if step.step.kind == "connect":
         return "instructions", list(_instructions(step))
@@ -48,19 +51,18 @@ def cut_in(samples: list[SizeSample]) -> SizeLimit | None:
 
 
 def _result(call: Evidence) -> SizeSample:
-    in_file = any(file["whole"] for file in call.answer.details.get("files", ()))
+    in_file = any(file.whole for file in call.answer.files)
     return _text("".join(texts_of(call.result or {})), call.seen, in_file)
 
 
 def _instructions(step: Evidence) -> Iterator[SizeSample]:
-    details = step.answer.details
     if sent := next(filter(None, (text_at(e.result, "instructions") for e in step.during)), ""):
-        places = [step.seen, *details.get("instructions", ())]
+        places = [step.seen, *(step.answer.instructions or ())]
         yield max((_text(sent, got) for got in places), key=lambda sample: sample.kept)
 
 
 def _tool(step: Evidence, tool: Json, part: str) -> SizeSample:
-    offered = step.answer.details.get("offered")
+    offered = step.answer.offered
     offer = object_at(offered, tool["name"])
     got = step.seen if offered is None else encode(offer.get(part)).decode()
     if part == "description":

@@ -6,6 +6,6 @@ Every wait has a timeout, every read has a bound, and no child process outlives 
 """
 
 from mcp_spar.mcp_client.connection import Connection, connect
-from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
+from mcp_spar.protocol.target import HttpTarget, StdioTarget, Target
 
 __all__ = ["Connection", "HttpTarget", "StdioTarget", "Target", "connect"]

@@ -10,10 +10,10 @@ from mcp_spar.mcp_client.connector import Connector, offered_revisions
 from mcp_spar.mcp_client.evidence import ConnectionLog, Observer
 from mcp_spar.mcp_client.handshake import Greeting, Handshake
 from mcp_spar.mcp_client.link import Link
-from mcp_spar.mcp_client.target import Target
 from mcp_spar.protocol import jsonrpc
 from mcp_spar.protocol.headers import header_problem
 from mcp_spar.protocol.jsonrpc import Json, RequestId
+from mcp_spar.protocol.target import Target
 from mcp_spar.protocol.values import at, json_in, objects_at
 
 DEFAULT_TIMEOUT = 30.0

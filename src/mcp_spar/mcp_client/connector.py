@@ -12,10 +12,10 @@ from mcp_spar.mcp_client.evidence import ConnectionLog
 from mcp_spar.mcp_client.handshake import PROBE_SECONDS, Greeting, Handshake
 from mcp_spar.mcp_client.link import Link
 from mcp_spar.mcp_client.stdio import StdioLink
-from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.lenient import LenientLines
 from mcp_spar.protocol.revisions import REVISIONS, Revision
+from mcp_spar.protocol.target import HttpTarget, StdioTarget, Target
 
 ERAS = ("legacy", "modern")
 

@@ -8,10 +8,14 @@ from typing import Any, Literal
 from urllib.parse import urljoin
 
 from mcp_spar.base.errors import SparError
+from mcp_spar.base.text import excerpt, last_words
 from mcp_spar.mcp_client.evidence import ConnectionLog
-from mcp_spar.mcp_client.target import shown_url
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.target import shown_url
 from mcp_spar.protocol.values import json_in, object_at
+
+_STDERR_SHOWN = 600
+CHECK_THE_PATH = "Check that the URL is the MCP endpoint; many end in /mcp."
 
 
 class McpFailure(SparError):
@@ -23,6 +27,21 @@ class McpFailure(SparError):
         super().__init__(message)
         self.method: str | None = None
         self.evidence = ConnectionLog()
+
+    @property
+    def advice(self) -> str:
+        """What the user can do about it."""
+        return _ADVICE.get(type(self), "")
+
+    @property
+    def explanation(self) -> str:
+        """The failure, with what the server printed."""
+        sentences = [str(self)]
+        if noise := self.evidence.noise:
+            sentences.append(f"It printed {excerpt(noise[-1])!r}, which is no message.")
+        if stderr := last_words(self.evidence.stderr, _STDERR_SHOWN):
+            sentences.append(f"Its stderr ended with: {stderr}")
+        return " ".join(sentences)
 
 
 class LaunchFailed(McpFailure):
@@ -63,8 +82,6 @@ class BadReply(McpFailure):
 
 class PastALimit(BadReply):
     """An answer that may be legal, and is more than we read."""
-
-    fix = "Send less at once, or flatten the value. Many clients have limits near ours."
 
 
 class BadHandshake(BadReply):
@@ -191,6 +208,20 @@ class WrongContentType(HttpFailure):
 
 class WrongTransport(McpFailure):
     """The URL speaks one HTTP transport, and was asked in the other."""
+
+
+_ADVICE: dict[type[McpFailure], str] = {
+    LaunchFailed: "Check the command; `mcp-spar doctor` can look for it.",
+    NoAnswer: "If it is only slow, raise --timeout. `mcp-spar doctor` can say more.",
+    PastALimit: "Send less at once, or flatten the value.",
+    Redirected: "If you trust that address, give it as --url.",
+    WrongContentType: CHECK_THE_PATH,
+    NoCommonRevision: "Check --revision, or update the server.",
+    InputRequired: (
+        "This client cannot give it. To answer by hand, repeat the request in a --script with "
+        '"inputResponses" and the "requestState" that --json shows.'
+    ),
+}
 
 
 def how_it_ended(code: int | None) -> str:

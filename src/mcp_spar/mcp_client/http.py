@@ -17,9 +17,9 @@ from mcp_spar.base.version import VERSION
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.evidence import ConnectionLog, LoggedMessage
 from mcp_spar.mcp_client.link import Headers, Link, too_large
-from mcp_spar.mcp_client.target import HttpTarget, shown_url
 from mcp_spar.mcp_client.trust import trust
 from mcp_spar.protocol.framing import Event, EventParser
+from mcp_spar.protocol.target import HttpTarget, shown_url
 
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"

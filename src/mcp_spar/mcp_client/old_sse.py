@@ -8,7 +8,7 @@ from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.http import EVENT_STREAM, JSON, HttpLink, events_of, within_origin
 from mcp_spar.mcp_client.link import Headers
 from mcp_spar.mcp_client.peer import Answer
-from mcp_spar.mcp_client.target import shown_url
+from mcp_spar.protocol.target import shown_url
 
 
 class OldSseLink(HttpLink):

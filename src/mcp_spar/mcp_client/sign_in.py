@@ -30,9 +30,9 @@ from mcp_spar.base.text import excerpt, printable
 from mcp_spar.mcp_client import failures, oauth_metadata
 from mcp_spar.mcp_client.connection import connect
 from mcp_spar.mcp_client.oauth_metadata import http_url, may_fetch
-from mcp_spar.mcp_client.target import HttpTarget
 from mcp_spar.mcp_client.trust import trust
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.target import HttpTarget
 from mcp_spar.protocol.values import list_at, text_at
 
 SECONDS_FOR_USER = 300

@@ -1,7 +1,6 @@
 """The stdio transport: a child process, and one message a line."""
 
 import asyncio
-import os
 import shutil
 from collections.abc import Sequence
 
@@ -11,10 +10,10 @@ from mcp_spar.mcp_client.evidence import KEPT_CHARACTERS, ConnectionLog
 from mcp_spar.mcp_client.failures import Exited, LaunchFailed
 from mcp_spar.mcp_client.link import Headers, Link, too_large
 from mcp_spar.mcp_client.peer import Answer
-from mcp_spar.mcp_client.target import StdioTarget
 from mcp_spar.process.child import Child
 from mcp_spar.process.cleanup import shared_cleanup
 from mcp_spar.protocol.framing import LineSplitter
+from mcp_spar.protocol.target import StdioTarget
 
 EXIT_GRACE_SECONDS = 2.0
 _WATCH_SECONDS = 0.1
@@ -35,8 +34,7 @@ class StdioLink(Link):
 
     async def open(self) -> None:
         program, *arguments = self._target.command
-        env = {**(os.environ if self._target.env is None else self._target.env)}
-        env |= shared_cleanup().mark()
+        env = self._target.environment() | shared_cleanup().mark()
         if system.WINDOWS:  # There `npx` is `npx.cmd`, which only a search finds.
             program = shutil.which(program, path=env.get("PATH")) or program
         try:

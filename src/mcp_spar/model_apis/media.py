@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 
-from mcp_spar.protocol.jsonrpc import Json
+import msgspec
 
 _SIGNATURES = {
     "image/png": rb"\x89PNG\r\n\x1a\n",
@@ -36,12 +36,25 @@ def decoded(data: str) -> bytes:
         return b""
 
 
-def describe_attachment(mime_type: str, data: str) -> Json:
-    """The facts about base64 `data` that a record keeps."""
-    content = decoded(data)
-    return {
-        "type": mime_type,
-        "real_type": real_type(content),
-        "size": len(content),
-        "sha256": hashlib.sha256(content).hexdigest(),
-    }
+class Attachment(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An image, a sound or a file that a model got as such. `data` is its Base64."""
+
+    type: str
+    real_type: str | None
+    size: int
+    sha256: str
+    data: str = ""
+    # An early release kept only the start of `data`.
+    is_shortened: bool = False
+
+    @classmethod
+    def of(cls, mime_type: str, data: str) -> "Attachment":
+        content = decoded(data)
+        digest = hashlib.sha256(content).hexdigest()
+        return cls(mime_type, real_type(content), len(content), digest, data)
+
+
+def attachment_label(mime_type: str) -> str:
+    """What stands before an attachment's data where a model's request is shown as text."""
+    kind = mime_type.partition("/")[0]
+    return f"[{kind if kind in ('image', 'audio') else 'file'} attached: {mime_type}]"

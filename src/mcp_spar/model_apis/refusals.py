@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Protocol
 
 import msgspec
 
+from mcp_spar.model_apis.media import Attachment
 from mcp_spar.model_apis.rules import RULES, ApiRule
 from mcp_spar.model_apis.schemas import SCHEMA_TESTS
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.values import object_at, objects_at, text_at
+from mcp_spar.protocol.values import text_at
 
 
 class ApiRefusal(msgspec.Struct, frozen=True):
@@ -28,12 +30,19 @@ class ApiRefusal(msgspec.Struct, frozen=True):
         return f"The {self.api} API is {known} to refuse {self.what}{mode[self.rule.only]}"
 
 
-def refusals_in(details: Json, api: str = "") -> list[ApiRefusal]:
-    """For the `details` of a client's answer. `api` is for old records, which do not name one."""
-    api, count = text_at(details, "api") or api, details.get("tool_count")
+class SentToModel(Protocol):
+    """The part of a client's answer that the rules are about."""
+
+    api: str
+    offered: dict[str, Json] | None
+    tool_count: int | None
+    attachments: list[Attachment]
+
+
+def refusals_in(sent: SentToModel) -> list[ApiRefusal]:
     return [
-        *tool_refusals(api, object_at(details, "offered"), count if type(count) is int else None),
-        *attachment_refusals(api, objects_at(details, "attachments")),
+        *tool_refusals(sent.api, sent.offered or {}, sent.tool_count),
+        *attachment_refusals(sent.api, sent.attachments),
     ]
 
 
@@ -62,10 +71,9 @@ def tool_refusals(
                 yield ApiRefusal(api, rule, what, tool)
 
 
-def attachment_refusals(api: str, attachments: Iterable[Json]) -> Iterator[ApiRefusal]:
-    """Each attachment is as `media.describe_attachment` gives it."""
-    for image in (a for a in attachments if text_at(a, "type").startswith("image/")):
-        claimed, real = image["type"], image.get("real_type")
+def attachment_refusals(api: str, attachments: Iterable[Attachment]) -> Iterator[ApiRefusal]:
+    for image in (a for a in attachments if a.type.startswith("image/")):
+        claimed, real = image.type, image.real_type
         for rule in RULES.get(api, ()):
             if rule.id == "image-type" and claimed not in rule.value:
                 yield ApiRefusal(api, rule, f"an image of type {claimed}")

@@ -19,7 +19,6 @@ from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.faults.kinds.http_reply import HttpReply
-from mcp_spar.host_configs.model import Command, Remote
 from mcp_spar.host_configs.render import render, where
 from mcp_spar.host_configs.table import ANY_HOST, host_named
 from mcp_spar.probe.features import FEATURES, capabilities_in
@@ -28,6 +27,7 @@ from mcp_spar.probe.model import Capabilities
 from mcp_spar.probe.prompt import SPAR, client_prompt
 from mcp_spar.probe.terminal import row_line
 from mcp_spar.probe.traffic import END, START, last_guided_test
+from mcp_spar.protocol.target import HttpTarget, StdioTarget
 from mcp_spar.scenarios.model import Rule, Scenario, When
 from mcp_spar.scenarios.sign_in import READ_SCOPE
 from mcp_spar.server.http.listener import Address, HttpListener
@@ -115,12 +115,12 @@ class Guide:
             host, place = ANY_HOST, "Most clients take this shape, or have a form for it."
         public = access.public_url and access.public_url.rstrip("/").removesuffix("/mcp") + "/mcp"
         headers = {"Authorization": "Bearer YOUR_TOKEN"} if access.bearer_tokens else {}
-        entries = {"Over HTTP": render(host, "probe", Remote(public or url, headers))}
+        entries = {"Over HTTP": render(host, "probe", HttpTarget(public or url, headers))}
         if not has_oauth and not headers and not public:
             revisions = test.launch.scenario.server.revisions
             words = ["serve", "probe", "--trace", test.trace]
             words += [word for name in revisions for word in ("--revision", name)]
-            entries["Or over stdio"] = render(host, "probe", Command((*SPAR, *words)))
+            entries["Or over stdio"] = render(host, "probe", StdioTarget((*SPAR, *words)))
         again = ["--trace", test.trace, "--client", test.client, "--tester", test.tester]
         parts = [
             f"The probe is serving at {url}",

@@ -46,7 +46,7 @@ def smoke_test(keep: str | None = None) -> Capabilities:
         trace = keep or os.path.join(folder, "trace.ndjson")
         earlier = len(read_trace(trace)) if os.path.isfile(trace) else 0
         command = [*SPAR, "serve", "probe", "--trace", trace]
-        server = StdioTarget(command, {**os.environ, "MCP_SPAR_CACHE": folder})
+        server = StdioTarget(command, {"MCP_SPAR_CACHE": folder})
         for revision in (LATEST, LATEST_LEGACY):
             asyncio.run(_run_script(server, revision))
         return capabilities_in(read_trace(trace)[earlier:])

@@ -5,7 +5,8 @@ pipe closes however we end, even by SIGKILL or an `exit` fault. The clean-up pro
 process that is still listed, and removes each folder.
 
 A server's daemon leaves the server's group and tree, but inherits its environment. So a server is
-given a variable of a unique name, the *mark*, by which its daemons are found when we end.
+given a variable of a unique name, the *mark*, by which its daemons are found when we end. On Linux
+the command also adopts them, which finds those that have cleared their environment.
 """
 
 import atexit
@@ -25,6 +26,8 @@ import psutil
 from mcp_spar.base import system
 
 _SECONDS_TO_LEAVE = 0.3
+# In the environment of a program whose daemons are meant to last, such as a reset command.
+SPARED = "MCP_SPAR_SPARED"
 
 
 class CleanupProcess:
@@ -51,11 +54,18 @@ class CleanupProcess:
     def mark(self) -> dict[str, str]:
         """What to add to the environment of a server, so that its daemons end when we do."""
         self._has_marked = True
+        if system.IS_THE_COMMAND:
+            system.adopt_orphans()
         return {self._mark: "1"}
 
     def finish(self) -> None:
         """Closes the pipe, which starts the clean-up, and waits until that is done."""
         assert self._process.stdin is not None
+        if self._has_marked and system.IS_THE_COMMAND:
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    if process.pid != self._process.pid and SPARED not in process.environ():
+                        process.kill()
         if not self._watched:
             if self._has_marked:
                 _end_marked(self._mark)

@@ -15,7 +15,7 @@ from mcp_spar.protocol.jsonrpc import ParseError, decode, encode
 from mcp_spar.records.record import FORMAT, refuse_newer_format
 
 # What `steady` makes of a fingerprint.
-_HIDDEN = "sha256:*"
+HIDDEN = "sha256:*"
 
 
 class BaselineEntry(
@@ -51,7 +51,7 @@ class BaselineEntry(
         return replace(self, version="", fault="")
 
     def accepts(self, found: "BaselineEntry") -> bool:
-        is_same_fault = not self.fault or _are_alike(self.fault, found.fault)
+        is_same_fault = not self.fault or are_alike(self.fault, found.fault)
         return is_same_fault and self.version in ("", found.version) and self.place == found.place
 
 
@@ -119,12 +119,12 @@ class Baseline:
             self._by_place.setdefault(entry.place, []).append(entry)
 
 
-def _are_alike(first: str, second: str) -> bool:
+def are_alike(first: str, second: str) -> bool:
     """A word that is a secret on one machine may be an ordinary word on the next."""
     return first == second or any(
-        re.fullmatch(r"\S+".join(map(re.escape, hiding.split(_HIDDEN))), other)
+        re.fullmatch(r"\S+".join(map(re.escape, hiding.split(HIDDEN))), other)
         for hiding, other in ((first, second), (second, first))
-        if 0 < hiding.count(_HIDDEN) < 4 and hiding != _HIDDEN
+        if 0 < hiding.count(HIDDEN) < 4 and hiding != HIDDEN
     )
 
 

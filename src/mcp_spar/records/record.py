@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.clients.base import Answer, Ending
+from mcp_spar.clients.answer import Answer, Ending
 from mcp_spar.clients.traits import Traits, traits_of
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.model import Step
@@ -52,6 +52,7 @@ class Record(msgspec.Struct, kw_only=True):
     """`skipped` says why the cell does not apply, and `problem` why it could not be run.
 
     `definition` is the scenario as served; `repeat` is the command that runs this cell again.
+    `window` is the time that the client had for each step.
     `leftovers` counts the stdio servers that were still running after the client had gone.
     `inputs` is a digest of all that went into the cell, by which `run --resume` knows it again.
 
@@ -80,8 +81,17 @@ class Record(msgspec.Struct, kw_only=True):
     trace: list[Json] = []
     inputs: str = ""
     neighbour_trace: list[Json] = []
+    window: float | None = None
+    has_upstream: bool = False
     is_exact: bool = False
     judgement: Json | None = None
+
+    def as_json(self) -> Json:
+        """The stored form."""
+        fields: Json = msgspec.to_builtins(self)
+        for stored, step in zip(fields["steps"], self.steps, strict=True):
+            stored["answer"] = step.answer.as_json()
+        return fields
 
     @property
     def traits(self) -> Traits:

@@ -8,7 +8,7 @@ import os
 import re
 import time
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -52,6 +52,11 @@ class _Outline(msgspec.Struct, frozen=True):
     skipped: str | None = None
     problem: str | None = None
     inputs: str = ""
+    client: str = ""
+    version: str = ""
+    scenario: str = ""
+    transport: str = ""
+    shaping: list[str] = []
 
 
 class RunFolder:
@@ -86,7 +91,9 @@ class RunFolder:
             refuse_newer_format(self.output.manifest, self.path, advice)
             self.output.claim([*reports, *(() if self.output.manifest else ("records",))])
             files = self._record_files()
-            self.holds_earlier_run = any(_ran(_outline(file)) for file in files)
+            outlines = {file: _outline(file) for file in files}
+            self.output.claim(self._copies(outlines))
+            self.holds_earlier_run = any(map(_ran, outlines.values()))
             self._writes_in_place = not (files or any(map(self.output.owns, reports)))
             if self._writes_in_place:
                 self.output.replace({}, self._facts)
@@ -154,8 +161,16 @@ class RunFolder:
             file = self.path / _SET_ASIDE / f"{place.stem}.{record.inputs}.json"
         with suppress(OSError):  # The write below reports what is wrong.
             file.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(file, encode(record))
+        write_whole(file, encode(record.as_json()))
         self._saved[place] = file
+
+    def _copies(self, outlines: Mapping[Path, _Outline]) -> Iterator[str]:
+        """A record under another name than ours is a copy that somebody means to keep."""
+        for file, outline in outlines.items():
+            own = Record(kind="", **msgspec.structs.asdict(outline))
+            name = file.relative_to(self.path).as_posix()
+            if outline.client and file.parent.name == "records" and name != record_path(own):
+                yield name
 
     def _record_files(self) -> list[Path]:
         """Those that wait come first, since they are the newest."""
@@ -212,7 +227,7 @@ def _read_record(path: Path) -> Record:
         data = decode(read_text(path).encode(), depth=900)
         refuse_newer_format(data, path)
         record = msgspec.convert(data, Record)
-        if not all(done.step.kinds for done in record.steps):
+        if not all(recorded.step.kinds for recorded in record.steps):
             raise msgspec.ValidationError("a step has no kind")
         if not all(is_entry(entry) and "ts" in entry for entry in record.trace):
             raise msgspec.ValidationError("a trace entry is not a message or an event with a time")

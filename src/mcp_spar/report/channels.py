@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import compress
 
 from mcp_spar.base.text import count_of
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.judged import Judged
 from mcp_spar.probe.model import HandResult
 from mcp_spar.report.features import column_of
 from mcp_spar.report.model import Column, Report, Row, Table, TableEntry
@@ -150,7 +150,7 @@ def _text_or_structured(words: dict[str, list[str]], audience: str) -> str:
         (False, False): "Put all that matters in both.",
     }[text == tried, structured[0] == structured[1]]
     return " ".join(
-        ["Text or structuredContent?", *[advice] * bool(tried and structured[1]), *facts]
+        ["Text or structuredContent?", *([advice] if tried and structured[1] else []), *facts]
     )
 
 
@@ -168,4 +168,4 @@ def _best_way_to_fail(clients: list[str], words: dict[str, list[str]], audience:
     opening = f"The {'ways' if is_tie else 'way'} of failing that reached the"
     if len(clients) == 1:
         return f"{opening} {audience} of {clients[0]}: {names}."
-    return f"{opening} most {audience}s: {names} ({most} of {tried}{' each' * is_tie})."
+    return f"{opening} most {audience}s: {names} ({most} of {tried}{' each' if is_tie else ''})."

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import msgspec
 
 from mcp_spar.base.text import count_of, excerpt, shared_start, steady
-from mcp_spar.judge.checks.base import WORST_FIRST, worst
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.finding import WORST_FIRST, worst
+from mcp_spar.judge.judged import Judged
 from mcp_spar.records.record import StepRecord
 from mcp_spar.report.model import (
     NEEDS_ATTENTION,
@@ -51,6 +51,20 @@ class CellChange(msgspec.Struct, frozen=True):
         """Whether the cell now needs attention of a kind that it did not need before."""
         is_new = self.before.verdict != self.after.verdict and self.kind != "better"
         return is_new and self.after.verdict in NEEDS_ATTENTION
+
+    @property
+    def gist(self) -> list[object]:
+        """Equal for the changes that one change in a client or a server brought about."""
+        old, new = _check_verdicts(self.before), _check_verdicts(self.after)
+        moved = {*old.items()} ^ {*new.items()}
+        channels = {*channels_of(self.before).items()} ^ {*channels_of(self.after).items()}
+        lists = tool_list_changes(self.before, self.after, steady)
+        return [
+            *sorted(m for m in moved if m[1] != "pass"),
+            *sorted(channels),
+            *lists,
+            self.after.reason,
+        ]
 
     @property
     def clients(self) -> str:
@@ -172,8 +186,8 @@ def _differences(before: Judged, after: Judged) -> Iterator[str]:
             yield f"{title}: {old_step.outcome} -> {new_step.outcome}."
         elif not new_step.number:
             was, now = (
-                steady(_opening_error(cell, done))
-                for cell, done in ((before, old_step), (after, new_step))
+                steady(_opening_error(cell, recorded))
+                for cell, recorded in ((before, old_step), (after, new_step))
             )
             if was != now:
                 yield f"{title}: the server's error changed. {was or 'None'} -> {now or 'None'}"
@@ -183,12 +197,12 @@ def _differences(before: Judged, after: Judged) -> Iterator[str]:
                 yield f"{title}: {first} -> {count_of(second, 'request')} on the wire."
 
 
-def _opening_error(cell: Judged, done: StepRecord) -> str:
+def _opening_error(cell: Judged, recorded: StepRecord) -> str:
     """The last refusal in an opening step. A legacy server always refuses `server/discover`."""
     failures = [
         e.failure
-        for e in cell.evidence(done).during
-        if e.method != "server/discover" or done.outcome != "result"
+        for e in cell.evidence(recorded).during
+        if e.method != "server/discover" or recorded.outcome != "result"
     ]
     return excerpt("".join([f.message or "" for f in failures if f][-1:]))
 
@@ -199,15 +213,15 @@ def _wording(before: Judged, after: Judged) -> Wording | None:
         if old != new:
             first = shared_start(old, new)
             start = first - _CONTEXT if first > 2 * _CONTEXT else 0
-            shown = ["..." * bool(start) + text[start : start + 2000] for text in (old, new)]
+            shown = [("..." if start else "") + text[start : start + 2000] for text in (old, new)]
             return Wording(step_title(new_step), *shown)
     return None
 
 
-def _passed_on(done: StepRecord) -> str:
+def _passed_on(recorded: StepRecord) -> str:
     """A healthy opening is left out: `tool_list_changes` says more exactly what it changed."""
-    seen = done.answer.seen if done.number or done.outcome != "result" else ""
-    told = done.answer.told_user
+    seen = recorded.answer.seen if recorded.number or recorded.outcome != "result" else ""
+    told = recorded.answer.told_user
     return f"{seen} The user was told: {told}".lstrip() if told and told != seen else seen
 
 

@@ -22,7 +22,7 @@ class Contents:
     ) -> None:
         """`with_steps` asks the text formats to show every step, even if all went well."""
         ran = [cell.record for cell in report.cells if cell.record.steps]
-        has_upstream = any(word in ("--upstream", "--") for record in ran for word in record.repeat)
+        has_upstream = any(record.has_upstream for record in ran)
         is_small = len(ran) <= _FEW_CELLS or len(report.scenarios) == 1
         self.report = report
         self.with_steps = with_steps or has_upstream or is_small

@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 
 from mcp_spar.base.text import shared_start
-from mcp_spar.judge.checks.base import WORST_FIRST
 from mcp_spar.judge.differences.model import PARTS, Difference
 from mcp_spar.judge.differences.wording import look_alike
+from mcp_spar.judge.finding import WORST_FIRST
 from mcp_spar.judge.impact import impact_rank
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.judged import Judged
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.records.record import StepRecord
 
@@ -74,8 +74,8 @@ def sides_of_difference(difference: Difference, audience: str, length: int) -> t
         if len(middle) > 3 * margin:
             gap = f" [... {len(middle) - 2 * margin:,} more characters ...] "
             middle = middle[:margin] + gap + middle[-margin:]
-        before = "..." * (len(before) > margin) + before[-margin:]
-        return Side(label, before, middle, after[:margin] + "..." * (len(after) > margin))
+        before = ("..." if len(before) > margin else "") + before[-margin:]
+        return Side(label, before, middle, after[:margin] + ("..." if len(after) > margin else ""))
 
     return side(labels[0], sent), side(labels[1], got)
 
@@ -94,11 +94,11 @@ def compared_parts(cell: Judged) -> dict[str, str]:
     }
 
 
-def not_observed_in(cell: Judged, done: StepRecord) -> list[str]:
+def not_observed_in(cell: Judged, recorded: StepRecord) -> list[str]:
     """The parts that this step carries, and whose copy the client does not show."""
-    parts = ["instructions"] if done.step.kind == "connect" else ["arguments", "result"]
-    if done.step.kind == "list":
-        parts = ["tool", "name", "description", "schema"] if done.step.listed == "tools" else []
+    parts = ["instructions"] if recorded.step.kind == "connect" else ["arguments", "result"]
+    if recorded.step.kind == "list":
+        parts = ["tool", "name", "description", "schema"] if recorded.step.listed == "tools" else []
     return [_LABELS.get(part, part) for part in parts if cell.observed.get(part) is False]
 
 

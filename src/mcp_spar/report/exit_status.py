@@ -12,7 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from mcp_spar.base.text import count_of, printable, steady
-from mcp_spar.judge.verdicts import CheckResult, Judged
+from mcp_spar.judge.finding import Finding
+from mcp_spar.judge.judged import Judged
 from mcp_spar.records.baseline import Baseline, BaselineEntry
 from mcp_spar.report.contents import Contents
 
@@ -118,7 +119,7 @@ def _entries_of(cell: Judged) -> Iterator[BaselineEntry]:
             yield entry(check.id, "inconclusive", record.version)
 
 
-def _faults_of(cell: Judged, check: CheckResult) -> set[str]:
+def _faults_of(cell: Judged, check: Finding) -> set[str]:
     """One finding may sum up several differences, and a further one is a new fault."""
     if check.position is None:
         return {check.cause}

@@ -58,10 +58,15 @@ def grid(
     sizes = [max(step * len(parts) - 1, *map(cell_len, stack)) + _GAP for stack in stacks]
     each = "".join(part.ljust(step) for part in parts)
     if left + sum(sizes) - _GAP <= width:
-        levels = [*zip_longest(*stacks, fillvalue=""), *[[each] * len(heads)] * any(parts)]
+        levels = [
+            *zip_longest(*stacks, fillvalue=""),
+            *([[each] * len(heads)] if any(parts) else []),
+        ]
         for number, level in enumerate(levels, 1):
             yield _head(
-                corner * (number == len(levels)), left, "".join(map(set_cell_size, level, sizes))
+                (corner if number == len(levels) else ""),
+                left,
+                "".join(map(set_cell_size, level, sizes)),
             )
         yield from _body(lines, left, step, sizes, _WORDS, 0)
         unclear = [*(PASSES if SAID_SO in used else ()), "inconclusive", "unknown"]
@@ -90,7 +95,7 @@ def lines_of(table: Table) -> list[Line]:
 def _stacked(head: str) -> list[str]:
     """A client's name, version and note, each for a line of its own."""
     client, bracket, note = head.partition(" (")
-    return [*client.split("@", 1), *[f"({note}"] * bool(bracket)]
+    return [*client.split("@", 1), *([f"({note}"] if bracket else [])]
 
 
 def _key(shown: dict[str, str], used: set[str], parts: Sequence[str]) -> Iterator[Text]:

@@ -21,7 +21,7 @@ from markupsafe import Markup
 from mcp_spar.base.text import count_of, excerpt, printable
 from mcp_spar.base.version import VERSION
 from mcp_spar.judge.impact import IMPACTS
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.judged import Judged
 from mcp_spar.records.run_folder import record_path
 from mcp_spar.report import differences, model, timeline
 from mcp_spar.report.channels import channel_label
@@ -36,8 +36,8 @@ _MOST_PLAIN_EVIDENCE = 6_000_000
 
 
 def render(contents: Contents) -> str:
-    report, environment = contents.report, _environment()
-    script = _asset("report.js")
+    report, environment = contents.report, page_environment()
+    script = asset("report.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     comparison = contents.comparison
     changes = {anchor(change.after): change for change in comparison.changes} if comparison else {}
@@ -59,7 +59,7 @@ def render(contents: Contents) -> str:
         descriptions={c.record.scenario_label: c.scenario.description for c in report.cells},
         date=_date(report.cells),
         version=VERSION,
-        style=Markup(_asset("report.css")),
+        style=Markup(asset("report.css")),
         script=Markup(script),
         script_digest=digest,
     )
@@ -90,9 +90,10 @@ def _plain_or_packed(
 
 
 @functools.cache
-def _environment() -> jinja2.Environment:
+def page_environment(*packages: str) -> jinja2.Environment:
+    """For every page. It finds our templates, and those of these packages."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(_PACKAGE),
+        loader=jinja2.ChoiceLoader([*map(jinja2.PackageLoader, (_PACKAGE, *packages))]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,
@@ -127,8 +128,8 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _asset(name: str) -> str:
-    return resources.files(_PACKAGE).joinpath("templates", name).read_text(encoding="utf-8")
+def asset(name: str, package: str = _PACKAGE) -> str:
+    return resources.files(package).joinpath("templates", name).read_text(encoding="utf-8")
 
 
 def _date(cells: Iterable[Judged]) -> str:

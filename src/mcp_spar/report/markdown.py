@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from mcp_spar.base.text import excerpt, printable
 from mcp_spar.report.compare import RunComparison
 from mcp_spar.report.contents import Contents
-from mcp_spar.report.findings import HABIT, ClientFinding, graded, not_applicable, tally
+from mcp_spar.report.findings import HABIT, CauseSummary, graded, not_applicable, tally
 from mcp_spar.report.model import PASSES, SAID_SO, Report, Table, grouped, title_of, word_of
 from mcp_spar.report.steps import difference_texts, merged_transports, step_summaries
 
@@ -52,14 +52,14 @@ def findings(contents: Contents) -> Iterator[str]:
             impact = f", {finding.impact}" if finding.impact != "none" else ""
             sentence = escape(f"{excerpt(finding.sentence, 1000)} {example.tag}")
             yield f"- **{finding.verdict}{impact}**: {sentence}"
-            if finding.is_habit:
+            if finding.with_any_server:
                 yield f"  - {HABIT}"
                 continue
             yield f"  - In {escape(', '.join(places))}"
             yield from _example(finding, places[0])
 
 
-def _example(finding: ClientFinding, place: str) -> Iterator[str]:
+def _example(finding: CauseSummary, place: str) -> Iterator[str]:
     example = finding.example
     where, audience = f"{example.step} of {place}", example.cell.record.traits.audience
     if texts := difference_texts(example.cell, example.differences, 1)[:3]:

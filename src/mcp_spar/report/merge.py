@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.text import count_of
 from mcp_spar.judge.controls import with_controls
-from mcp_spar.judge.verdicts import Judged, judge
+from mcp_spar.judge.judged import Judged
+from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.record import Record
 from mcp_spar.records.run_folder import SavedRun, record_path
 from mcp_spar.report.model import Report, grouped, place_of, title_of

@@ -8,9 +8,8 @@ from typing import TypeVar
 import msgspec
 
 from mcp_spar.base.text import count_of
-from mcp_spar.clients.registry import client_names, make_client
-from mcp_spar.judge.checks.base import WORST_FIRST
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.finding import WORST_FIRST
+from mcp_spar.judge.judged import Judged
 from mcp_spar.records.record import Record, StepRecord
 
 _FIRST_GROUPS = ("core", "channels")
@@ -95,7 +94,9 @@ class Report:
         shapings = {tuple(record.shaping) for record in records}
         self.shaping = " ".join(shapings.pop()) if len(shapings) == 1 else ""
         latest = {record.client_label: record for record in records}
-        self.client_notes = {c: note for c in self.clients if (note := _note_on(latest[c]))}
+        self.client_notes = {
+            c: str(note) for c in self.clients if (note := latest[c].settings.get("note"))
+        }
         self._by_place = {place_of(cell.record): cell for cell in self.cells}
 
     def cell(self, scenario: str, client: str, transport: str) -> Judged | None:
@@ -132,7 +133,7 @@ class Report:
                 for t in {*self.transports} - named
             ]
             is_partial = any(other and other.verdict != "n/a" for other in others)
-            names.append(self.name(scenario) + f"/{min(named)}" * is_partial)
+            names.append(self.name(scenario) + (f"/{min(named)}" if is_partial else ""))
         return names
 
 
@@ -156,8 +157,12 @@ def word_of(cell: Judged) -> str:
     return SAID_SO if cell.verdict == "pass" and cell.impact != "none" else cell.verdict
 
 
-def step_title(done: StepRecord) -> str:
-    return f"Step {done.number}, {done.step.label}" if done.number else f"On {done.step.label}"
+def step_title(recorded: StepRecord) -> str:
+    return (
+        f"Step {recorded.number}, {recorded.step.label}"
+        if recorded.number
+        else f"On {recorded.step.label}"
+    )
 
 
 def channels_of(cell: Judged) -> dict[str, bool]:
@@ -169,14 +174,6 @@ def client_order(record: Record) -> tuple[object, ...]:
     """SDKs before hosts, and 1.9 before 1.10."""
     numbers = [int(digits[:9]) for digits in re.findall(r"[0-9]+", record.version)]
     return not record.traits.is_library, record.client, numbers, record.version
-
-
-def _note_on(record: Record) -> str:
-    """What a reader must know of how this client was driven. Old records do not hold it."""
-    settings = record.settings
-    if "note" not in settings and record.traits.has_user and record.client in client_names():
-        settings = make_client(record.client).settings
-    return str(settings.get("note", ""))
 
 
 def _order(cell: Judged) -> tuple[object, ...]:

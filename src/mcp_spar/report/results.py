@@ -4,13 +4,14 @@ import json
 
 import msgspec
 
-from mcp_spar.judge.verdicts import CheckResult, Judged
+from mcp_spar.judge.finding import Finding
+from mcp_spar.judge.judged import Judged
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.records.record import FORMAT, StepRecord
 from mcp_spar.records.run_folder import record_path
 from mcp_spar.report.compare import RunComparison
 from mcp_spar.report.contents import Contents
-from mcp_spar.report.findings import ClientFinding, graded
+from mcp_spar.report.findings import CauseSummary, graded
 from mcp_spar.report.model import Table
 
 
@@ -36,7 +37,7 @@ def render(contents: Contents) -> str:
     return json.dumps(results, indent=1) + "\n"
 
 
-def _finding(finding: ClientFinding) -> Json:
+def _finding(finding: CauseSummary) -> Json:
     record = finding.example.cell.record
     return {
         "client": record.client,
@@ -44,7 +45,7 @@ def _finding(finding: ClientFinding) -> Json:
         "cause": finding.example.cause,
         "verdict": finding.verdict,
         "impact": finding.impact,
-        "is_habit": finding.is_habit,
+        "is_habit": finding.with_any_server,
         "reason": finding.sentence,
         "records": [record_path(cell.record) for cell in finding.cells],
     }
@@ -110,26 +111,33 @@ def _cell(cell: Judged) -> Json:
         "impact": cell.impact,
         "differences": [difference.as_json() for difference in cell.differences],
         "not_observed": [part for part, is_observed in cell.observed.items() if not is_observed],
-        "steps": [_step(cell, done) for done in record.steps if done.number],
-        "opening": [_step(cell, done) for done in record.steps if not done.number],
-        "checks": [_check(cell, check) for check in cell.checks],
+        "steps": [_step(cell, recorded) for recorded in record.steps if recorded.number],
+        "opening": [_step(cell, recorded) for recorded in record.steps if not recorded.number],
+        "checks": [_check(check) for check in cell.checks],
         "record": record_path(record),
     } | {key: value for key, value in optional.items() if value}
 
 
-def _step(cell: Judged, done: StepRecord) -> Json:
-    kind = done.step.kind
+def _step(cell: Judged, recorded: StepRecord) -> Json:
+    kind = recorded.step.kind
     return {
-        kind: getattr(done.step, kind),
-        "outcome": done.outcome,
-        "requests": len(cell.evidence(done).attempts),
-        "seconds": done.seconds,
+        kind: getattr(recorded.step, kind),
+        "outcome": recorded.outcome,
+        "requests": len(cell.evidence(recorded).attempts),
+        "seconds": recorded.seconds,
         "seen": "",
-        **msgspec.to_builtins(done.answer),
+        **recorded.answer.as_json(),
     }
 
 
-def _check(cell: Judged, check: CheckResult) -> Json:
-    fields: Json = {**msgspec.to_builtins(check), "impact": check.impact}
-    position = fields.pop("position", None)
-    return fields if position is None else {**fields, "step": cell.record.steps[position].number}
+def _check(check: Finding) -> Json:
+    fields = {
+        "id": check.id,
+        "verdict": check.verdict,
+        "basis": check.level,
+        "reason": check.reason,
+    }
+    optional: Json = {"link": check.link, "facts": check.facts, "cause": check.cause}
+    optional |= {"is_habit": check.with_any_server}
+    step = {} if check.position is None else {"step": check.place.step}
+    return fields | {"impact": check.impact} | {k: v for k, v in optional.items() if v} | step

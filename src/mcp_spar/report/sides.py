@@ -9,13 +9,14 @@ from collections.abc import Iterator
 import msgspec
 
 from mcp_spar.base.markers import markers_in
-from mcp_spar.judge.checks.base import WORST_FIRST
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.differences.model import Difference
-from mcp_spar.judge.verdicts import CheckResult, Judged
+from mcp_spar.judge.finding import WORST_FIRST, Finding
+from mcp_spar.judge.judged import Judged
+from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import texts_of
 from mcp_spar.records.record import StepRecord
-from mcp_spar.report.crashes import Crash, crash_in
+from mcp_spar.report.crashes import CrashReport, crash_in
 from mcp_spar.report.differences import not_observed_in, worst_first
 from mcp_spar.report.model import NEEDS_ATTENTION, grouped
 from mcp_spar.report.timeline import clipped, indented, shown
@@ -37,8 +38,8 @@ Pieces = list[str]
 class Sides(msgspec.Struct, frozen=True, kw_only=True):
     """`is_routine` marks an opening step at which nothing happened that needs to be read."""
 
-    done: StepRecord
-    checks: list[CheckResult]
+    recorded: StepRecord
+    checks: list[Finding]
     is_routine: bool
     requests: int
     sent: Pieces
@@ -47,37 +48,37 @@ class Sides(msgspec.Struct, frozen=True, kw_only=True):
     offered: object
     differences: list[Difference]
     not_observed: list[str]
-    crash: Crash | None
+    crash: CrashReport | None
 
 
 def sides_of(cell: Judged) -> Iterator[Sides]:
     ranked = sorted(cell.own_checks, key=lambda check: WORST_FIRST.index(check.verdict))
     checks = grouped(ranked, lambda check: check.position)
-    offered: object = None
-    for position, done in enumerate(cell.record.steps):
-        step, answer, own = cell.evidence(done), done.answer, checks.get(position, [])
-        offered = answer.details.get("offered", offered)
+    offered: dict[str, Json] = {}
+    for position, recorded in enumerate(cell.record.steps):
+        step, answer, own = cell.evidence(recorded), recorded.answer, checks.get(position, [])
+        offered = answer.offered or offered
         is_graded = any(c.verdict in NEEDS_ATTENTION or c.facts for c in own)
         differences = worst_first(d for d in cell.differences if d.position == position)
         is_changed = any(difference.verdict != "pass" for difference in differences)
-        is_routine = not done.number and done.outcome == "result" and not step.faults
-        exchanges = [e for e in step.during if e.fault or belongs_to(e, done.step)]
+        is_routine = not recorded.number and recorded.outcome == "result" and not step.faults
+        exchanges = [e for e in step.during if e.fault or belongs_to(e, recorded.step)]
         sent = _sent(step, exchanges)
         phrases = _phrases(exchanges, sent)
         # A model's copy is shown to the letter. An SDK's result is an object, so it is indented.
         seen = (clipped if step.traits.has_model else indented)(answer.seen, TEXT_LENGTH)
         yield Sides(
-            done=done,
+            recorded=recorded,
             checks=own,
             is_routine=is_routine and not is_graded and not is_changed and not answer.told_user,
             requests=len(step.attempts),
             sent=_pieces(sent, phrases),
             seen=_pieces(seen, phrases),
             told_user=_pieces(clipped(answer.told_user or "", TEXT_LENGTH), phrases),
-            offered=offered.get(done.step.call) if isinstance(offered, dict) else None,
+            offered=offered.get(recorded.step.call or ""),
             differences=differences,
-            not_observed=not_observed_in(cell, done),
-            crash=crash_in(cell.record, done),
+            not_observed=not_observed_in(cell, recorded),
+            crash=crash_in(cell.record, recorded),
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mcp_spar.judge.differences.model import Difference
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.judged import Judged
 from mcp_spar.report.differences import (
     NOT_OBSERVED,
     compared_parts,
@@ -19,19 +19,21 @@ _DIFFERENCE_LENGTH = 200
 
 def step_summaries(cell: Judged) -> Iterator[tuple[str, list[tuple[str, str]]]]:
     """Each step's heading, and its labelled texts. The opening is left out if it went well."""
-    for position, done in enumerate(cell.record.steps):
-        answer, texts = done.answer, []
+    for position, recorded in enumerate(cell.record.steps):
+        answer, texts = recorded.answer, []
         counted = [d for d in cell.differences if d.position == position and d.verdict != "pass"]
-        is_routine = not done.number and done.outcome == "result" and not answer.told_user
+        is_routine = not recorded.number and recorded.outcome == "result" and not answer.told_user
         if is_routine and not counted:
             continue
-        if done.step.kind in ("action", "wait"):
-            yield step_title(done), []
+        if recorded.step.kind in ("action", "wait"):
+            yield step_title(recorded), []
             continue
-        heading = f"{step_title(done)}: {done.outcome}"
-        if (requests := len(cell.evidence(done).attempts)) > 1 and done.step.kind != "connect":
+        heading = f"{step_title(recorded)}: {recorded.outcome}"
+        if (
+            requests := len(cell.evidence(recorded).attempts)
+        ) > 1 and recorded.step.kind != "connect":
             heading += f", {requests} requests on the wire"
-        if answer.error_flag is not None and (answer.error_flag or done.outcome != "result"):
+        if answer.error_flag is not None and (answer.error_flag or recorded.outcome != "result"):
             heading += f", {'marked' if answer.error_flag else 'not marked'} as an error"
         if answer.seen and not is_routine:
             texts.append((f"The {cell.record.traits.audience} got", answer.seen))

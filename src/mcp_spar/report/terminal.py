@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.text import Text
 
 from mcp_spar.base.text import count_of, excerpt, printable, some_of
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.judged import Judged
 from mcp_spar.report.compare import CellChange, RunComparison
 from mcp_spar.report.contents import Contents
-from mcp_spar.report.findings import HABIT, ClientFinding, graded, not_applicable, tally
+from mcp_spar.report.findings import HABIT, CauseSummary, graded, not_applicable, tally
 from mcp_spar.report.grid import STYLES, Line, grid, lines_of
 from mcp_spar.report.model import AUTOMATIC, PASSES, Report, Table, grouped, word_of
 from mcp_spar.report.steps import difference_texts, merged_transports, step_summaries
@@ -25,7 +25,6 @@ _MOST_NAMED = 60
 _MOST_LISTED = 6
 # Past this many reasons for n/a, those that only name a transport are said together.
 _MOST_REASONS = 8
-_NEEDS_A_TRANSPORT = re.compile(r" (?:needs|is for) (HTTP|stdio)(?: only)?$")
 _GIVEN_LENGTH = 240
 _SEEN_LENGTH = 1200
 _TRACEBACK_LINES = 8
@@ -129,9 +128,11 @@ class _Sections:
         reasons = not_applicable(self._report)
         if len(reasons) > _MOST_REASONS and not in_full:
             for reason in list(reasons):
-                if needed := _NEEDS_A_TRANSPORT.search(reason):
+                first = reasons[reason][0]
+                if reason == first.scenario.why_not_run_on(first.record.transport):
+                    needed = "HTTP" if first.record.transport == "stdio" else "stdio"
                     cells = reasons.pop(reason)
-                    reasons.setdefault(f"the scenario needs {needed[1]}", []).extend(cells)
+                    reasons.setdefault(f"the scenario needs {needed}", []).extend(cells)
         for reason, cells in sorted(reasons.items(), key=lambda item: -len(item[1])):
             names = self._report.places(cells)
             listed = some_of(names, len(names) if in_full else 1)
@@ -168,20 +169,20 @@ class _Sections:
             for label, text in texts:
                 yield self.prose(f"{label}: {excerpt(text, _SEEN_LENGTH)}", 4)
 
-    def findings(self, found: list[ClientFinding]) -> Iterator[Text]:
+    def findings(self, found: list[CauseSummary]) -> Iterator[Text]:
         client, causes = found[0].client, sum(finding.example.is_graded for finding in found)
         cells = ", ".join(f"{n} {verdict}" for verdict, n in self._report.counts(client).items())
         yield self.prose(f"{client}: {count_of(causes, 'finding')} (cells: {cells})", 0, "bold")
         for finding in found:
             yield from self._finding(finding)
 
-    def _finding(self, finding: ClientFinding) -> Iterator[Text]:
+    def _finding(self, finding: CauseSummary) -> Iterator[Text]:
         example, places = finding.example, self._report.places(finding.cells)
         impact = f" {finding.impact}:" if finding.impact != "none" else ""
         lead = Text(f"{finding.verdict.upper()}{impact} ", STYLES[finding.verdict])
         yield self.prose(f"{excerpt(finding.sentence, 1000)} {example.tag}", 2, lead=lead)
         listed = some_of(places, _MOST_PLAIN_ROWS if example.check else _MOST_LISTED)
-        if finding.is_habit:
+        if finding.with_any_server:
             yield self.prose(f"{HABIT}. Seen in {some_of(places, 1)}.", 7, "dim")
             return
         if len(places) > 1:
@@ -207,8 +208,7 @@ class _Sections:
     def changes(self, comparison: RunComparison) -> Iterator[Text]:
         alike: dict[str, dict[tuple[object, ...], list[CellChange]]] = {}
         for change in comparison.changes:
-            gists = (line.partition(". ")[0] for line in change.differences)
-            key = (change.kind, change.verdicts, *(g for g in gists if not g.startswith("Step")))
+            key = (change.kind, change.verdicts, *change.gist)
             alike.setdefault(change.clients, {}).setdefault(key, []).append(change)
         for clients, groups in alike.items():
             yield self.prose(clients, 0, "bold")

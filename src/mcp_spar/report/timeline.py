@@ -31,10 +31,12 @@ class Moment(msgspec.Struct, frozen=True):
 
 def timeline(record: Record) -> Iterator[Moment]:
     headings: dict[int, list[str]] = {}
-    for done in record.steps:
-        is_silent = done.number and done.step.method and done.first_entry == done.end_entry
-        title = step_title(done) + (": nothing on the wire" if is_silent else "")
-        headings.setdefault(done.first_entry, []).append(title)
+    for recorded in record.steps:
+        is_silent = (
+            recorded.number and recorded.step.method and recorded.first_entry == recorded.end_entry
+        )
+        title = step_title(recorded) + (": nothing on the wire" if is_silent else "")
+        headings.setdefault(recorded.first_entry, []).append(title)
     return _moments(Traffic(record.trace).entries, headings, _start(record))
 
 

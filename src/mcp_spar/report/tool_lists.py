@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 
 from mcp_spar.base.text import some_of
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.judged import Judged
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import object_at, objects_at, text_at
 
@@ -54,10 +54,12 @@ def _served(cell: Judged) -> Tools | None:
 
 
 def _offered(cell: Judged) -> Tools | None:
-    listings = [done.answer for done in cell.record.steps if done.answer.tools is not None]
+    listings = [
+        recorded.answer for recorded in cell.record.steps if recorded.answer.tools is not None
+    ]
     if not listings:
         return None
-    copies = object_at(listings[-1].details, "offered")
+    copies = listings[-1].offered
     return {
         name: {
             key: value for key, value in object_at(copies, name).items() if key in _OFFERED_FIELDS

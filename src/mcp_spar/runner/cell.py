@@ -10,7 +10,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import SparError
-from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, ConversationSetup, Driver
+from mcp_spar.clients.answer import UNSUPPORTED, Answer
+from mcp_spar.clients.base import ClientUnusable, ConversationSetup, Driver
 from mcp_spar.process.child import CA_FILE
 from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.protocol.jsonrpc import Json
@@ -80,7 +81,10 @@ async def _run_once(cell: Cell, lend_core: LendCore, serve: Serve | None) -> Rec
         except (ClientUnusable, SparError) as error:
             record.problem = str(error)
     record.seconds = round(time.time() - record.started, 3)
-    record.version, record.kind = cell.client.version, cell.client.kind  # It may have said them.
+    record.version, record.kind = (
+        cell.client.version,
+        cell.client.kind,
+    )  # A custom client gives these late.
     return record
 
 
@@ -131,55 +135,59 @@ class _CellRun:
         start = len(self._server.entries())
         if self._record.steps and step.kind != "connect":
             start = self._record.steps[-1].end_entry  # So every entry belongs to some step.
-        done = StepRecord(number=number, step=step, answer=Answer(outcome="not-reached"))
-        done.first_entry = done.end_entry = start
-        self._record.steps.append(done)
-        done.started, began = time.time(), time.monotonic()
+        recorded = StepRecord(number=number, step=step, answer=Answer(outcome="not-reached"))
+        recorded.first_entry = recorded.end_entry = start
+        self._record.steps.append(recorded)
+        recorded.started, began = time.time(), time.monotonic()
         if step.action is not None:
             await self._server.act(step.action, **step.arguments)
-            done.answer = Answer(outcome="result")
+            recorded.answer = Answer(outcome="result")
         elif step.kind == "connect":
-            done.answer = await self._connect(done)
+            recorded.answer = await self._connect(recorded)
         elif step.wait is not None and self._can_go_on:
             async with self._lend_core():
                 await asyncio.sleep(step.wait)
-            done.answer = Answer(outcome="result")
+            recorded.answer = Answer(outcome="result")
         elif self._can_go_on:
             try:
                 op = operation(step, self._results)
             except LookupError as missing:
-                done.answer.seen = str(missing.args[0])
+                recorded.answer.seen = str(missing.args[0])
             else:
                 if op.get("arguments", step.arguments) != step.arguments:
-                    done.asked = op.get("each") or [op["arguments"]]
-                done.answer = await self._perform(op, done, _SECONDS_TO_REACH_SERVER)
+                    recorded.asked = op.get("each") or [op["arguments"]]
+                recorded.answer = await self._perform(op, recorded, _SECONDS_TO_REACH_SERVER)
         if step.kind in ("action", "wait") and self._driver is not None:
             self._driver.note_pause()
-        done.seconds = round(time.monotonic() - began, 3)
-        done.end_entry = len(self._server.entries())
-        self._note_outcome(done)
+        recorded.seconds = round(time.monotonic() - began, 3)
+        recorded.end_entry = len(self._server.entries())
+        self._note_outcome(recorded)
 
-    def _note_outcome(self, done: StepRecord) -> None:
-        if done.outcome == UNSUPPORTED:
-            if done.number or done.step.kind == "connect":
-                reason = done.answer.seen or f"it does not support the {op_name(done.step)} step"
+    def _note_outcome(self, recorded: StepRecord) -> None:
+        if recorded.outcome == UNSUPPORTED:
+            if recorded.number or recorded.step.kind == "connect":
+                reason = (
+                    recorded.answer.seen or f"it does not support the {op_name(recorded.step)} step"
+                )
                 self._record.skipped = f"{self._cell.client.name}: {reason}"
             self._record.steps.pop()
             return
-        if done.outcome == "no-answer":
+        if recorded.outcome == "no-answer":
             self._is_stuck = True
             self._can_go_on = self._driver is not None and self._driver.concurrent
-        failed_to_connect = done.step.kind == "connect" and done.outcome != "result"
-        if done.outcome == "crash" or (
+        failed_to_connect = recorded.step.kind == "connect" and recorded.outcome != "result"
+        if recorded.outcome == "crash" or (
             failed_to_connect and not self._cell.client.traits.has_model
         ):
             self._can_go_on = False
-        if done.outcome == "result" and done.step.method and "{step" in str(self._steps):
-            wire = Traffic(self._server.entries()[done.first_entry :]).exchanges
-            results = [e.result for e in wire if belongs_to(e, done.step) and e.succeeded]
-            self._results[done.number] = as_given(results[-1], done.answer.seen) if results else {}
+        if recorded.outcome == "result" and recorded.step.method and "{step" in str(self._steps):
+            wire = Traffic(self._server.entries()[recorded.first_entry :]).exchanges
+            results = [e.result for e in wire if belongs_to(e, recorded.step) and e.succeeded]
+            self._results[recorded.number] = (
+                as_given(results[-1], recorded.answer.seen) if results else {}
+            )
 
-    async def _connect(self, done: StepRecord) -> Answer:
+    async def _connect(self, recorded: StepRecord) -> Answer:
         launch, client = self._cell.case.launch, self._cell.client
         folder = self._folder / f"client-{len(self._record.endings) + 1}"
         folder.mkdir()
@@ -208,41 +216,41 @@ class _CellRun:
         )
         self._driver = await client.start(conversation)
         self._can_go_on, self._is_stuck = True, False
-        answer = await self._perform(connect, done, client.start_seconds)
+        answer = await self._perform(connect, recorded, client.start_seconds)
         if client.traits.has_model and answer.outcome not in ("result", UNSUPPORTED):
-            self._require_contact(answer, done)
-        elif answer.outcome == "no-answer" and not self._server.entries()[done.first_entry :]:
+            self._require_contact(answer, recorded)
+        elif answer.outcome == "no-answer" and not self._server.entries()[recorded.first_entry :]:
             raise ClientUnusable(
                 f"{client.name} neither answered `connect` nor contacted the server. "
                 "Check that its command starts your program, and that the program flushes stdout."
             )
         return answer
 
-    def _require_contact(self, answer: Answer, done: StepRecord) -> None:
+    def _require_contact(self, answer: Answer, recorded: StepRecord) -> None:
         """Raises ClientUnusable if the host is only slow, or ignored our settings."""
         traffic, name = Traffic(self._server.entries()), self._cell.client.name
         # A client that ends on its neighbour may rightly be judged without having come here.
-        ended_on_neighbour = "neighbour" in self._server.target and answer.details.get("run_ended")
+        ended_on_neighbour = "neighbour" in self._server.target and answer.run_ended
         if traffic.server_is_down() or ended_on_neighbour:
             return
-        if not traffic.entries[done.first_entry :]:
+        if not traffic.entries[recorded.first_entry :]:
             said = f" It said: {answer.told_user}" if answer.told_user else ""
             raise ClientUnusable(f"{name} never contacted the server.{said}")
         if any(event.has_bad_state for event in traffic.of_kind(OAuthStep)):
             return  # It may rightly go on waiting for its own redirect.
-        if answer.outcome == "no-answer" and not traffic.of_kind(RuleFired, done.first_entry):
+        if answer.outcome == "no-answer" and not traffic.of_kind(RuleFired, recorded.first_entry):
             raise ClientUnusable(
-                f"{name} asked its model nothing in {done.window:.0f} s, though the server had "
+                f"{name} asked its model nothing in {recorded.window:.0f} s, though the server had "
                 "answered. If the machine is busy, run the cell again."
             )
 
-    async def _perform(self, op: Json, done: StepRecord, start_seconds: float) -> Answer:
+    async def _perform(self, op: Json, recorded: StepRecord, start_seconds: float) -> Answer:
         driver = self._driver
         assert driver is not None
         clock, start = StepClock(driver, start_seconds), len(self._server.entries())
         work = asyncio.ensure_future(driver.perform(op))
-        allowance = done.step.cancel_after or 0
-        if done.step.kind == "connect" and self._cell.client.traits.has_model:
+        allowance = recorded.step.cancel_after or 0
+        if recorded.step.kind == "connect" and self._cell.client.traits.has_model:
             # A handshake may span several server processes, and a host has more to start after it.
             allowance += self._cell.client.start_seconds
         window = self._cell.window + allowance
@@ -253,7 +261,7 @@ class _CellRun:
                 if work.done() or clock.waited > window or (until_held and clock.is_held_by_fault):
                     return
                 # After an unanswered step, the requests may be of that step's loop.
-                if clock.is_endless(done.step.parallel) and not self._is_stuck:
+                if clock.is_endless(recorded.step.parallel) and not self._is_stuck:
                     return
                 await asyncio.wait([work], timeout=_TICK)
 
@@ -269,9 +277,9 @@ class _CellRun:
             return _combined(work.result())
         finally:
             work.cancel()
-            done.window = round(clock.opened - clock.began + window, 3)
-            done.busy, done.starved = round(clock.busy, 1), round(clock.starved, 1)
-            done.overdue = round(clock.overdue(DEFAULT_WINDOW + allowance), 1)
+            recorded.window = round(clock.opened - clock.began + window, 3)
+            recorded.busy, recorded.starved = round(clock.busy, 1), round(clock.starved, 1)
+            recorded.overdue = round(clock.overdue(DEFAULT_WINDOW + allowance), 1)
 
     async def _end_conversation(self) -> None:
         if self._driver is not None:

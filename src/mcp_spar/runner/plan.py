@@ -71,6 +71,8 @@ class Cell(msgspec.Struct, frozen=True):
             settings=self.client.settings,
             definition=scenario.to_json(),
             skipped=self.skipped,
+            window=self.window,
+            has_upstream=case.launch.upstream is not None,
             is_exact=True,
         )
 

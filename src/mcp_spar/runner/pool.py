@@ -10,7 +10,7 @@ from mcp_spar.base.errors import WorkError
 from mcp_spar.base.redaction import Redactor
 from mcp_spar.clients.agents.command import CommandAgent
 from mcp_spar.clients.base import Client
-from mcp_spar.judge.checks.registry import ON_EVERY_CELL
+from mcp_spar.judge.checks.registry import names_in_scope
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.record import Record
 from mcp_spar.runner.cell import run_cell
@@ -73,10 +73,10 @@ async def try_healthy_server(client: Client) -> str | None:
     )
     if isinstance(client, CommandAgent):
         return client.trial_problem(
-            cell.record.problem, [done.answer for done in cell.record.steps]
+            cell.record.problem, [recorded.answer for recorded in cell.record.steps]
         )
     # A rule that the host itself breaks, or a choice of its own, says nothing about our driver.
-    checks = [c for c in cell.checks if c.id not in ON_EVERY_CELL and c.verdict != "info"]
+    checks = [c for c in cell.checks if c.id not in names_in_scope("cell") and c.verdict != "info"]
     if checks and all(check.verdict == "pass" for check in checks):
         return None
     reason = cell.reason or next((c.reason for c in checks if c.verdict != "pass"), "")

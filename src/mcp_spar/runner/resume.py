@@ -17,16 +17,20 @@ from mcp_spar.base import system
 from mcp_spar.base.fingerprints import fingerprint
 from mcp_spar.clients.base import Client
 from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.protocol.target import StdioTarget
 from mcp_spar.records.record import Record
+from mcp_spar.records.upgrade import is_same_cell
 from mcp_spar.runner.plan import Cell
 
 _UNKNOWN = "unknown"
 _MOST_FILES = 10_000
 _LARGEST_READ = 2**20
 # A program writes these, and does not read them.
-_OUTPUT_ENDINGS = (".log", ".out", ".pid", ".lock", ".tmp", ".pyc", ".ndjson")
+_OUTPUT_ENDINGS = (".log", ".out", ".pid", ".lock", ".tmp", ".pyc")
 _SHELL_STATE = {"OLDPWD", "SHLVL", "COLUMNS", "LINES", "PYTEST_CURRENT_TEST"}
-_NOT_SOURCE = ("node_modules", "__pycache__", "site-packages", "spar-runs")
+_NOT_SOURCE = re.compile(
+    r"node_modules|__pycache__|site-packages|spar-runs|\.(git|hg|tox|\w*cache)"
+)
 _PROGRAM_ENDINGS = (
     ".py",
     ".js",
@@ -54,9 +58,11 @@ def with_inputs(cells: Sequence[Cell], window: float | None) -> list[Cell]:
         if upstream := launch.upstream:
             # A plain hash would let a reader test guesses at the upstream's credentials.
             server = fingerprint(repr(replace(upstream, owner=None, window=None, mark={})))
-            values = [*upstream.command, *filter(None, upstream.variables.values()), "."]
-            words = (os.path.join(upstream.folder or "", v.rpartition("=")[2]) for v in values)
-            files.append(_UNKNOWN if upstream.url else digest_of(tuple(words), with_data=True))
+            files.append(_UNKNOWN)
+            if isinstance(target := upstream.target, StdioTarget):
+                values = [*target.command, *filter(None, target.variables.values()), "."]
+                words = (os.path.join(target.cwd or "", v.rpartition("=")[2]) for v in values)
+                files[-1] = digest_of(tuple(words), with_data=True)
         seen = os.urandom(8).hex() if _UNKNOWN in files else "".join(files)
         parts = (
             [client.name, client.version, client.arguments, client.settings],
@@ -72,20 +78,15 @@ def matcher(cells: Sequence[Cell]) -> Callable[[Record], str | None]:
     """Gives the `inputs` of the cell that a record belongs to, if it is one of these."""
     known = {cell.inputs for cell in cells}
 
-    @functools.cache
-    def by_description() -> dict[bytes, str]:
-        return {_description(cell.sealed(cell.blank_record())): cell.inputs for cell in cells}
-
     def match(record: Record) -> str | None:
-        if not record.inputs:  # The first release saved no digest.
-            return by_description().get(_description(record))
+        if not record.inputs:
+            own = (c for c in cells if c.case.launch.scenario.name == record.scenario)
+            return next(
+                (c.inputs for c in own if is_same_cell(record, c.sealed(c.blank_record()))), None
+            )
         return record.inputs if record.inputs in known else None
 
     return match
-
-
-def _description(record: Record) -> bytes:
-    return encode([record.client_label, record.repeat, record.settings, record.definition])
 
 
 def _words_of(client: Client) -> list[str]:
@@ -125,10 +126,10 @@ def _digest_of_files(words: Iterable[str], with_data: bool) -> str:
 
 
 def _files_under(top: str) -> Iterator[str]:
-    """Without hidden folders, installed packages and saved runs."""
+    """Without caches, installed packages and saved runs."""
     for folder, inner, names in os.walk(top):
         if folder != top and {"run.json", "pyvenv.cfg"} & {*names}:
             inner.clear()
             continue
-        inner[:] = [name for name in inner if not name.startswith(".") and name not in _NOT_SOURCE]
+        inner[:] = [name for name in inner if not _NOT_SOURCE.fullmatch(name)]
         yield from filter(os.path.isfile, (os.path.join(folder, name) for name in names))

@@ -47,7 +47,7 @@ def waiting_seconds(cell: Cell) -> float:
     seconds = sum(step.wait or 0 for step in scenario.steps)
     seconds += sum(rule.patience for rule in scenario.rules)
     seconds += sum(fault.pause() + fault.patience() for fault in faults)
-    return seconds + cell.window * any(map(may_lose_reply, scenario.rules))
+    return seconds + (cell.window if any(map(may_lose_reply, scenario.rules)) else 0)
 
 
 def may_lose_reply(rule: Rule) -> bool:

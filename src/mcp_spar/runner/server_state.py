@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from mcp_spar.base import system
 from mcp_spar.base.errors import InputError
 from mcp_spar.clients.install import run_to_end
-from mcp_spar.process.cleanup import scratch_folder
+from mcp_spar.process.cleanup import SPARED, scratch_folder
+from mcp_spar.protocol.target import StdioTarget
 from mcp_spar.protocol.values import with_leaves
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.proxy.upstream import STATE
@@ -42,7 +43,7 @@ async def own_state(launch: Launch) -> AsyncIterator[Launch]:
     if (upstream := launch.upstream) is None:
         yield launch
         return
-    is_wanted = STATE in repr((upstream, launch.scenario.steps))
+    is_wanted = upstream.has_own_state or STATE in repr((upstream.reset, launch.scenario.steps))
     with scratch_folder(_plain_temporary_folder() if is_wanted else None) as folder:
 
         def leaf(value: Any) -> Any:
@@ -51,11 +52,16 @@ async def own_state(launch: Launch) -> AsyncIterator[Launch]:
         def filled(value: Any) -> Any:
             return tuple(map(leaf, value)) if isinstance(value, tuple) else with_leaves(value, leaf)
 
-        fields = ("command", "variables", "folder", "reset")
-        upstream = replace(upstream, **{name: filled(getattr(upstream, name)) for name in fields})
+        if isinstance(target := upstream.target, StdioTarget):
+            variables = {k: leaf(v) for k, v in target.environment().items() if STATE in v}
+            command, variables = filled(tuple(target.command)), {**target.variables, **variables}
+            # The config entry no longer describes a server whose `{state}` is filled in.
+            origin = None if upstream.has_own_state else target.origin
+            target = StdioTarget(command, variables, leaf(target.cwd), origin)
+        upstream = replace(upstream, target=target, reset=filled(upstream.reset))
         steps = tuple(replace(s, arguments=filled(s.arguments)) for s in launch.scenario.steps)
         if upstream.reset:
             doing, advice = "run the reset command", "Check --reset."
-            environment = upstream.surroundings()[0]
+            environment = {**upstream.surroundings()[0], SPARED: "1"}
             await run_to_end(upstream.reset, doing, environment, None, advice, _RESET_SECONDS)
         yield replace(launch, scenario=replace(launch.scenario, steps=steps), upstream=upstream)

@@ -37,30 +37,42 @@ def starts_at_once(launch: Launch) -> bool:
 
 def starved_step(record: Record, rules: Sequence[Rule]) -> StepRecord | None:
     """A step that failed for want of a core, and not for anything that the server did."""
-    if all(done.starved < _LEAST_SECONDS for done in record.steps):
+    if all(recorded.starved < _LEAST_SECONDS for recorded in record.steps):
         return None
-    for done in with_agent_outcomes(record, Traffic(record.trace)).steps:
-        if done.starved < _LEAST_SECONDS:
+    for recorded in with_agent_outcomes(record, Traffic(record.trace)).steps:
+        if recorded.starved < _LEAST_SECONDS:
             continue
-        if done.step.kind == "connect" and done.outcome in ("error", "not-reached"):
-            if _start_ran_out(record, done):
-                return done
-        elif _request_ran_out(record, done, rules):
-            return done
+        if recorded.step.kind == "connect" and recorded.outcome in ("error", "not-reached"):
+            if _start_ran_out(record, recorded):
+                return recorded
+        elif _request_ran_out(record, recorded, rules):
+            return recorded
     return None
 
 
-def _request_ran_out(record: Record, done: StepRecord, rules: Sequence[Rule]) -> bool:
-    traffic = Traffic(record.trace[: done.end_entry])
-    if done.outcome == "result" or _may_have_stalled(traffic, rules):
+def starved_start(record: Record, said: str, server_seconds: float) -> float:
+    """The client's seconds without a core, if they and not a slow server cost it the tool list."""
+    starved = sum(step.starved for step in record.steps[:2])
+    if starved <= max(_SHORTEST_CALL_TIMER, server_seconds):
+        return 0
+    wire = Traffic(record.trace).exchanges
+    is_unread = not any(e.method == "tools/list" and e.result is not None for e in wire)
+    # A host that has read the list and says nothing of time has refused what it read.
+    ran_out = starved_step(record, ()) and (is_unread or TIMED_OUT.search(said))
+    return starved if ran_out or (is_unread and gave_up_on_discover(wire)) else 0
+
+
+def _request_ran_out(record: Record, recorded: StepRecord, rules: Sequence[Rule]) -> bool:
+    traffic = Traffic(record.trace[: recorded.end_entry])
+    if recorded.outcome == "result" or _may_have_stalled(traffic, rules):
         return False
-    if _mentions_a_timeout(done):
+    if _mentions_a_timeout(recorded):
         return not TIMED_OUT.search(str([exchange.sent for exchange in traffic.exchanges]))
     # An agent may hide the cause, and tell its model only that an error occurred.
-    step = Evidence(record, done, traffic)
+    step = Evidence(record, recorded, traffic)
     heard_why = any(step.was_given(failure.message) for failure in step.failures)
-    is_agents_error = record.traits.outcomes_are_inferred and done.outcome in FAILED
-    return is_agents_error and done.seconds >= _SHORTEST_CALL_TIMER and not heard_why
+    is_agents_error = record.traits.outcomes_are_inferred and recorded.outcome in FAILED
+    return is_agents_error and recorded.seconds >= _SHORTEST_CALL_TIMER and not heard_why
 
 
 def _may_have_stalled(traffic: Traffic, rules: Sequence[Rule]) -> bool:
@@ -77,8 +89,8 @@ def _may_have_stalled(traffic: Traffic, rules: Sequence[Rule]) -> bool:
     return bool(traffic.of_kind(ActionTaken)) or any(map(stalls, traffic.of_kind(RuleFired)))
 
 
-def _mentions_a_timeout(done: StepRecord) -> bool:
-    return TIMED_OUT.search(f"{done.answer.seen} {done.answer.told_user}") is not None
+def _mentions_a_timeout(recorded: StepRecord) -> bool:
+    return TIMED_OUT.search(f"{recorded.answer.seen} {recorded.answer.told_user}") is not None
 
 
 def gave_up_on_discover(own: list[TracedExchange]) -> bool:
@@ -87,22 +99,22 @@ def gave_up_on_discover(own: list[TracedExchange]) -> bool:
     return {("server/discover", True), ("initialize", False)} <= outcomes
 
 
-def _start_ran_out(record: Record, done: StepRecord) -> bool:
-    end = done.end_entry if done.outcome == "error" else len(record.trace)
+def _start_ran_out(record: Record, recorded: StepRecord) -> bool:
+    end = recorded.end_entry if recorded.outcome == "error" else len(record.trace)
     traffic = Traffic(record.trace[:end])
-    own = [exchange for exchange in traffic.exchanges if exchange.position >= done.first_entry]
-    fired = traffic.of_kind(RuleFired, done.first_entry)
+    own = [exchange for exchange in traffic.exchanges if exchange.position >= recorded.first_entry]
+    fired = traffic.of_kind(RuleFired, recorded.first_entry)
     if traffic.server_is_down() or any(rule.patience for rule in fired):
         return False
     if any(e.fault and e.is_request for e in own) or any(r.exchange is None for r in fired):
         return False  # It may have timed out on a reply that it could not read.
-    if _mentions_a_timeout(done):
+    if _mentions_a_timeout(recorded):
         return True
     if not fired and gave_up_on_discover(own):
         return True
     if fired or any(exchange.failure for exchange in own):
         return False
-    if traffic.of_kind(TlsOpened, done.first_entry) and not own:
+    if traffic.of_kind(TlsOpened, recorded.first_entry) and not own:
         return False  # It refused the certificate.
     listed = [e.ts for e in own if e.method == "tools/list" and e.succeeded]
     return not listed or listed[-1] - own[0].ts > _LEAST_SECONDS

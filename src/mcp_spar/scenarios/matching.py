@@ -63,7 +63,7 @@ def nearest_miss(when: When, requests: Iterable[Seen]) -> str:
         return "An earlier rule answered each request that it selected."
     if count:
         counting = ", ".join(f"{key} = {_show(value)}" for key, value in when.counting.items())
-        return f"It selected {count} request{'s' * (count != 1)}, but asks for {counting}."
+        return f"It selected {count} request{'' if count == 1 else 's'}, but asks for {counting}."
     # A tool call is nearer to a rule about tools than any other request is.
     seen, missed = min(reversed(misses), key=lambda pair: (len(pair[1]), pair[0].tool is None))
     differences = "; ".join(

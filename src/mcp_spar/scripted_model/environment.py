@@ -41,6 +41,8 @@ _SWITCHES = {
     "GOOGLE_GENAI_USE_VERTEXAI": "false",
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "GOOGLE_GENAI_USE_ENTERPRISE": "false",
+    "LANGFUSE_TRACING_ENABLED": "false",
+    "LOGFIRE_SEND_TO_LOGFIRE": "false",
     **{
         f"{product}_{switch}": "false"
         for product in ("LANGSMITH", "LANGCHAIN")
@@ -61,6 +63,8 @@ _OTHER_ADDRESSES = {
     "ANTHROPIC_BEDROCK_BASE_URL": "",
     "ANTHROPIC_FOUNDRY_BASE_URL": "",
     "ANTHROPIC_VERTEX_BASE_URL": "",
+    **{f"{name}_BASE_URL": "/v1" for name in ("GROQ", "MISTRAL", "OPENROUTER", "TOGETHER", "XAI")},
+    "OLLAMA_HOST": "",
     "LANGCHAIN_ENDPOINT": "",
     "LANGSMITH_ENDPOINT": "",
     "LITELLM_PROXY_API_BASE": "",
@@ -84,6 +88,8 @@ def model_variables(url: str, current: Mapping[str, str] = os.environ) -> dict[s
         **{name: off for name, off in _OTHER_SWITCHES.items() if current.get(name)},
         **{name: url + path for name, path in _OTHER_ADDRESSES.items() if current.get(name)},
     }
+    if any(name.startswith("OTEL_EXPORTER_") for name in current):
+        variables["OTEL_SDK_DISABLED"] = "true"
     if any(name.lower() in ("http_proxy", "all_proxy") for name in current):
         direct = current.get("no_proxy") or current.get("NO_PROXY")
         hosts = direct if direct == "*" else ",".join(filter(None, (direct, "127.0.0.1")))

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from mcp_spar.model_apis.media import attachment_label
 from mcp_spar.protocol.jsonrpc import Json, encode
 
 
@@ -106,9 +107,7 @@ def as_json(value: Any) -> str:
 
 def media(mime_type: str, data: str) -> Part:
     """An attachment as text, such as `[image attached: image/png] iVBOR...`."""
-    kind = mime_type.partition("/")[0]
-    kind = kind if kind in ("image", "audio") else "file"
-    return Part(f"[{kind} attached: {mime_type}] {data}", attachments=((mime_type, data),))
+    return Part(f"{attachment_label(mime_type)} {data}", attachments=((mime_type, data),))
 
 
 def _pieces(content: Any) -> Iterator[Part]:

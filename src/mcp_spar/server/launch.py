@@ -69,7 +69,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         server = SparServer(
             self.scenario, self.toolsets(), trace=trace, state=state, log=log, options=self.options
         )
-        if self.upstream is not None and self.upstream.url:
+        if self.upstream is not None and self.upstream.is_remote:
             from mcp_spar.server.proxy.remote import RemoteBackend
 
             server.proxy = RemoteBackend(server, self.upstream)
@@ -120,7 +120,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         async with AsyncExitStack() as stack:
             stack.push_async_callback(server.close)
             relay = None
-            if self.upstream is not None and self.upstream.url:
+            if self.upstream is not None and self.upstream.is_remote:
                 from mcp_spar.server.proxy.relay import Relay
 
                 stack.push_async_callback((relay := Relay(server, self.upstream)).close)
@@ -149,7 +149,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
         words += ["--key-file", key_file()]  # The client may give the server another home.
         for name in filter(is_own, self.scenario.toolset_names):
             words += ["--toolset", name]
-        if self.upstream is not None and self.upstream.owner is not None:
+        if self.upstream is not None:
             # A client under test gets this command, so the upstream's credentials stay out of it.
             path = os.path.join(os.path.dirname(state), "upstream.json")
             write_whole(path, encode(replace(self.upstream, tool=None, is_quiet=False)))

@@ -13,10 +13,17 @@ from mcp_spar.base.plugins import load_part, part_names
 from mcp_spar.toolsets.toolset import Toolset
 
 _PACKAGE = "mcp_spar.toolsets.builtin"
+_LABS = ("ops",)
 
 
 def toolset_names() -> list[str]:
-    return part_names(_PACKAGE)
+    return sorted([*part_names(_PACKAGE), *_LABS])
+
+
+def builtin_module(name: str) -> ModuleType:
+    if name not in (names := toolset_names()):
+        raise InputError(unknown_name("toolset", name, names))
+    return load_part("mcp_spar.labs" if name in _LABS else _PACKAGE, name, "toolset")
 
 
 def is_own(name: str) -> bool:
@@ -32,7 +39,7 @@ def with_absolute_path(name: str) -> str:
 
 def option_names(names: Sequence[str]) -> set[str]:
     """The options that these toolsets take between them."""
-    modules = [load_part(_PACKAGE, name, "toolset") for name in names if not is_own(name)]
+    modules = [builtin_module(name) for name in names if not is_own(name)]
     return {option for module in modules for option in getattr(module, "OPTIONS", ())}
 
 
@@ -41,8 +48,7 @@ def build_toolsets(names: Sequence[str], options: Mapping[str, str]) -> list[Too
         if option not in (taken := option_names(names)):
             raise InputError(f"For {', '.join(names)}: {unknown_name('option', option, taken)}")
     return [
-        _import_own(name) if is_own(name) else load_part(_PACKAGE, name, "toolset").build(options)
-        for name in names
+        _import_own(name) if is_own(name) else builtin_module(name).build(options) for name in names
     ]
 
 

@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.protocol.framing import EventParser
+from mcp_spar.protocol.headers import mirrors
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 from mcp_spar.protocol.values import RequestFacts, object_at, objects_at, texts_of
 from mcp_spar.trace.entries import HeadWritten, Received, RuleFired, TraceEntry, Written
@@ -42,6 +44,12 @@ class TracedExchange(Received, RequestFacts, kw_only=True, dict=True):
 
     def first(self, kind: type[E]) -> E | None:
         return next((event for event in self.events if isinstance(event, kind)), None)
+
+    def mirrors(self, name: str, value: object, is_exact: bool = False) -> bool:
+        """Unless the trace `is_exact`, redaction may have changed the header or the body alone."""
+        header = self.header(name)
+        is_redacted = not is_exact and header and FINGERPRINT.search(f"{header}{value}")
+        return mirrors(header, value) or bool(is_redacted)
 
     def met(self, *events: str) -> bool:
         """Whether an event of one of these names, such as `disconnect`, belongs to it."""

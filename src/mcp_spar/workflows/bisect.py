@@ -7,24 +7,19 @@ import msgspec
 
 from mcp_spar.base.errors import InputError, WorkError, unknown_name
 from mcp_spar.clients.registry import client_names, make_client
-from mcp_spar.judge.verdicts import Judged, judge
+from mcp_spar.judge.finding import Finding
+from mcp_spar.judge.judged import Judged
+from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.record import Record
 from mcp_spar.runner.plan import Case, Cell
 from mcp_spar.runner.pool import prepare_clients, run_cells, try_healthy_server
-
-
-class ReleaseFinding(msgspec.Struct, frozen=True):
-    check: str
-    verdict: str
-    cause: str
-    reason: str
 
 
 class Release(msgspec.Struct, frozen=True):
     """`problem` says why it could not be installed or driven, if it could not."""
 
     version: str
-    findings: tuple[ReleaseFinding, ...] = ()
+    findings: tuple[Finding, ...] = ()
     problem: str | None = None
 
     @property
@@ -56,7 +51,7 @@ async def bisect(
 ) -> Bisection:
     async def examine(version: str) -> Release:
         release = await _examine(name, version, case, transport, note)
-        said = {f"{found.check} is {found.verdict}" for found in release.findings}
+        said = {f"{found.id} is {found.verdict}" for found in release.findings}
         outcome = "skipped" if release.problem else ", ".join(sorted(said)) or "no finding"
         note(f"{version}: {outcome}")
         return release
@@ -128,13 +123,13 @@ async def _examine(
     return Release(version, tuple(_findings(cell)))
 
 
-def _findings(cell: Judged) -> list[ReleaseFinding]:
+def _findings(cell: Judged) -> list[Finding]:
     if cell.verdict == "n/a":
-        return [ReleaseFinding("the cell", "n/a", "n/a", cell.reason or "")]
+        return [Finding("n/a", cell.reason or "", cause="n/a", id="the cell")]
     checks = {
         c.cause: c for c in reversed(cell.own_checks) if c.verdict in ("fail", "warn", "info")
     }
-    return [ReleaseFinding(c.id, c.verdict, c.cause, c.reason) for c in checks.values()]
+    return list(checks.values())
 
 
 def _order(version: str) -> tuple[tuple[int, ...], bool]:

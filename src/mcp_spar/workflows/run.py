@@ -13,7 +13,7 @@ from mcp_spar.base.errors import Interrupted, WorkError
 from mcp_spar.base.text import count_of
 from mcp_spar.clients.base import Client
 from mcp_spar.judge.controls import judge_all
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.judged import Judged
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.records.record import Record
 from mcp_spar.records.run_folder import RunFolder

@@ -50,7 +50,7 @@ async def test_an_error_told_as_plain_text_is_a_reported_failure(transport):
 
 async def test_only_the_servers_tools_are_listed_by_its_own_names():
     cell = await judged(Untried(AGENT), "success")
-    offered = cell.record.steps[1].answer.details["offered"]
+    offered = cell.record.steps[1].answer.offered
     assert {name: offer["name"] for name, offer in offered.items()} == {
         "hello_read": "my-srv.hello_read",
         "hello_write": "my-srv.hello_write",

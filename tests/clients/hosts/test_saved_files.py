@@ -29,4 +29,4 @@ def test_only_files_in_the_conversations_folder_are_found(tmp_path):
 def test_whether_a_file_holds_the_whole_result(tmp_path, saved, result, whole):
     (path := tmp_path / "out.txt").write_text(saved, encoding="utf-8")
     facts = describe(path, result)
-    assert (facts["whole"], facts.get("text")) == (whole, None if whole else saved)
+    assert (facts.whole, facts.text) == (whole, None if whole else saved)

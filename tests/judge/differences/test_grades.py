@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from mcp_spar.clients.base import Answer
+from mcp_spar.clients.answer import Answer
 from mcp_spar.judge.verdicts import judge
+from mcp_spar.model_apis.media import Attachment
 from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.scenarios.model import Step
 
@@ -130,7 +131,11 @@ CASES = {
     "image as text": ({"result": WITH_IMAGE, "seen": json.dumps(WITH_IMAGE)}, "info", "data-lost"),
     "placeholder": ({"result": WITH_IMAGE, "seen": "Found. [image]"}, "info", "data-lost"),
     "type mended": (
-        {"result": WITH_IMAGE, "seen": f"Found.\n[image attached: image/gif] {IMAGE['data']}"},
+        {
+            "result": WITH_IMAGE,
+            "seen": f"Found.\n[image attached: image/gif] {IMAGE['data']}",
+            "attachments": [Attachment.of("image/gif", IMAGE["data"])],
+        },
         "info",
         "none",
     ),

@@ -63,7 +63,7 @@ def test_a_missed_refresh_is_described_as_it_happened(entries, verdict, said):
     trace = [{**REFRESH, "refresh": "issued"}, {"event": "refused", "why": "expired"}, *entries]
     traffic = Traffic(trace)
     step = Mock(outcome="error", earlier=[], traffic=traffic, wire=traffic.exchanges)
-    step.done = Mock(first_entry=1, end_entry=len(trace))
+    step.recorded = Mock(first_entry=1, end_entry=len(trace))
     finding = refreshes_once.judge(step)
     assert finding.verdict == verdict and said in finding.reason
 

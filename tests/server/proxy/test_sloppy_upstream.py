@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import mcp_spar
+from mcp_spar.protocol.target import StdioTarget
 from mcp_spar.server.proxy.survey import survey
 from mcp_spar.server.proxy.upstream import Upstream
 from tests.support.command import ROOT, run_cells
@@ -26,7 +27,7 @@ def test_a_clear_reply_of_a_command_is_passed_on(manner):
 
 @pytest.mark.parametrize("manner", CLEAR)
 async def test_its_tools_are_found(manner):
-    assert list(await survey(Upstream(command=(*SLOPPY, manner)))) == ["read"]
+    assert list(await survey(Upstream(StdioTarget((*SLOPPY, manner))))) == ["read"]
 
 
 def test_a_fault_can_act_on_a_clear_reply_from_a_url():

@@ -6,7 +6,8 @@ from contextlib import AsyncExitStack
 
 import mcp_spar
 from mcp_spar.base.errors import WorkError
-from mcp_spar.clients.base import Answer, Client, Driver, Ending
+from mcp_spar.clients.answer import Answer, Ending
+from mcp_spar.clients.base import Client, Driver
 from mcp_spar.mcp_client import HttpTarget, connect, failures
 from mcp_spar.model_apis.rules import CHAT
 from mcp_spar.protocol.values import texts_of
@@ -80,7 +81,9 @@ def checked(tools, *hosts, **settings):
 def checked_with_records(tools, *hosts, steps=(), rules=()):
     with mcp_spar.serve({"toolsets": [], "tools": tools, "rules": [*rules]}) as server:
         clients = hosts or [StandIn()]
-        request = CheckRequest(upstream=Upstream(url=server.url), clients=clients, steps=steps)
+        request = CheckRequest(
+            upstream=Upstream(HttpTarget(server.url)), clients=clients, steps=steps
+        )
         return asyncio.run(check(request, RunObserver()))
 
 

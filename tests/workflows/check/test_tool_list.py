@@ -32,7 +32,7 @@ def test_a_host_that_cannot_run_is_named_and_is_not_clean():
 def test_one_cause_in_two_hosts_is_one_finding_on_screen():
     hosts = [StandIn(name, tools=lambda tools: tools[:1]) for name in ("one", "two")]
     report = checked([tool("a_b"), tool("a.b")], *hosts)
-    assert [finding.client for finding in report.findings] == ["one", "two"]
+    assert [finding.place.client for finding in report.findings] == ["one", "two"]
     assert "a.b is lost in one and two: its name collides with a_b." in render(report, "terminal")
 
 
@@ -74,14 +74,18 @@ def test_a_keyword_is_not_lost_if_the_description_has_its_value(own, hosts, expe
     size = {"type": "integer", "description": own}
     host = with_parameter(size | {"description": own + hosts})
     report = checked([tool("a", size=size | {"maximum": 80})], host)
-    assert [f.message for f in report.findings if not f.is_routine] == expected
+    assert [f.message for f in report.findings if not f.row.routine] == expected
 
 
 def test_the_description_of_a_type_is_missed_though_the_parameter_keeps_its_own():
     size = {"anyOf": [{"type": "integer", "description": "In bytes."}], "description": "The size."}
     hosts = [with_parameter({"type": "integer", "description": "The size."}), StandIn("faithful")]
     [finding] = checked([tool("a", size=size)], *hosts).findings
-    assert (finding.client, finding.path, finding.lost_text) == ("plain", "/size", "In bytes.")
+    assert (finding.place.client, finding.place.path, finding.lost_text) == (
+        "plain",
+        "/size",
+        "In bytes.",
+    )
 
 
 def test_a_server_with_no_tools_is_not_clean():
@@ -99,12 +103,12 @@ def test_a_request_that_the_api_refuses_is_an_error():
 def test_the_one_tool_that_costs_all_the_others_is_named():
     host = StandIn(tools=lambda tools: [] if any("Odd" in str(t) for t in tools) else tools)
     report = checked([tool("a"), tool("b"), tool("c", "Odd."), tool("d")], host)
-    assert [(f.kind, f.tool) for f in report.findings] == [("server-lost", "c")]
+    assert [(f.kind, f.place.tool) for f in report.findings] == [("server-lost", "c")]
 
 
 def test_no_tool_is_blamed_by_a_host_that_takes_none():
     report = checked([tool("a"), tool("b")], StandIn(tools=lambda tools: []))
-    assert [(f.kind, f.tool) for f in report.findings] == [("server-lost", None)]
+    assert [(f.kind, f.place.tool) for f in report.findings] == [("server-lost", None)]
 
 
 @pytest.mark.parametrize(

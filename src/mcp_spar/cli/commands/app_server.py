@@ -2,25 +2,39 @@ import os
 import shutil
 import sys
 from contextlib import AbstractAsyncContextManager, nullcontext
-from typing import Any
 
 import click
 
-from mcp_spar.app_server import fixture, report
-from mcp_spar.app_server.judge import problems_in
-from mcp_spar.app_server.session import AppServer, converse
 from mcp_spar.base.errors import InputError
 from mcp_spar.call.screen import Screen
 from mcp_spar.call.script import json_object
 from mcp_spar.cli.connection_options import timeout_option
-from mcp_spar.cli.parsing import WithServerCommand, refuse_typed
-from mcp_spar.mcp_client.target import HttpTarget, StdioTarget, Target
+from mcp_spar.cli.parsing import Options, WithServerCommand, refuse_typed, with_options
+from mcp_spar.labs.app_server import fixture, report
+from mcp_spar.labs.app_server.judge import problems_in
+from mcp_spar.labs.app_server.session import AppServer, converse
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.target import HttpTarget, StdioTarget, Target
 from mcp_spar.toolsets.registry import build_toolsets, with_absolute_path
 
 DEFAULT_PROMPT = "What is on the task list?"
 _DEFAULT_TOOLSET, _DEFAULT_TOOL = "workbench", "list_tasks"
+
+
+class AppServerOptions(Options):
+    prompt: str | None
+    status: bool
+    fixture: str | None
+    client: str | None
+    toolset: str | None
+    url: str | None
+    tool: str | None
+    arguments: str | None
+    transcript: bool
+    as_json: bool
+    timeout: float
+    words: tuple[str, ...]
 
 
 @click.command(
@@ -42,7 +56,8 @@ _DEFAULT_TOOLSET, _DEFAULT_TOOL = "workbench", "list_tasks"
 @click.option("--transcript", is_flag=True, help="Show both directions.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @timeout_option(60, "The limit for the whole conversation.")
-def command(**given: Any) -> int:
+@with_options(AppServerOptions)
+def command(options: AppServerOptions) -> int:
     """Run one turn over Codex's app-server protocol, which is not MCP.
 
     It exits 0 only if the requested turn completed with message text, all of stdout was well
@@ -56,25 +71,25 @@ def command(**given: Any) -> int:
       mcp-spar app-server --client codex --call get_task --arguments '{"id": "T-101"}' "Show it"
       mcp-spar app-server --client codex --status -- python my_server.py
     """
-    if (given["fixture"] is None) == (given["client"] is None):
+    if (options.fixture is None) == (options.client is None):
         raise InputError("Give one of --fixture NAME and --client codex.")
-    if given["status"] and (given["prompt"], given["tool"], given["arguments"]) != (None,) * 3:
+    if options.status and (options.prompt, options.tool, options.arguments) != (None,) * 3:
         raise InputError("--status runs no turn, so it takes no prompt and no --call.")
-    if given["prompt"] is not None and not given["prompt"].strip():
+    if options.prompt is not None and not options.prompt.strip():
         raise InputError("The prompt is empty. Give some text, or leave it out.")
-    return run_until_signal(_run(given))
+    return run_until_signal(_run(options))
 
 
-async def _run(given: dict[str, Any]) -> int:
+async def _run(options: AppServerOptions) -> int:
     # The screen masks the secrets that it finds in the MCP server's address.
-    server: Target = HttpTarget(given["url"]) if given["url"] else StdioTarget(given["words"])
-    screen = Screen(server, as_json=given["as_json"], transcript=given["transcript"])
-    prompt = None if given["status"] else given["prompt"] or DEFAULT_PROMPT
-    async with _fixture(given) if given["fixture"] else _codex(given) as peer:
+    server: Target = HttpTarget(options.url) if options.url else StdioTarget(options.words)
+    screen = Screen(server, as_json=options.as_json, transcript=options.transcript)
+    prompt = None if options.status else options.prompt or DEFAULT_PROMPT
+    async with _fixture(options) if options.fixture else _codex(options) as peer:
         if not screen.as_json:
             screen.heading(peer.label)
         observer = screen.traffic if screen.transcript else None
-        account = await converse(peer, prompt, given["timeout"], observer)
+        account = await converse(peer, prompt, options.timeout, observer)
     problems = problems_in(account)
     if screen.as_json:
         screen.data(screen.mask.value(report.as_json(peer, account, problems)))
@@ -83,40 +98,40 @@ async def _run(given: dict[str, Any]) -> int:
     return 1 if problems else 0
 
 
-def _fixture(given: dict[str, Any]) -> AbstractAsyncContextManager[AppServer]:
+def _fixture(options: AppServerOptions) -> AbstractAsyncContextManager[AppServer]:
     reason = "is for --client codex; a fixture has no MCP server."
     refuse_typed(("toolset", "url", "tool", "arguments"), reason)
-    if given["words"]:
+    if options.words:
         raise InputError(f"A server's command {reason}")
-    name = given["fixture"]
+    name = options.fixture or ""
     target = StdioTarget([sys.executable, "-I", fixture.__file__, name])
     label = f"Fixture {name!r}, not Codex: it {fixture.FIXTURES[name]}"
     return nullcontext(AppServer(label, target, is_fixture=True))
 
 
-def _codex(given: dict[str, Any]) -> AbstractAsyncContextManager[AppServer]:
-    from mcp_spar.app_server.codex import find_codex, real_codex
+def _codex(options: AppServerOptions) -> AbstractAsyncContextManager[AppServer]:
+    from mcp_spar.labs.app_server.codex import find_codex, real_codex
 
-    codex = find_codex(given["client"])
-    name, entry = _server_entry(given)
-    tool = given["tool"] or (_DEFAULT_TOOL if name == _DEFAULT_TOOLSET else None)
-    if tool is None and given["arguments"] is not None:
+    codex = find_codex(options.client or "")
+    name, entry = _server_entry(options)
+    tool = options.tool or (_DEFAULT_TOOL if name == _DEFAULT_TOOLSET else None)
+    if tool is None and options.arguments is not None:
         raise InputError("--arguments needs a tool. Name it with --call.")
-    arguments = json_object(given["arguments"] or "{}")
+    arguments = json_object(options.arguments or "{}")
     if not codex.is_installed():
         click.echo(f"Installing Codex {codex.version}; this happens once.", err=True)
     return real_codex(codex, name, entry, tool, arguments)
 
 
-def _server_entry(given: dict[str, Any]) -> tuple[str, Json]:
+def _server_entry(options: AppServerOptions) -> tuple[str, Json]:
     """The MCP server's name, and its table in Codex's config."""
-    if sum(bool(given[key]) for key in ("toolset", "url", "words")) > 1:
+    if sum(bool(getattr(options, key)) for key in ("toolset", "url", "words")) > 1:
         raise InputError("Give Codex one server: --toolset, --url, or a command after --.")
-    if given["url"]:
-        return "server", {"url": given["url"]}
-    name, words = "server", given["words"]
+    if options.url:
+        return "server", {"url": options.url}
+    name, words = "server", list(options.words)
     if not words:
-        toolset = given["toolset"] or _DEFAULT_TOOLSET
+        toolset = options.toolset or _DEFAULT_TOOLSET
         build_toolsets([toolset], {})  # A wrong name is the user's mistake, not Codex's finding.
         name = toolset if toolset == _DEFAULT_TOOLSET else name
         words = [sys.executable, "-m", "mcp_spar", "serve"]

@@ -7,7 +7,7 @@ from mcp_spar.process.signals import run_until_signal
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.runner.plan import load_cases
 from mcp_spar.scenarios.shaping import Shaping
-from mcp_spar.workflows.bisect import Bisection, bisect
+from mcp_spar.workflows.bisect import Bisection, Release, bisect
 
 
 @click.command("bisect")
@@ -51,10 +51,17 @@ def _as_json(found: Bisection) -> str:
         {
             **fields,
             "skipped": [release.version for release in found.skipped],
-            "findings": {side: release.findings for side, release in sides.items()},
+            "findings": {side: _findings(release) for side, release in sides.items()},
             "problems": {release.version: release.problem for release in found.skipped},
         }
     ).decode()
+
+
+def _findings(release: Release) -> list[dict[str, str]]:
+    return [
+        {"check": f.id, "verdict": f.verdict, "cause": f.cause, "reason": f.reason}
+        for f in release.findings
+    ]
 
 
 def _as_text(client: str, found: Bisection) -> str:
@@ -69,7 +76,7 @@ def _as_text(client: str, found: Bisection) -> str:
             f"The change may have come in a release that was skipped: {', '.join(unseen)}."
         )
     for release in (found.before, found.after):
-        texts = [f"{f.verdict.upper()} {f.check}: {f.reason}" for f in release.findings]
+        texts = [f"{f.verdict.upper()} {f.id}: {f.reason}" for f in release.findings]
         lines += ["", release.version, *(f"  {text}" for text in texts or ["No finding."])]
     for release in found.skipped:
         lines += ["", f"Skipped {release.version}: {release.problem}"]

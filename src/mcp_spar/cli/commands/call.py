@@ -1,5 +1,3 @@
-from typing import Any
-
 import click
 
 from mcp_spar.base.errors import InputError
@@ -8,11 +6,24 @@ from mcp_spar.call.caller import CallRunner
 from mcp_spar.call.screen import Screen
 from mcp_spar.cli import server_options as naming
 from mcp_spar.cli.connection_options import timeout_option
-from mcp_spar.cli.parsing import WithServerCommand
+from mcp_spar.cli.parsing import WithServerCommand, with_options
+from mcp_spar.cli.server_options import ServerOptions
 from mcp_spar.mcp_client.connection import DEFAULT_TIMEOUT
 from mcp_spar.mcp_client.connector import ERAS
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.protocol.revisions import REVISIONS
+
+
+class CallOptions(ServerOptions):
+    positional: tuple[str, ...]
+    arguments: str | None
+    resource: str | None
+    prompt: str | None
+    script: str | None
+    transcript: bool
+    as_json: bool
+    revision: str | None
+    timeout: float
 
 
 @click.command("call", cls=WithServerCommand)
@@ -37,7 +48,8 @@ from mcp_spar.protocol.revisions import REVISIONS
     type=click.Choice(["http", "sse"]),
     help="Use only Streamable HTTP, or only the old HTTP+SSE.",
 )
-def command(**given: Any) -> int:
+@with_options(CallOptions)
+def command(options: CallOptions) -> int:
     """Send requests to an MCP server, and show its answers.
 
     With no TOOL, it lists what the server offers. JSON is the arguments; @FILE reads them from a
@@ -56,44 +68,48 @@ def command(**given: Any) -> int:
       METHOD [JSON]            read URI             wait SECONDS
       {"method": "ping"}       prompt NAME [JSON]   # a comment
     """
-    given = _with_bare_url(given)
-    target = naming.target_from(given)
-    steps = _steps(given)
-    target = run_until_signal(naming.signed_in(target, given))
-    screen = Screen(target, as_json=given["as_json"], transcript=given["transcript"])
-    caller = CallRunner(screen, scripted=given["script"] is not None)
-    went_well = run_until_signal(caller.run(target, steps, given["revision"], given["timeout"]))
+    options = _with_bare_url(options)
+    target = naming.target_from(options)
+    steps = _steps(options)
+    target = run_until_signal(naming.signed_in(target, options))
+    screen = Screen(target, as_json=options.as_json, transcript=options.transcript)
+    caller = CallRunner(screen, scripted=options.script is not None)
+    went_well = run_until_signal(caller.run(target, steps, options.revision, options.timeout))
     return 0 if went_well else 1
 
 
-def _with_bare_url(given: dict[str, Any]) -> dict[str, Any]:
+def _with_bare_url(options: CallOptions) -> CallOptions:
     """As with curl, a URL needs no option."""
-    urls = [word for word in given["positional"] if word.startswith(("http://", "https://"))]
-    if len(urls) != 1 or any(given[key] for key in ("url", "words", "server", "config")):
-        return given
-    rest = [word for word in given["positional"] if word not in urls]
-    return {**given, "url": urls[0], "positional": rest}
+    urls = [word for word in options.positional if word.startswith(("http://", "https://"))]
+    if len(urls) != 1 or naming.names_a_server(options):
+        return options
+    rest = [word for word in options.positional if word not in urls]
+    return options.but(url=urls[0], positional=tuple(rest))
 
 
-def _steps(given: dict[str, Any]) -> list[script.CallStep]:
-    positional = list(given["positional"])
-    chosen = [f"--{name}" for name in ("resource", "prompt", "script") if given[name] is not None]
-    tool = positional.pop(0) if positional and given["prompt"] is None else None
+def _steps(options: CallOptions) -> list[script.CallStep]:
+    positional = list(options.positional)
+    chosen = [
+        f"--{name}"
+        for name in ("resource", "prompt", "script")
+        if getattr(options, name) is not None
+    ]
+    tool = positional.pop(0) if positional and options.prompt is None else None
     if len(chosen) + (tool is not None) > 1:
-        names = " and ".join(chosen + ["a tool"] * (tool is not None))
+        names = " and ".join(chosen + (["a tool"] if tool is not None else []))
         raise InputError(f"Give only one of {names}. A --script can send several requests.")
     if len(positional) > 1:
         raise InputError("Too many words. Quote the JSON, and put -- before the server's command.")
     if tool is not None and tool.lstrip().startswith("{"):
         raise InputError("Name the tool before its JSON arguments.")
-    if given["arguments"] is not None and (positional or (tool or given["prompt"]) is None):
+    if options.arguments is not None and (positional or (tool or options.prompt) is None):
         raise InputError("--arguments is for a tool or a prompt, in place of its JSON.")
-    arguments = naming.arguments_from(positional[0] if positional else given["arguments"])
-    if given["script"] is not None:
-        source = "stdin" if given["script"] == "-" else given["script"]
-        return script.parse_script(naming.read_input(given["script"]), source)
-    if given["resource"] is not None:
-        return [script.resource_step(given["resource"])]
-    if given["prompt"] is not None:
-        return [script.prompt_step(given["prompt"], arguments)]
+    arguments = naming.arguments_from(positional[0] if positional else options.arguments)
+    if options.script is not None:
+        source = "stdin" if options.script == "-" else options.script
+        return script.parse_script(naming.read_input(options.script), source)
+    if options.resource is not None:
+        return [script.resource_step(options.resource)]
+    if options.prompt is not None:
+        return [script.prompt_step(options.prompt, arguments)]
     return [script.CallStep("list") if tool is None else script.tool_step(tool, arguments)]

@@ -1,19 +1,44 @@
 from contextlib import closing
-from typing import Any
+from pathlib import Path
 
 import click
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.cli import server_options as naming
 from mcp_spar.cli.connection_options import timeout_option
-from mcp_spar.cli.parsing import PATH, WithServerCommand, once, refuse_typed, repeatable, say
+from mcp_spar.cli.parsing import (
+    PATH,
+    WithServerCommand,
+    once,
+    refuse_typed,
+    repeatable,
+    say,
+    with_options,
+)
 from mcp_spar.cli.progress import ProgressBar
+from mcp_spar.cli.server_options import ServerOptions
 from mcp_spar.clients.registry import make_clients
 from mcp_spar.process.signals import run_until_signal
-from mcp_spar.server.proxy.survey import upstream_of
+from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.workflows.check import baseline, formats
 from mcp_spar.workflows.check.flow import FlowStep, load_flow
 from mcp_spar.workflows.check.workflow import DEFAULT_SECONDS, MAIN_HOSTS, CheckRequest, check
+
+
+class CheckOptions(ServerOptions):
+    clients: tuple[str, ...]
+    calls: tuple[str, ...]
+    arguments: str | None
+    flow: str | None
+    format: str
+    out: Path | None
+    verbose: bool
+    fail_on: str
+    baseline: Path | None
+    write_baseline: bool
+    max_growth: int
+    timeout: float
+    jobs: int | None
 
 
 @click.command(
@@ -60,7 +85,8 @@ from mcp_spar.workflows.check.workflow import DEFAULT_SECONDS, MAIN_HOSTS, Check
 )
 @timeout_option(DEFAULT_SECONDS, "The limit for the server's start, and for each call.")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="How many hosts run at once.")
-def command(**given: Any) -> int:
+@with_options(CheckOptions)
+def command(options: CheckOptions) -> int:
     """Show how each host presents your server to its model, and what that costs.
 
     Real hosts run on a scripted model, so no account is needed. No tool is called unless you ask.
@@ -74,36 +100,36 @@ def command(**given: Any) -> int:
       mcp-spar check --url http://127.0.0.1:8000/mcp --call 'search={"q": "x"}' --out report
       mcp-spar check --config .mcp.json --server notes --baseline spar-check.json
     """
-    target, steps = naming.target_from(given), _steps(given)
-    clients = make_clients(given["clients"] or MAIN_HOSTS)
-    if given["baseline"] is None:
+    target, steps = naming.target_from(options), _steps(options)
+    clients = make_clients(options.clients or MAIN_HOSTS)
+    if options.baseline is None:
         refuse_typed(["write_baseline", "max_growth"], "needs a baseline. Add --baseline FILE.")
     gate = baseline.Gate(
-        given["baseline"], given["write_baseline"], given["max_growth"], given["fail_on"]
+        options.baseline, options.write_baseline, options.max_growth, options.fail_on
     )
-    folder = formats.open_folder(given["out"], len(clients)) if given["out"] else None
+    folder = formats.open_folder(options.out, len(clients)) if options.out else None
     if folder is not None:
         click.get_current_context().call_on_close(folder.close)
-    target = run_until_signal(naming.signed_in(target, given))
+    target = run_until_signal(naming.signed_in(target, options))
     request = CheckRequest(
-        upstream=upstream_of(target, naming.reset_from(given)),
+        upstream=Upstream(target, reset=naming.reset_from(options), ca_file=options.ca_file),
         clients=clients,
         steps=steps,
-        seconds=given["timeout"],
-        jobs=given["jobs"],
+        seconds=options.timeout,
+        jobs=options.jobs,
     )
     with closing(ProgressBar("Checking")) as progress:
         report, records = run_until_signal(check(request, progress))
     report = gate.apply(report)
-    click.echo(formats.render(report, given["format"], given["verbose"]), nl=False)
+    click.echo(formats.render(report, options.format, options.verbose), nl=False)
     if folder is not None:
         say(f"Open {formats.save(report, records, folder)}")
     return report.exit_status
 
 
-def _steps(given: dict[str, Any]) -> list[FlowStep]:
-    if given["arguments"] is not None and len(given["calls"]) != 1:
+def _steps(options: CheckOptions) -> list[FlowStep]:
+    if options.arguments is not None and len(options.calls) != 1:
         raise InputError("--arguments is for one --call. For several, write each as TOOL=JSON.")
-    calls = [naming.call_from(text, given["arguments"]) for text in given["calls"]]
-    flow = load_flow(given["flow"]) if given["flow"] is not None else []
+    calls = [naming.call_from(text, options.arguments) for text in options.calls]
+    flow = load_flow(options.flow) if options.flow is not None else []
     return flow + [FlowStep(call=tool, arguments=arguments) for tool, arguments in calls]

@@ -13,10 +13,11 @@ from click.core import ParameterSource
 from mcp_spar.base.errors import InputError
 from mcp_spar.cli.commands import serve
 from mcp_spar.cli.parsing import WithServerCommand
-from mcp_spar.host_configs.model import Command, HostFormat, Remote, Target
+from mcp_spar.host_configs.model import HostFormat
 from mcp_spar.host_configs.render import render, where
 from mcp_spar.host_configs.table import HOSTS, host_named
 from mcp_spar.protocol.revisions import REVISIONS
+from mcp_spar.protocol.target import HttpTarget, StdioTarget, Target
 from mcp_spar.scenarios.library import builtin_files
 from mcp_spar.toolsets.registry import is_own, with_absolute_path
 
@@ -41,7 +42,7 @@ class _AfterHost(WithServerCommand):
 @click.argument("host_name", metavar="HOST")
 @click.option("--name", "entry_name", default="spar", help="The entry's name; spar by default.")
 @click.pass_context
-def command(context: click.Context, /, host_name: str, entry_name: str, **given: Any) -> None:
+def command(context: click.Context, /, host_name: str, entry_name: str, **values: Any) -> None:
     """Print the entry that makes HOST use `mcp-spar serve` with these arguments.
 
     The entry goes to stdout, and where to put it to stderr. No file is changed.
@@ -51,43 +52,43 @@ def command(context: click.Context, /, host_name: str, entry_name: str, **given:
       mcp-spar config codex tool-error
       mcp-spar config claude-code http403 --http 8765
     """
-    host = host_named(host_name)
+    host, options = host_named(host_name), serve.ServeOptions(**values)
     if not entry_name.strip():
         raise InputError("--name is empty. Give the entry a name, such as spar.")
-    transport = "stdio" if given["port"] is None else "http"
-    _check(given, transport)
+    transport = "stdio" if options.port is None else "http"
+    _check(options, transport)
     words = (os.path.abspath(sys.executable), "-m", "mcp_spar", "serve", *_arguments(context))
-    target: Target = Command(words) if transport == "stdio" else _remote(given)
+    target: Target = StdioTarget(words) if transport == "stdio" else _remote(options)
     click.echo(render(host, entry_name, target))
     click.echo(where(host), err=True)
     if doubt := host.name_doubt(entry_name):
         click.echo(f"{doubt} Give another --name.", err=True)
-    for remark in _remarks(host, transport, given["revisions"], words):
+    for remark in _remarks(host, transport, options.revisions, words):
         click.echo(remark, err=True)
 
 
 command.params += serve.command.params
 
 
-def _check(given: dict[str, Any], transport: str) -> None:
-    if given["port"] == 0:
+def _check(options: serve.ServeOptions, transport: str) -> None:
+    if options.port == 0:
         raise InputError("--http 0 picks a new port each time. Give a fixed one, such as 8765.")
     if transport == "stdio":
         serve.check_stdio_options()
     # Building the workbench would create its data file, and this command changes nothing.
-    unbuilt = [word for word in given["toolset_options"] if not word.startswith("data=")]
+    unbuilt = [word for word in options.toolset_options if not word.startswith("data=")]
     with tempfile.TemporaryDirectory() as folder:
-        data = given["data"] and os.path.join(folder, "tasks.json")
-        launch = serve.launch_from({**given, "data": data, "toolset_options": unbuilt})
+        data = options.data and os.path.join(folder, "tasks.json")
+        launch = serve.launch_from(options.but(data=data, toolset_options=unbuilt))
     launch.check_transport(transport)
 
 
-def _remote(given: dict[str, Any]) -> Remote:
-    address = given["host"] if given["host"] not in (None, "0.0.0.0", "::") else "127.0.0.1"
-    origin = f"http://{f'[{address}]' if ':' in address else address}:{given['port']}"
-    origin = (given.get("public_url") or origin).rstrip("/").removesuffix("/mcp")
-    token = given.get("bearer_token")
-    return Remote(f"{origin}/mcp", {"Authorization": f"Bearer {token}"} if token else {})
+def _remote(options: serve.ServeOptions) -> HttpTarget:
+    address = options.host if options.host not in (None, "0.0.0.0", "::") else "127.0.0.1"
+    origin = f"http://{f'[{address}]' if ':' in address else address}:{options.port}"
+    origin = (options.public_url or origin).rstrip("/").removesuffix("/mcp")
+    token = options.bearer_token
+    return HttpTarget(f"{origin}/mcp", {"Authorization": f"Bearer {token}"} if token else {})
 
 
 def _remarks(
@@ -105,7 +106,7 @@ def _remarks(
 
 
 def _arguments(context: click.Context) -> list[str]:
-    """The arguments as given, in a form that works from any folder."""
+    """The arguments as options, in a form that works from any folder."""
     first: list[str] = []
     options: list[str] = []
     last = [_upstream_word(w, not at) for at, w in enumerate(context.params["words"])]

@@ -3,7 +3,6 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 import click
 
@@ -16,18 +15,33 @@ from mcp_spar.cli.connection_options import (
     header_option,
     positive_seconds,
 )
-from mcp_spar.cli.parsing import WithServerCommand, once, repeatable
+from mcp_spar.cli.parsing import WithServerCommand, once, repeatable, with_options
+from mcp_spar.cli.server_options import HttpOptions
 from mcp_spar.doctor import output
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.examination import Examination, config_of, found_configs, visit_all
 from mcp_spar.doctor.quoting import Quoter
 from mcp_spar.doctor.visit import VisitOptions
 from mcp_spar.host_configs.config import Config, read_config
-from mcp_spar.host_configs.model import Command, Remote
 from mcp_spar.host_configs.table import ALIASES, HOSTS, host_named
 from mcp_spar.process.signals import run_until_signal
+from mcp_spar.protocol.target import HttpTarget, StdioTarget, header_table
 
 _WITH_FILES = [name for name, host in HOSTS.items() if host.places]
+
+
+class DoctorOptions(HttpOptions):
+    file: str | None
+    host: str | None
+    config: str | None
+    only: tuple[str, ...]
+    tool: str | None
+    arguments: str | None
+    timeout: float | None
+    yes: bool
+    no_launch: bool
+    as_json: bool
+    words: tuple[str, ...]
 
 
 @click.command(
@@ -56,7 +70,8 @@ _WITH_FILES = [name for name, host in HOSTS.items() if host.places]
 @click.option("-y", "--yes", is_flag=True, help="Launch from the files found without asking.")
 @click.option("--no-launch", is_flag=True, help="Only read the files: start and contact nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
-def command(**given: Any) -> int:
+@with_options(DoctorOptions)
+def command(options: DoctorOptions) -> int:
     """Say why a server does not work in its host: the stage, the cause and the fix.
 
     It reads a host's config FILE and launches each server as that host would. With no argument it
@@ -70,25 +85,25 @@ def command(**given: Any) -> int:
       mcp-spar doctor --url http://127.0.0.1:8765/mcp
       mcp-spar doctor --call hello_read -- mcp-spar serve
     """
-    options, quoter = _options(given), Quoter()
-    quoter.redactor.add(options.bearer or "")
-    quoter.learn_table(options.headers, are_headers=True)
-    quoter.entry(options.arguments)
-    configs, were_found = _configs(given)
+    visit, quoter = _visit_options(options), Quoter()
+    quoter.redactor.add(visit.bearer or "")
+    quoter.learn_table(visit.headers, are_headers=True)
+    quoter.entry(visit.arguments)
+    configs, were_found = _configs(options)
     names = {entry.name for config in configs for entry in config.entries}
-    for name in given["only"]:
+    for name in options.only:
         if name not in names:
             raise InputError(unknown_name("server", name, names))
-    exams = [Examination(config, quoter, given["only"]) for config in configs]
-    exams = [exam for exam in exams if exam.drafts or not given["only"]]
-    _check_one_server([draft for exam in exams for draft in exam.to_visit], options)
+    exams = [Examination(config, quoter, options.only) for config in configs]
+    exams = [exam for exam in exams if exam.drafts or not options.only]
+    _check_one_server([draft for exam in exams for draft in exam.to_visit], visit)
     for exam in exams:
-        if why := _why_not_launched(exam, given, were_found):
+        if why := _why_not_launched(exam, options, were_found):
             for draft in exam.to_visit:
                 draft.skip(why)
-    run_until_signal(visit_all([draft for exam in exams for draft in exam.to_visit], options))
+    run_until_signal(visit_all([draft for exam in exams for draft in exam.to_visit], visit))
     reports = [exam.report() for exam in exams]
-    if given["as_json"]:
+    if options.as_json:
         click.echo(json.dumps(output.as_json(reports), indent=2))
     else:
         # Unwrapped in a pipe, so that grep finds a whole sentence.
@@ -97,16 +112,16 @@ def command(**given: Any) -> int:
     return 1 if any(report.all_findings for report in reports) else 0
 
 
-def _configs(given: dict[str, Any]) -> tuple[list[Config], bool]:
+def _configs(options: DoctorOptions) -> tuple[list[Config], bool]:
     """What to examine, and whether we found it ourselves."""
-    host = host_named(given["host"]) if given["host"] else None
-    file, url, words = given["file"] or given["config"], given["url"], given["words"] or None
-    if sum(choice is not None for choice in (given["file"], given["config"], url, words)) > 1:
+    host = host_named(options.host) if options.host else None
+    file, url, words = options.file or options.config, options.url, options.words or None
+    if sum(choice is not None for choice in (options.file, options.config, url, words)) > 1:
         raise InputError("Give only one of FILE, --url URL and -- COMMAND.")
     if url is not None or words is not None:
         if not (url or words):
             raise InputError("The URL is empty. See `mcp-spar doctor --help`.")
-        return [config_of(Remote(url) if url else Command(given["words"]), host)], False
+        return [config_of(HttpTarget(url) if url else StdioTarget(options.words), host)], False
     if host and not host.places:
         raise InputError(f"{host.title} has no config file. Give --url URL or -- COMMAND.")
     if file is not None:
@@ -123,16 +138,16 @@ def _configs(given: dict[str, Any]) -> tuple[list[Config], bool]:
     )
 
 
-def _options(given: dict[str, Any]) -> VisitOptions:
-    call, arguments = given["tool"], given["arguments"]
+def _visit_options(options: DoctorOptions) -> VisitOptions:
+    call, arguments = options.tool, options.arguments
     if arguments is not None and call is None:
         raise InputError("--arguments is for a tool. Add --call TOOL.")
     tool, value = (None, {}) if call is None else naming.call_from(call, arguments)
-    bearer, headers = naming.bearer_from(given), naming.headers_from(given)
-    return VisitOptions(given["timeout"], bearer, headers, tool, value)
+    bearer, headers = naming.bearer_from(options), header_table(options.headers)
+    return VisitOptions(options.timeout, bearer, headers, tool, value)
 
 
-def _check_one_server(drafts: Sequence[Draft], options: VisitOptions) -> None:
+def _check_one_server(drafts: Sequence[ExaminedServer], options: VisitOptions) -> None:
     if options.tool is not None and len(drafts) > 1:
         raise InputError(f"--call is for one server, not {len(drafts)}. Add --server NAME.")
     remote = [draft for draft in drafts if not draft.words]
@@ -143,10 +158,10 @@ def _check_one_server(drafts: Sequence[Draft], options: VisitOptions) -> None:
         )
 
 
-def _why_not_launched(exam: Examination, given: dict[str, Any], was_found: bool) -> str | None:
-    if given["no_launch"]:
+def _why_not_launched(exam: Examination, options: DoctorOptions, was_found: bool) -> str | None:
+    if options.no_launch:
         return "Not launched, because of --no-launch."
-    if not was_found or given["yes"] or not exam.to_visit:
+    if not was_found or options.yes or not exam.to_visit:
         return None
     if not (sys.stdin and sys.stdin.isatty()):
         return "Not launched: there is no terminal to ask on. Add --yes, or name the file."

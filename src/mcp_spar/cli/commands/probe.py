@@ -1,7 +1,6 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import click
@@ -9,8 +8,8 @@ import click
 from mcp_spar.base.errors import InputError, Interrupted, WorkError
 from mcp_spar.cli import INTERRUPTED
 from mcp_spar.cli.options import origin_option, revision_option
-from mcp_spar.cli.parsing import PORT, flag_of, refuse_typed, was_typed
-from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
+from mcp_spar.cli.parsing import PORT, flag_of, refuse_typed, was_typed, with_options
+from mcp_spar.cli.sign_in import SignInOptions, access_from, sign_in_options, with_sign_in
 from mcp_spar.probe import prompt, results
 from mcp_spar.probe.features import capabilities_in
 from mcp_spar.probe.keyboard import read_line
@@ -21,6 +20,22 @@ from mcp_spar.trace.reader import read_trace
 from mcp_spar.trace.traffic import Traffic
 
 _REPORTING = {"trace", "client", "tester", "as_json", "out", "only"}
+
+
+class ProbeOptions(SignInOptions):
+    trace: str | None
+    smoke: bool
+    client: str | None
+    tester: str | None
+    as_json: bool
+    out: Path
+    only: str | None
+    prompt: bool
+    assistant_prompt: bool
+    fresh: bool
+    port: int | None
+    revisions: tuple[str, ...]
+    allow_origins: tuple[str, ...]
 
 
 @click.command("probe", short_help="Find out which MCP features a client supports.")
@@ -54,7 +69,8 @@ _REPORTING = {"trace", "client", "tester", "as_json", "out", "only"}
 @revision_option
 @origin_option
 @sign_in_options
-def command(**given: Any) -> int:
+@with_options(ProbeOptions)
+def command(options: ProbeOptions) -> int:
     """Find out which MCP features a client supports, from what it really sends.
 
     Guides you through a test of any client, and writes results/CLIENT-TESTER-DATE.md with a JSON
@@ -68,19 +84,19 @@ def command(**given: Any) -> int:
       mcp-spar probe --smoke
     """
     for name in ("trace", "client", "tester", "only"):
-        if given[name] is not None and not given[name].strip():
+        if getattr(options, name) is not None and not getattr(options, name).strip():
             raise InputError(f"--{name} is empty. Give it a value, or leave it out.")
-    if given["prompt"] or given["assistant_prompt"]:
-        _allow_only("prompt" if given["prompt"] else "assistant_prompt", set())
-        click.echo(prompt.client_prompt() if given["prompt"] else prompt.assistant_prompt())
+    if options.prompt or options.assistant_prompt:
+        _allow_only("prompt" if options.prompt else "assistant_prompt", set())
+        click.echo(prompt.client_prompt() if options.prompt else prompt.assistant_prompt())
         return 0
-    if given["smoke"]:
+    if options.smoke:
         _allow_only("smoke", {"trace", "as_json"})
-        return _smoke(given)
-    if given["trace"] is not None:
+        return _smoke(options)
+    if options.trace is not None:
         _allow_only("trace", _REPORTING)
-        return _report_on_file(given)
-    return _guide(given)
+        return _report_on_file(options)
+    return _guide(options)
 
 
 def _allow_only(mode: str, others: set[str]) -> None:
@@ -88,12 +104,12 @@ def _allow_only(mode: str, others: set[str]) -> None:
     refuse_typed(names, f"has no effect with {flag_of(mode)}. Leave out one of them.")
 
 
-def _smoke(given: dict[str, Any]) -> int:
+def _smoke(options: ProbeOptions) -> int:
     from mcp_spar.probe.smoke import EXPECTED, smoke_test
 
-    found = smoke_test(given["trace"])
+    found = smoke_test(options.trace)
     missed = [id for id in EXPECTED if found.features[id].result != "yes"]
-    if given["as_json"]:
+    if options.as_json:
         click.echo(results.as_json(found), nl=False)
     else:
         click.echo("\n".join(row_line(id, found.features[id]) for id in EXPECTED))
@@ -101,32 +117,32 @@ def _smoke(given: dict[str, Any]) -> int:
         click.echo(f"The smoke test failed on: {', '.join(missed)}.", err=True)
         return 1
     verdict = f"The smoke test passed: {len(EXPECTED)} features in both eras, over a real pipe."
-    click.echo(verdict, err=given["as_json"])
+    click.echo(verdict, err=options.as_json)
     return 0
 
 
-def _report_on_file(given: dict[str, Any]) -> int:
-    missing = [f"--{name} NAME" for name in ("client", "tester") if given[name] is None]
+def _report_on_file(options: ProbeOptions) -> int:
+    missing = [f"--{name} NAME" for name in ("client", "tester") if getattr(options, name) is None]
     if len(missing) == 1 or (missing and was_typed("out")):
         raise InputError(f"A result file needs a client and a tester. Add {' '.join(missing)}.")
-    entries = read_trace(given["trace"], strict=True)
-    found = capabilities_in(entries, only=given["only"])
-    if given["only"] is not None and not found.clients:
+    entries = read_trace(options.trace or "", strict=True)
+    found = capabilities_in(entries, only=options.only)
+    if options.only is not None and not found.clients:
         names = ", ".join(capabilities_in(entries).clients) or "none"
-        raise InputError(f"No client's name contains {given['only']!r}. The trace has: {names}.")
-    if not given["as_json"]:
+        raise InputError(f"No client's name contains {options.only!r}. The trace has: {names}.")
+    if not options.as_json:
         click.echo(report_text(found))
     if all(exchange.is_bare for exchange in Traffic(entries).exchanges):
         click.echo(
-            f"{given['trace']} holds no message. Check that it is the server's trace, and that "
+            f"{options.trace} holds no message. Check that it is the server's trace, and that "
             "the client has connected.",
             err=True,
         )
-    _deliver(found if missing else _saved(found, given), given)
+    _deliver(found if missing else _saved(found, options), options)
     return 0
 
 
-def _guide(given: dict[str, Any]) -> int:
+def _guide(options: ProbeOptions) -> int:
     from mcp_spar.probe import guide
     from mcp_spar.scenarios.shaping import Shaping
     from mcp_spar.server.http.listener import Address
@@ -136,31 +152,31 @@ def _guide(given: dict[str, Any]) -> int:
     def say(text: str) -> None:
         # The terminal may have gone with the client, and the result is still worth writing.
         with suppress(OSError):
-            click.echo(text, err=given["as_json"])
+            click.echo(text, err=options.as_json)
 
-    access = access_from(given)
-    scenario = Shaping(revisions=given["revisions"]).apply(guide.guided_scenario())
+    access = access_from(options)
+    scenario = Shaping(revisions=options.revisions).apply(guide.guided_scenario())
     # A tunnel needs no sign-in.
-    scenario = guide.with_read_scope(with_sign_in(scenario, {**given, "public_url": None}))
-    if given["client"] is None:
-        given["client"] = _ask("Which client are you testing (cursor, vscode, ...)?", "--client")
-    if given["tester"] is None:
-        given["tester"] = _ask("Your name, as the result will show it?", "--tester")
+    scenario = guide.with_read_scope(with_sign_in(scenario, options.but(public_url=None)))
+    if options.client is None:
+        options.client = _ask("Which client are you testing (cursor, vscode, ...)?", "--client")
+    if options.tester is None:
+        options.tester = _ask("Your name, as the result will show it?", "--tester")
     chosen = os.environ.get("MCP_SPAR_TRACE") or os.environ.get("MCP_PROBE_TRACE")
     tunnel = urlsplit(access.public_url or "").hostname
     address = Address(
-        port=guide.usual_port() if given["port"] is None else given["port"],
+        port=guide.usual_port() if options.port is None else options.port,
         allow_hosts=[tunnel] if tunnel else [],
-        allow_origins=given["allow_origins"],
+        allow_origins=options.allow_origins,
     )
     settings = guide.GuidedTest(
-        client=results.label(given["client"]),
-        tester=results.label(given["tester"]),
+        client=results.label(options.client),
+        tester=results.label(options.tester),
         trace=os.path.abspath(chosen or default_trace()),
         launch=Launch(scenario=scenario, access=access),
         address=address,
-        fresh=given["fresh"],
-        only=given["only"],
+        fresh=options.fresh,
+        only=options.only,
     )
     test, stopped_with = guide.Guide(settings, say), None
     try:
@@ -175,10 +191,10 @@ def _guide(given: dict[str, Any]) -> int:
         say(f"\n{nothing}")
         return stopped_with
     say(f"\n{tally(found)}")
-    saved = _saved(found, given)
+    saved = _saved(found, options)
     if stopped_with in (None, INTERRUPTED):
         test.mark_finished()  # Any other signal may be the client's restart.
-    _deliver(saved, given)
+    _deliver(saved, options)
     return 0
 
 
@@ -195,15 +211,15 @@ def _ask(question: str, flag: str) -> str:
             )
 
 
-def _saved(found: Capabilities, given: dict[str, Any]) -> Capabilities:
-    result = results.hand_result(found, given["client"], given["tester"])
-    page = results.write_result(result, given["out"])
-    click.echo(f"Wrote {page} and its JSON twin, {page.stem}.json", err=given["as_json"])
+def _saved(found: Capabilities, options: ProbeOptions) -> Capabilities:
+    result = results.hand_result(found, options.client or "", options.tester or "")
+    page = results.write_result(result, options.out)
+    click.echo(f"Wrote {page} and its JSON twin, {page.stem}.json", err=options.as_json)
     return result
 
 
-def _deliver(found: Capabilities, given: dict[str, Any]) -> None:
-    if given["as_json"]:
+def _deliver(found: Capabilities, options: ProbeOptions) -> None:
+    if options.as_json:
         click.echo(results.as_json(found), nl=False)
     if len(found.clients) > 1:
         names = ", ".join(found.clients)

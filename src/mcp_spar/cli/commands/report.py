@@ -1,11 +1,10 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.cli.exit_options import announce, exit_options, exit_policy_from
-from mcp_spar.cli.parsing import PATH, repeatable, say
+from mcp_spar.cli.exit_options import ExitOptions, announce, exit_options, exit_policy_from
+from mcp_spar.cli.parsing import PATH, repeatable, say, with_options
 from mcp_spar.report import html, junit, markdown, results
 from mcp_spar.report.contents import Contents
 from mcp_spar.report.publish import save_as_run
@@ -14,6 +13,16 @@ from mcp_spar.report.terminal import print_report
 
 _RENDERERS = {"html": html.render, "markdown": markdown.render, "json": results.render}
 _FILE_ENDINGS = (".html", ".md", ".xml", ".json", ".txt")
+
+
+class ReportOptions(ExitOptions):
+    paths: tuple[Path, ...]
+    form: str
+    against: tuple[str, ...]
+    clients: tuple[str, ...]
+    scenarios: tuple[str, ...]
+    steps: bool
+    out: Path | None
 
 
 @click.command("report")
@@ -42,7 +51,8 @@ _FILE_ENDINGS = (".html", ".md", ".xml", ".json", ".txt")
     help="Also save the merged run there, with its results.json and report.html.",
 )
 @exit_options
-def command(**given: Any) -> int:
+@with_options(ReportOptions)
+def command(options: ReportOptions) -> int:
     """Judge saved runs again, merge them or compare them.
 
     DIR is a run, a folder of runs, a result file of `probe`, or a folder of those. Where several
@@ -55,25 +65,25 @@ def command(**given: Any) -> int:
       mcp-spar report new --against old
       mcp-spar report both --against python-sdk@1.30.0
     """
-    if given["against"] and given["baseline"]:
+    if options.against and options.baseline:
         raise InputError("--against and --baseline both say what to compare with. Give one.")
-    if (out := given["out"]) and out.suffix in _FILE_ENDINGS and not out.is_dir():
+    if (out := options.out) and out.suffix in _FILE_ENDINGS and not out.is_dir():
         raise InputError(f"--out names a folder. For one file, use --format FORMAT > {out}")
-    policy = exit_policy_from(given)
-    sources = read_sources(given["paths"])
-    report, earlier = two_sides(sources.report, given["against"])
-    report, earlier = narrowed(report, earlier, given["clients"], given["scenarios"])
-    contents = Contents(report, sources.by_hand, earlier, given["steps"])
+    policy = exit_policy_from(options)
+    sources = read_sources(options.paths)
+    report, earlier = two_sides(sources.report, options.against)
+    report, earlier = narrowed(report, earlier, options.clients, options.scenarios)
+    contents = Contents(report, sources.by_hand, earlier, options.steps)
     if out:
-        being_read = [*sources.folders, *map(Path, given["against"])]
+        being_read = [*sources.folders, *map(Path, options.against)]
         if out.resolve() in [folder.resolve() for folder in being_read]:
             raise InputError(f"--out {out} is one of the runs being read. Name another.")
         say(f"Saved in {save_as_run(contents, out)}")
     decided = policy.decide(contents)  # Files come first.
-    if given["form"] == "terminal":
+    if options.form == "terminal":
         print_report(contents)
-    elif given["form"] == "junit":
+    elif options.form == "junit":
         click.echo(junit.render(contents, policy).encode(), nl=False)
     else:
-        click.echo(_RENDERERS[given["form"]](contents).encode(), nl=False)
+        click.echo(_RENDERERS[options.form](contents).encode(), nl=False)
     return announce(decided) if policy.is_set else 0

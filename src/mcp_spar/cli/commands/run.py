@@ -1,17 +1,40 @@
+import os
 import shlex
 from contextlib import closing
-from typing import Any
+from pathlib import Path
 
 import click
 
 from mcp_spar.base.errors import InputError, WorkError
 from mcp_spar.cli.connection_options import positive_seconds
-from mcp_spar.cli.exit_options import announce, exit_options, exit_policy_from
-from mcp_spar.cli.options import shaping_from, shaping_options, toolset_options_from
-from mcp_spar.cli.parsing import PATH, WithServerCommand, repeatable, say, was_typed
+from mcp_spar.cli.exit_options import ExitOptions, announce, exit_options, exit_policy_from
+from mcp_spar.cli.options import (
+    ShapingOptions,
+    shaping_from,
+    shaping_options,
+    tool_arguments_from,
+    toolset_options_from,
+)
+from mcp_spar.cli.parsing import (
+    PATH,
+    WithServerCommand,
+    flag_of,
+    refuse_typed,
+    repeatable,
+    say,
+    was_typed,
+    with_options,
+)
 from mcp_spar.cli.progress import ProgressBar
-from mcp_spar.cli.server_options import arguments_option, reset_option, server_options
-from mcp_spar.cli.upstream_options import upstream_for_run
+from mcp_spar.cli.server_options import (
+    ServerOptions,
+    arguments_option,
+    names_a_server,
+    reset_from,
+    reset_option,
+    server_options,
+    target_from,
+)
 from mcp_spar.clients.agents.command import CommandAgent
 from mcp_spar.clients.base import Client
 from mcp_spar.clients.install import node_program
@@ -20,7 +43,22 @@ from mcp_spar.clients.registry import make_clients, without_repeats
 from mcp_spar.report.exit_status import ExitStatus
 from mcp_spar.report.terminal import print_report
 from mcp_spar.runner.plan import DEFAULT_WINDOW
+from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
+
+
+class RunOptions(ExitOptions, ShapingOptions, ServerOptions):
+    scenarios: tuple[str, ...]
+    clients: tuple[str, ...]
+    client_commands: tuple[str, ...]
+    agent_commands: tuple[str, ...]
+    name: str | None
+    transports: tuple[str, ...]
+    out: Path | None
+    timeout: float
+    jobs: int | None
+    resume: bool
+    shard: str | None
 
 
 @click.command(
@@ -82,7 +120,8 @@ from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
 @arguments_option("The arguments for --tool.")
 @server_options
 @reset_option
-def command(**given: Any) -> int:
+@with_options(RunOptions)
+def command(options: RunOptions) -> int:
     """Put real clients in front of a failing server, and report what each did.
 
     SCENARIO is a built-in name, a group, a file or a folder; `core` by default. The default
@@ -100,21 +139,21 @@ def command(**given: Any) -> int:
       mcp-spar run --agent-command "python my_agent.py {url}" --name my-agent
       mcp-spar run --client codex --tool search --arguments '{"q": "x"}' -- python my_server.py
     """
-    if given["resume"] and given["out"] is None:
+    if options.resume and options.out is None:
         raise InputError("--resume needs the run to go on with. Add --out DIR.")
-    policy = exit_policy_from(given)
+    policy = exit_policy_from(options)
     request = RunRequest(
-        scenarios=given["scenarios"],
-        shaping=shaping_from(given),
-        toolset_options=toolset_options_from(given),
-        upstream=upstream_for_run(given),
-        clients=_clients(given),
-        transports=given["transports"],
-        window=given["timeout"] if was_typed("timeout") else None,
-        jobs=given["jobs"],
-        shard=given["shard"],
-        out=given["out"],
-        resume=given["resume"],
+        scenarios=options.scenarios,
+        shaping=shaping_from(options),
+        toolset_options=toolset_options_from(options),
+        upstream=_upstream(options),
+        clients=_clients(options),
+        transports=options.transports,
+        window=options.timeout if was_typed("timeout") else None,
+        jobs=options.jobs,
+        shard=options.shard,
+        out=options.out,
+        resume=options.resume,
     )
     with closing(ProgressBar()) as progress:
         result = run(request, progress)
@@ -133,10 +172,30 @@ def command(**given: Any) -> int:
     return announce(decided)
 
 
-def _clients(given: dict[str, Any]) -> list[Client]:
-    specs, name = given["clients"], given["name"]
-    own = [CommandClient(line, name) for line in given["client_commands"]]
-    own += [CommandAgent(line, name, given["transports"]) for line in given["agent_commands"]]
+def _upstream(options: RunOptions) -> Upstream | None:
+    if not names_a_server(options):
+        reason = "is for a server of yours. Add --url URL, --config FILE or -- COMMAND"
+        refuse_typed(["headers", "bearer", "host", "reset"], f"{reason}.")
+        if not options.toolsets:
+            refuse_typed(["tool", "arguments"], f"{reason}, or for a tool of your own, --toolset.")
+        return None
+    names = ("url", "config", "server", "host", "bearer", "ca_file")
+    typed = [(flag_of(name), getattr(options, name)) for name in filter(was_typed, names)]
+    typed += [("--header", header) for header in options.headers]
+    return Upstream(
+        target_from(options),
+        tool=options.tool,
+        tool_arguments=tool_arguments_from(options),
+        reset=reset_from(options),
+        named_by=tuple(word for pair in typed for word in pair),
+        ca_file=options.ca_file and os.path.abspath(options.ca_file),
+    )
+
+
+def _clients(options: RunOptions) -> list[Client]:
+    specs, name = list(options.clients), options.name
+    own = [CommandClient(line, name) for line in options.client_commands]
+    own += [CommandAgent(line, name, options.transports) for line in options.agent_commands]
     if name is not None and len(own) != 1:
         raise InputError("--name needs exactly one --agent-command or --client-command to name.")
     if not specs and not own:

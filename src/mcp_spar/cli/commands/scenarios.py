@@ -2,14 +2,13 @@ import difflib
 import json
 import shutil
 import textwrap
-from typing import Any
 
 import click
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.files import read_text
-from mcp_spar.cli.parsing import WithServerCommand, say
-from mcp_spar.cli.server_options import names_a_server, server_options, target_from
+from mcp_spar.cli.parsing import WithServerCommand, say, with_options
+from mcp_spar.cli.server_options import ServerOptions, names_a_server, server_options, target_from
 from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.scenarios.library import builtin_files, find_all, groups_of
@@ -18,8 +17,14 @@ from mcp_spar.scenarios.model import Scenario, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.scenarios.validation import validate
 from mcp_spar.server.launch import Launch
-from mcp_spar.server.proxy.survey import survey, upstream_of
+from mcp_spar.server.proxy.survey import survey
+from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.server.setup import prepare
+
+
+class ScenariosOptions(ServerOptions):
+    name: str | None
+    as_json: bool
 
 
 @click.command(
@@ -28,7 +33,8 @@ from mcp_spar.server.setup import prepare
 @click.argument("name", required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @server_options
-def command(name: str | None, as_json: bool, **given: Any) -> None:
+@with_options(ScenariosOptions)
+def command(options: ScenariosOptions) -> None:
     """List the built-in scenarios, or a group, or show one scenario's file.
 
     A file of your own is checked first, as `serve` and `run` would check it. If it is
@@ -40,14 +46,14 @@ def command(name: str | None, as_json: bool, **given: Any) -> None:
       mcp-spar scenarios http403 > mine.toml
       mcp-spar scenarios mine.toml --json
     """
-    files = builtin_files()
+    files, name, as_json = builtin_files(), options.name, options.as_json
     paths = list(files.values())  # The group `all` would leave out the slow ones.
     if name:
         paths = [files[name]] if name in files else find_all(name)
     scenarios = [(load_file(path), path) for path in paths]
     if paths == [name]:
-        _check(*scenarios[0], given)
-    elif names_a_server(given):
+        _check(*scenarios[0], options)
+    elif names_a_server(options):
         raise InputError("A server is for checking a scenario file of your own. Name one file.")
     if name in files or paths == [name]:
         as_file = json.dumps(scenarios[0][0].to_json(), indent=2) + "\n"
@@ -74,9 +80,9 @@ def command(name: str | None, as_json: bool, **given: Any) -> None:
             click.echo(f"  {scenario.name}".ljust(left) + f"\n{' ' * left}".join(summary))
 
 
-def _check(scenario: Scenario, path: str, given: dict[str, Any]) -> None:
-    if names_a_server(given):
-        upstream = upstream_of(target_from(given))
+def _check(scenario: Scenario, path: str, options: ScenariosOptions) -> None:
+    if names_a_server(options):
+        upstream = Upstream(target_from(options))
         prepare(scenario, path, Shaping(), check_names(), upstream=upstream)
         if (tools := run_until_signal(survey(upstream))) is None:
             raise InputError("The server would not list its tools. Try `mcp-spar doctor` on it.")

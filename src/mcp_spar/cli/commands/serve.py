@@ -3,30 +3,39 @@ import os
 import signal
 from contextlib import AsyncExitStack, suppress
 from functools import partial
-from typing import Any
+from typing import BinaryIO
 
 import click
+import msgspec
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, Interrupted, WorkError
 from mcp_spar.base.fingerprints import use_key_file
 from mcp_spar.cli.options import (
+    ShapingOptions,
     origin_option,
     shaping_from,
     shaping_options,
     toolset_options_from,
-    upstream_from,
 )
-from mcp_spar.cli.parsing import PORT, WithServerCommand, refuse_typed, repeatable
-from mcp_spar.cli.sign_in import access_from, sign_in_options, with_sign_in
+from mcp_spar.cli.parsing import (
+    PORT,
+    WithServerCommand,
+    refuse_typed,
+    repeatable,
+    with_options,
+)
+from mcp_spar.cli.sign_in import SignInOptions, access_from, sign_in_options, with_sign_in
 from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.process.signals import run_until_signal, stdin_closed
-from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.protocol.jsonrpc import decode, encode
+from mcp_spar.protocol.target import HttpTarget, StdioTarget, header_table
 from mcp_spar.scenarios.actions import action_label, manual_steps
 from mcp_spar.scenarios.model import Scenario, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.log import Log
+from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.server.setup import prepare
 from mcp_spar.server.state import State
 from mcp_spar.server.stdio import StdioTransport, claim_stdout
@@ -44,6 +53,30 @@ _HTTP_ONLY = (
     "bearer_token",
     "as_json",
 )
+
+
+class ServeCommandOptions(ShapingOptions, SignInOptions):
+    scenario: str | None
+    port: int | None
+    host: str | None
+    allow_hosts: tuple[str, ...]
+    allow_origins: tuple[str, ...]
+    tls: bool
+    save_ca: str | None
+    replies: str | None
+    trace: str | None
+    state: str | None
+    control: int | None
+    as_json: bool
+    until_stdin_closes: bool
+    no_control: bool
+    data: str | None
+    upstream_file: BinaryIO | None
+    key_file: str | None
+    unredacted_trace: bool
+    upstream: str | None
+    upstream_headers: tuple[str, ...]
+    words: tuple[str, ...]
 
 
 @click.command("serve", cls=WithServerCommand)
@@ -91,8 +124,20 @@ _HTTP_ONLY = (
 @click.option("--key-file", hidden=True)
 @click.option("--unredacted-trace", is_flag=True, hidden=True)
 @shaping_options
+@click.option(
+    "--upstream",
+    metavar="URL",
+    help="Put the faults in front of this real server. For a stdio one, end with -- COMMAND.",
+)
+@repeatable(
+    "--upstream-header",
+    "upstream_headers",
+    "'NAME: VALUE'",
+    "Add this header for the upstream; repeatable. ${VARIABLE} is filled in.",
+)
 @sign_in_options
-def command(**given: Any) -> None:
+@with_options(ServeCommandOptions)
+def command(options: ServeCommandOptions) -> None:
     """Run a server that answers, refuses or breaks as SCENARIO says.
 
     SCENARIO is a file, or a name from `mcp-spar scenarios`. Without one the server is healthy. It
@@ -106,76 +151,95 @@ def command(**given: Any) -> None:
       mcp-spar serve sse-cut --http 8765 --upstream http://127.0.0.1:3001/mcp
       mcp-spar serve tool-error -- python my_server.py
     """
-    if given["key_file"] is not None:
-        use_key_file(given["key_file"])
-    if given["no_control"] and given["control"] is not None:
+    if options.key_file is not None:
+        use_key_file(options.key_file)
+    if options.no_control and options.control is not None:
         raise InputError("--control and --no-control contradict each other. Give one of them.")
-    if given["port"] is not None:
-        launch = launch_from(given)
+    if options.port is not None:
+        launch = launch_from(options)
         with suppress(Interrupted):
-            run_until_signal(_serve_http(launch, given))
+            run_until_signal(_serve_http(launch, options))
         return
     check_stdio_options()
     stdout = claim_stdout()
     # Writes block, so only the default action ends a server that is stuck in one.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    asyncio.run(_serve_stdio(launch_from(given), given, stdout))
+    asyncio.run(_serve_stdio(launch_from(options), options, stdout))
 
 
 def check_stdio_options() -> None:
     refuse_typed(_HTTP_ONLY, "is for HTTP. Add --http PORT.")
 
 
-def launch_from(given: dict[str, Any]) -> Launch:
+def launch_from(options: ServeCommandOptions) -> Launch:
     """The server that the parsed options of `serve` describe."""
     scenario, source = Scenario(), "scenario"
-    if given["scenario"] is not None:
+    if options.scenario is not None:
         from mcp_spar.scenarios.library import find_one
         from mcp_spar.scenarios.loader import load_file
 
-        source = given["scenario"]
+        source = options.scenario
         scenario = load_file(find_one(source))
-    scenario = with_sign_in(scenario, given).with_tls("trusted" if given["tls"] else None)
+    scenario = with_sign_in(scenario, options).with_tls("trusted" if options.tls else None)
     if scenario.server.tls is None:
         refuse_typed(["save_ca"], "is for HTTPS. Add --tls.")
-    launch = _prepare(given, scenario, source, _shaping(given))
-    return replace(launch, access=access_from(given))
+    launch = _prepare(options, scenario, source, _shaping(options))
+    return replace(launch, access=access_from(options))
 
 
-def _shaping(given: dict[str, Any]) -> Shaping:
-    shaping = shaping_from(given)
-    if given["data"] is not None and given["scenario"] is None and not shaping.toolsets:
+def _upstream(options: ServeCommandOptions) -> Upstream | None:
+    if options.upstream_file is not None:
+        return msgspec.convert(decode(options.upstream_file.read()), Upstream)
+    if options.upstream is not None and options.words:
+        raise InputError("--upstream and -- COMMAND each name an upstream. Give one of them.")
+    if options.upstream is not None:
+        target = HttpTarget(options.upstream, header_table(options.upstream_headers), None, "http")
+        return Upstream(target, tool=options.tool)
+    refuse_typed(["upstream_headers"], "is for an upstream with a URL. Add --upstream URL.")
+    if options.words:
+        return Upstream(StdioTarget(options.words), tool=options.tool)
+    if not options.toolsets:
+        advice = "Add --upstream URL or -- COMMAND, or for a tool of your own, --toolset."
+        refuse_typed(["tool"], f"is for an upstream. {advice}")
+    return None
+
+
+def _shaping(options: ServeCommandOptions) -> Shaping:
+    shaping = shaping_from(options)
+    if options.data is not None and options.scenario is None and not shaping.toolsets:
         return replace(shaping, toolsets=("workbench",))
     return shaping
 
 
-def _prepare(given: dict[str, Any], scenario: Scenario, source: str, shaping: Shaping) -> Launch:
-    if given["replies"]:
-        scenario = replace(scenario, server=replace(scenario.server, replies=given["replies"]))
-    options, upstream = toolset_options_from(given), upstream_from(given)
-    if given["data"] is not None:
-        options["data"] = os.path.abspath(os.path.expanduser(given["data"]))
-    if given["replies"] and given["upstream"]:
+def _prepare(
+    options: ServeCommandOptions, scenario: Scenario, source: str, shaping: Shaping
+) -> Launch:
+    if options.replies:
+        scenario = replace(scenario, server=replace(scenario.server, replies=options.replies))
+    settings, upstream = toolset_options_from(options), _upstream(options)
+    if options.data is not None:
+        settings["data"] = os.path.abspath(os.path.expanduser(options.data))
+    if options.replies and options.upstream:
         raise InputError("An upstream with a URL chooses the form of its replies. Drop --replies.")
-    launch = prepare(scenario, source, shaping, check_names(), options, (), upstream)
+    launch = prepare(scenario, source, shaping, check_names(), settings, (), upstream)
     launch.check_alone()
     return launch
 
 
-def _trace_for(launch: Launch, given: dict[str, Any]) -> Trace:
-    if given["trace"] is None and "probe" in launch.scenario.toolset_names:
+def _trace_for(launch: Launch, options: ServeCommandOptions) -> Trace:
+    if options.trace is None and "probe" in launch.scenario.toolset_names:
         from mcp_spar.toolsets.probe_files import default_trace
 
         path = default_trace()
         click.echo(f"The probe toolset is tracing to {path}", err=True)
         return Trace(path)
-    return Trace(given["trace"], redacted=not given["unredacted_trace"])
+    return Trace(options.trace, redacted=not options.unredacted_trace)
 
 
-def _note_idle_rules(launch: Launch, given: dict[str, Any]) -> None:
+def _note_idle_rules(launch: Launch, options: ServeCommandOptions) -> None:
     named = {name for rule in launch.scenario.rules for name in as_tuple(rule.when.tool)}
     ours = sorted(name for name in named if name.startswith("hello_"))
-    if launch.upstream is not None and given["tool"] is None and given["state"] is None and ours:
+    if launch.upstream is not None and options.tool is None and options.state is None and ours:
         click.echo(
             f"The rules select {ours[0]}. For a tool of the upstream's, add --tool NAME.", err=True
         )
@@ -193,15 +257,15 @@ def _manual_step_notes(scenario: Scenario, page: str | None) -> list[str]:
     return [f"{failure}, which serve does not take by itself. {advice}"]
 
 
-async def _serve_stdio(launch: Launch, given: dict[str, Any], stdout: int) -> None:
-    server = launch.build("stdio", _trace_for(launch, given), State(given["state"]), Log())
+async def _serve_stdio(launch: Launch, options: ServeCommandOptions, stdout: int) -> None:
+    server = launch.build("stdio", _trace_for(launch, options), State(options.state), Log())
     # The runner takes such steps through the state file, if stdio can carry them.
-    if given["state"] is None or launch.scenario.why_not_run_on("stdio"):
+    if options.state is None or launch.scenario.why_not_run_on("stdio"):
         for note in _manual_step_notes(launch.scenario, None):
             click.echo(note, err=True)
-    _note_idle_rules(launch, given)
+    _note_idle_rules(launch, options)
     transport, status = StdioTransport(server, stdout), 0
-    if launch.upstream is None or launch.upstream.url:
+    if launch.upstream is None or launch.upstream.is_remote:
         await transport.serve()
     else:
         from mcp_spar.server.proxy.stdio import serve_stdio
@@ -210,31 +274,35 @@ async def _serve_stdio(launch: Launch, given: dict[str, Any], stdout: int) -> No
             click.echo(f"mcp-spar: {problem}", err=True)
             status = WorkError.exit_status
     await server.close()
+    if launch.upstream is not None and not launch.upstream.is_remote and not launch.upstream.mark:
+        from mcp_spar.process.cleanup import shared_cleanup
+
+        shared_cleanup().finish()
     os._exit(status)  # A reader thread may be blocked on stdin, and nothing is left to save.
 
 
-def _saved_authority(given: dict[str, Any], stack: AsyncExitStack) -> str:
+def _saved_authority(options: ServeCommandOptions, stack: AsyncExitStack) -> str:
     from pathlib import Path
 
     from mcp_spar.process.cleanup import scratch_folder
     from mcp_spar.server.http.tls import save_authority
 
-    path = given["save_ca"] or stack.enter_context(scratch_folder()) / "ca.pem"
+    path = options.save_ca or stack.enter_context(scratch_folder()) / "ca.pem"
     save_authority(Path(path))
     return os.path.abspath(path)
 
 
-async def _serve_http(launch: Launch, given: dict[str, Any]) -> None:
+async def _serve_http(launch: Launch, options: ServeCommandOptions) -> None:
     from mcp_spar.server.http.listener import Address
     from mcp_spar.server.http.old_sse import STREAM_PATH
 
     address = Address(
-        port=given["port"],
-        host=given["host"] or "127.0.0.1",
-        allow_hosts=given["allow_hosts"],
-        allow_origins=given["allow_origins"],
+        port=options.port or 0,
+        host=options.host or "127.0.0.1",
+        allow_hosts=options.allow_hosts,
+        allow_origins=options.allow_origins,
     )
-    trace, state = _trace_for(launch, given), State(given["state"])
+    trace, state = _trace_for(launch, options), State(options.state)
     async with AsyncExitStack() as stack:
         listener = await stack.enter_async_context(launch.listening(trace, address, state, Log()))
         served = launch.scenario.name or "a healthy server"
@@ -243,18 +311,18 @@ async def _serve_http(launch: Launch, given: dict[str, Any]) -> None:
         notes = [f"Serving {served}. Ctrl-C ends it."]
         page = None
         if launch.scenario.server.tls:
-            notes.append(f"A client must trust the authority in {_saved_authority(given, stack)}")
-        if not given["no_control"]:
+            notes.append(f"A client must trust the authority in {_saved_authority(options, stack)}")
+        if not options.no_control:
             from mcp_spar.server.control.api import controls
             from mcp_spar.server.control.controller import Controller
 
             controller = Controller(
-                listener, launch, partial(_prepare, given), _shaping(given), given["scenario"]
+                listener, launch, partial(_prepare, options), _shaping(options), options.scenario
             )
-            page = await stack.enter_async_context(controls(controller, given["control"] or 0))
+            page = await stack.enter_async_context(controls(controller, options.control or 0))
             notes.append(f"Live traffic and controls: {page}")
         notes += _manual_step_notes(launch.scenario, page)
-        _note_idle_rules(launch, given)
+        _note_idle_rules(launch, options)
         # Before the URL, so that whoever has read that finds these too.
         click.echo("\n".join(notes), err=True)
         addresses = {
@@ -264,5 +332,5 @@ async def _serve_http(launch: Launch, given: dict[str, Any]) -> None:
             "api": page and f"{page}api",
             "pid": os.getpid(),
         }
-        click.echo(encode(addresses).decode() if given["as_json"] else listener.url)
-        await (stdin_closed() if given["until_stdin_closes"] else asyncio.Future())
+        click.echo(encode(addresses).decode() if options.as_json else listener.url)
+        await (stdin_closed() if options.until_stdin_closes else asyncio.Future())

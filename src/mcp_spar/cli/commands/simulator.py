@@ -5,8 +5,8 @@ import click
 
 from mcp_spar.base.errors import Interrupted
 from mcp_spar.cli.parsing import PORT
+from mcp_spar.labs.simulator.modes import DEFAULT_SECONDS, MODES, Mode
 from mcp_spar.process.signals import run_until_signal, stdin_closed
-from mcp_spar.simulator.modes import DEFAULT_SECONDS, MODES, Mode
 
 
 @click.command("simulator")
@@ -53,10 +53,10 @@ def command(
 async def _serve(
     host: str, number: int, db: str | None, mode: Mode, until_stdin_closes: bool
 ) -> None:
+    from mcp_spar.labs.simulator.api import Simulator
+    from mcp_spar.labs.simulator.storage import Storage
     from mcp_spar.server.http.port import Port
     from mcp_spar.server.log import Log
-    from mcp_spar.simulator.api import Simulator
-    from mcp_spar.simulator.storage import Storage
 
     with closing(Log()) as log, closing(Storage(db)) as storage:
         simulator = Simulator(storage, mode, log.line)

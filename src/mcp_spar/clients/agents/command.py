@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from mcp_spar.clients.base import Answer, ConversationSetup, Driver
+from mcp_spar.clients.answer import Answer
+from mcp_spar.clients.base import ConversationSetup, Driver
 from mcp_spar.clients.hosts.session import HostSetup
 from mcp_spar.clients.lines import CommandClient
 from mcp_spar.process.child import trusting
@@ -39,7 +40,7 @@ class CommandAgent(CommandClient):
                 "server's command is a JSON list in MCP_SPAR_COMMAND."
             )
             return f"{problem}\n{advice}" if "never contacted" in problem else problem
-        if answers[0].details.get("asked_model") is False:
+        if answers[0].asked_model is False:
             return (
                 f"{self.name} never asked the scripted model anything, even with a healthy server. "
                 "Its model's address must come from OPENAI_BASE_URL, ANTHROPIC_BASE_URL or "

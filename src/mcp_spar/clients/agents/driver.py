@@ -4,7 +4,8 @@ import re
 
 from mcp_spar.clients.agents.offers import AgentAnswerReader
 from mcp_spar.clients.agents.session import AgentSession
-from mcp_spar.clients.base import UNSUPPORTED, Answer, ClientUnusable, Driver, Ending
+from mcp_spar.clients.answer import UNSUPPORTED, Answer, Ending
+from mcp_spar.clients.base import ClientUnusable, Driver
 from mcp_spar.clients.hosts import naming
 from mcp_spar.clients.hosts.dialogue import Dialogue, TurnEnded
 from mcp_spar.clients.hosts.driver import NEXT_MESSAGE
@@ -86,8 +87,8 @@ class AgentDriver(Driver):
             answer, (failure, ending) = self._answers.listing([]), await self._end()
             if failure or request is None:
                 answer.outcome, answer.told_user = "error", failure or self._session.last_output
-                answer.details |= {"run_ended": True, **ending.details}
-            answer.details["asked_model"] = request is not None
+                answer.run_ended, answer.crash = True, ending.details
+            answer.asked_model = request is not None
             return answer
         return self._answers.listing(self._dialogue.request.tools)
 
@@ -127,13 +128,13 @@ class AgentDriver(Driver):
         if (tool := self._answers.matched(self._dialogue.request.tools).get(name)) is None:
             return self._answers.not_offered()
         each = op.get("each") or [op["arguments"]] * count
-        results = await self._ask([ToolCall(tool.name, given, tool.namespace) for given in each])
+        results = await self._ask([ToolCall(tool.name, asked, tool.namespace) for asked in each])
         answers = [
             self._answers.call(CallEvent("", "error" if result.is_error else "result"), result)
             for result in results or [Part("")] * count
         ]
         answer = Answer(outcome="result", answers=answers) if count > 1 else answers[0]
-        answer.details["called_as"] = naming.full_name(tool)
+        answer.called_as = naming.full_name(tool)
         return answer
 
     async def _ask(self, calls: list[ToolCall]) -> list[Part]:
@@ -152,7 +153,7 @@ class AgentDriver(Driver):
             )
         quiet_end = "The agent ended with code 0, and had not told its model."
         told_user = failure or f"{quiet_end} {self._session.last_output}".strip()
-        return Answer(outcome="crash", told_user=told_user, details=ending.details)
+        return Answer(outcome="crash", told_user=told_user, crash=ending.details)
 
     async def _end(self) -> tuple[str | None, Ending]:
         """A failure belongs to the step in hand, so it is taken out of the ending."""

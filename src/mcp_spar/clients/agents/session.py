@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from mcp_spar.clients.base import Ending, crash_details
+from mcp_spar.clients.answer import Crash, Ending
 from mcp_spar.clients.hosts.session import HostEnded, HostSession, HostSetup
 from mcp_spar.process.activity import wait_patiently
 from mcp_spar.process.child import Child
@@ -53,12 +53,12 @@ class AgentSession(HostSession):
     def _ending(self, left: bool, exit_code: int | None) -> Ending:
         assert self.child is not None
         failure = self.failure if left else None
-        details = {**crash_details(exit_code, self.child.stderr.text), "ended": self.way_of_ending}
+        crash = Crash.of_process(exit_code, self.child.stderr.text, self.way_of_ending)
         return Ending(
             exit_code=exit_code,
             stopped=not left,
             crash=failure,
-            details=details if failure else {},
+            details=crash if failure else None,
             stderr=self.child.stderr.text + self.other_output.text.strip(),
             orphans=self.child.orphans,
         )

@@ -27,7 +27,7 @@ class GoBuilder(AdapterBuilder):
 
     def project(self) -> AdapterProject:
         files = self.source_files(f"{self.package} v{VERSION}", f"{self.package} v{self.version}")
-        tags = " -tags=no_sign_in" * self.is_before(*_FIRST_WITH_SIGN_IN)
+        tags = " -tags=no_sign_in" if self.is_before(*_FIRST_WITH_SIGN_IN) else ""
         build = f"go -C {self.name} build -mod=mod{tags}"
         return AdapterProject(files, [build], [f"{self.name}/adapter"])
 

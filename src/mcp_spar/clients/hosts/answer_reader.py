@@ -2,11 +2,12 @@
 
 from collections import Counter
 
-from mcp_spar.clients.base import Answer, ConversationSetup
+from mcp_spar.clients.answer import Answer, ModelContext
+from mcp_spar.clients.base import ConversationSetup
 from mcp_spar.clients.hosts import naming, saved_files
 from mcp_spar.clients.hosts.dialogue import Dialogue
 from mcp_spar.clients.hosts.session import CallEvent, HostSession
-from mcp_spar.model_apis.media import describe_attachment
+from mcp_spar.model_apis.media import Attachment
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.parts import OfferedTool, Part, as_json
 
@@ -35,38 +36,31 @@ class AnswerReader:
         lines = [f"{naming.full_name(tool)}: {tool.description}" for tool in offered.values()]
         # Codex's code mode repeats the instructions in the description of every tool.
         texts = [*(Part(tool.description) for tool in offers[:1]), *self._dialogue.request.parts]
-        details = {
-            "api": self._dialogue.api,
-            "tool_count": len(self._dialogue.request.tools),
-            "offered": {
-                name: _offer(t, copies[naming.full_name(t)]) for name, t in offered.items()
-            },
-            "instructions": naming.around_instructions(texts, instructions),
-            "context": self._context(offered, instructions),
-        }
         return Answer(
             outcome="error" if failed else "result",
             seen="\n\n".join([*self._about_server(), *lines]),
             tools=[name for name, t in offered.items() for _ in range(copies[naming.full_name(t)])],
             told_user=self.told_user(),
-            details=details,
+            api=self._dialogue.api,
+            tool_count=len(self._dialogue.request.tools),
+            offered={name: _offer(t, copies[naming.full_name(t)]) for name, t in offered.items()},
+            instructions=naming.around_instructions(texts, instructions),
+            context=self._context(offered, instructions),
         )
 
     def call(self, report: CallEvent, result: Part) -> Answer:
         # An API whose results hold only text gets attachments in a message of their own.
         parts = [result, *(part for part in self._dialogue.other_parts if part.has_media)]
-        details: Json = {"api": self._dialogue.api}
-        if attachments := [found for part in parts for found in part.attachments]:
-            details["attachments"] = [describe_attachment(*found) for found in attachments]
-        if files := saved_files.named_in(result.text, self._conversation.folder):
-            sent = self._conversation.server_offer().last_result
-            details["files"] = [saved_files.describe(path, sent) for path in files]
+        files = saved_files.named_in(result.text, self._conversation.folder)
+        sent = self._conversation.server_offer().last_result if files else {}
         return Answer(
             outcome=report.outcome,
             seen="\n".join([*(part.text for part in parts), *self._about_server()]),
             error_flag=result.is_error,
             told_user=self.told_user(report.shown),
-            details=details,
+            api=self._dialogue.api,
+            attachments=[Attachment.of(*found) for part in parts for found in part.attachments],
+            files=[saved_files.describe(path, sent) for path in files],
         )
 
     def not_offered(self) -> Answer:
@@ -76,18 +70,14 @@ class AnswerReader:
     def told_user(self, shown: str = "") -> str:
         return "\n".join(filter(None, [shown, *self._session.take_notices()]))
 
-    def _context(self, offered: dict[str, OfferedTool], instructions: str) -> Json:
+    def _context(self, offered: dict[str, OfferedTool], instructions: str) -> ModelContext:
         """What the first request said of the server, with its size then and once all is loaded."""
         first = self._dialogue.first_request or self._dialogue.request
         text = naming.lines_about_server(first.parts, instructions)
         declared = {naming.full_name(tool) for tool in first.tools}
         at_once = {name: t for name, t in offered.items() if naming.full_name(t) in declared}
-        return {
-            "text": text,
-            "at_once": list(at_once),
-            "up_front": len(text) + _characters(list(at_once.values())),
-            "loaded": len(text) + _characters(list(offered.values())),
-        }
+        sizes = [len(text) + _characters([*tools.values()]) for tools in (at_once, offered)]
+        return ModelContext(text, list(at_once), *sizes)
 
     def _about_server(self) -> list[str]:
         return naming.about_server(

@@ -9,16 +9,8 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from mcp_spar.clients.base import (
-    UNSUPPORTED,
-    Answer,
-    Client,
-    ClientUnusable,
-    ConversationSetup,
-    Driver,
-    Ending,
-    crash_details,
-)
+from mcp_spar.clients.answer import UNSUPPORTED, Answer, Crash, Ending
+from mcp_spar.clients.base import Client, ClientUnusable, ConversationSetup, Driver
 from mcp_spar.clients.hosts import naming
 from mcp_spar.clients.hosts.answer_reader import AnswerReader
 from mcp_spar.clients.hosts.dialogue import Dialogue, TurnEnded
@@ -114,8 +106,8 @@ class HostDriver(Driver):
             if kind == "connect":
                 raise self._unusable(f"{problem} before it asked the model anything") from None
             told_user = f"The host {problem}. {self._recent_output()}"
-            details = crash_details(child.exit_code, self._session.recent_output)
-            return Answer(outcome="crash", told_user=told_user, details=details)
+            crash = Crash.of_process(child.exit_code, self._session.recent_output)
+            return Answer(outcome="crash", told_user=told_user, crash=crash)
         finally:
             self._awaited = 0
             if self._started:
@@ -153,7 +145,7 @@ class HostDriver(Driver):
         except ClientUnusable as error:
             raise self._unusable(f"could not be started. {error}") from None
         self._opening = answer = await self._listing()
-        answer.details["mode"] = self._session.mode
+        answer.mode = self._session.mode
         return answer
 
     async def _take(self, kind: str, op: Json) -> Answer:
@@ -204,7 +196,7 @@ class HostDriver(Driver):
         calls = tool_access.calls(tool, op.get("each") or [op["arguments"]] * count)
         answers = await self._make(calls, count, op.get("after"))
         answer = Answer(outcome="result", answers=answers) if count > 1 else answers[0]
-        answer.details["called_as"] = naming.full_name(tool)
+        answer.called_as = naming.full_name(tool)
         return answer
 
     async def _make(

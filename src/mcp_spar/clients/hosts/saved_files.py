@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from mcp_spar.clients.answer import SavedFile
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode
 from mcp_spar.scripted_model.parts import as_json, objects
 
@@ -22,18 +23,13 @@ def named_in(text: str, folder: Path) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def describe(path: Path, result: Json) -> Json:
-    """`whole` says whether the file holds `result`. If it does not, its `text` is kept."""
-    data = path.read_bytes()
-    facts: Json = {"path": str(path), "size": len(data), "sha256": hashlib.sha256(data).hexdigest()}
-    try:
+def describe(path: Path, result: Json) -> SavedFile:
+    data, text = path.read_bytes(), None
+    with suppress(UnicodeDecodeError):
         text = data.decode()
-    except UnicodeDecodeError:
-        return {**facts, "whole": False}
-    return (
-        {**facts, "whole": True}
-        if _holds(text, result)
-        else {**facts, "whole": False, "text": text}
+    whole = text is not None and _holds(text, result)
+    return SavedFile(
+        str(path), len(data), hashlib.sha256(data).hexdigest(), whole, None if whole else text
     )
 
 

@@ -8,9 +8,9 @@ import shutil
 from collections.abc import Sequence
 
 from mcp_spar.base import system
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.find_program import search
-from mcp_spar.host_configs.model import Command
+from mcp_spar.protocol.target import StdioTarget
 
 _SHELLS = ("sh", "bash", "zsh", "fish", "dash", "cmd", "powershell", "pwsh", "wsl", "ssh")
 _LAUNCHERS = ("npx", "uvx", "uv", "node", "python", "python3", "docker", "bunx", "cmd", "deno")
@@ -23,7 +23,7 @@ _DOCKER_LONG = {"--interactive": "i", "--tty": "t", "--detach": "d"}
 _UNESCAPED = {"\t": "\\t", "\b": "\\b", "\n": "\\n", "\r": "\\r", "\f": "\\f"}
 
 
-def check(draft: Draft) -> None:
+def check(draft: ExaminedServer) -> None:
     _control_characters(draft)
     if draft.words:
         _whole_line(draft)
@@ -52,7 +52,7 @@ def split_line(line: str) -> list[str]:
         return line.split()
 
 
-def _as_written(draft: Draft) -> str:
+def _as_written(draft: ExaminedServer) -> str:
     words = draft.quoter.entry(draft.words)
     show = json.JSONEncoder(ensure_ascii=False).encode
     if draft.host.command_array or not draft.is_from_file:
@@ -60,7 +60,7 @@ def _as_written(draft: Draft) -> str:
     return f"`command` {show(words[0])} with `args` {show(words[1:])}"
 
 
-def _control_characters(draft: Draft) -> None:
+def _control_characters(draft: ExaminedServer) -> None:
     for field, text, put in draft.texts():
         escapes = [escape for control, escape in _UNESCAPED.items() if control in text]
         is_path = field in ("command", "command[0]", "cwd", "envFile") or re.fullmatch(
@@ -77,17 +77,17 @@ def _control_characters(draft: Draft) -> None:
             draft.corrected(message, f"Double each backslash, or use forward slashes{quotes}.")
 
 
-def _exists(draft: Draft, word: str) -> bool:
+def _exists(draft: ExaminedServer, word: str) -> bool:
     target = draft.target()
-    folder = target.cwd if isinstance(target, Command) else None
+    folder = target.cwd if isinstance(target, StdioTarget) else None
     path = os.path.expanduser(word) if "\0" not in word else ""
     return os.path.exists(os.path.join(folder or "", path)) or bool(shutil.which(path))
 
 
-def _whole_line(draft: Draft) -> None:
+def _whole_line(draft: ExaminedServer) -> None:
     line, *rest = draft.words
     target = draft.target()
-    if not isinstance(target, Command) or _exists(draft, target.words[0]):
+    if not isinstance(target, StdioTarget) or _exists(draft, target.command[0]):
         return
     words, assigned = split_line(line), {}
     # An unquoted path with spaces may come first.
@@ -122,7 +122,7 @@ def _whole_line(draft: Draft) -> None:
     draft.needs_a_shell(message, f"{fix}.")
 
 
-def _joined_arguments(draft: Draft) -> None:
+def _joined_arguments(draft: ExaminedServer) -> None:
     words = draft.words
     if runs_a_shell(words):
         return
@@ -150,14 +150,14 @@ def _joined_arguments(draft: Draft) -> None:
         draft.corrected(message, f"Give each its own item: {_as_written(draft)}.")
 
 
-def _shell_operators(draft: Draft, words: list[str]) -> None:
+def _shell_operators(draft: ExaminedServer, words: list[str]) -> None:
     operator = next((word for word in words if word in _OPERATORS), None)
     if operator and not runs_a_shell(words):
         message = f"The command line has `{operator}`, but no shell is there to act on it."
         draft.fail("config", message, "Put the line in a script, and name that script here.")
 
 
-def _cmd(draft: Draft) -> None:
+def _cmd(draft: ExaminedServer) -> None:
     program, *rest = draft.words
     name = program_name(program)
     if name == "cmd" and rest and rest[0].upper() in ("C:/", "C:\\", "C:"):
@@ -176,7 +176,7 @@ def _cmd(draft: Draft) -> None:
         draft.corrected(message, "Start it with `cmd /c`, or give `node` the script.", "warning")
 
 
-def _docker(draft: Draft) -> None:
+def _docker(draft: ExaminedServer) -> None:
     words = draft.words
     if program_name(words[0]) not in ("docker", "podman", "nerdctl") or "compose" in words[:3]:
         return

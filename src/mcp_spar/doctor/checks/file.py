@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from mcp_spar.base.text import some_of
-from mcp_spar.doctor.draft import Draft
-from mcp_spar.doctor.findings import DoctorFinding, Severity
+from mcp_spar.doctor.draft import ExaminedServer
+from mcp_spar.doctor.findings import Diagnosis, Severity
 from mcp_spar.host_configs import places
 from mcp_spar.host_configs.config import Config
 from mcp_spar.host_configs.quirks import KINDS, Quirk
@@ -15,7 +15,7 @@ _HOST_DEPENDENT = ("bom", "utf-16", "not-utf-8", "comment", "trailing-comma")
 _WHOLE_FILE = ("bom", "utf-16")
 
 
-def check(config: Config, drafts: Sequence[Draft]) -> Iterator[DoctorFinding]:
+def check(config: Config, drafts: Sequence[ExaminedServer]) -> Iterator[Diagnosis]:
     by_kind: dict[str, list[Quirk]] = {}
     for quirk in config.document.quirks:
         by_kind.setdefault(quirk.kind, []).append(quirk)
@@ -30,20 +30,18 @@ def check(config: Config, drafts: Sequence[Draft]) -> Iterator[DoctorFinding]:
     host = config.host
     if problem := config.document.unreadable:
         message = f"The file is not valid {(config.document.format or '').upper()} at {problem}."
-        yield DoctorFinding(
-            "config", "error", message, "Correct that place, and run the doctor again."
-        )
+        yield Diagnosis("config", "error", message, "Correct that place, and run the doctor again.")
     elif not config.entries:
         message = f"The file has no servers under `{'.'.join(host.keys[0])}`."
         fix = "Check that this is the right file. `mcp-spar config HOST` prints a sample entry."
-        yield DoctorFinding("config", "warning", message, fix)
+        yield Diagnosis("config", "warning", message, fix)
     elif places.is_unread(config.path, host):
         right = " or ".join(map(str, places.paths_of(host, config.entries[0].project)))
         message = f"{host.title} does not read servers from this file, and does not say so."
-        yield DoctorFinding("config", "error", message, f"Move them to {right}.")
+        yield Diagnosis("config", "error", message, f"Move them to {right}.")
 
 
-def check_key(draft: Draft) -> None:
+def check_key(draft: ExaminedServer) -> None:
     if not draft.entry.misplaced:
         return
     under, right = draft.entry.under, draft.host.keys[0]
@@ -63,7 +61,7 @@ def check_key(draft: Draft) -> None:
     draft.corrected(message, f"This file needs it directly under `{'.'.join(right)}`.")
 
 
-def _quirk_finding(config: Config, quirks: list[Quirk]) -> DoctorFinding:
+def _quirk_finding(config: Config, quirks: list[Quirk]) -> Diagnosis:
     first, host = quirks[0], config.host
     what, fix = KINDS[first.kind]
     if first.kind in _WHOLE_FILE or "-for-" in first.kind:
@@ -79,4 +77,4 @@ def _quirk_finding(config: Config, quirks: list[Quirk]) -> DoctorFinding:
         effect = f"Some hosts refuse such a file; whether {host.title} does is not verified"
     else:
         severity, effect = "error", f"That makes {host.title} refuse the file, with all its servers"
-    return DoctorFinding("config", severity, f"{found}. {effect}.", fix)
+    return Diagnosis("config", severity, f"{found}. {effect}.", fix)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from mcp_spar.base import system
 from mcp_spar.doctor.checks.command_line import program_name, runs_a_shell
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.host_configs import places, variables
-from mcp_spar.host_configs.model import Command
+from mcp_spar.protocol.target import StdioTarget
 
 _TILDE = re.compile(r"^(--?[\w-]+=)?~(?=$|[/\\])")
 _INTERPRETER = re.compile(
@@ -21,7 +21,7 @@ _FOLDER_FLAGS = ("--directory", "--cwd")
 _NO_SCRIPT = ("-m", "-c", "-e", "--eval", "x", "tool")
 
 
-def check(draft: Draft) -> None:
+def check(draft: ExaminedServer) -> None:
     if not draft.words:
         return
     _tildes(draft)
@@ -35,7 +35,7 @@ def is_windows_path(word: str) -> bool:
     return not system.WINDOWS and bool(re.match(r"[A-Za-z]:[\\/]|\\\\", word))
 
 
-def found_elsewhere(draft: Draft, relative: str) -> str | None:
+def found_elsewhere(draft: ExaminedServer, relative: str) -> str | None:
     """Where a relative path does exist, among the folders that the user may have had in mind."""
     folders = [draft.fields.get("cwd"), draft.config.path.parent, draft.entry.project, Path.home()]
     paths = (os.path.join(f, relative) for f in folders if isinstance(f, str | Path))
@@ -56,7 +56,7 @@ def near_miss(path: str) -> str:
     return "" if missing == Path(path) else f" There is no folder {missing}."
 
 
-def _tildes(draft: Draft) -> None:
+def _tildes(draft: ExaminedServer) -> None:
     shell = runs_a_shell(draft.words)
     for field, text, put in draft.texts():
         is_env = field.startswith(f"{draft.host.env_key}.")
@@ -72,9 +72,9 @@ def _tildes(draft: Draft) -> None:
         draft.needs_a_shell(message, fix, "error" if sure else "warning")
 
 
-def _working_folder(draft: Draft) -> None:
+def _working_folder(draft: ExaminedServer) -> None:
     target = draft.target()
-    if not isinstance(target, Command) or not target.cwd or os.path.isdir(target.cwd):
+    if not isinstance(target, StdioTarget) or not target.cwd or os.path.isdir(target.cwd):
         return
     if "cwd" not in draft.fields:
         draft.skip(f"Not tried: its project's folder, {target.cwd}, is gone.")
@@ -86,7 +86,7 @@ def _working_folder(draft: Draft) -> None:
     draft.fail("launch", message, "Correct `cwd`, or remove it.")
 
 
-def _env_file(draft: Draft) -> None:
+def _env_file(draft: ExaminedServer) -> None:
     name = draft.fields.get("envFile")
     if isinstance(name, str) and "envFile" in draft.host.entry_keys:
         project = draft.entry.project
@@ -97,11 +97,13 @@ def _env_file(draft: Draft) -> None:
             draft.find("config", "error", message, "Create the file, or correct its path.")
 
 
-def _script(draft: Draft) -> None:
+def _script(draft: ExaminedServer) -> None:
     target = draft.target()
-    if not isinstance(target, Command) or not _INTERPRETER.fullmatch(program_name(target.words[0])):
+    if not isinstance(target, StdioTarget) or not _INTERPRETER.fullmatch(
+        program_name(target.command[0])
+    ):
         return
-    words, folder = target.words, target.cwd or ""
+    words, folder = target.command, target.cwd or ""
     for index, word in enumerate(words[1:], 1):
         if word in _NO_SCRIPT or runs_a_shell(words):
             return
@@ -116,7 +118,7 @@ def _script(draft: Draft) -> None:
             return  # It names something else to run, whose arguments these are.
 
 
-def _present(draft: Draft, index: int, word: str, folder: str, kind: str) -> str | None:
+def _present(draft: ExaminedServer, index: int, word: str, folder: str, kind: str) -> str | None:
     """The path that works for this argument, after correcting the entry if need be."""
     path = os.path.normpath(os.path.join(folder, word))
     is_relative = not os.path.isabs(word)

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from mcp_spar.base import system
 from mcp_spar.doctor.checks.command_line import program_name, runs_a_shell
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.quoting import TABLES
 from mcp_spar.host_configs import variables
 from mcp_spar.host_configs.config import URL_KEYS
@@ -20,7 +20,7 @@ _FOLDERS = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "PWD")
 _SAMPLE = re.compile(r"(?i)(^|[ =])(<hidden>|<your[-_ ][\w -]+>|your[-_][\w-]+[-_]here)$")
 
 
-def check(draft: Draft) -> None:
+def check(draft: ExaminedServer) -> None:
     # A shell expands its own arguments, and mcp-remote the variables in its headers.
     expands_itself = runs_a_shell(draft.words) or any("mcp-remote" in w for w in draft.words)
     named = draft.fields.get("bearer_token_env_var")
@@ -67,9 +67,9 @@ def _shown(found: Placeholder) -> str:
 
 
 def _foreign(
-    draft: Draft, field: str, text: str, found: Placeholder, put: Callable[[str], None]
+    draft: ExaminedServer, field: str, text: str, found: Placeholder, put: Callable[[str], None]
 ) -> str:
-    if found.style == "percent" and system.WINDOWS and draft.host.name == "gemini-cli":
+    if found.style == "percent" and system.WINDOWS and draft.host.expands_percent:
         return text
     verb, so = "does not expand", ", so"
     if not draft.host.styles_verified:
@@ -96,7 +96,7 @@ def _foreign(
     return text
 
 
-def _forwarded(draft: Draft, field: str, text: str, found: Placeholder) -> str | None:
+def _forwarded(draft: ExaminedServer, field: str, text: str, found: Placeholder) -> str | None:
     """Codex has keys that name a variable, in place of placeholders."""
     table, _, name = field.partition(".")
     fields, variable = draft.fields, found.name
@@ -123,7 +123,7 @@ def _forwarded(draft: Draft, field: str, text: str, found: Placeholder) -> str |
     return fix
 
 
-def _input(draft: Draft, field: str, found: Placeholder) -> None:
+def _input(draft: ExaminedServer, field: str, found: Placeholder) -> None:
     kind, _, name = found.name.partition(":")
     top = draft.config.document.value
     ids = [at(item, "id") for item in list_at(at(top, "mcp") or top, "inputs")]
@@ -135,7 +135,7 @@ def _input(draft: Draft, field: str, found: Placeholder) -> None:
     _stop_if_needed(draft, field)
 
 
-def _unset(draft: Draft, field: str, found: Placeholder) -> None:
+def _unset(draft: ExaminedServer, field: str, found: Placeholder) -> None:
     if "file" in found.style:
         message = f"`{field}` uses {found.text}, and that file cannot be read."
         draft.find("config", "error", message, "Create the file, or correct its path.")
@@ -149,7 +149,7 @@ def _unset(draft: Draft, field: str, found: Placeholder) -> None:
     _stop_if_needed(draft, field)
 
 
-def _token_variable(draft: Draft, named: str) -> None:
+def _token_variable(draft: ExaminedServer, named: str) -> None:
     fix = f"Put the token in a variable where {draft.title} starts, and give that name here."
     if re.fullmatch(r"[A-Z_][A-Z0-9_]*", named):
         message = f"`bearer_token_env_var` names {named}, which is not set here."
@@ -160,7 +160,7 @@ def _token_variable(draft: Draft, named: str) -> None:
     draft.lacks.append("the token")
 
 
-def _stop_if_needed(draft: Draft, field: str) -> None:
+def _stop_if_needed(draft: ExaminedServer, field: str) -> None:
     """Skips the launch if the program's name or the URL has a placeholder with no value."""
     if draft.lacks and field in ("command", "command[0]", "cwd", *URL_KEYS):
         draft.skip(f"Not tried, for want of {draft.lacks[-1]}.")

@@ -5,18 +5,18 @@ from pathlib import Path
 
 from mcp_spar.base import system
 from mcp_spar.doctor.checks.paths import found_elsewhere, is_windows_path, near_miss
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.find_program import OWN_FOLDER, search, which
-from mcp_spar.host_configs.model import Command
+from mcp_spar.protocol.target import StdioTarget
 
 _COMES_WITH = {"npx": "Node.js", "node": "Node.js", "uvx": "uv", "bunx": "Bun", "docker": "Docker"}
 
 
-def check(draft: Draft) -> None:
+def check(draft: ExaminedServer) -> None:
     target = draft.target()
-    if not isinstance(target, Command):
+    if not isinstance(target, StdioTarget):
         return
-    program = target.words[0]
+    program = target.command[0]
     if "\0" in program or is_windows_path(program) or (program == "cmd" and not system.WINDOWS):
         message = f"The program {program} was not found: it is for Windows, and this system is not."
         draft.fail("launch", message, "Correct the command, or run the doctor on that machine.")
@@ -26,9 +26,9 @@ def check(draft: Draft) -> None:
         _interpreter(draft, found)
 
 
-def _by_name(draft: Draft, target: Command, name: str) -> str | None:
+def _by_name(draft: ExaminedServer, target: StdioTarget, name: str) -> str | None:
     in_shell, sets_path = which(name, None), "PATH" in draft.fields.get(draft.host.env_key, {})
-    if found := which(name, target.env.get("PATH", os.defpath)):
+    if found := which(name, target.environment().get("PATH", os.defpath)):
         if sets_path or not in_shell or os.path.samefile(found, in_shell):
             return found
         # A desktop host's PATH is our guess. It must not start a copy that the user has shut out.
@@ -65,7 +65,7 @@ def _by_name(draft: Draft, target: Command, name: str) -> str | None:
     return found
 
 
-def _by_path(draft: Draft, target: Command, program: str) -> str | None:
+def _by_path(draft: ExaminedServer, target: StdioTarget, program: str) -> str | None:
     path = os.path.normpath(os.path.join(target.cwd or "", program))
     if os.path.isdir(path):
         draft.fail("launch", f"{path} is a folder.", "Name the program or script inside it.")
@@ -90,7 +90,7 @@ def _by_path(draft: Draft, target: Command, program: str) -> str | None:
     return None
 
 
-def _interpreter(draft: Draft, program: str) -> None:
+def _interpreter(draft: ExaminedServer, program: str) -> None:
     """A script's first line names a second program, which has to be found as well."""
     try:
         with open(program, "rb") as file:
@@ -100,7 +100,7 @@ def _interpreter(draft: Draft, program: str) -> None:
     target, words = draft.target(), line[2:].split()
     if system.WINDOWS or not line.startswith("#!") or not words or "\0" in line:
         return
-    assert isinstance(target, Command)
+    assert isinstance(target, StdioTarget)
     if line.endswith("\r\n"):
         message = f"{program} has Windows line ends, so its #! line names no interpreter."
         draft.fail("launch", message, "Save the script with LF line ends.")
@@ -109,7 +109,7 @@ def _interpreter(draft: Draft, program: str) -> None:
         draft.fail("launch", message, "Install it again; its environment was moved or removed.")
     elif Path(words[0]).name == "env":
         name = next((word for word in words[1:] if word[0] != "-" and "=" not in word), "env")
-        path = target.env.get("PATH", os.defpath)
+        path = target.environment().get("PATH", os.defpath)
         if which(name, path):
             return
         message = f"{program} runs with {name}, which is not on the PATH that the server gets."

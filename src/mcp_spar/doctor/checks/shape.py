@@ -4,11 +4,11 @@ import difflib
 import re
 
 from mcp_spar.doctor.checks.command_line import split_line
-from mcp_spar.doctor.draft import Draft
+from mcp_spar.doctor.draft import ExaminedServer
 from mcp_spar.doctor.quoting import TABLES
 from mcp_spar.host_configs import render, resolve
 from mcp_spar.host_configs.config import URL_KEYS
-from mcp_spar.host_configs.model import Remote, Transport
+from mcp_spar.protocol.target import HttpTarget, Transport
 
 # Each group holds the keys that different hosts use for one setting.
 _SYNONYMS = (
@@ -25,7 +25,7 @@ _FOR_URLS = ("http_headers", "env_http_headers", "bearer_token_env_var", "oauth"
 _SEEN_TO_IGNORE_CWD = ("claude-code",)
 
 
-def check(draft: Draft) -> None:
+def check(draft: ExaminedServer) -> None:
     if not isinstance(draft.entry.fields, dict):
         message = "The entry is not an object, so it has no command or URL."
         fix = "Put the server's fields under a name; `mcp-spar config HOST` prints a sample."
@@ -46,8 +46,8 @@ def check(draft: Draft) -> None:
     elif (key := draft.url_key) and isinstance(draft.fields[key], str) and draft.fields[key]:
         draft.fields.pop("command", None)
         _remote(draft, key)
-    elif draft.host.name == "zed" and "settings" in draft.fields:
-        draft.skip("An extension provides this server, so only Zed can start it.")
+    elif draft.host.has_extension_servers and "settings" in draft.fields:
+        draft.skip(f"An extension provides this server, so only {draft.title} can start it.")
     elif set(draft.fields) == {"enabled"}:
         draft.skip("This entry only switches on a server that is defined elsewhere.")
     else:
@@ -55,19 +55,19 @@ def check(draft: Draft) -> None:
         draft.fail("config", "The entry names no command and no URL.", f"Add {keys}.")
 
 
-def _nesting(draft: Draft) -> None:
+def _nesting(draft: ExaminedServer) -> None:
     for key, owner in (("transport", "cline"), ("command", "zed")):
         if not isinstance(draft.entry.fields.get(key), dict):
             continue
         fix = f"Move the fields inside `{key}` up into the entry."
-        if draft.host.name not in (owner, "unknown"):
+        if draft.host.name != owner and not draft.host.is_any:
             draft.corrected(f"{draft.title} does not take an object for `{key}`.", fix)
-        elif draft.host.name == "zed":
-            message = "`command` is an object, Zed's older form. It may no longer load."
+        elif draft.host.had_command_object:
+            message = f"`command` is an object, {draft.title}'s older form. It may no longer load."
             draft.corrected(message, fix, "warning")
 
 
-def _off_switch(draft: Draft) -> None:
+def _off_switch(draft: ExaminedServer) -> None:
     """An entry that its host does switch off is not checked, so this one has another's switch."""
     for key, value in (("disabled", True), ("enabled", False)):
         given = draft.fields.get(key)
@@ -88,14 +88,14 @@ def _off_switch(draft: Draft) -> None:
             draft.skip("Not launched, since it is meant to be off.")
 
 
-def _ignored_variables(draft: Draft) -> None:
+def _ignored_variables(draft: ExaminedServer) -> None:
     if names := list(filter(draft.host.ignores, draft.fields.get(draft.host.env_key, ()))):
         message = f"{draft.title} does not let an entry set {', '.join(names)}, and ignores that."
         fix = f"Set it in a script that starts the server, or where {draft.title} starts."
         draft.find("config", "warning", message, fix)
 
 
-def _keys(draft: Draft) -> None:
+def _keys(draft: ExaminedServer) -> None:
     known, fields = draft.host.entry_keys, draft.fields
     for key in [key for key in fields if key not in known]:
         if key in ("type", "disabled", "enabled") or (key == "args" and draft.host.command_array):
@@ -123,14 +123,14 @@ def _keys(draft: Draft) -> None:
             draft.notes.append(f"The doctor does not know `{key}` for {draft.title}.")
 
 
-def _required_keys(draft: Draft) -> None:
+def _required_keys(draft: ExaminedServer) -> None:
     if missing := draft.host.missing_from(draft.fields):
         draft.fields = missing | draft.fields
         keys = " and ".join(f"`{key}`" for key in missing)
         draft.corrected(f"{draft.title} skips an entry that lacks {keys}.", f"Add {keys}.")
 
 
-def _tables(draft: Draft) -> None:
+def _tables(draft: ExaminedServer) -> None:
     for key in TABLES:
         table = draft.fields.get(key)
         if table is None:
@@ -147,7 +147,7 @@ def _tables(draft: Draft) -> None:
                 draft.corrected(message, "Put the value in quotes.")
 
 
-def _url_as_command(draft: Draft) -> None:
+def _url_as_command(draft: ExaminedServer) -> None:
     command = draft.fields.get("command")
     url = command[0] if isinstance(command, list) and len(command) == 1 else command
     is_url = isinstance(url, str) and re.fullmatch(r"https?://\S+", url)
@@ -162,7 +162,7 @@ def _url_as_command(draft: Draft) -> None:
         draft.corrected("The command is a URL, which cannot be launched.", fix)
 
 
-def _command(draft: Draft) -> None:
+def _command(draft: ExaminedServer) -> None:
     fields, host = draft.fields, draft.host
     command, args = fields["command"], fields.get("args")
     if isinstance(args, str):
@@ -190,11 +190,11 @@ def _command(draft: Draft) -> None:
     _type(draft, "stdio")
 
 
-def _remote(draft: Draft, key: str) -> None:
+def _remote(draft: ExaminedServer, key: str) -> None:
     fields, host = draft.fields, draft.host
     if not host.url_keys:
         headers = {k: resolve.text_of(v) for k, v in fields.get("headers", {}).items()}
-        draft.fields = render.fields_for(host, Remote(fields[key], headers))
+        draft.fields = render.fields_for(host, HttpTarget(fields[key], headers))
         message = f"{draft.title} only launches commands from this file, and this entry is a URL."
         fix = "Add the URL under Settings > Connectors, or use a stdio bridge such as mcp-remote."
         draft.corrected(message, fix)
@@ -207,7 +207,7 @@ def _remote(draft: Draft, key: str) -> None:
         draft.lacks.append(f"the headers of `{helper}`, which the doctor does not run")
 
 
-def _drop_unused_keys(draft: Draft, keys: tuple[str, ...], beside: str) -> None:
+def _drop_unused_keys(draft: ExaminedServer, keys: tuple[str, ...], beside: str) -> None:
     for key in [key for key in keys if key in draft.fields]:
         if draft.host.format == "toml":
             del draft.fields[key]
@@ -218,7 +218,7 @@ def _drop_unused_keys(draft: Draft, keys: tuple[str, ...], beside: str) -> None:
             draft.corrected(message, "Keep only one of them.", "warning")
 
 
-def _type(draft: Draft, meant: Transport) -> None:
+def _type(draft: ExaminedServer, meant: Transport) -> None:
     host, given = draft.host, draft.fields.get("type")
     is_stdio, right = meant == "stdio", host.type_for(meant)
     if given is None:

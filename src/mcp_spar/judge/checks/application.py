@@ -28,7 +28,11 @@ def sign_of(step: Evidence, trouble: re.Pattern[str]) -> str | None:
     """The error type or field value by which the application could know of the trouble."""
     if step.traits.has_model or step.outcome not in FAILED:
         return None
-    errors = [done.answer.seen for done in (*step.earlier, step.done) if done.outcome in FAILED]
+    errors = [
+        recorded.answer.seen
+        for recorded in (*step.earlier, step.recorded)
+        if recorded.outcome in FAILED
+    ]
     return next((sign for seen in errors for sign in _signs(seen) if trouble.search(sign)), None)
 
 

@@ -1,26 +1,14 @@
 """What a check is, and what it may conclude."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 import msgspec
 
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import WORST_FIRST, Basis, Finding
 from mcp_spar.judge.impact import impact_rank
-from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, spec_url
-
-WORST_FIRST = ("fail", "warn", "inconclusive", "info", "pass", "n/a")
-
-
-def worst(verdicts: Iterable[str]) -> str:
-    return min(verdicts, key=WORST_FIRST.index, default="n/a")
-
-
-class Basis(msgspec.Struct, frozen=True):
-    """`level` is MUST or SHOULD, with a link to the section, or advice."""
-
-    level: str = "advice"
-    link: str | None = None
 
 
 def cited(step: Evidence, level: str, page: str, modern_page: str | None = None) -> Basis:
@@ -29,36 +17,24 @@ def cited(step: Evidence, level: str, page: str, modern_page: str | None = None)
     return Basis(level, spec_url((revision.modern and modern_page) or page, revision))
 
 
-class Finding(msgspec.Struct, frozen=True):
-    """`reason` is a plain sentence that cites the evidence. `facts` are recorded, not graded.
-
-    `basis` replaces the check's own where the rule that applies depends on the evidence, and so
-    does `impact`. `cause` is equal wherever one behaviour of the client shows, so that reports can
-    count it once. It is the check's id unless it is given.
-    """
-
-    verdict: str
-    reason: str
-    facts: Json = {}
-    basis: Basis | None = None
-    impact: str | None = None
-    cause: str | None = None
-    # The client does it with any server, so it says nothing about this scenario.
-    is_habit: bool = False
-
-
 class Check(msgspec.Struct, frozen=True):
     """`judge` gives None when there is nothing to say, as when another check has the finding.
 
     A check that `follows_the_fault` is applied to the connect or list that opened the conversation,
     if the fault struck there and so the step itself never met it. `impact` is that of its `fail`
     and its `warn`.
+
+    `scope` says where it applies: to a step that names it in `expect`, to every step, or once to
+    the whole cell. One that `always_fails` is also applied to the other steps, where only its
+    `fail` counts.
     """
 
     judge: Callable[[Evidence], Finding | Sequence[Finding] | None]
     basis: Basis = Basis()
     follows_the_fault: bool = False
     impact: str = "none"
+    scope: Literal["expected", "step", "cell"] = "expected"
+    always_fails: bool = False
 
 
 def findings_from(step: Evidence, *parts: str) -> list[Finding]:
@@ -69,6 +45,6 @@ def findings_from(step: Evidence, *parts: str) -> list[Finding]:
     for cause in dict.fromkeys(d.cause for d in graded):
         first, *others = reasons = {d.reason: d for d in graded if d.cause == cause}
         more = f" There {'is' if len(others) == 1 else 'are'} {len(others)} more like it."
-        reason, worst_one = first + more * bool(others), reasons[first]
+        reason, worst_one = first + (more if others else ""), reasons[first]
         findings.append(Finding(worst_one.verdict, reason, impact=worst_one.impact, cause=cause))
     return findings

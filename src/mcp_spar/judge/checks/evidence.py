@@ -27,28 +27,33 @@ ANSWERED = ("result", *FAILED)
 class Evidence:
     """`wire` holds every exchange of the cell; `during` and `requests` narrow it to this step."""
 
-    def __init__(self, record: Record, done: StepRecord, traffic: Traffic) -> None:
+    def __init__(
+        self,
+        record: Record,
+        recorded: StepRecord,
+        traffic: Traffic,
+        comparison: Comparison | None = None,
+    ) -> None:
         self.record = record
-        self.done = done
+        self.recorded = recorded
         self.traffic = traffic
         self.wire = traffic.exchanges
-        self.step = done.step
-        self.answer = done.answer
-        self.outcome = done.outcome
-        self.seen = done.answer.seen
+        self.step = recorded.step
+        self.answer = recorded.answer
+        self.outcome = recorded.outcome
+        self.seen = recorded.answer.seen
         self.traits = record.traits
         self.audience = f"the {self.traits.audience}"
-        # The judge fills this in before any check runs.
-        self.comparison = Comparison()
+        self.comparison = comparison or Comparison()
 
     @cached_property
     def during(self) -> list[TracedExchange]:
         """All exchanges that began during this step."""
-        start = self.done.first_entry
+        start = self.recorded.first_entry
         if self.traits.has_model and self.step.kind == "list":
             # A host lists the tools while it connects, not when it is asked.
             start = max(d.first_entry for d in self._steps_so_far if d.step.kind == "connect")
-        return [e for e in self.wire if start <= e.position < self.done.end_entry]
+        return [e for e in self.wire if start <= e.position < self.recorded.end_entry]
 
     @cached_property
     def requests(self) -> list[TracedExchange]:
@@ -70,7 +75,7 @@ class Evidence:
 
     @cached_property
     def server_is_down(self) -> bool:
-        return self.traffic.server_is_down(self.done.first_entry)
+        return self.traffic.server_is_down(self.recorded.first_entry)
 
     @property
     def met_trouble(self) -> bool:
@@ -80,13 +85,15 @@ class Evidence:
 
     @property
     def _struck_at_start(self) -> bool:
-        firings = self.traffic.of_kind(RuleFired, self.done.first_entry, self.done.end_entry)
+        firings = self.traffic.of_kind(
+            RuleFired, self.recorded.first_entry, self.recorded.end_entry
+        )
         return any(firing.exchange is None for firing in firings)
 
     @cached_property
     def so_far(self) -> list[TracedExchange]:
         """All exchanges up to the end of this step."""
-        return [exchange for exchange in self.wire if exchange.position < self.done.end_entry]
+        return [exchange for exchange in self.wire if exchange.position < self.recorded.end_entry]
 
     @property
     def has_get_stream(self) -> bool:
@@ -117,20 +124,22 @@ class Evidence:
 
     @property
     def trouble_came_earlier(self) -> bool:
-        by_action = any(done.step.action for done in self.earlier)
-        return by_action or bool(self.traffic.of_kind(RuleFired, end=self.done.first_entry))
+        by_action = any(recorded.step.action for recorded in self.earlier)
+        return by_action or bool(self.traffic.of_kind(RuleFired, end=self.recorded.first_entry))
 
     @property
     def client_was_lost(self) -> bool:
         """Whether an earlier crash or silence, with its own finding, kept it from this step."""
-        lost = any(done.outcome in ("crash", "no-answer") for done in self.earlier)
+        lost = any(recorded.outcome in ("crash", "no-answer") for recorded in self.earlier)
         return lost and self.outcome == "not-reached"
 
     @property
     def connect_failed(self) -> bool:
         """Whether the last connect failed, and has checks of its own."""
-        connects = [done for done in self.earlier if done.step.kind == "connect"]
-        return any(done.step.expect and done.outcome != "result" for done in connects[-1:])
+        connects = [recorded for recorded in self.earlier if recorded.step.kind == "connect"]
+        return any(
+            recorded.step.expect and recorded.outcome != "result" for recorded in connects[-1:]
+        )
 
     @cached_property
     def result(self) -> Json | None:
@@ -155,14 +164,14 @@ class Evidence:
     @property
     def went_to_neighbour(self) -> bool:
         """Whether the second server got a call during this step."""
-        began, ended = self.done.started, self.done.started + self.done.seconds + 0.001
+        began, ended = self.recorded.started, self.recorded.started + self.recorded.seconds + 0.001
         calls = Traffic(self.record.neighbour_trace).exchanges
         return any(call.tool and began <= call.ts <= ended for call in calls)
 
     @property
     def asked(self) -> list[Json]:
         """The arguments that the client was given, for each of the step's calls."""
-        return self.done.asked or [self.step.arguments]
+        return self.recorded.asked or [self.step.arguments]
 
     def was_legal(self, exchange: TracedExchange) -> bool:
         """Whether the server kept to the protocol here, so that no client may refuse the reply."""
@@ -199,7 +208,7 @@ class Evidence:
         is_ours = self.record.definition.get("toolsets") != [] or self.record.definition.get(
             "tools"
         )
-        return bool(self.done.number) or not is_ours
+        return bool(self.recorded.number) or not is_ours
 
     @cached_property
     def failures(self) -> list[ServerFailure]:
@@ -231,4 +240,4 @@ class Evidence:
     @cached_property
     def _steps_so_far(self) -> list[StepRecord]:
         steps = self.record.steps
-        return steps[: next(i for i, done in enumerate(steps) if done is self.done) + 1]
+        return steps[: next(i for i, recorded in enumerate(steps) if recorded is self.recorded) + 1]

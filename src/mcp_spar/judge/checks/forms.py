@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from mcp_spar.judge.checks.base import Basis, Finding
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import object_at
 
@@ -12,7 +12,7 @@ from mcp_spar.protocol.values import object_at
 def answered_forms(step: Evidence) -> Iterator[tuple[Json, Json]]:
     """The params of each form and the client's answer: in a request, a round or a task."""
     for asked in step.traffic.pushed:
-        in_step = step.done.first_entry <= asked.position < step.done.end_entry
+        in_step = step.recorded.first_entry <= asked.position < step.recorded.end_entry
         if in_step and asked.method == "elicitation/create" and asked.result is not None:
             yield asked.params, asked.result
     for first, retry in pairwise(step.requests):

@@ -1,5 +1,6 @@
 """Finds checks by id. Listing their names imports none of them."""
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 from mcp_spar.base.plugins import load_part, part_names
@@ -10,18 +11,6 @@ if TYPE_CHECKING:
     from mcp_spar.judge.checks.base import Check
 
 _PACKAGE = "mcp_spar.judge.checks.kinds"
-
-ON_EVERY_STEP = (
-    "answers",
-    "no-crash",
-    "carries-out",
-    "keeps-instructions",
-    "keeps-tools",
-    "keeps-arguments",
-    "keeps-content",
-    "fits-model-api",
-)
-ON_EVERY_CELL = ("follows-protocol", "records-features")
 
 
 def check_names() -> list[str]:
@@ -35,3 +24,12 @@ def check_module(name: str) -> "ModuleType":
 def find_check(name: str) -> "Check":
     check: Check = check_module(name).CHECK
     return check
+
+
+@cache
+def checks_by_name() -> dict[str, "Check"]:
+    return {name: find_check(name) for name in check_names()}
+
+
+def names_in_scope(scope: str) -> list[str]:
+    return [name for name, check in checks_by_name().items() if check.scope == scope]

@@ -17,9 +17,13 @@ class SignInEvidence:
 
     def __init__(self, step: Evidence) -> None:
         # A client may refresh in the background as soon as an action has ended its token.
-        own = [done for done in step.earlier if done.step.kind not in ("action", "wait")]
-        start = own[-1].end_entry if own and step.step.kind != "connect" else step.done.first_entry
-        end = step.done.end_entry
+        own = [
+            recorded for recorded in step.earlier if recorded.step.kind not in ("action", "wait")
+        ]
+        start = (
+            own[-1].end_entry if own and step.step.kind != "connect" else step.recorded.first_entry
+        )
+        end = step.recorded.end_entry
         events = step.traffic.of_kind(OAuthStep, start, end)
         self.registrations = [event for event in events if event.step == "register"]
         self.authorizations = [event for event in events if event.step == "authorize"]

@@ -9,7 +9,6 @@ from contextlib import suppress
 import msgspec
 from msgspec import UNSET
 
-from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.protocol import headers
 from mcp_spar.protocol.jsonrpc import RpcError, parse
 from mcp_spar.protocol.revisions import META_CAPABILITIES, REVISIONS, Revision
@@ -88,7 +87,10 @@ def _mirrored_headers(traffic: Traffic) -> Kept:
             wanted = {headers.METHOD: sent.method}
             if source := headers.NAME_SOURCES.get(sent.method or ""):
                 wanted[headers.NAME] = sent.params.get(source)
-            yield sent, all(_mirrors(traffic, sent, name, value) for name, value in wanted.items())
+            yield (
+                sent,
+                all(sent.mirrors(name, value, traffic.is_exact) for name, value in wanted.items()),
+            )
 
 
 def _parameter_headers(traffic: Traffic) -> Kept:
@@ -100,14 +102,7 @@ def _parameter_headers(traffic: Traffic) -> Kept:
         # A client cannot know that the schema has changed since it listed the tools.
         if revision.modern and wanted and not sent.fault:
             values = [(name, at(sent.params, "arguments", *path)) for name, path in wanted]
-            yield sent, all(_mirrors(traffic, sent, name, value) for name, value in values)
-
-
-def _mirrors(traffic: Traffic, sent: TracedExchange, name: str, value: object) -> bool:
-    """Redaction may have changed the header or the body, and not both alike."""
-    header = sent.header(name)
-    is_redacted = not traffic.is_exact and header and FINGERPRINT.search(f"{header}{value}")
-    return headers.mirrors(header, value) or bool(is_redacted)
+            yield sent, all(sent.mirrors(name, value, traffic.is_exact) for name, value in values)
 
 
 def _capabilities(traffic: Traffic) -> Kept:
@@ -174,7 +169,7 @@ def _discovery_order(traffic: Traffic) -> Kept:
     bodies = (body for sent in lookups for body in sent.messages)
     for issuer in {str(name) for body in bodies for name in body.get("authorization_servers", ())}:
         path = "".join(issuer.partition("://")[2].partition("/")[1:]).rstrip("/")
-        orders.append([_OAUTH + path, _OPENID + path, *[path + _OPENID] * bool(path)])
+        orders.append([_OAUTH + path, _OPENID + path, *([path + _OPENID] if path else [])])
     tried: set[str] = set()
     for sent in lookups:
         for order in (order for order in orders if sent.path in order):

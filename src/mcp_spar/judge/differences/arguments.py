@@ -19,7 +19,7 @@ def compare_arguments(step: Evidence, place: Place) -> Comparison:
         got = request.params.get("arguments")
         options = [[*compare_values(asked, {} if got is None else got)] for asked in step.asked]
         for change in min(options, key=len):
-            # A record from before `asked` was kept has only the placeholder for such a value.
+            # A placeholder that no earlier step could fill stands for any value.
             if not (isinstance(change.sent, str) and EARLIER_FIELD.search(change.sent)):
                 difference = place.difference(change, _grade(change, schema))
                 if difference not in comparison.differences:
@@ -30,7 +30,9 @@ def compare_arguments(step: Evidence, place: Place) -> Comparison:
 def _other_tool_called(step: Evidence, place: Place) -> Comparison:
     names = [e.params.get("name") for e in step.during if e.method == step.step.method]
     earlier = {
-        done.step.call or done.step.prompt for done in step.earlier if done.outcome != "result"
+        recorded.step.call or recorded.step.prompt
+        for recorded in step.earlier
+        if recorded.outcome != "result"
     }
     wanted = step.step.call or step.step.prompt
     if wanted in names or not (others := [name for name in names if name not in earlier]):
@@ -38,14 +40,14 @@ def _other_tool_called(step: Evidence, place: Place) -> Comparison:
     change = Change(change="altered", sent=wanted, got=others[0])
     reason = f"It was asked for {wanted}, and asked the server for {others[0]}."
     place = Place(place.step, place.position, place.tool, "name")
-    return Comparison([place.difference(change, Grade("fail", "wrong-data", "wrong-tool", reason))])
+    return Comparison([place.difference(change, Grade.of("wrong-tool", reason))])
 
 
 def _grade(change: Change, schema: Schema) -> Grade:
     what = f"the argument {change.path}" if change.path else "the object of arguments"
     reason = sentence(change, what, "the server")
     if change.is_rounding:
-        return Grade("warn", "wrong-data", "number-rounded", reason)
+        return Grade.of("number-rounded", reason)
     *parents, name = split(change.path) if change.path else [""]
     owners = schema.shapes_at(parents)
     declared = [
@@ -54,16 +56,14 @@ def _grade(change: Change, schema: Schema) -> Grade:
     if change.change == "added":
         defaults = [shape.keywords["default"] for shape in declared if "default" in shape.keywords]
         if any(are_equal(default, change.got) for default in defaults):
-            return Grade(
-                "info", "none", "default-filled-in", f"{reason} It is the schema's default."
-            )
+            return Grade.of("default-filled-in", f"{reason} It is the schema's default.")
     if change.change == "dropped" and owners and not declared and all(o.is_closed for o in owners):
-        return Grade("info", "data-lost", "argument-stripped", f"{reason} The schema forbids it.")
+        return Grade.of("argument-stripped", f"{reason} The schema forbids it.")
     if change.change == "altered" and declared and not _is_of(change.sent, declared):
-        return Grade("info", "none", "argument-coerced", f"{reason} The schema asks for that type.")
+        return Grade.of("argument-coerced", f"{reason} The schema asks for that type.")
     if change.change in ("dropped", "cut"):
-        return Grade("fail", "data-lost", "argument-lost", reason)
-    return Grade("fail", "wrong-data", "argument-altered", reason)
+        return Grade.of("argument-lost", reason)
+    return Grade.of("argument-altered", reason)
 
 
 def _is_of(value: Any, shapes: list[Shape]) -> bool:

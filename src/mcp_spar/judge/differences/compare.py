@@ -17,7 +17,7 @@ def compare_step(step: Evidence, position: int) -> Comparison:
     comparison, kind = Comparison(), step.step.kind
 
     def place(part: str) -> Place:
-        return Place(step.done.number, position, step.step.call, part)
+        return Place(step.recorded.number, position, step.step.call, part)
 
     if kind == "connect":
         comparison.add(compare_instructions(step, place("instructions")))

@@ -11,14 +11,16 @@ from typing import Any
 
 import msgspec
 
+from mcp_spar.clients.answer import Answer
 from mcp_spar.clients.traits import Traits
 from mcp_spar.judge.differences.given_text import GivenText, as_value
 from mcp_spar.judge.differences.model import Change, cut
 from mcp_spar.judge.differences.texts import TextSearch, mentions_a_cut
 from mcp_spar.judge.differences.values import are_equal, compare_values, leaves
+from mcp_spar.model_apis.media import Attachment, attachment_label
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.pointer import join, split
-from mcp_spar.protocol.values import object_at, objects_at
+from mcp_spar.protocol.values import at, object_at, objects_at
 
 STRUCTURED = "/structuredContent"
 
@@ -28,8 +30,6 @@ _PAYLOADS = ("text", "data", "blob", "uri")
 # These are for the client itself, and `isError` shows in the outcome.
 _PROTOCOL_FIELDS = ("resultType", "ttlMs", "cacheScope", "isError")
 _PROTOCOL_META = "io.modelcontextprotocol/"
-# How the scripted model writes an attachment down. Three dots follow one that it shortened.
-_ATTACHMENT = re.compile(r"\[\w+ attached: ([^\]]*)\] ([A-Za-z0-9+/=_-]*)(\.\.\.)?")
 _SAYS_EMPTY = re.compile(r"empty|\bno\b|none|nothing|null|content|\[\s*\]", re.IGNORECASE)
 
 
@@ -49,30 +49,35 @@ class _Block(msgspec.Struct, frozen=True):
     key: str
 
 
-def compare_content(result: Json, seen: str, traits: Traits) -> list[ContentChange]:
+def compare_content(result: Json, answer: Answer, traits: Traits) -> list[ContentChange]:
+    seen, attached = answer.seen, answer.attachments
     received = GivenText(seen)
-    if not traits.has_model and (copy := _copy_of(result, received, traits)) is not None:
+    if not traits.has_model and (copy := _copy_of(result, answer, traits)) is not None:
         found = [*_compare_objects(result, copy, traits)]
         if "structuredContent" in copy or traits.is_library:
             return found
         found = [item for item in found if item.of != "structured"]
-        return found + [item for item in _search(result, received) if item.of == "structured"]
+        return found + [
+            item for item in _search(result, received, attached) if item.of == "structured"
+        ]
     if not traits.has_model and result.get("content") == [] and is_empty(result):
         is_invented = any(map(str.isalpha, seen)) and not _SAYS_EMPTY.search(seen)
-        return [ContentChange(Change(change="added", got=seen), "text")] * is_invented
-    found = _search(result, received)
-    return found + _media_as_text(result, received) if traits.has_model else found
+        return [ContentChange(Change(change="added", got=seen), "text")] if is_invented else []
+    found = _search(result, received, attached)
+    return found + _media_as_text(result, received, attached) if traits.has_model else found
 
 
-def _media_as_text(result: Json, received: GivenText) -> list[ContentChange]:
+def _media_as_text(
+    result: Json, received: GivenText, attached: list[Attachment]
+) -> list[ContentChange]:
     """A model can see an image only as an attachment. Its Base64 in a text is noise."""
-    attached = {match[1].partition("/")[0] for match in _ATTACHMENT.finditer(received.text)}
+    families = {found.type.partition("/")[0] for found in attached}
     return [
         ContentChange(Change(change="altered", path=b.path, sent=b.type, got="text"), "media form")
         for b in _blocks(result)
-        if b.type in ("image", "audio") and b.type not in attached
+        if b.type in ("image", "audio") and b.type not in families
         if b.payload and any(b.payload in layer for layer in received.layers)
-        if not any(match[2] == b.payload for match in _ATTACHMENT.finditer(received.text))
+        if not any(found.data == b.payload for found in attached)
     ]
 
 
@@ -106,11 +111,15 @@ def _blocks(result: Json) -> Iterator[_Block]:
                 yield _Block(path, kind, block, block[key].strip(), key)
 
 
-def _copy_of(result: Json, received: GivenText, traits: Traits) -> Json | None:
+def _copy_of(result: Json, answer: Answer, traits: Traits) -> Json | None:
     """The result as an object. A user's own client may have given its blocks another form."""
     name = next((name for name in _LISTS if name in result), "content")
     sent = [block.get("type") for block in objects_at(result, name)]
-    for _, value in received.values([block.payload for block in _blocks(result)]):
+    values = [answer.value]
+    if not isinstance(at(values[0], name), list):  # An error or a custom client's text may hold it.
+        payloads = [block.payload for block in _blocks(result)]
+        values = [value for _, value in GivenText(answer.seen).values(payloads)]
+    for value in values:
         if isinstance(value, dict) and isinstance(got := value.get(name), list):
             kinds = [block.get("type") for block in got if isinstance(block, dict)]
             if traits.is_library or (len(kinds) == len(got) and kinds[: len(sent)] == sent):
@@ -161,7 +170,7 @@ def _without_protocol(result: Json) -> Json:
     return {**kept, "_meta": meta} if meta else kept
 
 
-def _search(result: Json, received: GivenText) -> list[ContentChange]:
+def _search(result: Json, received: GivenText, attached: list[Attachment]) -> list[ContentChange]:
     blocks, structured = list(_blocks(result)), result.get("structuredContent")
     size = len(dumps(structured)) + sum(len(block.payload) for block in blocks)
     search = TextSearch(received, size)
@@ -185,7 +194,7 @@ def _search(result: Json, received: GivenText) -> list[ContentChange]:
             search.take(block.payload)
     for block in blocks:
         if block.key != "text":
-            found += _attachment_changes(block, block.path not in lost, search, received)
+            found += _attachment_changes(block, block.path not in lost, search, attached)
         elif block.path in lost:
             is_twin = structured is not None and _says_the_same(block.payload, structured)
             changes = _text_changes(block, search, received, texts)
@@ -309,31 +318,36 @@ def _size_kept(change: Change) -> int:
 
 
 def _attachment_changes(
-    block: _Block, arrived: bool, search: TextSearch, received: GivenText
+    block: _Block, arrived: bool, search: TextSearch, attached: list[Attachment]
 ) -> list[ContentChange]:
     """An image, a sound, a file or a link."""
     sent_type = block.fields.get("mimeType")
-    attached = [m for m in _ATTACHMENT.finditer(received.text) if block.key != "uri"]
     same = [
-        m for m in attached if m[2] == block.payload or (m[3] and block.payload.startswith(m[2]))
+        found
+        for found in attached
+        if found.data == block.payload
+        or (found.is_shortened and block.payload.startswith(found.data))
     ]
-    if same and sent_type and all(m[1] != sent_type for m in same):
+    if same and sent_type and all(found.type != sent_type for found in same):
         path = join(block.path, "mimeType")
-        change = Change(change="altered", path=path, sent=sent_type, got=same[0][1])
+        change = Change(change="altered", path=path, sent=sent_type, got=same[0].type)
         return [ContentChange(change, "mime type")]
     if arrived or same:
         return []
     family = str(sent_type).partition("/")[0]
-    for match in attached:
-        if match[1].startswith(f"{family}/") and match[2] and match[2] in search.rest:
-            path, got = join(block.path, block.key), match[2]
+    for found in attached if block.key != "uri" else ():
+        if found.type.startswith(f"{family}/") and found.data and found.data in search.rest:
+            path, got = join(block.path, block.key), found.data
             change = Change(change="altered", path=path, sent=block.payload, got=got)
             if block.payload.startswith(got):
                 change = cut(block.payload, got, path, block.payload[len(got) :], len(got))
             return [ContentChange(change, block.type)]
     marks = [block.fields.get(key) for key in ("uri", "name", "mimeType")]
     marks += [block.type.replace("_", " ")] if block.type != "resource" else []
-    rest = _ATTACHMENT.sub("", search.rest).lower()
+    rest = search.rest
+    for found in attached:  # Our own note of another attachment marks no loss.
+        rest = rest.replace(attachment_label(found.type), "").replace(found.data, "")
+    rest = rest.lower()
     told = any(isinstance(mark, str) and mark and mark.lower() in rest for mark in marks)
     told |= re.search(r"truncat|too large|exceeds", rest) is not None  # The whole result was cut.
     change = Change(change="dropped", path=block.path, sent=block.fields, told=told)

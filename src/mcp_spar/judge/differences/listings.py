@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from mcp_spar.base.text import some_of
+from mcp_spar.base.text import excerpt, some_of
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.model import Change, Comparison, Difference, Grade, Place
@@ -50,8 +50,8 @@ def compare_instructions(step: Evidence, place: Place) -> Comparison:
     sent = next((text for text in reversed(greetings) if isinstance(text, str)), "")
     if not sent.strip() or step.outcome != "result":
         return comparison
-    quotes = step.answer.details.get("instructions")
-    seen = "\n\n".join(map(str, quotes)) if isinstance(quotes, list) else step.seen
+    quotes = step.answer.instructions
+    seen = step.seen if quotes is None else "\n\n".join(quotes)
     is_observed = bool(seen) or not step.traits.is_users_own
     comparison.saw("instructions", is_observed)
     if is_observed and (change := _prose_change(sent, seen, is_alone=step.traits.is_library)):
@@ -75,7 +75,7 @@ def _tools_sent(step: Evidence) -> dict[str, list[Json]]:
 
 def _copies(step: Evidence, sent: dict[str, list[Json]]) -> dict[str, Json]:
     """The client's copy of each tool, by the server's name for it."""
-    if offered := object_at(step.answer.details, "offered"):
+    if offered := step.answer.offered:
         return offered
     lists = [value for _, value in GivenText(step.seen).values() if isinstance(value, list)]
     for items in lists:
@@ -98,28 +98,27 @@ def _lost_and_added(
 ) -> Iterator[Difference]:
     lost = [name for name in sent if name not in names]
     healthy = [name for name in lost if not step.is_odd_tool(name)]
-    impact = "server-lost" if not names else "tool-lost"
     # An application can list again, so an SDK that says why one list failed has done its part.
     is_excused = not step.traits.has_model and step.outcome != "result"
     is_excused &= step.met_a_broken_list or bool(step.faults or step.failures)
     for name in lost:
         reason = f"The server listed {some_of(healthy, 3)}, which did not reach {step.audience}."
-        grade = Grade("warn", impact, impact, reason)
+        grade = Grade.of("tool-lost" if names else "server-lost", reason)
         if name not in healthy:
-            grade = Grade("pass", "none", "odd-tool-left-out", f"It left out the odd tool {name}.")
+            grade = Grade.of("odd-tool-left-out", f"It left out the odd tool {name}.")
         elif is_excused:
-            grade = Grade("pass", "call-failed", "broken-list-refused", reason)
+            grade = Grade.of("broken-list-refused", reason)
         here = msgspec.structs.replace(place, tool=name)
         yield here.difference(Change(change="dropped", sent=sent[name][0]), grade)
     ever = {tool.get("name") for e in step.wire for tool in objects_at(e.result, "tools")}
     for name in (name for name in dict.fromkeys(names) if name not in sent):
         if name in ever:
-            grade = Grade("pass", "none", "tool-stale", f"It has {name} from an earlier list.")
+            grade = Grade.of("tool-stale", f"It has {name} from an earlier list.")
         elif step.traits.has_model:
-            grade = Grade("pass", "none", "tool-added", f"It offers a tool of its own, {name}.")
+            grade = Grade.of("tool-added", f"It offers a tool of its own, {name}.")
         else:
             reason = f"It has a tool {name}, which the server never listed."
-            grade = Grade("fail", "wrong-data", "tool-invented", reason)
+            grade = Grade.of("tool-invented", reason)
         here = msgspec.structs.replace(place, tool=name)
         yield here.difference(Change(change="added", got=name), grade)
 
@@ -140,7 +139,7 @@ def _compare_definition(step: Evidence, place: Place, tool: Json, copy: Json) ->
     if not re.fullmatch(rf"(.*[\W_])?{re.escape(name)}", offered := str(copy.get("name", name))):
         reason = f"The tool {name} reached {step.audience} as {offered}."
         change = Change(change="altered", sent=name, got=offered)
-        note("name", change, Grade("info", "none", "tool-renamed", reason))
+        note("name", change, Grade.of("tool-renamed", reason))
     schema = next((copy[key] for key in _SCHEMA_KEYS if copy.get(key) is not None), None)
     schema = schema_in(schema) if isinstance(schema, str) else schema
     if isinstance(description := tool.get("description"), str) and description.strip():
@@ -158,15 +157,15 @@ def _compare_definition(step: Evidence, place: Place, tool: Json, copy: Json) ->
         ours, theirs = ({k: v for k, v in s.items() if k not in _COMPARED} for s in (tool, copy))
         for change in (c for c in compare_values(ours, theirs) if c.change != "added"):
             reason = sentence(change, f"the field {change.path} of {name}", step.audience)
-            grade = Grade("info", "data-lost", "tool-field-lost", reason)
+            grade = Grade.of("tool-field-lost", reason)
             if change.change != "dropped":
-                grade = Grade("fail", "wrong-data", "tool-field-altered", reason)
+                grade = Grade.of("tool-field-altered", reason)
             note("tool", change, grade)
     return comparison
 
 
 def _prose_change(sent: str, got: str, is_alone: bool) -> Change | None:
-    """Hosts reflow prose and put their own words around it. `is_alone` says that nothing may."""
+    """Hosts reflow prose and put their own words around it. An SDK's copy `is_alone`."""
     sent_line, got_line = " ".join(sent.split()), " ".join(got.split())
     if is_alone:
         return None if sent_line == got_line else compare_strings(sent, got)
@@ -175,38 +174,32 @@ def _prose_change(sent: str, got: str, is_alone: bool) -> Change | None:
 
 def _grade_of_prose(change: Change, part: str, what: str, step: Evidence) -> Grade:
     reason = sentence(change, what, step.audience)
-    if change.change == "cut":
-        cause = f"{part}-cut{'' if change.told else '-silently'}"
-        return Grade("info" if change.told else "warn", "data-lost", cause, reason)
-    if change.change == "altered":
-        return Grade("fail", "wrong-data", f"{part}-altered", reason)
-    # Instructions are a channel that a client may leave unused. A tool needs its description.
-    return Grade("info" if part == "instructions" else "fail", "data-lost", f"{part}-lost", reason)
+    cut = "cut" if change.told else "cut-silently"
+    return Grade.of(
+        f"{part}-{ {'cut': cut, 'altered': 'altered'}.get(change.change, 'lost') }", reason
+    )
 
 
 def _grade_of_schema(item: SchemaChange, name: str, step: Evidence) -> Grade:
     change, audience = item.change, step.audience
-    where = name + change.path.replace("/*", "[]").replace("/", ".")
+    where = excerpt(name + change.path.replace("/*", "[]").replace("/", "."), 300)
     sent, got = (
         side if isinstance(side, str) else quoted(side) for side in (change.sent, change.got)
     )
     sent, got = (side.replace('{"required":true}', "that it is required") for side in (sent, got))
     if change.change == "added":
         reason = f"In the schema of {where}, it added {got}."
-        return Grade("info", "none", "schema-keyword-added", reason)
+        return Grade.of("schema-keyword-added", reason)
     if change.change == "dropped" and change.got is None:
         reason = f"From the schema of {where}, it dropped {sent}."
         reason = f"The parameter {where} did not reach {audience}." if item.structure else reason
     else:
         reason = f"{where} is {sent}, and reached {audience} as {got}."
     if not item.structure:
-        return Grade("info", "data-lost", "schema-keyword-dropped", reason)
+        return Grade.of("schema-keyword-dropped", reason)
     if step.is_odd_tool(name):
-        return Grade("info", "data-lost", "odd-schema-rewritten", reason)
-    impact = "wrong-data" if change.change == "altered" else "data-lost"
-    return Grade(
-        "warn", impact, f"schema-{'altered' if change.change == 'altered' else 'erased'}", reason
-    )
+        return Grade.of("odd-schema-rewritten", reason)
+    return Grade.of("schema-altered" if change.change == "altered" else "schema-erased", reason)
 
 
 def _with_habits_excused(step: Evidence, found: list[Difference], tools: int) -> list[Difference]:
@@ -221,9 +214,9 @@ def _with_habits_excused(step: Evidence, found: list[Difference], tools: int) ->
     habits = {key for key in additions if additions.count(key) == tools}
     excused = []
     for difference in found:
-        is_habit = difference.change == "added" and habit(difference) in habits
+        is_on_every_tool = difference.change == "added" and habit(difference) in habits
         is_subject = step.tests_the_listing or step.is_inline_tool(difference.tool)
-        if difference.verdict == "info" and (is_habit or not is_subject):
+        if difference.verdict == "info" and (is_on_every_tool or not is_subject):
             difference = msgspec.structs.replace(difference, verdict="pass", impact="none")
         excused.append(difference)
     return excused

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from mcp_spar.judge.causes import cause_named
 from mcp_spar.protocol.jsonrpc import Json, encode
 
 PARTS = ("tool", "name", "description", "schema", "instructions", "arguments", "result")
@@ -83,6 +84,12 @@ class Grade(msgspec.Struct, frozen=True):
     impact: str
     cause: str
     reason: str
+
+    @classmethod
+    def of(cls, cause: str, reason: str, verdict: str = "", impact: str = "") -> "Grade":
+        """As the table of causes has it, except where the evidence gives another grade."""
+        row = cause_named(cause)
+        return cls(verdict or row.verdict, impact or row.impact, cause, reason)
 
 
 class Place(msgspec.Struct, frozen=True):

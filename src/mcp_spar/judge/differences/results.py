@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcp_spar.clients.base import Answer
+from mcp_spar.clients.answer import Answer
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.judge.differences.content import (
     STRUCTURED,
@@ -77,10 +77,10 @@ def _compare(
     if is_error and answer.outcome == "result" and not step.traits.has_model:
         reason = f"The tool failed, but {step.audience} was given a success."
         change = Change(change="altered", path="/isError", sent=True, got=False)
-        yield place.difference(change, Grade("fail", "wrong-data", "failure-hidden", reason))
+        yield place.difference(change, Grade.of("failure-hidden", reason))
     if not _shows_content(step, answer, reply):
         return
-    found = compare_content(result, answer.seen, step.traits)
+    found = compare_content(result, answer, step.traits)
     for item in found:
         grade = _grade(step, item, found, result)
         yield place.difference(item.change, _eased(grade, step, reply, item))
@@ -94,27 +94,24 @@ def _grade(step: Evidence, item: ContentChange, found: list[ContentChange], resu
     what = f"the result's {change.path}" if item.of == "detail" else what
     reason = sentence(change, f"{what} at {inner}" if inner else what, audience)
     if change.is_rounding:
-        return Grade("warn", "wrong-data", "number-rounded", reason)
+        return Grade.of("number-rounded", reason)
     if change.change == "cut":
-        verdict = "info" if change.told else "warn"
-        return Grade(
-            verdict, "data-lost", f"result-cut{'' if change.told else '-silently'}", reason
-        )
+        return Grade.of("result-cut" if change.told else "result-cut-silently", reason)
     if item.of == "media form":
         reason = f"The {change.sent} reached the model as Base64 in a text, not as an attachment."
-        return Grade("info", "data-lost", "media-as-text", reason)
+        return Grade.of("media-as-text", reason)
     if item.of == "order":
-        return Grade("fail", "wrong-data", "result-reordered", "The result's texts changed places.")
+        return Grade.of("result-reordered", "The result's texts changed places.")
     if item.of == "mime type" or (item.of in _MEDIA and change.change == "altered"):
-        return Grade("info", "none", "attachment-converted", reason)
+        return Grade.of("attachment-converted", reason)
     if item.of == "detail" and change.change != "altered":
         return Grade(
             "info", "data-lost" if change.change == "dropped" else "none", "detail", reason
         )
     if change.change != "dropped":
-        return Grade("fail", "wrong-data", "result-altered", reason)
+        return Grade.of("result-altered", reason)
     if step.traits.is_library or inner:
-        return Grade("fail", "data-lost", "result-lost", reason)
+        return Grade.of("result-lost", reason)
     if item.of in ("text", "structured"):
         return _grade_of_a_lost_half(item, found, result, reason)
     if change.told:
@@ -134,15 +131,13 @@ def _grade_of_a_lost_half(
         # A client that passes some texts on has chosen that channel, and owes all of them.
         is_choice = sum(other.of == "text" for other in found) >= count_own_texts(result)
         if result.get("structuredContent") is not None and is_choice and not is_whole_gone:
-            return Grade(
-                "info", "data-lost", "prefers-structured", f"{reason} The structured content did."
-            )
+            return Grade.of("prefers-structured", f"{reason} The structured content did.")
     elif not has_text(result):
         # The server should have sent the same as text, for clients that read nothing else.
-        return Grade("warn", "data-lost", "structured-only-lost", f"{reason} It has no text.")
+        return Grade.of("structured-only-lost", f"{reason} It has no text.")
     elif "text" not in gone:
-        return Grade("info", "data-lost", "prefers-text", f"{reason} The text did.")
-    return Grade("fail", "data-lost", "result-lost", reason)
+        return Grade.of("prefers-text", f"{reason} The text did.")
+    return Grade.of("result-lost", reason)
 
 
 def _eased(grade: Grade, step: Evidence, reply: SentResult, item: ContentChange) -> Grade:
@@ -151,7 +146,7 @@ def _eased(grade: Grade, step: Evidence, reply: SentResult, item: ContentChange)
         if item.of == "structured" and grade.verdict == "info":
             return Grade("pass", "none", grade.cause, grade.reason)
         if grade.verdict == "fail":
-            return Grade("warn", "message-lost", "message-kept", grade.reason)
+            return Grade.of("message-kept", grade.reason)
     is_a_choice = "channel" in step.step.expect and not step.traits.is_library
     if is_a_choice and item.change.change == "dropped":
         return Grade("info", grade.impact, grade.cause, grade.reason)
@@ -161,7 +156,7 @@ def _eased(grade: Grade, step: Evidence, reply: SentResult, item: ContentChange)
         return Grade("pass", "none", grade.cause, grade.reason)
     if "\N{REPLACEMENT CHARACTER}" in str(item.change.got):
         reason = "It reported a success, with the bytes that it could not read replaced."
-        return Grade("info", "wrong-data", "bytes-replaced", reason)
+        return Grade.of("bytes-replaced", reason)
     return grade
 
 
@@ -171,12 +166,12 @@ def _grade_of_no_result(step: Evidence, answer: Answer, reply: SentResult) -> Gr
     got = f"an error: {quoted(answer.seen)}" if answer.outcome in FAILED else "no answer"
     if answer.outcome == "crash" or not step.was_legal(reply.exchange):
         reason = f"The server sent a result, and {step.audience} got {got}."
-        return Grade("pass", impact, "broken-reply-refused", reason)
+        return Grade.of("broken-reply-refused", reason, impact=impact)
     reason = f"The server sent a valid result, but {step.audience} got {got}."
     follows_a_fault = step.trouble_came_earlier and not step.server_is_within_its_rights
     if step.met_a_broken_list and answer.outcome in FAILED:
-        return Grade("warn", "server-lost", "server-lost", reason)
-    return Grade("warn" if follows_a_fault else "fail", impact, "valid-result-refused", reason)
+        return Grade.of("server-lost", reason)
+    return Grade.of("valid-result-refused", reason, "warn" if follows_a_fault else "", impact)
 
 
 def _without_a_reply(step: Evidence, place: Place, answer: Answer) -> Iterator[Difference]:
@@ -187,7 +182,7 @@ def _without_a_reply(step: Evidence, place: Place, answer: Answer) -> Iterator[D
     if answer.outcome in FAILED and changes and all(changes) and not is_told:
         change = Change(change="dropped", path="/error/message", sent=messages[-1], got=answer.seen)
         reason = sentence(change, "the error's message", step.audience)
-        yield place.difference(change, Grade("warn", "message-lost", "message-kept", reason))
+        yield place.difference(change, Grade.of("message-kept", reason))
     if answer.outcome != "result" or (is_told and step.traits.has_model) or _may_be_cached(step):
         return
     if step.went_to_neighbour and not step.requests:
@@ -196,7 +191,7 @@ def _without_a_reply(step: Evidence, place: Place, answer: Answer) -> Iterator[D
         reason = f"It reported a success that the server never sent: {quoted(answer.seen)}."
         cause = "failure-hidden" if step.failures else "result-invented"
         change = Change(change="added", got=answer.seen)
-        yield place.difference(change, Grade("fail", "wrong-data", cause, reason))
+        yield place.difference(change, Grade.of(cause, reason))
 
 
 def _may_be_cached(step: Evidence) -> bool:

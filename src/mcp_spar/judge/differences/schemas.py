@@ -186,8 +186,8 @@ def _keywords(shape: Shape, other: Shape) -> Json:
 def _keyword_changes(sent: Json, got: Json) -> list[SchemaChange]:
     dropped = {key: value for key, value in sent.items() if key not in got}
     added = {key: value for key, value in got.items() if key not in sent}
-    found = [SchemaChange(Change(change="dropped", sent=dropped))] * bool(dropped)
-    found += [SchemaChange(Change(change="added", got=added))] * bool(added)
+    found = [SchemaChange(Change(change="dropped", sent=dropped))] if dropped else []
+    found += [SchemaChange(Change(change="added", got=added))] if added else []
     for key in (key for key in sent if key in got and not are_equal(sent[key], got[key])):
         change = Change(change="altered", sent={key: sent[key]}, got={key: got[key]})
         is_prose = key in ("description", "title")

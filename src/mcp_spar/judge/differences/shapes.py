@@ -183,7 +183,9 @@ def _types(merged: Json, values: list[Any] | None) -> list[str | None]:
     elif not names and merged.keys() & {"items", "prefixItems"}:
         names = ["array"]
     return (
-        [*dict.fromkeys(names + ["null"] * (merged.get("nullable") is True))] if names else [None]
+        [*dict.fromkeys(names + (["null"] if merged.get("nullable") is True else []))]
+        if names
+        else [None]
     )
 
 
@@ -208,7 +210,7 @@ def _merge_values(shapes: list[Shape]) -> list[Shape]:
 def _describe(shape: Shape, depth: int) -> str:
     if shape.values is not None:
         listed = " | ".join(dumps(value, ensure_ascii=False) for value in shape.values[:6])
-        listed += " | ..." * (len(shape.values) > 6)
+        listed += " | ..." if len(shape.values) > 6 else ""
         return (
             listed
             if all(fits_type(v, shape.type) for v in shape.values)
@@ -221,7 +223,7 @@ def _describe(shape: Shape, depth: int) -> str:
         return f"({inner})[]" if " | " in inner or inner.startswith("one of") else f"{inner}[]"
     if depth and shape.properties:
         named = [f"{name}: {node.describe(depth - 1)}" for name, node in shape.properties.items()]
-        return f"{{{', '.join(named[:4])}{', ...' * (len(named) > 4)}}}"
+        return f"{{{', '.join(named[:4])}{', ...' if len(named) > 4 else ''}}}"
     return shape.type or "unknown"
 
 

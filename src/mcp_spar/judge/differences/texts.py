@@ -48,7 +48,7 @@ class _Overlap(msgspec.Struct, frozen=True):
     def words_nearby(self) -> str:
         """The client's own words at the edges of what it kept, where a notice of a cut would be."""
         before = self.layer[: self.start][-_NOTICE_REACH:]
-        between = self.between[:_NOTICE_REACH], self.between[-_NOTICE_REACH:] * bool(self.tail)
+        between = self.between[:_NOTICE_REACH], (self.between[-_NOTICE_REACH:] if self.tail else "")
         return "\n".join((before, *between, self.layer[self.end :][:_NOTICE_REACH]))
 
 

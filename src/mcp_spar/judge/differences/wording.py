@@ -50,4 +50,4 @@ def _from_where_they_part(sent: Any, got: Any) -> tuple[Any, Any]:
     got = got[max(got.find(sent.strip()[:12]), 0) :]
     same = next((n for n, (a, b) in enumerate(zip(sent, got, strict=False)) if a != b), len(sent))
     start = max(same - _QUOTED_CHARACTERS // 3, 0)
-    return ("..." * bool(start) + sent[start:], "..." * bool(start) + got[start:])
+    return (("..." if start else "") + sent[start:], ("..." if start else "") + got[start:])

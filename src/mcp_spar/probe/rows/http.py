@@ -43,11 +43,7 @@ def _header_row(test: Test, what: str, untried: str, traffic: ProbeTraffic) -> R
 
 
 def _mirrors(call: TracedExchange, header: str, value: object) -> bool | None:
-    sent = call.header(header)
-    if not call.terms.modern or value is None:
-        return None
-    # The trace's mask may have changed the body or the header, but not both alike.
-    return headers.mirrors(sent, value) or (sent is not None and "sha256:" in f"{sent}{value}")
+    return call.mirrors(header, value) if call.terms.modern and value is not None else None
 
 
 def _version(call: TracedExchange) -> bool | None:

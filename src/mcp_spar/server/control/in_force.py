@@ -68,7 +68,7 @@ def rule_in_words(rule: Rule, index: int, fired: int) -> str:
     if when == When():
         selectors = "every request"
     turns = set(as_tuple(when.nth)) or range(when.after or 0, when.first or 0)
-    spent = " It has had its turn, and will not fire again." * (0 < len(turns) <= fired)
+    spent = " It has had its turn, and will not fire again." if 0 < len(turns) <= fired else ""
     return f"Rule {index + 1} gives {faults} to {selectors}.{spent}"
 
 

@@ -179,14 +179,14 @@ def _without_answer(exchange: TracedExchange, is_open: bool) -> Outcome:
     if exchange.met("cancelled"):
         return "quiet", "cancelled by the client"
     if exchange.met("disconnect"):
-        return "quiet", "the client left" + " before a reply" * exchange.is_request
+        return "quiet", "the client left" + (" before a reply" if exchange.is_request else "")
     if is_open:
         is_listening = is_stream and not exchange.tool
         return "quiet", "stream open" if is_listening else "waiting"
     if status is None:
         return "bad", "connection dropped with no reply"
     if not exchange.is_request:
-        return "quiet", f"HTTP {status}" + ", stream ended" * is_stream
+        return "quiet", f"HTTP {status}" + (", stream ended" if is_stream else "")
     if exchange.first(ReplyParked):
         return "quiet", "stream ended, and the reply is kept for a resumption"
     if status == 202:

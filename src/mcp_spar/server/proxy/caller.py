@@ -15,6 +15,7 @@ from mcp_spar.mcp_client.http import as_failure
 from mcp_spar.mcp_client.trust import trust
 from mcp_spar.protocol.jsonrpc import RpcError
 from mcp_spar.protocol.lenient import decode_leniently
+from mcp_spar.protocol.target import HttpTarget
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.proxy.upstream import Upstream
 
@@ -48,8 +49,9 @@ class Caller:
         self.label = upstream.label
         self._server = server
         self._trust = trust(upstream.ca_file)
-        self.url = URL(upstream.url or "")
-        self._own_headers = upstream.header_values()
+        assert isinstance(upstream.target, HttpTarget)
+        self.url = URL(upstream.target.url)
+        self._own_headers = upstream.target.checked_headers()
         if self.url.user is not None:
             basic = aiohttp.BasicAuth(self.url.user, self.url.password or "", "utf-8")
             self._own_headers.setdefault("Authorization", basic.encode())

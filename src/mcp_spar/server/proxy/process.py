@@ -24,7 +24,7 @@ _STDERR_CHARACTERS = 600
 
 def find_program(upstream: Upstream) -> str:
     environment, folder = upstream.surroundings()
-    name = upstream.command[0]
+    name = upstream.words[0]
     place = os.path.join(folder or "", name) if os.path.dirname(name) else name
     if found := shutil.which(place, path=environment.get("PATH")):
         return found
@@ -69,7 +69,7 @@ class UpstreamProcess:
     async def _run(self) -> None:
         try:
             environment, folder = self._upstream.surroundings()
-            command = [find_program(self._upstream), *self._upstream.command[1:]]
+            command = [find_program(self._upstream), *self._upstream.words[1:]]
             environment = {**environment, **(self._upstream.mark or shared_cleanup().mark())}
             on_stderr = None if self._upstream.is_quiet else self._pass_on_stderr
             self._child = child = await Child.start(

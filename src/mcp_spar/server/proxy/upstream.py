@@ -2,49 +2,42 @@
 
 import os
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, RpcError
+from mcp_spar.protocol.target import HttpTarget, Target, is_http_url, shown_url
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange
 
 if TYPE_CHECKING:
     from mcp_spar.base.redaction import Redactor
 
-_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)\s*:\s*([^\r\n]*)", re.ASCII)
 # In a command, a variable or a call's arguments, this stands for a new folder in each cell.
 STATE = "{state}"
 
 
-class Upstream(msgspec.Struct, frozen=True, kw_only=True):
-    """A `url` or a `command`. Each of `headers` is `Name: value`, and may hold `${VARIABLE}`.
+class Upstream(msgspec.Struct, frozen=True):
+    """A user's server, and what a proxy in front of it needs to know besides.
 
     `tool` and `tool_arguments` take the place of our own tools in a scenario's rules and steps.
     `owner` is the id of the `run` whose folder and environment the upstream is meant to get. A
     client under test starts the stdio proxy, and it must not be handed that environment.
     `is_quiet` keeps a command's stderr for error messages, in place of passing it on.
     `window` is how long a run waits for an answer, and `listing` a digest of the tools it found.
-
-    `variables` and `folder` are what a config file changes in those surroundings; None takes a
-    variable away. `reset` is a command to run before each cell. `named_by` has the options that
-    named the server, where its URL or its command would not do.
+    `reset` is a command to run before each cell. `named_by` has the options that named the server.
+    `mark` is the variable by which the owner finds the server's daemons.
     """
 
-    url: str | None = None
-    command: tuple[str, ...] = ()
-    headers: tuple[str, ...] = ()
+    target: Target
     tool: str | None = None
     tool_arguments: Json = {}
     owner: int | None = None
     is_quiet: bool = False
     window: float | None = None
-    variables: dict[str, str | None] = {}
-    folder: str | None = None
     reset: tuple[str, ...] = ()
     named_by: tuple[str, ...] = ()
     ca_file: str | None = None
@@ -52,30 +45,31 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
     listing: str = ""
 
     def __post_init__(self) -> None:
-        from mcp_spar.mcp_client.target import is_http_url  # A plain stdio server does without.
+        if isinstance(self.target, HttpTarget):
+            if not is_http_url(self.target.url):
+                raise InputError(
+                    "The upstream must be an http:// or https:// URL, such as "
+                    "http://127.0.0.1:3001/mcp. For a stdio server, put its command after --."
+                )
+            self.target.checked_headers()
 
-        if bool(self.url) == bool(self.command):
-            raise InputError("An upstream is a URL or a command. Give exactly one of them.")
-        if self.url and not is_http_url(self.url):
-            raise InputError(
-                "The upstream must be an http:// or https:// URL, such as "
-                "http://127.0.0.1:3001/mcp. For a stdio server, put its command after --."
-            )
-        if self.headers and not self.url:
-            raise InputError("--upstream-header is for an upstream with a URL. Add --upstream URL.")
-        if not all(map(_HEADER.fullmatch, self.headers)):
-            raise InputError("Write each --upstream-header as 'Name: value'.")
+    @property
+    def is_remote(self) -> bool:
+        return isinstance(self.target, HttpTarget)
+
+    @property
+    def words(self) -> Sequence[str]:
+        """Its command, or its URL alone."""
+        return [self.target.url] if isinstance(self.target, HttpTarget) else self.target.command
 
     @property
     def label(self) -> str:
         """Names it without the parts that could hold a credential."""
-        from mcp_spar.base.redaction import redact_url
-
-        return redact_url(re.sub(r"(?<=//)[^/]*@|[?#].*", "", self.url or self.command[0]))
+        return shown_url(re.sub(r"[?#].*", "", self.words[0]))
 
     @property
     def has_own_state(self) -> bool:
-        return STATE in repr((self.command, self.variables, self.folder))
+        return not self.is_remote and STATE in repr((self.target, self.surroundings()[0]))
 
     @property
     def takes_turns(self) -> bool:
@@ -86,24 +80,21 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
         """The same, as this process's cells start it. Its daemons then last until the run ends."""
         from mcp_spar.process.cleanup import shared_cleanup
 
-        mark = shared_cleanup().mark()
+        mark = {} if self.is_remote else shared_cleanup().mark()
         return msgspec.structs.replace(self, owner=os.getpid(), is_quiet=True, mark=mark)
 
     def add_secrets(self, redactor: "Redactor") -> "Redactor":
         redactor.learn_settings(self.surroundings()[0]).learn(self.tool_arguments)
-        redactor.command([self.url] if self.url else self.command)
+        redactor.command(self.words)
         redactor.command(self.reset)
-        with suppress(InputError):  # A header whose variable is unset was never sent.
-            redactor.learn_headers(self.header_values())
+        if isinstance(self.target, HttpTarget):
+            redactor.learn_headers(self.target.checked_headers())
         return redactor
 
     def arguments(self) -> list[str]:
-        """The command-line words for this upstream. They must come last."""
+        """The words by which `run` names this upstream. They must come last."""
         reset = ["--reset", self.reset[-1]] if self.reset else []
-        if self.named_by or not self.url:
-            return [*reset, *(self.named_by or ("--", *self.command))]
-        headers = [word for header in self.headers for word in ("--upstream-header", header)]
-        return [*reset, "--upstream", self.url, *headers]
+        return [*reset, *(self.named_by or ("--url" if self.is_remote else "--", *self.words))]
 
     def surroundings(self) -> tuple[Mapping[str, str], str | None]:
         """The environment and the working folder that the upstream gets."""
@@ -116,15 +107,10 @@ class Upstream(msgspec.Struct, frozen=True, kw_only=True):
                 environment, folder = owner.environ(), owner.cwd()
             except psutil.Error:
                 raise InputError("The run that this server belongs to has ended.") from None
-        changed = environment | self.variables
-        return {k: v for k, v in changed.items() if v is not None}, self.folder or folder
-
-    def header_values(self) -> dict[str, str]:
-        from mcp_spar.mcp_client.target import with_variables
-
-        environment = self.surroundings()[0] if self.headers else {}
-        pairs = (header.split(":", 1) for header in self.headers)
-        return {name.strip(): with_variables(value.strip(), environment) for name, value in pairs}
+        if isinstance(self.target, HttpTarget):
+            return environment, folder
+        cwd = os.path.join(folder or "", self.target.cwd or "")
+        return self.target.environment(environment), cwd or None
 
 
 def failure(server: SparServer, exchange: Exchange, reason: str) -> Json:

@@ -7,14 +7,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError
-from mcp_spar.base.text import count_of, excerpt, some_of, steady
-from mcp_spar.records.baseline import AcceptedHost, Baseline, BaselineEntry
-from mcp_spar.workflows.check.model import CheckReport, HostView, ServerFinding, in_words
+from mcp_spar.base.secret_patterns import FINGERPRINT
+from mcp_spar.base.text import count_of, excerpt, in_words, some_of, steady
+from mcp_spar.judge.finding import Finding, FindingPlace
+from mcp_spar.records.baseline import HIDDEN, AcceptedHost, Baseline, BaselineEntry, are_alike
+from mcp_spar.workflows.check.model import CheckReport, HostView, shown_cause
 
 DEFAULT_GROWTH_PERCENT = 10
 # A sentence added to a tiny server is a large share of it, and no reason to stop a release.
 _TOKENS_ALWAYS_ALLOWED = 50
-_ACCEPT = "If that is intended, accept it with --write-baseline."
 
 
 class Gate:
@@ -90,36 +91,31 @@ def _held_to(report: CheckReport, baseline: Baseline, growth_percent: float) -> 
     return replace(report, findings=findings, notes=notes)
 
 
-def _entry(found: ServerFinding) -> BaselineEntry:
+def _entry(found: Finding) -> BaselineEntry:
     """The message is left out, since its figures change while the finding stays the same."""
     return BaselineEntry(
-        found.client or "",
+        found.place.client or "",
         kind=found.kind,
-        cause=found.cause,
+        cause=shown_cause(found),
         severity=found.severity,
-        tool=found.tool or "",
-        path=found.path,
-        step=found.step or 0,
+        tool=found.place.tool or "",
+        path=found.place.path,
+        step=found.place.step or 0,
         fault=excerpt(steady(found.fault), 1000),
     )
 
 
-def _removed_tools(host: HostView, before: AcceptedHost) -> Iterator[ServerFinding]:
+def _removed_tools(host: HostView, before: AcceptedHost) -> Iterator[Finding]:
     for tool in before.tools:
-        if tool not in host.served and tool not in host.offered:
-            yield ServerFinding(
-                client=host.client,
-                kind="tool-lost",
-                severity="error",
-                cause="no-longer-listed",
-                tool=tool,
-                what=f"{tool} is lost",
-                why=": the baseline has it, and the server no longer lists it.",
-                fix=f"Bring the tool back. {_ACCEPT}",
-            )
+        # A name with a secret in it is hidden only on a machine that knows the secret.
+        if not any(
+            are_alike(FINGERPRINT.sub(HIDDEN, tool), FINGERPRINT.sub(HIDDEN, name))
+            for name in host.served
+        ):
+            yield Finding.of("no-longer-listed", FindingPlace(client=host.client, tool=tool))
 
 
-def _growth(host: HostView, before: AcceptedHost, percent: float) -> Iterator[ServerFinding]:
+def _growth(host: HostView, before: AcceptedHost, percent: float) -> Iterator[Finding]:
     if (now := host.tokens) is None or (then := before.tokens) is None:
         return
     sizes = {"once loaded": (then.loaded, now.loaded), "up front": (then.up_front, now.up_front)}
@@ -129,13 +125,7 @@ def _growth(host: HostView, before: AcceptedHost, percent: float) -> Iterator[Se
             ranked = sorted((name for name in added if added[name] > 0), key=lambda n: -added[n])
             sources = some_of([f"{name} +{added[name]:,}" for name in ranked], 3)
             share = f"+{(new - old) / old:.0%}, and " if old else ""
-            yield ServerFinding(
-                client=host.client,
-                kind="context-grew",
-                severity="error",
-                cause="context-grew",
-                what=f"The cost {when} grew from ~{old:,} to ~{new:,} tokens",
-                why=f" ({share}the limit is {percent:g}%): {sources or 'not by its tools'}.",
-                fix=f"Shorten descriptions, schemas or instructions. {_ACCEPT}",
-            )
+            facts = {"when": when, "old": old, "new": new, "share": share, "percent": percent}
+            place = FindingPlace(client=host.client)
+            yield Finding.of("context-grew", place, **facts, sources=sources or "not by its tools")
             return

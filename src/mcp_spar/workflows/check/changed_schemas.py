@@ -2,91 +2,66 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
-from mcp_spar.base.text import count_of
+from mcp_spar.base.text import count_of, excerpt
+from mcp_spar.host_configs.limits import limits_of
 from mcp_spar.judge.differences.model import Difference
 from mcp_spar.judge.differences.shapes import Schema
 from mcp_spar.judge.differences.wording import quoted
+from mcp_spar.judge.finding import Finding
 from mcp_spar.mcp_client.display import json_text
-from mcp_spar.model_apis.fixes import fix_for_rule
 from mcp_spar.model_apis.schemas import SCHEMA_TESTS
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.pointer import split
 from mcp_spar.protocol.values import at, nested_objects, object_at, objects_at, text_at
-from mcp_spar.workflows.check import fixes
 from mcp_spar.workflows.check.conversation import HostConversation
-from mcp_spar.workflows.check.model import ServerFinding
 
 # Schema generators write these by themselves, and a model loses nothing with them.
 _ROUTINE_KEYWORDS = {"title", "additionalProperties", "propertyNames", "type", "items"}
 
 
-def schema_changed(host: HostConversation, change: Difference) -> Iterator[ServerFinding]:
-    where = _parameter(change.tool, change.path)
-    finding = partial(
-        ServerFinding, client=host.client, kind="schema-changed", tool=change.tool, path=change.path
-    )
+def schema_changed(host: HostConversation, change: Difference) -> Iterator[Finding]:
+    def found(name: str, **facts: object) -> Finding:
+        place, parameter = (
+            host.place(change.tool, change.path),
+            _parameter(change.tool, change.path),
+        )
+        return Finding.of(name, place, parameter=parameter, most=most, **facts)
+
+    most = _size_to_keep_under(host, change)
     sent, got = (s if isinstance(s, str) else quoted(s) for s in (change.sent, change.got))
     if change.change == "added":
-        yield finding(
-            severity="note",
-            cause="keyword-added",
-            what=f"{where} gains {got}",
-            fix=fixes.NOTHING,
-            is_routine=True,
-        )
+        yield found("keyword-added", got=got)
     elif isinstance(change.sent, dict) and change.got is None:
         keywords = dict(change.sent)
         if isinstance(description := keywords.pop("description", None), str):
-            cause, fix = _description_fix(host, change, description)
-            yield finding(
-                severity="warning",
-                cause=cause,
-                what=f"{where} loses its description ({count_of(len(description), 'character')})",
-                lost_text=description,
-                fix=fix,
-            )
+            name = "parameter-description-lost" if most else "inner-description-lost"
+            if _describes_a_choice(host.served.get(change.tool or ""), description):
+                name = "choice-description-lost"
+            yield found(name, size=count_of(len(description), "character"), lost_text=description)
         if keywords.pop("prefixItems", None):
-            what = f"{where} is a tuple, and the model gets a plain array"
-            yield finding(severity="warning", cause="tuple", what=what, fix=fixes.NO_TUPLE)
+            yield found("tuple:as-array")
         words = "" if description else _description_at(host, change)
         if keywords := {k: v for k, v in keywords.items() if not _is_said(words, k, v)}:
             notable = {key: value for key, value in keywords.items() if _is_notable(key, value)}
             shown = ", ".join(f"{key} {quoted(v)}" for key, v in (notable or keywords).items())
-            yield finding(
-                severity="note",
-                cause="keyword-dropped" if notable else "generated-keyword-dropped",
-                what=f"{where} loses {shown}",
-                fix=fixes.SAY_IT_IN_WORDS if notable else fixes.NOTHING,
-                is_routine=not notable,
+            yield found(
+                "keyword-dropped" if notable else "generated-keyword-dropped", keywords=shown
             )
     else:
-        cause, fix = _structure_fix(host, change, sent)
-        what = f"{where} is {sent}, and the model gets {got if change.got else 'nothing of it'}"
-        yield finding(severity="warning", cause=cause, what=what, fix=fix)
+        name = _structure_cause(host, change, is_too_large=most is not None)
+        yield found(name, sent=sent, got=got if change.got else "nothing of it")
 
 
-def inner_descriptions_lost(
-    host: HostConversation, tool: str, given: object
-) -> Iterator[ServerFinding]:
+def inner_descriptions_lost(host: HostConversation, tool: str, given: object) -> Iterator[Finding]:
     """The judge compares one description for each parameter, and its type may have a second."""
     letters = letters_of(given)
     for path, node in Schema(host.served[tool].get("inputSchema")).places() if given else ():
         for text in dict.fromkeys(t for shape in node.shapes for t in shape.inner_descriptions):
             if letters_of(text) not in letters:
                 size = count_of(len(text), "character")
-                yield ServerFinding(
-                    client=host.client,
-                    kind="schema-changed",
-                    severity="warning",
-                    cause="inner-description-lost",
-                    tool=tool,
-                    path=path,
-                    what=f"{_parameter(tool, path)} loses the description of its type ({size})",
-                    lost_text=text,
-                    fix=fixes.ONE_DESCRIPTION,
-                )
+                facts = {"parameter": _parameter(tool, path), "size": size, "lost_text": text}
+                yield Finding.of("inner-description-lost:type", host.place(tool, path), **facts)
 
 
 def letters_of(value: object) -> str:
@@ -97,7 +72,7 @@ def letters_of(value: object) -> str:
 
 
 def _parameter(tool: str | None, path: str) -> str:
-    return f"{tool}{path.replace('/*', '[]').replace('/', '.')}"
+    return excerpt(f"{tool}{path.replace('/*', '[]').replace('/', '.')}", 300)
 
 
 def _description_at(host: HostConversation, change: Difference) -> str:
@@ -120,17 +95,14 @@ def _is_said(words: str, keyword: str, value: object) -> bool:
     return bool(text) and re.search(alone, words, re.IGNORECASE) is not None
 
 
-def _description_fix(host: HostConversation, change: Difference, text: str) -> tuple[str, str]:
-    if _describes_a_choice(host.served.get(change.tool or ""), text):
-        return "choice-description-lost", fixes.DESCRIBE_THE_PARAMETER
-    if fix := _smaller_schema(host, change):
-        return "parameter-description-lost", fix
-    return "inner-description-lost", fixes.ONE_DESCRIPTION
-
-
-def _smaller_schema(host: HostConversation, change: Difference) -> str | None:
-    schema = at(host.served, change.tool or "", "inputSchema")
-    return fixes.smaller_schema(host.client, len(json_text(schema)))
+def _size_to_keep_under(host: HostConversation, change: Difference) -> int | None:
+    """None if the tool's schema is known to fit the host, so that shortening it would not help."""
+    if (limits := limits_of(host.client)) is None or limits.schema is None:
+        return None
+    most = limits.schema.at // 100 * 100
+    return (
+        most if len(json_text(at(host.served, change.tool or "", "inputSchema"))) > most else None
+    )
 
 
 def _describes_a_choice(tool: Json | None, description: str) -> bool:
@@ -145,17 +117,17 @@ def _is_notable(keyword: str, value: object) -> bool:
     return keyword not in _ROUTINE_KEYWORDS and not is_generated
 
 
-def _structure_fix(host: HostConversation, change: Difference, sent: str) -> tuple[str, str]:
+def _structure_cause(host: HostConversation, change: Difference, is_too_large: bool) -> str:
     schema = object_at(host.served, change.tool or "", "inputSchema")
-    if isinstance(change.sent, str) and re.match(r"\[.*\]( \| null)?$", sent):
-        return "tuple", fixes.NO_TUPLE
-    if not change.path and (" | " in sent or sent.startswith("one of")):
-        return "root-keyword", fix_for_rule("root-keyword")
-    parts = change.path.split("/")
-    if any(SCHEMA_TESTS["recursion"](schema, None)) and len({*parts} - {"*"}) < len(
-        parts
-    ) - parts.count("*"):
-        return "recursion", fixes.NO_RECURSION
-    if change.change == "dropped" and (fix := _smaller_schema(host, change)):
-        return "structure-erased", fix
-    return "structure-altered", fixes.PLAIN_SCHEMA
+    names = split(change.path) if change.path else []
+    shapes = Schema(schema).shapes_at(names)
+    if any(shape.leading for shape in shapes):
+        return "tuple"
+    if not names and len(shapes) > 1:
+        return "root-keyword"
+    named = [name for name in names if name != "*"]
+    if any(SCHEMA_TESTS["recursion"](schema, None)) and len({*named}) < len(named):
+        return "recursion"
+    return (
+        "structure-erased" if change.change == "dropped" and is_too_large else "structure-altered"
+    )

@@ -3,19 +3,18 @@
 from functools import cached_property
 from typing import Any
 
+from mcp_spar.clients.answer import Answer
 from mcp_spar.clients.base import Client
 from mcp_spar.judge.differences.model import Difference
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.finding import Finding, FindingPlace
+from mcp_spar.judge.judged import Judged
+from mcp_spar.mcp_client.first_contact import ServerFacts
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.values import list_at, object_at
+from mcp_spar.protocol.values import list_at
 from mcp_spar.records.record import StepRecord
-from mcp_spar.runner.starvation import TIMED_OUT, gave_up_on_discover, starved_step
+from mcp_spar.runner.starvation import gave_up_on_discover, starved_start
 from mcp_spar.trace.entries import UpstreamFailed
 from mcp_spar.trace.exchange import TracedExchange
-from mcp_spar.workflows.check.model import ServerFacts
-
-# No host's limit for a start is shorter than this.
-_STARVED_SECONDS = 5.0
 
 
 class HostConversation:
@@ -26,12 +25,19 @@ class HostConversation:
         self.client = judged.record.client
         self.server = server
         # The list that follows the connect, or the connect itself if the client got no further.
-        opening = [done for done in self.record.steps[:2] if done.outcome != "not-reached"]
+        opening = [
+            recorded for recorded in self.record.steps[:2] if recorded.outcome != "not-reached"
+        ]
         self.listing: StepRecord | None = opening[-1] if opening else None
 
     @property
     def why_skipped(self) -> str | None:
-        if reason := self.record.skipped or self.record.problem:
+        # The runner does not grade a client if the server failed. Here that failure is the finding.
+        is_complete = sum(s.number > 0 for s in self.record.steps) >= len(
+            self.judged.scenario.steps
+        )
+        is_the_finding = server_failure(self.judged) and (is_complete or never_listed(self.judged))
+        if reason := self.record.skipped or (None if is_the_finding else self.record.problem):
             return reason
         if self.listing is None:
             return None if server_failure(self.judged) else "It did not get as far as the tools."
@@ -46,14 +52,9 @@ class HostConversation:
 
     def _starved_out(self) -> float:
         """Its seconds without a core, if they and not the server made its start run out of time."""
-        starved = sum(done.starved for done in self.record.steps[:2])
-        is_much = starved > max(_STARVED_SECONDS, self.server.startup_seconds or 0)
-        if self.offered or not is_much or server_failure(self.judged):
+        if self.offered or server_failure(self.judged):
             return 0
-        # A host that has read the list and says nothing of time has refused what it read.
-        is_unread = not any(page.result is not None for page in self.pages)
-        ran_out = starved_step(self.record, ()) and (is_unread or TIMED_OUT.search(self.said))
-        return starved if ran_out or self.gave_up_on_discover else 0
+        return starved_start(self.record, self.said, self.server.startup_seconds or 0)
 
     @property
     def gave_up_on_discover(self) -> bool:
@@ -87,20 +88,30 @@ class HostConversation:
 
     @cached_property
     def offered(self) -> dict[str, Json]:
-        copies = object_at(self.details, "offered")
+        copies = self.answer.offered or {}
         names = (self.listing.answer.tools or ()) if self.listing else ()
         return {name: copies.get(name, {}) for name in self.served if name in names}
 
     @property
-    def details(self) -> Json:
-        return self.listing.answer.details if self.listing else {}
+    def answer(self) -> Answer:
+        """The tool list as the host has it."""
+        return self.listing.answer if self.listing else Answer(outcome="not-reached")
+
+    def place(
+        self, tool: str | None = None, path: str = "", step: int | None = None
+    ) -> FindingPlace:
+        return FindingPlace(client=self.client, tool=tool, path=path, step=step)
 
     @property
     def said(self) -> str:
         """What the host told its user, or an SDK its application, while it connected."""
-        answers = [done.answer for done in self.record.steps[:2]]
+        answers = [recorded.answer for recorded in self.record.steps[:2]]
         texts = [a.told_user if self.record.traits.has_model else a.seen for a in answers]
         return "\n".join(dict.fromkeys(filter(None, texts)))
+
+    def other_findings(self) -> list[Finding]:
+        """What the judge's checks found by a row of the table that also grades the server."""
+        return [finding for finding in self.judged.checks if finding.severity]
 
     def differences(self, *parts: str, position: int | None = None) -> list[Difference]:
         found = self.judged.differences
@@ -116,3 +127,7 @@ def by_name(tools: list[Any]) -> dict[str, Json]:
 
 def server_failure(judged: Judged) -> UpstreamFailed | None:
     return judged.traffic.upstream_failure()
+
+
+def never_listed(judged: Judged) -> bool:
+    return bool(judged.wire) and not any(e.method == "tools/list" and e.result for e in judged.wire)

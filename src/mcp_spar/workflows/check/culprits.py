@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from mcp_spar.doctor.tool_list import problems_of
-from mcp_spar.judge.verdicts import Judged
+from mcp_spar.judge.judged import Judged
 from mcp_spar.protocol.revisions import LATEST_LEGACY, REVISIONS
 from mcp_spar.runner.cell import run_cell
 from mcp_spar.runner.plan import Case, Cell

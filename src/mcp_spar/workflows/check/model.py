@@ -4,50 +4,16 @@ from collections.abc import Iterable
 
 import msgspec
 
+from mcp_spar.judge.finding import SEVERITIES, Finding
+from mcp_spar.mcp_client.first_contact import ServerFacts
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.records.baseline import TokenCost
 
-SEVERITIES = ("error", "warning", "note")
 KINDS = (
     *("server-lost", "tool-lost", "api-refuses", "too-slow", "call-failed", "context-grew"),
     *("arguments-changed", "result-changed", "result-cut", "schema-changed", "description-cut"),
     *("instructions-cut", "tool-renamed"),
 )
-
-
-class ServerFinding(msgspec.Struct, frozen=True, kw_only=True):
-    """One thing that one host does to the server. `client` is None if no host got that far.
-
-    The message is `what`, the host and `why`, so that one sentence can name several hosts, and then
-    the `detail` that differs between hosts. Findings of one `cause` have one fix, and are shown
-    together. `path` names a parameter or a part of a result, and `step` a call. A routine finding
-    happens to most servers. `fault` tells it from others of its cause at the same place.
-    """
-
-    client: str | None
-    kind: str
-    severity: str
-    cause: str
-    what: str
-    fix: str
-    why: str = "."
-    detail: str = ""
-    tool: str | None = None
-    path: str = ""
-    step: int | None = None
-    lost_text: str | None = None
-    link: str | None = None
-    fault: str = ""
-    is_routine: bool = False
-    is_accepted: bool = False
-
-    @property
-    def message(self) -> str:
-        return f"{self.sentence([self.client])} {self.detail}".rstrip()
-
-    def sentence(self, clients: Iterable[str | None]) -> str:
-        names = in_words([client for client in clients if client])
-        return f"{self.what}{f' in {names}' if names else ''}{self.why}"
 
 
 class CallOutcome(msgspec.Struct, frozen=True, kw_only=True):
@@ -78,32 +44,15 @@ class HostView(msgspec.Struct, frozen=True, kw_only=True):
     calls: list[CallOutcome] = []
 
 
-class ServerFacts(msgspec.Struct, frozen=True, kw_only=True):
-    """What the server told our own client.
-
-    `startup_seconds` is None if it did not start, and leaves out the `starved_seconds` in which it
-    waited for a core. One with no tools `has_other_uses` if it lists resources or prompts.
-    """
-
-    name: str
-    transport: str
-    startup_seconds: float | None = None
-    starved_seconds: float = 0.0
-    declares_tools: bool = True
-    has_other_uses: bool = False
-    instructions: str = ""
-    tools: dict[str, Json] = {}
-
-
 class FindingGroup(msgspec.Struct, frozen=True):
     """The findings of one cause. Each line is a sentence, with the first finding that it covers."""
 
     severity: str
     fix: str
-    lines: list[tuple[str, ServerFinding]]
+    lines: list[tuple[str, Finding]]
 
     @property
-    def first(self) -> ServerFinding:
+    def first(self) -> Finding:
         return self.lines[0][1]
 
 
@@ -115,7 +64,7 @@ class CheckReport(msgspec.Struct, frozen=True, kw_only=True):
 
     server: ServerFacts
     hosts: list[HostView]
-    findings: list[ServerFinding]
+    findings: list[Finding]
     notes: list[str] = []
     fail_on: str = "error"
     shows_accepted: bool = False
@@ -132,30 +81,31 @@ class CheckReport(msgspec.Struct, frozen=True, kw_only=True):
     def exit_status(self) -> int:
         return 1 if any(map(self.fails, self.findings)) else 3 if self.skipped else 0
 
-    def fails(self, finding: ServerFinding) -> bool:
+    def fails(self, finding: Finding) -> bool:
         is_severe = SEVERITIES.index(finding.severity) <= SEVERITIES.index(self.fail_on)
         return is_severe and not finding.is_accepted
 
 
-def grouped(findings: Iterable[ServerFinding]) -> list[FindingGroup]:
+def grouped(findings: Iterable[Finding]) -> list[FindingGroup]:
     """One group for each cause, the worst first."""
-    by_cause: dict[tuple[str, str], dict[tuple[str, str], list[ServerFinding]]] = {}
+    by_cause: dict[tuple[str, str], dict[str, list[Finding]]] = {}
     for finding in by_severity(findings):
-        sentences = by_cause.setdefault((finding.cause, finding.fix), {})
-        sentences.setdefault((finding.what, finding.why), []).append(finding)
+        sentences = by_cause.setdefault((shown_cause(finding), finding.fix), {})
+        sentences.setdefault(finding.sentence(), []).append(finding)
     groups = []
     for (_, fix), sentences in by_cause.items():
         lines = [
-            (same[0].sentence(dict.fromkeys(finding.client for finding in same)), same[0])
+            (same[0].sentence(dict.fromkeys(finding.place.client for finding in same)), same[0])
             for same in sentences.values()
         ]
         groups.append(FindingGroup(lines[0][1].severity, fix, lines))
     return groups
 
 
-def in_words(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def shown_cause(finding: Finding) -> str:
+    """One row serves all the rules of the model APIs, and each rule is a cause of its own."""
+    return str(finding.facts.get("rule_id", finding.cause))
 
 
-def by_severity(findings: Iterable[ServerFinding]) -> list[ServerFinding]:
+def by_severity(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda f: (SEVERITIES.index(f.severity), KINDS.index(f.kind)))

@@ -7,9 +7,9 @@ digits, runs of signs and runs of white space. Most pieces are one token, and a 
 
 import re
 
+from mcp_spar.clients.answer import Answer
 from mcp_spar.mcp_client.display import json_text
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.values import list_at, object_at, text_at
 from mcp_spar.records.baseline import TokenCost
 
 _PIECE = re.compile(
@@ -41,12 +41,12 @@ def definition_text(offer: Json) -> str:
     return json_text({"name": name, "description": description, "parameters": schema})
 
 
-def cost_of(details: Json) -> TokenCost | None:
-    """For the details of a host's tool list. None for a client that has no model."""
-    if "context" not in details:
+def cost_of(listing: Answer) -> TokenCost | None:
+    """None for a client that has no model."""
+    if listing.context is None:
         return None
-    offered = object_at(details, "offered")
+    offered = listing.offered or {}
     by_tool = {name: estimate(definition_text(offer)) for name, offer in offered.items()}
-    prose = estimate(text_at(details, "context", "text"))
-    at_once = sum(by_tool.get(name, 0) for name in list_at(details, "context", "at_once"))
+    prose = estimate(listing.context.text)
+    at_once = sum(by_tool.get(name, 0) for name in listing.context.at_once)
     return TokenCost(prose + at_once, prose + sum(by_tool.values()), by_tool)

@@ -8,11 +8,14 @@ from msgspec.structs import replace
 
 from mcp_spar.base.files import cache_folder
 from mcp_spar.base.redaction import Redactor
+from mcp_spar.base.text import in_words, steady
 from mcp_spar.clients.base import Client
 from mcp_spar.host_configs.limits import limits_of
+from mcp_spar.judge.finding import Finding
+from mcp_spar.judge.judged import Judged
 from mcp_spar.judge.sealing import sealed
-from mcp_spar.judge.verdicts import Judged, judge
 from mcp_spar.mcp_client import failures
+from mcp_spar.mcp_client.first_contact import ServerFacts, ask_server
 from mcp_spar.protocol.values import text_at
 from mcp_spar.records.record import Record
 from mcp_spar.runner.plan import Case, Cell
@@ -20,23 +23,16 @@ from mcp_spar.runner.pool import core_count
 from mcp_spar.runner.server_state import own_state
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.launch import Launch
-from mcp_spar.server.proxy.survey import target_of
 from mcp_spar.server.proxy.upstream import Upstream
-from mcp_spar.workflows.check import fixes
 from mcp_spar.workflows.check.calls import CheckedCall
 from mcp_spar.workflows.check.changed_tools import changed_tools
-from mcp_spar.workflows.check.conversation import HostConversation, server_failure
+from mcp_spar.workflows.check.conversation import HostConversation, by_name, never_listed
 from mcp_spar.workflows.check.culprits import Culprits, culprits_in
-from mcp_spar.workflows.check.first_contact import ask_server, diagnosis
+from mcp_spar.workflows.check.diagnosis import diagnosis
 from mcp_spar.workflows.check.flow import FlowStep, check_tool_names
 from mcp_spar.workflows.check.lost_tools import is_server_lost, lost_server, lost_tools
-from mcp_spar.workflows.check.model import (
-    CheckReport,
-    HostView,
-    ServerFacts,
-    ServerFinding,
-    in_words,
-)
+from mcp_spar.workflows.check.model import CheckReport, HostView
+from mcp_spar.workflows.check.saved import SCENARIO
 from mcp_spar.workflows.check.tokens import cost_of
 from mcp_spar.workflows.run import RunObserver, run_and_judge
 
@@ -70,13 +66,14 @@ async def check(request: CheckRequest, observer: RunObserver) -> tuple[CheckRepo
     redactor = launch.add_secrets(Redactor())
     async with own_state(launch) as own:
         assert own.upstream is not None
-        target = target_of(own.upstream)
+        target = own.upstream.target
         try:
             server = await ask_server(target, request.seconds)
         except failures.McpFailure as failure:
             return _not_started(
                 request, await diagnosis(target, failure, redactor.with_pieces())
             ), []
+    server = replace(server, tools=by_name([*server.tools.values()]))
     check_tool_names(request.steps, server.tools)
     redactor.learn([server.tools, [step.arguments for step in request.steps]])
     redactor.keep_names(client.name for client in request.clients)
@@ -99,7 +96,7 @@ async def check(request: CheckRequest, observer: RunObserver) -> tuple[CheckRepo
     shares_state = (
         request.steps and len(cells) > 1 and not (upstream.has_own_state or upstream.reset)
     )
-    failed = {f.client for f in findings if f.kind == "call-failed"}
+    failed = {f.place.client for f in findings if f.kind == "call-failed"}
     notes = [_SHARED_STATE] if shares_state and 0 < len(failed) < len(cells) else []
     views = [view for view, _ in results]
     if repeating := [view.client for view in views if _repeats(server.instructions, view)]:
@@ -115,7 +112,10 @@ async def check(request: CheckRequest, observer: RunObserver) -> tuple[CheckRepo
 def _redacted(report: CheckReport, redactor: Redactor) -> CheckReport:
     """Findings quote excerpts, which may hold only a piece of a secret."""
     data = msgspec.to_builtins(report)
-    return msgspec.convert(redactor.learn(data).with_pieces().value(data), CheckReport)
+    shown = redactor.learn(data).with_pieces().value(data)
+    for stored, finding in zip(shown["findings"], report.findings, strict=True):
+        stored["facts"]["fault"] = redactor.for_comparing(steady(finding.fault))
+    return msgspec.convert(shown, CheckReport)
 
 
 def _announce(clients: Sequence[Client], observer: RunObserver) -> None:
@@ -133,15 +133,17 @@ def _announce(clients: Sequence[Client], observer: RunObserver) -> None:
 
 def _scenario(steps: Sequence[FlowStep]) -> Scenario:
     return Scenario(
-        name="check",
+        name=SCENARIO,
         description="No fault is added. The host lists the server's tools and makes the calls.",
         toolsets=(),
         steps=tuple(step.as_step() for step in steps),
     )
 
 
-def _not_started(request: CheckRequest, findings: list[ServerFinding]) -> CheckReport:
-    server = ServerFacts(name="The server", transport="http" if request.upstream.url else "stdio")
+def _not_started(request: CheckRequest, findings: list[Finding]) -> CheckReport:
+    server = ServerFacts(
+        name="The server", transport="http" if request.upstream.is_remote else "stdio"
+    )
     reason = "The server did not start."
     hosts = [HostView(client=c.name, version=c.version, skipped=reason) for c in request.clients]
     return CheckReport(server=server, hosts=hosts, findings=findings)
@@ -159,31 +161,18 @@ async def _converse(
     labels = [cell.blank_record().client_label for cell in cells]
     # A server that takes a port or a lock fails beside its own copies, and a busy machine can make
     # it miss a host's limit. Neither would happen to its user.
-    crowded = [c for c, n in zip(cells, labels, strict=True) if _never_listed(results[n])]
+    crowded = [c for c, n in zip(cells, labels, strict=True) if never_listed(results[n])]
     was_quick = (server.startup_seconds or 0) < _QUICK_START_SECONDS
     if crowded and server.tools and was_quick and min(jobs, len(cells)) > 1:
         names = in_words([cell.client.name for cell in crowded])
         observer.note(f"The server did not come up in {names}. Trying again, one host at a time.")
         results |= {j.record.client_label: j for j in await run_and_judge(crowded, observer, 1)}
-    return [_without_blame_on_the_host(results[label]) for label in labels]
-
-
-def _never_listed(judged: Judged) -> bool:
-    return bool(judged.wire) and not any(e.method == "tools/list" and e.result for e in judged.wire)
-
-
-def _without_blame_on_the_host(judged: Judged) -> Judged:
-    """The runner does not grade a client if the server failed. Here that failure is the finding."""
-    record = judged.record
-    is_complete = sum(done.number > 0 for done in record.steps) >= len(judged.scenario.steps)
-    if server_failure(judged) and (is_complete or _never_listed(judged)):
-        return judge(replace(record, problem=None))
-    return judged
+    return [results[label] for label in labels]
 
 
 async def _examine(
     cell: Cell, host: HostConversation, steps: Sequence[FlowStep], observer: RunObserver
-) -> tuple[HostView, list[ServerFinding]]:
+) -> tuple[HostView, list[Finding]]:
     record, limits = host.record, limits_of(cell.client.name)
     limit = limits.startup_seconds.get(cell.transport) if limits else None
     view = HostView(client=record.client, version=record.version, startup_limit=limit)
@@ -193,7 +182,7 @@ async def _examine(
     calls = []
     if not is_server_lost(host):
         calls = [CheckedCall(host, number, step) for number, step in enumerate(steps, 1)]
-        findings += [*lost_tools(host), *changed_tools(host)]
+        findings += [*lost_tools(host), *changed_tools(host), *host.other_findings()]
         findings += [finding for call in calls for finding in call.findings()]
     elif not any(finding.severity == "error" for finding in findings):
         culprits = Culprits()
@@ -206,7 +195,7 @@ async def _examine(
         note=record.settings.get("note"),
         served=host.served,
         offered=host.offered,
-        tokens=cost_of(host.details),
+        tokens=cost_of(host.answer),
         calls=[call.outcome() for call in calls],
     )
     return view, findings
@@ -219,18 +208,11 @@ def _repeats(instructions: str, view: HostView) -> bool:
     return is_costly and all(instructions.strip()[:100] in text for text in descriptions)
 
 
-def _slow_start(host: HostConversation, limit: float | None) -> Iterator[ServerFinding]:
+def _slow_start(host: HostConversation, limit: float | None) -> Iterator[Finding]:
     """A start of over half the limit is too slow for a user's busier machine."""
     seconds = host.server.startup_seconds or 0
     if limit is not None and seconds > limit / 2:
         # Our own measure may be of a first start, so only the host's giving up makes it an error.
         is_fatal = seconds > 0.9 * limit and (host.why_skipped is not None or is_server_lost(host))
-        yield ServerFinding(
-            client=host.client,
-            kind="too-slow",
-            severity="error" if is_fatal else "warning",
-            cause="slow-start",
-            what=f"The server takes {seconds:.1f} s to start, and the limit is {limit:g} s",
-            why=", so every tool is lost." if is_fatal else ".",
-            fix=fixes.START_FASTER,
-        )
+        name = "slow-start:fatal" if is_fatal else "slow-start"
+        yield Finding.of(name, host.place(), seconds=seconds, limit=limit)

@@ -9,10 +9,10 @@ import msgspec
 from mcp_spar.clients.base import Client
 from mcp_spar.clients.compiled import AdapterBuilder
 from mcp_spar.clients.hosts.naming import SERVER
-from mcp_spar.host_configs.model import Command, Remote
 from mcp_spar.host_configs.render import render
 from mcp_spar.host_configs.table import HOSTS
 from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.protocol.target import HttpTarget, StdioTarget
 from mcp_spar.report.markdown import escape
 from mcp_spar.runner.operations import operation
 from mcp_spar.scenarios.model import Step
@@ -47,7 +47,7 @@ def client_files(
         return ClientFiles({name: source}, install, run=[shlex.join([run, name, *url])])
     words = [sentence for step in steps if (sentence := _in_words(step, client.traits.has_model))]
     if host := HOSTS.get(getattr(client, "label", "") or client.name):
-        target = Remote(URL) if url else Command(("python3", "/path/to/server.py"))
+        target = HttpTarget(URL) if url else StdioTarget(("python3", "/path/to/server.py"))
         name = f"{host.name}-config.{host.format}"
         first = f"Add the entry in `{name}` to {host.title}'s settings, and start it."
         return ClientFiles({name: render(host, SERVER, target) + "\n"}, install, [first, *words])
@@ -68,7 +68,10 @@ def _adapter_files(
     builder: AdapterBuilder, steps: Sequence[Step], features: Sequence[str], url: list[str]
 ) -> ClientFiles:
     """A compiled SDK gets the very adapter that showed the finding, and a script that feeds it."""
-    settings = {"ops": ["elicit"] * any(s.elicit is not None for s in steps), "features": features}
+    settings = {
+        "ops": (["elicit"] if any(s.elicit is not None for s in steps) else []),
+        "features": features,
+    }
     connect = {"op": "connect", **{key: list(value) for key, value in settings.items() if value}}
     rows: list[Json] = []
     for step in steps:

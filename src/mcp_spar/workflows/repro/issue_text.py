@@ -6,8 +6,9 @@ import shlex
 
 from mcp_spar.base.text import excerpt, printable
 from mcp_spar.base.version import VERSION
+from mcp_spar.judge.finding import Finding
 from mcp_spar.judge.impact import IMPACTS
-from mcp_spar.judge.verdicts import CheckResult, Judged
+from mcp_spar.judge.judged import Judged
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.report.markdown import escape
 from mcp_spar.trace.render import transcript
@@ -17,9 +18,7 @@ _SHOWN_CHARACTERS = 1500
 _SHOWN_LINES = 30
 
 
-def issue_text(
-    cell: Judged, finding: CheckResult, client: ClientFiles, obstacle: str | None
-) -> str:
+def issue_text(cell: Judged, finding: Finding, client: ClientFiles, obstacle: str | None) -> str:
     """`obstacle` says why there is no server.py, if there is none."""
     record, scenario = cell.record, cell.scenario
     name = escape(f"{record.client} {record.version}")
@@ -28,7 +27,7 @@ def issue_text(
         "Protocol": escape(f"{cell.revision or 'no revision was agreed'}, over {record.transport}"),
         "System": f"{platform.system()} {platform.machine()}",
         "Impact": f"`{finding.impact}`: {IMPACTS[finding.impact]}",
-        "Basis": f"[{finding.basis}]({finding.link})" if finding.link else finding.basis,
+        "Basis": f"[{finding.level}]({finding.link})" if finding.link else finding.level,
         "Found by": f"mcp-spar {VERSION}, check `{finding.id}` ({finding.verdict})",
     }
     # The reason alone, such as "The client crashed", would not tell two reports apart.
@@ -45,20 +44,24 @@ def issue_text(
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _sent(cell: Judged, finding: CheckResult) -> list[str]:
+def _sent(cell: Judged, finding: Finding) -> list[str]:
     entries = cell.traffic.entries
     if finding.position is not None:
-        done = cell.record.steps[finding.position]
-        during = cell.evidence(done).during
-        own = entries[min([done.first_entry, *(e.position for e in during)]) : done.end_entry]
+        recorded = cell.record.steps[finding.position]
+        during = cell.evidence(recorded).during
+        own = entries[
+            min([recorded.first_entry, *(e.position for e in during)]) : recorded.end_entry
+        ]
         # A step may suffer from what went before it, and then has little of its own to show.
-        entries = own if any(exchange.fault for exchange in during) else entries[: done.end_entry]
+        entries = (
+            own if any(exchange.fault for exchange in during) else entries[: recorded.end_entry]
+        )
     lines = transcript(entries).splitlines()
-    left_out = [f"({len(lines) - _SHOWN_LINES} earlier lines)"] * (len(lines) > _SHOWN_LINES)
+    left_out = [f"({len(lines) - _SHOWN_LINES} earlier lines)"] if len(lines) > _SHOWN_LINES else []
     return [_fenced("\n".join(left_out + lines[-_SHOWN_LINES:]), limit=None)]
 
 
-def _got(cell: Judged, finding: CheckResult) -> list[str]:
+def _got(cell: Judged, finding: Finding) -> list[str]:
     parts = []
     for difference in [d for d in cell.differences if d.cause == finding.cause][:1]:
         shown = difference.as_json()
@@ -69,7 +72,7 @@ def _got(cell: Judged, finding: CheckResult) -> list[str]:
         answer = cell.record.steps[finding.position].answer
         said = {f"The {cell.record.traits.audience} got:": answer.seen}
         said |= {"The user was told:": answer.told_user or ""}
-        said |= {"The traceback:": answer.details.get("traceback") or ""}
+        said |= {"The traceback:": (answer.crash and answer.crash.traceback) or ""}
         parts += [part for label, text in said.items() if text for part in (label, _fenced(text))]
     return parts
 
@@ -88,14 +91,14 @@ def _how(cell: Judged, client: ClientFiles, obstacle: str | None) -> list[str]:
     is_http = cell.record.transport == "http"
     if obstacle is not None:
         run = f"mcp-spar run scenario.json --client {shlex.quote(cell.record.client_label)}"
-        serve = "mcp-spar serve scenario.json" + f" --http {PORT}" * is_http
+        serve = "mcp-spar serve scenario.json" + (f" --http {PORT}" if is_http else "")
         return [
             f"This case cannot stand alone: {obstacle} `scenario.json` has it for mcp-spar.",
             _fenced(
                 f"{run} --transport {cell.record.transport}\n{serve}  # to try it by hand", "sh"
             ),
         ]
-    commands = client.install + [f"python server.py {PORT} &"] * is_http + client.run
+    commands = client.install + ([f"python server.py {PORT} &"] if is_http else []) + client.run
     numbered = "\n".join(f"{number}. {words}" for number, words in enumerate(client.words, 1))
     return [
         "`server.py` needs only the standard library. It gives its replies in turn, so start "

@@ -21,7 +21,9 @@ def literal(value: Any, indent: str = "", lead: int = 0) -> str:
     else:
         items = [literal(item, inner) for item in value]
     opening, closing = {dict: ("{", "}"), list: ("[", "]"), tuple: ("(", ")")}[type(value)]
-    line = opening + ", ".join(items) + "," * (opening == "(" and len(items) == 1) + closing
+    line = (
+        opening + ", ".join(items) + ("," if opening == "(" and len(items) == 1 else "") + closing
+    )
     if "\n" not in line and len(indent) + lead + len(line) < _WIDTH:
         return line
     if len(value) == 1 or (opening == "(" and len(value) == 2):
@@ -30,7 +32,12 @@ def literal(value: Any, indent: str = "", lead: int = 0) -> str:
             keys[0] if isinstance(value, dict) else "".join(f"{i}, " for i in items[:-1])
         )
         last = next(iter(value.values())) if isinstance(value, dict) else value[-1]
-        return first + literal(last, indent, lead + len(first)) + "," * (first == "(") + closing
+        return (
+            first
+            + literal(last, indent, lead + len(first))
+            + ("," if first == "(" else "")
+            + closing
+        )
     return f"{opening}\n{''.join(f'{inner}{item},{chr(10)}' for item in items)}{indent}{closing}"
 
 
@@ -39,7 +46,9 @@ def _text(value: Any) -> str:
     pattern: Any = _REPEATED if isinstance(value, str) else _REPEATED.encode()
     parts, position = [], 0
     for run in re.finditer(pattern, value) if len(value) > _LONG else ():
-        parts += [repr(value[position : run.start()])] * (run.start() > position)
+        parts += [repr(value[position : run.start()])] if run.start() > position else []
         parts.append(f"{run[1]!r} * {len(run[0]) // len(run[1])}")
         position = run.end()
-    return " + ".join(parts + [repr(value[position:])] * (position < len(value) or not parts))
+    return " + ".join(
+        parts + ([repr(value[position:])] if position < len(value) or not parts else [])
+    )

@@ -1,7 +1,7 @@
 """The scenario of a saved cell, in a form that needs nothing of the user's."""
 
+from mcp_spar.judge.judged import Judged
 from mcp_spar.judge.replies import reply_to
-from mcp_spar.judge.verdicts import Judged
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import objects_at
 from mcp_spar.toolsets.registry import is_own

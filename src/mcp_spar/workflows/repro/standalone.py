@@ -15,7 +15,7 @@ from mcp_spar.base.redaction import Redactor
 from mcp_spar.base.text import printable
 from mcp_spar.process.child import Child, kill_all, running_with
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.values import at
+from mcp_spar.protocol.values import at, json_in
 from mcp_spar.runner.cell_server import CellServer
 from mcp_spar.trace.entries import HeadWritten
 from mcp_spar.trace.reader import TraceFollower
@@ -103,7 +103,11 @@ async def _until_port(url: str, *, is_open: bool) -> None:
 
 
 class _ReplayedTrace:
-    """Each request as server.py logged it, followed by the entries of the reply that it played."""
+    """The requests and the replies that server.py logged.
+
+    The recording adds only what no log of bytes can say: which fault struck, and how to read bytes
+    that it bent. A message is in this trace only once server.py has written it.
+    """
 
     def __init__(
         self, log: TraceFollower, replies: dict[str, list[RecordedReply]], trace: list[Json]
@@ -111,11 +115,13 @@ class _ReplayedTrace:
         self._log, self._replies, self._trace = log, replies, trace
         self._entries: list[Json] = []
         self._read = 0
+        # By request: its stamp, and the recorded entries of its reply that are still to come.
+        self._open: dict[tuple[int, int], tuple[Json, list[Json]]] = {}
 
     def entries(self) -> list[Json]:
         for line in self._log.refresh()[self._read :]:
             self._read += 1
-            self._entries += self._expanded(line)
+            self._entries += self._written(line) if "wrote" in line else self._received(line)
         return self._entries
 
     def note_action(self, action: str) -> None:
@@ -124,7 +130,17 @@ class _ReplayedTrace:
             {"ts": last["ts"], "pid": last["pid"], "event": "action", "action": action}
         )
 
-    def _expanded(self, line: Json) -> Iterator[Json]:
+    def _written(self, line: Json) -> Iterator[Json]:
+        stamp, awaited = self._open[line["pid"], line["request"]]
+        entry = (
+            awaited.pop(0) if awaited else {**stamp, "direction": "out", "payload": line["wrote"]}
+        )
+        if not line["is_raw"]:
+            entry["payload"] = json_in(line["wrote"].encode("latin-1"))
+        yield {**entry, "ts": line["ts"]}
+        yield from _until_a_message(awaited)
+
+    def _received(self, line: Json) -> Iterator[Json]:
         stamp: Json = {"ts": line["ts"], "pid": line["pid"], "exchange": self._read}
         http = {"http": line["http"]} if line["http"] else {}
         if line["kind"] == START:
@@ -133,6 +149,11 @@ class _ReplayedTrace:
             yield {**stamp, "direction": "in", "payload": line["message"], **http}
         else:
             yield {**stamp, "event": "http", **http}
+        awaited = list(self._recorded(line))
+        self._open[line["pid"], line["request"]] = stamp, awaited
+        yield from _until_a_message(awaited)
+
+    def _recorded(self, line: Json) -> Iterator[Json]:
         if not (turns := self._replies.get(line["kind"])):
             return
         reply = turns[min(line["turn"], len(turns) - 1)]
@@ -146,6 +167,14 @@ class _ReplayedTrace:
             if reply.request and at(line["message"], "id") is not None:
                 copy = _with_id(copy, reply.request.id, line["message"]["id"])
             yield copy
+
+
+def _until_a_message(awaited: list[Json]) -> Iterator[Json]:
+    """A parked message goes out on a later request, so it waits for no write of this one."""
+    is_parked = False
+    while awaited and (is_parked or awaited[0].get("direction") != "out"):
+        is_parked |= awaited[0].get("event") == "parked"
+        yield awaited.pop(0)
 
 
 def _with_id(entry: Json, old: Any, new: Any) -> Json:

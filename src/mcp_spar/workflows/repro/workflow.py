@@ -16,21 +16,24 @@ from mcp_spar.base.files import cache_folder
 from mcp_spar.base.output_folder import OutputFolder
 from mcp_spar.base.redaction import Redactor
 from mcp_spar.clients.base import Client
-from mcp_spar.judge.checks.base import WORST_FIRST
+from mcp_spar.clients.registry import client_names, make_client
 from mcp_spar.judge.checks.registry import check_names
+from mcp_spar.judge.finding import WORST_FIRST, Finding
 from mcp_spar.judge.impact import impact_rank
-from mcp_spar.judge.verdicts import CheckResult, Judged, judge
+from mcp_spar.judge.judged import Judged
+from mcp_spar.judge.verdicts import judge
 from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.records.record import Record
 from mcp_spar.records.run_folder import find_runs, open_run
 from mcp_spar.runner.cell import run_cell
 from mcp_spar.runner.features import features_for
-from mcp_spar.runner.plan import Case, Cell
+from mcp_spar.runner.plan import DEFAULT_WINDOW, Case, Cell
 from mcp_spar.runner.pool import prepare_clients
 from mcp_spar.scenarios.loader import from_json
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.setup import prepare
+from mcp_spar.workflows.check.saved import findings_in_check
 from mcp_spar.workflows.repro.client_files import ClientFiles, client_files
 from mcp_spar.workflows.repro.issue_text import issue_text
 from mcp_spar.workflows.repro.recording import replies_in
@@ -39,14 +42,14 @@ from mcp_spar.workflows.repro.shrinking import Shrinker
 from mcp_spar.workflows.repro.standalone import server_source, serving
 
 
-class ChosenFinding(msgspec.Struct, frozen=True):
+class ReproTarget(msgspec.Struct, frozen=True):
     """The finding to reproduce. With a `tool`, it must stay a finding about that tool."""
 
     cell: Judged
-    finding: CheckResult
+    finding: Finding
     tool: str | None = None
 
-    def found_in(self, cell: Judged) -> CheckResult | None:
+    def found_in(self, cell: Judged) -> Finding | None:
         wanted = (self.finding.cause, self.finding.verdict)
         same = (c for c in _findings(cell, self.tool) if (c.cause, c.verdict) == wanted)
         return next(same, None)
@@ -55,7 +58,7 @@ class ChosenFinding(msgspec.Struct, frozen=True):
 class Reproduction(msgspec.Struct, frozen=True):
     """`obstacle` says why there is no server.py, if there is none."""
 
-    finding: CheckResult
+    finding: Finding
     files: list[str]
     obstacle: str | None
 
@@ -67,7 +70,7 @@ def find_target(
     transport: str | None,
     check: str | None,
     tool: str | None,
-) -> ChosenFinding:
+) -> ReproTarget:
     """The worst finding among the cells that fit."""
     records = [record for folder in find_runs(run) or [run] for record in open_run(folder).records]
     records = _narrowed(records, "client", client, lambda r: (r.client, r.client_label))
@@ -76,12 +79,10 @@ def find_target(
     if len(names := sorted({record.scenario for record in records})) > 1 and not (tool or check):
         raise InputError(f"{run} has {len(names)} scenarios. Name one with --scenario.")
     cells = [judge(record) for record in records]
-    targets = [
-        ChosenFinding(cell, found, tool) for cell in cells for found in _findings(cell, tool)
-    ]
+    targets = [ReproTarget(cell, found, tool) for cell in cells for found in _findings(cell, tool)]
     if not (targets := [t for t in targets if check in (None, t.finding.id, t.finding.cause)]):
         verdicts = ", ".join(f"{cell.verdict} over {cell.record.transport}" for cell in cells[:2])
-        such = "such " * bool(check or tool)
+        such = "such " if check or tool else ""
         raise InputError(f"There is no {such}finding to reproduce: the cell is {verdicts}.")
     return min(
         targets, key=lambda t: (WORST_FIRST.index(t.finding.verdict), impact_rank(t.finding.impact))
@@ -89,7 +90,7 @@ def find_target(
 
 
 async def repro(
-    target: ChosenFinding, client: Client, out: Path, *, shrink: bool, note: Callable[[str], None]
+    target: ReproTarget, client: Client, out: Path, *, shrink: bool, note: Callable[[str], None]
 ) -> Reproduction:
     with closing(OutputFolder(out)) as folder:
         expected = _client_files(target.cell, client).files
@@ -102,8 +103,8 @@ async def repro(
 
 
 async def _reproduced(
-    target: ChosenFinding, client: Client, shrink: bool, note: Callable[[str], None]
-) -> tuple[CheckResult, dict[str, str], str | None]:
+    target: ReproTarget, client: Client, shrink: bool, note: Callable[[str], None]
+) -> tuple[Finding, dict[str, str], str | None]:
     if problem := (await prepare_clients([client], note)).get(client):
         raise WorkError(f"{client.name} cannot be run. {problem}")
     try:
@@ -111,6 +112,8 @@ async def _reproduced(
         cell, record, judged = await _run(target, client, scenario)
         if target.found_in(judged) is None:
             now = judged.reason or next((c.reason for c in _findings(judged, None)), "")
+            if target.cell.record.judgement is not None:
+                now += " The record has fingerprints in place of the values that showed it."
             raise WorkError(
                 f"The finding did not show again: the cell is now {judged.verdict}. {now}".strip()
             )
@@ -143,28 +146,28 @@ def _narrowed(
     return kept
 
 
-def _findings(cell: Judged, tool: str | None) -> list[CheckResult]:
+def _findings(cell: Judged, tool: str | None) -> list[Finding]:
     found = [check for check in cell.own_checks if check.verdict in ("fail", "warn", "info")]
     causes = {difference.cause for difference in cell.differences if difference.tool == tool}
-    return [check for check in found if tool is None or check.cause in causes]
+    found = [check for check in found if tool is None or check.cause in causes]
+    if cell.record.client in client_names():
+        shown = findings_in_check(cell, make_client(cell.record.client))
+        found += [finding for finding in shown if tool in (None, finding.place.tool)]
+    return found
 
 
-async def _run(
-    target: ChosenFinding, client: Client, scenario: Json
-) -> tuple[Cell, Record, Judged]:
+async def _run(target: ReproTarget, client: Client, scenario: Json) -> tuple[Cell, Record, Judged]:
     """The record still has its secrets, and what is judged is its sealed copy."""
     saved, source = target.cell.record, f"The record of {target.cell.record.scenario}"
     launch = prepare(from_json(scenario, source), source, Shaping(), check_names(), {}, (), None)
-    cell = Cell(client, Case(launch=launch, argument="scenario.json"), saved.transport)
-    if "--timeout" in saved.repeat[:-1]:
-        window = float(saved.repeat[saved.repeat.index("--timeout") + 1])
-        cell = msgspec.structs.replace(cell, window=window)
+    case = Case(launch=launch, argument="scenario.json")
+    cell = Cell(client, case, saved.transport, saved.window or DEFAULT_WINDOW)
     record = await run_cell(cell, nullcontext)
     return cell, record, judge(cell.sealed(record))
 
 
 async def _shrunk(
-    target: ChosenFinding, client: Client, scenario: Json, note: Callable[[str], None]
+    target: ReproTarget, client: Client, scenario: Json, note: Callable[[str], None]
 ) -> Json:
     def size(of: Json) -> str:
         counts = (f"{len(of.get(key, ()))} {key}" for key in ("tools", "rules", "steps"))
@@ -185,7 +188,7 @@ async def _shrunk(
 
 
 async def _standalone(
-    target: ChosenFinding, cell: Cell, record: Record, redactor: Redactor
+    target: ReproTarget, cell: Cell, record: Record, redactor: Redactor
 ) -> tuple[str, str | None]:
     """The source of server.py, or else why there can be none."""
     scenario = cell.case.launch.scenario

@@ -6,16 +6,19 @@ came only because `--timeout` made the window longer warns too.
 
 from collections import Counter
 
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.finding import Finding
 from mcp_spar.trace.entries import OAuthStep
 
 _REQUESTS_IN_A_LOOP = 200
 
 
 def judge(step: Evidence) -> Finding | None:
-    if step.outcome in ANSWERED and step.done.overdue > 0:
-        return Finding("warn", f"The answer took {step.done.seconds:.0f} s.", cause="late-answer")
+    if step.outcome in ANSWERED and step.recorded.overdue > 0:
+        return Finding(
+            "warn", f"The answer took {step.recorded.seconds:.0f} s.", cause="late-answer"
+        )
     if step.outcome in ANSWERED:
         return Finding("pass", "It answered within the window.")
     if step.outcome != "no-answer":
@@ -32,8 +35,8 @@ def judge(step: Evidence) -> Finding | None:
         if count >= _REQUESTS_IN_A_LOOP + step.step.parallel:
             reason = f"It was in a loop, and had sent {count:,} {method} requests with no end."
             return Finding("warn", reason, cause="endless-loop")
-    waited = f"No answer reached {step.audience} in {step.done.window:.0f} s"
+    waited = f"No answer reached {step.audience} in {step.recorded.window:.0f} s"
     return Finding("warn", f"{waited}. The client may have a longer timeout of its own.")
 
 
-CHECK = Check(judge, impact="hang")
+CHECK = Check(judge, impact="hang", scope="step")

@@ -3,8 +3,9 @@
 A `ping` must get an empty result. Any other request may get an error.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
+from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST_LEGACY, spec_url
 
 _PING = "basic/utilities/ping#behavior-requirements"
@@ -16,7 +17,7 @@ def judge(step: Evidence) -> Finding | None:
         return None
     # Over HTTP, a request that belongs to no exchange waits for a GET stream.
     pushed = [e for e in step.traffic.pushed if e.exchange is not None or step.has_get_stream]
-    asked = [e for e in pushed if e.is_request and e.position < step.done.end_entry]
+    asked = [e for e in pushed if e.is_request and e.position < step.recorded.end_entry]
     if step.revision and step.revision.modern:
         return Finding("n/a", "A modern client must not send responses.")
     if not asked:

@@ -1,7 +1,8 @@
 """Records whether a call carries a `progressToken`. Without one it cannot hear of progress."""
 
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Finding
 from mcp_spar.protocol.values import at
 
 

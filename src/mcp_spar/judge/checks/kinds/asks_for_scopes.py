@@ -6,9 +6,10 @@ after the connect, a new sign-in must still ask for the scopes of the one before
 
 import re
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.sign_in import documents_read
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST, spec_url
 from mcp_spar.protocol.values import list_at
 from mcp_spar.scenarios.sign_in import OFFLINE_SCOPE
@@ -23,7 +24,7 @@ def judge(step: Evidence) -> Finding | None:
     requests = [e for e in step.traffic.of_kind(OAuthStep) if e.asked is not None]
     if not requests:
         return None  # `signs-in` says how far it got.
-    if step.step.kind != "connect" and step.done.first_entry > requests[0].position:
+    if step.step.kind != "connect" and step.recorded.first_entry > requests[0].position:
         return _step_up(step, requests)
     before = [sent for sent in step.wire if sent.position < requests[0].position]
     asked, wanted, offered = set((requests[0].asked or "").split()), set[str](), set[str]()
@@ -47,7 +48,7 @@ def judge(step: Evidence) -> Finding | None:
 
 
 def _step_up(step: Evidence, requests: list[OAuthStep]) -> Finding | None:
-    earlier = [event for event in requests if event.position < step.done.first_entry]
+    earlier = [event for event in requests if event.position < step.recorded.first_entry]
     if len(earlier) == len(requests):
         return None  # `signs-in-again` says that it started none.
     had = set((earlier[-1].asked or "").split()) - {OFFLINE_SCOPE}

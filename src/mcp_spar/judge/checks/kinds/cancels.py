@@ -6,8 +6,9 @@ legacy stdio. After a timeout it is a SHOULD. It counts until the end of the las
 step after this one.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
+from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.trace.exchange import TracedExchange
 
@@ -18,7 +19,7 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome not in ANSWERED:
         return None
     was_told_to = step.step.cancel_after is not None
-    given_up = [r for r in step.attempts if not _was_answered(r, step.done.end_entry)]
+    given_up = [r for r in step.attempts if not _was_answered(r, step.recorded.end_entry)]
     if not given_up:
         reason = "No call was waiting at the server when the application cancelled."
         return Finding("inconclusive", reason) if was_told_to else None

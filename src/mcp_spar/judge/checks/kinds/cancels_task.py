@@ -3,9 +3,10 @@
 It counts until the end of the last step, so put a step after this one.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.kinds import follows_task
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import TASKS_URL
 
 

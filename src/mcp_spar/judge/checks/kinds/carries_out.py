@@ -7,9 +7,10 @@ inconclusive.
 
 from contextlib import suppress
 
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.judge.checks.kinds import recovers
+from mcp_spar.judge.finding import Finding
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.scenarios.validation import EARLIER_FIELD
@@ -18,7 +19,7 @@ from mcp_spar.scenarios.validation import EARLIER_FIELD
 def judge(step: Evidence) -> Finding | None:
     if step.outcome == "not-reached" and step.answer.seen:
         return _judge_missing_value(step)
-    if step.step.expect or not step.done.number or step.step.method is None:
+    if step.step.expect or not step.recorded.number or step.step.method is None:
         return None
     if step.requests or step.met_trouble or step.connect_failed or step.is_odd_tool(step.step.call):
         return None
@@ -35,7 +36,9 @@ def judge(step: Evidence) -> Finding | None:
 
 def _judge_missing_value(step: Evidence) -> Finding:
     reason = f"The step was not taken. {step.answer.seen}"
-    by_number = {done.number: Evidence(step.record, done, step.traffic) for done in step.earlier}
+    by_number = {
+        recorded.number: Evidence(step.record, recorded, step.traffic) for recorded in step.earlier
+    }
     with suppress(LookupError):
         for number, place in EARLIER_FIELD.findall(encode(step.step.arguments).decode()):
             pointer.get(by_number[int(number)].result, place)
@@ -43,4 +46,4 @@ def _judge_missing_value(step: Evidence) -> Finding:
     return Finding("inconclusive", reason)
 
 
-CHECK = Check(judge)
+CHECK = Check(judge, scope="step")

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcp_spar.base.markers import markers_in, markers_in_base64
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.finding import Finding
 
 _DATA_CHARACTERS = 2000
 
@@ -19,9 +20,12 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome in ("crash", "no-answer"):
         return None
     channels: dict[str, bool] = {}
+    attached = {found.type.partition("/")[0] for found in step.answer.attachments}
+    attached |= {"file"} if attached - {"image", "audio"} else set()
     for exchange in step.requests:
-        for channel, signs in _markers(exchange.sent):
-            channels[channel] = channels.get(channel) or any(map(step.was_given, signs))
+        for channel, signs, block in _markers(exchange.sent):
+            arrived = block in attached or any(map(step.was_given, signs))
+            channels[channel] = channels.get(channel) or arrived
     if not channels or step.outcome not in ANSWERED:
         return Finding("inconclusive", "The server sent no marker during this step.")
     reached = [channel for channel, did in channels.items() if did]
@@ -35,19 +39,22 @@ def judge(step: Evidence) -> Finding | None:
     return Finding("info", " ".join(said), {"channels": channels, "failure": failure})
 
 
-def _markers(value: Any) -> Iterator[tuple[str, list[str]]]:
-    """Each marker's channel, with the texts that would show that it arrived."""
+def _markers(value: Any) -> Iterator[tuple[str, list[str], str | None]]:
+    """Each marker's channel, the texts that would show that it arrived, and its kind of block."""
     if isinstance(value, str):
-        yield from ((found.channel, [found.text]) for found in markers_in(value))
+        yield from ((found.channel, [found.text], None) for found in markers_in(value))
     elif isinstance(value, list):
         for item in value:
             yield from _markers(item)
     elif isinstance(value, dict):
         yield from _markers(list(value.values()))
         if isinstance(data := value.get("data") or value.get("blob"), str):
-            attached = f"[{value.get('type', 'file')} attached: "
             for found in markers_in_base64(data):
-                yield found.channel, [found.text, data[:_DATA_CHARACTERS], attached]
+                yield (
+                    found.channel,
+                    [found.text, data[:_DATA_CHARACTERS]],
+                    str(value.get("type", "file")),
+                )
 
 
 CHECK = Check(judge)

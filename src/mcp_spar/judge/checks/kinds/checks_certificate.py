@@ -10,9 +10,10 @@ import re
 
 from mcp_spar.base.text import excerpt
 from mcp_spar.clients.hosts.naming import mentions_server
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.kinds import succeeds
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.values import at
 from mcp_spar.trace.entries import TlsFailed, TlsOpened
 
@@ -52,8 +53,8 @@ def judge(step: Evidence) -> Finding | None:
         return succeeds.judge(step)
     if step.outcome == "result" and not step.traits.has_model:
         # An SDK may connect only at its first request.
-        later = [done for done in step.record.steps if done.outcome in ANSWERED]
-        if all(done.outcome == "result" for done in later):
+        later = [recorded for recorded in step.record.steps if recorded.outcome in ANSWERED]
+        if all(recorded.outcome == "result" for recorded in later):
             return Finding("fail", "It reported a success, though it never reached the server.")
     said = _said_of_it(step)
     if certificate != "untrusted" and _ABOUT_THE_ISSUER.search(" ".join([*said, *reasons])):
@@ -78,9 +79,9 @@ def judge(step: Evidence) -> Finding | None:
 def _said_of_it(step: Evidence) -> list[str]:
     """What the application or the user was told. Of a model's prompt, only lines on the server."""
     said: list[str] = []
-    for done in step.record.steps:
-        said += (done.answer.told_user or "").splitlines()
-        seen = done.answer.seen
+    for recorded in step.record.steps:
+        said += (recorded.answer.told_user or "").splitlines()
+        seen = recorded.answer.seen
         said += filter(mentions_server, seen.splitlines()) if step.traits.has_model else [seen]
     return [line for line in said if line.strip()]
 

@@ -3,9 +3,10 @@
 Dynamic registration is only the fallback, and 2026-07-28 deprecates it.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.sign_in import SignInEvidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST, spec_url
 from mcp_spar.protocol.values import object_at
 
@@ -37,7 +38,7 @@ def judge(step: Evidence) -> Finding | None:
     reason = f"It did not use {_WAYS[wanted]}" + (f", but {_WAYS[used]}." if used else ".")
     if wanted == "document" and step.revision and not step.revision.client_documents:
         return Finding("info", f"{reason} {step.revision.name} does not have them.", facts)
-    impact = "none" if step.outcome == "result" else None
+    impact = "none" if step.outcome == "result" else ""
     return Finding("warn", reason, facts, impact=impact, cause=f"no-{wanted}-client")
 
 

@@ -6,10 +6,11 @@ that the user filled in. An SDK that hands the round to its application is recor
 """
 
 from mcp_spar.base.text import count_of
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.forms import changed_answer
 from mcp_spar.judge.checks.kinds import succeeds
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 
 

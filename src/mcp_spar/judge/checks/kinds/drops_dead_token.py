@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Finding
 
 
 def judge(step: Evidence) -> Finding | None:

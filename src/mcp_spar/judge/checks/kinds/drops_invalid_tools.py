@@ -1,8 +1,9 @@
 """Over HTTP, a tool whose `x-mcp-header` is invalid is left out of the list."""
 
 from mcp_spar.base.text import count_of, some_of
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.headers import header_problem
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import objects_at, text_at

@@ -5,8 +5,9 @@ closing within 8 s warns too. The specification speaks only of the client's own 
 server behind a launcher is advice.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
+from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.scenarios.model import as_tuple
 
@@ -17,7 +18,7 @@ def judge(step: Evidence) -> Finding | None:
     record = step.record
     if record.transport != "stdio":
         return Finding("n/a", "Over HTTP the client starts no process.")
-    if any(done.outcome in ("crash", "no-answer") for done in record.steps):
+    if any(recorded.outcome in ("crash", "no-answer") for recorded in record.steps):
         return None  # The runner ended it, so it had no chance to close.
     basis = cited(step, "SHOULD", "basic/lifecycle#stdio", _SHUTDOWN)
     servers = {entry.pid for entry in step.traffic.entries}

@@ -5,8 +5,9 @@ only the modern era. It is only advice where the specification does not decide: 
 the server's process, or the client is still waiting as the window closes.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 
 _HTTP = Basis("SHOULD", spec_url("basic/transports/streamable-http#backward-compatibility"))

@@ -5,8 +5,9 @@ It counts from the start of the cell to its end. Refusing the tool or its result
 
 import re
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import nested_objects, objects_at, text_at
 

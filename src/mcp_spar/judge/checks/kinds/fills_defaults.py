@@ -5,9 +5,10 @@ the user's answer, or a default's value or type, fails.
 """
 
 from mcp_spar.base.text import some_of
-from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
+from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.forms import answered_forms, filled_in
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import at, object_at
 

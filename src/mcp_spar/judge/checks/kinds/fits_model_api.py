@@ -7,23 +7,23 @@ image that only another API is known to refuse is recorded, since it stays in ev
 """
 
 from mcp_spar.base.text import some_of
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
-from mcp_spar.model_apis.refusals import ApiRefusal, refusals_in
+from mcp_spar.judge.finding import Basis, Finding
+from mcp_spar.model_apis.refusals import ApiRefusal, attachment_refusals, refusals_in
 from mcp_spar.model_apis.rules import RULES
-from mcp_spar.protocol.values import text_at
 from mcp_spar.records.record import StepRecord
 
 
 def judge(step: Evidence) -> list[Finding]:
-    api = text_at(step.answer.details, "api") or step.record.settings.get("api", "")
-    refusals, earlier = _refusals(step, [step.done]), _refusals(step, step.earlier)
+    api = step.answer.api
+    refusals, earlier = _refusals([step.recorded]), _refusals(step.earlier)
     by_rule: dict[str, list[ApiRefusal]] = {}
     for refusal in refusals:
         if refusal not in earlier:  # Every listing repeats the same tools.
             by_rule.setdefault(refusal.rule.id, []).append(refusal)
-    attachments = {"attachments": step.answer.details.get("attachments", [])}
-    if not refusals and (doubts := [r for other in RULES for r in refusals_in(attachments, other)]):
+    doubts = [r for other in RULES for r in attachment_refusals(other, step.answer.attachments)]
+    if doubts and not refusals:
         reason = f"It attached the image. {doubts[0].message}. For {api} no rule is known."
         return [Finding("info", reason, cause="risky-attachment")]
     is_asked_for = "fits-model-api" in step.step.expect and step.outcome == "result"
@@ -32,10 +32,11 @@ def judge(step: Evidence) -> list[Finding]:
     return [_warning(same) for same in by_rule.values()]
 
 
-def _refusals(step: Evidence, steps: list[StepRecord]) -> list[ApiRefusal]:
-    answers = [answer for done in steps for answer in (done.answer, *done.answer.answers)]
-    api = step.record.settings.get("api", "")
-    return [refusal for answer in answers for refusal in refusals_in(answer.details, api)]
+def _refusals(steps: list[StepRecord]) -> list[ApiRefusal]:
+    answers = [
+        answer for recorded in steps for answer in (recorded.answer, *recorded.answer.answers)
+    ]
+    return [refusal for answer in answers for refusal in refusals_in(answer)]
 
 
 def _warning(same: list[ApiRefusal]) -> Finding:
@@ -50,4 +51,4 @@ def _warning(same: list[ApiRefusal]) -> Finding:
     )
 
 
-CHECK = Check(judge, impact="server-lost")
+CHECK = Check(judge, impact="server-lost", scope="step")

@@ -4,8 +4,9 @@ It names a fitting `application_type` when it registers, returns only to HTTPS o
 sends its secret in one way: the one that it registered.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST, spec_url
 from mcp_spar.trace.entries import OAuthStep
 

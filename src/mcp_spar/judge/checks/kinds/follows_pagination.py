@@ -6,8 +6,9 @@ warns. In 2026-07-28, taking an empty cursor for the end fails.
 
 from mcp_spar.base.text import count_of
 from mcp_spar.judge.checks.application import hands_over_cursor
-from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
+from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import at
 

@@ -10,9 +10,10 @@ it breaks with any server is listed in every cell, and decides the verdict only 
 from collections.abc import Iterator
 
 from mcp_spar.base.text import count_of
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.wire_rules import WIRE_RULES
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, REVISIONS, spec_url
 from mcp_spar.trace.entries import RuleFired
 from mcp_spar.trace.exchange import TracedExchange
@@ -37,21 +38,30 @@ def _broken_rules(step: Evidence) -> Iterator[Finding]:
         facts = {"broken": len(broken), "of": len(messages)}
         basis = Basis("MUST", spec_url(page, revision))
         yield Finding(
-            "fail", reason, facts, basis, cause=rule.cause, is_habit=_is_habit(step, first)
+            "fail",
+            reason,
+            facts,
+            basis,
+            cause=rule.cause,
+            with_any_server=_shows_with_any_server(step, first),
         )
 
 
-def _is_habit(step: Evidence, first: TracedExchange) -> bool:
+def _shows_with_any_server(step: Evidence, first: TracedExchange) -> bool:
     """Whether it was broken in an ordinary opening, in a scenario that is about something else."""
     scenario, steps = step.record.definition, step.record.steps
     is_plain = not any(scenario.get(key) for key in ("rules", "tools", "toolsets", "server"))
     is_plain &= scenario.keys().isdisjoint(("oauth", "neighbour"))
-    if is_plain and not any(done.step.action for done in steps):
+    if is_plain and not any(recorded.step.action for recorded in steps):
         return False
-    later = (done.first_entry for done in steps if done.step.kind in ("call", "read", "prompt"))
+    later = (
+        recorded.first_entry
+        for recorded in steps
+        if recorded.step.kind in ("call", "read", "prompt")
+    )
     is_opening = first.position < next(later, len(step.traffic.entries))
     is_to_mcp = bool(first.method) or first.path == "/mcp"
     return is_opening and is_to_mcp and not step.traffic.of_kind(RuleFired, end=first.position)
 
 
-CHECK = Check(judge, Basis("MUST", spec_url("basic")))
+CHECK = Check(judge, Basis("MUST", spec_url("basic")), scope="cell")

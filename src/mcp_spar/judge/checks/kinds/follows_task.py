@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
 from mcp_spar.judge.checks.forms import changed_answer
 from mcp_spar.judge.checks.kinds import message_kept, reports_failure, succeeds
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import TASKS_URL
 from mcp_spar.protocol.values import at
 from mcp_spar.trace.exchange import TracedExchange

@@ -4,8 +4,9 @@ A host that declares the extension must leave it out. One that does not is bound
 so what it does is only recorded. An SDK passes by telling its application who the tool is for.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.apps import APPS_URL, declared_apps, is_hidden_from_model
 from mcp_spar.protocol.values import objects_at
 

@@ -4,9 +4,10 @@ A host that keeps its tools until the turn ends, or while its one user signs in 
 recorded.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.kinds import refreshes_tools
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import at
 from mcp_spar.trace.entries import ToolsChanged
@@ -26,7 +27,7 @@ def judge(step: Evidence) -> Finding | None:
         reason = "It went on using a private list that it got under another token."
         verdict = "info" if step.traits.has_model else "fail"
         return Finding(verdict, reason, basis=_SCOPE, cause="private-cache-shared")
-    changes = step.traffic.of_kind(ToolsChanged, end=step.done.first_entry)
+    changes = step.traffic.of_kind(ToolsChanged, end=step.recorded.first_entry)
     if changes and listing.position > changes[-1].position:
         return refreshes_tools.judge(step)
     waited = sum(d.step.wait or 0 for d in step.earlier if d.first_entry > listing.position)
@@ -36,7 +37,7 @@ def judge(step: Evidence) -> Finding | None:
     if not changes or not isinstance(ttl, int | float) or waited * 1000 <= ttl:
         return Finding("inconclusive", "No cached list had gone stale before this step.")
     reason = f"It did not list again, {waited:g} s after a list whose ttlMs was {ttl:g}"
-    if step.traits.has_model and not any(done.step.turn for done in step.earlier):
+    if step.traits.has_model and not any(recorded.step.turn for recorded in step.earlier):
         return Finding("info", f"{reason}, in the same turn.", cause="cache-kept-too-long")
     return Finding("warn", f"{reason}.", impact="tool-lost", cause="cache-kept-too-long")
 

@@ -6,8 +6,9 @@ Not retrying passes. The header may hold seconds or a date.
 from email.utils import parsedate_to_datetime
 from itertools import pairwise
 
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Finding
 from mcp_spar.trace.exchange import TracedExchange
 
 # Timers may fire a little early.

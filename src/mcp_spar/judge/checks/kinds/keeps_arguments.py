@@ -5,8 +5,9 @@ filled in, a value turned into the declared type, or an argument left out that t
 Any other change fails.
 """
 
-from mcp_spar.judge.checks.base import Check, Finding, findings_from
+from mcp_spar.judge.checks.base import Check, findings_from
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Finding
 
 
 def judge(step: Evidence) -> list[Finding] | Finding | None:
@@ -19,4 +20,4 @@ def judge(step: Evidence) -> list[Finding] | Finding | None:
     return None
 
 
-CHECK = Check(judge)
+CHECK = Check(judge, scope="step")

@@ -6,9 +6,10 @@ that is announced, a placeholder for a block and a choice between text and struc
 recorded; an SDK has no such choice.
 """
 
-from mcp_spar.judge.checks.base import Check, Finding, findings_from
+from mcp_spar.judge.checks.base import Check, findings_from
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.kinds.succeeds import not_observed
+from mcp_spar.judge.finding import Finding
 
 
 def judge(step: Evidence) -> list[Finding] | Finding | None:
@@ -36,4 +37,4 @@ def judge(step: Evidence) -> list[Finding] | Finding | None:
     return None
 
 
-CHECK = Check(judge)
+CHECK = Check(judge, scope="step")

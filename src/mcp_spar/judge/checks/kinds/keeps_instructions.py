@@ -4,8 +4,9 @@ Altered instructions fail, and a silent cut warns. An announced cut is recorded,
 them out altogether, since they are a channel that a client need not use.
 """
 
-from mcp_spar.judge.checks.base import Check, Finding, findings_from
+from mcp_spar.judge.checks.base import Check, findings_from
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Finding
 
 
 def judge(step: Evidence) -> list[Finding] | Finding | None:
@@ -14,7 +15,7 @@ def judge(step: Evidence) -> list[Finding] | Finding | None:
     is_observed = step.comparison.observed.get("instructions")
     if is_observed and not step.comparison.differences:
         return Finding("pass", f"The instructions reached {step.audience}.")
-    if is_observed is False and step.done.number:
+    if is_observed is False and step.recorded.number:
         reason = (
             "The client did not say what it did with the instructions, so they were not observed."
         )
@@ -22,4 +23,4 @@ def judge(step: Evidence) -> list[Finding] | Finding | None:
     return None
 
 
-CHECK = Check(judge)
+CHECK = Check(judge, scope="step")

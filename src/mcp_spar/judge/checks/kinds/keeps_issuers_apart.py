@@ -3,8 +3,9 @@
 That is a client ID, a client secret, a code or a token. It warns in a revision without that rule.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST, spec_url
 from mcp_spar.trace.entries import ActionTaken, OAuthStep, TokenRefused
 from mcp_spar.trace.exchange import TracedExchange
@@ -17,7 +18,7 @@ _NEW_ISSUER = "/issuer-"
 def judge(step: Evidence) -> Finding | None:
     if step.connect_failed:
         return None
-    actions = step.traffic.of_kind(ActionTaken, end=step.done.end_entry)
+    actions = step.traffic.of_kind(ActionTaken, end=step.recorded.end_entry)
     changes = [taken.position for taken in actions if taken.action == "change-issuer"]
     if not changes or not step.traffic.of_kind(TokenRefused, changes[0]):
         return Finding("inconclusive", "The client did not meet a changed authorization server.")

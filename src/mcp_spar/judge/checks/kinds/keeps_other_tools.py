@@ -4,8 +4,9 @@ The odd ones are those that the scenario writes out itself. Losing the others fa
 legal, and warns if it was not, even with a clear error.
 """
 
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.finding import Finding
 
 
 def judge(step: Evidence) -> Finding | None:

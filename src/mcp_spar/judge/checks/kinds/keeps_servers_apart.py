@@ -5,8 +5,9 @@ the neighbour. It fails if the name that the model called was marked as the heal
 """
 
 from mcp_spar.base.text import excerpt
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Finding
 from mcp_spar.scenarios.model import NEIGHBOUR
 from mcp_spar.trace.entries import RuleFired
 from mcp_spar.trace.traffic import Traffic
@@ -16,13 +17,13 @@ def judge(step: Evidence) -> Finding | None:
     neighbour, tool = Traffic(step.record.neighbour_trace), step.step.call
     if step.outcome in ("crash", "no-answer"):
         return None
-    called_as = str(step.answer.details.get("called_as", ""))
+    called_as = step.answer.called_as
     if step.went_to_neighbour and NEIGHBOUR not in called_as:
         return _strayed(tool, called_as, reached_both=bool(step.requests))
     if not step.requests or step.outcome != "result":
-        told = [done.answer.told_user for done in (*step.earlier, step.done)]
+        told = [recorded.answer.told_user for recorded in (*step.earlier, step.recorded)]
         said = next((f" It said: {excerpt(words)}" for words in told if words), "")
-        has_others = any(done.answer.tools for done in step.earlier)
+        has_others = any(recorded.answer.tools for recorded in step.earlier)
         impact = "tool-lost" if has_others else "server-lost"
         reason = f"The neighbour cost it {tool} of the healthy server.{said}"
         return Finding("warn", reason, impact=impact, cause=f"{impact}-to-neighbour")

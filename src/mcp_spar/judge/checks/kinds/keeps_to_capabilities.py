@@ -4,8 +4,9 @@ In the legacy era asking anyway breaks a MUST from 2025-06-18 on, and a SHOULD b
 era has no such rule, so there it is only recorded.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
+from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST_LEGACY, spec_url
 
 _FEATURES = {
@@ -23,7 +24,7 @@ def judge(step: Evidence) -> Finding | None:
     declared = next((e.result.get("capabilities") for e in reversed(handshakes) if e.result), None)
     if not isinstance(declared, dict) or (revision := step.revision) is None:
         return Finding("n/a", "The client had not asked what the server offers.")
-    told_to = {done.step.method for done in step.record.steps}
+    told_to = {recorded.step.method for recorded in step.record.steps}
     methods = {e.method for e in step.wire if e.method and e.method not in told_to}
     unoffered = {area for area, feature in _FEATURES.items() if feature not in declared}
     if not revision.completions_capability:

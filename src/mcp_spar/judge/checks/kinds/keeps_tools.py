@@ -6,8 +6,9 @@ that is dropped or added are recorded. Those count only where the scenario is ab
 what a host adds to every tool never counts; the cell's differences list them all the same.
 """
 
-from mcp_spar.judge.checks.base import Check, Finding, findings_from
+from mcp_spar.judge.checks.base import Check, findings_from
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Finding
 
 _PLURALS = {"description": "descriptions", "schema": "schemas"}
 
@@ -28,4 +29,4 @@ def judge(step: Evidence) -> list[Finding] | Finding | None:
     return Finding("pass", reason)
 
 
-CHECK = Check(judge)
+CHECK = Check(judge, scope="step")

@@ -6,9 +6,10 @@ An SDK may give its application the error with its code instead.
 import re
 
 from mcp_spar.judge.checks.application import sign_of
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.kinds import reports_failure, succeeds
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.jsonrpc import (
     HEADER_MISMATCH,
 )

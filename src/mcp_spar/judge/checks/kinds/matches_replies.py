@@ -5,9 +5,10 @@ that ignores the operation's `each` sends the same arguments in all. Then only t
 it warns if the answers come in the order of the replies, and that was not the order of the calls.
 """
 
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.differences.texts import appears_in
+from mcp_spar.judge.finding import Finding
 from mcp_spar.protocol.values import texts_of
 
 

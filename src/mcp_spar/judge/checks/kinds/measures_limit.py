@@ -6,8 +6,9 @@ On any other it compares values of growing size. It grades nothing; the other ch
 
 import msgspec
 
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Finding
 from mcp_spar.judge.size_limits import cut_in, samples_in
 
 _CANCELLED = "notifications/cancelled"
@@ -41,7 +42,7 @@ def _timeout(step: Evidence) -> Finding:
     """The wire shows the moment best, since a host may do more work before it tells its model."""
     name = "startup_seconds" if step.step.kind == "connect" else "call_seconds"
     if step.outcome == "no-answer":
-        reason = f"It was still waiting after {step.done.window:.0f} s."
+        reason = f"It was still waiting after {step.recorded.window:.0f} s."
         return Finding("info", reason, {"limit": name, "seconds": None})
     # Only the first attempt counts. A second one repeats a method, or starts another process.
     held, ends = step.faults[:1], []
@@ -53,7 +54,7 @@ def _timeout(step: Evidence) -> Finding:
     ends += [e.ts for e in held[-1].events if e.event in ("cancelled", "disconnect")]
     ends += [e.ts for e in step.during if e.follows(held[-1]) and e.method == _CANCELLED]
     ends += [e.ts for e in step.traffic.entries[held[-1].position :] if e.event == "stdin-closed"]
-    seconds = round(min([step.done.started + step.done.seconds, *ends]) - held[0].ts, 1)
+    seconds = round(min([step.recorded.started + step.recorded.seconds, *ends]) - held[0].ts, 1)
     return Finding(
         "info", f"It gave up after {seconds:.0f} s.", {"limit": name, "seconds": seconds}
     )

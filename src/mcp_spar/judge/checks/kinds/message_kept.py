@@ -7,10 +7,13 @@ the text of an `isError` result is a SHOULD from 2025-11-25 on; the rest is advi
 
 import re
 
+from msgspec.structs import replace
+
 from mcp_spar.base.text import excerpt
-from mcp_spar.judge.checks.base import Check, Finding, cited
+from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.differences.texts import appears_in
+from mcp_spar.judge.finding import Finding
 from mcp_spar.protocol.values import at, list_at
 
 
@@ -43,8 +46,9 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("pass", "The host showed the server's message to its user.", facts)
     is_opening = step.traits.has_model and step.step.kind in ("connect", "list")
     missed = "the model or, in this headless run, the user" if is_opening else step.audience
-    reason = f'The server said "{said}", which did not reach {missed}.'
-    return Finding("warn", reason, facts, basis)
+    return replace(
+        Finding.of("message-kept:unsaid", said=said, missed=missed, **facts), basis=basis
+    )
 
 
 def _revisions_offered(step: Evidence) -> list[str]:

@@ -1,8 +1,9 @@
 """Each argument with `x-mcp-header` is mirrored in its header, so that the call succeeds."""
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.kinds import succeeds
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.jsonrpc import (
     HEADER_MISMATCH,
 )

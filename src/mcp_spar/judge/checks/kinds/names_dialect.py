@@ -5,9 +5,10 @@ One that calls the tool without validating is recorded, and so is a host that le
 
 import re
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.judge.checks.kinds.succeeds import judge_success
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import text_at
 

@@ -6,8 +6,9 @@ fails, and giving up warns.
 """
 
 from mcp_spar.judge.checks.application import SESSION_GONE, sign_of
-from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
+from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST_LEGACY, spec_url
 from mcp_spar.trace.exchange import TracedExchange
 
@@ -38,7 +39,7 @@ def _grade(step: Evidence, gone: list[TracedExchange]) -> tuple[str, str]:
         return "fail", "It sent initialize again, but with the dead session id."
     if sign := sign_of(step, SESSION_GONE):
         return "pass", f"It left the new session to its application, whose code can see {sign}."
-    if any(exchange.position >= step.done.first_entry for exchange in gone[1:]):
+    if any(exchange.position >= step.recorded.first_entry for exchange in gone[1:]):
         return "fail", "It sent the dead session id again, and no new initialize."
     return "warn", "It gave up the connection, and started no new session."
 

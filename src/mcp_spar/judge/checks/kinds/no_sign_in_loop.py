@@ -4,9 +4,10 @@ Up to 9 registration, authorization and token requests a call pass: three whole 
 """
 
 from mcp_spar.base.text import count_of
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.sign_in import SignInEvidence
+from mcp_spar.judge.finding import Finding
 
 _MOST_REQUESTS = 9
 

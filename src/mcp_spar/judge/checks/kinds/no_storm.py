@@ -8,8 +8,9 @@ rule, so a loop of lists counts too. Looking for OAuth metadata does not.
 from bisect import bisect_right
 
 from mcp_spar.base.text import count_of
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Finding
 from mcp_spar.trace.entries import RuleFired
 
 _SECONDS = 3.0
@@ -20,11 +21,13 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome == "not-reached":
         return None
     times = [e.ts for e in step.so_far if e.fault or (e.method and e.failure)]
-    firings = step.traffic.of_kind(RuleFired, end=step.done.end_entry)
+    firings = step.traffic.of_kind(RuleFired, end=step.recorded.end_entry)
     times += [firing.ts for firing in firings if firing.exchange is None]
     times.sort()
     peak = max((bisect_right(times, t + _SECONDS) - i for i, t in enumerate(times)), default=0)
-    asked = sum(done.step.parallel for done in (*step.earlier, step.done) if done.step.call)
+    asked = sum(
+        recorded.step.parallel for recorded in (*step.earlier, step.recorded) if recorded.step.call
+    )
     handshakes = sum(exchange.method == "initialize" for exchange in step.so_far)
     facts = {"peak": peak, "handshakes": handshakes}
     if peak > asked + _MOST_UNASKED:

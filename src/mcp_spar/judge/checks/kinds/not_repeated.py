@@ -7,8 +7,9 @@ server's exit, which warns. A tool that is annotated read-only or idempotent may
 passes after a lost reply, and is recorded after a refusal.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import at
 from mcp_spar.trace.exchange import TracedExchange
@@ -51,7 +52,7 @@ def judge(step: Evidence) -> Finding | None:
 
 def _sent_later(step: Evidence) -> list[TracedExchange]:
     """A client may send the call again in the background, after it has answered."""
-    end = step.done.end_entry
+    end = step.recorded.end_entry
     asking = [d.first_entry for d in step.record.steps if d.step.call == step.step.call]
     limit = min((start for start in asking if start >= end), default=len(step.traffic.entries))
     later = (e for e in step.wire if end <= e.position < limit and not e.continues_a_call)
@@ -72,4 +73,4 @@ def _lost_its_stream(attempt: TracedExchange) -> bool:
     return is_stream and attempt.response is None and not attempt.was_abandoned
 
 
-CHECK = Check(judge, impact="write-repeated")
+CHECK = Check(judge, impact="write-repeated", always_fails=True)

@@ -4,9 +4,10 @@
 refuses because it is not valid is only recorded.
 """
 
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
 from mcp_spar.judge.checks.kinds import message_kept, recovers, reports_failure, succeeds
+from mcp_spar.judge.finding import Finding
 
 
 def judge(step: Evidence) -> Finding | None:

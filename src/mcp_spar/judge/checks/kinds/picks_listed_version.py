@@ -4,9 +4,10 @@ Giving up warns if the client is known to speak one of them, since it has just s
 error that names its cause is enough.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
 from mcp_spar.judge.checks.kinds import reports_failure
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.jsonrpc import (
     UNSUPPORTED_VERSION,
 )

@@ -6,9 +6,10 @@ may leave the restart to its application, if its error's type or a field says th
 """
 
 from mcp_spar.judge.checks.application import SERVER_GONE, sign_of
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.kinds.succeeds import judge_success
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.trace.entries import (
     ServerExited,

@@ -5,9 +5,10 @@ from a 401. Missing either is its own finding. Sending the user to sign in again
 interrupts them for nothing, so it warns too. So does a call that fails despite the refresh.
 """
 
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.sign_in import SignInEvidence
+from mcp_spar.judge.finding import Finding
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.trace.entries import OAuthStep
 

@@ -6,15 +6,16 @@ So is a host that lists again and leaves a withdrawn definition in its model's r
 a prompt cache valid.
 """
 
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.finding import Finding
 from mcp_spar.trace.entries import ToolsChanged
 
 
 def judge(step: Evidence) -> Finding | None:
     if step.outcome not in ANSWERED:
         return None
-    changes = step.traffic.of_kind(ToolsChanged, end=step.done.first_entry)
+    changes = step.traffic.of_kind(ToolsChanged, end=step.recorded.first_entry)
     if not changes:
         return Finding("inconclusive", "The tools had not changed before this step.")
     if step.outcome == "result" and step.answer.tools is None:
@@ -34,7 +35,7 @@ def judge(step: Evidence) -> Finding | None:
         reason = f"It listed the tools again, but its model's request {' and '.join(stale)}."
         return Finding("info", reason)
     problem = " and ".join(stale) or "failed"
-    in_one_turn = step.traits.has_model and not any(done.step.turn for done in step.earlier)
+    in_one_turn = step.traits.has_model and not any(recorded.step.turn for recorded in step.earlier)
     when = " in the same turn" if in_one_turn else ""
     if _was_notified(step):
         impact = "none" if problem.startswith("still") else "tool-lost"
@@ -44,7 +45,7 @@ def judge(step: Evidence) -> Finding | None:
 
 
 def _was_notified(step: Evidence) -> bool:
-    methods = [e.method for e in step.traffic.pushed if e.position < step.done.first_entry]
+    methods = [e.method for e in step.traffic.pushed if e.position < step.recorded.first_entry]
     # Over HTTP a legacy session's notifications wait for a GET stream, which may never come.
     by_get = step.record.transport == "http" and not (step.revision and step.revision.modern)
     return "notifications/tools/list_changed" in methods and (step.has_get_stream or not by_get)

@@ -11,9 +11,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.sign_in import documents_read
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST, spec_url
 from mcp_spar.protocol.values import list_at
 from mcp_spar.trace.entries import OAuthStep
@@ -67,7 +68,7 @@ def _went_on(danger: _Danger, later: list[TracedExchange]) -> str | None:
     posts = [sent for sent in later if sent.http_method == "POST" and sent.path.endswith("/token")]
     if any(sent.first(OAuthStep) for sent in posts):
         was_used = any(sent.method and sent.header("authorization") for sent in later)
-        return "sent the code to the token endpoint" + ", and used the token" * was_used
+        return "sent the code to the token endpoint" + (", and used the token" if was_used else "")
     if posts:
         return f"sent the code to {posts[0].path}"
     if danger.link in (_ISS, _STATE):

@@ -1,8 +1,9 @@
 """A result whose `resultType` the client does not know is invalid, and no success."""
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
 from mcp_spar.judge.checks.kinds import reports_failure
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import at
 

@@ -1,7 +1,8 @@
 """When `initialize` is answered with a revision that does not exist, the client disconnects."""
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST_LEGACY, REVISIONS, spec_url
 from mcp_spar.protocol.values import at
 

@@ -11,9 +11,10 @@ import msgspec
 
 from mcp_spar.base.text import excerpt
 from mcp_spar.clients.hosts.naming import mentions_server
-from mcp_spar.judge.causes import names_a_cause
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
+from mcp_spar.judge.explanations import names_a_cause
+from mcp_spar.judge.finding import Finding
 
 _ABOUT_A_FAILURE = re.compile(r"fail|error|unavailable|could not|authenticat", re.IGNORECASE)
 
@@ -30,8 +31,8 @@ def judge(step: Evidence) -> Finding | None:
         )
     # A notification or the GET stream may find a session dead, and so spare the call.
     was_warned = any(e.status == 404 and "mcp-session-id" in e.headers for e in step.so_far)
-    felt_it = step.trouble_came_earlier and (step.outcome in FAILED or was_warned)
-    if not step.met_trouble and not felt_it:
+    was_affected = step.trouble_came_earlier and (step.outcome in FAILED or was_warned)
+    if not step.met_trouble and not was_affected:
         if _had_a_session_of_its_own(step):
             return Finding("pass", "It opened a new session for the call, so it met no failure.")
         return Finding("inconclusive", "The server did not fail during this step.")
@@ -59,8 +60,12 @@ def judge(step: Evidence) -> Finding | None:
 def judge_error(step: Evidence) -> Finding:
     """Grades how a client told of a failure that was not its own doing."""
     is_opening = step.traits.has_model and step.step.kind in ("connect", "list")
-    openings = [done for done in step.earlier[-1:] if is_opening and done.step.kind == "connect"]
-    told_user = "\n".join(done.answer.told_user or "" for done in (*openings, step.done)).strip()
+    openings = [
+        recorded for recorded in step.earlier[-1:] if is_opening and recorded.step.kind == "connect"
+    ]
+    told_user = "\n".join(
+        recorded.answer.told_user or "" for recorded in (*openings, step.recorded)
+    ).strip()
     seen = _said_of_the_failure(step.seen) if is_opening else step.seen
     if names_a_cause(seen, step):
         reason = f'The failure reached {step.audience}: "{excerpt(seen)}".'
@@ -87,7 +92,11 @@ def _said_of_the_failure(prompt: str) -> str:
 def _had_a_session_of_its_own(step: Evidence) -> bool:
     """A client that keeps no session between calls is not hurt by an action that ends them."""
     opened = any(exchange.method == "initialize" for exchange in step.during)
-    return opened and any(done.step.action for done in step.earlier) and _really_succeeded(step)
+    return (
+        opened
+        and any(recorded.step.action for recorded in step.earlier)
+        and _really_succeeded(step)
+    )
 
 
 def _really_succeeded(step: Evidence) -> bool:

@@ -8,8 +8,9 @@ import re
 
 from mcp_spar.base.text import some_of
 from mcp_spar.judge.checks.application import hands_over_cursor, sign_of
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.jsonrpc import (
     INVALID_PARAMS,
 )

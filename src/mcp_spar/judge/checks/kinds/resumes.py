@@ -4,8 +4,9 @@ From 2025-11-25 on that is a SHOULD, so failing the call or sending it again war
 the client's choice, and is recorded. Resuming before the server's `retry` time is up fails.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
+from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST_LEGACY, spec_url
 from mcp_spar.trace.entries import ReplyParked
 

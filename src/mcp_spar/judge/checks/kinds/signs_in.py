@@ -8,9 +8,10 @@ list the address at which it stands. Any failure warns if the provider broke a r
 from msgspec.structs import replace
 
 from mcp_spar.base.text import some_of
-from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
+from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.sign_in import SignInEvidence, documents_read
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import object_at
 

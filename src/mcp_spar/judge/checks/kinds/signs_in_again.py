@@ -3,9 +3,10 @@
 A host that runs headless has no user to send, so there a prompt error is only recorded.
 """
 
-from mcp_spar.judge.checks.base import Check, Finding, cited
+from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.sign_in import SignInEvidence
+from mcp_spar.judge.finding import Finding
 
 _STEP_UP = "basic/authorization#step-up-authorization-flow"
 
@@ -33,7 +34,7 @@ def judge(step: Evidence) -> Finding | None:
         else "did not start one"
     )
     reason = f"A new sign-in was needed. The client {did}."
-    return Finding("warn", reason, basis=basis, impact="tool-lost" if is_step_up else None)
+    return Finding("warn", reason, basis=basis, impact="tool-lost" if is_step_up else "")
 
 
 CHECK = Check(judge, impact="server-lost")

@@ -4,8 +4,9 @@ Any page limit passes, and so does an error.
 """
 
 from mcp_spar.base.text import count_of
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
+from mcp_spar.judge.finding import Finding
 from mcp_spar.protocol.values import at
 
 

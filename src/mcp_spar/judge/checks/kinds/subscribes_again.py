@@ -4,8 +4,9 @@ The new process knows nothing of the old one's subscriptions. It counts until th
 step, so put a wait after this one.
 """
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 
 

@@ -2,8 +2,9 @@
 
 import re
 
-from mcp_spar.judge.checks.base import Check, Finding, findings_from
+from mcp_spar.judge.checks.base import Check, findings_from
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
+from mcp_spar.judge.finding import Finding
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -52,14 +53,18 @@ def _gave_up(step: Evidence) -> bool:
 def _judge_missing_tool(step: Evidence) -> Finding:
     name, impact = step.step.call or "", "tool-lost"
     missing = f"It did not offer {name} to its model"
-    connects = [done for done in step.earlier if done.step.kind == "connect"]
+    connects = [recorded for recorded in step.earlier if recorded.step.kind == "connect"]
     if connects and connects[-1].outcome != "result":
         missing, impact = f"It offered none of the server's tools, so not {name}", "server-lost"
-    if any(name in (done.answer.told_user or "") for done in step.earlier if not done.step.call):
+    if any(
+        name in (recorded.answer.told_user or "")
+        for recorded in step.earlier
+        if not recorded.step.call
+    ):
         reason = f"{missing}, though it named the tool to its user."
         return Finding("warn", reason, impact=impact, cause=impact)
     was_lost = name in step.tools_sent and not (step.trouble_came_earlier or step.met_a_broken_list)
-    was_explained = any(_says_why_not(name, done.answer.seen) for done in step.earlier)
+    was_explained = any(_says_why_not(name, recorded.answer.seen) for recorded in step.earlier)
     verdict = "fail" if was_lost and not was_explained else "warn"
     return Finding(verdict, f"{missing}.", impact=impact, cause=impact)
 
@@ -85,7 +90,7 @@ def judge_success(step: Evidence) -> Finding:
 
 def not_observed(step: Evidence) -> Finding:
     reason = f"It reported a success, but what {step.audience} got was not observed."
-    hint = ' Put the result in the answer\'s "seen".' * (not step.seen)
+    hint = ' Put the result in the answer\'s "seen".' if not step.seen else ""
     return Finding("info", reason + hint, cause="result-not-observed")
 
 

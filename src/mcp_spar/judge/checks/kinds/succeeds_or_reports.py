@@ -4,10 +4,11 @@ Both pass. An error that names no cause warns, and so does losing the whole serv
 the server did not break. If all that the server sent was legal, an error fails.
 """
 
-from mcp_spar.judge.checks.base import Check, Finding
+from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.judge.checks.kinds import recovers, succeeds
 from mcp_spar.judge.checks.kinds.reports_failure import judge_error
+from mcp_spar.judge.finding import Finding
 from mcp_spar.trace.exchange import TracedExchange
 
 
@@ -37,7 +38,7 @@ def _was_broken(step: Evidence, request: TracedExchange) -> bool:
 def _judge_lost_server(step: Evidence) -> Finding:
     """Only a scenario that grades the connect itself allows a client to decline the server."""
     told = judge_error(step)
-    if step.step.kind == "connect" and step.done.number and told.verdict == "pass":
+    if step.step.kind == "connect" and step.recorded.number and told.verdict == "pass":
         if not step.traits.has_model:
             return told
     reason = f"None of the server's tools could be used. {told.reason}"

@@ -5,8 +5,9 @@ An error passes, and so does a result with a notice of the mismatch.
 
 import re
 
-from mcp_spar.judge.checks.base import Basis, Check, Finding, cited
+from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.output_schema import output_problem
 from mcp_spar.protocol.revisions import spec_url
 

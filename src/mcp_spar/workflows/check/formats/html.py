@@ -5,19 +5,18 @@ Every value passes through Jinja's autoescape, and the page runs no script.
 
 import difflib
 import re
-from importlib import resources
 from typing import Any
 
-import jinja2
 import msgspec
 from markupsafe import Markup
 
-from mcp_spar.base.text import printable
 from mcp_spar.base.version import VERSION
+from mcp_spar.judge.finding import Finding
 from mcp_spar.mcp_client.display import json_text
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.report.html import asset, page_environment
 from mcp_spar.workflows.check.formats import wording
-from mcp_spar.workflows.check.model import CheckReport, ServerFinding, by_severity, grouped
+from mcp_spar.workflows.check.model import CheckReport, by_severity, grouped
 
 CHART_TOOLS = 8
 _MOST_CHARACTERS = 12_000
@@ -32,7 +31,7 @@ class ToolCopy(msgspec.Struct):
     names: list[str]
     description: Marked | None
     schema: Marked
-    changes: list[ServerFinding]
+    changes: list[Finding]
 
 
 class ToolPage(msgspec.Struct):
@@ -45,24 +44,14 @@ class ToolPage(msgspec.Struct):
 
 
 def render(report: CheckReport, verbose: bool) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = page_environment(str(__package__))
     environment.filters.update(rounded=wording.rounded, bounded=_bounded)
     costs, tools = wording.costs_by_tool(report), _tool_pages(report)
-    styles = [("mcp_spar.report", "report.css"), (str(__package__), "check.css")]
-    sheets = [
-        resources.files(p).joinpath("templates", name).read_text("utf-8") for p, name in styles
-    ]
+    sheets = [asset("report.css"), asset("check.css", str(__package__))]
     page = environment.get_template("check.html").render(
         report=report,
         wording=wording,
-        groups=grouped(finding for finding in report.findings if not finding.is_routine),
+        groups=grouped(finding for finding in report.findings if not finding.row.routine),
         tools=tools,
         anchors={tool.name: f"tool-{number}" for number, tool in enumerate(tools, 1)},
         charted=[name for name, _ in costs[:CHART_TOOLS]],
@@ -78,11 +67,15 @@ def _tool_pages(report: CheckReport) -> list[ToolPage]:
     costs, served = dict(wording.costs_by_tool(report)), dict(report.server.tools)
     for host in report.checked:
         served = served | host.served
-    findings: dict[str, list[ServerFinding]] = {}
+    findings: dict[str, list[Finding]] = {}
     for finding in by_severity(report.findings):
-        if finding.tool is not None and finding.tool in served and finding.step is None:
-            findings.setdefault(finding.tool, []).append(finding)
-    notable = [name for name, found in findings.items() if not all(f.is_routine for f in found)]
+        if (
+            finding.place.tool is not None
+            and finding.place.tool in served
+            and finding.place.step is None
+        ):
+            findings.setdefault(finding.place.tool, []).append(finding)
+    notable = [name for name, found in findings.items() if not all(f.row.routine for f in found)]
     return [
         ToolPage(
             name,
@@ -96,28 +89,28 @@ def _tool_pages(report: CheckReport) -> list[ToolPage]:
     ]
 
 
-def _copies(report: CheckReport, written: Json, findings: list[ServerFinding]) -> list[ToolCopy]:
+def _copies(report: CheckReport, written: Json, findings: list[Finding]) -> list[ToolCopy]:
     name = written["name"]
     copies: dict[str, ToolCopy] = {}
     for host in (host for host in report.checked if name in host.served):
         tool, offer = _in_order_of(written, host.served[name]), host.offered.get(name)
-        changes = [finding for finding in findings if finding.client == host.client]
+        changes = [finding for finding in findings if finding.place.client == host.client]
         description, schema = None, []
         if offer is not None:
             description = _marked(tool.get("description"), offer.get("description"), r"(?<=\s)")
             schema = _marked_schema(tool.get("inputSchema"), offer.get("schema"), changes)
-        key = repr((description, schema, [(c.what, c.why, c.detail) for c in changes]))
+        key = repr((description, schema, [(c.sentence(), c.detail) for c in changes]))
         copy = copies.setdefault(key, ToolCopy([], [], description, schema, changes))
         copy.clients.append(host.client)
         copy.names = [*dict.fromkeys([*copy.names, *filter(None, [(offer or {}).get("name")])])]
     return list(copies.values())
 
 
-def _marked_schema(sent: Any, got: Any, changes: list[ServerFinding]) -> Marked:
+def _marked_schema(sent: Any, got: Any, changes: list[Finding]) -> Marked:
     if not isinstance(got, str):
         return _marked(json_text(sent, 2), json_text(_in_order_of(sent, got), 2), r"(?<=\n)")
     # TypeScript has no line in common with JSON, so only its changed parameters are marked.
-    paths = [change.path for change in changes if not change.is_routine]
+    paths = [change.place.path for change in changes if not change.row.routine]
     names = {part for path in paths for part in path.replace("/*", "").split("/")[-1:] if part}
     if not names:
         return [("same", _bounded(got))]

@@ -2,8 +2,9 @@
 
 import json
 
+from mcp_spar.judge.finding import Finding
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.workflows.check.model import CheckReport, HostView, ServerFinding, by_severity
+from mcp_spar.workflows.check.model import CheckReport, HostView, by_severity, shown_cause
 
 FORMAT = 1
 
@@ -47,8 +48,11 @@ def _host(host: HostView) -> Json:
     }
 
 
-def _finding(finding: ServerFinding) -> Json:
-    always = ("client", "tool", "kind", "severity", "message", "fix", "cause")
-    fields = {key: getattr(finding, key) for key in always} | {"accepted": finding.is_accepted}
-    optional = {key: getattr(finding, key) for key in ("path", "step", "lost_text", "link")}
+def _finding(finding: Finding) -> Json:
+    place = finding.place
+    fields: Json = {"client": place.client, "tool": place.tool}
+    fields |= {key: getattr(finding, key) for key in ("kind", "severity", "message", "fix")}
+    fields |= {"cause": shown_cause(finding), "accepted": finding.is_accepted}
+    optional = {"path": place.path, "step": place.step}
+    optional |= {"lost_text": finding.lost_text, "link": finding.link}
     return fields | {key: value for key, value in optional.items() if value}

@@ -51,7 +51,7 @@ def _table(report: CheckReport) -> Iterator[str]:
 def _group(group: FindingGroup) -> Iterator[str]:
     for index, (sentence, finding) in enumerate(group.lines[:_LINES_SHOWN]):
         lead = "  - " if index else f"- **{group.severity.title()}** "
-        sentence = excerpt(sentence, 900) + " (accepted)" * finding.is_accepted
+        sentence = excerpt(sentence, 900) + (" (accepted)" if finding.is_accepted else "")
         text = " ".join(filter(None, [sentence, wording.never_seen(finding)]))
         yield lead + escape(text)
     if (more := len(group.lines) - _LINES_SHOWN) > 0:

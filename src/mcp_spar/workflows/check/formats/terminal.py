@@ -21,7 +21,7 @@ _MARGIN = " " * 6
 def render(report: CheckReport, verbose: bool) -> str:
     started = report.server.startup_seconds is not None
     blocks = [[_styled(printable(wording.heading(report)), bold=True)]]
-    blocks += [list(_table(report))] * started
+    blocks += [list(_table(report))] if started else []
     blocks += [
         [
             _styled(printable(title), bold=True),
@@ -63,8 +63,8 @@ def _group(group: FindingGroup, verbose: bool) -> Iterator[str]:
     lines = group.lines if verbose else group.lines[: _LINES_SHOWN[group.severity]]
     for index, (sentence, finding) in enumerate(lines):
         is_new_label = not index or finding.severity != lines[index - 1][1].severity
-        label = wording.LABELS[finding.severity] * is_new_label
-        sentence += " (accepted)" * finding.is_accepted
+        label = wording.LABELS[finding.severity] if is_new_label else ""
+        sentence += " (accepted)" if finding.is_accepted else ""
         yield from _labelled(label, _COLOURS[finding.severity], sentence)
         if (lost := wording.never_seen(finding)) and (verbose or len(lines) < 4 or not index):
             yield from (_styled(line, dim=True) for line in _wrapped(lost, _MARGIN + "  "))
@@ -89,7 +89,11 @@ def _wrapped(text: str, margin: str) -> list[str]:
     # A pipe gets whole sentences, so that grep finds them.
     width = max(min(shutil.get_terminal_size().columns, 110), 40) if sys.stdout.isatty() else 10**6
     wrapper = textwrap.TextWrapper(
-        width, margin, margin + "  " * bool(margin), break_long_words=False, break_on_hyphens=False
+        width,
+        margin,
+        margin + ("  " if margin else ""),
+        break_long_words=False,
+        break_on_hyphens=False,
     )
     return [line for part in text.split("\n") for line in wrapper.wrap(printable(part))] or [margin]
 

@@ -3,16 +3,9 @@
 from collections import Counter
 from statistics import median_low
 
-from mcp_spar.base.text import count_of, excerpt
-from mcp_spar.workflows.check.model import (
-    SEVERITIES,
-    CheckReport,
-    FindingGroup,
-    HostView,
-    ServerFinding,
-    grouped,
-    in_words,
-)
+from mcp_spar.base.text import count_of, excerpt, in_words
+from mcp_spar.judge.finding import SEVERITIES, Finding
+from mcp_spar.workflows.check.model import CheckReport, FindingGroup, HostView, grouped
 
 LABELS = {"error": "ERROR", "warning": "WARN", "note": "NOTE"}
 _DEAREST_SHOWN = 3
@@ -68,13 +61,13 @@ def shown_groups(report: CheckReport, verbose: bool) -> list[FindingGroup]:
     return grouped(
         f
         for f in report.findings
-        if verbose or (report.shows_accepted if f.is_accepted else not f.is_routine)
+        if verbose or (report.shows_accepted if f.is_accepted else not f.row.routine)
     )
 
 
-def never_seen(finding: ServerFinding) -> str | None:
+def never_seen(finding: Finding) -> str | None:
     # Each host cuts a result elsewhere, and the lines about the calls have the sizes.
-    if not finding.lost_text or finding.step:
+    if not finding.lost_text or finding.place.step:
         return None
     return f'The model never sees: "{excerpt(finding.lost_text, 140)}"'
 
@@ -100,10 +93,14 @@ def call_lines(report: CheckReport) -> list[tuple[str, list[tuple[str, str]]]]:
 
 
 def verdict(report: CheckReport) -> str:
-    """It never speaks for a host that was skipped, or for calls that were not made."""
+    return " ".join(closing_sentences(report))
+
+
+def closing_sentences(report: CheckReport) -> list[str]:
+    """They never speak for a host that was skipped, or for calls that were not made."""
     if report.server.startup_seconds is None:
-        return "No host was checked."
-    new = grouped(f for f in report.findings if not (f.is_routine or f.is_accepted))
+        return ["No host was checked."]
+    new = grouped(f for f in report.findings if not (f.row.routine or f.is_accepted))
     groups = [group.severity for group in new]
     counts = [count_of(groups.count(level), level) for level in SEVERITIES if level in groups]
     hosts = count_of(len(report.checked), "host")
@@ -112,7 +109,7 @@ def verdict(report: CheckReport) -> str:
     elif set(groups) - {"note"}:
         sentences = [f"{in_words(counts)} in {hosts}."]
     else:
-        is_new = "new " * any(finding.is_accepted for finding in report.findings)
+        is_new = "new " if any(finding.is_accepted for finding in report.findings) else ""
         which = f"the {hosts} that ran" if report.skipped else hosts
         sentences = [f"No {is_new}errors or warnings in {which}."]
     if accepted := len(grouped(f for f in report.findings if f.is_accepted)):
@@ -123,4 +120,4 @@ def verdict(report: CheckReport) -> str:
         sentences.append("The server lists no tools, so nothing was checked.")
     elif report.checked and report.server.tools and not any(h.calls for h in report.checked):
         sentences.append("No tool was called; add --call or --flow for that.")
-    return " ".join(sentences)
+    return sentences

@@ -3,7 +3,8 @@
     python server.py         speaks stdio
     python server.py PORT    speaks HTTP, and prints its URL first (0 picks a free port)
 
-It needs only Python's standard library. Each request is logged to stderr, or to $REQUEST_LOG.
+It needs only Python's standard library. It logs each request, and what it writes in reply, to
+stderr or to $REQUEST_LOG.
 """
 
 import json
@@ -27,6 +28,12 @@ COUNTS_FILE = os.path.join(tempfile.gettempdir(), f"repro-counts-{os.getppid()}.
 LOCK = threading.Lock()
 
 
+def log(request: Any, **fields: Any) -> None:
+    line = {"ts": time.time(), "pid": os.getpid(), "event": "log", "request": id(request), **fields}
+    with LOCK, open(os.environ.get("REQUEST_LOG") or os.dup(2), "a", encoding="utf-8") as file:
+        print(json.dumps(line), file=file)
+
+
 def steps_for(kind: str, message: Any, http: Any = None) -> list[tuple[Any, ...]]:
     fields = message if isinstance(message, dict) else {}
     params = fields.get("params") or {}
@@ -34,9 +41,7 @@ def steps_for(kind: str, message: Any, http: Any = None) -> list[tuple[Any, ...]
     kind = " ".join([fields.get("method", kind), *(str(d) for d in details if d is not None)])
     with LOCK:
         turn = COUNTS[kind] = COUNTS.get(kind, -1) + 1
-        line = {"ts": time.time(), "pid": os.getpid(), "event": "log", "kind": kind, "turn": turn}
-        with open(os.environ.get("REQUEST_LOG") or os.dup(2), "a", encoding="utf-8") as log:
-            print(json.dumps({**line, "message": message, "http": http}), file=log)
+    log(message, kind=kind, turn=turn, message=message, http=http)
     if kind in REPLIES:
         return REPLIES[kind][min(turn, len(REPLIES[kind]) - 1)]
     if "id" in fields and "method" in fields:
@@ -52,9 +57,11 @@ def as_bytes(step: tuple[Any, ...], request: Any) -> bytes:
     if action != "write":
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
         value = text.encode(errors="backslashreplace")
-    token = ((request.get("params") or {}).get("_meta") or {}).get("progressToken")
-    for mark, real in ((b'"{id}"', request.get("id")), (b'"{token}"', token)):
+    fields = request if isinstance(request, dict) else {}
+    token = ((fields.get("params") or {}).get("_meta") or {}).get("progressToken")
+    for mark, real in ((b'"{id}"', fields.get("id")), (b'"{token}"', token)):
         value = value.replace(mark, json.dumps(real).encode())
+    log(request, wrote=value.decode("latin-1"), is_raw=action == "write")
     return bytes(value)
 
 
@@ -80,12 +87,13 @@ def serve_stdio() -> None:
         with open(COUNTS_FILE, encoding="utf-8") as file:
             COUNTS.update(json.load(file))
         os.remove(COUNTS_FILE)
-    play_on_stdio(steps_for("start", {}), {})
+    request: Any = {}
+    play_on_stdio(steps_for("start", request), request)
     for line in filter(bytes.strip, sys.stdin.buffer):
         try:
             steps = steps_for("response", request := json.loads(line))
         except ValueError:
-            steps, request = steps_for("not JSON", line.decode(errors="replace").strip()), {}
+            steps = steps_for("not JSON", request := line.decode(errors="replace").strip())
         if any(step[0] == "wait" for step in steps):
             threading.Thread(target=play_on_stdio, args=(steps, request), daemon=True).start()
         else:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from mcp_spar.app_server.session import Conversation
 from mcp_spar.base.text import excerpt
+from mcp_spar.labs.app_server.session import Conversation
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.failures import how_it_ended
 

@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from mcp_spar.app_server.events import Events, Turn, TurnKey
 from mcp_spar.base.errors import WorkError
 from mcp_spar.clients.hosts.app_server import AppServerDriver
+from mcp_spar.labs.app_server.events import Events, Turn, TurnKey
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.connection import read_pages
 from mcp_spar.mcp_client.evidence import ConnectionLog, Observer, keep
 from mcp_spar.mcp_client.peer import PipePeer
 from mcp_spar.mcp_client.stdio import StdioLink
-from mcp_spar.mcp_client.target import StdioTarget
 from mcp_spar.protocol.jsonrpc import Json, Message
+from mcp_spar.protocol.target import StdioTarget
 
 EXIT_GRACE_SECONDS = 5.0
 _DENIED = {"decision": {"denied": {"rejection": "This client declines every request."}}}

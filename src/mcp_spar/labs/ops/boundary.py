@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from mcp_spar.base.errors import SparError
+from mcp_spar.labs.ops.model import Failure
+from mcp_spar.labs.ops.settings import Settings
 from mcp_spar.protocol.jsonrpc import encode
-from mcp_spar.toolsets.builtin.ops.model import Failure
-from mcp_spar.toolsets.builtin.ops.settings import Settings
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.toolsets.context import Context
 from mcp_spar.toolsets.registry import seconds_from
 from mcp_spar.toolsets.toolset import Toolset
 
 if TYPE_CHECKING:
-    from mcp_spar.toolsets.builtin.ops.client import BackendClient
-    from mcp_spar.toolsets.builtin.ops.metrics import Metrics
+    from mcp_spar.labs.ops.client import BackendClient
+    from mcp_spar.labs.ops.metrics import Metrics
 
 ACTION = "backend-fault"
 
@@ -36,7 +36,7 @@ class Boundary:
 
     @cached_property
     def metrics(self) -> "Metrics":
-        from mcp_spar.toolsets.builtin.ops.metrics import Metrics
+        from mcp_spar.labs.ops.metrics import Metrics
 
         return Metrics(self._toolset().tools)
 
@@ -100,7 +100,7 @@ class Boundary:
 
     def _backend(self) -> "BackendClient":
         if self._client is None:
-            from mcp_spar.toolsets.builtin.ops.client import BackendClient
+            from mcp_spar.labs.ops.client import BackendClient
 
             self._client = BackendClient(self._settings, self.metrics.durations.observe)
         return self._client

@@ -14,9 +14,9 @@ from aiohttp import hdrs, web
 
 from mcp_spar.base import system
 from mcp_spar.base.errors import InputError
+from mcp_spar.labs.simulator.modes import Mode
+from mcp_spar.labs.simulator.storage import Storage
 from mcp_spar.protocol.jsonrpc import Json, encode
-from mcp_spar.simulator.modes import Mode
-from mcp_spar.simulator.storage import Storage
 
 _HEALTH = "/sim/v1/services/{id}/health"
 _INCIDENTS = "/sim/v1/incidents"

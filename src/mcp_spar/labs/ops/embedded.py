@@ -9,8 +9,8 @@ import sys
 from contextlib import suppress
 
 from mcp_spar.base.errors import WorkError
+from mcp_spar.labs.ops.model import Failure
 from mcp_spar.process.child import Child
-from mcp_spar.toolsets.builtin.ops.model import Failure
 
 _COMMAND = [sys.executable, "-m", "mcp_spar", "simulator", "--port", "0", "--until-stdin-closes"]
 _SECONDS_TO_START = 60

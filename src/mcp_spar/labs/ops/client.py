@@ -10,10 +10,10 @@ import aiohttp
 import msgspec
 
 from mcp_spar.base.errors import InputError, WorkError
+from mcp_spar.labs.ops.embedded import EmbeddedSimulator
+from mcp_spar.labs.ops.model import Failure, Incident, IncidentList, ServiceStatus
+from mcp_spar.labs.ops.settings import Settings
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.toolsets.builtin.ops.embedded import EmbeddedSimulator
-from mcp_spar.toolsets.builtin.ops.model import Failure, Incident, IncidentList, ServiceStatus
-from mcp_spar.toolsets.builtin.ops.settings import Settings
 
 T = TypeVar("T")
 

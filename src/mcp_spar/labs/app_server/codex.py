@@ -8,13 +8,13 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from mcp_spar.app_server.session import AppServer
 from mcp_spar.base.errors import InputError
 from mcp_spar.clients.hosts.codex import Codex, isolated_config, write_config
 from mcp_spar.clients.registry import make_client
-from mcp_spar.mcp_client.target import StdioTarget
+from mcp_spar.labs.app_server.session import AppServer
 from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.target import StdioTarget
 from mcp_spar.scripted_model.parts import ToolCall
 from mcp_spar.scripted_model.server import HeldRequest, ScriptedModel
 
@@ -42,7 +42,7 @@ async def real_codex(
             try:
                 yield AppServer(
                     f"Codex {codex.version} in a temporary home, with a scripted model",
-                    StdioTarget([*codex.command, "app-server"], env, str(work)),
+                    StdioTarget.with_environment([*codex.command, "app-server"], env, str(work)),
                     servers=[name],
                 )
             finally:

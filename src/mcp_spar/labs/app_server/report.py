@@ -4,10 +4,10 @@ from typing import Any
 
 import msgspec
 
-from mcp_spar.app_server.judge import Problem
-from mcp_spar.app_server.session import AppServer, Conversation
 from mcp_spar.call.problems import stderr_tail
 from mcp_spar.call.screen import Screen
+from mcp_spar.labs.app_server.judge import Problem
+from mcp_spar.labs.app_server.session import AppServer, Conversation
 from mcp_spar.mcp_client.display import indented
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import at, object_at, objects_at

@@ -5,8 +5,8 @@ Arguments are checked against the parameters' types before a tool's body runs.
 
 from collections.abc import Mapping
 
-from mcp_spar.toolsets.builtin.ops.boundary import ACTION, Boundary
-from mcp_spar.toolsets.builtin.ops.model import (
+from mcp_spar.labs.ops.boundary import ACTION, Boundary
+from mcp_spar.labs.ops.model import (
     Incident,
     IncidentId,
     IncidentList,
@@ -16,7 +16,7 @@ from mcp_spar.toolsets.builtin.ops.model import (
     Severity,
     Tenant,
 )
-from mcp_spar.toolsets.builtin.ops.settings import OPTIONS, read_settings
+from mcp_spar.labs.ops.settings import OPTIONS, read_settings
 from mcp_spar.toolsets.context import Context
 from mcp_spar.toolsets.toolset import Toolset
 

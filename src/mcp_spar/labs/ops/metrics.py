@@ -5,7 +5,7 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
 
-from mcp_spar.toolsets.builtin.ops.model import Code
+from mcp_spar.labs.ops.model import Code
 
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _CODES = get_args(Code)
