@@ -52,7 +52,7 @@ def command(context: click.Context, /, host_name: str, entry_name: str, **values
       mcp-spar config codex tool-error
       mcp-spar config claude-code http403 --http 8765
     """
-    host, options = host_named(host_name), serve.ServeOptions(**values)
+    host, options = host_named(host_name), serve.ServeCommandOptions(**values)
     if not entry_name.strip():
         raise InputError("--name is empty. Give the entry a name, such as spar.")
     transport = "stdio" if options.port is None else "http"
@@ -70,7 +70,7 @@ def command(context: click.Context, /, host_name: str, entry_name: str, **values
 command.params += serve.command.params
 
 
-def _check(options: serve.ServeOptions, transport: str) -> None:
+def _check(options: serve.ServeCommandOptions, transport: str) -> None:
     if options.port == 0:
         raise InputError("--http 0 picks a new port each time. Give a fixed one, such as 8765.")
     if transport == "stdio":
@@ -83,7 +83,7 @@ def _check(options: serve.ServeOptions, transport: str) -> None:
     launch.check_transport(transport)
 
 
-def _remote(options: serve.ServeOptions) -> HttpTarget:
+def _remote(options: serve.ServeCommandOptions) -> HttpTarget:
     address = options.host if options.host not in (None, "0.0.0.0", "::") else "127.0.0.1"
     origin = f"http://{f'[{address}]' if ':' in address else address}:{options.port}"
     origin = (options.public_url or origin).rstrip("/").removesuffix("/mcp")
