@@ -7,7 +7,6 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -22,7 +21,7 @@ from mcp_spar.model_apis.refusals import ApiRefusal, tool_refusals
 from mcp_spar.model_apis.rules import RULES
 from mcp_spar.protocol.headers import header_problem
 from mcp_spar.protocol.revisions import Revision
-from mcp_spar.protocol.values import at, objects_at, text_at
+from mcp_spar.protocol.values import objects_at, text_at
 
 # Checking a schema against its metaschema takes some milliseconds.
 MOST_SCHEMAS = 300
@@ -119,9 +118,7 @@ def problems_of(
         elif schema.get("type") != "object" and (key == "inputSchema" or not revision.modern):
             yield "error", f'`{key}` lacks "type": "object" at its root'
         elif thorough and (problem := _schema_problem(schema)):
-            yield "error", f"`{key}` is not a valid JSON Schema ({problem})"
-        elif thorough and (ref := next(_loose_refs(schema), None)):
-            yield "error", f"`{key}` has a `$ref` that leads nowhere ({ref})"
+            yield "error", f"`{key}` {problem}"
         elif not revision.modern and bool in map(type, _properties(schema)):
             yield "warning", f"`{key}` has true or false for a property's schema, not an object"
     if revision.modern and (problem := header_problem(tool.get("inputSchema"))):
@@ -133,46 +130,17 @@ def _properties(schema: dict[str, Any]) -> list[Any]:
     return list(properties.values()) if isinstance(properties, dict) else []
 
 
-def _loose_refs(schema: dict[str, Any]) -> Iterator[str]:
-    """Only references into the schema itself are followed; nothing is fetched."""
-    from referencing import Registry
-    from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT7, DRAFT202012
-
-    is_old = "draft-0" in str(schema.get("$schema"))
-    root = (DRAFT7 if is_old else DRAFT202012).create_resource(schema)
-    # A schema of another draft than it seems can have anything where a subschema is expected.
-    with suppress(AttributeError, TypeError, ValueError):
-        pending = [(root, Registry().resolver_with_root(root))]
-        while pending:
-            resource, resolver = pending.pop()
-            ref = at(resource.contents, "$ref")
-            if isinstance(ref, str) and ref.startswith("#"):
-                try:
-                    resolver.lookup(ref)
-                except Unresolvable:
-                    yield ref
-            pending += [(part, resolver.in_subresource(part)) for part in resource.subresources()]
-
-
 def _schema_problem(schema: dict[str, Any]) -> str | None:
-    from jsonschema import Draft7Validator, Draft202012Validator, SchemaError, validators
+    from mcp_spar.protocol.validation import SchemaValidator, UnusableSchema
 
-    # Older servers write draft 7 without saying so. Patterns are JavaScript's, so go unchecked.
-    kinds: list[Any] = [Draft202012Validator, Draft7Validator]
-    if isinstance(schema.get("$schema"), str):
-        kinds = [validators.validator_for(schema, default=Draft202012Validator)]
-    problems = []
-    for kind in kinds:
-        try:
-            kind.check_schema(schema, format_checker=None)
-        except SchemaError as error:
-            problems.append(f"at /{'/'.join(map(str, error.absolute_path))}: {error.message}")
-        except RecursionError:
-            return None
-        else:
-            return None
-    return problems[0]
+    try:
+        SchemaValidator(schema)
+    except UnusableSchema as unusable:
+        if unusable.ref is None:
+            return f"is not a valid JSON Schema (at {unusable.path or '/'}: {unusable.message})"
+        if unusable.ref.startswith("#"):  # A reference to another document is legal.
+            return f"has a `$ref` that leads nowhere ({unusable.ref})"
+    return None
 
 
 def _filter(draft: ExaminedServer, names: list[str]) -> None:

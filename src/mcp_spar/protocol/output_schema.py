@@ -19,18 +19,17 @@ def output_problems(tool: Json, result: Json) -> list[str]:
         return []
     if "structuredContent" not in result:
         return ["it has no structuredContent"]
-    # These cost more to import than a stdio server's whole start.
-    from jsonschema import Draft202012Validator, exceptions, validators
-    from referencing import Registry
-    from referencing.exceptions import Unresolvable
+    from mcp_spar.protocol.validation import SchemaValidator, UnusableSchema
 
     try:
-        kind = validators.validator_for(schema, default=Draft202012Validator)
-        kind.check_schema(schema)
-        errors = kind(schema, registry=Registry()).iter_errors(result["structuredContent"])
-        found = [exceptions.best_match([error]) for error in islice(errors, _MOST_PROBLEMS)]
-    except exceptions.SchemaError as invalid:
-        return [f"the outputSchema itself is not valid: {invalid.message}"]
-    except (Unresolvable, RecursionError, TypeError):
-        return ["the outputSchema has a $ref or a $schema that cannot be resolved"]
-    return [f"structuredContent{e.json_path.removeprefix('$')}: {e.message}" for e in found if e]
+        found = SchemaValidator(schema).violations(result["structuredContent"])
+    except UnusableSchema as unusable:
+        if unusable.ref is not None:
+            return ["the outputSchema has a $ref that cannot be resolved"]
+        return [f"the outputSchema itself is not valid: {unusable.message}"]
+    return [
+        "structuredContent"
+        + "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in violation.path)
+        + f": {violation.message}"
+        for violation in islice(found, _MOST_PROBLEMS)
+    ]

@@ -109,12 +109,32 @@ class _CellRun:
                 await self._take(number, step)
                 if self._record.skipped:
                     break
+            else:
+                await self._take_chosen_steps()
             await self._end_conversation()
             self._record.leftovers = await self._server.leftovers()
         finally:
             if self._driver is not None:
                 self._driver.kill()
                 await self._driver.finish(0)
+
+    async def _take_chosen_steps(self) -> None:
+        """They join the record's scenario, so that it is judged and repeated like any other."""
+        if self._cell.more_steps is None:
+            return
+        record, steps = self._record, list(self._steps)
+        record.trace = self._server.entries()
+        for step in self._cell.more_steps(record):
+            steps.append(step)
+            await self._take(len(steps), step)
+            if record.skipped:  # The client cannot take this step, and can still take others.
+                record.skipped = None
+                steps.pop()
+            elif step.kind == "connect":
+                await self._take(0, Step(list="tools"))
+            record.trace = self._server.entries()
+        scenario = replace(self._cell.case.launch.scenario, steps=tuple(steps))
+        record.definition = scenario.to_json()
 
     def _steps_with_connect(self) -> list[tuple[int, Step]]:
         """The steps, with the connect and list that any application does first."""

@@ -1,7 +1,7 @@
 """Which cells a run has."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import msgspec
 
@@ -14,6 +14,7 @@ from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.records.record import Record
 from mcp_spar.scenarios.library import builtin_files, find_all, groups_of
 from mcp_spar.scenarios.loader import load_file
+from mcp_spar.scenarios.model import Step
 from mcp_spar.scenarios.shaping import CannotShape, Shaping
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.proxy.upstream import Upstream
@@ -34,11 +35,17 @@ class Case(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Cell(msgspec.Struct, frozen=True):
+    """`more_steps` chooses steps to follow the scenario's own, one at a time.
+
+    It is given the cell's record, which holds all that has happened whenever a step is asked for.
+    """
+
     client: Client
     case: Case
     transport: str
     window: float = DEFAULT_WINDOW
     inputs: str = ""
+    more_steps: Callable[[Record], Iterator[Step]] | None = None
 
     @property
     def skipped(self) -> str | None:

@@ -98,22 +98,20 @@ class Tool(ToolsetEntry):
         if problem := header_problem(self.definition["inputSchema"]):
             raise ValueError(problem)
         if self.has_own_schema:
-            from jsonschema import SchemaError
+            from mcp_spar.protocol.validation import UnusableSchema
 
             if self.fields["inputSchema"].get("type") != "object":
                 raise ValueError('the input schema must have "type": "object"')
             try:
-                self._validator.check_schema(self.fields["inputSchema"])
-            except SchemaError as error:
+                _ = self._validator
+            except UnusableSchema as error:
                 raise ValueError(f"the input schema is not valid: {error.message}") from None
 
     def check_own_schema(self, arguments: Json) -> None:
         """Validates against an explicit input schema, which may be stricter than the types."""
-        from jsonschema.exceptions import best_match
-
-        if (error := best_match(self._validator.iter_errors(arguments))) is not None:
-            place = ".".join(map(str, error.absolute_path))
-            raise BadArguments(error.message + (f" - at `{place}`" if place else ""))
+        for violation in self._validator.violations(arguments):
+            place = ".".join(map(str, violation.path))
+            raise BadArguments(violation.message + (f" - at `{place}`" if place else ""))
 
     def _checked_result(self, value: Any) -> Json:
         """A result must fit the output schema that the return annotation gave."""
@@ -127,12 +125,9 @@ class Tool(ToolsetEntry):
 
     @cached_property
     def _validator(self) -> Any:
-        from jsonschema import Draft202012Validator, validators
-        from referencing import Registry
+        from mcp_spar.protocol.validation import SchemaValidator
 
-        schema = self.fields["inputSchema"]
-        # The empty registry keeps a `$ref` from being fetched.
-        return validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+        return SchemaValidator(self.fields["inputSchema"])
 
 
 class Resource(ToolsetEntry):

@@ -57,7 +57,7 @@ def test_only_the_modern_era_has_structured_content_that_is_no_object(talk):
     [
         ("test_structured_result", {"a": True}, "`a`"),
         ("order", {"size": "x" * 10_000}, "`size`"),
-        ("json_schema_2020_12_tool", {"contactMethod": "phone", "email": "a@b"}, "'phone'"),
+        ("json_schema_2020_12_tool", {"contactMethod": "phone", "email": "a@b"}, '"phone"'),
     ],
 )
 def test_bad_arguments_are_refused_as_the_revision_says(talk, name, arguments, named):
