@@ -47,6 +47,7 @@ class ConversationSetup(msgspec.Struct, frozen=True, kw_only=True):
     tools: tuple[str, ...] = ()
     ops: tuple[str, ...] = ()
     starts_at_once: bool = False
+    server_name: str | None = None
     server_offer: Callable[[], ServerOffer] = ServerOffer
 
 

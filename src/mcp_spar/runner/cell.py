@@ -231,6 +231,7 @@ class _CellRun:
             connect=connect,
             tools=tuple(dict.fromkeys(tools)),
             ops=ops,
+            server_name=self._cell.server_name,
             starts_at_once=starts_at_once(launch),
             server_offer=lambda: offer_in(self._server.entries()),
         )

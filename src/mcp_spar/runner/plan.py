@@ -45,6 +45,8 @@ class Cell(msgspec.Struct, frozen=True):
     transport: str
     window: float = DEFAULT_WINDOW
     inputs: str = ""
+    # The name under which a host is configured with the server, if not its driver's own.
+    server_name: str | None = None
     more_steps: Callable[[Record], Iterator[Step]] | None = None
 
     @property
