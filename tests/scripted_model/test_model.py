@@ -102,7 +102,8 @@ async def test_a_request_is_read_and_held_until_the_script_answers(model, path):
 
     has_flag = "messages" in path or "Generate" in path
     field = "parameters" if "Generate" in path else None
-    assert request.told.tools == [OfferedTool("look", "Looks.", SCHEMA, schema_field=field)]
+    strict = None if "responses" in path else False
+    assert request.told.tools == [OfferedTool("look", "Looks.", SCHEMA, None, strict, field)]
     assert request.told.parts[0] == Part("Go.")
     assert request.told.fresh == [
         Part("Seen.\n[image attached: image/png] QUJD", "c1", has_flag, (("image/png", "QUJD"),))
@@ -128,6 +129,12 @@ def test_a_namespaces_description_is_new_only_in_the_first_request():
     later = responses.read({**REQUESTS["/v1/responses"], "tools": tools})
     assert responses.read({"tools": tools}).fresh == [Part("n: Be brief.")]
     assert [part.answers for part in later.fresh] == ["c1"]
+
+
+def test_strict_left_out_is_not_strict_false():
+    said = ({}, {"strict": None}, {"strict": False}, {"strict": True})
+    told = responses.read({"tools": [{"type": "function", **FUNCTION, **more} for more in said]})
+    assert [tool.strict for tool in told.tools] == [None, None, False, True]
 
 
 async def test_a_request_that_does_not_stream_gets_one_document(model):

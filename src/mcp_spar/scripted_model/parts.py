@@ -14,14 +14,15 @@ class OfferedTool(msgspec.Struct, frozen=True):
 
     `declared` is false for one that the model only reads about, and the API never sees as a tool.
     `schema_field` is the Gemini field that held the schema. `in_file` means that the model was
-    given only the path of a file with the definition.
+    given only the path of a file with the definition. `strict` is None where a function of the
+    Responses API leaves it out, since that API then tries strict mode by itself.
     """
 
     name: str
     description: str = ""
     schema: Any = None
     namespace: str | None = None
-    strict: bool = False
+    strict: bool | None = False
     schema_field: str | None = None
     declared: bool = True
     in_file: bool = False

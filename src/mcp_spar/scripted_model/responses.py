@@ -55,7 +55,9 @@ def _tools(offers: Any, namespace: str | None = None) -> Iterator[OfferedTool]:
             yield from _tools(offer.get("tools"), name)
         else:
             description, schema = offer.get("description") or "", offer.get("parameters")
-            yield OfferedTool(name, description, schema, namespace, offer.get("strict") is True)
+            is_unsaid = offer.get("type") == "function" and offer.get("strict") is None
+            strict = None if is_unsaid else offer.get("strict") is True
+            yield OfferedTool(name, description, schema, namespace, strict)
 
 
 def events(reply: Reply, reply_id: str) -> list[Json]:
