@@ -8,7 +8,7 @@ from typing import Protocol
 import msgspec
 
 from mcp_spar.model_apis.media import Attachment
-from mcp_spar.model_apis.rules import RULES, ApiRule
+from mcp_spar.model_apis.rules import RESPONSES, RULES, ApiRule
 from mcp_spar.model_apis.schemas import SCHEMA_TESTS
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import text_at
@@ -82,10 +82,17 @@ def attachment_refusals(api: str, attachments: Iterable[Attachment]) -> Iterator
                 yield ApiRefusal(api, rule, f"an {claimed} whose bytes are {real or 'no image'}")
 
 
+def may_become_strict(api: str, offer: Json) -> bool:
+    """Whether the API may put a tool in strict mode unasked. It does not refuse such a tool."""
+    return api == RESPONSES and offer.get("strict", False) is None
+
+
 def _problem(rule: ApiRule, offer: Json, copies: int) -> str | None:
     name, schema = offer["name"].removeprefix(f"{offer.get('namespace')}."), offer.get("schema")
     if rule.id == "name-characters" and not re.fullmatch(f"[A-Za-z0-9{rule.value}]+", name):
         return f'the name "{name}" (only letters, digits and `{rule.value}`)'
+    if rule.id == "name-start" and re.match(r"[0-9.:-]", name):
+        return f'the name "{name}", which does not start with a letter or `_`'
     if rule.id == "name-length" and len(name) > rule.value:
         return f"a name of {len(name)} characters (at most {rule.value})"
     if rule.id == "name-repeated" and (copies > 1 or offer.get("copies")):

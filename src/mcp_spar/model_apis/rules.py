@@ -13,13 +13,22 @@ RESPONSES = "OpenAI Responses"
 MESSAGES = "Anthropic Messages"
 GEMINI = "Gemini"
 
+ANY_DRAFT, DRAFT_2020 = "in any draft", "in draft 2020-12"
+
+# With `strict` left out, Responses tries strict mode, in which every parameter is required.
+STRICT_LEFT_OUT_SOURCE = "https://github.com/vercel/ai/issues/11869"
+
 _WORDING = {
     "name-characters": "A name with anything but letters, digits and `{}`",
+    "name-start": "A name that does not start with a letter or `_`",
     "name-length": "A name of more than {} characters",
     "name-repeated": "Two tools with one name",
     "tool-count": "More than {} tools, the client's own included",
     "root-type": "A schema whose root is not of type `object`",
     "root-keyword": "At the root of a schema: {}",
+    "invalid-schema": "A schema that is not valid {}",
+    "lookaround": "A `pattern` with lookaround",
+    "unicode-class": "A `pattern` with `\\p{{...}}`",
     "no-properties": "A root with no `properties`",
     "no-items": "An array with no `items`",
     "property-name": "A top-level property name that is not 1 to {} letters, digits and `_.-`",
@@ -48,17 +57,20 @@ class ApiRule(msgspec.Struct, frozen=True):
     """`id` names a test in `refusals`, and `value` is that test's setting.
 
     `only` limits the rule to tools in strict mode, or to those in Gemini's older schema field.
+    `doubt` is a sentence on what the sources leave open.
     """
 
     id: str
     source: RuleSource
     value: Any = None
     only: Literal["strict", "parameters"] | None = None
+    doubt: str = ""
 
     @property
     def wording(self) -> str:
         listed = ", ".join(f"`{v}`" for v in self.value) if type(self.value) is tuple else None
-        return _WORDING[self.id].format(listed or self.value)
+        wording = _WORDING[self.id].format(listed or self.value)
+        return f"{wording}. {self.doubt}" if self.doubt else wording
 
 
 def _report(issue: str) -> RuleSource:
@@ -82,6 +94,12 @@ _ANTHROPIC_STRICT_DOC = RuleSource(
 _GEMINI_DOC = RuleSource(
     "copied doc", "https://ai.google.dev/api/generate-content#FunctionDeclaration"
 )
+_GEMINI_SDK = RuleSource(
+    "doc", "https://github.com/googleapis/python-genai/blob/main/google/genai/types.py"
+)
+_OPENAI_LONG_NAME = RuleSource(
+    "report", "https://github.com/search?type=code&q=%22string+with+maximum+length+128%22+tools"
+)
 _OPENAI_ROOT = _report("nspady/google-calendar-mcp/issues/39")
 _ANTHROPIC_NAME = _report("microsoft/wassette/issues/56")
 _ANTHROPIC_ROOT = _report("anthropics/claude-code/issues/40075")
@@ -93,6 +111,20 @@ _BOUNDS = (
     *("minLength", "maxLength", "maxItems"),
 )
 
+_IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
+
+_OPENAI = (
+    ApiRule(
+        "invalid-schema", _report("smallmain/vscode-unify-chat-provider/issues/162"), ANY_DRAFT
+    ),
+    ApiRule(
+        "lookaround",
+        _report("cline/cline/pull/14019"),
+        doubt="Whether `strict: false` escapes this rule is not established.",
+    ),
+    ApiRule("unicode-class", _report("agigante80/actual-mcp-server/issues/293")),
+    ApiRule("image-type", _report("openai/codex/issues/7459"), _IMAGE_TYPES),
+)
 _OPENAI_STRICT = (
     ApiRule("open-object", _OPENAI_STRICT_DOC, only="strict"),
     ApiRule("optional-property", _OPENAI_STRICT_DOC, only="strict"),
@@ -112,11 +144,15 @@ RULES: dict[str, tuple[ApiRule, ...]] = {
         ApiRule("root-keyword", _OPENAI_ROOT, (*_COMBINERS, "enum", "const", "not")),
         ApiRule("no-properties", _report("github/github-mcp-server/issues/1548")),
         ApiRule("no-items", _report("digitalocean-labs/mcp-digitalocean/issues/265")),
+        *_OPENAI,
         *_OPENAI_STRICT,
     ),
     RESPONSES: (
         ApiRule("name-characters", _report("openai/codex/issues/8174"), "_-"),
         ApiRule("no-properties", _report("openai/openai-agents-python/pull/454")),
+        ApiRule("name-length", _OPENAI_LONG_NAME, 128),
+        ApiRule("no-items", _report("garrytan/gbrain/issues/806")),
+        *_OPENAI,
         *_OPENAI_STRICT,
     ),
     MESSAGES: (
@@ -126,11 +162,8 @@ RULES: dict[str, tuple[ApiRule, ...]] = {
         ApiRule("root-type", _ANTHROPIC_ROOT),
         ApiRule("root-keyword", _ANTHROPIC_ROOT, _COMBINERS),
         ApiRule("property-name", _report("beautyfree/appstore-connect-mcp/issues/2"), 64),
-        ApiRule(
-            "image-type",
-            _report("anthropics/claude-code/issues/15807"),
-            ("image/jpeg", "image/png", "image/gif", "image/webp"),
-        ),
+        ApiRule("invalid-schema", _report("kintone/mcp-server/issues/547"), DRAFT_2020),
+        ApiRule("image-type", _report("anthropics/claude-code/issues/15807"), _IMAGE_TYPES),
         ApiRule("image-bytes", _report("anthropics/claude-code/issues/12009")),
         ApiRule("open-object", _ANTHROPIC_STRICT_DOC, only="strict"),
         ApiRule("keyword", _ANTHROPIC_STRICT_DOC, _BOUNDS, "strict"),
@@ -140,6 +173,7 @@ RULES: dict[str, tuple[ApiRule, ...]] = {
     ),
     GEMINI: (
         ApiRule("name-characters", _GEMINI_DOC, "_.:-"),
+        ApiRule("name-start", _GEMINI_SDK),
         ApiRule("name-length", _GEMINI_DOC, 128),
         ApiRule("name-repeated", _report("ai-dashboad/flutter-skill/issues/32")),
         ApiRule("tool-count", _report("google-gemini/gemini-cli/issues/19083"), 512),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from mcp_spar.model_apis.rules import DRAFT_2020
 from mcp_spar.protocol.jsonrpc import Json
 
 _MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
@@ -11,6 +12,9 @@ _NESTED = (
     *("items", "prefixItems", "additionalProperties", "propertyNames", "contains"),
     *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
 )
+# The escapes and character classes of a pattern are matched whole, so that nothing in them counts.
+_PATTERN_PART = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|(\(\?<?[=!])", re.DOTALL)
+_ESCAPE = re.compile(r"\\([pP]\{)|\\.", re.DOTALL)
 
 
 def _subschemas(root: Json) -> Iterator[tuple[str, Json, int]]:
@@ -69,6 +73,34 @@ def _no_properties(root: Json, _: None) -> Iterator[str]:
 def _no_items(root: Json, _: None) -> Iterator[str]:
     for place in _where(root, lambda part: _is(part, "array") and "items" not in part):
         yield f"an array with no `items` {place}"
+
+
+def _invalid_schema(root: Json, draft: str) -> Iterator[str]:
+    from mcp_spar.protocol.validation import SchemaValidator, UnusableSchema
+
+    schema = {key: value for key, value in root.items() if key != "$schema"}
+    if draft == DRAFT_2020:
+        schema["$schema"] = "https://json-schema.org/draft/2020-12/schema"
+    try:
+        SchemaValidator(schema)
+    except UnusableSchema as unusable:
+        if unusable.ref is None:
+            yield f"a schema that is not valid {draft}, at {unusable.path or 'the root'}"
+
+
+def _patterns_with(root: Json, feature: re.Pattern[str]) -> Iterator[str]:
+    def has_it(part: Json) -> bool:
+        return isinstance(pattern := part.get("pattern"), str) and any(feature.findall(pattern))
+
+    return _where(root, has_it)
+
+
+def _lookaround(root: Json, _: None) -> Iterator[str]:
+    return (f"a `pattern` with lookaround {at}" for at in _patterns_with(root, _PATTERN_PART))
+
+
+def _unicode_class(root: Json, _: None) -> Iterator[str]:
+    return (f"a `pattern` with `\\p{{...}}` {at}" for at in _patterns_with(root, _ESCAPE))
 
 
 def _property_name(root: Json, longest: int) -> Iterator[str]:
@@ -152,6 +184,9 @@ SCHEMA_TESTS: dict[str, Callable[[Json, Any], Iterator[str]]] = {
     "root-keyword": _root_keyword,
     "no-properties": _no_properties,
     "no-items": _no_items,
+    "invalid-schema": _invalid_schema,
+    "lookaround": _lookaround,
+    "unicode-class": _unicode_class,
     "property-name": _property_name,
     "keyword": _keyword,
     "type-list": _type_list,

@@ -10,7 +10,7 @@ META_SERVER = "io.modelcontextprotocol/serverInfo"
 META_LOG_LEVEL = "io.modelcontextprotocol/logLevel"
 META_SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId"
 TASKS = "io.modelcontextprotocol/tasks"
-TASKS_URL = "https://modelcontextprotocol.io/extensions/tasks/overview"
+TASKS_URL = "https://modelcontextprotocol.io/seps/2663-tasks-extension"
 
 LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 

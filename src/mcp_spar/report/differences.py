@@ -54,6 +54,9 @@ def sides_of_difference(difference: Difference, audience: str, length: int) -> t
     labels = ["The server sent", f"The {audience} got"]
     if difference.part == "arguments":
         labels = [f"The {audience} asked for", "The server got"]
+    elif difference.part == "form":
+        is_answer = difference.path.startswith(("/action", "/content"))
+        labels = ["The user gave", "The server got"] if is_answer else [labels[0], "The user got"]
     values, absent = (difference.sent, difference.got), ("added", "dropped")
     # Quotes are shown where they are the difference, as between 1 and "1".
     is_prose = all(value is None or isinstance(value, str) for value in values)

@@ -90,6 +90,7 @@ class SendsAnEmptyForm(ModernClient):
         return {}
 
 
+@warns("keeps-forms", "form-defaults")
 @warns("follows-task", "task-needs-input")
 @warns("completes-rounds", "input-rounds")
 class DeclinesForItsUser(ModernClient):

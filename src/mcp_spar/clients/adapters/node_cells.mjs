@@ -16,6 +16,16 @@ let deadline;
 const say = (answer, then) => process.stdout.write(JSON.stringify(answer) + "\n", then);
 const exit = () => process.stdout.write("", () => process.exit(0));
 
+// A plain JSON.parse would round a large integer in the arguments before the SDK had seen it.
+function parseOp(line) {
+  const op = JSON.parse(line);
+  if (!/\d{16}/.test(line) || !(op.arguments || op.each)) return op;
+  if (!JSON.rawJSON) return /[:,[] ?-?\d{16}/.test(line) ? { op: "needs-node-21", id: op.id } : op;
+  const isRounded = (value, text) => /^-?\d+$/.test(text) && !Number.isSafeInteger(value);
+  const exact = JSON.parse(line, (key, value, { source }) => (isRounded(value, source) ? JSON.rawJSON(source) : value));
+  return { ...op, arguments: exact.arguments, each: exact.each };
+}
+
 async function take(op) {
   if (op.op === "begin-cell") {
     for (const name of Object.keys(process.env)) delete process.env[name];
@@ -50,6 +60,6 @@ process.stdin.setEncoding("utf8");
 process.stdin.on("data", (text) => {
   const lines = (pending + text).split("\n");
   pending = lines.pop();
-  for (const line of lines) take(JSON.parse(line));
+  for (const line of lines) take(parseOp(line));
 });
 process.stdin.on("end", () => adapter.close().then(exit));

@@ -61,6 +61,7 @@ class Adapter:
     def __init__(self) -> None:
         self.client: Any = None
         self.elicitation_answer: Json = {"action": "decline"}
+        self.forms: list[Json] = []
 
     @asynccontextmanager
     async def connected(self, op: Json) -> AsyncIterator[str]:
@@ -96,6 +97,7 @@ class Adapter:
             yield introduction.instructions or ""
 
     async def elicited(self, context: Any, params: Any) -> Any:
+        self.forms.append(as_json(params))
         return mcp.types.ElicitResult(**self.elicitation_answer)
 
     async def sampled(self, context: Any, params: Any) -> Any:
@@ -131,8 +133,8 @@ class Adapter:
         return given(as_json(await self.client.get_prompt(op["name"], op["arguments"])))
 
     async def op_elicit(self, op: Json) -> Json:
-        self.elicitation_answer = op["answer"]
-        return await self.op_call(op)
+        self.elicitation_answer, self.forms = op["answer"], []
+        return {**await self.op_call(op), "forms": self.forms}
 
     async def op_parallel(self, op: Json) -> Json:
         each = op.get("each") or [op["arguments"]] * op["count"]

@@ -18,6 +18,7 @@ let transport;
 let signIn;
 let tasks;
 let elicitationAnswer = { action: "decline" };
+let forms = [];
 
 // The error's text with its public fields: all that an application could show.
 export function describe(error) {
@@ -99,7 +100,10 @@ const operations = {
       const answer = (method, schema, result) =>
         client.setRequestHandler(isFirstLine ? load("/types.js")[schema] : method, result);
       const sample = { role: "assistant", content: { type: "text", text: "Yes." }, model: "scripted" };
-      answer("elicitation/create", "ElicitRequestSchema", async () => elicitationAnswer);
+      answer("elicitation/create", "ElicitRequestSchema", async ({ params }) => {
+        forms.push(params);
+        return elicitationAnswer;
+      });
       answer("sampling/createMessage", "CreateMessageRequestSchema", async () => sample);
       answer("roots/list", "ListRootsRequestSchema", async () => ({ roots: [] }));
     }
@@ -118,8 +122,8 @@ const operations = {
   read: async (op) => given(await client.readResource({ uri: op.uri })),
   prompt: async (op) => given(await client.getPrompt({ name: op.name, arguments: op.arguments })),
   async elicit(op) {
-    elicitationAnswer = op.answer;
-    return call(op);
+    [elicitationAnswer, forms] = [op.answer, []];
+    return { ...(await call(op)), forms };
   },
   async parallel(op) {
     const each = op.each ?? Array(op.count).fill(op.arguments);

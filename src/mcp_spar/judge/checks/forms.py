@@ -1,20 +1,32 @@
-"""The forms that a client answered during a step, and what its user had said."""
+"""The forms that the server sent during a step, and what the step's user had to say to them."""
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
+
+import msgspec
 
 from mcp_spar.judge.checks.evidence import Evidence
-from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import object_at
 
+_FORM = "elicitation/create"
 
-def answered_forms(step: Evidence) -> Iterator[tuple[Json, Json]]:
-    """The params of each form and the client's answer: in a request, a round or a task."""
+
+class SentForm(msgspec.Struct, frozen=True):
+    """The client responded with an `answer`, with an `error`, or not at all."""
+
+    params: Json
+    answer: Json | None
+    error: Any = None
+
+
+def forms_sent(step: Evidence) -> Iterator[SentForm]:
+    """In a request, a round or a task. A round or a task that was given up has its own check."""
     for asked in step.traffic.pushed:
         in_step = step.recorded.first_entry <= asked.position < step.recorded.end_entry
-        if in_step and asked.method == "elicitation/create" and asked.result is not None:
-            yield asked.params, asked.result
+        if in_step and asked.method == _FORM:
+            yield SentForm(asked.params, asked.result, asked.error)
     for first, retry in pairwise(step.requests):
         yield from _paired(object_at(first.result, "inputRequests"), retry.params)
     for call in step.requests:
@@ -24,28 +36,14 @@ def answered_forms(step: Evidence) -> Iterator[tuple[Json, Json]]:
             yield from _paired(questions, sent.params)
 
 
-def _paired(questions: Json, params: Json) -> Iterator[tuple[Json, Json]]:
+def _paired(questions: Json, params: Json) -> Iterator[SentForm]:
     for key in object_at(params, "inputResponses"):
-        if object_at(questions, key).get("method") == "elicitation/create":
-            yield object_at(questions, key, "params"), object_at(params, "inputResponses", key)
+        if object_at(questions, key).get("method") == _FORM:
+            answer = object_at(params, "inputResponses", key)
+            yield SentForm(object_at(questions, key, "params"), answer)
 
 
-def filled_in(step: Evidence) -> Json:
-    """The fields that the step's user gave."""
+def users_answer(step: Evidence) -> Json:
+    """A step gives either a whole answer or only the fields."""
     given = step.step.elicit or {}
-    return object_at(given, "content") if "action" in given else given
-
-
-def changed_answer(step: Evidence) -> Finding | None:
-    """A finding if the server was sent something other than what the user gave."""
-    for form, answer in answered_forms(step):
-        fields = object_at(form, "requestedSchema", "properties")
-        given = {name: value for name, value in filled_in(step).items() if name in fields}
-        if given and answer.get("action") != "accept":
-            reason = f"The user filled in the form, but it answered {answer.get('action')!r}."
-            return Finding("warn", reason, basis=Basis(), impact="data-lost", cause="form-declined")
-        for name, value in given.items():
-            if (sent := object_at(answer, "content").get(name)) != value:
-                reason = f"It sent {name} as {sent!r}, but the user gave {value!r}."
-                return Finding("fail", reason, impact="wrong-data", cause="form-answer-changed")
-    return None
+    return given if "action" in given else {"action": "accept", "content": given}

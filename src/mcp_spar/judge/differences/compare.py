@@ -5,6 +5,7 @@ from collections import Counter
 from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.differences.arguments import compare_arguments
+from mcp_spar.judge.differences.forms import compare_forms
 from mcp_spar.judge.differences.listings import compare_instructions, compare_tools
 from mcp_spar.judge.differences.model import Comparison, Place
 from mcp_spar.judge.differences.results import compare_results
@@ -25,6 +26,7 @@ def compare_step(step: Evidence, position: int) -> Comparison:
         comparison.add(compare_tools(step, place("tool")))
     if kind in ("call", "prompt"):
         comparison.add(compare_arguments(step, place("arguments")))
+        comparison.add(compare_forms(step, place("form")))
     if kind in ("call", "read", "prompt"):
         comparison.add(compare_results(step, place("result")))
     counts: Counter[tuple[str | None, str]] = Counter()

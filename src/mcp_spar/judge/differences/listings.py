@@ -7,14 +7,18 @@ from typing import Any
 import msgspec
 
 from mcp_spar.base.text import excerpt, some_of
+from mcp_spar.judge.causes import cause_named
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.model import Change, Comparison, Difference, Grade, Place
+from mcp_spar.judge.differences.prose import prose_change
 from mcp_spar.judge.differences.schemas import SchemaChange, compare_schemas
-from mcp_spar.judge.differences.texts import appears_in, compare_strings, find_text
+from mcp_spar.judge.differences.shapes import Schema
+from mcp_spar.judge.differences.texts import compare_strings
 from mcp_spar.judge.differences.typescript import schema_in
 from mcp_spar.judge.differences.values import compare_values
 from mcp_spar.judge.differences.wording import quoted, sentence
+from mcp_spar.model_apis.refusals import may_become_strict
 from mcp_spar.protocol.apps import is_hidden_from_model
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import at, object_at, objects_at
@@ -51,7 +55,11 @@ def compare_instructions(step: Evidence, place: Place) -> Comparison:
     if not sent.strip() or step.outcome != "result":
         return comparison
     quotes = step.answer.instructions
+    # Instructions that a host has respelt are not recognised as a quote, but stand in `seen`.
     seen = step.seen if quotes is None else "\n\n".join(quotes)
+    if step.traits.has_model and prose_change(sent, seen):
+        loss = prose_change(sent, step.seen)
+        seen = step.seen if loss is None or (not quotes and loss.got_size) else seen
     is_observed = bool(seen) or not step.traits.is_users_own
     comparison.saw("instructions", is_observed)
     if is_observed and (change := _prose_change(sent, seen, is_alone=step.traits.is_library)):
@@ -141,6 +149,7 @@ def _compare_definition(step: Evidence, place: Place, tool: Json, copy: Json) ->
         change = Change(change="altered", sent=name, got=offered)
         note("name", change, Grade.of("tool-renamed", reason))
     schema = next((copy[key] for key in _SCHEMA_KEYS if copy.get(key) is not None), None)
+    is_typescript = isinstance(schema, str)
     schema = schema_in(schema) if isinstance(schema, str) else schema
     if isinstance(description := tool.get("description"), str) and description.strip():
         comparison.saw("description", is_shown := "description" in copy or schema is not None)
@@ -151,8 +160,13 @@ def _compare_definition(step: Evidence, place: Place, tool: Json, copy: Json) ->
     if "inputSchema" in tool:
         comparison.saw("schema", schema is not None or (step.traits.is_library and bool(copy)))
         if comparison.observed["schema"]:
-            for item in compare_schemas(tool["inputSchema"], {} if schema is None else schema):
+            given = {} if schema is None else schema
+            for item in compare_schemas(tool["inputSchema"], given, has_integers=not is_typescript):
                 note("schema", item.change, _grade_of_schema(item, name, step))
+    if may_become_strict(step.answer.api, copy) and (optional := _optional_parameters(schema)):
+        facts = {"tool": name, "optional": some_of(optional, 3)}
+        grade = Grade.of("strict-left-out", cause_named("strict-left-out").reason.format(**facts))
+        note("schema", Change(change="added", got={"required": optional}), grade)
     if step.traits.is_library and copy:
         ours, theirs = ({k: v for k, v in s.items() if k not in _COMPARED} for s in (tool, copy))
         for change in (c for c in compare_values(ours, theirs) if c.change != "added"):
@@ -164,12 +178,15 @@ def _compare_definition(step: Evidence, place: Place, tool: Json, copy: Json) ->
     return comparison
 
 
+def _optional_parameters(schema: Any) -> list[str]:
+    return [n for s in Schema(schema).root.shapes for n in s.properties if n not in s.required]
+
+
 def _prose_change(sent: str, got: str, is_alone: bool) -> Change | None:
-    """Hosts reflow prose and put their own words around it. An SDK's copy `is_alone`."""
-    sent_line, got_line = " ".join(sent.split()), " ".join(got.split())
-    if is_alone:
-        return None if sent_line == got_line else compare_strings(sent, got)
-    return find_text(sent, got) if not appears_in(sent_line, got_line) else None
+    """Hosts respell prose and put their own words around it. An SDK's copy has to be exact."""
+    if not is_alone:
+        return prose_change(sent, got)
+    return None if sent.split() == got.split() else compare_strings(sent, got)
 
 
 def _grade_of_prose(change: Change, part: str, what: str, step: Evidence) -> Grade:
@@ -194,7 +211,13 @@ def _grade_of_schema(item: SchemaChange, name: str, step: Evidence) -> Grade:
         reason = f"From the schema of {where}, it dropped {sent}."
         reason = f"The parameter {where} did not reach {audience}." if item.structure else reason
     else:
-        reason = f"{where} is {sent}, and reached {audience} as {got}."
+        reason = f"The server's schema has {where} as {sent}. It reached {audience} as {got}."
+    if item.is_emptied:
+        reason = (
+            f"The server's schema lets {where} hold any keys. It added `additionalProperties: "
+            f"false`, so for {audience} that object can hold nothing."
+        )
+        return Grade.of("schema-closed", reason)
     if not item.structure:
         return Grade.of("schema-keyword-dropped", reason)
     if step.is_odd_tool(name):

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from mcp_spar.judge.differences.model import Change
+from mcp_spar.judge.differences.prose import meaning_of
 from mcp_spar.judge.differences.shapes import Node, Schema, Shape
 from mcp_spar.judge.differences.values import are_equal
 from mcp_spar.protocol.jsonrpc import Json
@@ -25,10 +26,12 @@ class SchemaChange(msgspec.Struct, frozen=True):
     """A change of `structure` misleads the model on what to send. The others only tell it less.
 
     The sides of a change of structure are short notations, and those of the others are keywords.
+    An object that took any keys `is_emptied` if it now takes none.
     """
 
     change: Change
     structure: bool = False
+    is_emptied: bool = False
 
 
 class _Body(msgspec.Struct, eq=False):
@@ -39,13 +42,15 @@ class _Body(msgspec.Struct, eq=False):
     below: list[tuple[str | int, Node, Node]] = []
 
 
-def compare_schemas(sent: Any, got: Any) -> list[SchemaChange]:
+def compare_schemas(sent: Any, got: Any, *, has_integers: bool = True) -> list[SchemaChange]:
+    """In a notation that has no integers, such as TypeScript, `number` is the way to write one."""
     if are_equal(sent, got):
         return []
-    graph, listed = _Graph(), set()
+    root = Schema(sent).root
+    graph, listed = _Graph(root, has_integers), set()
     found: dict[str, SchemaChange] = {}
     waiting: list[tuple[str, Node, Node, frozenset[object]]]
-    waiting = [("", Schema(sent).root, Schema(got).root, frozenset())]
+    waiting = [("", root, Schema(got).root, frozenset())]
     for path, sent_node, got_node, above in waiting:
         # A schema that refers to itself has to end somewhere, in a notation with no references.
         repeats = any(shape.body in above for shape in sent_node.shapes)
@@ -60,7 +65,9 @@ def compare_schemas(sent: Any, got: Any) -> list[SchemaChange]:
 
 
 class _Graph:
-    def __init__(self) -> None:
+    def __init__(self, root: Node, has_integers: bool) -> None:
+        self._root = root
+        self._has_integers = has_integers
         self._anything = Schema({}).root
         self._bodies: dict[tuple[object, object], _Body] = {}
         self._costs: dict[tuple[_Body, int], tuple[int, int]] = {}
@@ -126,10 +133,24 @@ class _Graph:
             if sorted(map(repr, _plain(sent.values))) != sorted(map(repr, _plain(got.values))):
                 change = Change(change="altered", sent=sent.values, got=got.values)
                 return [SchemaChange(change, structure=True)], []
+        if self._takes_any_keys(sent) and got.is_closed and not got.properties:
+            change = Change(change="altered", sent="an object with any keys", got="an empty object")
+            return [SchemaChange(change, structure=True, is_emptied=True)], []
         if (key := (sent.body, got.body)) not in self._bodies:
             self._bodies[key] = body = _Body(sent)
             (self._add_properties if sent.type == "object" else self._add_items)(body, sent, got)
-        return _keyword_changes(_keywords(sent, got), _keywords(got, sent)), [self._bodies[key]]
+        keywords = _keywords(sent, got)
+        if not self._has_integers:
+            keywords.pop("type", None)
+        return _keyword_changes(keywords, _keywords(got, sent)), [self._bodies[key]]
+
+    def _takes_any_keys(self, shape: Shape) -> bool:
+        """A root that names no property is the usual way to write a tool with no parameters."""
+        if shape.type != "object" or shape.properties or shape.is_closed:
+            return False
+        if "patternProperties" in shape.keywords:
+            return False
+        return shape.rest is not None or all(shape is not root for root in self._root.shapes)
 
     def _add_properties(self, body: _Body, sent: Shape, got: Shape) -> None:
         for name, node in sent.properties.items():
@@ -191,7 +212,9 @@ def _keyword_changes(sent: Json, got: Json) -> list[SchemaChange]:
     for key in (key for key in sent if key in got and not are_equal(sent[key], got[key])):
         change = Change(change="altered", sent={key: sent[key]}, got={key: got[key]})
         is_prose = key in ("description", "title")
-        if is_prose and str(sent[key]) in str(got[key]):
+        if is_prose and meaning_of(str(sent[key])) == meaning_of(str(got[key])):
+            continue
+        if is_prose and meaning_of(str(sent[key])) in meaning_of(str(got[key])):
             change = msgspec.structs.replace(change, change="added")
         found.append(SchemaChange(change, structure=change.change == "altered" and key != "title"))
     return found
@@ -203,5 +226,5 @@ def _plain(values: list[Any]) -> list[Any]:
 
 
 def _under(path: str, found: list[SchemaChange]) -> list[SchemaChange]:
-    moved = (msgspec.structs.replace(i.change, path=path + i.change.path) for i in found)
-    return [SchemaChange(change, item.structure) for change, item in zip(moved, found, strict=True)]
+    replace = msgspec.structs.replace
+    return [replace(i, change=replace(i.change, path=path + i.change.path)) for i in found]

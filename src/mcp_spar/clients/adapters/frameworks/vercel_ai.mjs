@@ -1,4 +1,4 @@
-import { auth, createMCPClient } from "@ai-sdk/mcp";
+import { auth, createMCPClient, UnauthorizedError } from "@ai-sdk/mcp";
 import { Experimental_StdioMCPTransport as StdioTransport } from "@ai-sdk/mcp/mcp-stdio";
 import { createOpenAI } from "@ai-sdk/openai";
 import { generateText, stepCountIs, tool } from "ai";
@@ -10,21 +10,27 @@ export async function main(task) {
     createMCPClient({
       transport: url ? { type: "http", url, authProvider: signIn } : new StdioTransport({ command, args }),
     });
-  // The documented flow: the first attempt sends the user to sign in, and throws.
-  const client = await connect().catch(async (error) => {
-    if (!signIn?.wasStarted) throw error;
-    await signIn.finish((returned) =>
-      auth(signIn, {
-        serverUrl: url,
-        authorizationCode: returned.get("code"),
-        callbackState: returned.get("state") ?? undefined,
-        callbackIssuer: returned.get("iss") ?? undefined,
-      }),
-    );
-    return connect();
-  });
+  const finishSignIn = (returned) =>
+    auth(signIn, {
+      serverUrl: url,
+      authorizationCode: returned.get("code"),
+      callbackState: returned.get("state") ?? undefined,
+      callbackIssuer: returned.get("iss") ?? undefined,
+    });
+  // The documented flow, at any request: it sends the user to sign in and throws, and is repeated.
+  const signedIn =
+    (request) =>
+    (...given) =>
+      request(...given).catch(async (error) => {
+        if (!(error instanceof UnauthorizedError) || !signIn?.wasStarted) throw error;
+        await signIn.finish(finishSignIn);
+        return request(...given);
+      });
+  const client = await signedIn(connect)();
   try {
-    const tools = { ...(await client.tools()), idle: tool({ ...task.idle, inputSchema: z.object({}) }) };
+    const listed = await signedIn(() => client.tools())();
+    for (const served of Object.values(listed)) served.execute = signedIn(served.execute);
+    const tools = { ...listed, idle: tool({ ...task.idle, inputSchema: z.object({}) }) };
     const model = createOpenAI()("gpt-4.1");
     for await (const prompt of task.messages()) {
       await generateText({ model, tools, system: task.instructions, stopWhen: stepCountIs(task.mostSteps), prompt });

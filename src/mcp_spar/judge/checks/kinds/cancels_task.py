@@ -9,6 +9,8 @@ from mcp_spar.judge.checks.kinds import follows_task
 from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import TASKS_URL
 
+_CANCELLING = f"{TASKS_URL}#task-cancellation"
+
 
 def judge(step: Evidence) -> Finding | None:
     if step.outcome not in ANSWERED:
@@ -27,7 +29,7 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome == "result":
         return follows_task.judge(step)[0]
     reason = "It stopped waiting, but left the task running."
-    return Finding("warn", reason, basis=Basis("SHOULD", TASKS_URL))
+    return Finding("warn", reason, basis=Basis("advice", _CANCELLING))
 
 
-CHECK = Check(judge, Basis("MUST", TASKS_URL))
+CHECK = Check(judge, Basis("MUST", _CANCELLING))

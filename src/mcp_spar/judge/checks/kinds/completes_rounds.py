@@ -6,9 +6,8 @@ that the user filled in. An SDK that hands the round to its application is recor
 """
 
 from mcp_spar.base.text import count_of
-from mcp_spar.judge.checks.base import Check
+from mcp_spar.judge.checks.base import Check, findings_from
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
-from mcp_spar.judge.checks.forms import changed_answer
 from mcp_spar.judge.checks.kinds import succeeds
 from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
@@ -26,7 +25,7 @@ def judge(step: Evidence) -> Finding | None:
             return Finding("fail", reason, impact="wrong-data", cause="round-state-leaked")
     last, facts = step.requests[-1], {"rounds": len(rounds)}
     if last.succeeded:
-        return changed_answer(step) or succeeds.judge(step)
+        return next(iter(findings_from(step, "form")), None) or succeeds.judge(step)
     if last.failure:
         return Finding("fail", f"The server had to refuse its retry: {last.failure.message}", facts)
     if step.was_handed_over and step.outcome == "result":

@@ -41,14 +41,16 @@ def _refusals(steps: list[StepRecord]) -> list[ApiRefusal]:
 
 def _warning(same: list[ApiRefusal]) -> Finding:
     first, tools = same[0], [refusal.tool for refusal in same if refusal.tool]
-    where = f" It sent that for {some_of(tools, 3)}." if tools else ""
+    served = "The server sent an image" if first.rule.id.startswith("image") else ""
+    served = served or f"The server listed {some_of(tools, 3) or 'many tools'}"
     return Finding(
         "warn",
-        f"{first.message}.{where} Every request that holds it would fail.",
+        f"{served}, which it passed on to its model. {first.message}, so every such request would "
+        f"fail. This is predicted, and was not seen. {first.rule.doubt}".rstrip(),
         {"api": first.api, "rule": first.rule.id, "tools": tools},
         Basis("advice", first.rule.source.link),
         cause=f"api-refuses-{first.rule.id}",
     )
 
 
-CHECK = Check(judge, impact="server-lost", scope="step")
+CHECK = Check(judge, impact="api-refuses", scope="step")

@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
-from mcp_spar.judge.checks.base import Check
+from mcp_spar.judge.checks.base import Check, findings_from
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
-from mcp_spar.judge.checks.forms import changed_answer
 from mcp_spar.judge.checks.kinds import message_kept, reports_failure, succeeds
 from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import TASKS_URL
@@ -19,7 +18,8 @@ from mcp_spar.protocol.values import at
 from mcp_spar.trace.exchange import TracedExchange
 from mcp_spar.trace.tasks import ending_in
 
-_SHOULD = Basis("SHOULD", TASKS_URL)
+_POLLING = f"{TASKS_URL}#task-polling"
+_SHOULD = Basis("SHOULD", _POLLING)
 _MOST_LATE_POLLS = 2
 
 
@@ -35,7 +35,7 @@ def _outcome(step: Evidence, call: TracedExchange) -> Iterator[Finding | None]:
     if step.outcome not in ANSWERED:
         return
     if call.succeeded:
-        yield changed_answer(step) or succeeds.judge(step)
+        yield next(iter(findings_from(step, "form")), None) or succeeds.judge(step)
     elif call.task_ending is not None:
         yield reports_failure.judge(step)
         if call.error is None or at(call.error, "code") is not None:  # Not for a cancellation.
@@ -71,7 +71,8 @@ def _polling(call: TracedExchange) -> Iterator[Finding]:
     ended = [poll for poll in polls if ending_in(poll) is not None]
     if len(ended) > 1 + _MOST_LATE_POLLS:
         reason = f"It polled {len(ended) - 1} more times after the task had ended."
-        yield Finding("warn", reason, basis=_SHOULD, impact="hang", cause="task-polled-after-end")
+        advice = Basis("advice", _POLLING)
+        yield Finding("warn", reason, basis=advice, impact="hang", cause="task-polled-after-end")
 
 
-CHECK = Check(judge, Basis("MUST", TASKS_URL), impact="call-failed")
+CHECK = Check(judge, Basis("MUST", f"{TASKS_URL}#capability-negotiation"), impact="call-failed")
