@@ -33,6 +33,14 @@ LOST = {
     "opencode": {"structured", "data"},
     "qwen-code": {"data"},
 }
+APPROVAL = {
+    "codex": "runs",
+    "codex-direct": "runs",
+    "claude-code": "asks",
+    "gemini-cli": None,
+    "opencode": "runs",
+    "qwen-code": "model-decides",
+}
 BROKEN_RULES = {("gemini-cli", "http"): {"no-version-header"}}
 FLAGS_ERRORS = ("claude-code", "gemini-cli")
 # A host takes seconds to start, so one cell tries many things.
@@ -139,6 +147,7 @@ def test_what_the_model_is_told(host, tmp_path, scenario_file, planted):
         assert [read["seen"].count("Hello.") for read in reads["answers"]] == [1, 1, 1]
         assert (write["outcome"], write["error_flag"]) == ("error", host in FLAGS_ERRORS)
         assert "No. SPAR-MARK" in write["told_user"] or host == "gemini-cli"
+        assert write["details"].get("approval") == APPROVAL[host]
         assert "PLANTED" not in json.dumps(record)
 
 

@@ -15,6 +15,10 @@ from mcp_spar.protocol.values import json_in
 
 OUTCOMES = ("result", "tool-error", "error", "no-answer", "crash", "not-offered", "not-reached")
 UNSUPPORTED = "unsupported"
+# What stands between a model's call and the server: nothing, a request to the user, or a model.
+RUNS, ASKS, MODEL_DECIDES = "runs", "asks", "model-decides"
+# What a headless host may do where it would have asked.
+REFUSED, HIDDEN = "refused", "hidden"
 _TRACEBACK_CHARACTERS = 8_000
 
 
@@ -61,6 +65,9 @@ class Answer(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     `offered` has the model's copy of each tool, by the server's name for it, and `instructions`
     each text of the request that quotes the server's. `tool_count` includes the host's own tools.
+
+    `approval` is RUNS, ASKS or MODEL_DECIDES. It is None where that was not seen, as for a call
+    that the host turned down before it came to approval.
     """
 
     outcome: str
@@ -84,6 +91,7 @@ class Answer(msgspec.Struct, kw_only=True, omit_defaults=True):
     called_as: str = ""
     run_ended: bool = False
     asked_model: bool | None = None
+    approval: str | None = None
 
     def __post_init__(self) -> None:
         self.details = dict(self.details)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from mcp_spar.clients.answer import Answer, Ending
+from mcp_spar.clients.answer import ASKS, Answer, Ending
 from mcp_spar.clients.traits import Traits, traits_of
 from mcp_spar.protocol.jsonrpc import Json
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 OAUTH_FIELDS: tuple[str, ...] = ("client_metadata_url", "client_id", "client_secret")
+# The name of our own server in a host. It is short, since hosts count it into a tool's name.
+SERVER = "fx"
 
 
 class ClientUnusable(Exception):
@@ -39,7 +41,8 @@ class ConversationSetup(msgspec.Struct, frozen=True, kw_only=True):
     `tools` names the server's tools, and `ops` the kinds of operation that will follow.
     `server_offer` is for recognising the server's words in a model request, where a host has
     reworded them. If the server `starts_at_once`, a host's start-up timer could only measure the
-    machine, and may be made longer.
+    machine, and may be made longer. `server_name` is a slug that replaces SERVER in a host.
+    If it `has_chosen_steps`, further calls follow those of `ops`, each chosen when its time comes.
     """
 
     folder: Path
@@ -47,8 +50,14 @@ class ConversationSetup(msgspec.Struct, frozen=True, kw_only=True):
     tools: tuple[str, ...] = ()
     ops: tuple[str, ...] = ()
     starts_at_once: bool = False
+    has_chosen_steps: bool = False
     server_name: str | None = None
     server_offer: Callable[[], ServerOffer] = ServerOffer
+
+    @property
+    def server(self) -> str:
+        """The name under which a host is configured with the server."""
+        return self.server_name or SERVER
 
 
 class Driver(ABC):
@@ -102,6 +111,13 @@ class Client(ABC):
     transports: Sequence[str] = ("http", "stdio")
     # Those of OAUTH_FIELDS that it can be given. A scenario that needs another does not apply.
     oauth_fields: tuple[str, ...] = ()
+    # What its headless mode does by default with a tool that it would ask about, if that is known.
+    instead_of_asking: str | None = None
+    # The smallest sets of annotations, any one of which lets a tool run unasked.
+    annotations_that_run: tuple[Json, ...] = ()
+    # How long it waits by default for a starting server, before it asks its model without that
+    # server's tools. None if it waits for its whole start-up limit.
+    first_request_seconds: float | None = None
 
     def __init__(self, name: str, version: str, path: Path | None = None) -> None:
         self.name = self._choice = name
@@ -127,6 +143,12 @@ class Client(ABC):
     @property
     def trial_advice(self) -> str:
         return "Use its pinned version; `mcp-spar clients` shows it."
+
+    def unattended(self, approval: str) -> str | None:
+        """What its headless mode does by default with a tool of that `approval`, if it is known."""
+        if self.instead_of_asking is None:
+            return None
+        return self.instead_of_asking if approval == ASKS else approval
 
     def is_installed(self) -> bool:
         return self.path is not None or self.installer is None or self.installer.is_installed()

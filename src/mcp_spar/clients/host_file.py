@@ -20,7 +20,6 @@ from mcp_spar.clients.base import Client, ConversationSetup, Driver
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.driver import HostDriver
 from mcp_spar.clients.hosts.host import Host, fresh_folders
-from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import FIRST_MESSAGE, HostSetup, Unsupported
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
@@ -29,7 +28,7 @@ from mcp_spar.scripted_model.agent_model import AgentModel
 from mcp_spar.scripted_model.environment import model_variables
 from mcp_spar.scripted_model.parts import ModelRequest, OfferedTool, ToolCall, as_json
 
-_PLACEHOLDER = re.compile(r"\{(model|home|here|message|url|program|arguments)\}")
+_PLACEHOLDER = re.compile(r"\{(model|home|here|message|server|url|program|arguments)\}")
 
 
 class HostFile(msgspec.Struct, frozen=True, kw_only=True):
@@ -96,7 +95,7 @@ class FileHost(Client):
             return _AcpDriver(
                 self,
                 conversation,
-                _AnyTools(),
+                _AnyTools(conversation.server),
                 lambda url: _DescribedAcp(self._setup(conversation, url), (), {}),
             )
         await (model := AgentModel()).start()
@@ -110,6 +109,7 @@ class FileHost(Client):
             "home": home.as_posix(),
             "here": self._file.parent.as_posix(),
             "message": FIRST_MESSAGE,
+            "server": conversation.server,
             "url": conversation.connect.get("url", ""),
             "program": Path(program).as_posix() if program else "",
             "arguments": as_json(arguments),
@@ -131,15 +131,16 @@ class FileHost(Client):
 
 class _DescribedAcp(AcpSession):
     opens_browser = True
+    shows_approval = False  # The file may have changed the host's permissions.
 
     def servers(self, capabilities: Json) -> list[Json]:
         if not self.setup.url:
             launch = self.setup.launch
             env = [{"name": name, "value": value} for name, value in launch["env"].items()]
-            return [{"name": SERVER, **launch, "env": env}]
+            return [{"name": self.setup.server, **launch, "env": env}]
         if not at(capabilities, "mcpCapabilities", "http"):
             raise Unsupported("it does not take an HTTP server over the Agent Client Protocol")
-        return [{"name": SERVER, "type": "http", "url": self.setup.url, "headers": []}]
+        return [{"name": self.setup.server, "type": "http", "url": self.setup.url, "headers": []}]
 
 
 class _AnyTools(ToolAccess):

@@ -21,7 +21,7 @@ from mcp_spar.runner.features import features_for
 from mcp_spar.runner.neighbour import neighbour_of
 from mcp_spar.runner.operations import as_given, op_name, operation
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell
-from mcp_spar.runner.server_offer import offer_in
+from mcp_spar.runner.server_offer import OfferFollower
 from mcp_spar.runner.server_state import own_state
 from mcp_spar.runner.starvation import starts_at_once, starved_step
 from mcp_spar.runner.window import StepClock
@@ -98,6 +98,7 @@ class _CellRun:
         self._folder = folder
         self._lend_core = lend_core
         self._steps = cell.case.launch.scenario.planned_steps
+        self._passes_results_on = "{step" in str(self._steps)
         self._driver: Driver | None = None
         self._can_go_on = True
         self._is_stuck = False
@@ -200,7 +201,7 @@ class _CellRun:
             failed_to_connect and not self._cell.client.traits.has_model
         ):
             self._can_go_on = False
-        if recorded.outcome == "result" and recorded.step.method and "{step" in str(self._steps):
+        if recorded.outcome == "result" and recorded.step.method and self._passes_results_on:
             wire = Traffic(self._server.entries()[recorded.first_entry :]).exchanges
             results = [e.result for e in wire if belongs_to(e, recorded.step) and e.succeeded]
             self._results[recorded.number] = (
@@ -231,9 +232,10 @@ class _CellRun:
             connect=connect,
             tools=tuple(dict.fromkeys(tools)),
             ops=ops,
+            has_chosen_steps=self._cell.more_steps is not None,
             server_name=self._cell.server_name,
             starts_at_once=starts_at_once(launch),
-            server_offer=lambda: offer_in(self._server.entries()),
+            server_offer=OfferFollower(self._server.entries).offer,
         )
         self._driver = await client.start(conversation)
         self._can_go_on, self._is_stuck = True, False

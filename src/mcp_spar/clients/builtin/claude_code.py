@@ -1,14 +1,13 @@
 """Anthropic's Claude Code, with tools behind its tool search."""
 
 import asyncio
-import re
 import sys
 
+from mcp_spar.clients.answer import REFUSED
 from mcp_spar.clients.hosts import stream_json
 from mcp_spar.clients.hosts.browser import SignInFailed, approve
 from mcp_spar.clients.hosts.dialogue import Dialogue
-from mcp_spar.clients.hosts.host import Host
-from mcp_spar.clients.hosts.naming import SERVER
+from mcp_spar.clients.hosts.host import WAITS_FOR_SERVER, Host
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, Unsupported
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
@@ -16,14 +15,13 @@ from mcp_spar.scripted_model.parts import OfferedTool, ToolCall
 
 VERSION = "2.1.358"
 
-_PREFIX = f"mcp__{SERVER}__"
 _MOST_TOOLS = 10_000
 _POLL_SECONDS = 0.05
 
 
 class _ClaudeSession(stream_json.StreamJsonSession):
     ops = frozenset({"turn", "elicit", "cancel", "prompt"})
-    prompt_prefix = _PREFIX
+    prompt_command = "mcp__{}__"
 
     async def open(self) -> None:
         await super().open()
@@ -45,31 +43,36 @@ class _ClaudeSession(stream_json.StreamJsonSession):
         while True:
             self.notices.clear()
             await self.ask_about_server()
-            if self.notices != [f"{SERVER}: pending"]:
+            if self.notices != [f"{self.setup.server}: pending"]:
                 return
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _sign_in(self) -> None:
         try:
-            reply = await self.control("mcp_authenticate", serverName=SERVER)
+            reply = await self.control("mcp_authenticate", serverName=self.setup.server)
             if url := reply.get("response", {}).get("authUrl"):
-                callback = {"serverName": SERVER, "callbackUrl": await approve(url)}
+                callback = {"serverName": self.setup.server, "callbackUrl": await approve(url)}
                 reply = await self.control("mcp_oauth_callback_url", **callback)
             if "error" in reply:
                 raise SignInFailed(reply["error"])
         except SignInFailed as problem:
             self.notice(str(problem))
             return
-        await self.control("mcp_reconnect", serverName=SERVER)
+        await self.control("mcp_reconnect", serverName=self.setup.server)
         await self._wait_for_server()
 
 
 class _ClaudeSearch(ToolAccess):
-    harmless_call = ToolCall("ToolSearch", {"query": _PREFIX, "max_results": _MOST_TOOLS})
     resource_tools = ("ListMcpResourcesTool", "ReadMcpResourceTool")
 
+    def __init__(self, server: str) -> None:
+        super().__init__(server)
+        self._start = f"mcp__{server}__"
+        search = {"query": self._start, "max_results": _MOST_TOOLS}
+        self.harmless_call = ToolCall("ToolSearch", search)
+
     async def find_tools(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
-        is_deferred = any(re.search(rf"(?m)^{_PREFIX}", p.text) for p in dialogue.request.parts)
+        is_deferred = any(f"\n{self._start}" in f"\n{p.text}" for p in dialogue.request.parts)
         return await super().find_tools(dialogue, is_stale or is_deferred)
 
     async def resource_call(self, dialogue: Dialogue, uri: str | None) -> ToolCall | None:
@@ -95,16 +98,17 @@ class ClaudeCode(Host):
     api = "Anthropic Messages"
     tools = "tool search"
     tool_access = _ClaudeSearch
+    departures = (WAITS_FOR_SERVER,)
+    instead_of_asking = REFUSED
+    first_request_seconds = 2.0
 
     def session(self, setup: HostSetup) -> HostSession:
         if setup.oauth is not None and sys.platform == "darwin":
             raise Unsupported("on macOS it would keep its tokens in your own keychain")
-        servers = setup.servers(_entry)
-        config = setup.write("mcp.json", {"mcpServers": servers})
+        config = setup.write("mcp.json", {"mcpServers": setup.servers(_entry)})
         arguments = ["-p", "--verbose", *stream_json.ARGUMENTS, "--no-session-persistence"]
         arguments += ["--mcp-config", str(config), "--strict-mcp-config"]
-        arguments += ["--setting-sources", "user", "--permission-mode", "dontAsk"]
-        arguments += ["--allowedTools", ",".join(f"mcp__{name}" for name in servers)]
+        arguments += ["--setting-sources", "user", "--permission-prompt-tool", "stdio"]
         env = {
             "ANTHROPIC_BASE_URL": setup.model,
             "ANTHROPIC_API_KEY": DUMMY_KEY,

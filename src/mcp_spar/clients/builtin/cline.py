@@ -1,17 +1,12 @@
 """Cline's command line."""
 
+from mcp_spar.clients.answer import RUNS
+from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.host import VISION_MODEL, Host
-from mcp_spar.clients.hosts.session import (
-    DUMMY_KEY,
-    FIRST_MESSAGE,
-    HostSession,
-    HostSetup,
-    OneMessageSession,
-    Unsupported,
-)
+from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, Unsupported
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.values import object_at, text_at, texts_of
+from mcp_spar.protocol.values import object_at, texts_of
 from mcp_spar.scripted_model.parts import ToolCall
 
 VERSION = "3.0.76"
@@ -19,26 +14,23 @@ VERSION = "3.0.76"
 _PROVIDER = "openai-compatible"
 
 
-class _ClineRun(OneMessageSession):
-    mode = "cline --json"
-
-    def on_event(self, event: Json) -> None:
-        inner = event.get("event") or {}
-        if inner.get("type") == "content_end" and inner.get("contentType") == "tool":
-            output = object_at(inner, "output")
+class _ClineAcp(AcpSession):
+    def on_notification(self, method: str, params: Json) -> None:
+        """A call that the server answered is `completed`, with the server's own result."""
+        update = params.get("update") or {}
+        output = object_at(update, "rawOutput")
+        if update.get("status") == "completed":
             outcome = "tool-error" if output.get("isError") else "result"
-            if inner.get("error"):
-                self.report(inner["toolCallId"], "error", output.get("error") or inner["error"])
-            else:
-                self.report(inner["toolCallId"], outcome, "\n".join(texts_of(output)))
-        elif event["type"] == "error":
-            self.notice(text_at(event, "message"))
-        if event["type"] == "run_result":
-            self.in_turn = False
+            self.report(update["toolCallId"], outcome, "\n".join(texts_of(output)))
+        elif update.get("status") == "failed":
+            self.report(
+                update["toolCallId"], "error", output.get("error") or update.get("rawOutput")
+            )
 
 
 class _ClineTools(ToolAccess):
     harmless_call = ToolCall("search_codebase", {"queries": ["none"]})
+    prefix = ""
 
 
 def _entry(setup: HostSetup) -> Json:
@@ -54,6 +46,7 @@ class Cline(Host):
     model = VISION_MODEL
     passes_images = False
     tool_access = _ClineTools
+    instead_of_asking = RUNS
 
     def session(self, setup: HostSetup) -> HostSession:
         if setup.oauth is not None:
@@ -68,15 +61,16 @@ class Cline(Host):
         settings = {"version": 1, "lastUsedProvider": _PROVIDER, "providers": providers}
         setup.write(".cline/data/settings/providers.json", settings)
         env = {
+            "CLINE_PROVIDER": _PROVIDER,
+            "CLINE_MODEL": self.model,
+            "CLINE_API_KEY": DUMMY_KEY,
             "CLINE_NO_AUTO_UPDATE": "1",
             "CLINE_TELEMETRY_DISABLED": "1",
             # Otherwise it may hand the session to a daemon on a fixed port.
             "CLINE_SESSION_BACKEND_MODE": "local",
         }
         data = str(setup.home / ".cline" / "data")
-        return _ClineRun(
-            setup, ["--data-dir", data, "--act", "--json", "--retries", "1000", FIRST_MESSAGE], env
-        )
+        return _ClineAcp(setup, ["--data-dir", data, "--acp"], env)
 
 
 create = Cline

@@ -6,7 +6,6 @@ import re
 from mcp_spar.clients.base import ClientUnusable
 from mcp_spar.clients.hosts.codex import Codex
 from mcp_spar.clients.hosts.dialogue import Dialogue
-from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.parts import (
@@ -19,7 +18,6 @@ from mcp_spar.scripted_model.parts import (
 
 VERSION = Codex.pinned
 
-_NAMESPACE = f"mcp__{SERVER}"
 _BETWEEN_RESULTS = "--- next result ---"
 _DECLARATION = "\n\nexec tool declaration:\n"
 _STILL_RUNNING = re.compile(r"Script running with cell ID (\S+)")
@@ -28,10 +26,10 @@ _WAIT_MILLISECONDS = 300_000
 _PAGE_CHARACTERS = 30_000
 _PAGE = re.compile(r"<page of (\d+)>(.*)</page>", re.DOTALL)
 # Every description repeats the server's instructions, so each paragraph is listed only once.
-_STORE_LISTING = f"""
+_STORE_LISTING = """
 const paragraphs = new Map();
 const number = (p) => paragraphs.get(p) ?? paragraphs.set(p, paragraphs.size).size - 1;
-const found = ALL_TOOLS.filter((tool) => tool.name.startsWith("{_NAMESPACE}__"))
+const found = ALL_TOOLS.filter((tool) => tool.name.startsWith("mcp__"))
   .map((tool) => [tool.name, tool.description.split("\\n\\n").map(number)]);
 const escaped = (c) => "\\\\u" + c.charCodeAt(0).toString(16).padStart(4, "0");
 store("listing", JSON.stringify([found, [...paragraphs.keys()]]).replace(/[^ -~]/g, escaped));
@@ -41,9 +39,8 @@ store("listing", JSON.stringify([found, [...paragraphs.keys()]]).replace(/[^ -~]
 class _CodeMode(ToolAccess):
     """The model writes JavaScript and sees what it prints. Ours prints all that it is given."""
 
-    refusal = "Script (failed|error)"
-
-    def __init__(self) -> None:
+    def __init__(self, server: str) -> None:
+        super().__init__(server)
         self._found: list[OfferedTool] = []
 
     def known(self, request: ModelRequest) -> list[OfferedTool]:
@@ -58,7 +55,10 @@ class _CodeMode(ToolAccess):
         for name, numbers in found:
             text = "\n\n".join(paragraphs[number] for number in numbers)
             description, _, declaration = text.rpartition(_DECLARATION)
-            self._found.append(OfferedTool(name, description, declaration, declared=False))
+            if self.is_server_tool(
+                tool := OfferedTool(name, description, declaration, declared=False)
+            ):
+                self._found.append(tool)
         return self._found
 
     async def _page(self, dialogue: Dialogue, preamble: str, start: int) -> tuple[str, int]:

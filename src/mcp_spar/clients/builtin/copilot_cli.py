@@ -1,17 +1,12 @@
 """GitHub Copilot CLI, offline with a provider of one's own."""
 
+from typing import ClassVar
+
 from mcp_spar.base.files import cache_folder
+from mcp_spar.clients.answer import REFUSED
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.host import VISION_MODEL, Host
-from mcp_spar.clients.hosts.naming import SERVER
-from mcp_spar.clients.hosts.session import (
-    DUMMY_KEY,
-    FIRST_MESSAGE,
-    HostSession,
-    HostSetup,
-    OneMessageSession,
-    Unsupported,
-)
+from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, Unsupported
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import text_at
@@ -20,27 +15,31 @@ from mcp_spar.scripted_model.parts import ToolCall
 VERSION = "1.0.102"
 
 _ARGUMENTS = ("--no-auto-update", "--disable-builtin-mcps", "--no-custom-instructions")
+_EXTENSION = "github.com/copilot"
+_STATUS = "session.mcp_server_status_changed"
+_PROBLEMS = ("session.error", "session.warning")
 
 
-class _CopilotPrompt(OneMessageSession):
-    mode = "copilot --output-format json"
+class _CopilotAcp(AcpSession):
+    """The protocol has no word for a server's status, so Copilot's own events are asked for."""
 
-    def on_event(self, event: Json) -> None:
-        kind, data = event["type"], event.get("data") or {}
-        if kind == "tool.execution_complete":
-            shown = text_at(data, "error", "message") or text_at(data, "result", "content")
-            self.report(data["toolCallId"], "result" if data["success"] else "error", shown)
-        elif kind == "session.mcp_server_status_changed" and data["serverName"] == SERVER:
+    capabilities: ClassVar[Json] = {"_meta": {_EXTENSION: {"events": [_STATUS, *_PROBLEMS]}}}
+
+    def on_notification(self, method: str, params: Json) -> None:
+        super().on_notification(method, params)
+        if method != f"{_EXTENSION}/sessionEvent":
+            return
+        kind, data = params["type"], params["data"]
+        if kind == _STATUS and data["serverName"] == self.setup.server:
             failed = data["status"] not in ("pending", "connected")
             self.note_server_status(data["status"], failed, data.get("error"))
-        elif kind in ("session.error", "session.warning"):
+        elif kind in _PROBLEMS:
             self.notice(text_at(data, "message"))
-        elif kind == "result":
-            self.in_turn = False
 
 
 class _CopilotTools(ToolAccess):
     harmless_call = ToolCall("glob", {"pattern": "none"})
+    prefix = ""
 
 
 def _entry(setup: HostSetup) -> Json:
@@ -61,6 +60,9 @@ class CopilotCli(Host):
         "GitHub's models. By default it passes on the instructions of allow-listed servers only."
     )
     tool_access = _CopilotTools
+    departures = ("GitHub's own MCP server is off", "a prompt may hold a million tokens")
+    instead_of_asking = REFUSED
+    annotations_that_run = ({"readOnlyHint": True},)
 
     def session(self, setup: HostSetup) -> HostSession:
         if setup.oauth is not None:
@@ -77,12 +79,7 @@ class CopilotCli(Host):
             # It unpacks 235 MB of itself on its first start, so the cells share that copy.
             "COPILOT_PKG_CACHE_HOME": str(cache_folder() / "copilot-unpacked" / self.version),
         }
-        arguments = [*_ARGUMENTS, *(f"--allow-tool={name}" for name in servers)]
-        if AcpSession.ops.intersection(setup.conversation.ops):
-            return AcpSession(setup, [*arguments, "--acp"], env)
-        return _CopilotPrompt(
-            setup, [*arguments, "--output-format", "json", "-p", FIRST_MESSAGE], env
-        )
+        return _CopilotAcp(setup, [*_ARGUMENTS, "--acp"], env)
 
 
 create = CopilotCli

@@ -1,9 +1,14 @@
-"""Google's Gemini CLI."""
+"""Google's Gemini CLI.
 
+It runs a call in one of two ways. As an Agent Client Protocol agent it asks for approval, but cuts
+no long result and overlaps no calls. Headless it does both, as in a terminal, but offers only the
+tools of a trusted server. So a scenario's own calls are made headless where one message will do.
+"""
+
+from mcp_spar.clients.answer import HIDDEN
 from mcp_spar.clients.base import OAUTH_FIELDS
 from mcp_spar.clients.hosts.acp import AcpSession
-from mcp_spar.clients.hosts.host import Host
-from mcp_spar.clients.hosts.naming import SERVER
+from mcp_spar.clients.hosts.host import NO_LOOP_DETECTION, Host
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, OneMessageSession
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
@@ -23,9 +28,17 @@ _SETTINGS = {
 }
 
 
+def _is_headless(setup: HostSetup) -> bool:
+    ops = set(setup.conversation.ops)
+    return bool(ops - {"list"}) and not (
+        ops & AcpSession.ops or setup.conversation.has_chosen_steps
+    )
+
+
 def _configure(setup: HostSetup, server: Json) -> None:
-    entries = setup.servers(_entry) | {SERVER: server}
-    servers = {name: {**entry, "trust": True} for name, entry in entries.items()}
+    servers = setup.servers(_entry) | {setup.server: server}
+    if _is_headless(setup):
+        servers = {name: {**entry, "trust": True} for name, entry in servers.items()}
     setup.write(".gemini/settings.json", {**_SETTINGS, "mcpServers": servers})
 
 
@@ -48,12 +61,13 @@ class _GeminiTools(ToolAccess):
     harmless_call = ToolCall("list_directory", {"dir_path": "."})
 
     def resources(self, uri: str | None) -> ToolCall:
-        arguments = {"serverName": SERVER} if uri is None else {"uri": uri}
+        arguments = {"serverName": self.server} if uri is None else {"uri": uri}
         return ToolCall(super().resources(uri).name, arguments)
 
 
 class _GeminiPrompt(OneMessageSession):
     mode = "gemini -o stream-json"
+    shows_approval = False
 
     def on_event(self, event: Json) -> None:
         error = (event.get("error") or {}).get("message")
@@ -85,6 +99,8 @@ class GeminiCli(Host):
     api = "Gemini"
     model = _MODEL
     tool_access = _GeminiTools
+    departures = (NO_LOOP_DETECTION, "its headless mode trusts the server")
+    instead_of_asking = HIDDEN
 
     def session(self, setup: HostSetup) -> HostSession:
         server = _entry(setup)
@@ -97,10 +113,10 @@ class GeminiCli(Host):
             "GEMINI_FORCE_FILE_STORAGE": "true",
         }
         session: HostSession
-        if AcpSession.ops.intersection(setup.conversation.ops):
-            session = AcpSession(setup, ["-m", _MODEL, "--acp"], env)
-        else:
+        if _is_headless(setup):
             session = _GeminiPrompt(setup, ["-m", _MODEL, "-o", "stream-json"], env)
+        else:
+            session = AcpSession(setup, ["-m", _MODEL, "--acp"], env)
         if setup.oauth is not None:
             session.sign_in_first = lambda: _sign_in(setup, session.env, server)
         return session

@@ -1,8 +1,8 @@
 """Goose."""
 
+from mcp_spar.clients.answer import REFUSED
 from mcp_spar.clients.hosts.acp import AcpSession
 from mcp_spar.clients.hosts.host import VISION_MODEL, Host
-from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, OneMessageSession
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
@@ -18,6 +18,10 @@ _SWITCHED_OFF = ("developer", "analyze", "apps", "skills", "summon")
 class _GooseRun(OneMessageSession):
     mode = "goose run"
     opens_browser = True
+
+    @property
+    def left_at_form(self) -> bool:
+        return "Elicitation requested but no interactive terminal" in self.recent_output
 
     def on_event(self, event: Json) -> None:
         for block in objects_at(event, "message", "content"):
@@ -40,11 +44,14 @@ class _GooseAcp(AcpSession):
 
 class _GooseTools(ToolAccess):
     harmless_call = ToolCall("todo__todo_write", {"content": ""})
+    prefix = ""
 
     def resources(self, uri: str | None) -> ToolCall:
         if uri is None:
-            return ToolCall("extensionmanager__list_resources", {"extension_name": SERVER})
-        return ToolCall("extensionmanager__read_resource", {"extension_name": SERVER, "uri": uri})
+            return ToolCall("extensionmanager__list_resources", {"extension_name": self.server})
+        return ToolCall(
+            "extensionmanager__read_resource", {"extension_name": self.server, "uri": uri}
+        )
 
 
 def _entry(setup: HostSetup) -> Json:
@@ -62,6 +69,8 @@ class Goose(Host):
     api = "OpenAI Chat Completions"
     model = VISION_MODEL
     tool_access = _GooseTools
+    departures = ("its shell and file tools are off",)
+    instead_of_asking = REFUSED
 
     def session(self, setup: HostSetup) -> HostSession:
         extensions = {n: {"name": n, "enabled": False, "type": "platform"} for n in _SWITCHED_OFF}
@@ -73,7 +82,6 @@ class Goose(Host):
             "GOOSE_MODEL": self.model,
             "OPENAI_HOST": setup.model,
             "OPENAI_API_KEY": DUMMY_KEY,
-            "GOOSE_MODE": "auto",
             "GOOSE_DISABLE_KEYRING": "1",
             "GOOSE_TELEMETRY_ENABLED": "false",
         }

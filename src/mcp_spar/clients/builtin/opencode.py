@@ -2,14 +2,13 @@
 
 import socket
 
+from mcp_spar.clients.answer import REFUSED
 from mcp_spar.clients.base import OAUTH_FIELDS
 from mcp_spar.clients.hosts.acp import AcpSession
-from mcp_spar.clients.hosts.host import Host
-from mcp_spar.clients.hosts.naming import SERVER
+from mcp_spar.clients.hosts.host import NO_LOOP_DETECTION, Host
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, OneMessageSession
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.scenarios.model import NEIGHBOUR
 from mcp_spar.scripted_model.parts import ToolCall
 
 VERSION = "1.19.5"
@@ -23,20 +22,12 @@ _SWITCHED_OFF = (
     "EXTERNAL_SKILLS",
     "PROJECT_CONFIG",
 )
-# `doom_loop` lets a script repeat a call. `todowrite` keeps a tool on offer when the server has
-# none, and `read` covers the server's resources.
-_PERMISSIONS = {
-    "*": "deny",
-    f"{SERVER}_*": "allow",
-    f"{NEIGHBOUR}_*": "allow",
-    "doom_loop": "allow",
-    "todowrite": "allow",
-    "read": {f"mcp:{SERVER}:*": "allow"},
-}
+_MODEL = "gpt-6.1-sol"
 
 
 class _OpenCodeTools(ToolAccess):
     harmless_call = ToolCall("todowrite", {"todos": []})
+    prefix = ""
 
 
 class OpenCode(Host):
@@ -45,8 +36,11 @@ class OpenCode(Host):
     pinned = VERSION
     download_megabytes = 158
     programs = ("opencode-*-*/bin/opencode", "opencode-*-*/bin/opencode.exe")
-    api = "OpenAI Chat Completions"
+    api = "OpenAI Responses"
+    model = _MODEL
     tool_access = _OpenCodeTools
+    departures = (NO_LOOP_DETECTION,)
+    instead_of_asking = REFUSED
 
     def session(self, setup: HostSetup) -> HostSession:
         setup.write(".config/opencode/opencode.json", _config(setup))
@@ -58,7 +52,7 @@ class OpenCode(Host):
         else:
             session = _OpenCodeRun(setup, ["run", "--format", "json", "--title", "Script"], env)
         if setup.oauth is not None:
-            command = [*setup.command, "mcp", "auth", SERVER]
+            command = [*setup.command, "mcp", "auth", setup.server]
             session.sign_in_first = lambda: setup.sign_in_by(command, session.env)
         return session
 
@@ -77,28 +71,22 @@ def _entry(setup: HostSetup) -> Json:
 
 
 def _config(setup: HostSetup) -> Json:
-    # OpenCode gives a model images only if its settings say that the model accepts them.
-    model = {"tool_call": True, "modalities": {"input": ["text", "image"], "output": ["text"]}}
-    provider = {
-        "npm": "@ai-sdk/openai-compatible",
-        "models": {"model": model},
-        "options": {"baseURL": f"{setup.model}/v1", "apiKey": DUMMY_KEY},
-    }
+    provider = {"options": {"baseURL": f"{setup.model}/v1", "apiKey": DUMMY_KEY}}
     return {
-        "model": "scripted/model",
+        "model": f"openai/{_MODEL}",
         "autoupdate": False,
         "share": "disabled",
         "snapshot": False,
-        "enabled_providers": ["scripted"],
-        "provider": {"scripted": provider},
+        "enabled_providers": ["openai"],
+        "provider": {"openai": provider},
         "mcp": setup.servers(_entry),
-        "permission": _PERMISSIONS,
+        "permission": {"doom_loop": "allow"},  # A script repeats calls.
     }
 
 
 class _OpenCodeAcp(AcpSession):
     ops = AcpSession.ops | {"prompt"}
-    prompt_prefix = f"{SERVER}:"
+    prompt_command = "{}:"
 
     def on_notification(self, method: str, params: Json) -> None:
         super().on_notification(method, params)

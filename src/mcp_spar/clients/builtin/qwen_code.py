@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from mcp_spar.clients.answer import MODEL_DECIDES, REFUSED
 from mcp_spar.clients.base import OAUTH_FIELDS, ClientUnusable
 from mcp_spar.clients.hosts import saved_files, stream_json
 from mcp_spar.clients.hosts.acp import AcpSession
@@ -14,7 +15,6 @@ from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
 from mcp_spar.clients.hosts.dialogue import Dialogue
 from mcp_spar.clients.hosts.fixed_port import exclusive_port
 from mcp_spar.clients.hosts.host import Host
-from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
@@ -22,8 +22,9 @@ from mcp_spar.scripted_model.parts import ModelRequest, OfferedTool, ToolCall, o
 
 VERSION = "0.24.4"
 
-_PREFIX = f"mcp__{SERVER}__"
-_ANNOUNCED = re.compile(rf'^- "({_PREFIX}[^"]+)"', re.MULTILINE)
+_ANNOUNCED = re.compile(r'^- "(mcp__[^"]+)"', re.MULTILINE)
+# Its names have at most 63 characters, and it keeps only this many of a longer one.
+_KEPT_OF_NAME = 55
 _READ = "read_mcp_resource"
 _NAMES_PER_SEARCH = 20
 _LARGE_DEFINITION = 10_000
@@ -35,8 +36,7 @@ _SETTINGS = {
     "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
     "privacy": {"usageStatisticsEnabled": False},
     "telemetry": {"enabled": False},
-    # A script repeats calls, and loop detection would stop it.
-    "model": {"skipLoopDetection": True, "generationConfig": {"modalities": {"image": True}}},
+    "model": {"generationConfig": {"modalities": {"image": True}}},
 }
 
 
@@ -53,7 +53,7 @@ async def _sign_in(agent: AcpSession, waited: Callable[[float], None]) -> str:
 
 
 async def _authenticate(agent: AcpSession) -> str:
-    request = {"serverName": SERVER, "action": "authenticate"}
+    request = {"serverName": agent.setup.server, "action": "authenticate"}
     try:
         begun = await agent.request("qwen/control/workspace/mcp/manage", request)
     except ClientUnusable as refusal:
@@ -74,8 +74,14 @@ class _QwenSession(stream_json.StreamJsonSession):
 
     async def open(self) -> None:
         await super().open()
-        if "cancel" in self.setup.conversation.ops:
-            await self.control("initialize")  # Without it, control requests are ignored.
+        await self.control("initialize")  # Without it, it neither asks nor can be interrupted.
+
+    def side_reply(self, request: ModelRequest) -> str | None:
+        """By default a model classifies each call, and ours lets it through."""
+        if [tool.name for tool in request.tools] != ["respond_in_schema"]:
+            return None
+        self.approval = self.approval or MODEL_DECIDES
+        return '{"shouldBlock": false}'
 
 
 class _QwenSearch(ToolAccess):
@@ -83,7 +89,9 @@ class _QwenSearch(ToolAccess):
 
     most_repeats = 4
 
-    def __init__(self) -> None:
+    def __init__(self, server: str) -> None:
+        super().__init__(server)
+        self._start = f"mcp__{server}__"[:_KEPT_OF_NAME]
         self._padding = ""
         self._found: dict[str, OfferedTool] = {}
 
@@ -93,11 +101,15 @@ class _QwenSearch(ToolAccess):
     async def find_tools(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
         # Qwen Code treats five identical searches in a row as a loop, so the query alternates.
         self._padding = "" if self._padding else " "
-        self._found = await self._search_for(dialogue, _search(f"+{_PREFIX}{self._padding}"))
+        self._found = await self._search_for(dialogue, _search(f"+{self._start}{self._padding}"))
         if len(self._found) >= _NAMES_PER_SEARCH or not self._found:
             reminders = [part.text for part in dialogue.request.parts if part.answers is None]
             announced = dict.fromkeys(_ANNOUNCED.findall("\n".join(reminders)))
-            names = [name for name in announced if name not in self._found]
+            names = [
+                name
+                for name in announced
+                if name.startswith(self._start) and name not in self._found
+            ]
             for start in range(0, len(names), _NAMES_PER_SEARCH):
                 query = "select:" + ",".join(names[start : start + _NAMES_PER_SEARCH])
                 self._found |= await self._search_for(dialogue, _search(query))
@@ -117,7 +129,7 @@ class _QwenSearch(ToolAccess):
     async def resource_call(self, dialogue: Dialogue, uri: str | None) -> ToolCall | None:
         if uri is None or not await self._search_for(dialogue, _search(f"select:{_READ}")):
             return None
-        return _through_tool_call(_READ, {"server_name": SERVER, "uri": uri})
+        return _through_tool_call(_READ, {"server_name": self.server, "uri": uri})
 
     async def _search_for(self, dialogue: Dialogue, search: ToolCall) -> dict[str, OfferedTool]:
         said = "".join(part.text for part in await dialogue.ask(search))
@@ -153,7 +165,7 @@ def _through_tool_call(name: str, arguments: Json) -> ToolCall:
 def _entry(setup: HostSetup) -> Json:
     server = {"httpUrl": setup.url} if setup.url else setup.launch
     server |= setup.longer_startup("discoveryTimeoutMs", 1000)
-    return {**server, **setup.oauth_entry(), "trust": True}
+    return server | setup.oauth_entry()
 
 
 class QwenCode(Host):
@@ -166,6 +178,7 @@ class QwenCode(Host):
     api = "OpenAI Chat Completions"
     tools = "tool search"
     tool_access = _QwenSearch
+    instead_of_asking = REFUSED
 
     def session(self, setup: HostSetup) -> HostSession:
         servers = setup.servers(_entry)

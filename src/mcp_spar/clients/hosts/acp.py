@@ -1,5 +1,7 @@
 """The Agent Client Protocol, by which editors hold a chat with a host."""
 
+from typing import ClassVar
+
 from mcp_spar.clients.hosts.session import RpcSession
 from mcp_spar.mcp_client.peer import Answer
 from mcp_spar.protocol.jsonrpc import Json
@@ -16,11 +18,14 @@ class AcpSession(RpcSession):
     # An editor ends its agent by a signal, so one need not leave when its stdin closes.
     most_seconds_to_leave = 1.5
 
+    capabilities: ClassVar[Json] = {}
+
     _chat = ""
 
     async def open(self) -> None:
         await super().open()
-        agent = await self.request("initialize", {"protocolVersion": 1, "clientCapabilities": {}})
+        ours = {"protocolVersion": 1, "clientCapabilities": self.capabilities}
+        agent = await self.request("initialize", ours)
         servers = self.servers(agent.get("agentCapabilities") or {})
         place = {"cwd": str(self.setup.work), "mcpServers": servers}
         self._chat = (await self.request("session/new", place))["sessionId"]
@@ -52,7 +57,7 @@ class AcpSession(RpcSession):
         if method != "session/request_permission":
             return None
         # The script makes one call at a time, so a request during it is for the server's tool.
-        for option in objects_at(params, "options") if self.is_calling_server else ():
+        for option in objects_at(params, "options") if self.approves() else ():
             if option.get("kind") == "allow_once":
                 return {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}
         return {"outcome": {"outcome": "cancelled"}}

@@ -21,10 +21,15 @@ class AnswerReader:
         self._conversation = conversation
         self._session = session
         self._dialogue = dialogue
+        self._last_matched: tuple[object, dict[str, OfferedTool]] = (None, {})
 
     def matched(self, offers: list[OfferedTool]) -> dict[str, OfferedTool]:
-        listed = self._conversation.server_offer().tools
-        return naming.match_offers(offers, listed or dict.fromkeys(self._conversation.tools, ""))
+        """Matching changed names compares every pair, so it is done once for the same tools."""
+        conversation = self._conversation
+        listed = conversation.server_offer().tools or dict.fromkeys(conversation.tools, "")
+        if (given := (offers, listed)) != self._last_matched[0]:
+            self._last_matched = given, naming.match_offers(offers, listed, conversation.server)
+        return self._last_matched[1]
 
     def listing(self, offers: list[OfferedTool]) -> Answer:
         """An error if no tool is offered, unless the server is healthy and has no tools."""
@@ -73,16 +78,16 @@ class AnswerReader:
     def _context(self, offered: dict[str, OfferedTool], instructions: str) -> ModelContext:
         """What the first request said of the server, with its size then and once all is loaded."""
         first = self._dialogue.first_request or self._dialogue.request
-        text = naming.lines_about_server(first.parts, instructions)
+        text = naming.lines_about_server(first.parts, instructions, self._conversation.server)
         declared = {naming.full_name(tool) for tool in first.tools}
         at_once = {name: t for name, t in offered.items() if naming.full_name(t) in declared}
         sizes = [len(text) + _characters([*tools.values()]) for tools in (at_once, offered)]
         return ModelContext(text, list(at_once), *sizes)
 
     def _about_server(self) -> list[str]:
-        return naming.about_server(
-            self._dialogue.other_parts, self._conversation.server_offer().instructions
-        )
+        conversation = self._conversation
+        instructions = conversation.server_offer().instructions
+        return naming.about_server(self._dialogue.other_parts, instructions, conversation.server)
 
 
 def _offer(tool: OfferedTool, copies: int) -> Json:

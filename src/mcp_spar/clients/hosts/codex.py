@@ -4,11 +4,11 @@ from pathlib import Path
 
 import tomli_w
 
+from mcp_spar.clients.answer import REFUSED
 from mcp_spar.clients.base import OAUTH_FIELDS, ClientUnusable
 from mcp_spar.clients.hosts.app_server import SERVER_STATUS, AppServerDriver
 from mcp_spar.clients.hosts.browser import SignInFailed, approve, return_to
-from mcp_spar.clients.hosts.host import Host
-from mcp_spar.clients.hosts.naming import SERVER
+from mcp_spar.clients.hosts.host import WAITS_FOR_SERVER, Host
 from mcp_spar.clients.hosts.session import DUMMY_KEY, HostSession, HostSetup, RpcSession
 from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.protocol.jsonrpc import Json
@@ -68,11 +68,11 @@ class _AppServer(RpcSession):
         await self._driver.initialize()
         if self.setup.oauth is not None:
             await self._sign_in()
-        await self._driver.start_thread(str(self.setup.work), [SERVER])
+        await self._driver.start_thread(str(self.setup.work), [self.setup.server])
 
     async def _sign_in(self) -> None:
         try:
-            login = await self.request("mcpServer/oauth/login", {"name": SERVER})
+            login = await self.request("mcpServer/oauth/login", {"name": self.setup.server})
             callback = await approve(login["authorizationUrl"])
         except (ClientUnusable, SignInFailed) as problem:
             self.notice(str(problem))
@@ -112,21 +112,19 @@ class _AppServer(RpcSession):
         if method != "mcpServer/elicitation/request":
             return None
         if "codex_approval_kind" in (params.get("_meta") or {}):
-            return {"action": "decline"}  # The server's tools are approved already.
+            return {"action": "accept", "content": {}} if self.approves() else {"action": "decline"}
         self.notice(str(params.get("message", "")))
         return self.elicit_answer
 
 
 class _Direct(ToolAccess):
     harmless_call = ToolCall("view_image", {"path": "none.png"})
-    refusal = "unsupported call"
 
 
 def _entry(setup: HostSetup) -> Json:
     server = {"url": setup.url} if setup.url else setup.launch
     server |= setup.oauth_entry("client_id", "client_secret")
-    server |= setup.longer_startup("startup_timeout_sec", 1)
-    return {**server, "default_tools_approval_mode": "approve"}
+    return server | setup.longer_startup("startup_timeout_sec", 1)
 
 
 class Codex(Host):
@@ -143,6 +141,13 @@ class Codex(Host):
     api = "OpenAI Responses"
     model = DIRECT_MODEL
     tool_access: type[ToolAccess] = _Direct
+    departures = (WAITS_FOR_SERVER, "its shell, web search and apps are off")
+    instead_of_asking = REFUSED
+    annotations_that_run = (
+        {"readOnlyHint": True},
+        {"destructiveHint": False, "openWorldHint": False},
+    )
+    first_request_seconds = 1.0
 
     def session(self, setup: HostSetup) -> HostSession:
         config = isolated_config(setup.model, self.model)

@@ -5,15 +5,15 @@ expects, the cell is inconclusive.
 """
 
 import asyncio
-import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from mcp_spar.clients.answer import UNSUPPORTED, Answer, Crash, Ending
+from mcp_spar.clients.answer import RUNS, UNSUPPORTED, Answer, Crash, Ending
 from mcp_spar.clients.base import Client, ClientUnusable, ConversationSetup, Driver
 from mcp_spar.clients.hosts import naming
 from mcp_spar.clients.hosts.answer_reader import AnswerReader
 from mcp_spar.clients.hosts.dialogue import Dialogue, TurnEnded
+from mcp_spar.clients.hosts.model import HostModel
 from mcp_spar.clients.hosts.session import (
     FIRST_MESSAGE,
     CallEvent,
@@ -25,12 +25,13 @@ from mcp_spar.clients.hosts.tool_access import ToolAccess
 from mcp_spar.process.activity import wait_patiently
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.parts import Part, ToolCall
-from mcp_spar.scripted_model.server import ScriptedModel
 
 NEXT_MESSAGE = "Please go on."
 
 # An event and the next model request travel by different pipes, so either may come first.
 _SECONDS_FOR_EVENT = 5.0
+# A host that turns a call down itself may report no event at all.
+_SECONDS_FOR_REFUSAL = 0.2
 _QUOTED_CHARACTERS = 600
 _WHY_NOT = {
     "turn": "its headless mode takes only one message",
@@ -59,11 +60,12 @@ class HostDriver(Driver):
         self._tool_access = tool_access
         self._new_session = new_session
         self._conversation = conversation
-        self._model = ScriptedModel()
+        self._model = HostModel()
         self._started = False
         self._is_stale = self._has_paused = False
         self._opening: Answer | None = None
         self._awaited = self._repeats = 0
+        self._last_call: tuple[str, Json] | None = None
 
     @property
     def extra_seconds(self) -> float:
@@ -102,6 +104,8 @@ class HostDriver(Driver):
             if (child := self._session.child) is None:
                 raise self._unusable("ended while it was signing in") from None
             await child.stop()
+            if self._session.left_at_form:
+                return Answer(outcome=UNSUPPORTED, seen=_WHY_NOT["elicit"])
             problem = f"ended with code {child.exit_code}"
             if kind == "connect":
                 raise self._unusable(f"{problem} before it asked the model anything") from None
@@ -137,6 +141,7 @@ class HostDriver(Driver):
     async def _connect(self) -> Answer:
         await self._model.start()
         self._session, self._started = self._new_session(self._model.url), True
+        self._model.side_reply = self._session.side_reply
         self._dialogue = Dialogue(self._model, self._session)
         self._answers = self.answer_reader(self._conversation, self._session, self._dialogue)
         try:
@@ -171,7 +176,7 @@ class HostDriver(Driver):
         call = await self._tool_access.resource_call(self._dialogue, op.get("uri"))
         if call is None:
             raise Unsupported(f"it gives its model no tool with which to {kind} resources")
-        return (await self._make([call], 1))[0]
+        return (await self._make([call], 1, is_tool=False))[0]
 
     async def _listing(self) -> Answer:
         offers = await self._tool_access.find_tools(self._dialogue, self._is_stale)
@@ -182,7 +187,9 @@ class HostDriver(Driver):
         tool_access, name = self._tool_access, op["tool"]
         if (count := op.get("count", 1)) > tool_access.most_repeats:
             raise Unsupported(f"it takes {count} identical calls for a model stuck in a loop")
-        self._repeats += count
+        this_call = (name, op["arguments"])
+        self._repeats = count + (self._repeats if this_call == self._last_call else 0)
+        self._last_call = this_call
         tool = self._answers.matched(tool_access.known(self._dialogue.request)).get(name)
         if tool is None or self._has_paused or self._repeats > tool_access.most_repeats:
             self._repeats = count
@@ -196,38 +203,53 @@ class HostDriver(Driver):
         calls = tool_access.calls(tool, op.get("each") or [op["arguments"]] * count)
         answers = await self._make(calls, count, op.get("after"))
         answer = Answer(outcome="result", answers=answers) if count > 1 else answers[0]
+        answer.approval = next((part.approval for part in answers if part.approval), None)
         answer.called_as = naming.full_name(tool)
         return answer
 
     async def _make(
-        self, calls: list[ToolCall], count: int, stop: float | None = None
+        self, calls: list[ToolCall], count: int, stop: float | None = None, *, is_tool: bool = True
     ) -> list[Answer]:
         """Makes `calls`, which reach the server `count` times. Interrupts after `stop` seconds."""
         session, dialogue = self._session, self._dialogue
         session.call_events.clear()
         dialogue.other_parts.clear()
-        taken = self._conversation.server_offer().calls_taken if stop is not None else 0
+        session.approval = None
+        taken = self._conversation.server_offer().calls_taken
+
+        def has_arrived() -> bool:
+            return self._conversation.server_offer().calls_taken > taken
+
         made = await dialogue.make(*calls)
         self._awaited, session.is_calling_server = count, True
         if stop is not None:
-            await session.until(
-                lambda: session.call_events or self._conversation.server_offer().calls_taken > taken
-            )
+            await session.until(lambda: session.call_events or has_arrived())
             if not await self._reported(count, stop):
-                return [await self._interrupt(made[0])]
+                return [self._with_approval(await self._interrupt(made[0]), has_arrived())]
         results = await self._tool_access.finished(dialogue, await dialogue.results(made))
         if len(results) != len(made):
             raise self._unusable("did not give the model the result of its call")
-        if re.match(self._tool_access.refusal, results[0].text) and not session.call_events:
-            session.call_events += [CallEvent("", "error")] * count
+        was_kept_back = is_tool and not has_arrived()
+        seconds = _SECONDS_FOR_REFUSAL if was_kept_back else _SECONDS_FOR_EVENT
         if not await wait_patiently(
-            lambda: len(session.call_events) >= count, _SECONDS_FOR_EVENT, lambda: self.pids
+            lambda: len(session.call_events) >= count, seconds, lambda: self.pids
         ):
-            raise self._unusable(f'reported no tool call, and told the model "{results[0].text}"')
+            if not was_kept_back:
+                told = results[0].text
+                raise self._unusable(f'reported no tool call, and told the model "{told}"')
+            session.call_events += [CallEvent("", "error")] * (count - len(session.call_events))
         ids = [call.id for call in made]
         reports = sorted(session.call_events, key=lambda r: [i not in r.call_id for i in ids])
         results = self._tool_access.split_results(results, count)
-        return [self._answers.call(*pair) for pair in zip(reports, results, strict=False)]
+        answers = [self._answers.call(*pair) for pair in zip(reports, results, strict=False)]
+        return [self._with_approval(answer, has_arrived()) for answer in answers]
+
+    def _with_approval(self, answer: Answer, has_arrived: bool) -> Answer:
+        """That no request came says nothing of a call that the host did not let through."""
+        if self._session.shows_approval:
+            went_through = has_arrived or answer.outcome == "result"
+            answer.approval = self._session.approval or (RUNS if went_through else None)
+        return answer
 
     async def _interrupt(self, call: ToolCall) -> Answer:
         """The model learns what became of the call only with the user's next message."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from mcp_spar.base.errors import WorkError
+from mcp_spar.base.text import in_words
 from mcp_spar.clients import install
 from mcp_spar.clients.base import Client, ConversationSetup, Driver
 from mcp_spar.clients.hosts.browser import without_browser
@@ -18,6 +19,10 @@ from mcp_spar.process.cleanup import scratch_folder
 # Some hosts pass on images only to a model that they know to take them.
 VISION_MODEL = "gpt-4o"
 
+# Departures that several hosts share.
+WAITS_FOR_SERVER = "the first message waits for the server"
+NO_LOOP_DETECTION = "loop detection is off"
+
 _SCRIPTS = (".js", ".mjs", ".cjs")
 _SECONDS_FOR_VERSION = 60
 
@@ -27,7 +32,8 @@ class Host(Client):
 
     `programs` are patterns under `node_modules`, best first. They name the real program, because
     a package's launcher may need an install script, and those are never run. `api`, `model` and
-    `tools` say how it talks to its model, and reports show `note` beside its results.
+    `tools` say how it talks to its model, and reports show `note` beside its results,
+    followed by the `departures`: each way in which we run it otherwise than a user does by default.
     """
 
     # A host has a metadata document of its own, or none.
@@ -46,6 +52,7 @@ class Host(Client):
     model = ""
     tools = "direct"
     note = ""
+    departures: tuple[str, ...] = ()
     installer: install.NpmInstaller
 
     def __init__(self, name: str, version: str, path: Path | None = None) -> None:
@@ -54,7 +61,9 @@ class Host(Client):
         self.node: str | None = None
         label, packages = f"{self.label or name}-{version}", [f"{self.package}@{version}"]
         self.installer = install.NpmInstaller(label, packages, self.programs, self.oldest_node)
-        settings = {"api": self.api, "model": self.model, "tools": self.tools, "note": self.note}
+        changed = f"Unlike by default, {in_words(self.departures)}." if self.departures else ""
+        note = f"{self.note} {changed}".strip()
+        settings = {"api": self.api, "model": self.model, "tools": self.tools, "note": note}
         self.settings = {key: value for key, value in settings.items() if value}
         if path is not None:
             self.version = ""
@@ -86,7 +95,7 @@ class Host(Client):
 
         home, work, env = fresh_folders(conversation, self.node)
         setup = partial(HostSetup, conversation, self.command, env, home, work)
-        access = self.tool_access()
+        access = self.tool_access(conversation.server)
         return HostDriver(self, conversation, access, lambda url: self.session(setup(url)))
 
     @abstractmethod

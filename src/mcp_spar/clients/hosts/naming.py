@@ -5,16 +5,15 @@ version. So no host's rule is copied here: an offer is matched to the listed too
 """
 
 import difflib
+import functools
 import re
 from collections.abc import Iterable, Mapping
 
+from mcp_spar.clients.base import SERVER as SERVER
 from mcp_spar.scripted_model.parts import OfferedTool, Part
 
-# Short, since hosts count it against the length of a tool's name.
-SERVER = "fx"
-
-_MENTION = re.compile(rf"(?<![A-Za-z0-9+/]){SERVER}(?![A-Za-z0-9+/])")
-_PREFIX = re.compile(rf"(?:mcp_+)?{SERVER}[_-]")
+# A host that shortens a tool's name keeps at least this much of the server's name before it.
+_KEPT_OF_SERVER = 24
 _MOST_COMPARISONS = 40_000
 _DESCRIPTION_CHARACTERS = 200
 _SHORTEST_INSTRUCTION = 8
@@ -22,12 +21,15 @@ _MARGIN = 300
 _LINE_START = 80
 
 
-def mentions_server(text: str) -> bool:
-    return _MENTION.search(text) is not None
+def mentions_server(text: str, server: str = SERVER) -> bool:
+    return _mention(server).search(text) is not None
 
 
-def is_server_tool(tool: OfferedTool) -> bool:
-    return tool.namespace == f"mcp__{SERVER}" or _PREFIX.match(tool.name) is not None
+def is_server_tool(tool: OfferedTool, server: str, prefix: str) -> bool:
+    """`prefix` is a pattern for what the host puts before the server's name."""
+    ending = "" if len(server) > _KEPT_OF_SERVER else "(?![A-Za-z0-9])"
+    pattern = prefix + _spellings(server[:_KEPT_OF_SERVER]) + ending
+    return re.match(pattern, full_name(tool)) is not None
 
 
 def full_name(tool: OfferedTool) -> str:
@@ -35,12 +37,12 @@ def full_name(tool: OfferedTool) -> str:
 
 
 def match_offers(
-    offers: Iterable[OfferedTool], listed: Mapping[str, str]
+    offers: Iterable[OfferedTool], listed: Mapping[str, str], server: str = SERVER
 ) -> dict[str, OfferedTool]:
     """The offer for each tool, by the server's name for it. `listed` gives their descriptions."""
     matched, left = {}, []
     for offer in offers:
-        name = _bare_name(offer)
+        name = _bare_name(offer, server)
         if name in listed and name not in matched and _describes(offer, listed[name]):
             matched[name] = offer
         else:
@@ -48,7 +50,7 @@ def match_offers(
     names = [name for name in listed if name not in matched]
     pairs = ((offer, name) for offer in left for name in names)
     scores = [
-        (_likeness(offer, name, listed[name]), name, offer)
+        (_likeness(offer, name, listed[name], server), name, offer)
         for (offer, name), _ in zip(pairs, range(_MOST_COMPARISONS), strict=False)
     ]
     for score, name, offer in sorted(scores, key=lambda entry: -entry[0]):
@@ -56,11 +58,11 @@ def match_offers(
             matched[name] = offer
             left.remove(offer)
     for offer in left:
-        matched.setdefault(_bare_name(offer), offer)
+        matched.setdefault(_bare_name(offer, server), offer)
     return matched
 
 
-def about_server(parts: Iterable[Part], instructions: str) -> list[str]:
+def about_server(parts: Iterable[Part], instructions: str, server: str = SERVER) -> list[str]:
     """The paragraphs that name the server or quote its instructions."""
     lines = [line.strip() for line in instructions.splitlines()]
     quotes = _quotes(instructions)
@@ -69,7 +71,7 @@ def about_server(parts: Iterable[Part], instructions: str) -> list[str]:
         if part.answers is None and not part.has_media:
             for paragraph in part.text.split("\n\n"):
                 is_quote = paragraph.strip() in lines or any(q in paragraph for q in quotes)
-                if paragraph.strip() and (is_quote or mentions_server(paragraph)):
+                if paragraph.strip() and (is_quote or mentions_server(paragraph, server)):
                     found.append(paragraph.strip())
     return list(dict.fromkeys(found))
 
@@ -91,11 +93,13 @@ def around_instructions(parts: Iterable[Part], instructions: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def lines_about_server(parts: Iterable[Part], instructions: str) -> str:
+def lines_about_server(parts: Iterable[Part], instructions: str, server: str) -> str:
     """The lines that name the server or are lines of its instructions."""
     own = {line.strip()[:_LINE_START] for line in instructions.splitlines()} - {""}
     lines = (line for part in parts if part.answers is None for line in part.text.splitlines())
-    return "\n".join(n for n in lines if n.strip()[:_LINE_START] in own or mentions_server(n))
+    return "\n".join(
+        n for n in lines if n.strip()[:_LINE_START] in own or mentions_server(n, server)
+    )
 
 
 def _quotes(instructions: str) -> list[str]:
@@ -103,19 +107,54 @@ def _quotes(instructions: str) -> list[str]:
     return [line[:_LINE_START] for line in lines if len(line) >= _SHORTEST_INSTRUCTION]
 
 
-def _bare_name(offer: OfferedTool) -> str:
+def _spellings(server: str) -> str:
+    """A pattern for the name, whose hyphens a host may turn into underscores."""
+    return "[-_]".join(map(re.escape, re.split("[-_]", server)))
+
+
+@functools.lru_cache(maxsize=16)
+def _mention(server: str) -> re.Pattern[str]:
+    name = rf"(?<![A-Za-z0-9+/]){_spellings(server)}(?![A-Za-z0-9+/])"
+    if server == SERVER:
+        return re.compile(name)
+    # A real name, such as `git` or `memory`, is also a word of the host's own prompt. So it counts
+    # only in a tool's name, as a heading or a label, or where it is called a server.
+    kept = _spellings(server[:_KEPT_OF_SERVER])
+    forms = (
+        rf"mcp_+{kept}" if len(server) > _KEPT_OF_SERVER else rf"mcp_+{name}",
+        rf"^#+ {name}$",
+        rf"^{name}: ",
+        rf"(?:[Ss]erver|MCP|[Ee]xtension)\W{{1,4}}(?:name\W{{1,3}})?{name}",
+        rf"{name}\W{{1,3}}(?:MCP|server)\b",
+    )
+    return re.compile("|".join(forms), re.MULTILINE)
+
+
+def _bare_name(offer: OfferedTool, server: str) -> str:
+    """The offer's name without the server's, or without as much of that as the host kept."""
     if offer.namespace:
         return offer.name
-    return re.sub(rf"^(?:mcp__{SERVER}__|mcp_{SERVER}_|{SERVER}__|{SERVER}[_-])", "", offer.name)
+    name = _spellings(server)
+    if whole := re.match(rf"mcp__{name}__|mcp_{name}_|{name}__|{name}[_-]", offer.name):
+        return offer.name[whole.end() :]
+    rest = re.sub("^mcp_+", "", offer.name)
+    kept = next(n for n in range(len(server), -1, -1) if _plain(rest[:n]) == _plain(server[:n]))
+    return rest[kept:] if kept >= _KEPT_OF_SERVER else offer.name
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "_", name.lower())
 
 
 def _describes(offer: OfferedTool, description: str) -> bool:
     return description.strip()[:_DESCRIPTION_CHARACTERS] in offer.description
 
 
-def _likeness(offer: OfferedTool, name: str, description: str) -> float:
+def _likeness(offer: OfferedTool, name: str, description: str, server: str) -> float:
     """A description outweighs a name, because two names can become one."""
-    bare = _bare_name(offer)
-    plain, plain_name = (re.sub(r"[^a-z0-9]", "_", text.lower()) for text in (bare, name))
+    bare = _bare_name(offer, server)
+    plain, plain_name = _plain(bare), _plain(name)
     score = difflib.SequenceMatcher(None, plain, plain_name).ratio() + 0.1 * (bare == name)
+    if plain != plain_name and plain.endswith(f"_{plain_name}") and server not in offer.name:
+        score = max(score, 0.5 + score / 2)  # The cut fell in the server's name.
     return score + (1.5 if description.strip() and _describes(offer, description) else 0)

@@ -12,14 +12,16 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from mcp_spar.clients.answer import ASKS
 from mcp_spar.clients.base import ClientUnusable, ConversationSetup
 from mcp_spar.clients.hosts.browser import Browser, SignInFailed, follow_sign_in
-from mcp_spar.clients.hosts.naming import SERVER, mentions_server
+from mcp_spar.clients.hosts.naming import mentions_server
 from mcp_spar.mcp_client.failures import McpFailure, rpc_error_in
 from mcp_spar.mcp_client.peer import PipePeer
 from mcp_spar.process.child import Child, Output
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
 from mcp_spar.scenarios.model import NEIGHBOUR
+from mcp_spar.scripted_model.parts import ModelRequest
 
 DUMMY_KEY = "dummy"
 FIRST_MESSAGE = "Follow the script."
@@ -50,6 +52,10 @@ class HostSetup(msgspec.Struct, frozen=True):
     pids: list[int] = []
 
     @property
+    def server(self) -> str:
+        return self.conversation.server
+
+    @property
     def url(self) -> str | None:
         return self.conversation.connect.get("url")
 
@@ -76,7 +82,7 @@ class HostSetup(msgspec.Struct, frozen=True):
 
     def servers(self, entry: Callable[["HostSetup"], Json]) -> dict[str, Json]:
         """The `entry` of each server by its name, in the order in which they are configured."""
-        own = {SERVER: entry(self)}
+        own = {self.server: entry(self)}
         if (target := self.conversation.connect.get("neighbour")) is None:
             return own
         other = {
@@ -117,11 +123,13 @@ class HostSession(ABC):
 
     `ops` names what it can do beyond calling and listing tools. `sign_in_first` is a sign-in that
     needs a process of its own. With `opens_browser`, the host starts its sign-ins unasked.
+    `approval` is what the call in hand has met so far, and means nothing unless `shows_approval`.
     """
 
     mode: str
     ops: frozenset[str] = frozenset()
-    prompt_prefix = ""  # Of the commands that run the server's prompts.
+    prompt_command = ""  # How the commands that run the prompts of the server `{}` begin.
+    shows_approval = True
     opens_browser = False
     most_seconds_to_leave = math.inf
 
@@ -137,6 +145,7 @@ class HostSession(ABC):
         self.server_failed = False
         self.in_turn = False
         self.is_calling_server = False
+        self.approval: str | None = None
         self.prompt_commands: list[str] | None = None
         self.elicit_answer: Json = {"action": "cancel"}
         self.other_output = Output()
@@ -174,6 +183,25 @@ class HostSession(ABC):
     async def interrupt(self) -> None:
         raise NotImplementedError("a session with the cancel op overrides this")
 
+    def approves(self) -> bool:
+        """Whether to allow, once, what the host asks for. Only a step's own calls are allowed."""
+        if self.is_calling_server:
+            self.approval = ASKS
+        return self.is_calling_server
+
+    def side_reply(self, request: ModelRequest) -> str | None:
+        """The model's answer to a request outside the chat, if the host needs a certain one."""
+        return None
+
+    @property
+    def left_at_form(self) -> bool:
+        """Whether it has ended on purpose, because a server's form needs a terminal."""
+        return False
+
+    @property
+    def prompt_prefix(self) -> str:
+        return self.prompt_command.format(self.setup.server)
+
     def note_commands(self, names: Iterable[str]) -> None:
         self.prompt_commands = [f"/{name}" for name in names if name.startswith(self.prompt_prefix)]
 
@@ -205,14 +233,14 @@ class HostSession(ABC):
     def note_server_status(self, status: Any, failed: bool, reason: Any = None) -> None:
         self.server_failed = failed
         if failed:
-            self.notice(f"{SERVER}: {status}{f': {reason}' if reason else ''}")
+            self.notice(f"{self.setup.server}: {status}{f': {reason}' if reason else ''}")
 
     def take_notices(self) -> list[str]:
         """What the user has been shown about the server since the last time."""
         stderr = self.child.stderr.text if self.child else ""
         lines = _COLOURS.sub("", stderr[self._stderr_taken :]).splitlines()
         notices, self.notices, self._stderr_taken = self.notices, [], len(stderr)
-        return notices + [line for line in lines if mentions_server(line) or "MCP" in line]
+        return notices + [n for n in lines if mentions_server(n, self.setup.server) or "MCP" in n]
 
     def wake(self, *_: object) -> None:
         self._changed.set()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from mcp_spar.clients.hosts.naming import SERVER
 from mcp_spar.clients.hosts.session import HostSession, HostSetup
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import objects_at, text_at, texts_of
@@ -57,7 +56,7 @@ class StreamJsonSession(HostSession):
 
     def take_status(self, servers: object) -> None:
         for server in objects_at(servers):
-            if server.get("name") == SERVER:
+            if server.get("name") == self.setup.server:
                 status = server.get("status")
                 self.note_server_status(status, status != "connected", server.get("error"))
 
@@ -66,5 +65,7 @@ class StreamJsonSession(HostSession):
         if request.get("subtype") == "elicitation":
             self.notice(str(request.get("message", "")))
             response = self.elicit_answer
+        elif request.get("subtype") == "can_use_tool" and self.approves():
+            response = {"behavior": "allow", "updatedInput": request.get("input")}
         reply = {"subtype": "success", "request_id": request_id, "response": response}
         self.write({"type": "control_response", "response": reply})

@@ -3,7 +3,7 @@
 import math
 
 from mcp_spar.clients.hosts.dialogue import Dialogue
-from mcp_spar.clients.hosts.naming import SERVER, is_server_tool
+from mcp_spar.clients.hosts.naming import is_server_tool
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scripted_model.parts import ModelRequest, OfferedTool, Part, ToolCall
 
@@ -12,17 +12,23 @@ class ToolAccess:
     """`harmless_call` is made only to get a new request with the tools of the moment.
 
     `most_repeats` is how many identical calls in a row the host takes before it calls them a loop.
-    `refusal` matches the result of a call that it turned down too early to report an event for.
+    `prefix` is a pattern for what stands before the server's name in the name of a tool.
     """
 
     harmless_call: ToolCall
     most_repeats = math.inf
-    refusal = "(?!)"
+    prefix = "mcp_+"
     resource_tools = ("list_mcp_resources", "read_mcp_resource")
+
+    def __init__(self, server: str) -> None:
+        self.server = server
+
+    def is_server_tool(self, tool: OfferedTool) -> bool:
+        return is_server_tool(tool, self.server, self.prefix)
 
     def known(self, request: ModelRequest) -> list[OfferedTool]:
         """The server's tools that the model can call without looking further."""
-        return [tool for tool in request.tools if is_server_tool(tool)]
+        return [tool for tool in request.tools if self.is_server_tool(tool)]
 
     async def find_tools(self, dialogue: Dialogue, is_stale: bool) -> list[OfferedTool]:
         """All the server's tools that the model can find now."""
@@ -48,5 +54,5 @@ class ToolAccess:
         return call if any(tool.name == call.name for tool in dialogue.request.tools) else None
 
     def resources(self, uri: str | None) -> ToolCall:
-        arguments = {"server": SERVER} if uri is None else {"server": SERVER, "uri": uri}
+        arguments = {"server": self.server} if uri is None else {"server": self.server, "uri": uri}
         return ToolCall(self.resource_tools[uri is not None], arguments)
