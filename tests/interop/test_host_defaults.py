@@ -35,7 +35,7 @@ ANNOTATIONS = {
 USUAL_APPROVAL = {"opencode": "runs", "goose": "runs", "qwen-code": "model-decides"}
 # Several hosts cut a tool's name within this one.
 LONG_NAME = "notes-of-the-department-of-very-long-names"
-SLOW_START_SECONDS = int(__import__("os").getenv("SLOW", 5))
+SLOW_START_SECONDS = 4
 
 
 class Headless(OneMessageSession):
@@ -135,20 +135,12 @@ async def test_who_approves_a_call_and_what_happens_with_nobody_there(host, conv
 
 
 @pytest.mark.parametrize("host", HEADLESS)
-async def test_whether_the_first_request_waits_for_a_slow_server(host, converse, tmp_path):
-    stamp = tmp_path / "launched"
-    script = f'test -e {stamp} || touch {stamp}; sleep {SLOW_START_SECONDS}; exec "$@"'
+async def test_whether_the_first_request_waits_for_a_slow_server(host, converse):
+    script = f'sleep {SLOW_START_SECONDS}; exec "$@"'
     client, sessions = await prepared(host, headless=True, launcher=["sh", "-c", script, "sh"])
     record = await converse(client, [], "stdio")
 
     up_at = record.trace[0]["ts"] if record.trace else time.time()
-    print(
-        "MEASURED",
-        host,
-        sessions[0].first_request_at - stamp.stat().st_mtime,
-        up_at - stamp.stat().st_mtime,
-        record.problem,
-    )
     assert (sessions[0].first_request_at < up_at) == (client.first_request_seconds is not None)
 
 

@@ -36,7 +36,8 @@ _SETTINGS = {
     "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
     "privacy": {"usageStatisticsEnabled": False},
     "telemetry": {"enabled": False},
-    "model": {"generationConfig": {"modalities": {"image": True}}},
+    # A script makes hundreds of calls in one turn.
+    "model": {"maxToolCallsPerTurn": 0, "generationConfig": {"modalities": {"image": True}}},
 }
 
 
@@ -178,6 +179,7 @@ class QwenCode(Host):
     api = "OpenAI Chat Completions"
     tools = "tool search"
     tool_access = _QwenSearch
+    departures = ("a turn may have any number of calls",)
     instead_of_asking = REFUSED
 
     def session(self, setup: HostSetup) -> HostSession:
