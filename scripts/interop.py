@@ -3,10 +3,12 @@
     python scripts/interop.py [--install-only | --no-install] [PYTEST ARGUMENT...]
 
 What they need is Node 22, Chromium, and each line of tests/interop/needs/*.txt: `client NAME` for
-the client cache, `npm PACKAGE@VERSION` for .tools/npm, or `maven COORDINATES` for .tools/maven. Go,
-Cargo, a JDK and Maven must be on PATH. Anything missing is a failure.
+the client cache, `pip PACKAGE==VERSION` for an environment there, `npm PACKAGE@VERSION` for
+.tools/npm, or `maven COORDINATES` for .tools/maven. Go, Cargo, a JDK and Maven must be on PATH.
+Anything missing is a failure.
 """
 
+import asyncio
 import os
 import re
 import shutil
@@ -15,6 +17,7 @@ import sys
 from pathlib import Path
 
 from mcp_spar.clients.builtin.java_sdk import DEPENDENCY_PLUGIN
+from mcp_spar.clients.install import PipInstaller
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = ROOT / ".tools"
@@ -60,7 +63,7 @@ def install_system_packages():
 
 
 def needs():
-    found = {"client": set(), "npm": set(), "maven": set()}
+    found = {"client": set(), "npm": set(), "maven": set(), "pip": set()}
     for path in sorted((TESTS / "needs").glob("*.txt")):
         for line in path.read_text(encoding="utf-8").splitlines():
             if words := line.partition("#")[0].split():
@@ -97,10 +100,12 @@ def main(arguments):
     if "--no-install" not in arguments:
         install_node()
         install_system_packages()
-        clients, packages, artifacts = needs()
+        clients, packages, artifacts, requirements = needs()
         run(sys.executable, "-m", "mcp_spar", "clients", "install", *clients)
         install_npm(packages)
         install_maven(artifacts)
+        for requirement in requirements:
+            asyncio.run(PipInstaller.of_library(requirement).install())
     if "--install-only" not in arguments:
         rest = [word for word in arguments if word != "--no-install"] or ["-n", "2", str(TESTS)]
         os.chdir(ROOT)

@@ -43,6 +43,14 @@ def test_it_signs_in(cells, client):
     assert verdicts_of(cells[client, "oauth-token-expiry", "http"], "signs-in")[0] == "pass"
 
 
+@pytest.mark.parametrize("framework", ["openai-agents", "pydantic-ai"])
+def test_a_healthy_agent_with_a_typed_answer_passes(framework, tmp_path):
+    program = [make_client(framework).installer.python, str(ROOT / "tests/interop/typed_agents.py")]
+    agent = shlex.join([*program, framework, "{url}"])
+    (cell,) = run_cells(tmp_path, "success", "--agent-command", agent, "--timeout", "30")
+    assert (calls(cell), cell["verdict"]) == (["result", "result"], "pass"), cell["reason"]
+
+
 @pytest.fixture
 def example(tmp_path):
     """The page's files, and an environment that has both their framework and mcp-spar."""

@@ -7,10 +7,13 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
+from datetime import date
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 HABITS = sys.argv[1:]
+ANSWER = {"required": ["day"], "properties": {"day": {"type": "string", "format": "date"}}}
 META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
     "io.modelcontextprotocol/clientCapabilities": {},
@@ -58,6 +61,11 @@ def main():
     if "ignores-the-model" in HABITS:
         sys.exit("No route to the model.")
     chat = {"tools": [{"type": "function", "function": tool} for tool in tools], "messages": []}
+    for path in [habit for habit in HABITS if habit.startswith("/")]:
+        with suppress(HTTPError if "shrugs" in HABITS else ()):
+            post(os.environ["OPENAI_BASE_URL"] + path, {"input": "Go."})
+    if "typed" in HABITS:
+        chat["response_format"] = {"type": "json_schema", "json_schema": {"schema": ANSWER}}
     while True:
         reply = post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", chat)
         chat["messages"].append(message := reply["choices"][0]["message"])
@@ -66,7 +74,12 @@ def main():
         for call in message["tool_calls"]:
             told = run_tool(call["function"]["name"], json.loads(call["function"]["arguments"]))
             chat["messages"].append({"role": "tool", "tool_call_id": call["id"], "content": told})
-    if "fails-to-clean-up" in HABITS:
+    if "typed" in HABITS:
+        day = date.fromisoformat(json.loads(message["content"])["day"])
+        if "picky" in HABITS and day.year != 1066:
+            raise ValueError("Wrong year.")
+    has_failed = any("HTTP 403" in str(message["content"]) for message in chat["messages"])
+    if "fails-to-clean-up" in HABITS or (has_failed and "never-forgives" in HABITS):
         raise RuntimeError("The session was already closed.")
 
 

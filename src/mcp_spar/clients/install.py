@@ -109,6 +109,11 @@ class PipInstaller(Installer):
         super().__init__(label, requirements, [f"lib/*/{file}", f"Lib/{file}"])
         self.python = system.venv_python(str(self.folder))
 
+    @classmethod
+    def of_library(cls, requirement: str) -> "PipInstaller":
+        """For `NAME==VERSION`, where the package and its module have one name."""
+        return cls(requirement.replace("==", "-"), [requirement], requirement.partition("==")[0])
+
     def is_installed(self) -> bool:
         # The link to the interpreter dangles once that Python has been removed.
         return os.path.exists(self.python) and super().is_installed()

@@ -27,7 +27,7 @@ def model(*calls: TurnLike, reply: str = "Done.", port: int = 0) -> "Model":
 
 
 class Model:
-    """`url` is the origin of all four APIs. `env` points the vendors' libraries at it."""
+    """`url` is the origin of all its APIs. `env` points the vendors' libraries at it."""
 
     def __init__(self, calls: tuple[TurnLike, ...], reply: str, port: int) -> None:
         self._lines: deque[str] = deque(maxlen=limits.LOG_LINES)

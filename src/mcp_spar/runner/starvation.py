@@ -39,6 +39,9 @@ def starved_step(record: Record, rules: Sequence[Rule]) -> StepRecord | None:
     """A step that failed for want of a core, and not for anything that the server did."""
     if all(recorded.starved < _LEAST_SECONDS for recorded in record.steps):
         return None
+    is_explained = record.problem is not None and not TIMED_OUT.search(record.problem)
+    if is_explained and record.traits.outcomes_are_inferred:
+        return None  # An agent's own error, or the model's, must not be reported as a busy machine.
     for recorded in with_agent_outcomes(record, Traffic(record.trace)).steps:
         if recorded.starved < _LEAST_SECONDS:
             continue
@@ -116,5 +119,7 @@ def _start_ran_out(record: Record, recorded: StepRecord) -> bool:
         return False
     if traffic.of_kind(TlsOpened, recorded.first_entry) and not own:
         return False  # It refused the certificate.
+    if recorded.answer.run_ended and not own and record.transport == "http":
+        return False  # It ended before it had started any timer on our server.
     listed = [e.ts for e in own if e.method == "tools/list" and e.succeeded]
     return not listed or listed[-1] - own[0].ts > _LEAST_SECONDS

@@ -6,38 +6,51 @@
 """
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
 
-from mcp_spar.protocol.values import at
-from mcp_spar.scripted_model.parts import ModelRequest, Part, ToolCall, as_json
+import msgspec
+
+from mcp_spar.scripted_model.closing import closing_for
+from mcp_spar.scripted_model.parts import ModelRequest, OfferedTool, Part, Reply, ToolCall
 from mcp_spar.scripted_model.server import HeldRequest, ScriptedModel
 
-# smolagents and Pydantic AI end a run with these.
-_CLOSING_TOOLS = ("final_answer", "final_result")
-_DEEPEST_VALUE = 20
 
+class MadeUpAnswer(msgspec.Struct, frozen=True):
+    """An answer that had to have a `form`. The agent may refuse it by rules that we cannot see."""
 
-class AgentRequest(HeldRequest):
-    def say(self, text: str) -> None:
-        closing = next((tool for tool in self.told.tools if tool.name in _CLOSING_TOOLS), None)
-        if closing is not None:
-            self.call(ToolCall(closing.name, _least_value(closing.schema, text)))
-        elif self.told.answer_schema is not None:
-            super().say(as_json(_least_value(self.told.answer_schema, text)))
-        else:
-            super().say(text)
+    form: str
+    obstacle: str | None
 
 
 class AgentModel(ScriptedModel):
-    """`latest` is the newest request, whether or not it was a main one."""
+    """`latest` is the newest request, whether or not it was a main one.
 
-    request_class = AgentRequest
-    latest: HeldRequest | None = None
+    `server_tools` picks the names of the server's tools out of those on offer.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.latest: HeldRequest | None = None
+        self.made_up: Counter[MadeUpAnswer] = Counter()
+        self.server_tools: Callable[[list[OfferedTool]], Collection[str]] = lambda offers: ()
 
     def is_main(self, request: HeldRequest) -> bool:
         self.latest, told = request, request.told
-        return bool(told.tools) or any(part.answers is not None for part in told.fresh)
+        if any(part.answers is not None for part in told.fresh):
+            return True
+        if (choice := told.tool_choice).mode == "required" and len(choice.names or told.tools) == 1:
+            # Unless that one tool is the server's, this is a guard or a router that wants a value.
+            return bool(
+                {*(choice.names or [told.tools[0].name])} & {*self.server_tools(told.tools)}
+            )
+        return bool(told.tools) and choice.mode != "none"
+
+    def closing_reply(self, told: ModelRequest, text: str) -> Reply:
+        theirs = self.server_tools(told.tools)
+        closing = closing_for(told, text, [tool for tool in told.tools if tool.name not in theirs])
+        if closing.form is not None:
+            self.made_up[MadeUpAnswer(closing.form, closing.obstacle)] += 1
+        return closing.reply
 
 
 def results_of(calls: Sequence[ToolCall], told: ModelRequest, before: ModelRequest) -> list[Part]:
@@ -65,31 +78,3 @@ def _new_text(told: ModelRequest, before: ModelRequest) -> str:
             news.append(part.text.removeprefix(head).strip())
     is_same_conversation = not +old
     return "\n".join(filter(None, news)) if is_same_conversation else ""
-
-
-def _least_value(schema: Any, text: str, root: Any = None, depth: int = 0) -> Any:
-    """A value with only what `schema` requires, and `text` for each string."""
-    if not isinstance(schema, dict) or depth > _DEEPEST_VALUE:
-        return text
-    root = root or schema
-
-    def least(inner: Any) -> Any:
-        return _least_value(inner, text, root, depth + 1)
-
-    if "const" in schema:
-        return schema["const"]
-    if schema.get("enum"):
-        return schema["enum"][0]
-    if "$ref" in schema:
-        return least(at(root, *str(schema["$ref"]).split("/")[1:]))
-    if choices := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
-        return None if {"type": "null"} in choices else least(choices[0])
-    kind = schema.get("type", "object" if "properties" in schema else "string")
-    kind = str(kind[0] if isinstance(kind, list) and kind else kind).lower()
-    if kind == "object":
-        required = schema.get("required") or ()
-        return {name: least(at(schema, "properties", name)) for name in required}
-    if kind == "array":
-        return [least(schema.get("items"))] if schema.get("minItems") else []
-    number = schema.get("minimum", 1)
-    return {"integer": number, "number": number, "boolean": False, "null": None}.get(kind, text)

@@ -2,6 +2,7 @@
 
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import at
+from mcp_spar.scripted_model.framings import EVENTS_THEN_DONE
 from mcp_spar.scripted_model.parts import (
     Api,
     ModelRequest,
@@ -9,6 +10,7 @@ from mcp_spar.scripted_model.parts import (
     Reply,
     as_json,
     objects,
+    openai_tool_choice,
 )
 
 _USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
@@ -16,6 +18,8 @@ _USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
 
 def read(body: Json) -> ModelRequest:
     told = ModelRequest(answer_schema=at(body, "response_format", "json_schema", "schema"))
+    told.wants_json = at(body, "response_format", "type") == "json_object"
+    told.tool_choice = openai_tool_choice(body.get("tool_choice"))
     for offer in objects([offer.get("function") for offer in objects(body.get("tools"))]):
         name, description = str(offer.get("name")), offer.get("description") or ""
         schema, strict = offer.get("parameters"), offer.get("strict") is True
@@ -60,4 +64,4 @@ def _completion(kind: str, content: Json, reply: Reply, reply_id: str) -> Json:
     return {**head, "choices": [choice], "usage": _USAGE}
 
 
-API = Api("OpenAI Chat Completions", r"/chat/completions$", read, events, whole, last_line="[DONE]")
+API = Api("OpenAI Chat Completions", r"/chat/completions$", read, events, whole, EVENTS_THEN_DONE)

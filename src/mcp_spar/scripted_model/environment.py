@@ -30,6 +30,7 @@ _OTHER_KEYS = (
     "FIREWORKS_API_KEY",
     "GROQ_API_KEY",
     "MISTRAL_API_KEY",
+    "OLLAMA_API_KEY",
     "OPENAI_ADMIN_KEY",
     "OPENROUTER_API_KEY",
     "PERPLEXITY_API_KEY",
@@ -53,6 +54,7 @@ _SWITCHES = {
 _OTHER_SWITCHES = {
     **dict.fromkeys(("LANGSMITH_OTEL_ENABLED", "LANGCHAIN_OTEL_ENABLED"), "false"),
     **{f"CLAUDE_CODE_USE_{cloud}": "" for cloud in ("BEDROCK", "VERTEX", "FOUNDRY")},
+    "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",
 }
 # Addresses of other ways to a model, replaced where they are set, each with the path that it needs.
 _OTHER_ADDRESSES = {
@@ -64,12 +66,17 @@ _OTHER_ADDRESSES = {
     "ANTHROPIC_FOUNDRY_BASE_URL": "",
     "ANTHROPIC_VERTEX_BASE_URL": "",
     **{f"{name}_BASE_URL": "/v1" for name in ("GROQ", "MISTRAL", "OPENROUTER", "TOGETHER", "XAI")},
-    "OLLAMA_HOST": "",
+    "OLLAMA_API_BASE": "",
+    "AWS_BEDROCK_RUNTIME_ENDPOINT": "",
     "LANGCHAIN_ENDPOINT": "",
     "LANGSMITH_ENDPOINT": "",
     "LITELLM_PROXY_API_BASE": "",
     "OPENAI_WEBSOCKET_BASE_URL": "/v1",
 }
+_AWS_ACCOUNT = (
+    *("AWS_ACCESS_KEY_ID", "AWS_CONFIG_FILE", "AWS_CONTAINER_CREDENTIALS_", "AWS_PROFILE"),
+    *("AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE"),
+)
 
 
 def model_variables(url: str, current: Mapping[str, str] = os.environ) -> dict[str, str]:
@@ -83,11 +90,15 @@ def model_variables(url: str, current: Mapping[str, str] = os.environ) -> dict[s
         "GOOGLE_GEMINI_BASE_URL": url,
         "GOOGLE_VERTEX_BASE_URL": url,
         "GEMINI_API_BASE": url,
+        "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": url,
+        "OLLAMA_HOST": url,
         **dict.fromkeys((*_KEYS, *(key for key in _OTHER_KEYS if current.get(key))), DUMMY_KEY),
         **_SWITCHES,
         **{name: off for name, off in _OTHER_SWITCHES.items() if current.get(name)},
         **{name: url + path for name, path in _OTHER_ADDRESSES.items() if current.get(name)},
     }
+    if not _has_aws_account(current):
+        variables |= dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), DUMMY_KEY)
     if any(name.startswith("OTEL_EXPORTER_") for name in current):
         variables["OTEL_SDK_DISABLED"] = "true"
     if any(name.lower() in ("http_proxy", "all_proxy") for name in current):
@@ -95,3 +106,10 @@ def model_variables(url: str, current: Mapping[str, str] = os.environ) -> dict[s
         hosts = direct if direct == "*" else ",".join(filter(None, (direct, "127.0.0.1")))
         variables |= {"NO_PROXY": hosts, "no_proxy": hosts}
     return variables
+
+
+def _has_aws_account(current: Mapping[str, str]) -> bool:
+    """Such credentials are left alone: they serve other services too, and only sign a request."""
+    home = current.get("HOME") or current.get("USERPROFILE")
+    has_files = home is not None and os.path.isdir(os.path.join(home, ".aws"))
+    return has_files or any(name.startswith(_AWS_ACCOUNT) for name in current)

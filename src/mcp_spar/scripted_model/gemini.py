@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.scripted_model.parts import Api, ModelRequest, OfferedTool, Reply, objects
+from mcp_spar.scripted_model.parts import Api, ModelRequest, OfferedTool, Reply, ToolChoice, objects
 
 _USAGE = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
 
@@ -13,6 +13,11 @@ def read(body: Json) -> ModelRequest:
     settings = _field(body, "generationConfig")
     form = _field(settings, "responseJsonSchema") or _field(settings, "responseSchema")
     told = ModelRequest(answer_schema=form)
+    told.wants_json = _field(settings, "responseMimeType") == "application/json"
+    calling = _field(_field(body, "toolConfig"), "functionCallingConfig")
+    if (mode := str(_field(calling, "mode") or "").upper()) in ("ANY", "NONE"):
+        names = tuple(map(str, _field(calling, "allowedFunctionNames") or ()))
+        told.tool_choice = ToolChoice("required" if mode == "ANY" else "none", names)
     for group in objects(body.get("tools")):
         for offer in objects(_field(group, "functionDeclarations")):
             name, description = str(offer.get("name")), offer.get("description") or ""

@@ -2,11 +2,13 @@
 
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import at
+from mcp_spar.scripted_model.framings import NAMED_EVENTS
 from mcp_spar.scripted_model.parts import (
     Api,
     ModelRequest,
     OfferedTool,
     Reply,
+    ToolChoice,
     as_json,
     objects,
 )
@@ -17,6 +19,13 @@ _USAGE = {"input_tokens": 1, "output_tokens": 1}
 def read(body: Json) -> ModelRequest:
     form = at(body, "output_config", "format") or body.get("output_format")
     told = ModelRequest(answer_schema=at(form, "schema"))
+    match body.get("tool_choice"):
+        case {"type": "none"}:
+            told.tool_choice = ToolChoice("none")
+        case {"type": "any"}:
+            told.tool_choice = ToolChoice("required")
+        case {"type": "tool", "name": str(chosen)}:
+            told.tool_choice = ToolChoice("required", (chosen,))
     for offer in objects(body.get("tools")):
         name, description = str(offer.get("name")), offer.get("description") or ""
         schema, strict = offer.get("input_schema"), offer.get("strict") is True
@@ -86,4 +95,4 @@ def _stop_reason(reply: Reply) -> str:
     return "end_turn" if isinstance(reply, str) else "tool_use"
 
 
-API = Api("Anthropic Messages", r"/messages$", read, events, whole, names_events=True)
+API = Api("Anthropic Messages", r"/messages$", read, events, whole, NAMED_EVENTS)

@@ -1,12 +1,13 @@
 """What a model is told and what it says, in one shape for every API."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from mcp_spar.model_apis.media import attachment_label
 from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.scripted_model.framings import EVENTS, Framing
 
 
 class OfferedTool(msgspec.Struct, frozen=True):
@@ -54,16 +55,26 @@ class Part(msgspec.Struct, frozen=True):
         return bool(self.attachments)
 
 
+class ToolChoice(msgspec.Struct, frozen=True):
+    """Whether the model may call a tool, or must. `names`, if it has any, are those allowed."""
+
+    mode: Literal["auto", "none", "required"] = "auto"
+    names: tuple[str, ...] = ()
+
+
 class ModelRequest(msgspec.Struct):
     """One model request. `parts[fresh_from:]` is what has come since the model last spoke.
 
     `answer_schema` is the JSON Schema that the model's closing text must follow, if there is one.
+    With `wants_json` that text must be a JSON object, of a form that the API is not told.
     """
 
     tools: list[OfferedTool] = []
     parts: list[Part] = []
     fresh_from: int = 0
     answer_schema: Any = None
+    wants_json: bool = False
+    tool_choice: ToolChoice = ToolChoice()
 
     @property
     def fresh(self) -> list[Part]:
@@ -94,8 +105,19 @@ class Api(msgspec.Struct, frozen=True):
     read: Callable[[Json], ModelRequest]
     events: Callable[[Reply, str], list[Json]]
     whole: Callable[[Reply, str], Json]
-    names_events: bool = False
-    last_line: str = ""
+    framing: Framing = EVENTS
+    streams_by_default: bool = False
+
+
+def openai_tool_choice(choice: Any) -> ToolChoice:
+    """Chat Completions nests under a further key what Responses has at the top."""
+    if not isinstance(choice, dict):
+        return ToolChoice(choice if choice in ("none", "required") else "auto")
+    allowed = choice.get("allowed_tools", choice)
+    named = objects(allowed.get("tools")) or [choice]
+    names = [tool.get("function", tool).get("name") for tool in named]
+    is_free = allowed.get("mode") == "auto"
+    return ToolChoice("auto" if is_free else "required", tuple(map(str, filter(None, names))))
 
 
 def objects(value: Any) -> list[Json]:

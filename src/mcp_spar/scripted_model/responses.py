@@ -5,6 +5,7 @@ from typing import Any
 
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import at
+from mcp_spar.scripted_model.framings import NAMED_EVENTS
 from mcp_spar.scripted_model.parts import (
     Api,
     ModelRequest,
@@ -14,6 +15,7 @@ from mcp_spar.scripted_model.parts import (
     ToolCall,
     as_json,
     objects,
+    openai_tool_choice,
 )
 
 _USAGE = {
@@ -27,6 +29,8 @@ _USAGE = {
 
 def read(body: Json) -> ModelRequest:
     told = ModelRequest(answer_schema=at(body, "text", "format", "schema"))
+    told.wants_json = at(body, "text", "format", "type") == "json_object"
+    told.tool_choice = openai_tool_choice(body.get("tool_choice"))
     told.add(body.get("instructions"))
     if isinstance(body.get("input"), str):
         told.add(body["input"])
@@ -122,4 +126,4 @@ def _call(call: ToolCall) -> Json:
     return {**item, "type": "function_call", "arguments": as_json(call.arguments)}
 
 
-API = Api("OpenAI Responses", r"/responses$", read, events, whole, names_events=True)
+API = Api("OpenAI Responses", r"/responses$", read, events, whole, NAMED_EVENTS)

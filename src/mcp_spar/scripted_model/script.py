@@ -49,12 +49,14 @@ class Script(AgentModel):
         self.turns = [_turn_from(turn) for turn in turns]
         self.offered: dict[str, OfferedTool] = {}
         self.on_request = lambda: self._take(self.requests.get_nowait())
+        self.on_unknown_path = lambda asked: note(f"no such endpoint: {asked}")
+        self.server_tools = self._scripted_tools
         self._reply, self._note, self._repeats = reply, note, repeats
         self._redactor = Redactor().learn_settings(os.environ)
         self._redactor.learn([call.arguments for turn in self.turns for call in turn])
         self._position = 0
         self._awaited: list[ToolCall] = []
-        self._asked_in = self._opening = ModelRequest()
+        self._asked_in = ModelRequest()
         self._on_offer: list[str] | None = None
 
     def is_main(self, request: HeldRequest) -> bool:
@@ -67,6 +69,9 @@ class Script(AgentModel):
             return None
         names = [call.tool for turn in self.turns[self._position :] for call in turn]
         unmade = f"The model never made its scripted call of {some_of(names, 3)}"
+        if self.unknown_paths:
+            asked = some_of(self.unknown_paths, 3)
+            unmade = f"The agent asked for {asked}, which the model does not have. {unmade}"
         if self.latest is None:
             return (
                 f"{unmade}: no request reached it. Create the agent after the model, so that it "
@@ -82,12 +87,10 @@ class Script(AgentModel):
         told = request.told
         if told.tools or self._on_offer is None:
             self._note_offers(told)
-        if self._repeats and told.tools and told.parts == self._opening.parts:
+        if self._repeats and self._opens_a_chat(told):
             self._position, self._awaited = 0, []
         elif self._awaited:
             self._take_results(told)
-        elif self._repeats and told.tools and told.fresh_from == 0:
-            self._position = 0
         if self._position == len(self.turns) or self._awaited:
             request.say(self._reply)
         elif obstacle := self._obstacle(told):
@@ -96,6 +99,26 @@ class Script(AgentModel):
         else:
             self._make_calls(request)
 
+    def _scripted_tools(self, offers: list[OfferedTool]) -> set[str]:
+        names = {call.tool for turn in self.turns for call in turn}
+        return {offer.name for name in names for offer in offers_named(name, offers)}
+
+    def _is_aside(self, told: ModelRequest) -> bool:
+        """Whether it is a request beside the chat, such as for a title or a guard's verdict."""
+        is_forced = told.tool_choice.mode != "auto"
+        return not told.tools or (is_forced and not self._scripted_tools(told.tools))
+
+    def _opens_a_chat(self, told: ModelRequest) -> bool:
+        if (
+            self._is_aside(told)
+            or told.fresh_from
+            or any(p.answers is not None for p in told.parts)
+        ):
+            return False
+        # An agent may write the whole chat as one text, which then names the call that it answers.
+        added = results_of(self._awaited, told, self._asked_in)
+        return not any(call.name in part.text for call in self._awaited for part in added)
+
     def _note_offers(self, told: ModelRequest) -> None:
         self.offered |= {tool.name: tool for tool in told.tools}
         if (names := [tool.name for tool in told.tools]) != self._on_offer:
@@ -103,8 +126,8 @@ class Script(AgentModel):
             self._note(f"offered {some_of(names or ['nothing'], _NAMES_SHOWN)}")
 
     def _take_results(self, told: ModelRequest) -> None:
-        if not told.tools and all(part.answers is None for part in told.fresh):
-            return  # A request on the side, such as for a title or a summary.
+        if self._is_aside(told) and all(part.answers is None for part in told.fresh):
+            return
         results = results_of(self._awaited, told, self._asked_in)
         # An API whose results hold only text gets attachments in a message of their own.
         media = [part.text for part in told.fresh if part.has_media and part.answers is None]
@@ -121,6 +144,10 @@ class Script(AgentModel):
             found = list(dict.fromkeys(tool.name for tool in offers_named(call.tool, told.tools)))
             if not found:
                 return f"{call.tool} was not offered"
+            if (choice := told.tool_choice).mode == "none" or {*found}.isdisjoint(
+                choice.names or found
+            ):
+                return f"the request's tool_choice rules out {call.tool}"
             if len(found) > 1:
                 return f"{call.tool} could be any of {', '.join(found)}; script its whole name"
         return None
@@ -132,8 +159,6 @@ class Script(AgentModel):
             calls.append(ToolCall(offer.name, call.arguments, offer.namespace))
             call.was_made, call.told = True, None
             self._note(f"called {offer.name} {excerpt(as_json(self._shown(call.arguments)))}")
-        if self._position == 0:
-            self._opening = request.told
         self._awaited, self._asked_in = request.call(*calls), request.told
         self._position += 1
 

@@ -1,7 +1,7 @@
 """Serves the model APIs on a loopback port, and holds each main request until it is answered.
 
 Any other request, such as one for a chat's title, is answered at once and never reaches the script.
-Headers and query strings are never read, so a key that a program sends cannot be recorded.
+Headers are never read, and a query is never kept, so a key that a program sends cannot be recorded.
 """
 
 import asyncio
@@ -16,53 +16,64 @@ from aiohttp import web
 
 from mcp_spar.base import limits
 from mcp_spar.base.errors import WorkError
+from mcp_spar.base.text import excerpt, printable
 from mcp_spar.protocol.jsonrpc import Json, RpcError, decode, encode
-from mcp_spar.scripted_model import chat, gemini, messages, responses
-from mcp_spar.scripted_model.parts import Api, ModelRequest, Reply, ToolCall, as_json
+from mcp_spar.scripted_model import chat, converse, gemini, messages, ollama, responses
+from mcp_spar.scripted_model.parts import Api, ModelRequest, Reply, ToolCall
+from mcp_spar.scripted_model.services import SERVICES
+from mcp_spar.scripted_model.stored import NotStored, Store
 
-APIS = (responses.API, chat.API, messages.API, gemini.API)
+APIS = (responses.API, chat.API, messages.API, gemini.API, converse.API, ollama.API)
 
 # A request repeats the whole conversation, so it can hold several of the largest results.
 _REQUEST_BYTES = 8 * limits.MESSAGE_BYTES
 _WAITING_REQUESTS = 16
-_EVENTS = "text/event-stream"
-_CHARACTERS_PER_TOKEN = 4
+_STREAM_PATH = re.compile(r":stream\w+$|-stream$")
+_MOST_UNKNOWN_PATHS = 20
 
 
 class HeldRequest:
     """A request that the host is waiting on. `told` is its `body` in the shape common to all."""
 
-    def __init__(self, api: Api, body: Json, path: str, new_id: Callable[[], str]) -> None:
+    def __init__(self, api: Api, body: Json, path: str, model: "ScriptedModel") -> None:
         self.api = api
         self.body = body
-        self.streams = bool(body.get("stream")) or ":stream" in path
+        self.streams = bool(body.get("stream", api.streams_by_default) or _STREAM_PATH.search(path))
         self.told: ModelRequest = api.read(body)
         self.reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
-        self._new_id = new_id
+        self._model = model
 
     def say(self, text: str) -> None:
-        """Answers with text, which ends the host's turn."""
-        if not self.reply.done():
-            self.reply.set_result(text)
+        """Answers with text, or with what the request demands in its place. That ends a turn."""
+        if self.reply.done():
+            return
+        if isinstance(reply := self._model.closing_reply(self.told, text), str):
+            self.reply.set_result(reply)
+        else:
+            self.call(*reply)
 
     def call(self, *calls: ToolCall) -> list[ToolCall]:
         """Answers with tool calls, and returns them with their ids."""
-        numbered = [msgspec.structs.replace(call, id=self._new_id()) for call in calls]
+        numbered = [msgspec.structs.replace(call, id=self._model.new_id()) for call in calls]
         if not self.reply.done():
             self.reply.set_result(numbered)
         return numbered
 
 
 class ScriptedModel:
-    """Use `start` and `stop`, or `async with`. `url` is the origin, with no path."""
+    """Use `start` and `stop`, or `async with`. `url` is the origin, with no path.
 
-    request_class = HeldRequest
+    `unknown_paths` has the method and path of each request for which it has no answer.
+    """
 
     def __init__(self) -> None:
         self.url = ""
         self.requests: asyncio.Queue[HeldRequest] = asyncio.Queue(_WAITING_REQUESTS)
         self.on_request: Callable[[], None] = lambda: None
+        self.unknown_paths: list[str] = []
+        self.on_unknown_path: Callable[[str], None] = lambda asked: None
         self._numbers = itertools.count(1)
+        self._store = Store(self.new_id)
         self._last_words: str | None = None
         self._held: set[HeldRequest] = set()
         self._runner: web.AppRunner | None = None
@@ -74,7 +85,7 @@ class ScriptedModel:
             reason = os.strerror(error.errno or 0)
             raise WorkError(f"Cannot listen on port {port}: {reason}. Choose another.") from None
         app = web.Application(client_max_size=_REQUEST_BYTES)
-        app.router.add_post("/{path:.*}", self._answer)
+        app.router.add_route("*", "/{path:.*}", self._answer)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1
         )
@@ -105,19 +116,35 @@ class ScriptedModel:
         """A host streams the requests of its chat, and offers tools in them."""
         return request.streams and bool(request.told.tools)
 
-    def _new_id(self) -> str:
+    def closing_reply(self, told: ModelRequest, text: str) -> Reply:
+        return text
+
+    def new_id(self) -> str:
         return f"call_{next(self._numbers):05}"
 
     async def _answer(self, http: web.Request) -> web.Response:
-        data = await http.read()
-        if re.search(r"count_?tokens$", http.path, re.IGNORECASE):
-            count = len(data) // _CHARACTERS_PER_TOKEN
-            return web.json_response({"input_tokens": count, "totalTokens": count})
-        api = next((api for api in APIS if re.search(api.path, http.path)), None)
-        if api is None:
-            return _refusal(404, "The scripted model has no such endpoint.")
+        data, is_post = await http.read(), http.method == "POST"
+        for api in APIS:
+            if is_post and re.search(api.path, http.path):
+                return await self._chat(api, data, http.path)
+        asked = printable(excerpt(f"{http.method} {http.path}"))
+        for route in (*SERVICES, *self._store.routes):
+            if route.method == http.method and (found := re.search(route.path, http.path)):
+                try:
+                    body = decode(data or b"{}", depth=900) if is_post else dict(http.query)
+                    return _document(route.answer(body, *found.groups()))
+                except NotStored as missing:
+                    return _refusal(404, f"The scripted model has stored nothing as {missing}.")
+                except (RpcError, AttributeError, KeyError, TypeError, ValueError) as error:
+                    return _refusal(400, f"The scripted model cannot read this {asked}: {error}")
+        if asked not in self.unknown_paths and len(self.unknown_paths) < _MOST_UNKNOWN_PATHS:
+            self.unknown_paths.append(asked)
+        self.on_unknown_path(asked)
+        return _refusal(404, f"The scripted model has no such endpoint: {asked}.")
+
+    async def _chat(self, api: Api, data: bytes, path: str) -> web.Response:
         try:
-            request = self.request_class(api, decode(data, depth=900), http.path, self._new_id)
+            request = HeldRequest(api, decode(data, depth=900), path, self)
         except (RpcError, AttributeError, TypeError):
             return _refusal(400, f"That is not a request of the {api.name} API.")
         if not self.is_main(request) or self._last_words is not None:
@@ -129,28 +156,21 @@ class ScriptedModel:
             self.on_request()
         self._held.add(request)
         try:
-            reply = await request.reply
+            reply, reply_id = await request.reply, self.new_id()
         finally:
             self._held.discard(request)
+        if api is responses.API:
+            self._store.keep(request.body, api.whole(reply, reply_id))
         if not request.streams:
-            whole = api.whole(reply, self._new_id())
-            return web.Response(body=encode(whole), content_type="application/json")
-        return web.Response(text=_stream(api, reply, self._new_id()), content_type=_EVENTS)
+            return _document(api.whole(reply, reply_id))
+        stream = api.framing.stream(api.events(reply, reply_id))
+        return web.Response(body=stream, content_type=api.framing.content_type)
 
 
-def _stream(api: Api, reply: Reply, reply_id: str) -> str:
-    frames = [
-        f"event: {event['type']}\ndata: {as_json(event)}"
-        if api.names_events
-        else f"data: {as_json(event)}"
-        for event in api.events(reply, reply_id)
-    ]
-    if api.last_line:
-        frames.append(f"data: {api.last_line}")
-    text = "".join(f"{frame}\n\n" for frame in frames)
-    # Gemini's SDK ends a line at these two, and would drop the event.
-    return text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+def _document(value: Json, status: int = 200) -> web.Response:
+    return web.Response(status=status, body=encode(value), content_type="application/json")
 
 
 def _refusal(status: int, message: str) -> web.Response:
-    return web.json_response({"error": {"message": message}}, status=status)
+    """Amazon's libraries read the message at the top, and the others under `error`."""
+    return _document({"error": {"message": message}, "message": message}, status)

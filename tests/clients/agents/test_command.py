@@ -88,6 +88,28 @@ async def test_an_agent_that_never_reaches_the_model_is_not_graded():
     assert "No route to the model." in cell.reason
 
 
+async def test_a_typed_answer_fits_its_schema():
+    cell = await judged(Untried(f"{AGENT} typed /embeddings /moderations"), "success")
+    assert (outcomes(cell), failed_checks(cell), cell.reason) == (["result", "result"], set(), None)
+
+
+async def test_a_refusal_of_our_own_answer_is_inconclusive():
+    cell = await judged(CommandAgent(f"{AGENT} typed picky"), "success")
+    assert cell.verdict == "inconclusive"
+    assert "made up" in cell.reason and "Wrong year." in cell.reason
+
+
+async def test_a_path_that_the_model_lacks_is_the_cells_reason():
+    cell = await judged(CommandAgent(f"{AGENT} /audio/speech"), "success")
+    assert cell.verdict == "inconclusive"
+    assert "POST /v1/audio/speech" in cell.reason and "HTTP Error 404" in cell.reason
+
+
+async def test_what_it_takes_with_a_healthy_server_does_not_excuse_a_later_crash():
+    agent = CommandAgent(f"{AGENT} typed /audio/speech shrugs never-forgives")
+    assert "no-crash" in failed_checks(await judged(agent, "http403"))
+
+
 async def test_the_agent_never_gets_the_users_key(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "the-users-own")
     cell = await judged(Untried(AGENT), "success")

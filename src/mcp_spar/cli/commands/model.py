@@ -30,8 +30,9 @@ from mcp_spar.scripted_model.script import Script
 def command(calls: tuple[str, ...], reply: str, port: int) -> None:
     """Serve a model that calls the tools you name, and show what your agent tells it.
 
-    It speaks the OpenAI Responses and Chat Completions, Anthropic Messages and Gemini APIs, and
-    starts its script again for each new conversation. The first line on stdout is its URL.
+    It speaks the OpenAI Responses and Chat Completions, Anthropic Messages, Gemini, Bedrock
+    Converse and Ollama APIs, and starts its script again for each new conversation. The first line
+    on stdout is its URL.
 
     \b
     Example:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from mcp_spar.clients.agents.blame import Tolerated
 from mcp_spar.clients.answer import Answer
 from mcp_spar.clients.base import ConversationSetup, Driver
 from mcp_spar.clients.hosts.session import HostSetup
@@ -27,6 +28,7 @@ class CommandAgent(CommandClient):
         super().__init__(line, name)
         # Most agent programs take a URL and nothing else.
         self.transports = transports or ("http",)
+        self._tolerated = Tolerated()
 
     @property
     def needs_trial(self) -> bool:
@@ -43,8 +45,8 @@ class CommandAgent(CommandClient):
         if answers[0].asked_model is False:
             return (
                 f"{self.name} never asked the scripted model anything, even with a healthy server. "
-                "Its model's address must come from OPENAI_BASE_URL, ANTHROPIC_BASE_URL or "
-                f"GOOGLE_GEMINI_BASE_URL. {answers[0].told_user or ''}".strip()
+                "Its model's address must come from a variable that `mcp-spar model` prints, such "
+                f"as OPENAI_BASE_URL. {answers[0].told_user or ''}".strip()
             )
         return None
 
@@ -56,10 +58,11 @@ class CommandAgent(CommandClient):
         await (model := AgentModel()).start()
         env = {name: value for name, value in os.environ.items() if name not in _SERVER_VARIABLES}
         env |= model_variables(model.url) | trusting(conversation.connect.get("ca_file"))
+        env.pop("AWS_BEARER_TOKEN_BEDROCK", None)  # With one, boto3 refuses a plain HTTP address.
         if url := conversation.connect.get("url", ""):
             env["MCP_SPAR_URL"] = url
         else:
             env["MCP_SPAR_COMMAND"] = encode(conversation.connect["command"]).decode()
         command = [word.replace("{url}", url) for word in self.command]
         setup = HostSetup(conversation, command, env, conversation.folder, Path.cwd(), model.url)
-        return AgentDriver(model, AgentSession(setup))
+        return AgentDriver(model, AgentSession(setup), self._tolerated)

@@ -2,6 +2,7 @@
 
 import re
 
+from mcp_spar.clients.agents.blame import Tolerated
 from mcp_spar.clients.agents.offers import AgentAnswerReader
 from mcp_spar.clients.agents.session import AgentSession
 from mcp_spar.clients.answer import UNSUPPORTED, Answer, Ending
@@ -29,13 +30,17 @@ def names_a_step_limit(failure: str) -> bool:
 
 
 class AgentDriver(Driver):
-    """It owns `model`, which has been started."""
+    """It owns `model`, which has been started. `tolerated` is None for an agent known to fit it."""
 
-    def __init__(self, model: AgentModel, session: AgentSession) -> None:
+    def __init__(
+        self, model: AgentModel, session: AgentSession, tolerated: Tolerated | None = None
+    ) -> None:
         self._model = model
+        self._tolerated = tolerated
         self._session = session
         self._dialogue = Dialogue(model, session)
         self._answers = AgentAnswerReader(session.setup.conversation, session, self._dialogue)
+        model.server_tools = lambda offers: [t.name for t in self._answers.matched(offers).values()]
         self._opening = Answer(outcome="not-reached")
         self._ending: Ending | None = None
         self._has_paused = False
@@ -68,13 +73,28 @@ class AgentDriver(Driver):
                 return Ending()
             self._session.child.note_descendants()
             self._model.wind_up()
-            return self._ending or await self._session.end(grace)
+            if self._ending is None:
+                self._ending = await self._session.end(grace)
+                if grace:  # With none, the cell has been given up, and we ended the agent.
+                    self._weigh(self._ending)
+            return self._ending
         finally:
             self.kill()
             await self._model.stop()
 
     def kill(self) -> None:
         self._session.kill()
+
+    def _weigh(self, ending: Ending) -> None:
+        is_asking_again = ending.stopped and max(self._model.made_up.values(), default=0) > 1
+        if ending.crash or is_asking_again:
+            self._require_own_failure(ending.crash or "The agent never stopped asking for it.")
+        elif self._tolerated is not None:
+            self._tolerated.learn(self._model)
+
+    def _require_own_failure(self, said: str) -> None:
+        if self._tolerated is not None and (our_part := self._tolerated.our_part(self._model)):
+            raise ClientUnusable(f"{our_part} {said}".strip())
 
     async def _connect(self) -> Answer:
         await self._session.open()
@@ -85,6 +105,8 @@ class AgentDriver(Driver):
             if (request := self._model.latest) is not None:
                 self._dialogue.other_parts += request.told.parts
             answer, (failure, ending) = self._answers.listing([]), await self._end()
+            if failure or request is None or self._model.unknown_paths:
+                self._require_own_failure(failure or self._session.last_output)
             if failure or request is None:
                 answer.outcome, answer.told_user = "error", failure or self._session.last_output
                 answer.run_ended, answer.crash = True, ending.details
@@ -127,6 +149,9 @@ class AgentDriver(Driver):
             await self._catch_up()
         if (tool := self._answers.matched(self._dialogue.request.tools).get(name)) is None:
             return self._answers.not_offered()
+        choice = self._dialogue.request.tool_choice
+        if choice.mode == "none" or tool.name not in (choice.names or [tool.name]):
+            raise Unsupported(f"its tool_choice does not let the model call {tool.name} here")
         each = op.get("each") or [op["arguments"]] * count
         results = await self._ask([ToolCall(tool.name, asked, tool.namespace) for asked in each])
         answers = [
@@ -146,6 +171,7 @@ class AgentDriver(Driver):
 
     async def _ended_early(self) -> Answer:
         failure, ending = await self._end()
+        self._require_own_failure(failure or self._session.last_output)
         if names_a_step_limit(failure) if failure else self._steps_taken >= _LEAST_STEP_LIMIT:
             raise ClientUnusable(
                 f"The agent ended after {self._steps_taken} calls, probably at its own limit on "

@@ -10,6 +10,7 @@ from typing import ClassVar
 from mcp_spar.base import system
 from mcp_spar.base.errors import WorkError
 from mcp_spar.clients import install
+from mcp_spar.clients.agents.blame import Tolerated
 from mcp_spar.clients.base import OAUTH_FIELDS, Client, ClientUnusable, ConversationSetup, Driver
 from mcp_spar.clients.forking import Forker
 from mcp_spar.clients.reuse import IdleProcesses
@@ -49,6 +50,7 @@ class Framework(Client):
         self._is_pinned = version == self.packages[self._main] and path is None
         self._agent = _ADAPTERS / "frameworks" / name.replace("-", "_")
         self._node: str | None = None
+        self._tolerated = None if self._is_pinned else Tolerated()
         self._scratch = ExitStack()
         self._shared_home: Path | None = None
 
@@ -86,7 +88,7 @@ class Framework(Client):
             raise
         setup = HostSetup(conversation, (), env, home, work, model.url)
         session = FrameworkSession(setup, child, self._take_back)
-        return AgentDriver(model, session)
+        return AgentDriver(model, session, self._tolerated)
 
     async def close(self) -> None:
         self._scratch.close()
