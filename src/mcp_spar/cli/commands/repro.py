@@ -18,11 +18,10 @@ from mcp_spar.workflows.repro.workflow import find_target, repro
 @click.argument("run", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
     "--client",
-    required=True,
     metavar="NAME",
-    help="The cell's client. NAME=PATH runs your own copy.",
+    help="The cell's client, if several have findings. NAME=PATH runs your own copy.",
 )
-@click.option("--scenario", metavar="NAME", help="The cell's scenario, if the run has several.")
+@click.option("--scenario", metavar="NAME", help="The cell's scenario, if several have findings.")
 @click.option(
     "--transport",
     type=click.Choice(["http", "stdio"]),
@@ -40,7 +39,7 @@ from mcp_spar.workflows.repro.workflow import find_target, repro
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The folder to write.")
 def command(
     run: Path,
-    client: str,
+    client: str | None,
     scenario: str | None,
     transport: str | None,
     check: str | None,
@@ -57,10 +56,13 @@ def command(
     \b
     Examples:
       mcp-spar repro my-run --client python-sdk --scenario connection-reset --out report
+      mcp-spar repro my-run --agent-command "python my_agent.py {url}" --out bug
       mcp-spar repro my-check --client codex --tool save_tree --shrink --out report
     """
-    target = find_target(run, client.partition("=")[0], scenario, transport, check, tool)
-    chosen = _client_of(target.cell.record, client, client_command, agent_command)
+    name = client and client.partition("=")[0]
+    is_own = client_command is not None or agent_command is not None
+    target = find_target(run, name, scenario, transport, check, tool, is_own=is_own)
+    chosen = _client_of(target.cell.record, client or "", client_command, agent_command)
     done = run_until_signal(repro(target, chosen, out, shrink=shrink, note=say))
     click.echo(
         printable(f"{done.finding.verdict.upper()} {done.finding.id}: {done.finding.reason}")

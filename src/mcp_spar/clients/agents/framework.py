@@ -32,6 +32,13 @@ print(json.dumps({str(d.name).lower().replace("_", "-"): d.version for d in m.di
 _OLDEST_NODE = 22
 
 
+async def python_versions(python: str, names: list[str], *, isolated: bool) -> dict[str, str]:
+    """The version of each of these packages that `python` has."""
+    command = [python, "-Ic" if isolated else "-c", _PRINT_VERSIONS]
+    found = json.loads(await install.run_to_end(command, f"run {python}", advice="Name a Python."))
+    return {name: found[name] for name in names if name in found}
+
+
 class Framework(Client):
     """`packages` has the pinned version of each. `NAME@VERSION` chooses the first one's, and
     leaves the others to the package manager. `mcp_sdk` is the package that speaks MCP for it.
@@ -58,12 +65,16 @@ class Framework(Client):
     def needs_trial(self) -> bool:
         return not self._is_pinned
 
+    @property
+    def package_names(self) -> list[str]:
+        """The main one comes first."""
+        return [name.partition("[")[0] for name in (*self.packages, self.mcp_sdk) if name]
+
     async def prepare(self) -> None:
         assert self.installer is not None
         if self.path is None:
             await self.installer.install()
-        names = [name.partition("[")[0] for name in self.packages]
-        found = await self._versions([*names, *filter(None, [self.mcp_sdk])])
+        found = await self._versions(names := self.package_names)
         if names[0] not in found:
             raise WorkError(f"{self.path} does not have {names[0]}. Install it there.")
         self.version = found[names[0]]
@@ -149,9 +160,7 @@ class PythonFramework(Framework):
     async def _versions(self, names: list[str]) -> dict[str, str]:
         if not Path(self._python).exists():
             raise WorkError(f"{self.path} is neither a Python nor a virtual environment. Name one.")
-        command, advice = [self._python, "-I", "-c", _PRINT_VERSIONS], "Name a Python."
-        found = json.loads(await install.run_to_end(command, f"run {self._python}", advice=advice))
-        return {name: found[name] for name in names if name in found}
+        return await python_versions(self._python, names, isolated=True)
 
     async def _process(self, env: dict[str, str], work: Path) -> Child:
         runner = str(_ADAPTERS / "python_agent.py")

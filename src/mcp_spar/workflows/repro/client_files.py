@@ -31,6 +31,7 @@ class ClientFiles(msgspec.Struct, frozen=True):
     install: list[str] = []
     words: list[str] = []
     run: list[str] = []
+    versions: list[str] = []
 
 
 def client_files(

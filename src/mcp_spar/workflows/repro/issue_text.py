@@ -13,6 +13,7 @@ from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.report.markdown import escape
 from mcp_spar.trace.render import transcript
 from mcp_spar.workflows.repro.client_files import PORT, ClientFiles
+from mcp_spar.workflows.repro.own_client import TEST_FILE
 
 _SHOWN_CHARACTERS = 1500
 _SHOWN_LINES = 30
@@ -21,9 +22,10 @@ _SHOWN_LINES = 30
 def issue_text(cell: Judged, finding: Finding, client: ClientFiles, obstacle: str | None) -> str:
     """`obstacle` says why there is no server.py, if there is none."""
     record, scenario = cell.record, cell.scenario
-    name = escape(f"{record.client} {record.version}")
+    name = escape(f"{record.client} {record.version}".strip())
     facts = {
         "Client": name,
+        "Versions": escape(", ".join(client.versions)),
         "Protocol": escape(f"{cell.revision or 'no revision was agreed'}, over {record.transport}"),
         "System": f"{platform.system()} {platform.machine()}",
         "Impact": f"`{finding.impact}`: {IMPACTS[finding.impact]}",
@@ -33,7 +35,7 @@ def issue_text(cell: Judged, finding: Finding, client: ClientFiles, obstacle: st
     # The reason alone, such as "The client crashed", would not tell two reports apart.
     gist = f"{excerpt(finding.reason, 110).removesuffix('.')} ({record.scenario})"
     parts = [f"# {name}: {escape(gist)}", escape(scenario.description)]
-    parts.append("\n".join(f"- **{label}:** {value}" for label, value in facts.items()))
+    parts.append("\n".join(f"- **{label}:** {value}" for label, value in facts.items() if value))
     parts += ["## Sent", *_sent(cell, finding)]
     expected = scenario.good_client or "All that the server sent arrives unchanged."
     parts += ["## Expected", escape(expected)]
@@ -89,6 +91,13 @@ def _value(value: object) -> str:
 
 def _how(cell: Judged, client: ClientFiles, obstacle: str | None) -> list[str]:
     is_http = cell.record.transport == "http"
+    if TEST_FILE in client.files:
+        alone = "`server.py` gives the same replies with only the standard library."
+        return [
+            "Run these where the program's command works. THIS_FOLDER is the one with this file.",
+            _fenced("\n".join(client.run), "sh"),
+            "" if obstacle else alone,
+        ]
     if obstacle is not None:
         run = f"mcp-spar run scenario.json --client {shlex.quote(cell.record.client_label)}"
         serve = "mcp-spar serve scenario.json" + (f" --http {PORT}" if is_http else "")

@@ -10,12 +10,15 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError, WorkError, unknown_name
 from mcp_spar.base.files import cache_folder
 from mcp_spar.base.output_folder import OutputFolder
 from mcp_spar.base.redaction import Redactor
+from mcp_spar.base.text import some_of
 from mcp_spar.clients.base import Client
+from mcp_spar.clients.lines import CommandClient
 from mcp_spar.clients.registry import client_names, make_client
 from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.judge.finding import WORST_FIRST, Finding
@@ -36,6 +39,7 @@ from mcp_spar.server.setup import prepare
 from mcp_spar.workflows.check.saved import findings_in_check
 from mcp_spar.workflows.repro.client_files import ClientFiles, client_files
 from mcp_spar.workflows.repro.issue_text import issue_text
+from mcp_spar.workflows.repro.own_client import TEST_FILE, own_client_files, versions_under
 from mcp_spar.workflows.repro.recording import replies_in
 from mcp_spar.workflows.repro.scenario import scenario_of
 from mcp_spar.workflows.repro.shrinking import Shrinker
@@ -65,35 +69,52 @@ class Reproduction(msgspec.Struct, frozen=True):
 
 def find_target(
     run: Path,
-    client: str,
+    client: str | None,
     scenario: str | None,
     transport: str | None,
     check: str | None,
     tool: str | None,
+    *,
+    is_own: bool = False,
 ) -> ReproTarget:
-    """The worst finding among the cells that fit."""
+    """The worst finding among the cells that fit. With `is_own`, a user's own client is meant."""
     records = [record for folder in find_runs(run) or [run] for record in open_run(folder).records]
+    if is_own and client is None:
+        records = [record for record in records if record.client not in client_names()] or records
     records = _narrowed(records, "client", client, lambda r: (r.client, r.client_label))
     records = _narrowed(records, "scenario", scenario, lambda r: (r.scenario,))
     records = _narrowed(records, "transport", transport, lambda r: (r.transport,))
-    if len(names := sorted({record.scenario for record in records})) > 1 and not (tool or check):
-        raise InputError(f"{run} has {len(names)} scenarios. Name one with --scenario.")
     cells = [judge(record) for record in records]
     targets = [ReproTarget(cell, found, tool) for cell in cells for found in _findings(cell, tool)]
     if not (targets := [t for t in targets if check in (None, t.finding.id, t.finding.cause)]):
         verdicts = ", ".join(f"{cell.verdict} over {cell.record.transport}" for cell in cells[:2])
         such = "such " if check or tool else ""
         raise InputError(f"There is no {such}finding to reproduce: the cell is {verdicts}.")
+    choices = [
+        t.cell.record for t in [t for t in targets if t.finding.verdict != "info"] or targets
+    ]
+    if client is None:
+        _require_one(run, "client", {record.client_label for record in choices})
+    if not (tool or check):
+        _require_one(run, "scenario", {record.scenario for record in choices})
     return min(
         targets, key=lambda t: (WORST_FIRST.index(t.finding.verdict), impact_rank(t.finding.impact))
     )
+
+
+def _require_one(run: Path, kind: str, names: set[str]) -> None:
+    if len(names) > 1:
+        raise InputError(
+            f"{run} has {len(names)} {kind}s with findings. "
+            f"Name one with --{kind}: {some_of(sorted(names), 8)}."
+        )
 
 
 async def repro(
     target: ReproTarget, client: Client, out: Path, *, shrink: bool, note: Callable[[str], None]
 ) -> Reproduction:
     with closing(OutputFolder(out)) as folder:
-        expected = _client_files(target.cell, client).files
+        expected = _client_files(target.cell, target.finding, client).files
         folder.claim(["ISSUE.md", "server.py", "scenario.json", *expected])
         finding, files, obstacle = await _reproduced(target, client, shrink, note)
         folder.replace(
@@ -126,14 +147,22 @@ async def _reproduced(
         source, obstacle = await _standalone(target, cell, record, redactor)
     finally:
         await client.close()
-    extras = ClientFiles() if obstacle else _client_files(judged, client)
+    extras = _client_files(judged, finding, client)
+    if isinstance(client, CommandClient):
+        extras = replace(extras, versions=await versions_under(client, judged))
+    elif obstacle:
+        extras = ClientFiles()
     files = {"ISSUE.md": issue_text(judged, finding, extras, obstacle), **extras.files}
     files |= {} if obstacle else {"server.py": source}
     files["scenario.json"] = msgspec.json.format(encode(judged.record.definition)).decode() + "\n"
-    return finding, {name: _without_local_paths(text) for name, text in files.items()}, obstacle
+    # The test has the user's command, which must still run.
+    files |= {name: _without_local_paths(text) for name, text in files.items() if name != TEST_FILE}
+    return finding, files, obstacle
 
 
-def _client_files(cell: Judged, client: Client) -> ClientFiles:
+def _client_files(cell: Judged, finding: Finding, client: Client) -> ClientFiles:
+    if isinstance(client, CommandClient):
+        return own_client_files(client, cell, finding)
     steps = [taken.step for taken in cell.record.steps]
     return client_files(client, steps, cell.record.transport, features_for(cell.scenario))
 
