@@ -54,7 +54,7 @@ async def test_go_releases_are_what_the_tool_lists(toolchain):
     assert await make_client("go-sdk").installer.releases() == ["1.2.0", "1.3.0-pre.1"]
 
 
-async def test_a_yanked_crate_is_no_release(toolchain, monkeypatch, tmp_path):
+async def test_a_yanked_crate_is_a_release(toolchain, monkeypatch, tmp_path):
     toolchain("cargo", "")
     monkeypatch.setenv("CARGO_HOME", str(tmp_path))
     page = tmp_path / "registry/index/mirror/.cache/rm/cp/rmcp"
@@ -63,7 +63,7 @@ async def test_a_yanked_crate_is_no_release(toolchain, monkeypatch, tmp_path):
     page.write_text(
         "\3\2\0\0\0etag\0" + "".join(f"{e['vers']}\0{json.dumps(e)}\0" for e in entries)
     )
-    assert await make_client("rust-sdk").installer.releases() == ["1.0.1"]
+    assert await make_client("rust-sdk").installer.releases() == ["1.0.0", "1.0.1"]
 
 
 @pytest.mark.parametrize(

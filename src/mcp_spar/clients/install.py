@@ -23,9 +23,11 @@ from mcp_spar.base.errors import WorkError
 from mcp_spar.base.files import cache_folder
 from mcp_spar.base.redaction import redact
 from mcp_spar.process.child import Child, Output, isolated_environment
+from mcp_spar.process.cleanup import scratch_folder
 
 _MARKER = ".installed"
 _INSTALL_SECONDS = 900
+_PIP_VERSIONS = re.compile(r"(from|yanked) versions: \d")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -94,7 +96,11 @@ class Installer(ABC):
     async def _replace(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir()
-        await self.fill()
+        try:
+            await self.fill()
+        except BaseException:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            raise
         if self.entry_point() is not None:
             files = [p for p in self.folder.rglob("*") if p.is_file() and p.suffix != ".pyc"]
             sizes = {str(path.relative_to(self.folder)): path.lstat().st_size for path in files}
@@ -119,10 +125,22 @@ class PipInstaller(Installer):
         return os.path.exists(self.python) and super().is_installed()
 
     async def releases(self) -> list[str]:
+        """`pip index` hides yanked releases, but pip names all when asked for an impossible one."""
         name = re.split(r"[\[=]", self.packages[0])[0]
-        pip = [sys.executable, "-m", "pip", "index", "versions", "--pre", name]
-        said = await run_to_end(pip, f"list the releases of {name} with pip")
-        return re.findall(r"[^\s,]+", said.partition("Available versions:")[2].partition("\n")[0])
+        doing, env = f"list the releases of {name} with pip", dict(os.environ)
+        with scratch_folder() as folder:
+            python = sys.executable
+            if not importlib.util.find_spec("pip"):  # An environment that uv made has none.
+                uv = shutil.which("uv")
+                maker = [uv, "venv", "--seed", "--python", python] if uv else [python, "-m", "venv"]
+                await run_to_end([*maker, str(folder / "pip")], doing)
+                python = system.venv_python(str(folder / "pip"))
+                if index := env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL"):
+                    env.setdefault("PIP_INDEX_URL", index)
+            pip = [python, "-m", "pip", "download", "--no-input", "--no-color", f"{name}===none"]
+            said = await run_to_end(pip, doing, env, folder, expected_error=_PIP_VERSIONS)
+        lists = " ".join(re.findall(r"(?:from|yanked) versions: ([^)\n]*)", said))
+        return re.findall(r"\d[^\s,]*", lists)
 
     def command_for_people(self) -> str:
         return shlex.join(["pip", "install", *self.packages])
@@ -219,21 +237,32 @@ async def run_to_end(
     advice: str = "Check the version and the network.",
     seconds: float = _INSTALL_SECONDS,
     error_line: re.Pattern[str] | None = None,
+    expected_error: re.Pattern[str] | None = None,
 ) -> str:
     """A command's stdout. If it fails, the error says what it was `doing` and what it printed.
 
-    That is the first lines that match `error_line`, or else the last lines.
+    That is the first lines that match `error_line`, or else the last lines. If its stderr
+    matches `expected_error`, that is returned instead.
     """
-    child, output = await Child.start(command, env, cwd), Output()
-    child.keep()
-    child.stdin.close()
-    try:
-        await asyncio.wait_for(output.drain(child.stdout), seconds)
-        await child.stop(grace=10)
-    except TimeoutError:
-        raise WorkError(f"Could not {doing} in {seconds} s. {advice}") from None
-    finally:
-        child.kill()
+    # A tool that is interrupted leaves its temporary files, so they go in a folder of ours.
+    with scratch_folder() as scratch:
+        places = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
+        child = await Child.start(command, {**(os.environ if env is None else env), **places}, cwd)
+        child.keep()
+        child.stdin.close()
+        try:
+            await asyncio.wait_for((output := Output()).drain(child.stdout), seconds)
+            await child.stop(grace=10)
+        except TimeoutError:
+            raise WorkError(
+                f"Could not {doing} in {seconds} s: it was still at work. "
+                "Try again when the machine and the network are less busy."
+            ) from None
+        finally:
+            child.kill()
+            await child.stop()
+    if expected_error is not None and expected_error.search(child.stderr.text):
+        return child.stderr.text
     if child.exit_code != 0:
         lines = (child.stderr.text or output.text).strip().splitlines()[-4:]
         if error_line is not None:

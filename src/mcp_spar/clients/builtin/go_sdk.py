@@ -19,7 +19,8 @@ class GoBuilder(AdapterBuilder):
 
     async def releases(self) -> list[str]:
         with scratch_folder() as folder:
-            said = await self.ask_registry(folder, "go", "list", "-m", "-versions", self.package)
+            words = ["list", "-m", "-versions", "-retracted", self.package]
+            said = await self.ask_registry(folder, "go", *words)
         return [version.removeprefix("v") for version in said.split()[1:]]
 
     def command_for_people(self) -> str:

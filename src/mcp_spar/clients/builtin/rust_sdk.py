@@ -14,6 +14,13 @@ from mcp_spar.process.cleanup import scratch_folder
 
 VERSION = "3.16.0"
 
+_ANY_RELEASE = """
+package = { name = "releases", version = "0.0.0", edition = "2021" }
+lib.path = "lib.rs"
+workspace = {}
+dependencies.rmcp = { version = "*", default-features = false }
+"""
+
 
 class CargoBuilder(AdapterBuilder):
     package = "rmcp"
@@ -23,15 +30,19 @@ class CargoBuilder(AdapterBuilder):
     error_line = re.compile(r"\berror[:\[]")
 
     async def releases(self) -> list[str]:
-        """No Cargo command prints them, but `cargo info` saves the crate's page of the index."""
+        """No Cargo command prints them, but resolving a project saves the crate's index page.
+
+        `cargo info` would too, but it refuses to run behind a mirror.
+        """
         with scratch_folder() as folder:
-            await self.ask_registry(folder, "cargo", "info", self.package)
+            (folder / "Cargo.toml").write_text(_ANY_RELEASE, "utf-8")
+            await self.ask_registry(folder, "cargo", "generate-lockfile", "--quiet")
         home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
         pages = home.glob(f"registry/index/*/.cache/*/*/{self.package}")
         listed = [json.loads(e) for p in pages for e in re.findall(rb"\0({[^\0]+)", p.read_bytes())]
         if not listed:
             raise WorkError(f"Cargo saved no list of the releases of {self.package} in {home}.")
-        return list(dict.fromkeys(entry["vers"] for entry in listed if not entry.get("yanked")))
+        return list(dict.fromkeys(entry["vers"] for entry in listed))
 
     def command_for_people(self) -> str:
         return f"cargo add {self.package}@={self.version} --features client"
