@@ -69,6 +69,24 @@ def test_an_old_token_is_refreshed_with_no_browser(server, pages, tmp_path):
     assert (call(server).stdout, len(pages)) == ("Hello.\n", 1)
 
 
+@pytest.mark.parametrize("words", [(), ("--sign-in",)])
+def test_a_token_that_expires_early_is_refreshed(words, server, pages, tmp_path):
+    call(server, "--sign-in")
+    server.act("expire-tokens")
+    done = call(server, "--transcript", *words)
+    assert (done.returncode, len(pages)) == (0, 1), done.stderr
+    [file] = (tmp_path / "sign-in").iterdir()
+    assert json.loads(file.read_text())["access_token"] not in done.stdout + done.stderr
+
+
+def test_a_revoked_sign_in_and_a_given_token_are_not_mended(server, pages):
+    call(server, "--sign-in")
+    assert call(server, "--bearer", "of-my-own").returncode == 1
+    server.act("revoke-tokens")
+    done = call(server)
+    assert (done.returncode, "--sign-in" in done.stderr) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("answer", "reason"),
     [

@@ -99,9 +99,8 @@ async def signed_in(target: Target, options: ServerOptions) -> Target:
         return target
     from mcp_spar.mcp_client.sign_in import access_token
 
-    return replace(
-        target, bearer=await access_token(target, options.sign_in, options.client_id, say)
-    )
+    token = await access_token(target, options.sign_in, options.client_id, say)
+    return replace(target, bearer=token, bearer_is_kept=True)
 
 
 def reset_from(options: ServerOptions) -> tuple[str, ...]:

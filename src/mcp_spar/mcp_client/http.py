@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
 import aiohttp
+from msgspec.structs import replace
 from yarl import URL
 
 from mcp_spar.base import limits
@@ -42,6 +43,7 @@ class HttpLink(Link):
         except ValueError:
             raise InputError(f"{shown_url(target.url)!r} is not a valid URL. Check it.") from None
         self._client: aiohttp.ClientSession | None = None
+        self._refreshing = asyncio.Lock()
 
     async def _release(self, gently: bool) -> None:
         if self._client is not None:
@@ -67,6 +69,7 @@ class HttpLink(Link):
         """A reply with a status of 2xx. Anything else, also while reading it, is a failure."""
         replaced = {name.lower() for name in self._headers}
         sent = {k: v for k, v in headers.items() if k.lower() not in replaced} | self._headers
+        signed_as, may_refresh = self._target, self._target.bearer_is_kept
         try:
             for hops_left in range(MOST_REDIRECTS, -1, -1):
                 line = f"{method} {shown_url(str(url))}"
@@ -79,6 +82,14 @@ class HttpLink(Link):
                     if reply.status < 300:
                         yield reply
                         return
+                    if (
+                        reply.status == 401
+                        and may_refresh
+                        and hops_left
+                        and await self._refresh(signed_as)
+                    ):
+                        sent, may_refresh = sent | self._headers, False
+                        continue
                     if reply.status >= 400:
                         raise await self._failure(failures.HttpStatus, reply)
                     target = self._redirect_target(reply, url) if hops_left else None
@@ -87,6 +98,16 @@ class HttpLink(Link):
                     url = target
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as e:
             raise as_failure(e, str(url)) from None
+
+    async def _refresh(self, refused: HttpTarget) -> bool:
+        """Whether there is now another token. Two refreshes at once would spoil a rotating one."""
+        from mcp_spar.mcp_client.kept_token import token_in_place_of  # It builds on this module.
+
+        async with self._refreshing:
+            if token := refused.bearer and await token_in_place_of(refused):
+                self._target = replace(refused, bearer=token)
+                self._headers = self._target.checked_headers()
+        return bool(token)
 
     def _redirect_target(self, reply: Reply, url: URL) -> URL | None:
         keeps_method = reply.status in (307, 308) or reply.method == "GET"

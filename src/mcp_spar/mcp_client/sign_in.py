@@ -1,7 +1,6 @@
 """Signs a user in to a server with OAuth, once: the token is kept, and refreshed when it is old.
 
-It is the authorization code flow with PKCE, as a public client on a loopback port. A token is kept
-under the server's address, in a file that only the user can read, and is sent to no other server.
+It is the authorization code flow with PKCE, as a public client on a loopback port.
 
 https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
 """
@@ -11,89 +10,51 @@ import base64
 import hashlib
 import secrets
 import threading
-import time
 import webbrowser
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
-from typing import Any
+from contextlib import asynccontextmanager
 
-import aiohttp
-import msgspec
 from aiohttp import web
 from msgspec.structs import replace
 from yarl import URL
 
 from mcp_spar.base.errors import WorkError
-from mcp_spar.base.files import cache_folder, write_whole
-from mcp_spar.base.text import excerpt, printable
 from mcp_spar.mcp_client import failures, oauth_metadata
 from mcp_spar.mcp_client.connection import connect
+from mcp_spar.mcp_client.kept_token import (
+    KeptToken,
+    error_in,
+    grant_file,
+    keep,
+    kept_grant,
+    post_for,
+    sign_in_failed,
+    with_tokens,
+)
 from mcp_spar.mcp_client.oauth_metadata import http_url, may_fetch
-from mcp_spar.mcp_client.trust import trust
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.target import HttpTarget
 from mcp_spar.protocol.values import list_at, text_at
 
 SECONDS_FOR_USER = 300
-_REQUEST_SECONDS = 30
-# A check of many hosts must not outlast its token.
-_SECONDS_OF_MARGIN = 300
-
-
-class KeptToken(msgspec.Struct, frozen=True, kw_only=True):
-    """What a sign-in leaves. `client` is our credentials as the token endpoint's form has them."""
-
-    resource: str
-    token_endpoint: str
-    client: dict[str, str]
-    access_token: str = ""
-    refresh_token: str | None = None
-    expires_at: float | None = None
 
 
 async def access_token(
     target: HttpTarget, may_ask_user: bool, client_id: str | None, say: Callable[[str], None]
 ) -> str | None:
     """The kept token. With `may_ask_user`, one that the server refuses is replaced by a new one."""
-    path = _grant_file(target)
-    grant = await _kept_grant(path)
+    path = grant_file(target)
+    grant = await kept_grant(path)
     if may_ask_user:
-        refusal = await _refusal(replace(target, bearer=grant and grant.access_token))
+        token = grant.access_token if grant else None
+        refusal = await _refusal(replace(target, bearer=token, bearer_is_kept=True))
+        grant = grant and await kept_grant(path)  # That request may have refreshed it.
         if refusal is not None or grant is None:
             challenge = oauth_metadata.challenge_of(refusal) if refusal else {}
             grant = await _sign_in(target, challenge, client_id, say)
-            _keep(path, grant)
+            keep(path, grant)
             say(f"Signed in. The token is kept in {path}; delete that file to sign out.")
     return grant.access_token if grant else None
-
-
-def _grant_file(target: HttpTarget) -> Path:
-    name = hashlib.sha256(target.url.encode(errors="replace")).hexdigest()[:24]
-    return cache_folder() / "sign-in" / f"{name}.json"
-
-
-def _keep(path: Path, grant: KeptToken) -> None:
-    path.parent.parent.mkdir(parents=True, exist_ok=True)
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    write_whole(path, msgspec.json.encode(grant))
-    path.chmod(0o600)
-
-
-async def _kept_grant(path: Path) -> KeptToken | None:
-    try:
-        grant = msgspec.json.decode(path.read_bytes(), type=KeptToken)
-    except (OSError, msgspec.MsgspecError):
-        return None
-    left = float("inf") if grant.expires_at is None else grant.expires_at - time.time()
-    if left < _SECONDS_OF_MARGIN and grant.refresh_token is not None:
-        with suppress(WorkError):  # The user is then asked to sign in again.
-            grant = await _with_tokens(
-                grant, grant_type="refresh_token", refresh_token=grant.refresh_token
-            )
-            _keep(path, grant)
-            return grant
-    return grant if left > 0 else None
 
 
 async def _refusal(target: HttpTarget) -> failures.HttpStatus | None:
@@ -139,9 +100,9 @@ async def _sign_in(
         try:
             code = _code_in(await asyncio.wait_for(returned, SECONDS_FOR_USER), server)
         except TimeoutError:
-            raise _failed(f"the browser did not come back in {SECONDS_FOR_USER} s") from None
+            raise sign_in_failed(f"the browser did not come back in {SECONDS_FOR_USER} s") from None
     exchange = {"code": code, "redirect_uri": redirect_uri, "code_verifier": verifier}
-    return await _with_tokens(grant, grant_type="authorization_code", **exchange)
+    return await with_tokens(grant, grant_type="authorization_code", **exchange)
 
 
 async def _discover(endpoint: URL, named: str | None) -> tuple[Json, Json]:
@@ -150,16 +111,16 @@ async def _discover(endpoint: URL, named: str | None) -> tuple[Json, Json]:
     if resource is None and named is None:  # Under 2025-03-26 the server is its own issuer.
         resource = {"resource": str(endpoint), "authorization_servers": [str(endpoint.origin())]}
     if resource is None or not oauth_metadata.covers(http_url(resource.get("resource")), endpoint):
-        raise _failed("the server has no resource metadata for this URL")
+        raise sign_in_failed("the server has no resource metadata for this URL")
     for issuer in list_at(resource, "authorization_servers")[:3]:
         url = http_url(issuer)
         if url and (server := await _first(endpoint, oauth_metadata.issuer_addresses(url))):
             if text_at(server, "issuer").rstrip("/") != issuer.rstrip("/"):
-                raise _failed("the authorization server's metadata names another issuer")
+                raise sign_in_failed("the authorization server's metadata names another issuer")
             if "S256" not in list_at(server, "code_challenge_methods_supported"):
-                raise _failed("the authorization server does not offer PKCE with S256")
+                raise sign_in_failed("the authorization server does not offer PKCE with S256")
             return resource, server
-    raise _failed("the server names no authorization server whose metadata can be read")
+    raise sign_in_failed("the server names no authorization server whose metadata can be read")
 
 
 async def _first(endpoint: URL, addresses: list[str]) -> Json | None:
@@ -173,7 +134,7 @@ def _endpoint(resource: URL, server: Json, key: str) -> URL:
     url = http_url(server.get(key))
     is_safe = url and (url.scheme == "https" or oauth_metadata.reach_of(url) == "loopback")
     if url is None or not is_safe or not may_fetch(resource, url):
-        raise _failed(f"the `{key}` is missing, plain HTTP or a private address")
+        raise sign_in_failed(f"the `{key}` is missing, plain HTTP or a private address")
     return url
 
 
@@ -192,7 +153,7 @@ async def _register(endpoint: URL, server: Json, redirect_uri: str) -> dict[str,
         "token_endpoint_auth_method": "none",
     }
     url = _endpoint(endpoint, server, "registration_endpoint")
-    client = await _post(url, "client_id", json=about_us)
+    client = await post_for(url, "client_id", json=about_us)
     return {key: client[key] for key in ("client_id", "client_secret") if text_at(client, key)}
 
 
@@ -220,45 +181,7 @@ def _code_in(query: Mapping[str, str], server: Json) -> str:
     # RFC 9207: nothing in an answer from another issuer may be used or shown.
     must_name_issuer = server.get("authorization_response_iss_parameter_supported") is True
     if query.get("iss", None if must_name_issuer else server["issuer"]) != server["issuer"]:
-        raise _failed("the browser came back from another issuer than it was sent to")
+        raise sign_in_failed("the browser came back from another issuer than it was sent to")
     if "code" not in query:
-        raise _failed(f"the authorization server said {_error_in(query)}")
+        raise sign_in_failed(f"the authorization server said {error_in(query)}")
     return query["code"]
-
-
-async def _with_tokens(grant: KeptToken, **form: str) -> KeptToken:
-    data = {**form, **grant.client, "resource": grant.resource}
-    tokens = await _post(URL(grant.token_endpoint), "access_token", data=data)
-    seconds = tokens.get("expires_in")
-    return replace(
-        grant,
-        access_token=tokens["access_token"],
-        refresh_token=text_at(tokens, "refresh_token") or grant.refresh_token,
-        expires_at=time.time() + seconds if isinstance(seconds, int | float) else None,
-    )
-
-
-async def _post(url: URL, wanted: str, **body: Any) -> Json:
-    """The JSON object in the reply, which has a text under `wanted`."""
-    timeout, accept = aiohttp.ClientTimeout(total=_REQUEST_SECONDS), {"Accept": "application/json"}
-    try:
-        async with (
-            aiohttp.ClientSession(timeout=timeout, headers=accept) as client,
-            client.post(url, ssl=trust(), allow_redirects=False, **body) as reply,
-        ):
-            answer = await oauth_metadata.json_object_in(reply)
-    except (aiohttp.ClientError, OSError, ValueError):
-        raise _failed(f"{url.with_query(None)} did not answer") from None
-    if isinstance(answer, str) or not text_at(answer, wanted):
-        said = answer if isinstance(answer, str) else _error_in(answer)
-        raise _failed(f"{url.with_query(None)} answered HTTP {reply.status}, {said}")
-    return answer
-
-
-def _error_in(answer: Mapping[str, Any]) -> str:
-    parts = [str(answer[key]) for key in ("error", "error_description") if key in answer]
-    return printable(excerpt(": ".join(parts))).rstrip(".") or "nothing of use"
-
-
-def _failed(reason: str) -> WorkError:
-    return WorkError(f"Cannot sign in: {reason}. `mcp-spar doctor --url` checks a server's OAuth.")

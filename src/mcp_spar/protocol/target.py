@@ -56,6 +56,8 @@ class HttpTarget(msgspec.Struct, frozen=True, tag=True):
     transport: Transport = "auto"
     follow_redirects: bool = True
     origin: ConfigOrigin | None = None
+    # The bearer token is that of our own sign-in, and so can be refreshed.
+    bearer_is_kept: bool = False
 
     def checked_headers(self) -> dict[str, str]:
         """The headers to send. Raises InputError for a URL or a header that cannot be sent."""
