@@ -139,6 +139,16 @@ function filterMatrix(wants) {
   return left;
 }
 
+// The totals count the cells that the filters leave.
+function showTotals(left) {
+  const links = all("td a", matrix).filter((link) => left.has(idOf(link)));
+  for (const total of all("[data-total]")) {
+    const count = links.filter((link) => link.dataset.verdict === total.dataset.total).length;
+    total.querySelector("b").textContent = count;
+    total.classList.toggle("faint", !count);
+  }
+}
+
 function filterFindings(wants, left) {
   for (const item of all("#findings .finding, #changes .finding")) {
     const links = all(".places a", item);
@@ -187,6 +197,7 @@ function filter() {
     grade: (element) => value("impact", element) && (!verdicts.length || verdicts.includes(element.dataset.verdict)),
   };
   const left = filterMatrix(wants);
+  showTotals(left);
   filterFindings(wants, left);
   for (const table of all("#channels table, #features table")) filterTable(table, wants, left);
   fitTables();
