@@ -251,3 +251,33 @@ def test_a_page_of_another_origin_cannot_use_the_controls(tab, api, client):
     ):
         assert tab.evaluate(attempt, [url, options]) in ("blocked", "opaque")
     assert text_of(client.call("hello_read")) == "Hello."
+
+
+def test_down_and_enter_choose_the_first_match(page):
+    search = page.get_by_label("Find a scenario")
+    search.press_sequentially("paginated")
+    expect(button(page, "paged-tools")).to_be_visible()
+    search.fill("forbidden")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.locator("#name")).to_contain_text("http403")
+
+
+def test_on_a_phone_the_list_holds_still_under_a_tap(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    for name in ("http403", "session-lost", "No faults"):
+        button(page, name).scroll_into_view_if_needed()
+        before = button(page, name).bounding_box()
+        press(page, name)
+        assert button(page, name).bounding_box() == before
+
+
+def test_a_users_scenario_stays_listed_through_a_typo(tab, tmp_path):
+    (file := tmp_path / "mine.toml").write_text('description = "Mine."')
+    with HttpPeer(str(file)) as server:
+        file.write_text('descripton = "Mine."')
+        tab.goto(Controls(server).url)
+        expect(button(tab, "mine")).to_have_accessible_description(re.compile("descripton"))
+        file.write_text('description = "Mended."')
+        button(tab, "mine").click()
+        expect(button(tab, "mine")).to_have_accessible_description("Mended.")

@@ -7,6 +7,7 @@ from typing import Any
 
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.faults.plan import Plan
+from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.model import ACTIONS, Scenario
 from mcp_spar.server.exchange import Backend, Exchange, settled
 from mcp_spar.server.local import LocalBackend
@@ -24,6 +25,7 @@ Action = Callable[..., Awaitable[None] | None]
 SignInCheck = Callable[[Exchange], Plan | None]
 
 _BACKEND_FAULT = "backend-fault"
+NO_BACKEND_FAULT = {"mode": "none"}
 _ACTION_NEEDS = {
     "expire-tokens": "OAuth",
     "revoke-tokens": "OAuth",
@@ -59,9 +61,11 @@ class SparServer:
         self.proxy: Backend | None = None
         self.check_sign_in: SignInCheck | None = None
         self.actions: dict[str, Action] = {k: v for t in toolsets for k, v in t.actions.items()}
+        # For an action whose effect lasts: whether it is in force, as its own part knows.
+        self.is_in_force: dict[str, Callable[[], bool]] = {}
         self.next_exchange = itertools.count(1).__next__
         self._options = options or {}
-        self._had_backend_fault = False
+        self._is_backend_fault_chosen = False
         self._named = dict(zip(scenario.toolset_names, toolsets, strict=False))
         self._others = toolsets[len(self._named) :]
 
@@ -77,23 +81,40 @@ class SparServer:
         """
         offered = ("toolset_names", "tools", "server")
         changed = any(getattr(scenario, part) != getattr(self.scenario, part) for part in offered)
-        if any(f.changes_tools for rule in self.scenario.rules for f in rule.faults):
-            # Leaving the scenario builds its toolsets again, which restores any removed tools.
-            if scenario.name != self.scenario.name:
-                self._named = {name: t for name, t in self._named.items() if is_own(name)}
-                changed = True
-        if changed:
-            self._offer(scenario)
-        elif scenario.steps != self.scenario.steps:
-            self.offering.open_with(scenario)
-        self._had_backend_fault |= any(s.action == _BACKEND_FAULT for s in self.scenario.steps)
-        if self._had_backend_fault and (changed or scenario.steps != self.scenario.steps):
-            for toolset in self.offering.toolsets:  # A scenario's fault ends with the scenario.
-                toolset.opening.setdefault(_BACKEND_FAULT, {"mode": "none"})
+        rules = zip(self.scenario.rules, self.engine.ids, strict=True)
+        kept = [rule for rule, rule_id in rules if rule_id in rule_ids]
+        # What a rule did to the tools ends with the rule.
+        is_lasting = not changed and any(f.changes_tools for rule in kept for f in rule.faults)
+        if not is_lasting and self.offering.restore_tools():
+            self.local.changes.announce("notifications/tools/list_changed", None)
+        if changed or scenario.steps != self.scenario.steps:
+            owing = self._owing_an_end_of_fault()
+            if changed:
+                self._offer(scenario)
+            else:
+                self.offering.open_with(scenario)
+            for toolset in owing:
+                if toolset not in self.offering.toolsets:
+                    toolset.opening.clear()
+                toolset.opening.setdefault(_BACKEND_FAULT, NO_BACKEND_FAULT)
+            self._is_backend_fault_chosen = False
         self.scenario = scenario
         self.engine = RuleEngine(scenario.rules, self.state, rule_ids)
         self.engine.forget_other_counts()
         self.trace.event("switch", scenario=scenario.name, rules=list(rule_ids))
+
+    def _owing_an_end_of_fault(self) -> list[Toolset]:
+        """A scenario's backend fault ends with it. One that somebody chose since then stays."""
+        is_scenarios = bool(self._backend_faults()) and not self._is_backend_fault_chosen
+        return [
+            toolset
+            for toolset in (*self._named.values(), *self._others)
+            if _BACKEND_FAULT in toolset.actions
+            and (is_scenarios or toolset.opening.get(_BACKEND_FAULT) == NO_BACKEND_FAULT)
+        ]
+
+    def _backend_faults(self) -> list[Json]:
+        return [step.arguments for step in self.scenario.steps if step.action == _BACKEND_FAULT]
 
     def _offer(self, scenario: Scenario) -> None:
         for name in scenario.toolset_names:
@@ -127,6 +148,8 @@ class SparServer:
         except TypeError as error:
             raise InputError(f"Wrong arguments for the action {action}: {error}.") from None
         await settled(self.actions[action](**settings))
+        if action == _BACKEND_FAULT:
+            self._is_backend_fault_chosen = settings not in self._backend_faults()
         self.trace.action(action, settings)
 
     async def close(self) -> None:

@@ -34,6 +34,7 @@ class Offering:
         spoken = settings.revisions or REVISIONS
         self.revisions = {name: r for name, r in REVISIONS.items() if name in spoken}
         self.has_tasks = any(toolset.tasks for toolset in toolsets)
+        self._unchanged: dict[Toolset, dict[str, Tool]] = {}
         self.merge()
         self.features = self._features()
         self.open_with(scenario)
@@ -53,6 +54,7 @@ class Offering:
         self.prompts = {k: v for t in self.toolsets for k, v in t.prompts.items()}
 
     def change_tools(self, add: Sequence[Json], remove: Sequence[str]) -> None:
+        self._unchanged = self._unchanged or {t: dict(t.tools) for t in self.toolsets}
         for name in remove:
             for toolset in self.toolsets:
                 if name in toolset.tools:
@@ -61,6 +63,28 @@ class Offering:
             definition = {"inputSchema": {"type": "object", "properties": {}}, **fields}
             result = definition.pop("result", "Done.")
             self.inline.add_tool(Tool.fixed(definition, result))
+
+    @property
+    def changed_tools(self) -> list[str]:
+        """The tools that differ from what they were before the first `change_tools`."""
+        pairs = self._unchanged.items()
+        return sorted(
+            {
+                name
+                for toolset, before in pairs
+                for name in before.keys() | toolset.tools.keys()
+                if before.get(name) is not toolset.tools.get(name)
+            }
+        )
+
+    def restore_tools(self) -> bool:
+        """Undoes `change_tools`, and says whether there was anything to undo."""
+        had_changed = bool(self.changed_tools)
+        for toolset, before in self._unchanged.items():
+            toolset.tools = before
+        self._unchanged = {}
+        self.merge()
+        return had_changed
 
     def introduction(self, revision: Revision) -> Json:
         """The part of the handshake's result that both eras share."""

@@ -61,6 +61,8 @@ class Toolset:
         self.templates: dict[str, Resource] = {}
         self.prompts: dict[str, Prompt] = {}
         self.actions: dict[str, Callable[..., Awaitable[None] | None]] = {}
+        # For an action whose effect lasts: gives the settings in force, or None if there are none.
+        self.action_states: dict[str, Callable[[], Awaitable[Json | None]]] = {}
         # The actions that the scenario's steps start with, and their arguments. `serve` takes no
         # steps, so a toolset may take its own action from here before its first call.
         self.opening: dict[str, Json] = {}

@@ -40,6 +40,7 @@ def build(options: Mapping[str, str]) -> Toolset:
         implied_arguments=lambda call: {"tenant": call.identity.tenant} if call.identity else {},
     )
     ops.actions[ACTION] = boundary.switch_fault
+    ops.action_states[ACTION] = boundary.fault_in_force
     ops.pages["/metrics"] = lambda: boundary.metrics.page()
     ops.closers.append(boundary.close)
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from mcp_spar.base.errors import SparError
 from mcp_spar.labs.ops.model import Failure
 from mcp_spar.labs.ops.settings import Settings
-from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.toolsets.content import ToolError
 from mcp_spar.toolsets.context import Context
 from mcp_spar.toolsets.registry import seconds_from
@@ -75,6 +75,16 @@ class Boundary:
         await backend.switch_fault({"mode": mode, "seconds": seconds})
         backend.settings = settings
         self._toolset().opening.pop(ACTION, None)
+
+    async def fault_in_force(self) -> Json | None:
+        """The settings of the fault that the next call would meet, whoever switched it."""
+        fault = self._toolset().opening.get(ACTION)
+        if fault is None and (self._settings.url or self._client):
+            backend = self._backend()
+            fault = await backend.fault()
+            if backend.settings != self._settings:
+                fault["timeout"] = backend.settings.read_timeout
+        return fault if fault and fault.get("mode") != "none" else None
 
     async def close(self) -> None:
         client, self._client = self._client, None

@@ -1,5 +1,6 @@
 """The backend's HTTP client. It limits time and size, never retries, and raises only `Failure`."""
 
+import asyncio
 import math
 import os
 import time
@@ -18,7 +19,9 @@ from mcp_spar.protocol.jsonrpc import Json
 T = TypeVar("T")
 
 _CONNECTIONS = 512
+_NO_FAULT = {"mode": "none"}
 _BODY_BYTES = 4 * 1024 * 1024
+_SECONDS_TO_TELL_FAULT = 2.0
 
 
 class BackendClient:
@@ -53,8 +56,22 @@ class BackendClient:
     async def incident(self, tenant: str, incident_id: str) -> Incident:
         return await self._get(Incident, "incident", tenant, f"incidents/{incident_id}")
 
+    async def fault(self) -> Json:
+        """The mode that this client meets. It starts no simulator, since a new one has none."""
+        if not self._has_simulator:
+            return dict(_NO_FAULT)
+        try:
+            async with asyncio.timeout(_SECONDS_TO_TELL_FAULT):
+                status, body = await self._request("GET", f"{await self._base_url()}/sim/v1/fault")
+            mode = _decoded(body, dict) if status == 200 else _NO_FAULT  # No simulator, no modes.
+        except (Failure, TimeoutError):
+            raise WorkError("The backend of the ops tools does not answer.") from None
+        return {key: mode[key] for key in ("mode", "seconds") if mode.get(key) is not None}
+
     async def switch_fault(self, mode: Json) -> None:
         """Sets the simulator's fault mode for this client alone. Its errors are for the user."""
+        if mode == {**_NO_FAULT, "seconds": None} and not self._has_simulator:
+            return
         try:
             url = f"{await self._base_url()}/sim/v1/fault"
             status, body = await self._request("PUT", url, json=mode)
@@ -66,6 +83,10 @@ class BackendClient:
             raise WorkError(
                 f"backend-fault got HTTP {status}. Check that the URL is a simulator's."
             )
+
+    @property
+    def _has_simulator(self) -> bool:
+        return self.settings.url is not None or self._embedded.is_up
 
     async def _base_url(self) -> str:
         return self.settings.url or await self._embedded.url()

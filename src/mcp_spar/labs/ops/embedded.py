@@ -21,10 +21,14 @@ class EmbeddedSimulator:
         self._child: Child | None = None
         self._starting: asyncio.Task[str | None] | None = None
 
+    @property
+    def is_up(self) -> bool:
+        has_started = self._starting is not None and self._starting.done()
+        return has_started and self._child is not None and self._child.is_running
+
     async def url(self) -> str:
         """Starts it, unless it is running. One that has died is replaced."""
-        is_running = self._child is not None and self._child.is_running
-        if self._starting is None or (self._starting.done() and not is_running):
+        if self._starting is None or (self._starting.done() and not self.is_up):
             self._starting = asyncio.create_task(self._start())
         # Shielded: other calls may be waiting for the start when this one is cancelled.
         if url := await asyncio.shield(self._starting):

@@ -68,7 +68,11 @@ class Simulator:
         finally:
             method = request.method if request.method in hdrs.METH_ALL else "<other>"
             status = "-" if response is None else response.status
-            self._log(f"{method} {route} {status} {(time.perf_counter() - started) * 1000:.1f}ms")
+            # The live page asks for its server's mode again and again.
+            if (method, route) != ("GET", _FAULT) or _CALLER not in request.headers:
+                self._log(
+                    f"{method} {route} {status} {(time.perf_counter() - started) * 1000:.1f}ms"
+                )
         return web.Response() if response is None else response
 
     async def _answer(self, request: web.BaseRequest, route: str, item: str) -> web.Response | None:

@@ -92,7 +92,7 @@ class _ControlApi:
             return _reply({"error": str(error)}, 400 if isinstance(error, InputError) else 409)
 
     async def _state(self, request: web.BaseRequest) -> Json:
-        state = self._controller.state()
+        state = await self._controller.state()
         if "refusals" in request.query:
             state["refusals"] = self._controller.refusals()
         return state
@@ -105,29 +105,31 @@ class _ControlApi:
         if "scenario" not in body:
             raise InputError('Give "scenario": a name, a whole scenario, or null for no faults.')
         await self._controller.switch(body["scenario"], body.get("at"), body.get("error_body"))
-        return self._controller.state()
+        return await self._controller.state()
 
     async def _reshape(self, request: web.BaseRequest) -> Json:
-        body = self._controller.state() | _fields(await _json(request), at=str, error_body=str)
+        body = await self._controller.state() | _fields(
+            await _json(request), at=str, error_body=str
+        )
         await self._controller.reshape(body["at"], body["error_body"])
-        return self._controller.state()
+        return await self._controller.state()
 
     async def _rules(self, request: web.BaseRequest) -> Json:
         rules = [] if request.method == "DELETE" else await _json(request)
         if isinstance(rules, dict):
             rules = _fields(rules, rules=list)["rules"] if "rules" in rules else [rules]
         self._controller.set_rules(rules, keep=request.method == "POST")
-        return self._controller.state()
+        return await self._controller.state()
 
     async def _act(self, request: web.BaseRequest) -> Json:
         if not isinstance(settings := await _json(request), dict):
             raise InputError("An action's settings are a JSON object.")
         await self._controller.act(request.path.removeprefix(_ACTIONS), settings)
-        return self._controller.state()
+        return await self._controller.state()
 
     async def _step(self, request: web.BaseRequest) -> Json:
         await self._controller.take_step(_fields(await _json(request), step=int).get("step") or 0)
-        return self._controller.state()
+        return await self._controller.state()
 
     async def _reset(self, request: web.BaseRequest) -> Json:
         body = _fields(await _json(request), scenario=str | dict, at=str, error_body=str)
@@ -136,7 +138,7 @@ class _ControlApi:
         elif body:
             raise InputError('"at" and "error_body" need "scenario" beside them.')
         await self._controller.reset()
-        return self._controller.state()
+        return await self._controller.state()
 
     async def _verify(self, request: web.BaseRequest) -> Json:
         problems = self._controller.problems()

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -12,16 +13,26 @@ from msgspec.structs import replace
 from mcp_spar.base.errors import InputError, SparError
 from mcp_spar.base.text import excerpt
 from mcp_spar.protocol.jsonrpc import Json, encode
-from mcp_spar.scenarios.actions import BACKEND_FAULT, ENDED_BY, action_label, automatic_steps
+from mcp_spar.scenarios.actions import BACKEND_FAULT, action_label, automatic_steps
 from mcp_spar.scenarios.loader import from_json
-from mcp_spar.scenarios.model import Rule, Scenario, ServerSettings, Step, as_tuple
-from mcp_spar.scenarios.shaping import FAILURE_POINTS, Shaping
+from mcp_spar.scenarios.model import Rule, Scenario, Step, as_tuple
+from mcp_spar.scenarios.shaping import FAILURE_POINTS, Shaping, with_rpc_body
+from mcp_spar.scenarios.sign_in import OAuthSettings
 from mcp_spar.scenarios.validation import validate
 from mcp_spar.server.calls import Call, calls_in
-from mcp_spar.server.control.in_force import ActionEffects, description_of, rule_in_words
+from mcp_spar.server.control.in_force import (
+    ENDINGS,
+    ActionEffects,
+    Effects,
+    description_of,
+    fault,
+    rule_in_words,
+    settings_in_words,
+)
 from mcp_spar.server.control.menu import ScenarioMenu
 from mcp_spar.server.control.rows import TrafficRows
 from mcp_spar.server.control.steps import StepGuide
+from mcp_spar.server.core import NO_BACKEND_FAULT
 from mcp_spar.server.http.listener import HttpListener
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.offering import Offering
@@ -55,7 +66,7 @@ class Controller:
         self.rows = TrafficRows(self.journal, self._redact, listener.in_flight)
         self.tools_ever_offered = launch.tool_names()
         self._menu = ScenarioMenu(launch.scenario.name, first)
-        self._effects = ActionEffects(self._server)
+        self._effects = ActionEffects(listener)
         self._new_entry = asyncio.Event()
         self._unshaped: Scenario | None = None if first else Scenario()
         self._calls_start = 0
@@ -65,7 +76,8 @@ class Controller:
         self._note_rules()
         self._server.trace.keep_in(self.journal, self._on_event)
 
-    def state(self) -> Json:
+    async def state(self) -> Json:
+        effects = await self._effects.current()
         server, scenario, upstream = self._server, self._server.scenario, self._launch.upstream
         fired = list(map(self._verifier.fired, self._ids))
         self._follow_steps()
@@ -77,14 +89,14 @@ class Controller:
             "description": description_of(scenario, self._shaping),
             "good_client": scenario.good_client,
             "at": self._shaping.at,
-            "error_body": self._shaping.error_body or "plain",
+            "error_body": self.error_body,
             # The page edits these and sends them back, so they are not redacted.
             "rules": msgspec.to_builtins(scenario.rules),
             "rules_text": self._rules_text,
             "switch": self._switch_id,
             "fired": fired,
-            "in_force": self._in_force(fired),
-            "backend": self._effects.current.get(BACKEND_FAULT),
+            "in_force": self._in_force(effects, fired),
+            "backend": effects.settings.get(BACKEND_FAULT),
             "steps": self._guide.as_json(),
             "untaken": [action_label(step.action, step.arguments) for step in self._guide.untaken],
             "tools": list(server.offering.tools),
@@ -92,6 +104,11 @@ class Controller:
             "actions": list(server.actions),
             "notes": self._notes,
         }
+
+    @property
+    def error_body(self) -> str:
+        oauth = self._server.scenario.oauth
+        return self._shaping.error_body or (oauth.error_body if oauth else "plain")
 
     def refusals(self) -> Json:
         """Why the present scenario cannot take each failure point and error body, if it cannot."""
@@ -124,7 +141,8 @@ class Controller:
         kept, ids = (present.rules, self._ids) if keep else ((), [])
         offer = {key: getattr(present, key) for key in ("toolsets", "tools", "server", "oauth")}
         scenario = _within_limit(Scenario(rules=kept + new, **offer))
-        tools = None if self._launch.upstream else self._server.offering.tools
+        offering = self._server.offering
+        tools = None if self._launch.upstream else {*offering.tools, *offering.changed_tools}
         validate(scenario, "The rules", tools, ())
         if keep:  # The steps stay, so that a backend fault which they set stays too.
             scenario = replace(scenario, steps=present.steps)
@@ -155,10 +173,11 @@ class Controller:
         self._follow_steps()
         guide.position = number
 
-    async def end_effects(self, actions: Sequence[str] = tuple(ENDED_BY)) -> None:
+    async def end_effects(self, actions: Sequence[str] = tuple(ENDINGS)) -> None:
         """Undoes those of these actions that are in force."""
-        for action in self._effects.current.keys() & ENDED_BY.keys() & set(actions):
-            await self.act(str(ENDED_BY[action].action), ENDED_BY[action].arguments)
+        if wanted := ENDINGS.keys() & set(actions):
+            for action in (await self._effects.current()).settings.keys() & wanted:
+                await self.act(str(ENDINGS[action].action), ENDINGS[action].arguments)
 
     async def reset(self) -> None:
         """Starts the present scenario afresh, with no calls, no counts and no lasting action."""
@@ -189,13 +208,11 @@ class Controller:
     def _redact(self, entry: Json) -> Json:
         return self._server.trace.redactor.entry(entry)
 
-    def _in_force(self, fired: list[int]) -> list[Json]:
+    def _in_force(self, effects: Effects, fired: list[int]) -> list[Json]:
         scenario = self._server.scenario
         texts = [rule_in_words(rule, i, fired[i]) for i, rule in enumerate(scenario.rules)]
-        plain = ServerSettings(replies=scenario.server.replies, revisions=self._shaping.revisions)
-        if not scenario.name and (scenario.tools or _sorted(scenario.server) != _sorted(plain)):
-            texts.append("The server has a scenario's own tools or settings.")
-        return [*self._effects.as_json(), *({"text": text, "ended_by": None} for text in texts)]
+        texts += settings_in_words(scenario, self._server.offering, self._shaping)
+        return [*effects.as_json(), *map(fault, texts)]
 
     def _present(self) -> Scenario:
         if self._unshaped is None:
@@ -209,8 +226,18 @@ class Controller:
         lacks_hello = shaping.toolsets and "hello" not in shaping.toolsets and not shaping.tool
         if lacks_hello and scenario.toolsets is None and "hello_" in "".join(named):
             scenario = replace(scenario, toolsets=("hello",))  # --toolset would replace it.
+        running = self._launch
+        if (oauth := running.scenario.oauth) is not None:
+            # The error body is the one setting of sign-in that a running server can change.
+            body = wanted.error_body or (scenario.oauth or OAuthSettings()).error_body
+            oauth = replace(oauth, error_body=body)
+            running = replace(running, scenario=replace(running.scenario, oauth=oauth))
+            if scenario.oauth is not None:
+                scenario = replace(scenario, oauth=replace(scenario.oauth, error_body=body))
+            if all(with_rpc_body(f) == f for rule in scenario.rules for f in rule.faults):
+                shaping = replace(shaping, error_body=None)
         launch = self._prepare(scenario, scenario.name or "The scenario", shaping)
-        return _over_http(self._launch.followed_by(launch).scenario)
+        return _over_http(running.followed_by(launch).scenario)
 
     async def _switch(self, scenario: Scenario, wanted: Shaping) -> None:
         shaped = self._shaped(scenario, wanted)
@@ -218,6 +245,14 @@ class Controller:
         self._restart(shaped)
         self._unshaped = scenario
         self._shaping = replace(self._shaping, at=wanted.at, error_body=wanted.error_body)
+        await self._end_owed_fault()
+
+    async def _end_owed_fault(self) -> None:
+        """Left for the next call, the end would also wipe out a mode set at the simulator."""
+        toolsets = self._server.offering.toolsets
+        if any(toolset.opening.get(BACKEND_FAULT) == NO_BACKEND_FAULT for toolset in toolsets):
+            with suppress(SparError):  # The next call tries again.
+                await self._server.act(BACKEND_FAULT, **NO_BACKEND_FAULT)
 
     def _restart(self, scenario: Scenario) -> None:
         self._put(scenario, _new_ids(scenario.rules))
@@ -226,6 +261,7 @@ class Controller:
 
     def _put(self, scenario: Scenario, ids: list[str], *, keep: bool = False) -> None:
         before = self._server.offering
+        tools_before = _definitions(before)
         self._server.switch(scenario, ids)
         if keep:
             self._ids = ids
@@ -235,7 +271,7 @@ class Controller:
         self._note_rules()
         after, self._notes = self._server.offering, []
         self.tools_ever_offered.update(after.tools)
-        if _definitions(before) != _definitions(after):
+        if tools_before != _definitions(after):
             self._notes.append("The tools changed. A client sees that when it next lists them.")
         if before.revisions != after.revisions:
             spoken = ", ".join(after.revisions)
@@ -278,10 +314,6 @@ class Controller:
 def _how_to_act(step: Step) -> str:
     settings = f" {encode(step.arguments).decode()}" if step.arguments else ""
     return f"POST{settings} to /api/actions/{step.action} where it belongs in the test."
-
-
-def _sorted(settings: ServerSettings) -> ServerSettings:
-    return replace(settings, revisions=tuple(sorted(settings.revisions)))
 
 
 def _definitions(offering: Offering) -> Json:

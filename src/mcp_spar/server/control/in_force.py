@@ -1,21 +1,32 @@
-"""Every fault that is in force, in words: rules, and the effects of actions."""
+"""Every fault that is in force, in words. What lasts is read from the part that has it."""
 
-from mcp_spar.base.text import excerpt
+import msgspec
+
+from mcp_spar.base.errors import WorkError
+from mcp_spar.base.text import excerpt, some_of
 from mcp_spar.protocol.jsonrpc import Json, encode
-from mcp_spar.scenarios.actions import BACKEND_FAULT, ENDED_BY, action_label, is_taken_by
-from mcp_spar.scenarios.model import Rule, Scenario, When, as_tuple
+from mcp_spar.scenarios.actions import BACKEND_FAULT, ENDED_BY, action_label
+from mcp_spar.scenarios.model import Rule, Scenario, ServerSettings, Step, When, as_tuple
 from mcp_spar.scenarios.shaping import Shaping
-from mcp_spar.server.core import SparServer
+from mcp_spar.scenarios.sign_in import ACCOUNTS, TENANTS_WITHOUT_MCP, OAuthSettings
+from mcp_spar.server.http.listener import HttpListener
+from mcp_spar.server.offering import Offering
 from mcp_spar.trace.entries import ActionTaken
 
+ENDINGS = ENDED_BY | {"change-issuer": Step(action="change-issuer", arguments={"back": True})}
 _EFFECTS = {
-    "server-down": "The port is closed, so every connection is refused.",
-    "fail-access-lookup": "The access look-up fails, so each signed-in request gets 503.",
-    BACKEND_FAULT: "The backend of the ops tools has a fault.",
-    "forget-sessions": "The sessions that were open have been forgotten.",
-    "expire-tokens": "The tokens that had been issued have expired.",
-    "revoke-tokens": "The tokens that had been issued have been revoked.",
+    "server-down": "The port is closed, so every connection is refused",
+    "fail-access-lookup": "The access look-up fails, so each signed-in request gets 503",
+    "change-issuer": "Sign-in has moved to another issuer, and earlier tokens are refused",
+    BACKEND_FAULT: "The backend of the ops tools has a fault",
+    "forget-sessions": "The sessions that were open have been forgotten",
+    "expire-tokens": "The tokens that had been issued have expired",
+    "revoke-tokens": "The tokens that had been issued have been revoked",
 }
+# With any values of these, sign-in is an ordinary one.
+_HARMLESS_SIGN_IN = ("account", "auto_approve", "clients", "error_body", "token_seconds")
+_SHORT_TOKEN_SECONDS = 60
+_FOR_GOOD = "Only a new server can change that."
 _POINTS = {
     "connection": "The fault is moved to the connection: it meets the handshake too.",
     "discovery": "The fault is moved to discovery: it meets what follows the handshake.",
@@ -23,43 +34,77 @@ _POINTS = {
 }
 
 
-class ActionEffects:
-    """The last taking of each action, until it is undone."""
+class Effects(msgspec.Struct):
+    """The settings of each action whose effect a request would meet, and any part that is mute."""
 
-    def __init__(self, server: SparServer) -> None:
-        self._server = server
-        self._taken: dict[str, Json] = {}
-
-    def add(self, entry: ActionTaken) -> None:
-        self._taken[entry.action] = entry.settings
-        for action, end in ENDED_BY.items():
-            if is_taken_by(end, entry.action, entry.settings):
-                self._taken.pop(action, None)
-
-    def forget_past(self) -> None:
-        """Drops what has happened once and cannot be undone, such as the expiry of tokens."""
-        self._taken = {key: value for key, value in self._taken.items() if key in ENDED_BY}
-
-    @property
-    def current(self) -> dict[str, Json]:
-        """The settings of each action whose effect a request would meet now."""
-        found = dict(self._taken)
-        for toolset in self._server.offering.toolsets:
-            # The toolset takes such an action before its next call.
-            if BACKEND_FAULT in toolset.opening.keys() & toolset.actions.keys():
-                found[BACKEND_FAULT] = toolset.opening[BACKEND_FAULT]
-        if found.get(BACKEND_FAULT, {}).get("mode") == "none":
-            del found[BACKEND_FAULT]
-        return {k: v for k, v in found.items() if k in _EFFECTS and k in self._server.actions}
+    settings: dict[str, Json]
+    problems: list[str]
 
     def as_json(self) -> list[Json]:
         return [
-            {
-                "text": f"{_EFFECTS[action][:-1]} ({action_label(action, settings)}).",
-                "ended_by": ENDED_BY.get(action),
-            }
-            for action, settings in self.current.items()
-        ]
+            fault(f"{_EFFECTS[action]} ({action_label(action, settings)}).", ENDINGS.get(action))
+            for action, settings in self.settings.items()
+        ] + [fault(problem) for problem in self.problems]
+
+
+class ActionEffects:
+    """It remembers only what happens once and cannot be undone, such as the expiry of tokens."""
+
+    def __init__(self, listener: HttpListener) -> None:
+        self._listener = listener
+        self._past: dict[str, Json] = {}
+
+    def add(self, entry: ActionTaken) -> None:
+        if entry.action in _EFFECTS.keys() - ENDINGS.keys():
+            self._past[entry.action] = entry.settings
+
+    def forget_past(self) -> None:
+        self._past = {}
+
+    async def current(self) -> Effects:
+        server, found = self._listener.server, Effects({}, [])
+        for toolset in server.offering.toolsets:
+            for action in toolset.action_states.keys() & _EFFECTS.keys():
+                try:
+                    if (settings := await toolset.action_states[action]()) is not None:
+                        found.settings[action] = settings
+                except WorkError as problem:
+                    found.problems.append(str(problem))
+        if not self._listener.port.is_open:
+            found.settings["server-down"] = {}
+        found.settings |= {action: {} for action, holds in server.is_in_force.items() if holds()}
+        found.settings |= self._past
+        return found
+
+
+def fault(text: str, ended_by: Step | None = None) -> Json:
+    return {"text": text, "ended_by": ended_by}
+
+
+def settings_in_words(scenario: Scenario, offering: Offering, shaping: Shaping) -> list[str]:
+    """What breaks clients apart from rules and actions."""
+    texts, own = [], scenario.server
+    if changed := offering.changed_tools:
+        texts.append(f"A rule has added or removed tools: {some_of(changed, 5)}.")
+    plain = ServerSettings(replies=own.replies, revisions=own.revisions, tls=own.tls)
+    is_plain = own == plain and {*own.revisions} == {*shaping.revisions}
+    if not scenario.name and (scenario.tools or not is_plain):
+        texts.append("The server has a scenario's own tools or settings.")
+    if own.tls not in (None, "trusted"):
+        texts.append(f"The certificate is flawed ({own.tls}). {_FOR_GOOD}")
+    return texts + (_sign_in_flaws(scenario.oauth) if scenario.oauth else [])
+
+
+def _sign_in_flaws(oauth: OAuthSettings) -> list[str]:
+    texts, account = [], ACCOUNTS[oauth.account]
+    odd = {k: v for k, v in msgspec.to_builtins(oauth).items() if k not in _HARMLESS_SIGN_IN}
+    if oauth.token_seconds < _SHORT_TOKEN_SECONDS:
+        odd["token_seconds"] = oauth.token_seconds
+    if odd:
+        texts.append(f"Sign-in has unusual settings: {excerpt(encode(odd).decode())}. {_FOR_GOOD}")
+    if not (account.can_read and account.can_write) or account.tenant in TENANTS_WITHOUT_MCP:
+        texts.append(f"The account is {account.name}. {account.description}")
+    return texts
 
 
 def rule_in_words(rule: Rule, index: int, fired: int) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable
 from functools import cached_property
+from http import HTTPStatus
 
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.protocol.jsonrpc import Json
@@ -52,8 +53,12 @@ class ScenarioMenu:
 
 
 def _topics(scenario: Scenario) -> list[str]:
-    """Words to search by: groups, faults, actions, checks, and the pages that it links to."""
+    """Words to search by: groups, faults, statuses, actions, checks and linked pages."""
     topics = [*scenario.groups, *(f.kind() for rule in scenario.rules for f in rule.faults)]
+    statuses = {getattr(f, "status", None) for rule in scenario.rules for f in rule.faults}
+    topics += [f"{known.value} {known.phrase}" for known in HTTPStatus if known in statuses]
+    if scenario.server.page_size:
+        topics.append("pagination")
     for step in scenario.steps:
         topics += [step.action or "", *step.expect]
     for link in scenario.links:

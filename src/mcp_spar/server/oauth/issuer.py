@@ -32,7 +32,7 @@ class Issuer:
         port = listener.port
         self._urls = urls = SignInUrls(settings, access.public_url, port.number, port.scheme)
         listener.logged_paths = {*listener.logged_paths, *sign_in_paths(settings.issuer_path)}
-        routes = listener.plan_routes
+        routes: dict[str, dict[str, PlanRoute]] = {}
         for path, endpoint in urls.resource_documents().items():
             routes[path] = self._document(partial(urls.resource_metadata, endpoint=endpoint))
         metadata = partial(urls.server_metadata, client_documents=self._clients.takes_documents)
@@ -48,6 +48,11 @@ class Issuer:
         routes[urls.endpoint("revoke")] = {"POST": endpoints.revoke}
         if settings.registration:
             routes[urls.endpoint("register")] = {"POST": endpoints.register}
+        self._listener, self._routes = listener, routes
+        self.take_routes()
+
+    def take_routes(self) -> None:
+        self._listener.plan_routes.update(self._routes)
 
     def _is_foreign(self, request: Any) -> bool:
         """Whether the request holds a client ID or a token that an earlier issuer gave out."""

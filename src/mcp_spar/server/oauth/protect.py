@@ -20,6 +20,7 @@ def protect(listener: HttpListener, oauth: OAuthSettings | None, access: Access)
     server.check_sign_in = check = TokenCheck(server, settings, urls, None, access.bearer_tokens)
     server.actions["fail-access-lookup"] = lambda: check.set_lookup(False)
     server.actions["restore-access-lookup"] = lambda: check.set_lookup(True)
+    server.is_in_force["fail-access-lookup"] = check.is_lookup_down
     if access.public_url:
         listener.guard.allow(access.public_url)
     if oauth is None:
@@ -27,7 +28,12 @@ def protect(listener: HttpListener, oauth: OAuthSettings | None, access: Access)
     issuers = [Issuer(listener, settings, access)]
     check.tokens = issuers[0].tokens
 
-    def change_issuer() -> None:
+    def change_issuer(back: bool = False) -> None:
+        if back:
+            del issuers[1:]
+            issuers[0].take_routes()
+            check.tokens = issuers[0].tokens
+            return
         if len(issuers) >= _MOST_ISSUERS:
             raise InputError(f"A server has at most {_MOST_ISSUERS} issuers. Start a new one.")
         moved = replace(settings, issuer_path=f"/issuer-{len(issuers) + 1}", clients=())
@@ -37,3 +43,4 @@ def protect(listener: HttpListener, oauth: OAuthSettings | None, access: Access)
     server.actions["expire-tokens"] = lambda refresh=False: issuers[-1].tokens.expire_all(refresh)
     server.actions["revoke-tokens"] = lambda: issuers[-1].tokens.revoke_all()
     server.actions["change-issuer"] = change_issuer
+    server.is_in_force["change-issuer"] = lambda: len(issuers) > 1

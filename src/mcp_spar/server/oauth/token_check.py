@@ -71,6 +71,9 @@ class TokenCheck:
     _bearer_tokens: dict[str, str]
     _lookup_works: bool = True
 
+    def is_lookup_down(self) -> bool:
+        return not self._lookup_works
+
     def set_lookup(self, works: bool) -> None:
         self._lookup_works = works
 
@@ -132,7 +135,8 @@ class TokenCheck:
             headers["WWW-Authenticate"] = self._challenge(http, refused.challenge)
         body = {"code": refused.code, "message": message, "correlationId": "{uuid}"}
         reply = HttpReply(status=status, headers=headers, json=body)
-        shaped = with_rpc_body(reply) if self._settings.error_body == "jsonrpc" else reply
+        settings = self._server.scenario.oauth or self._settings  # The live page can switch it.
+        shaped = with_rpc_body(reply) if settings.error_body == "jsonrpc" else reply
         return shaped.on_wire([], Cue("http", id=exchange.message.id if exchange.message else None))
 
     def _challenge(self, http: HttpRequest, own: dict[str, str]) -> str:

@@ -4,6 +4,8 @@
 import { $ } from "./common.js";
 
 const KEY = "mcp-spar-rule-draft";
+// The draft as the server wrote it when it was applied, by which it is known among the rules in force.
+const APPLIED_KEY = "mcp-spar-rule-draft-applied";
 const EXAMPLE = JSON.stringify(
   [{ when: { method: "tools/call" }, fault: { type: "tool-error", message: "Not today." } }],
   null,
@@ -19,17 +21,21 @@ function inStores(use) {
   }
 }
 
+const stored = (key) => inStores((store) => store.getItem(key)).find((text) => text !== null) ?? null;
+const keep = (key, text) => inStores((store) => store.setItem(key, text));
+
 export class Editor {
-  #draft = inStores((store) => store.getItem(KEY)).find((text) => text !== null) ?? null;
+  #draft = stored(KEY);
   #showsDraft = this.#draft !== null;
   #inForce = null;
-  #applied = null;
+  #applied = stored(APPLIED_KEY);
 
   constructor(apply) {
     $("own").open = this.#showsDraft;
     $("editor").oninput = () => {
-      [this.#draft, this.#showsDraft, this.#applied] = [$("editor").value, true, null];
-      inStores((store) => store.setItem(KEY, this.#draft));
+      [this.#draft, this.#showsDraft, this.#applied] = [$("editor").value, true, ""];
+      keep(KEY, this.#draft);
+      keep(APPLIED_KEY, "");
       this.#draw();
     };
     $("swap").onclick = () => {
@@ -37,8 +43,9 @@ export class Editor {
       this.#draw();
     };
     $("apply").onclick = async () => {
-      const applied = await apply($("editor").value.trim() ? $("editor").value : "[]");
-      if (applied && this.#showsDraft) this.#applied = this.#inForce;
+      const text = $("editor").value;
+      const state = await apply(text.trim() ? text : "[]");
+      if (state && text === this.#draft) keep(APPLIED_KEY, (this.#applied = state.rules_text));
       this.#draw();
     };
     this.#draw();

@@ -22,24 +22,31 @@ function report(error) {
   $("problem").scrollIntoView({ block: "nearest" });
 }
 
+// Gives the state right after this change, which a later one may already have replaced on the page.
 async function change(method, path, body) {
   try {
-    await api(method, path, body);
+    const reply = await api(method, path, body);
     $("problem").textContent = "";
     await refresh();
-    return true;
+    return reply;
   } catch (error) {
     report(error);
-    return false;
+    return null;
   }
 }
 
 const act = (action, settings = {}) => change("POST", `actions/${action}`, settings);
 
 async function choose(scenario) {
-  if (!(await change("PUT", "scenario", { scenario })) || scenario !== null) return;
-  const { in_force } = await api("GET", "state");
-  for (const { ended_by } of in_force) if (ended_by) await act(ended_by.action, ended_by.arguments);
+  const chosen = await change("PUT", "scenario", { scenario });
+  // The user's file is read afresh at each click, and may have been broken or mended.
+  if (scenarios.isOwn(scenario)) await listScenarios().catch(report);
+  if (!chosen || scenario !== null) return;
+  for (const { ended_by } of chosen.in_force) if (ended_by) await act(ended_by.action, ended_by.arguments);
+}
+
+async function listScenarios() {
+  scenarios.show((await api("GET", "scenarios")).scenarios);
 }
 
 async function refresh() {
@@ -139,7 +146,8 @@ async function follow() {
   let pid = null;
   for (;;) {
     try {
-      const wait = pid === null ? 0 : traffic.isWaiting ? 1 : 20;
+      // A mode that is switched at the simulator leaves no entry here, so no wait is long.
+      const wait = pid === null ? 0 : traffic.isWaiting ? 1 : 2;
       const news = await api("GET", `trace?since=${since}&wait=${wait}&last=0`);
       since = news.next;
       await refresh();
@@ -148,7 +156,7 @@ async function follow() {
         // This is the first answer, or one from a new server on the same port.
         $("problem").textContent = "";
         await traffic.restart();
-        scenarios.show((await api("GET", "scenarios")).scenarios);
+        await listScenarios();
         pid = news.pid;
       }
       await pause(100);
