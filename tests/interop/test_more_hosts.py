@@ -63,6 +63,19 @@ def test_a_host_with_no_headless_sign_in_is_not_graded_on_it(host, tmp_path):
     assert cell["verdict"] == "n/a", cell
 
 
+def test_goose_leaving_at_a_form_is_no_crash(tmp_path, scenario_file):
+    steps = [{"call": "needs_form_input", "arguments": {"topic": "t"}}]
+    scenario = scenario_file(toolsets=["probe"], steps=steps)
+    (cell,) = run_cells(tmp_path / "out", scenario, "--client", "goose", "--transport", "http")
+    assert cell["verdict"] == "n/a", cell
+
+
+def test_copilot_tells_its_user_of_a_refused_connection(tmp_path):
+    words = ["http403", "--at", "connection", "--client", "copilot-cli", "--transport", "http"]
+    (cell,) = run_cells(tmp_path, *words)
+    assert cell["verdict"] == "pass", cell
+
+
 def test_the_example_of_a_host_file(tmp_path):
     folder = make_client("goose").installer.entry_point().parent
     env = {"PATH": f"{folder}{os.pathsep}{os.defpath}"}

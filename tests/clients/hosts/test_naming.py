@@ -1,4 +1,6 @@
-from mcp_spar.clients.hosts.naming import about_server, match_offers
+import pytest
+
+from mcp_spar.clients.hosts.naming import about_server, is_server_tool, match_offers
 from mcp_spar.scripted_model.parts import OfferedTool, Part
 
 LONG = "report_" + "x" * 70
@@ -47,3 +49,36 @@ def test_only_paragraphs_about_the_server_are_kept():
         "## fx\nBe brief.",
         "Never guess a city.",
     ]
+
+
+@pytest.mark.parametrize(
+    "name", ["my-notes_add", "mcp_my-notes_add", "mcp__my_notes__add", "my-notes-add"]
+)
+def test_a_real_name_is_seen_through_however_its_hyphen_is_spelled(name):
+    offers = [OfferedTool(name)]
+    assert match_offers(offers, {"add": "", "add_all": ""}, "my-notes") == {"add": offers[0]}
+
+
+def test_tools_without_descriptions_are_found_when_the_cut_falls_in_the_servers_name():
+    server, names = (
+        "notes-of-the-department-of-very-very-long-names",
+        ["search", "save_the_note_now"],
+    )
+    whole = [f"mcp_{server}_{name}_v2" for name in names]
+    offers = [OfferedTool(f"{name[:30]}...{name[-30:]}") for name in whole]
+    assert all(is_server_tool(offer, server, "mcp_+") for offer in offers)
+    found = match_offers(offers, {f"{name}_v2": "" for name in reversed(names)}, server)
+    assert [found[f"{name}_v2"] for name in names] == offers
+
+
+def test_a_hosts_own_tool_is_not_the_servers_for_beginning_with_its_name():
+    assert not is_server_tool(OfferedTool("google_web_search"), "google", "mcp_+")
+    assert not is_server_tool(OfferedTool("mcp__github__search"), "git", "mcp_+")
+    assert is_server_tool(OfferedTool("log", namespace="mcp__git"), "git", "mcp_+")
+
+
+def test_a_name_that_is_a_common_word_counts_only_where_it_names_the_server():
+    own = ["Never run git push.", "Is directory a git repo: no", "- git status"]
+    about = ["## git", "mcp__git__log", "the tool server 'git':", '<server name="git">']
+    parts = [Part("\n\n".join([*own, *about]))]
+    assert about_server(parts, "", "git") == about

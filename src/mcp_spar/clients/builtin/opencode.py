@@ -46,6 +46,7 @@ class OpenCode(Host):
         setup.write(".config/opencode/opencode.json", _config(setup))
         env = {f"OPENCODE_DISABLE_{part}": "1" for part in _SWITCHED_OFF}
         env |= {"OPENCODE_PURE": "1", "npm_config_offline": "true"}
+        env |= _quick_start(setup)
         session: HostSession
         if _OpenCodeAcp.ops.intersection(setup.conversation.ops):
             session = _OpenCodeAcp(setup, ["acp"], env)
@@ -55,6 +56,16 @@ class OpenCode(Host):
             command = [*setup.command, "mcp", "auth", setup.server]
             session.sign_in_first = lambda: setup.sign_in_by(command, session.env)
         return session
+
+
+def _quick_start(setup: HostSetup) -> dict[str, str]:
+    """Spares it the work of a first start that has nothing to do with MCP."""
+    # With these two it takes its plugin library for installed, and does not load npm.
+    (setup.home / ".config/opencode/node_modules").mkdir()
+    installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    setup.write(".config/opencode/package-lock.json", installed)
+    # Its own catalogue has thousands of models, and our settings describe the one in use.
+    return {"OPENCODE_MODELS_PATH": str(setup.write("models.json", {}))}
 
 
 def _entry(setup: HostSetup) -> Json:
@@ -71,7 +82,17 @@ def _entry(setup: HostSetup) -> Json:
 
 
 def _config(setup: HostSetup) -> Json:
-    provider = {"options": {"baseURL": f"{setup.model}/v1", "apiKey": DUMMY_KEY}}
+    model = {
+        "tool_call": True,
+        "reasoning": True,
+        "modalities": {"input": ["text", "image", "pdf"], "output": ["text"]},
+        "limit": {"context": 1_050_000, "output": 128_000},
+    }
+    provider = {
+        "npm": "@ai-sdk/openai",
+        "models": {_MODEL: model},
+        "options": {"baseURL": f"{setup.model}/v1", "apiKey": DUMMY_KEY},
+    }
     return {
         "model": f"openai/{_MODEL}",
         "autoupdate": False,
