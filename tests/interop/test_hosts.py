@@ -113,6 +113,7 @@ def planted(tmp_path):
     yield {
         "MCP_SPAR_CACHE": str(cache_folder()),
         "HOME": str(home),
+        "XDG_STATE_HOME": str(tmp_path / "state"),  # For our own key of fingerprints.
         "TMPDIR": str(home / "tmp"),
         "CODEX_HOME": str(home / ".codex"),
         "CLAUDE_CONFIG_DIR": str(home / ".claude"),

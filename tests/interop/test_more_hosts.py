@@ -70,6 +70,13 @@ def test_goose_leaving_at_a_form_is_no_crash(tmp_path, scenario_file):
     assert cell["verdict"] == "n/a", cell
 
 
+def test_cline_does_not_take_a_scripts_repeats_for_a_loop(tmp_path, scenario_file):
+    steps = [*[{"call": "hello_read"}] * 6, {"turn": True}, {"call": "hello_read"}]
+    scenario = scenario_file(toolsets=["hello"], steps=steps)
+    (cell,) = run_cells(tmp_path / "out", scenario, "--client", "cline", "--transport", "http")
+    assert [step["outcome"] for step in cell["steps"]] == ["result"] * 8
+
+
 def test_copilot_tells_its_user_of_a_refused_connection(tmp_path):
     words = ["http403", "--at", "connection", "--client", "copilot-cli", "--transport", "http"]
     (cell,) = run_cells(tmp_path, *words)

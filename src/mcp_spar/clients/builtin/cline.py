@@ -15,6 +15,8 @@ _PROVIDER = "openai-compatible"
 
 
 class _ClineAcp(AcpSession):
+    ops = frozenset({"turn"})  # Told to stop, it still waits for the call in hand.
+
     def on_notification(self, method: str, params: Json) -> None:
         """A call that the server answered is `completed`, with the server's own result."""
         update = params.get("update") or {}
@@ -31,6 +33,7 @@ class _ClineAcp(AcpSession):
 class _ClineTools(ToolAccess):
     harmless_call = ToolCall("search_codebase", {"queries": ["none"]})
     prefix = ""
+    most_repeats = 4
 
 
 def _entry(setup: HostSetup) -> Json:

@@ -27,9 +27,7 @@ def mentions_server(text: str, server: str = SERVER) -> bool:
 
 def is_server_tool(tool: OfferedTool, server: str, prefix: str) -> bool:
     """`prefix` is a pattern for what the host puts before the server's name."""
-    ending = "" if len(server) > _KEPT_OF_SERVER else "(?![A-Za-z0-9])"
-    pattern = prefix + _spellings(server[:_KEPT_OF_SERVER]) + ending
-    return re.match(pattern, full_name(tool)) is not None
+    return _tool_start(server, prefix).match(full_name(tool)) is not None
 
 
 def full_name(tool: OfferedTool) -> str:
@@ -110,6 +108,12 @@ def _quotes(instructions: str) -> list[str]:
 def _spellings(server: str) -> str:
     """A pattern for the name, whose hyphens a host may turn into underscores."""
     return "[-_]".join(map(re.escape, re.split("[-_]", server)))
+
+
+@functools.lru_cache(maxsize=16)
+def _tool_start(server: str, prefix: str) -> re.Pattern[str]:
+    ending = "" if len(server) > _KEPT_OF_SERVER else "(?![A-Za-z0-9])"
+    return re.compile(prefix + _spellings(server[:_KEPT_OF_SERVER]) + ending)
 
 
 @functools.lru_cache(maxsize=16)
