@@ -19,7 +19,7 @@ from mcp_spar.runner.plan import Case, Cell
 from mcp_spar.runner.pool import prepare_clients, run_cells
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.launch import Launch
-from mcp_spar.workflows.check.workflow import MAIN_HOSTS
+from mcp_spar.workflows.check.request import MAIN_HOSTS
 
 ROUNDS = 3
 # The number of tools, and the most that a check of them may take as a multiple of the hosts' time.

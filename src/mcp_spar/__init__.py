@@ -13,6 +13,8 @@ _HOMES = {
     "model": "embedded.scripted",
     "Model": "embedded.scripted",
     "OfferedTool": "scripted_model.parts",
+    "check": "embedded.check",
+    "CheckResult": "embedded.check",
     "Spar": "embedded.fixture",
     "Call": "server.calls",
     "Rule": "scenarios.model",

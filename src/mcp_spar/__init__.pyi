@@ -2,6 +2,8 @@ from mcp_spar.base.errors import InputError as InputError
 from mcp_spar.base.errors import SparError as SparError
 from mcp_spar.base.errors import WorkError as WorkError
 from mcp_spar.base.fingerprints import fingerprint as fingerprint
+from mcp_spar.embedded.check import CheckResult as CheckResult
+from mcp_spar.embedded.check import check as check
 from mcp_spar.embedded.fixture import Spar as Spar
 from mcp_spar.embedded.scripted import Model as Model
 from mcp_spar.embedded.scripted import model as model

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.workflows.check.flow import FlowStep
 from mcp_spar.workflows.check.formats import FORMATS, render
-from tests.workflows.check.stand_in import StandIn, checked_with_records, tool
+from tests.workflows.check.stand_in import StandIn, checked, tool
 
 SECRET = "plantedQ7x-secret9"
 LOOK_ALIKES = ["USDC-2", "sk-learn-upgrade", "customer_id", "wordpress", "sha256:0123456789ab"]
@@ -30,7 +30,8 @@ def outcome(value, form, host, variables):
     tools = [tool("wordpress_posts", result=text, customer_id={"type": "string", "default": value})]
     steps = [FlowStep(call="wordpress_posts", contains=(value[3:], value + "!"))]
     with mock.patch.dict(os.environ, variables):
-        report, (record,) = checked_with_records(tools, StandIn(text=HOSTS[host]), steps=steps)
+        report = checked(tools, StandIn(text=HOSTS[host]), steps=steps)
+    [record] = report.records
     cell = judge(record)
     return (
         report,
@@ -63,7 +64,8 @@ def test_a_known_secret_is_in_no_format_of_a_check():
     bare = lambda listed: [{**t, "inputSchema": {"properties": {"region": {}}}} for t in listed]  # noqa: E731
     with mock.patch.dict(os.environ, VARIABLES):
         hosts = StandIn(text=lambda text: text[:-5]), StandIn("bare", tools=bare)
-        report, records = checked_with_records(tools, *hosts, steps=steps)
+        report = checked(tools, *hosts, steps=steps)
+        records = report.records
     assert report.exit_status == 1
     texts = [render(report, name, verbose=True) for name in FORMATS]
     shown = json.dumps(texts) + repr(records)

@@ -28,7 +28,8 @@ _SILENT_OUTCOMES = {
 
 
 class CallRunner:
-    def __init__(self, screen: Screen, *, scripted: bool) -> None:
+    def __init__(self, screen: Screen, *, scripted: bool, form_answer: Json | None = None) -> None:
+        self._answers = {} if form_answer is None else {"elicitation/create": form_answer}
         self._screen = screen
         self._scripted = scripted
         self._failed = False
@@ -55,6 +56,7 @@ class CallRunner:
                 timeout=timeout,
                 observer=observer,
                 initialize=own,
+                answers=self._answers,
             ) as connection:
                 if method and connection.greeting.revision.modern:
                     screen.note(

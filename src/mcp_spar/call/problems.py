@@ -104,6 +104,8 @@ def evidence_notes(evidence: ConnectionLog, *, failed: bool, mask: Redactor) -> 
     if evidence.refused:
         asked = ", ".join(dict.fromkeys(evidence.refused))
         notes.append(f"The server asked for {asked}, which this client refused.")
+    if "elicitation/create" in evidence.refused:
+        notes.append("To answer its form, add --elicit JSON.")
     if evidence.stderr.strip() and failed:
         notes.append(f"The end of the server's stderr:\n{stderr_tail(evidence, mask)}")
     return notes

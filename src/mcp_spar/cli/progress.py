@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from rich.console import Console
+from rich.markup import escape
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from mcp_spar.cli.parsing import say
@@ -12,7 +13,7 @@ from mcp_spar.runner.plan import Cell
 from mcp_spar.runner.schedule import work_of
 from mcp_spar.workflows.run import RunObserver
 
-_SECONDS_BETWEEN_LINES = 30
+_SECONDS_BETWEEN_LINES = 20
 # The first cells pay for the clients' starts, so they say little of the others.
 _CELLS_BEFORE_ESTIMATE = 5
 
@@ -32,6 +33,8 @@ class ProgressBar(RunObserver):
         say(line)
 
     def started(self, cells: Sequence[Cell]) -> None:
+        for earlier in self._bar.task_ids:
+            self._bar.remove_task(earlier)
         running = [cell for cell in cells if not cell.skipped]
         self._work = {cell.inputs: work_of(cell) for cell in running}
         self._total, self._work_left = len(running), sum(map(work_of, running))
@@ -39,6 +42,12 @@ class ProgressBar(RunObserver):
         self._began = self._last_line = time.monotonic()
         self._task = self._bar.add_task("", total=self._total)
         self._bar.start()
+
+    def status(self, words: str) -> None:
+        self._bar.update(self._task, description=escape(words))
+        if self._bar.disable and time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            say(f"{words}.")
 
     def finished(self, record: Record) -> None:
         if self._done == self._total:

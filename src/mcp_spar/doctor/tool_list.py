@@ -72,21 +72,25 @@ def check_lengths(draft: ExaminedServer, tools: list[Any]) -> None:
             draft.find("discovery", "warning", message, fix)
 
 
-def _check_against_apis(draft: ExaminedServer, tools: list[Any]) -> None:
-    """The doctor runs no host, so it leaves out the rules that every host mends a tool for."""
+def api_refusals(tools: list[Any]) -> Iterator[ApiRefusal]:
+    """With no host to ask, the rules that every host mends a tool for are left out."""
     schemas = {t["name"]: t.get("inputSchema") for t in objects_at(tools) if text_at(t, "name")}
     offers = {name: {"name": name, "schema": schema} for name, schema in schemas.items()}
+    refusals = (refusal for api in RULES for refusal in tool_refusals(api, offers))
+    return (refusal for refusal in refusals if refusal.rule.id not in _MENDED_OR_REPORTED)
+
+
+def _check_against_apis(draft: ExaminedServer, tools: list[Any]) -> None:
     by_rule: dict[str, list[ApiRefusal]] = {}
-    for refusal in (refusal for api in RULES for refusal in tool_refusals(api, offers)):
-        if refusal.rule.id not in _MENDED_OR_REPORTED:
-            by_rule.setdefault(refusal.rule.id, []).append(refusal)
+    for refusal in api_refusals(tools):
+        by_rule.setdefault(refusal.rule.id, []).append(refusal)
     for rule_id, refusals in by_rule.items():
         names = [*dict.fromkeys(_shown(draft, refusal.tool or "the list") for refusal in refusals)]
         why = draft.quoter.quote(refusals[0].message)
         message = f"A model's API may refuse {some_of(names, 5)}. {why}."
         draft.find("discovery", "warning", message, f"{fix_for_rule(rule_id)} {_SEE_CHECK}")
     spellings: dict[str, list[str]] = {}
-    for name in schemas:
+    for name in filter(None, dict.fromkeys(text_at(tool, "name") for tool in tools)):
         spellings.setdefault(portable_name(name), []).append(_shown(draft, name))
     for same in [names for names in spellings.values() if len(names) > 1][:10]:
         message = f"The names {some_of(same, 5)} collide once a host respells them for its model."

@@ -132,7 +132,7 @@ async def _attempt(
             target, revision=era, timeout=timeout, startup=startup, observer=note_page
         ) as connection:
             stage = "discovery"
-            _check_greeting(draft, connection, time.monotonic() - started)
+            check_greeting(draft, connection, time.monotonic() - started)
             await _discover(draft, connection)
             if last_page:
                 tool_list.check_page(draft, last_page, connection.greeting.revision)
@@ -149,7 +149,7 @@ async def _attempt(
     return None
 
 
-def _check_greeting(draft: ExaminedServer, connection: Connection, seconds: float) -> None:
+def check_greeting(draft: ExaminedServer, connection: Connection, seconds: float) -> None:
     greeting = connection.greeting
     parts = [greeting.server_info.get(key) for key in ("name", "version")]
     identity = draft.quoter.quote(" ".join(part for part in parts if isinstance(part, str)), 80)

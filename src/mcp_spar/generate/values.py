@@ -160,7 +160,8 @@ class _Maker:
         parts = {name: declared.get(name, _extra_schema(schema)) for name in required}
         wanted = int(schema.get("minProperties", 0))
         optional = {name: part for name, part in declared.items() if name not in parts}
-        extras = wanted - len(parts) - len(optional) if declared else max(wanted, 1)
+        is_a_map = "properties" not in schema or bool(object_at(schema, "additionalProperties"))
+        extras = max(wanted - len(parts) - len(optional), 1 if is_a_map else 0)
         optional |= self._extra_properties(schema, min(extras, _LONGEST_ARRAY), inside)
         for name in [*optional][: max(wanted - len(parts), 0)]:
             parts[name] = optional.pop(name)

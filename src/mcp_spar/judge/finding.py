@@ -35,7 +35,21 @@ class FindingPlace(msgspec.Struct, frozen=True, kw_only=True):
     step: int | None = None
     position: int | None = None
     tool: str | None = None
+    resource: str | None = None
+    prompt: str | None = None
     path: str = ""
+
+    @property
+    def name(self) -> str | None:
+        return self.tool or self.resource or self.prompt
+
+    @property
+    def title(self) -> str:
+        """Such as `search`, `The prompt greet`, or for a step of a flow `Call 2, search`."""
+        what = f"resource {self.resource}" if self.resource else f"prompt {self.prompt}"
+        if self.step:
+            return f"Call {self.step}, {self.tool}" if self.tool else f"Step {self.step}, {what}"
+        return self.tool or (f"The {what}" if self.name else "The server")
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -123,8 +137,7 @@ class Finding(msgspec.Struct, frozen=True):
         return self._filled(self.row.sentence, hosts=f" in {names}" if names else "")
 
     def _filled(self, template: str, hosts: str = "") -> str:
-        step, tool = self.place.step, self.place.tool
-        subject = f"Call {step}, {tool}," if step else tool or "The server"
+        subject, tool = self.place.title + ("," if self.place.step else ""), self.place.tool
         what = self.reason[:1].lower() + self.reason[1:]
         known = {"hosts": hosts, "tool": tool, "subject": subject, "what": what}
         return template.format(**known | self.facts)

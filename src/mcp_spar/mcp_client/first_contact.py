@@ -1,6 +1,7 @@
 """Asks a user's server what it offers, before any client is put in front of it."""
 
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +10,7 @@ import msgspec
 from mcp_spar.base.errors import InputError
 from mcp_spar.mcp_client import HttpTarget, Target, connect, failures
 from mcp_spar.mcp_client.connection import Connection
+from mcp_spar.mcp_client.evidence import Observer
 from mcp_spar.process.activity import Stopwatch
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import objects_at, text_at
@@ -26,6 +28,7 @@ class ServerFacts(msgspec.Struct, frozen=True, kw_only=True):
     """
 
     name: str
+    own_name: str = ""
     transport: str
     startup_seconds: float | None = None
     starved_seconds: float = 0.0
@@ -37,12 +40,26 @@ class ServerFacts(msgspec.Struct, frozen=True, kw_only=True):
 
 async def ask_server(target: Target, seconds: float, *, lenient: bool = False) -> ServerFacts:
     """Raises McpFailure if the server does not get as far as its tool list."""
+    async with first_contact(target, seconds, lenient=lenient) as (_, facts, _):
+        return facts
+
+
+@asynccontextmanager
+async def first_contact(
+    target: Target, seconds: float, *, lenient: bool = False, observer: Observer | None = None
+) -> AsyncIterator[tuple[Connection, ServerFacts, list[Any]]]:
+    """The open connection, the facts, and the items of the tool list as they were sent."""
     if isinstance(target, HttpTarget):
         import_module("mcp_spar.mcp_client.streamable")  # Our own start is not the server's.
     stopwatch = Stopwatch()
     # The legacy era goes first, since a legacy server may leave `server/discover` unanswered.
     async with connect(
-        target, revision="legacy", or_modern=True, lenient=lenient, timeout=seconds
+        target,
+        revision="legacy",
+        or_modern=True,
+        lenient=lenient,
+        timeout=seconds,
+        observer=observer,
     ) as connection:
         if connection.transport == "sse":
             raise InputError(
@@ -56,11 +73,11 @@ async def ask_server(target: Target, seconds: float, *, lenient: bool = False) -
         connection.timeout = min(seconds, _SECONDS_FOR_A_GUESS)
         tools = tools if has_tools else await _if_listed(connection, "tools")
         others = [] if tools else [key for key in _OTHERS if await _if_listed(connection, key)]
-        name = " ".join(
-            filter(None, (text_at(greeting.server_info, k) for k in ("name", "version")))
-        )
-        return ServerFacts(
-            name=name or "The server",
+        connection.timeout = seconds
+        own_name, version = (text_at(greeting.server_info, key) for key in ("name", "version"))
+        facts = ServerFacts(
+            name=f"{own_name} {version}".strip() or "The server",
+            own_name=own_name,
             transport=connection.transport,
             startup_seconds=round(ready, 2),
             starved_seconds=round(starved, 2),
@@ -69,6 +86,7 @@ async def ask_server(target: Target, seconds: float, *, lenient: bool = False) -
             instructions=greeting.instructions or "",
             tools={str(tool.get("name")): tool for tool in objects_at(tools)},
         )
+        yield connection, facts, tools
 
 
 async def _if_listed(connection: Connection, key: str) -> list[Any]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import jsonschema_rs
 import msgspec
+from jsonschema_rs.canonical import Containment
 
 from mcp_spar.protocol.jsonrpc import Json
 
@@ -73,11 +74,40 @@ class SchemaValidator:
         if not isinstance(pattern := schema.get("pattern"), str):
             return schema
         pattern = _LOOSE_SPELLING.sub(_strictly_spelled, pattern)
-        with suppress(ValueError):
-            jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=_PATTERNS)
+        if is_javascript(pattern):
             return {**schema, "pattern": pattern}
         self.is_lenient = True
         return {key: value for key, value in schema.items() if key != "pattern"}
+
+
+def covers(wide: Any, narrow: Any) -> bool | None:
+    """Whether `wide` takes every value that `narrow` does. None if that cannot be decided."""
+    with suppress(ValueError):
+        answer = _canonical(wide).covers(_canonical(narrow))
+        if isinstance(answer, Containment):
+            return answer == Containment.YES
+    return None
+
+
+def difference(wide: Any, narrow: Any) -> Any:
+    """A schema for the values that only `wide` takes. False if none can be written."""
+    with suppress(ValueError):
+        return _canonical(wide).subtract(_canonical(narrow)).to_json_schema()
+    return False
+
+
+def is_javascript(pattern: str) -> bool:
+    """Whether JavaScript reads the pattern in Unicode mode, as validators compile it."""
+    with suppress(ValueError):
+        jsonschema_rs.validator_for({"pattern": _encodable(pattern)}, pattern_options=_PATTERNS)
+        return "(?P<" not in pattern
+    return False
+
+
+def _canonical(schema: Any) -> jsonschema_rs.CanonicalSchema:
+    if (validator := SchemaValidator(schema)).is_lenient:
+        raise UnusableSchema("a pattern cannot be read")
+    return jsonschema_rs.canonicalize(validator.schema, pattern_options=_PATTERNS, offline=True)
 
 
 def with_subschemas(schema: Any, change: Callable[[Json], Json]) -> Any:

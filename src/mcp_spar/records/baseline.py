@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.files import read_text, write_whole
-from mcp_spar.protocol.jsonrpc import ParseError, decode, encode
+from mcp_spar.protocol.jsonrpc import Json, ParseError, decode, encode
 from mcp_spar.records.record import FORMAT, refuse_newer_format
 
 # What `steady` makes of a fingerprint.
@@ -69,20 +69,34 @@ class AcceptedHost(msgspec.Struct, frozen=True):
     tokens: TokenCost | None
 
 
+class Contract(msgspec.Struct, frozen=True, kw_only=True):
+    """All that a server offers: each definition as it was listed, by its name or its URI."""
+
+    instructions: str = ""
+    tools: dict[str, Json] = {}
+    resources: dict[str, Json] = {}
+    templates: dict[str, Json] = {}
+    prompts: dict[str, Json] = {}
+
+
 class _BaselineFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     format: int
     findings: list[BaselineEntry]
     hosts: dict[str, AcceptedHost] | None = None
+    contract: Contract | None = None
 
 
 class Baseline:
-    """It is read at once, so that a bad file fails before any work. Only `check` has `hosts`."""
+    """It is read at once, so that a bad file fails before any work.
+
+    Only `check` has `hosts` and a `contract`.
+    """
 
     def __init__(self, path: Path, may_be_new: bool = False, command: str = "run") -> None:
         self.path, self._command = path, command
         is_new = may_be_new and not path.exists()
         saved = _BaselineFile(FORMAT, []) if is_new else _read(path, command)
-        self.hosts = saved.hosts or {}
+        self.is_new, self.hosts, self.contract = is_new, saved.hosts or {}, saved.contract
         self._set(saved.findings)
 
     @property
@@ -110,6 +124,7 @@ class Baseline:
         hosts = b""
         if self._command == "check":
             hosts = b', "hosts": ' + msgspec.json.format(encode(dict(sorted(self.hosts.items()))))
+            hosts += b', "contract": ' + msgspec.json.format(encode(self.contract))
         write_whole(self.path, b'{"format": %d, "findings": [\n%s\n]%s}\n' % (FORMAT, lines, hosts))
         self._set(entries)
 

@@ -188,6 +188,8 @@ class _CellRun:
 
     def _note_outcome(self, recorded: StepRecord) -> None:
         if recorded.outcome == UNSUPPORTED:
+            if self._cell.skips_unsupported and recorded.step.method and recorded.number:
+                return
             if recorded.number or recorded.step.kind == "connect":
                 reason = (
                     recorded.answer.seen or f"it does not support the {op_name(recorded.step)} step"

@@ -47,6 +47,8 @@ class Cell(msgspec.Struct, frozen=True):
     inputs: str = ""
     # The name under which a host is configured with the server, if not its driver's own.
     server_name: str | None = None
+    # A step that the client cannot take is recorded as such, and the others still run.
+    skips_unsupported: bool = False
     more_steps: Callable[[Record], Iterator[Step]] | None = None
 
     @property

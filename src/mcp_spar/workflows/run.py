@@ -61,6 +61,9 @@ class RunObserver:
 
     def note(self, line: str) -> None: ...
 
+    def status(self, words: str) -> None:
+        """What is going on within a long cell."""
+
     def started(self, cells: Sequence[Cell]) -> None: ...
 
     def finished(self, record: Record) -> None: ...

@@ -30,7 +30,7 @@ def failing(report):
 
 def test_only_a_finding_that_is_not_listed_fails(path):
     assert gated(path, RELEASE).exit_status == 0
-    [message] = failing(gated(path, [*RELEASE, tool("mark", marks={"type": "array"})]))
+    [_, message] = failing(gated(path, [*RELEASE, tool("mark", marks={"type": "array"})]))
     assert message.startswith("mark can fail every request")
 
 
@@ -42,9 +42,7 @@ def test_what_is_accepted_is_shown_once(path):
 
 
 def test_a_release_that_drops_a_tool_fails(path):
-    assert failing(gated(path, RELEASE[1:])) == [
-        "search is lost in plain: the baseline has it, and the server no longer lists it."
-    ]
+    assert failing(gated(path, RELEASE[1:])) == ["search breaks its callers: The tool is gone."]
 
 
 def test_growth_past_the_threshold_fails_and_names_the_tool(path):
@@ -56,9 +54,9 @@ def test_growth_past_the_threshold_fails_and_names_the_tool(path):
 
 
 def test_a_fixed_finding_is_pointed_out_and_does_not_fail(path):
-    report = gated(path, [tool("search"), tool("tag")])
+    report = gated(path, [tool("search"), tool("tag", tags={"type": "array", "items": {}})])
     assert report.exit_status == 0
-    assert report.notes[0].startswith("1 accepted finding did not come up")
+    assert report.notes[0].startswith("2 accepted findings did not come up")
 
 
 def test_a_call_that_was_not_made_is_not_taken_for_fixed(path):
@@ -69,11 +67,11 @@ def test_a_call_that_was_not_made_is_not_taken_for_fixed(path):
 
 def test_a_skipped_host_keeps_its_entries(path):
     before = json.loads(path.read_text())
-    report = checked(RELEASE[:1], StandIn(problem="No Node."), StandIn("other"))
+    report = checked([tool("search"), tool("tag")], StandIn(problem="No Node."), StandIn("other"))
     assert Gate(path, True, 10, "error").apply(report).exit_status == 3
     after = json.loads(path.read_text())
     assert (after["findings"], after["hosts"]["plain"]) == (
-        before["findings"],
+        [entry for entry in before["findings"] if entry["client"]],
         before["hosts"]["plain"],
     )
 

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from mcp_spar.base.errors import InputError
 from mcp_spar.workflows.check.formats import FORMATS, open_folder, render, save
 from mcp_spar.workflows.repro.workflow import find_target
-from tests.workflows.check.stand_in import StandIn, checked, checked_with_records, tool
+from tests.workflows.check.stand_in import StandIn, checked, tool
 
 ODD = "<img src=x>\x1b[2J"
 
@@ -18,7 +18,7 @@ ODD = "<img src=x>\x1b[2J"
 @pytest.fixture(scope="module")
 def report():
     def flawed(tools):
-        return [tools[0] | {"description": tools[0]["description"][:26]}]
+        return [tools[0] | {"description": tools[0].get("description", "")[:26]}]
 
     tools = [tool("keep", f"Keeps a note for a while. {ODD} Never twice."), tool(ODD)]
     return checked(tools, StandIn("flawed", tools=flawed), StandIn("absent", problem="No Node."))
@@ -36,7 +36,7 @@ def test_repro_opens_the_folder_and_it_holds_only_the_latest_check(tmp_path):
     for name in ("earlier", "later"):
         host = StandIn(name, tools=lambda tools: tools[:1])
         with closing(open_folder(tmp_path, 1)) as folder:
-            save(*checked_with_records([tool("keep"), tool("drop")], host), folder)
+            save(checked([tool("keep"), tool("drop")], host), folder)
     assert find_target(tmp_path, "later", None, None, None, "drop").finding.cause == "tool-lost"
     assert len([*tmp_path.glob("records/*")]) == 1
     (tmp_path / "check.json").unlink()
@@ -44,13 +44,13 @@ def test_repro_opens_the_folder_and_it_holds_only_the_latest_check(tmp_path):
         open_folder(tmp_path, 1)
 
 
-def test_a_tool_is_not_dearest_because_only_a_wordy_host_offers_it():
+def test_a_tool_is_not_the_largest_because_only_a_wordy_host_offers_it():
     def wordy(tools):
         return [t | {"description": t["description"] + " Be brief." * 200} for t in tools]
 
     tools = [tool("lost"), tool("essay", "Says much. " * 20), *map(tool, "abc")]
     hosts = StandIn("wordy", tools=wordy), StandIn("loses", tools=lambda tools: tools[1:])
-    assert "Dearest tools: essay" in render(checked(tools, *hosts), "terminal")
+    assert "Largest tools: essay" in render(checked(tools, *hosts), "terminal")
 
 
 def test_json(report):
@@ -60,13 +60,14 @@ def test_json(report):
     assert host["tokens"]["up_front"] == host["tokens"]["loaded"] > 10
     assert [(f["client"], f["tool"], f["kind"], f["severity"]) for f in document["findings"]] == [
         ("flawed", ODD, "tool-lost", "error"),
+        (None, ODD, "server-problem", "warning"),
         ("flawed", "keep", "description-cut", "warning"),
     ]
 
 
 def test_junit_has_a_failure_for_the_error_and_an_error_for_the_skipped_host(report):
     root = ElementTree.fromstring(render(report, "junit"))
-    assert [root.get(key) for key in ("tests", "failures", "errors")] == ["4", "1", "1"]
+    assert [root.get(key) for key in ("tests", "failures", "errors")] == ["7", "1", "1"]
 
 
 def test_markup_from_the_server_stays_text(report):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.process.activity import Stopwatch
 from mcp_spar.workflows.check.conversation import HostConversation
-from tests.workflows.check.stand_in import StandIn, checked_with_records, tool
+from tests.workflows.check.stand_in import StandIn, checked, tool
 
 SPINS = "import time\nwhile time.process_time() < 20: pass"
 STARTS = "import os, time\nos.nice(5)\nwhile time.process_time() < 0.15: pass\nprint()\ninput()"
@@ -54,7 +54,8 @@ def test_a_wait_for_a_core_does_not_count():
 )
 def test_a_host_that_was_starved_until_it_gave_up_is_skipped(starved, said, startup, is_skipped):
     program = StandIn(tools=lambda tools: [])
-    report, [record] = checked_with_records([tool("a")], program)
+    report = checked([tool("a")], program)
+    [record] = report.records
     record.steps[0].starved, record.steps[0].answer.told_user = starved, said
     host = HostConversation(judge(record), replace(report.server, startup_seconds=startup), program)
     assert ("for a core" in (host.why_skipped or "")) == is_skipped

@@ -11,6 +11,7 @@ from mcp_spar.cli.server_options import ServerOptions
 from mcp_spar.mcp_client.connection import DEFAULT_TIMEOUT
 from mcp_spar.mcp_client.connector import ERAS
 from mcp_spar.process.signals import run_until_signal
+from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS
 
 
@@ -19,6 +20,7 @@ class CallOptions(ServerOptions):
     arguments: str | None
     resource: str | None
     prompt: str | None
+    elicit: str | None
     script: str | None
     transcript: bool
     as_json: bool
@@ -33,6 +35,9 @@ class CallOptions(ServerOptions):
 @naming.arguments_option("The arguments, in place of JSON.")
 @click.option("--resource", metavar="URI", help="Read this resource.")
 @click.option("--prompt", metavar="NAME", help="Get this prompt, with JSON as its arguments.")
+@click.option(
+    "--elicit", metavar="JSON", help="Answer a form with these fields, or with decline or cancel."
+)
 @click.option("--script", metavar="FILE", help="Send each line of FILE (- is stdin) in turn.")
 @click.option("--transcript", is_flag=True, help="Show both directions, with credentials masked.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON; for a script, one line a step.")
@@ -70,12 +75,20 @@ def command(options: CallOptions) -> int:
     """
     options = _with_bare_url(options)
     target = naming.target_from(options)
-    steps = _steps(options)
+    steps, form_answer = _steps(options), _form_answer(options.elicit)
     target = run_until_signal(naming.signed_in(target, options))
     screen = Screen(target, as_json=options.as_json, transcript=options.transcript)
-    caller = CallRunner(screen, scripted=options.script is not None)
+    caller = CallRunner(screen, scripted=options.script is not None, form_answer=form_answer)
     went_well = run_until_signal(caller.run(target, steps, options.revision, options.timeout))
     return 0 if went_well else 1
+
+
+def _form_answer(text: str | None) -> Json | None:
+    if text is None:
+        return None
+    if text in ("decline", "cancel"):
+        return {"action": text}
+    return {"action": "accept", "content": naming.arguments_from(text, "The value of --elicit")}
 
 
 def _with_bare_url(options: CallOptions) -> CallOptions:

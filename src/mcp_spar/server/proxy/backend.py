@@ -11,6 +11,7 @@ from mcp_spar.protocol.jsonrpc import Message
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Backend, Exchange, Outcome, Session, settled
 from mcp_spar.server.proxy.permissions import Permissions, needs_permission
+from mcp_spar.server.proxy.stand_in import StandInServer
 from mcp_spar.server.proxy.upstream import Upstream
 
 
@@ -18,6 +19,7 @@ class ProxyBackend(Backend):
     def __init__(self, server: SparServer, upstream: Upstream) -> None:
         self._server = server
         self._upstream = upstream
+        self._stand_in = None if upstream.stand_in is None else StandInServer(upstream.stand_in)
         self._permissions = Permissions(server, upstream, self._forward_if_allowed)
 
     @abstractmethod
@@ -32,6 +34,8 @@ class ProxyBackend(Backend):
         return self._permissions.list_tools(exchange, message)
 
     def must_read(self, exchange: Exchange) -> bool:
+        if self._stand_in is not None:
+            return True
         if (message := exchange.message) is None:
             return exchange.write_refusal is not None  # A batch may hold a write.
         return (
@@ -46,6 +50,8 @@ class ProxyBackend(Backend):
         raise CannotAct("change-tools had no effect: the tools are an upstream server's")
 
     async def _forward_if_allowed(self, exchange: Exchange, message: Message) -> Outcome:
+        if self._stand_in is not None and not self._stand_in.lets_through(message):
+            return await self._stand_in.answer(exchange, message)
         if self._is_withheld(exchange, message):
             return await settled(self._server.local.handle(exchange, message))
         return await self.forward(exchange, self._narrowed(message))

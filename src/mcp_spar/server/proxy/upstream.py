@@ -12,6 +12,7 @@ from mcp_spar.protocol.jsonrpc import INTERNAL_ERROR, Json, RpcError
 from mcp_spar.protocol.target import HttpTarget, Target, is_http_url, shown_url
 from mcp_spar.server.core import SparServer
 from mcp_spar.server.exchange import Exchange
+from mcp_spar.server.proxy.stand_in import StandInScript
 
 if TYPE_CHECKING:
     from mcp_spar.base.redaction import Redactor
@@ -29,7 +30,8 @@ class Upstream(msgspec.Struct, frozen=True):
     `is_quiet` keeps a command's stderr for error messages, in place of passing it on.
     `window` is how long a run waits for an answer, and `listing` a digest of the tools it found.
     `reset` is a command to run before each cell. `named_by` has the options that named the server.
-    `mark` is the variable by which the owner finds the server's daemons.
+    `mark` is the variable by which the owner finds the server's daemons. With a `stand_in`, the
+    upstream gets no tool call that the script does not name as real.
     """
 
     target: Target
@@ -43,6 +45,7 @@ class Upstream(msgspec.Struct, frozen=True):
     ca_file: str | None = None
     mark: dict[str, str] = {}
     listing: str = ""
+    stand_in: StandInScript | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.target, HttpTarget):

@@ -1,6 +1,7 @@
-"""Shows a server's author how each host presents the server to its model.
+"""The release gate for a server's author.
 
-`workflow.check` asks the server for its tools, takes each host through one conversation with it
-behind the proxy, and turns the judge's differences into *findings*, each with a fix. A host that
-did not get through its conversation is *skipped*, and nothing is concluded about it.
+`workflow.check` looks at the server itself, and then puts it behind the proxy for each host. In the
+*rehearsal* a host calls every tool with generated arguments, and a *stand-in* answers. A *flow* is
+the author's own steps, which reach the real server. All that differs is a *finding*, with a fix.
+A host that did not get through its conversation is *skipped*, and nothing is concluded about it.
 """

@@ -1,21 +1,28 @@
-"""What came of each call in one host: what was sent, what the model got, and the findings."""
+"""What came of each step of a flow in one host, and the findings about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
 from msgspec.structs import replace
 
 from mcp_spar.base.text import excerpt, in_words
+from mcp_spar.clients.answer import UNSUPPORTED
+from mcp_spar.generate.values import NoValue, least_value
 from mcp_spar.judge.causes import table
+from mcp_spar.judge.checks.forms import forms_sent
 from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.model import Difference
 from mcp_spar.judge.differences.wording import quoted
 from mcp_spar.judge.finding import Finding
 from mcp_spar.mcp_client.display import json_text
+from mcp_spar.model_apis.media import decoded, real_type
 from mcp_spar.model_apis.refusals import refusals_in
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.output_schema import OUTPUT_SCHEMA_FIX, output_problems
-from mcp_spar.protocol.values import list_at, object_at, objects_at, text_at, texts_of
+from mcp_spar.protocol.values import at, list_at, object_at, objects_at, text_at, texts_of
 from mcp_spar.scenarios.model import as_tuple
+from mcp_spar.scenarios.validation import EARLIER_FIELD
 from mcp_spar.trace.entries import UpstreamFailed
 from mcp_spar.workflows.check.changed_tools import refused_by_api
 from mcp_spar.workflows.check.conversation import HostConversation
@@ -23,25 +30,57 @@ from mcp_spar.workflows.check.flow import FlowStep
 from mcp_spar.workflows.check.model import CallOutcome
 
 _SPOKEN_FIELDS = ("text", "uri", "name", "title", "description")
+NOT_APPLICABLE = "n/a"
+_SMALL_IMAGE_BYTES = 500_000
 _TRACEBACK = "Traceback (most recent call last):"
 # These lose nothing that a model can use: the text is the half of a result that is written for it.
 _HARMLESS = ("prefers-text", "detail", "attachment-converted")
 
 
 class CheckedCall:
-    """`number` counts the calls from 1."""
+    """`number` counts the steps from 1. `forms` are those that the server sent during the step."""
 
-    def __init__(self, host: HostConversation, number: int, step: FlowStep) -> None:
-        self._host, self._number, self._step = host, number, step
+    def __init__(
+        self, host: HostConversation, number: int, step: FlowStep, is_replayed: bool = False
+    ) -> None:
+        self._host, self.number, self._step = host, number, step
+        self._is_replayed = is_replayed
         position, self._recorded = next(
             p for p in enumerate(host.record.steps) if p[1].number == number
         )
-        self._differences = host.differences("arguments", "result", "name", position=position)
-        requests = host.judged.evidence(self._recorded).requests
-        self._request = requests[-1] if requests else None
+        parts = ("arguments", "result", "name", "form")
+        self._differences = host.differences(*parts, position=position)
+        evidence = host.judged.evidence(self._recorded)
+        self.forms = [*forms_sent(evidence)]
+        self._request = evidence.requests[-1] if evidence.requests else None
         self._result = (self._request.result if self._request else None) or {}
         self._failure = self._request.failure if self._request else None
-        self._place = host.place(step.call, step=number)
+        place = host.place(step.call, step=number)
+        self._place = replace(place, resource=step.read, prompt=step.prompt)
+
+    @property
+    def feature(self) -> tuple[str, str] | None:
+        """What the step needs besides tools, and whether that `works`, `fails` or is `n/a`."""
+        step = self._step
+        if step.call and step.elicit is None:
+            return None
+        name = "forms" if step.call else "resources" if step.read else "prompts"
+        if self._recorded.outcome == UNSUPPORTED or (step.call and self._has_no_forms):
+            return name, NOT_APPLICABLE
+        if step.call and not self.forms:
+            return None
+        has_failed = self._why_unanswered() or self._was_refused or self._lost_form
+        return name, "fails" if has_failed else "works"
+
+    @property
+    def _has_no_forms(self) -> bool:
+        request = self._request
+        return request is not None and at(request.terms.capabilities, "elicitation") is None
+
+    @property
+    def _lost_form(self) -> bool:
+        rows = [table()[d.cause] for d in self._differences if d.part == "form"]
+        return any(row.severity == "error" for row in rows)
 
     @property
     def sent(self) -> str:
@@ -52,21 +91,36 @@ class CheckedCall:
         return (self._failure.message or "") if self._failure else ""
 
     def outcome(self) -> CallOutcome:
+        is_unsupported = self._recorded.outcome == UNSUPPORTED
         return CallOutcome(
-            step=self._number,
-            tool=self._step.call,
-            outcome=self._recorded.outcome,
+            step=self.number,
+            tool=str(self._place.name),
+            title=self._place.title,
+            outcome=NOT_APPLICABLE if is_unsupported else self._recorded.outcome,
             summary=self._summary(),
-            sent=self.sent,
-            seen=self._recorded.answer.seen,
+            seen="" if is_unsupported else self._recorded.answer.seen,
+            is_replayed=self._is_replayed and self._request is not None,
         )
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self, has_a_form: bool = False) -> Iterator[Finding]:
+        """The step `has_a_form` if the server sent one in any host."""
+        if self._recorded.outcome == UNSUPPORTED or self._follows_an_unsupported_step:
+            if self._step.elicit is not None:
+                yield self._found("form-impossible")
+            return
         if problem := self._why_unanswered():
             yield problem
             return
-        yield from self._against_expectation()
-        broken = output_problems(self._host.served.get(self._step.call, {}), self._result)
+        if self._has_no_forms and (has_a_form or self._step.elicit is not None):
+            yield self._found("form-impossible")
+            return
+        if self.forms and self._step.elicit is None:
+            yield self._unanswered_form()
+            if not (self._step.expect or self._step.contains or self._step.must_fail):
+                return
+        # What the server said after a lost form is the host's doing, and has that finding.
+        yield from () if self._lost_form else self._against_expectation()
+        broken = output_problems(self._host.served.get(self._step.call or "", {}), self._result)
         if broken and self._failure is None:
             for problem_text in broken:
                 yield self._found(
@@ -79,6 +133,20 @@ class CheckedCall:
                 yield from self._changed(difference)
         for refusal in refusals_in(self._recorded.answer):
             yield refused_by_api("api-rule:result", self._place, refusal)
+
+    def _unanswered_form(self) -> Finding:
+        form, example = self.forms[0].params, {}
+        with suppress(NoValue):
+            example = least_value(object_at(form, "requestedSchema") or {"const": {}})
+        answer = ", ".join(f"{json_text(k)} = {json_text(v)}" for k, v in example.items())
+        return self._found("form-unanswered", form=quoted(text_at(form, "message")), answer=answer)
+
+    @property
+    def _follows_an_unsupported_step(self) -> bool:
+        """Whether it needs a value from a step that the host cannot take."""
+        needed = {int(match[1]) for match in EARLIER_FIELD.finditer(str(self._step.arguments))}
+        left_out = {s.number for s in self._host.record.steps if s.outcome == UNSUPPORTED}
+        return bool(needed & left_out)
 
     def _found(self, name: str, **facts: object) -> Finding:
         return Finding.of(name, self._place, **facts)
@@ -95,7 +163,7 @@ class CheckedCall:
     @property
     def _payloads(self) -> list[str]:
         """What the tool said, without the protocol's envelope around it."""
-        blocks = objects_at(self._result, "content")
+        blocks = [*objects_at(self._result, "content"), *objects_at(self._result, "contents")]
         parts = [part for block in blocks for part in (block, object_at(block, "resource"))]
         texts = [text_at(part, key) for part in parts for key in _SPOKEN_FIELDS]
         if self._result.get("structuredContent") is not None:
@@ -175,11 +243,17 @@ class CheckedCall:
         blocks = enumerate(list_at(self._result, "content"))
         block = next((b for n, b in blocks if f"{change.path}/".startswith(f"/content/{n}/")), None)
         if text_at(block, "type") == "image":
-            return "image-lost" if self._host.program.passes_images else "no-images"
+            if not self._host.program.passes_images:
+                return "no-images"
+            return "sound-image-lost" if _is_a_sound_image(block) else "image-lost"
         is_known = text_at(block, "type") in ("text", "") and change.cause in table()
         return change.cause if is_known else "block-lost"
 
     def _summary(self) -> str:
+        if self._recorded.outcome == UNSUPPORTED:
+            return f"n/a: {self._recorded.answer.seen or 'it cannot take this step'}"
+        if self._follows_an_unsupported_step:
+            return "n/a: it needs a value from a step that the host cannot take"
         if self._why_unanswered():
             return "no answer" if self._request else "not sent to the server"
         lead = "an error of " if self._failure else ""
@@ -204,6 +278,18 @@ class CheckedCall:
         rest = "and it was told of the cut" if cut.told else "with no word of the cut"
         rest = "the rest went to a file" if self._recorded.answer.files else rest
         return f"{cut.sent_size:,} characters sent; {cut.got_size:,} reached the model, {rest}"
+
+
+def features_in(calls: Sequence[CheckedCall]) -> dict[str, str]:
+    found = [feature for call in calls if (feature := call.feature)]
+    return dict(sorted(found, key=lambda feature: (feature[0], feature[1] == "fails")))
+
+
+def _is_a_sound_image(block: Any) -> bool:
+    """Whether it is already what the fix for a lost image asks for."""
+    data = decoded(text_at(block, "data"))
+    is_plain = text_at(block, "mimeType") == real_type(data) in ("image/png", "image/jpeg")
+    return is_plain and len(data) <= _SMALL_IMAGE_BYTES
 
 
 def _has(whole: str, text: str, ignore_spaces: bool = False) -> bool:

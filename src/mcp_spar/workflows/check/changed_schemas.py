@@ -18,6 +18,17 @@ from mcp_spar.workflows.check.conversation import HostConversation
 
 # Schema generators write these by themselves, and a model loses nothing with them.
 _ROUTINE_KEYWORDS = {"title", "additionalProperties", "propertyNames", "type", "items"}
+_STANDARD = r"ISO[- ]?8601|\bISO\b|RFC[- ]?3339|format\W+"
+# The word "date" does not tell a model how to write one, as "URL" does for a URL.
+_LAYOUTS = ("date", "date-time", "time", "duration")
+_FORMATS_IN_WORDS = {
+    "date": _STANDARD + r"date|YYYY-MM-DD|\d{4}-\d\d-\d\d",
+    "date-time": _STANDARD + r"date-time|(YYYY-MM-DD|\d{4}-\d\d-\d\d)T",
+    "time": _STANDARD + r"time|HH:MM|\d\d:\d\d",
+    "duration": _STANDARD + r"duration|\bPT?\d+[YMWDHS]",
+    "uri": r"\bUR[IL]s?\b|https?://",
+    "email": r"\be-?mail|\w@\w",
+}
 
 
 def schema_changed(host: HostConversation, change: Difference) -> Iterator[Finding]:
@@ -38,10 +49,14 @@ def schema_changed(host: HostConversation, change: Difference) -> Iterator[Findi
             name = "parameter-description-lost" if most else "inner-description-lost"
             if _describes_a_choice(host.served.get(change.tool or ""), description):
                 name = "choice-description-lost"
-            yield found(name, size=count_of(len(description), "character"), lost_text=description)
+            if not is_seen_elsewhere(description, host.offered.get(change.tool or "")):
+                size = count_of(len(description), "character")
+                yield found(name, size=size, lost_text=description)
         if keywords.pop("prefixItems", None):
             yield found("tuple:as-array")
-        words = "" if description else _description_at(host, change)
+        words = _words_about(host, change, has_own=not description)
+        if (form := keywords.get("format")) in _LAYOUTS and not _is_said(words, "format", form):
+            yield found("format-dropped", keywords=f"format {quoted(keywords.pop('format'))}")
         if keywords := {k: v for k, v in keywords.items() if not _is_said(words, k, v)}:
             notable = {key: value for key, value in keywords.items() if _is_notable(key, value)}
             shown = ", ".join(f"{key} {quoted(v)}" for key, v in (notable or keywords).items())
@@ -53,15 +68,25 @@ def schema_changed(host: HostConversation, change: Difference) -> Iterator[Findi
         yield found(name, sent=sent, got=got if change.got else "nothing of it")
 
 
-def inner_descriptions_lost(host: HostConversation, tool: str, given: object) -> Iterator[Finding]:
+def inner_descriptions_lost(host: HostConversation, tool: str) -> Iterator[Finding]:
     """The judge compares one description for each parameter, and its type may have a second."""
-    letters = letters_of(given)
+    given = host.offered[tool].get("schema")
+    letters = _all_letters(host.offered[tool])
     for path, node in Schema(host.served[tool].get("inputSchema")).places() if given else ():
         for text in dict.fromkeys(t for shape in node.shapes for t in shape.inner_descriptions):
             if letters_of(text) not in letters:
                 size = count_of(len(text), "character")
                 facts = {"parameter": _parameter(tool, path), "size": size, "lost_text": text}
                 yield Finding.of("inner-description-lost:type", host.place(tool, path), **facts)
+
+
+def is_seen_elsewhere(text: str, offer: Json | None) -> bool:
+    """Whether the model gets this text in some other place of the tool."""
+    return offer is not None and letters_of(text) in _all_letters(offer)
+
+
+def _all_letters(offer: Json) -> str:
+    return f"{letters_of(text_at(offer, 'description'))} {letters_of(offer.get('schema'))}"
 
 
 def letters_of(value: object) -> str:
@@ -75,17 +100,24 @@ def _parameter(tool: str | None, path: str) -> str:
     return excerpt(f"{tool}{path.replace('/*', '[]').replace('/', '.')}", 300)
 
 
-def _description_at(host: HostConversation, change: Difference) -> str:
-    """The parameter's own description, and the host's, which may spell out what it removes."""
-    schemas = [at(host.served, change.tool or "", "inputSchema")]
+def _words_about(host: HostConversation, change: Difference, *, has_own: bool) -> str:
+    """What the model reads of a parameter: its description, and the tool's sentences on it."""
+    schemas = [at(host.served, change.tool or "", "inputSchema")] if has_own else []
     schemas.append(object_at(host.offered, change.tool or "", "schema"))
     path = split(change.path) if change.path else []
     shapes = [shape for schema in schemas for shape in Schema(schema).shapes_at(path)]
-    return "\n".join(text_at(shape.keywords, "description") for shape in shapes)
+    name = next((key for key in reversed(path) if key != "*"), "")
+    sentences = re.split(
+        r"(?<=[.!?])\s|\n", text_at(host.offered, change.tool or "", "description")
+    )
+    named = [text for text in sentences if name and _is_said(text, "", name)]
+    return "\n".join([*(text_at(shape.keywords, "description") for shape in shapes), *named])
 
 
 def _is_said(words: str, keyword: str, value: object) -> bool:
     """Whether the value stands in `words` by itself, as 80 does not in 1800."""
+    if keyword == "format" and isinstance(value, str) and value in _FORMATS_IN_WORDS:
+        return re.search(_FORMATS_IN_WORDS[value], words, re.IGNORECASE) is not None
     if isinstance(value, list) and value:
         return all(_is_said(words, keyword, item) for item in value)
     if isinstance(value, bool) and keyword != "default":

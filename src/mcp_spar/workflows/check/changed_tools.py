@@ -15,6 +15,7 @@ from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import at, nested_objects, text_at
 from mcp_spar.workflows.check.changed_schemas import (
     inner_descriptions_lost,
+    is_seen_elsewhere,
     letters_of,
     schema_changed,
 )
@@ -32,8 +33,8 @@ def changed_tools(host: HostConversation) -> Iterator[Finding]:
             yield from schema_changed(host, difference)
         elif not _is_in_the_descriptions(host, difference):
             yield _prose_changed(host, difference)
-    for name, offer in host.offered.items():
-        yield from inner_descriptions_lost(host, name, offer.get("schema"))
+    for name in host.offered:
+        yield from inner_descriptions_lost(host, name)
 
 
 def refused_by_api(name: str, place: FindingPlace, refusal: ApiRefusal) -> Finding:
@@ -69,10 +70,13 @@ def _renamed(host: HostConversation, change: Difference) -> Finding:
 
 
 def _is_in_the_descriptions(host: HostConversation, change: Difference) -> bool:
-    if (change.part, change.change) != ("instructions", "dropped"):
+    """Whether the model gets the lost text in another place, as the fix for it asks."""
+    if not (lost := change.sent if change.change == "dropped" else change.lost_text):
         return False
+    if change.part == "description":
+        return is_seen_elsewhere(str(lost), host.offered.get(change.tool or ""))
     descriptions = "".join(text_at(offer, "description") for offer in host.offered.values())
-    return letters_of(str(change.sent)) in letters_of(descriptions)
+    return letters_of(str(lost)) in letters_of(descriptions)
 
 
 def _prose_changed(host: HostConversation, change: Difference) -> Finding:

@@ -16,6 +16,9 @@ from mcp_spar.runner.starvation import gave_up_on_discover, starved_start
 from mcp_spar.trace.entries import UpstreamFailed
 from mcp_spar.trace.exchange import TracedExchange
 
+# The group of a record whose calls were generated.
+REHEARSAL = "rehearsal"
+
 
 class HostConversation:
     def __init__(self, judged: Judged, server: ServerFacts, program: Client) -> None:
@@ -111,7 +114,11 @@ class HostConversation:
 
     def other_findings(self) -> list[Finding]:
         """What the judge's checks found by a row of the table that also grades the server."""
-        return [finding for finding in self.judged.checks if finding.severity]
+        is_generated = (
+            REHEARSAL in self.record.groups
+        )  # A rehearsal's calls are graded by their effect.
+        found = [finding for finding in self.judged.checks if finding.severity]
+        return [f for f in found if not is_generated or (f.position or 0) < 2]
 
     def differences(self, *parts: str, position: int | None = None) -> list[Difference]:
         found = self.judged.differences

@@ -6,20 +6,23 @@ healthy tool, and has failed if the host does not offer that one.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from mcp_spar.doctor.tool_list import problems_of
 from mcp_spar.judge.judged import Judged
-from mcp_spar.protocol.revisions import LATEST_LEGACY, REVISIONS
+from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.revisions import LATEST_LEGACY, REVISIONS, Revision
 from mcp_spar.runner.cell import run_cell
 from mcp_spar.runner.plan import Case, Cell
 from mcp_spar.scenarios.loader import from_json
 from mcp_spar.server.launch import Launch
+from mcp_spar.workflows.check.cause_of_loss import CauseOfLoss, cause_of_loss
 
-MOST_TRIALS = 40
+MOST_TRIALS, _MOST_SHRUNK = 40, 3
 _HEALTHY = "healthy_tool"
 
 # Whether a host loads the server with these tools. Raises TrialFailed if that was not seen.
@@ -35,6 +38,7 @@ class Culprits(msgspec.Struct, frozen=True):
 
     tools: list[Any] = []
     are_all: bool = False
+    causes: dict[str, CauseOfLoss] = {}
 
 
 async def find_culprits(tools: list[Any], suspects: list[Any], loads: Trial) -> Culprits:
@@ -75,27 +79,57 @@ async def find_culprits(tools: list[Any], suspects: list[Any], loads: Trial) -> 
         return Culprits(found if any(seen.values()) else [])
 
 
-async def culprits_in(cell: Cell, judged: Judged, tools: list[Any]) -> Culprits:
-    revision = REVISIONS.get(judged.revision or "", LATEST_LEGACY)
+class CulpritSearch:
+    def __init__(self, cell: Cell, judged: Judged) -> None:
+        self._cell = cell
+        self._revision = REVISIONS.get(judged.revision or "", LATEST_LEGACY)
 
-    async def loads(part: Sequence[Any]) -> bool:
+    async def culprits_in(self, tools: list[Any]) -> Culprits:
+        """For a host that has lost the whole server."""
+
+        async def loads(part: Sequence[Any]) -> bool:
+            return _HEALTHY in await self._offered_of(part)
+
+        suspects = [tool for tool in tools if any(problems_of(tool, self._revision))]
+        try:
+            culprits = await find_culprits(tools, suspects, loads)
+        finally:
+            await self._cell.client.close()
+        valid = [tool for tool in culprits.tools if not is_invalid(tool, self._revision)]
+        return replace(culprits, causes=await self.causes_in(valid))
+
+    async def causes_in(self, tools: list[Json]) -> dict[str, CauseOfLoss]:
+        """By name, for each of the first few tools whose cause was found."""
+
+        async def is_offered(tool: Json) -> bool:
+            return tool["name"] in await self._offered_of([tool])
+
+        causes = {}
+        for tool in tools[:_MOST_SHRUNK]:
+            with suppress(TrialFailed):
+                if cause := await cause_of_loss(tool, is_offered):
+                    causes[tool["name"]] = cause
+        if tools:
+            await self._cell.client.close()
+        return causes
+
+    async def _offered_of(self, tools: Sequence[Any]) -> list[str]:
         healthy = {"name": _HEALTHY, "inputSchema": {"type": "object", "properties": {}}}
-        patch = {"type": "patch", "set": {"/tools": [healthy, *part]}}
+        patch = {"type": "patch", "set": {"/tools": [healthy, *tools]}}
         definition = {
             "name": "part-of-the-list",
             "toolsets": [],
-            "server": {"revisions": [revision.name]},
+            "server": {"revisions": [self._revision.name]},
             "tools": [healthy],
             "rules": [{"when": {"method": "tools/list"}, "fault": patch}],
         }
         case = Case(launch=Launch(scenario=from_json(definition, "The tool list")), argument="")
-        record = await run_cell(Cell(cell.client, case, "http", cell.window), nullcontext)
+        cell = replace(self._cell, case=case, transport="http", more_steps=None)
+        record = await run_cell(cell, nullcontext)
         if record.problem or not record.steps:
             raise TrialFailed
-        return _HEALTHY in (record.steps[-1].answer.tools or ())
+        return record.steps[-1].answer.tools or []
 
-    suspects = [tool for tool in tools if any(problems_of(tool, revision))]
-    try:
-        return await find_culprits(tools, suspects, loads)
-    finally:
-        await cell.client.close()
+
+def is_invalid(tool: Any, revision: Revision) -> bool:
+    return any(severity == "error" for severity, _ in problems_of(tool, revision))

@@ -1,4 +1,4 @@
-"""The calls that a check makes, and the file that lists them with what each must come to."""
+"""The steps that a check takes, and the file that lists them with what each must come to."""
 
 from collections.abc import Collection, Sequence
 
@@ -16,10 +16,16 @@ SUCCEEDS, FAILS, ARRIVES_WHOLE = EXPECTATIONS = ("succeeds", "fails", "arrives-w
 
 
 class FlowStep(msgspec.Struct, frozen=True, kw_only=True):
-    """A call must succeed, unless it is expected to fail. `contains` is about the model's copy."""
+    """A step must succeed, unless it is expected to fail. `contains` is about the model's copy.
 
-    call: str
+    It has one of `call`, `read` and `prompt`. `elicit` is the user's answer to a call's form.
+    """
+
+    call: str | None = None
+    read: str | None = None
+    prompt: str | None = None
     arguments: Json = {}
+    elicit: Json | None = None
     expect: Names = ()
     fails_with: str | None = None
     contains: Names = ()
@@ -33,7 +39,13 @@ class FlowStep(msgspec.Struct, frozen=True, kw_only=True):
         return ARRIVES_WHOLE in as_tuple(self.expect)
 
     def as_step(self) -> Step:
-        return Step(call=self.call, arguments=self.arguments)
+        return Step(
+            call=self.call,
+            read=self.read,
+            prompt=self.prompt,
+            arguments=self.arguments,
+            elicit=self.elicit,
+        )
 
 
 class _FlowFile(msgspec.Struct, kw_only=True):
@@ -57,14 +69,23 @@ def load_flow(path: AnyPath) -> list[FlowStep]:
     return steps
 
 
-def check_tool_names(steps: Sequence[FlowStep], tools: Collection[str]) -> None:
+def check_names(
+    steps: Sequence[FlowStep], tools: Collection[str], prompts: Collection[str]
+) -> None:
     for step in steps:
-        if step.call not in tools:
-            raise InputError(f"For this server: {unknown_name('tool', step.call, tools)}")
+        for kind, name, known in (("tool", step.call, tools), ("prompt", step.prompt, prompts)):
+            if name is not None and name not in known:
+                raise InputError(f"For this server: {unknown_name(kind, name, known)}")
 
 
 def _check_step(step: FlowStep, number: int) -> None:
     place = f"steps[{number}]"
+    if len(step.as_step().kinds) != 1:
+        raise Mistake(place, "a step needs exactly one of call, read and prompt.")
+    if step.elicit is not None and step.call is None:
+        raise Mistake(f"{place}.elicit", "only a call can have a form. Remove it.")
+    if step.arguments and step.read is not None:
+        raise Mistake(f"{place}.arguments", "a read has none. Put them into its URI.")
     for name in as_tuple(step.expect):
         if name not in EXPECTATIONS:
             raise Mistake(f"{place}.expect", unknown_name("expectation", name, EXPECTATIONS))

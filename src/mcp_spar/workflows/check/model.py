@@ -1,36 +1,84 @@
 """The result of a check, from which every format is written."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 
-from mcp_spar.judge.finding import SEVERITIES, Finding
+from mcp_spar.judge.finding import SEVERITIES, Finding, FindingPlace
 from mcp_spar.mcp_client.first_contact import ServerFacts
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.records.baseline import TokenCost
+from mcp_spar.records.baseline import Contract, TokenCost
+from mcp_spar.records.record import Record
 
 KINDS = (
-    *("server-lost", "tool-lost", "api-refuses", "too-slow", "call-failed", "context-grew"),
-    *("arguments-changed", "result-changed", "result-cut", "schema-changed", "description-cut"),
-    *("instructions-cut", "tool-renamed"),
+    *("server-lost", "tool-lost", "breaking-change", "api-refuses", "too-slow", "call-blocked"),
+    *("call-failed", "server-problem", "context-grew", "arguments-changed", "form-lost"),
+    *("result-changed", "result-cut", "needs-approval", "schema-changed", "description-cut"),
+    *("instructions-cut", "tool-renamed", "not-rehearsed"),
 )
 
 
 class CallOutcome(msgspec.Struct, frozen=True, kw_only=True):
-    """`sent` is the text of the server's answer, and `seen` all that the model got."""
+    """One step of a flow in one host. `seen` is all that the model got.
+
+    `tool` is the name of the tool, resource or prompt. A step that `is_replayed` got the answer
+    that the server gave to another host.
+    """
 
     step: int
     tool: str
+    title: str
     outcome: str
     summary: str
-    sent: str = ""
     seen: str = ""
+    is_replayed: bool = False
+
+
+class ContractChange(msgspec.Struct, frozen=True, kw_only=True):
+    """`breaking` is None if it cannot be decided. `example` has arguments that are refused now."""
+
+    tool: str | None = None
+    resource: str | None = None
+    prompt: str | None = None
+    path: str = ""
+    breaking: bool | None
+    message: str
+    example: Any = None
+
+    @property
+    def place(self) -> FindingPlace:
+        return FindingPlace(
+            tool=self.tool, resource=self.resource, prompt=self.prompt, path=self.path
+        )
+
+
+class TriedItem(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """A resource that was read or a prompt that was got. Its content is not kept."""
+
+    resource: str | None = None
+    prompt: str | None = None
+    worked: bool
+    size: int
+
+
+class Approval(msgspec.Struct, frozen=True):
+    """What a person at the host meets, and what its headless mode does.
+
+    The tool would run unasked with any one of `would_run_with`, none of which it contradicts.
+    """
+
+    attended: str
+    unattended: str | None
+    would_run_with: list[Json] = []
 
 
 class HostView(msgspec.Struct, frozen=True, kw_only=True):
     """The server as one host presents it. `skipped` says why the host could not be checked.
 
     `served` has the tools as they were listed to this host, and `offered` the model's copies.
+    `instructions` are the texts in which the model gets the server's. `rehearsed` counts each
+    tool's generated calls. `features` says of forms, resources and prompts what a flow showed.
     """
 
     client: str
@@ -41,6 +89,10 @@ class HostView(msgspec.Struct, frozen=True, kw_only=True):
     offered: dict[str, Json] = {}
     tokens: TokenCost | None = None
     startup_limit: float | None = None
+    instructions: list[str] = []
+    rehearsed: dict[str, int] = {}
+    approval: dict[str, Approval] = {}
+    features: dict[str, str] = {}
     calls: list[CallOutcome] = []
 
 
@@ -60,11 +112,18 @@ class CheckReport(msgspec.Struct, frozen=True, kw_only=True):
     """`notes` are about the check itself. `fail_on` is the mildest severity that fails it.
 
     A check that writes the baseline `shows_accepted` findings, so that none is accepted unseen.
+    `contract` is None if the server did not start. The hosts know the server as `server_name`.
     """
 
     server: ServerFacts
     hosts: list[HostView]
     findings: list[Finding]
+    contract: Contract | None = None
+    changes: list[ContractChange] = []
+    tried: list[TriedItem] = []
+    server_name: str = ""
+    rehearses: bool = False
+    records: list[Record] = []
     notes: list[str] = []
     fail_on: str = "error"
     shows_accepted: bool = False

@@ -9,6 +9,7 @@ import re
 
 from mcp_spar.clients.answer import Answer
 from mcp_spar.mcp_client.display import json_text
+from mcp_spar.mcp_client.first_contact import ServerFacts
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.records.baseline import TokenCost
 
@@ -50,3 +51,13 @@ def cost_of(listing: Answer) -> TokenCost | None:
     prose = estimate(listing.context.text)
     at_once = sum(by_tool.get(name, 0) for name in listing.context.at_once)
     return TokenCost(prose + at_once, prose + sum(by_tool.values()), by_tool)
+
+
+def cost_as_written(server: ServerFacts) -> TokenCost:
+    """The cost in a host that changes nothing."""
+    by_tool = {
+        name: estimate(definition_text({**tool, "schema": tool.get("inputSchema")}))
+        for name, tool in server.tools.items()
+    }
+    whole = estimate(server.instructions) + sum(by_tool.values())
+    return TokenCost(whole, whole, by_tool)

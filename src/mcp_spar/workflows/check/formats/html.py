@@ -9,17 +9,28 @@ from typing import Any
 
 import msgspec
 from markupsafe import Markup
+from msgspec.structs import replace
 
+from mcp_spar.base.text import excerpt
 from mcp_spar.base.version import VERSION
+from mcp_spar.judge.differences.schemas import compare_schemas
+from mcp_spar.judge.differences.typescript import schema_in
 from mcp_spar.judge.finding import Finding
+from mcp_spar.judge.verdicts import judge
 from mcp_spar.mcp_client.display import json_text
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.report.html import asset, page_environment
+from mcp_spar.report.sides import Sides, sides_of
+from mcp_spar.workflows.check.conversation import REHEARSAL
 from mcp_spar.workflows.check.formats import wording
-from mcp_spar.workflows.check.model import CheckReport, by_severity, grouped
+from mcp_spar.workflows.check.model import CallOutcome, CheckReport, HostView, by_severity, grouped
 
 CHART_TOOLS = 8
-_MOST_CHARACTERS = 12_000
+_MOST_CHARACTERS = 40_000
+# Scripts that put no space between words are compared character by character.
+_WORDS = r"(?<=[\s\u0e00-\u0eff\u3000-\u9fff\uf900-\ufaff\uff00-\uffef])"
+# Aligning two texts costs the product of their lengths.
+_MOST_ALIGNED_PIECES = 3_000
 # A text with what is marked in it: each piece is `same`, `lost` or `new`.
 Marked = list[tuple[str, str]]
 
@@ -40,6 +51,8 @@ class ToolPage(msgspec.Struct):
     description: str
     schema: str
     severity: str | None
+    severity_by_host: dict[str | None, str]
+    own_findings: list[Finding]
     copies: list[ToolCopy]
 
 
@@ -53,6 +66,8 @@ def render(report: CheckReport, verbose: bool) -> str:
         wording=wording,
         groups=grouped(finding for finding in report.findings if not finding.row.routine),
         tools=tools,
+        calls=_call_panels(report),
+        instructions=_instruction_copies(report),
         anchors={tool.name: f"tool-{number}" for number, tool in enumerate(tools, 1)},
         charted=[name for name, _ in costs[:CHART_TOOLS]],
         longest=max([host.tokens.loaded for host in report.checked if host.tokens] + [1]),
@@ -83,6 +98,12 @@ def _tool_pages(report: CheckReport) -> list[ToolPage]:
             _bounded(str(served[name].get("description") or "")),
             _bounded(json_text(served[name].get("inputSchema"), 2)),
             findings[name][0].severity if name in notable else None,
+            {
+                f.place.client: f.severity
+                for f in findings.get(name, [])[::-1]
+                if f.severity != "note"
+            },
+            [finding for finding in findings.get(name, []) if finding.place.client is None],
             _copies(report, served[name], findings.get(name, [])),
         )
         for name in dict.fromkeys([*notable, *served])
@@ -97,8 +118,8 @@ def _copies(report: CheckReport, written: Json, findings: list[Finding]) -> list
         changes = [finding for finding in findings if finding.place.client == host.client]
         description, schema = None, []
         if offer is not None:
-            description = _marked(tool.get("description"), offer.get("description"), r"(?<=\s)")
-            schema = _marked_schema(tool.get("inputSchema"), offer.get("schema"), changes)
+            description = _marked(tool.get("description"), offer.get("description"), _WORDS)
+            schema = _marked_schema(tool.get("inputSchema"), offer.get("schema"))
         key = repr((description, schema, [(c.sentence(), c.detail) for c in changes]))
         copy = copies.setdefault(key, ToolCopy([], [], description, schema, changes))
         copy.clients.append(host.client)
@@ -106,18 +127,38 @@ def _copies(report: CheckReport, written: Json, findings: list[Finding]) -> list
     return list(copies.values())
 
 
-def _marked_schema(sent: Any, got: Any, changes: list[Finding]) -> Marked:
+def _call_panels(report: CheckReport) -> dict[int, list[tuple[HostView, CallOutcome, Sides, str]]]:
+    """For each step of the flow, each host's evidence as a run's report shows it."""
+    panels: dict[int, list[tuple[HostView, CallOutcome, Sides, str]]] = {}
+    flows = {(r.client, r.version): r for r in report.records if REHEARSAL not in r.groups}
+    for host in (host for host in report.checked if host.calls):
+        record = flows[host.client, host.version]
+        # The judge's verdicts are for a client's maintainers, and the findings are above.
+        sides = {s.recorded.number: replace(s, checks=[]) for s in sides_of(judge(record))}
+        for call in host.calls:
+            panel = (host, call, sides[call.step], record.traits.audience)
+            panels.setdefault(call.step, []).append(panel)
+    return panels
+
+
+def _instruction_copies(report: CheckReport) -> list[tuple[list[str], Marked]]:
+    """Each form in which models get the instructions, with its hosts. Empty if they do not."""
+    copies: dict[str, list[str]] = {}
+    for host in report.checked if (sent := report.server.instructions).strip() else ():
+        if host.tokens is not None:
+            copies.setdefault("\n".join(host.instructions[:1]), []).append(host.client)
+    return [(clients, _marked(sent, got, _WORDS) if got else []) for got, clients in copies.items()]
+
+
+def _marked_schema(sent: Any, got: Any) -> Marked:
     if not isinstance(got, str):
         return _marked(json_text(sent, 2), json_text(_in_order_of(sent, got), 2), r"(?<=\n)")
-    # TypeScript has no line in common with JSON, so only its changed parameters are marked.
-    paths = [change.place.path for change in changes if not change.row.routine]
-    names = {part for path in paths for part in path.replace("/*", "").split("/")[-1:] if part}
-    if not names:
-        return [("same", _bounded(got))]
-    pattern = rf"""((?<![\w$])"?(?:{"|".join(map(re.escape, names))})"?\??: [^;\n]*)"""
-    return [
-        (("same", "new")[n % 2], part) for n, part in enumerate(re.split(pattern, _bounded(got)))
-    ]
+    # TypeScript has no line in common with JSON, so what it lacks is listed below it.
+    declared = schema_in(got)
+    changes = [] if declared is None else [item.change for item in compare_schemas(sent, declared)]
+    lost = [c for c in changes if c.change == "dropped" and c.sent is not None]
+    lines = [f"\n{c.path[1:] or 'arguments'}: {excerpt(json_text(c.sent), 300)}" for c in lost]
+    return [("same", _bounded(got)), *(("lost", line) for line in lines[:50])]
 
 
 def _in_order_of(model: Any, value: Any) -> Any:
@@ -134,8 +175,9 @@ def _marked(sent: Any, got: Any, boundary: str) -> Marked:
     old, new = (re.split(boundary, _bounded(str(text or ""))) for text in (sent, got))
     plain = [[piece.strip().rstrip(",") for piece in side] for side in (old, new)]
     marked: Marked = []
+    is_long = max(map(len, plain)) > _MOST_ALIGNED_PIECES
     for action, a, b, c, d in difflib.SequenceMatcher(
-        None, plain[0], plain[1], autojunk=False
+        None, plain[0], plain[1], autojunk=is_long
     ).get_opcodes():
         if action == "equal":
             marked.append(("same", "".join(new[c:d])))
@@ -147,4 +189,5 @@ def _marked(sent: Any, got: Any, boundary: str) -> Marked:
 def _bounded(text: str) -> str:
     if (more := len(text) - _MOST_CHARACTERS) <= 0:
         return text
-    return f"{text[:_MOST_CHARACTERS]}\n[This page leaves out {more:,} more characters.]"
+    half = _MOST_CHARACTERS // 2
+    return f"{text[:half]}\n[This page leaves out {more:,} characters here.]\n{text[-half:]}"

@@ -17,7 +17,7 @@ def render(report: CheckReport, verbose: bool) -> str:
     lines += [escape(wording.heading(report)), "", *_table(report)]
     groups = wording.shown_groups(report, verbose)
     body = [line for group in groups if group.severity != "note" for line in _group(group)]
-    for title, outcomes in wording.call_lines(report):
+    for title, outcomes in wording.sections(report, verbose):
         body += [f"**{escape(title)}**", ""]
         body += [*(f"- {escape(f'{who}: {what}')}" for who, what in outcomes), ""]
     for line in body:
@@ -31,18 +31,22 @@ def render(report: CheckReport, verbose: bool) -> str:
 
 
 def _table(report: CheckReport) -> Iterator[str]:
-    if report.server.startup_seconds is None:
+    if report.server.startup_seconds is None or not report.hosts:
         return
-    yield "| Host | Tools | ~Tokens up front | ~Tokens loaded |"
-    yield "| --- | ---: | ---: | ---: |"
+    yield "| Host | Tools | Rehearsed | ~Tokens up front | ~Tokens loaded |"
+    yield "| --- | ---: | ---: | ---: | ---: |"
     for host in report.hosts:
         cells = (
-            ("skipped", "", "")
+            ("skipped", "", "", "")
             if host.skipped
-            else (wording.tools_of(host), *wording.tokens_of(host))
+            else (wording.tools_of(host), wording.rehearsed_of(host), *wording.tokens_of(host))
         )
         yield f"| {escape(f'{host.client} {host.version}')} | {' | '.join(cells)} |"
-    yield from ("", "Token counts are estimates. " + escape(wording.dearest(report) or ""), "")
+    yield from (
+        "",
+        "Token counts are estimates. " + escape(wording.largest_tools(report) or ""),
+        "",
+    )
     for host in report.skipped:
         reason = escape(excerpt(host.skipped or "", 600))
         yield from (f"- **Skipped** {escape(host.client)} was not checked. {reason}", "")

@@ -21,13 +21,13 @@ _MARGIN = " " * 6
 def render(report: CheckReport, verbose: bool) -> str:
     started = report.server.startup_seconds is not None
     blocks = [[_styled(printable(wording.heading(report)), bold=True)]]
-    blocks += [list(_table(report))] if started else []
+    blocks += [list(_table(report))] if started and report.hosts else []
     blocks += [
         [
             _styled(printable(title), bold=True),
             *_wrapped_all(f"{who}: {what}" for who, what in lines),
         ]
-        for title, lines in wording.call_lines(report)
+        for title, lines in wording.sections(report, verbose)
     ]
     blocks += [list(_group(group, verbose)) for group in wording.shown_groups(report, verbose)]
     for host in report.skipped if started else ():
@@ -46,7 +46,9 @@ def render(report: CheckReport, verbose: bool) -> str:
 def _table(report: CheckReport) -> Iterator[str]:
     left = max(len(host.client) for host in report.hosts) + 2
     width = max(len("tools"), *(len(wording.tools_of(host)) for host in report.hosts))
-    yield _styled(f"{'':{left}}{'tools':>{width}}   ~tokens up front / loaded", dim=True)
+    yield _styled(
+        f"{'':{left}}{'tools':>{width}}   rehearsed   ~tokens up front / loaded", dim=True
+    )
     for host in report.hosts:
         if host.skipped is not None:
             yield f"{host.client:{left}}{_styled('skipped', fg='magenta')}"
@@ -54,9 +56,10 @@ def _table(report: CheckReport) -> Iterator[str]:
         tools = f"{wording.tools_of(host):>{width}}"
         tools = _styled(tools, fg="red") if len(host.offered) < len(host.served) else tools
         up_front, loaded = wording.tokens_of(host)
-        yield f"{host.client:{left}}{tools}   {up_front:>16} / {loaded:>6}"
-    if dearest := wording.dearest(report):
-        yield from _wrapped(dearest, "")
+        rehearsed = wording.rehearsed_of(host)
+        yield f"{host.client:{left}}{tools}   {rehearsed:>9}   {up_front:>16} / {loaded:>6}"
+    if largest := wording.largest_tools(report):
+        yield from _wrapped(largest, "")
 
 
 def _group(group: FindingGroup, verbose: bool) -> Iterator[str]:
