@@ -81,9 +81,7 @@ def _tool(old: Json, new: Json) -> Iterator[ToolChange]:
     before, now = old.get("outputSchema"), new.get("outputSchema")
     if before is not None and now is not None:
         # An example of a result is no call, so it is left out.
-        yield from (
-            ToolChange(c.path, c.breaking, c.message) for c in output_changes(before, now)
-        )
+        yield from (ToolChange(c.path, c.breaking, c.message) for c in output_changes(before, now))
     elif before is not None:
         yield ToolChange((), True, "It no longer has an outputSchema, so it promises no fields.")
     elif now is not None:
