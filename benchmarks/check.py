@@ -3,6 +3,7 @@
 Run as a module, it prints the seconds that the hosts take side by side with an empty server.
 """
 
+from contextlib import contextmanager
 import asyncio
 import json
 import subprocess
@@ -32,6 +33,7 @@ def tool(number):
         name: {"type": "string", "description": f"The {name} of the records to look for."}
         for name in ("owner", "title", "label", "state")
     }
+    properties["limit"] = {"type": "integer", "minimum": 1, "maximum": 100, "default": 20}
     return {
         "name": f"find_records_{number}",
         "description": f"Finds records of kind {number}. " + "Each has an id and a date. " * 8,
@@ -39,21 +41,38 @@ def tool(number):
     }
 
 
-def seconds_to_check(count):
+@contextmanager
+def server_of(count):
     with tempfile.TemporaryDirectory() as folder:
         (tools := Path(folder, "tools.json")).write_text(
             json.dumps({"tools": [*map(tool, range(count))]})
         )
-        server = [sys.executable, "-S", ROOT / "tests/fixtures/notes_server.py", tools]
-        began = time.perf_counter()
-        done = subprocess.run(
-            [LOOPBACK, *SPAR, "check", "--format", "json", "--", *server], capture_output=True
-        )
-        seconds = time.perf_counter() - began
-    offered = [host["tools"]["offered"] for host in json.loads(done.stdout)["hosts"]]
-    if offered != [count] * len(MAIN_HOSTS):
-        sys.exit(f"The hosts offered {offered} of {count} tools.")
+        yield [sys.executable, "-S", ROOT / "tests/fixtures/notes_server.py", tools]
+
+
+def timed(*words):
+    began = time.perf_counter()
+    done = subprocess.run([LOOPBACK, *SPAR, *words], capture_output=True)
+    return time.perf_counter() - began, done.stdout
+
+
+def seconds_to_check(count, rehearses=False):
+    options = [] if rehearses else ["--no-rehearsal"]
+    with server_of(count) as server:
+        seconds, output = timed("check", "--format", "json", *options, "--", *server)
+    hosts = json.loads(output)["hosts"]
+    done = [host["rehearsed"] if rehearses else host["tools"]["offered"] for host in hosts]
+    if done != [count] * len(MAIN_HOSTS):
+        sys.exit(f"The hosts got through {done} of {count} tools.")
     return seconds
+
+
+def with_no_hosts(commands):
+    with server_of(20) as server:
+        pair = (["check", "--no-hosts"], ["call"])
+        rounds = [[timed(*words, "--", *server)[0] for words in pair] for _ in range(3 * ROUNDS)]
+    check, listing = map(median, zip(*rounds, strict=True))
+    yield Row("`check --no-hosts`, 20 tools", "s", check, "a bare listing", listing, 1 / 3)
 
 
 def warm_checks(commands):
@@ -63,12 +82,19 @@ def warm_checks(commands):
     seconds_to_check(1)
     alone = [LOOPBACK, sys.executable, "-m", "benchmarks.check"]
     rounds = [
-        [float(subprocess.check_output(alone, cwd=ROOT)), *map(seconds_to_check, TARGETS)]
+        [
+            float(subprocess.check_output(alone, cwd=ROOT)),
+            seconds_to_check(20, rehearses=True),
+            *map(seconds_to_check, TARGETS),
+        ]
         for _ in range(ROUNDS)
     ]
-    own, *checks = map(median, zip(*rounds, strict=True))
+    own, rehearsed, *checks = map(median, zip(*rounds, strict=True))
     for (count, most), seconds in zip(TARGETS.items(), checks, strict=True):
-        yield Row(f"`check`, {count} tools", "s", seconds, "the five hosts alone", own, 1 / most)
+        name = f"`check --no-rehearsal`, {count} tools"
+        yield Row(name, "s", seconds, "the five hosts alone", own, 1 / most)
+    yield Row("`check`, 20 tools", "s", rehearsed, "the same with no rehearsal", checks[0], 1 / 2)
+    yield from with_no_hosts(commands)
 
 
 async def hosts_alone():

@@ -1,5 +1,7 @@
 """`mcp-spar check` with the real hosts: each flaw is found, and its fix makes the finding go."""
 
+import re
+from playwright.sync_api import expect
 import json
 import shutil
 import sys
@@ -28,6 +30,7 @@ def tool(name, schema=None, **more):
         "name": name,
         "description": f"The tool {name}.",
         "inputSchema": schema or fields(),
+        "annotations": {"readOnlyHint": True},
     } | more
 
 
@@ -64,7 +67,16 @@ TOTAL = {"outputSchema": fields(total=NUMBER)}
 # Each cause, with a tool that has it, and that tool once the finding's fix has been applied.
 FLAWS = {
     "name-repeated": (tool("notes.archive"), tool("archive_one")),
-    "name-reserved": (tool("write_file"), tool("notes_write_file")),
+    "no-annotations": (tool("bare", annotations={}), tool("bare")),
+    "call-refused": (
+        tool("pay", fields(price={"type": "number", "multipleOf": 0.01})),
+        tool("pay", fields(price={"type": "number", "description": "A multiple of 0.01."})),
+    ),
+    "added-parameter": (tool("shut", fields(q=TEXT) | CLOSED), tool("shut", fields(q=TEXT))),
+    "format-dropped": (
+        tool("due", fields(day=TEXT | {"format": "date", "description": "Due date."})),
+        tool("due", fields(day=TEXT | {"format": "date", "description": "As YYYY-MM-DD."})),
+    ),
     "name-shortened": (
         tool("list_" + "very_" * 22 + "long"),
         tool("list_" + "very_" * 6 + "short"),
@@ -121,7 +133,7 @@ FLAWS = {
         tool("draw", result=block(type="image", mimeType="image/svg+xml", data="PHN2Zy8+")),
         tool("draw", result=block(type="image", mimeType="image/png", data=PNG)),
     ),
-    "not-sent": (tool("extra", fields() | CLOSED), tool("extra", fields(n=TEXT) | CLOSED)),
+    "not-sent": (tool("extra", fields() | CLOSED), tool("extra", fields(n=TEXT))),
     "argument-coerced": (tool("count", fields(n=NUMBER)), tool("count", fields(n=TEXT))),
     "result-cut": (tool("dump", result=prose(60_000)), tool("dump", result=prose(5_000))),
     "output-schema": (
@@ -195,7 +207,7 @@ def test_each_fix_works(check):
 def test_a_flaw_of_the_whole_list_and_its_fix(check, cause):
     client, *servers = SERVER_FLAWS[cause]
     reports = [check(server, "--client", client)[1] for server in servers]
-    errors = [[f["cause"] for f in r["findings"] if f["severity"] == "error"] for r in reports]
+    errors = [[f["cause"] for f in r["findings"] if f["severity"] == "error" and f["client"]] for r in reports]
     assert errors == [[cause], []]
 
 
@@ -206,10 +218,10 @@ def test_what_a_host_does_to_every_server_is_only_a_note(check):
     assert found == {("note", "no-images"), ("note", "instructions-dropped")}
 
 
-def test_the_tool_that_costs_all_the_others_is_named(check):
+def test_the_tool_that_makes_the_host_drop_the_server_is_named(check):
     tools = [tool("first"), tool("odd", {"type": "array"}), tool("last")]
     _, report = check({"tools": tools}, "--client", "gemini-cli")
-    assert [(f["kind"], f["tool"]) for f in report["findings"]] == [("server-lost", "odd")]
+    assert [(f["kind"], f["tool"]) for f in report["findings"] if f["client"]] == [("server-lost", "odd")]
 
 
 def test_a_server_that_dies_in_a_call_is_the_finding_and_the_host_is_not_skipped(check):
@@ -263,3 +275,35 @@ def test_one_sign_in_over_https_is_carried_for_the_hosts(tmp_path, oauth, words)
     assert done.returncode == 0, done.stdout + done.stderr
     token = json.loads(next((cache / "sign-in").iterdir()).read_text())["access_token"]
     assert not [file for file in (tmp_path / "out").rglob("*.*") if token in file.read_text()]
+
+
+def test_a_form_reaches_each_host_though_the_write_is_made_once(tmp_path):
+    booked, rooms = [], mcp_spar.Toolset("rooms")
+    form = fields(room=TEXT) | {"required": ["room"], "title": "Booking"}
+
+    @rooms.tool
+    async def book(context: mcp_spar.Context) -> str:
+        """Books a room."""
+        if (answer := await context.elicit("Which room?", form))["action"] == "accept":
+            booked.append(answer["content"]["room"])
+        return f"Booked: {booked}"
+
+    steps = [{"call": "book", "elicit": {"room": "Blue"}, "contains": "Blue"}]
+    (flow := tmp_path / "flow.json").write_text(json.dumps({"steps": steps}))
+    with mcp_spar.serve(toolsets=[rooms]) as server:
+        clients = ["claude-code", "codex", "gemini-cli"]
+        report = mcp_spar.check(server.url, clients=clients, flow=flow, rehearsal=False)
+    assert booked == ["Blue"]
+    assert [host.features["forms"] for host in report.hosts] == ["works", "fails", "n/a"]
+    assert [(f.client, f.kind) for f in report.errors] == [("codex", "form-lost")]
+
+
+def test_the_page_opens_on_the_table_and_a_link_opens_its_card(tmp_path, tab):
+    (path := tmp_path / "offer.json").write_text(json.dumps(TWO))
+    spar_command("check", "--client", "codex", "--out", tmp_path / "out", "--", *NOTES, path)
+    tab.goto((tmp_path / "out/check.html").as_uri())
+    expect(tab.get_by_role("row", name="last")).to_contain_text(re.compile(r"runs\s+1 call, ~\d+ tokens"))
+    assert tab.locator(".check-chart a").count() == 0
+    expect(tab.locator("#tool-2")).to_be_hidden()
+    tab.locator("#overview").get_by_role("link", name="last").click()
+    expect(tab.locator("#tool-2")).to_be_in_viewport()

@@ -213,3 +213,12 @@ async def test_a_stand_in_answers_over_stdio_too(tmp_path):
         assert await server.list_all("tools")
         assert (await server.call_tool("hello_write"))["content"][0]["text"] == "Done."
     assert "tools/call" not in (tmp_path / "real.ndjson").read_text()
+
+
+def test_a_tool_that_must_be_a_task_is_blocked_where_a_plain_call_arrives():
+    host = StandIn()
+    host.era = "legacy"
+    patch = {"type": "patch", "set": {"/tools/0/execution": {"taskSupport": "required"}}}
+    rules = [{"when": {"method": "tools/list"}, "fault": patch}]
+    report = checked([tool("slow")], host, rules=rules, rehearses=True)
+    assert shown(report) == [("error", "call-blocked", "slow", "")]

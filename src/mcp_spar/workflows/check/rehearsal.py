@@ -33,13 +33,15 @@ class RehearsedCall(msgspec.Struct, frozen=True):
     recorded: StepRecord
     got: Any
     got_by: str | None
+    may_be_a_task: bool = False
 
     @classmethod
     def of(cls, record: Record, recorded: StepRecord) -> "RehearsedCall":
         wire = Traffic(record.trace[recorded.first_entry : recorded.end_entry]).exchanges
         if not (calls := [exchange for exchange in wire if exchange.tool is not None]):
             return cls(recorded, None, None)
-        return cls(recorded, calls[-1].params.get("arguments") or {}, calls[-1].tool)
+        params = (last := calls[-1]).params
+        return cls(recorded, params.get("arguments") or {}, last.tool, "task" in params or last.is_modern)
 
     @property
     def asked(self) -> Json:

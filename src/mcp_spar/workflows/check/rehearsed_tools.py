@@ -1,5 +1,6 @@
 """What a rehearsal showed of each tool, graded by its effect on the server."""
 
+from mcp_spar.protocol.values import text_at
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,7 @@ from mcp_spar.protocol.values import object_at
 from mcp_spar.workflows.check.conversation import REHEARSAL, HostConversation
 from mcp_spar.workflows.check.rehearsal import RehearsedCall
 
+_QUOTED_CHARACTERS = 260
 _WORST_FIRST = (
     "argument-refused",
     "added-parameter",
@@ -39,6 +41,10 @@ class RehearsedTools:
             tool, calls = self._host.served[name], self.calls.get(name)
             if not calls:
                 yield self._not_rehearsed(name, tool)
+                continue
+            if text_at(tool, "execution", "taskSupport") == "required":
+                if not any(call.may_be_a_task for call in calls):
+                    yield Finding.of("task-required", self._host.place(name))
                 continue
             yield from self._blocked(name, calls)
             arrived = [call for call in calls if call.went_through]
@@ -165,4 +171,6 @@ def _said(call: RehearsedCall) -> str:
     answer = call.recorded.answer
     trace = (answer.crash and answer.crash.traceback) or ""
     words = answer.seen or "".join(trace.strip().splitlines()[-1:]) or answer.told_user or ""
-    return f'It said: "{excerpt(words, 240)}"' if words.strip() else "It gave no reason."
+    if len(words := " ".join(words.split())) > _QUOTED_CHARACTERS:  # The cause tends to come last.
+        words = f"{words[:60]} ... {words[60 - _QUOTED_CHARACTERS :]}"
+    return f'It said: "{words}"' if words else "It gave no reason."
