@@ -3,13 +3,13 @@
 Run as a module, it prints the seconds that the hosts take side by side with an empty server.
 """
 
-from contextlib import contextmanager
 import asyncio
 import json
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 

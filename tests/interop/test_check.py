@@ -1,12 +1,12 @@
 """`mcp-spar check` with the real hosts: each flaw is found, and its fix makes the finding go."""
 
-import re
-from playwright.sync_api import expect
 import json
+import re
 import shutil
 import sys
 
 import pytest
+from playwright.sync_api import expect
 
 import mcp_spar
 from mcp_spar.base.files import cache_folder
@@ -207,7 +207,10 @@ def test_each_fix_works(check):
 def test_a_flaw_of_the_whole_list_and_its_fix(check, cause):
     client, *servers = SERVER_FLAWS[cause]
     reports = [check(server, "--client", client)[1] for server in servers]
-    errors = [[f["cause"] for f in r["findings"] if f["severity"] == "error" and f["client"]] for r in reports]
+    errors = [
+        [f["cause"] for f in r["findings"] if f["severity"] == "error" and f["client"]]
+        for r in reports
+    ]
     assert errors == [[cause], []]
 
 
@@ -221,7 +224,9 @@ def test_what_a_host_does_to_every_server_is_only_a_note(check):
 def test_the_tool_that_makes_the_host_drop_the_server_is_named(check):
     tools = [tool("first"), tool("odd", {"type": "array"}), tool("last")]
     _, report = check({"tools": tools}, "--client", "gemini-cli")
-    assert [(f["kind"], f["tool"]) for f in report["findings"] if f["client"]] == [("server-lost", "odd")]
+    assert [(f["kind"], f["tool"]) for f in report["findings"] if f["client"]] == [
+        ("server-lost", "odd")
+    ]
 
 
 def test_a_server_that_dies_in_a_call_is_the_finding_and_the_host_is_not_skipped(check):
@@ -302,7 +307,9 @@ def test_the_page_opens_on_the_table_and_a_link_opens_its_card(tmp_path, tab):
     (path := tmp_path / "offer.json").write_text(json.dumps(TWO))
     spar_command("check", "--client", "codex", "--out", tmp_path / "out", "--", *NOTES, path)
     tab.goto((tmp_path / "out/check.html").as_uri())
-    expect(tab.get_by_role("row", name="last")).to_contain_text(re.compile(r"runs\s+1 call, ~\d+ tokens"))
+    expect(tab.get_by_role("row", name="last")).to_contain_text(
+        re.compile(r"runs\s+1 call, ~\d+ tokens")
+    )
     assert tab.locator(".check-chart a").count() == 0
     expect(tab.locator("#tool-2")).to_be_hidden()
     tab.locator("#overview").get_by_role("link", name="last").click()

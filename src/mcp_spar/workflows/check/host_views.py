@@ -10,6 +10,7 @@ from mcp_spar.base.redaction import Redactor
 from mcp_spar.base.text import in_words
 from mcp_spar.clients.base import Client
 from mcp_spar.host_configs.limits import limits_of
+from mcp_spar.judge.differences.prose import meaning_of
 from mcp_spar.judge.finding import Finding
 from mcp_spar.judge.sealing import sealed
 from mcp_spar.protocol.values import text_at
@@ -112,7 +113,7 @@ async def _examine(
         note=host.record.settings.get("note"),
         served=host.served,
         offered=host.offered,
-        instructions=host.answer.instructions or [],
+        instructions=host.answer.instructions or _respelled_instructions(host),
         tokens=cost_of(host.answer),
         rehearsed={name: len(made) for name, made in rehearsal.calls.items()},
         approval=approvals,
@@ -120,6 +121,16 @@ async def _examine(
         calls=[call.outcome() for call in calls],
     )
     return view, findings
+
+
+def _respelled_instructions(host: HostConversation) -> list[str]:
+    """A driver finds the instructions by their letters, and a host may have escaped some."""
+    lines = [
+        meaning_of(line)[:40] for line in host.server.instructions.splitlines() if line.strip()
+    ]
+    paragraphs = host.answer.seen.split("\n\n")
+    own = [text for text in paragraphs if any(line in meaning_of(text) for line in lines[:200])]
+    return ["\n\n".join(own)] if own else []
 
 
 def _repeats(instructions: str, view: HostView) -> bool:

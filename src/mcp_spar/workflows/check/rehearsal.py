@@ -41,7 +41,9 @@ class RehearsedCall(msgspec.Struct, frozen=True):
         if not (calls := [exchange for exchange in wire if exchange.tool is not None]):
             return cls(recorded, None, None)
         params = (last := calls[-1]).params
-        return cls(recorded, params.get("arguments") or {}, last.tool, "task" in params or last.is_modern)
+        return cls(
+            recorded, params.get("arguments") or {}, last.tool, "task" in params or last.is_modern
+        )
 
     @property
     def asked(self) -> Json:

@@ -1,6 +1,5 @@
 """What a rehearsal showed of each tool, graded by its effect on the server."""
 
-from mcp_spar.protocol.values import text_at
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,7 +14,7 @@ from mcp_spar.mcp_client.display import json_text
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.protocol.validation import SchemaValidator
-from mcp_spar.protocol.values import object_at
+from mcp_spar.protocol.values import object_at, text_at
 from mcp_spar.workflows.check.conversation import REHEARSAL, HostConversation
 from mcp_spar.workflows.check.rehearsal import RehearsedCall
 
