@@ -10,6 +10,7 @@ from mcp_spar.clients.agents.command import CommandAgent
 from mcp_spar.clients.lines import CommandClient
 from mcp_spar.records.run_folder import open_run
 from mcp_spar.runner.plan import Cell, load_cases
+from mcp_spar.runner.starvation import starved_step
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.workflows.run import RunObserver, RunRequest, run, run_and_judge
 from tests.support.command import ROOT
@@ -69,6 +70,7 @@ async def test_a_run_that_raises_is_a_crash_with_its_exception():
     cell = await judged(Untried(f"{AGENT} raises"), "http403")
     assert outcomes(cell) == ["crash", "not-reached"]
     assert cell.record.steps[2].answer.told_user.endswith("HTTP Error 403: Forbidden")
+    assert "HTTP Error 403" in next(c.reason for c in cell.checks if c.id == "no-crash")
 
 
 async def test_a_clean_up_that_raises_fails_though_the_model_was_told():
@@ -103,6 +105,14 @@ async def test_a_path_that_the_model_lacks_is_the_cells_reason():
     cell = await judged(CommandAgent(f"{AGENT} /audio/speech"), "success")
     assert cell.verdict == "inconclusive"
     assert "POST /v1/audio/speech" in cell.reason and "HTTP Error 404" in cell.reason
+
+
+async def test_a_busy_machine_does_not_hide_a_path_that_the_model_lacks():
+    record = (await judged(Untried(f"{AGENT} /audio/speech"), "success")).record
+    record.steps[0].starved, record.trace = 30, []
+    assert starved_step(record, ()) is None
+    record.problem = "It timed out."
+    assert starved_step(record, ()) is record.steps[0]
 
 
 async def test_what_it_takes_with_a_healthy_server_does_not_excuse_a_later_crash():

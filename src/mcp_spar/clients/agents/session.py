@@ -1,5 +1,6 @@
 """One running agent program."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -11,6 +12,7 @@ from mcp_spar.protocol.jsonrpc import Json
 
 _QUOTED_CHARACTERS = 2000
 _SECONDS_TO_EXIT = 5.0
+_EXCEPTION_LINE = re.compile(r"^(?: *\| )?([\w.]*(?:Error|Exception)\b.*)", re.MULTILINE)
 
 
 class AgentSession(HostSession):
@@ -36,7 +38,13 @@ class AgentSession(HostSession):
     def failure(self) -> str | None:
         """How it failed, once it has ended, unless it ended well."""
         code = self.child.exit_code if self.child else None
-        return f"The agent ended with code {code}. {self.last_output}".strip() if code else None
+        if not code:
+            return None
+        # A finding quotes only the start of this, and a traceback has its exception at the end.
+        output = self.last_output
+        raised = _EXCEPTION_LINE.findall(output)[-1:] if "\n" in output else []
+        said = "\n".join([*raised, output])
+        return f"The agent ended with code {code}. {said}".strip()
 
     @property
     def last_output(self) -> str:
