@@ -8,6 +8,7 @@ starved is tried again.
 import re
 from collections.abc import Sequence
 
+from mcp_spar.clients.agents.tracebacks import without_quoted_code
 from mcp_spar.judge.agent_outcomes import with_agent_outcomes
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.records.record import Record, StepRecord
@@ -39,7 +40,7 @@ def starved_step(record: Record, rules: Sequence[Rule]) -> StepRecord | None:
     """A step that failed for want of a core, and not for anything that the server did."""
     if all(recorded.starved < _LEAST_SECONDS for recorded in record.steps):
         return None
-    is_explained = record.problem is not None and not TIMED_OUT.search(record.problem)
+    is_explained = record.problem and not TIMED_OUT.search(without_quoted_code(record.problem))
     if is_explained and record.traits.outcomes_are_inferred:
         return None  # An agent's own error, or the model's, must not be reported as a busy machine.
     for recorded in with_agent_outcomes(record, Traffic(record.trace)).steps:
@@ -93,7 +94,10 @@ def _may_have_stalled(traffic: Traffic, rules: Sequence[Rule]) -> bool:
 
 
 def _mentions_a_timeout(recorded: StepRecord) -> bool:
-    return TIMED_OUT.search(f"{recorded.answer.seen} {recorded.answer.told_user}") is not None
+    said = recorded.answer.told_user or ""
+    if recorded.answer.crash is not None:
+        said = without_quoted_code(said)
+    return TIMED_OUT.search(f"{recorded.answer.seen} {said}") is not None
 
 
 def gave_up_on_discover(own: list[TracedExchange]) -> bool:

@@ -11,7 +11,7 @@ from mcp_spar.protocol.jsonrpc import Json, encode
 _STRING_HEADER = 7
 
 
-class Framing(msgspec.Struct, frozen=True):
+class StreamFormat(msgspec.Struct, frozen=True):
     content_type: str
     frame: Callable[[Json], bytes]
     ending: bytes = b""
@@ -56,8 +56,8 @@ def _with_checksum(data: bytes) -> bytes:
     return data + struct.pack(">I", zlib.crc32(data))
 
 
-EVENTS = Framing("text/event-stream", _event)
-EVENTS_THEN_DONE = Framing("text/event-stream", _event, b"data: [DONE]\n\n")
-NAMED_EVENTS = Framing("text/event-stream", _named_event)
-JSON_LINES = Framing("application/x-ndjson", _line)
-AWS_EVENTS = Framing("application/vnd.amazon.eventstream", _aws_message)
+EVENTS = StreamFormat("text/event-stream", _event)
+EVENTS_THEN_DONE = StreamFormat("text/event-stream", _event, b"data: [DONE]\n\n")
+NAMED_EVENTS = StreamFormat("text/event-stream", _named_event)
+JSON_LINES = StreamFormat("application/x-ndjson", _line)
+AWS_EVENTS = StreamFormat("application/vnd.amazon.eventstream", _aws_message)

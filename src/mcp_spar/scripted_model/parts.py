@@ -7,7 +7,7 @@ import msgspec
 
 from mcp_spar.model_apis.media import attachment_label
 from mcp_spar.protocol.jsonrpc import Json, encode
-from mcp_spar.scripted_model.framings import EVENTS, Framing
+from mcp_spar.scripted_model.framings import EVENTS, StreamFormat
 
 
 class OfferedTool(msgspec.Struct, frozen=True):
@@ -105,7 +105,7 @@ class Api(msgspec.Struct, frozen=True):
     read: Callable[[Json], ModelRequest]
     events: Callable[[Reply, str], list[Json]]
     whole: Callable[[Reply, str], Json]
-    framing: Framing = EVENTS
+    framing: StreamFormat = EVENTS
     streams_by_default: bool = False
 
 

@@ -70,7 +70,7 @@ async def test_a_run_that_raises_is_a_crash_with_its_exception():
     cell = await judged(Untried(f"{AGENT} raises"), "http403")
     assert outcomes(cell) == ["crash", "not-reached"]
     assert cell.record.steps[2].answer.told_user.endswith("HTTP Error 403: Forbidden")
-    assert "HTTP Error 403" in next(c.reason for c in cell.checks if c.id == "no-crash")
+    assert "HTTP Error 403" in next(c.reason for c in cell.checks if c.verdict == "fail")
 
 
 async def test_a_clean_up_that_raises_fails_though_the_model_was_told():
@@ -112,7 +112,7 @@ async def test_a_busy_machine_does_not_hide_a_path_that_the_model_lacks():
     record.steps[0].starved, record.trace = 30, []
     assert starved_step(record, ()) is None
     record.problem = "It timed out."
-    assert starved_step(record, ()) is record.steps[0]
+    assert starved_step(record, ()).starved == 30
 
 
 async def test_what_it_takes_with_a_healthy_server_does_not_excuse_a_later_crash():

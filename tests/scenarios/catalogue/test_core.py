@@ -5,6 +5,7 @@ import uuid
 
 import pytest
 
+from tests.support.catalogue import assert_reply, over_http
 from tests.support.command import eventually, spar_command, spar_in_process
 from tests.support.in_process import served, served_on
 from tests.support.peers import (
@@ -223,3 +224,14 @@ def test_what_cannot_be_served_is_refused(words, said):
     done = (spar_in_process if "--http" in words else spar_command)("serve", *words)
     assert (done.returncode, done.stdout) == (2, "")
     assert said in done.stderr
+
+
+@over_http("write-reply-lost")
+def test_each_write_is_made_though_its_reply_is_lost(peer):
+    rent, bill = (
+        peer.look(tool_call("ledger_append", {"entry": f"Paid the {what}"}, modern=True))
+        for what in ("rent", "bill")
+    )
+    assert_reply(rent, 502, "text/plain", b"closed the connection")
+    assert bill.ending == "reset"
+    assert "Entries: 2." in peer.call("ledger_read").text

@@ -5,6 +5,7 @@ import re
 from mcp_spar.clients.agents.blame import Tolerated
 from mcp_spar.clients.agents.offers import AgentAnswerReader
 from mcp_spar.clients.agents.session import AgentSession
+from mcp_spar.clients.agents.tracebacks import without_quoted_code
 from mcp_spar.clients.answer import UNSUPPORTED, Answer, Ending
 from mcp_spar.clients.base import ClientUnusable, Driver
 from mcp_spar.clients.hosts import naming
@@ -24,9 +25,7 @@ _SECONDS_TO_END = 8.0
 
 
 def names_a_step_limit(failure: str) -> bool:
-    """Indented lines are skipped, since a traceback quotes code such as `run(max_turns=20)`."""
-    lines = (re.sub(r"^\s*\| ", "", line) for line in failure.splitlines())
-    return any(_STEP_LIMIT.search(line) for line in lines if not line[:1].isspace())
+    return _STEP_LIMIT.search(without_quoted_code(failure)) is not None
 
 
 class AgentDriver(Driver):

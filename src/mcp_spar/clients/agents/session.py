@@ -1,9 +1,9 @@
 """One running agent program."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 
+from mcp_spar.clients.agents.tracebacks import last_exception
 from mcp_spar.clients.answer import Crash, Ending
 from mcp_spar.clients.hosts.session import HostEnded, HostSession, HostSetup
 from mcp_spar.process.activity import wait_patiently
@@ -12,7 +12,6 @@ from mcp_spar.protocol.jsonrpc import Json
 
 _QUOTED_CHARACTERS = 2000
 _SECONDS_TO_EXIT = 5.0
-_EXCEPTION_LINE = re.compile(r"^(?: *\| )?([\w.]*(?:Error|Exception)\b.*)", re.MULTILINE)
 
 
 class AgentSession(HostSession):
@@ -42,8 +41,8 @@ class AgentSession(HostSession):
             return None
         # A finding quotes only the start of this, and a traceback has its exception at the end.
         output = self.last_output
-        raised = _EXCEPTION_LINE.findall(output)[-1:] if "\n" in output else []
-        said = "\n".join([*raised, output])
+        raised = last_exception(output)
+        said = f"{raised}\n{output}" if raised and not output.startswith(raised) else output
         return f"The agent ended with code {code}. {said}".strip()
 
     @property
