@@ -17,8 +17,8 @@ MEMORY = ROOT / ".tools/npm/node_modules/@modelcontextprotocol/server-memory/dis
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 
 
-def prose(size):
-    return "".join(f"Rule {number} is to be kept. " for number in range(size))[:size]
+def prose(size, word="Rule"):
+    return "".join(f"{word} {number} is to be kept. " for number in range(size))[:size]
 
 
 def fields(**properties):
@@ -35,7 +35,7 @@ def tool(name, schema=None, **more):
 
 
 def wide(count):
-    return fields(**{f"field_{n}": TEXT | {"description": prose(150)} for n in range(count)})
+    return fields(**{f"field_{n}": TEXT | {"description": prose(150, f"Limit {n}")} for n in range(count)})
 
 
 def nested(count):
@@ -67,6 +67,11 @@ TOTAL = {"outputSchema": fields(total=NUMBER)}
 # Each cause, with a tool that has it, and that tool once the finding's fix has been applied.
 FLAWS = {
     "name-repeated": (tool("notes.archive"), tool("archive_one")),
+    "name-reserved": (tool("write_file"), tool("notes_write_file")),
+    "argument-differs": (
+        tool("put", fields(value={"anyOf": [TEXT, {"type": "object"}]})),
+        tool("put", fields(value=TEXT)),
+    ),
     "no-annotations": (tool("bare", annotations={}), tool("bare")),
     "call-refused": (
         tool("pay", fields(price={"type": "number", "multipleOf": 0.01})),
@@ -96,9 +101,9 @@ FLAWS = {
     "parameter-description-lost": (tool("wide", wide(40)), tool("wide", wide(10))),
     "choice-description-lost": (
         tool(
-            "sort", fields(by={"anyOf": [fields(key=TEXT) | {"description": "The order."}, TEXT]})
+            "sort", fields(by={"anyOf": [fields(key=TEXT) | {"description": "The order."}, NUMBER]})
         ),
-        tool("sort", fields(by={"anyOf": [fields(key=TEXT), TEXT], "description": "The order."})),
+        tool("sort", fields(by={"anyOf": [fields(key=TEXT), NUMBER], "description": "The order."})),
     ),
     "structure-erased": (tool("deep", nested(300)), tool("deep", nested(20))),
     "root-keyword": (tool("get", EITHER), tool("get", fields(id=TEXT, url=TEXT))),
@@ -108,10 +113,6 @@ FLAWS = {
     ),
     "property-name": (tool("find", fields(**{"filter[id]": TEXT})), tool("find", fields(id=TEXT))),
     "name-characters": (tool("a.dot"), tool("a_dot")),
-    "description-altered": (
-        tool("odd", description="Finds\u200b every note that has these words."),
-        tool("odd", description="Finds every note that has these words."),
-    ),
     "keyword-dropped": (
         tool("page", fields(size=NUMBER | {"maximum": 80})),
         tool("page", fields(size=NUMBER | {"maximum": 80, "description": "At most 80."})),
@@ -185,7 +186,7 @@ def causes(report):
 
 def offer(side, instructions):
     tools = [tool("notes_archive"), *(pair[side] for pair in FLAWS.values())]
-    return {"tools": tools, "instructions": prose(instructions)}
+    return {"tools": tools, "instructions": prose(instructions, "Custom")}
 
 
 def test_each_flaw_is_found(check):

@@ -1,5 +1,7 @@
 """An upstream command's life, and the command line that names it."""
 
+import subprocess
+import sys
 import sys
 from pathlib import Path
 
@@ -88,3 +90,15 @@ def test_a_scenario_for_our_tools_is_pointed_at_the_upstreams():
 def test_bad_usage(words, complaint):
     done = spar_command("serve", *words)
     assert done.returncode == 2 and complaint in done.stderr
+
+
+def test_a_server_that_dies_of_the_modern_probe_ends_the_proxy_in_silence():
+    """A client starts such a server again, and would not after an error."""
+    dying = [sys.executable, "-c", "input(); raise SystemExit(1)"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "mcp_spar", "serve", "--", *dying],
+        stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+    ) as proxy:
+        proxy.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "server/discover"}\n')
+        proxy.stdin.flush()
+        assert proxy.stdout.read() == b""

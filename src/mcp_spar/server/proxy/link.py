@@ -52,6 +52,8 @@ class UpstreamLink:
         on_noise: Callable[[bytes], None] | None = None,
     ) -> None:
         self.problem: str | None = None
+        # A stdio client starts such a server again if it ends in silence, and not after an error.
+        self.died_of_the_probe = False
         self._server = server
         self._session = session
         self._on_noise = on_noise
@@ -104,8 +106,14 @@ class UpstreamLink:
         if self._on_noise is None:
             self._server.log.line(f"ERROR {problem}")
         for pending in self._pending.values():
-            if not pending.response.done():
-                pending.response.set_result(failure(self._server, pending.exchange, problem))
+            if pending.response.done():
+                continue
+            response = failure(self._server, pending.exchange, problem)
+            is_the_probe = pending.message.method == "server/discover"
+            if is_the_probe and self._on_noise is not None and self.problem is not None:
+                self.died_of_the_probe = True
+            else:
+                pending.response.set_result(response)
 
     async def _take_line(self, line: bytes | None) -> None:
         """`line` is None once stdout has ended."""

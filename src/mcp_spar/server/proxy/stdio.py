@@ -29,6 +29,8 @@ async def serve_stdio(server: SparServer, transport: StdioTransport) -> str | No
             signal.signal(number, on_signal)
     serving = asyncio.create_task(transport.serve())
     await asyncio.wait([serving, link.process.finished], return_when=asyncio.FIRST_COMPLETED)
+    if link.died_of_the_probe:
+        return link.problem
     await link.drain(_SECONDS_TO_FINISH)
     if link.problem is not None:
         await asyncio.sleep(_SECONDS_TO_TELL)

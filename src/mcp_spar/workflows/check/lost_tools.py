@@ -13,6 +13,7 @@ from mcp_spar.model_apis.names import colliding_with
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.revisions import LATEST_LEGACY, REVISIONS
 from mcp_spar.protocol.values import at, text_at
+from mcp_spar.trace.entries import UpstreamFailed
 from mcp_spar.workflows.check.cause_of_loss import CauseOfLoss
 from mcp_spar.workflows.check.conversation import HostConversation, server_failure
 from mcp_spar.workflows.check.culprits import Culprits
@@ -60,7 +61,7 @@ def lost_tools(host: HostConversation, causes: Mapping[str, CauseOfLoss]) -> Ite
     if not host.served:
         yield _no_tools(host)
     for name in host.served:
-        if name not in host.offered:
+        if name not in host.offered or name in host.program.off_when_headless:
             yield _why_no_tool(host, name, causes.get(name))
     names = [text_at(tool, "name") for tool in host.listed]
     for name in (name for name in host.offered if names.count(name) > 1):
@@ -119,6 +120,8 @@ def _why_no_server(host: HostConversation) -> Finding:
     place = host.place()
     if failure := server_failure(host.judged):
         return Finding.of("server-failed", place, said=excerpt(failure.reason, 700))
+    if host.judged.traffic.of_kind(UpstreamFailed) and not host.pages:
+        return Finding.of("dies-of-discover", place)
     results = [page.result for page in host.pages if page.result is not None]
     if any(result.get("nextCursor", "") is None for result in results):
         return Finding.of("null-cursor", place)

@@ -97,7 +97,9 @@ class RehearsedTools:
         for path, (row, change, why) in sorted(by_path.items()):
             parameter = f"{name}{path.replace('/*', '[]').replace('/', '.')}"
             facts = {"parameter": parameter, "change": _in_words(change), "why": excerpt(why, 160)}
-            yield Finding.of(row, self._host.place(name, path), **facts)
+            is_parsed = isinstance(change.sent, str) and isinstance(change.got, dict | list)
+            way = ":parsed" if is_parsed else ""
+            yield Finding.of(row + way, self._host.place(name, path), **facts)
 
 
 def _graded(
