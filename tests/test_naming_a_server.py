@@ -84,4 +84,4 @@ def test_a_result_that_breaks_its_output_schema_fails(command):
     with mcp_spar.serve({"toolsets": [], "tools": [tool]}) as server:
         done = spar_in_process(*CALLS[command], "--url", server.url)
     assert done.returncode == 1
-    assert "breaks its outputSchema: structuredContent.total: 'many'" in done.stdout + done.stderr
+    assert 'breaks its outputSchema: structuredContent.total: "many"' in done.stdout + done.stderr

@@ -35,7 +35,9 @@ def tool(name, schema=None, **more):
 
 
 def wide(count):
-    return fields(**{f"field_{n}": TEXT | {"description": prose(150, f"Limit {n}")} for n in range(count)})
+    return fields(
+        **{f"field_{n}": TEXT | {"description": prose(150, f"Limit {n}")} for n in range(count)}
+    )
 
 
 def nested(count):

@@ -110,7 +110,7 @@ def test_codex_has_its_note_even_in_a_run_that_did_not_record_it(tmp_path, form)
         for name in ("codex", "codex-direct")
     ]
     assert "best case" in shown(save(tmp_path, clients), form)
-    assert [*results(tmp_path)["client_notes"]] == ["codex@1.0"]
+    assert "best case" not in results(tmp_path)["client_notes"]["codex-direct@1.0"]
 
 
 @pytest.mark.parametrize("form", READABLE)

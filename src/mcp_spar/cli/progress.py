@@ -13,7 +13,7 @@ from mcp_spar.runner.plan import Cell
 from mcp_spar.runner.schedule import work_of
 from mcp_spar.workflows.run import RunObserver
 
-_SECONDS_BETWEEN_LINES = 20
+_SECONDS_BETWEEN_LINES = 30
 # The first cells pay for the clients' starts, so they say little of the others.
 _CELLS_BEFORE_ESTIMATE = 5
 

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import sys
 from pathlib import Path
 
 import psutil
@@ -97,7 +96,9 @@ def test_a_server_that_dies_of_the_modern_probe_ends_the_proxy_in_silence():
     dying = [sys.executable, "-c", "input(); raise SystemExit(1)"]
     with subprocess.Popen(
         [sys.executable, "-m", "mcp_spar", "serve", "--", *dying],
-        stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
     ) as proxy:
         proxy.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "server/discover"}\n')
         proxy.stdin.flush()

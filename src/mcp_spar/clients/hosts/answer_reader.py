@@ -104,6 +104,8 @@ def _offer(tool: OfferedTool, copies: int) -> Json:
         "in_file": tool.in_file,
         "copies": copies > 1 and copies,
     }
+    if tool.strict is None:  # To the Responses API, that is not the same as false.
+        offer["strict"] = None
     return offer | {key: value for key, value in unusual.items() if value}
 
 
