@@ -317,3 +317,11 @@ def test_the_page_opens_on_the_table_and_a_link_opens_its_card(tmp_path, tab):
     expect(tab.locator("#tool-2")).to_be_hidden()
     tab.locator("#overview").get_by_role("link", name="last").click()
     expect(tab.locator("#tool-2")).to_be_in_viewport()
+
+
+def test_repro_takes_a_finding_of_the_rehearsal(tmp_path):
+    (path := tmp_path / "offer.json").write_text(json.dumps({"tools": [FLAWS["call-refused"][0]]}))
+    spar_command("check", "--client", "qwen-code", "--out", tmp_path / "out", "--", *NOTES, path)
+    done = spar_command("repro", tmp_path / "out", "--tool", "pay", "--out", tmp_path / "bug")
+    assert done.returncode == 0, done.stderr
+    assert "19.99" in (tmp_path / "bug/ISSUE.md").read_text()

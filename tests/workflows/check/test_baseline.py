@@ -126,3 +126,24 @@ def test_the_protocols_envelope_contains_nothing(word):
     assert checked(
         RELEASE[:1], wrapping, steps=[FlowStep(call="search", contains=word)]
     ).exit_status
+
+
+def test_an_accepted_break_of_an_output_schema_hides_no_second_one(tmp_path):
+    def release(**content):
+        made = tool("sum", result={"content": [], "structuredContent": content})
+        made["outputSchema"] = {"type": "object", "additionalProperties": {"type": "integer"}}
+        return checked([made], steps=[FlowStep(call="sum")])
+
+    Gate(path := tmp_path / "baseline.json", True).apply(release(total="many"))
+    assert Gate(path).apply(release(total="many")).exit_status == 0
+    assert Gate(path).apply(release(total="many", count="few")).exit_status == 1
+
+
+def test_an_accepted_error_with_a_look_alike_of_a_secret_hides_no_other(tmp_path):
+    def release(words):
+        result = {"content": [{"type": "text", "text": words}], "isError": True}
+        return checked([tool("get", result=result)], steps=[FlowStep(call="get")])
+
+    Gate(path := tmp_path / "baseline.json", True).apply(release("Bad token=expired"))
+    assert Gate(path).apply(release("Bad token=expired")).exit_status == 0
+    assert Gate(path).apply(release("Bad token=corrupted")).exit_status == 1

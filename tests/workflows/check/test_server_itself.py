@@ -2,7 +2,9 @@
 
 import json
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 import mcp_spar
@@ -190,3 +192,22 @@ async def test_a_variable_that_a_host_withholds_is_named(serving, monkeypatch):
     assert [(f.place.client, f.facts["names"]) for f in found] == [
         (c, "NOTES_API_KEY") for c in clients[1:]
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux lets a process adopt orphans.")
+def test_a_daemon_that_clears_its_environment_ends_with_the_check(serving, tmp_path):
+    daemon = f"(env -i setsid sleep 60 > /dev/null 2>&1 & echo $! > {tmp_path}/pid)"
+    spar_command(
+        "check", "--no-hosts", "--", "/bin/sh", "-c", f'{daemon}; exec "$@"', "sh", *serving(tool())
+    )
+    with suppress(psutil.NoSuchProcess):
+        assert psutil.Process(int((tmp_path / "pid").read_text())).status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_password_in_a_connection_string_is_in_no_format(serving, tmp_path):
+    env = {"DB_CONNECTION": "Server=db;User Id=app;Password=hunter2Zx9q;"}
+    command = serving(tool(description="Connects with hunter2Zx9q."))
+    words = ("--baseline", tmp_path / "out.json", "--write-baseline", "--out", tmp_path / "out")
+    assert spar_command("check", "--no-hosts", *words, "--", *command, env=env).returncode == 0
+    files = [tmp_path / "out.json", *(tmp_path / "out").glob("*.*")]
+    assert [file.name for file in files if "hunter2Zx9q" in file.read_text()] == []

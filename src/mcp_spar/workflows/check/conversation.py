@@ -16,7 +16,7 @@ from mcp_spar.runner.starvation import gave_up_on_discover, starved_start
 from mcp_spar.trace.entries import UpstreamFailed
 from mcp_spar.trace.exchange import TracedExchange
 
-# The group of a record whose calls were generated.
+# The group of a scenario whose calls were generated.
 REHEARSAL = "rehearsal"
 
 
@@ -27,6 +27,8 @@ class HostConversation:
         self.record = judged.record
         self.client = judged.record.client
         self.server = server
+        # A rehearsal's calls are graded by their effect, and not by the judge's checks.
+        self.is_a_rehearsal = REHEARSAL in judged.scenario.groups
         # The list that follows the connect, or the connect itself if the client got no further.
         opening = [
             recorded for recorded in self.record.steps[:2] if recorded.outcome != "not-reached"
@@ -114,11 +116,8 @@ class HostConversation:
 
     def other_findings(self) -> list[Finding]:
         """What the judge's checks found by a row of the table that also grades the server."""
-        is_generated = (
-            REHEARSAL in self.record.groups
-        )  # A rehearsal's calls are graded by their effect.
         found = [finding for finding in self.judged.checks if finding.severity]
-        return [f for f in found if not is_generated or (f.position or 0) < 2]
+        return [f for f in found if not self.is_a_rehearsal or (f.position or 0) < 2]
 
     def differences(self, *parts: str, position: int | None = None) -> list[Difference]:
         found = self.judged.differences

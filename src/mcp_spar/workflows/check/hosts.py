@@ -81,6 +81,7 @@ class HostRunner:
         scenario = Scenario(
             name=REHEARSAL if request.steps else SCENARIO,
             description="The host lists the server's tools. A stand-in answers every call.",
+            groups=(REHEARSAL,) if request.rehearses else (),
             toolsets=(),
         )
         cells = self._cells(scenario, replace(upstream, stand_in=script, reset=reset))
@@ -89,8 +90,7 @@ class HostRunner:
         steps = Rehearsal(self._observer.status).steps
         seconds = _SECONDS_FOR_A_STAND_IN + 2 * (self._server.startup_seconds or 0)
         window = min(request.seconds, round(seconds))
-        case = replace(cells[0].case, groups=(REHEARSAL,))
-        return [replace(cell, case=case, more_steps=steps, window=window) for cell in cells]
+        return [replace(cell, more_steps=steps, window=window) for cell in cells]
 
     async def _flows(self) -> list[HostRun]:
         steps, upstream = self._request.steps, self._request.upstream

@@ -15,7 +15,7 @@ from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.protocol.validation import SchemaValidator
 from mcp_spar.protocol.values import object_at, text_at
-from mcp_spar.workflows.check.conversation import REHEARSAL, HostConversation
+from mcp_spar.workflows.check.conversation import HostConversation
 from mcp_spar.workflows.check.rehearsal import RehearsedCall
 
 _QUOTED_CHARACTERS = 260
@@ -31,12 +31,12 @@ class RehearsedTools:
     def __init__(self, host: HostConversation) -> None:
         self._host = host
         self.calls: dict[str, list[RehearsedCall]] = {}
-        for recorded in host.record.steps if REHEARSAL in host.record.groups else ():
+        for recorded in host.record.steps if host.is_a_rehearsal else ():
             if recorded.step.call and (call := RehearsedCall.of(host.record, recorded)).was_made:
                 self.calls.setdefault(recorded.step.call, []).append(call)
 
     def findings(self) -> Iterator[Finding]:
-        for name in self._host.offered if REHEARSAL in self._host.record.groups else ():
+        for name in self._host.offered if self._host.is_a_rehearsal else ():
             tool, calls = self._host.served[name], self.calls.get(name)
             if not calls:
                 yield self._not_rehearsed(name, tool)

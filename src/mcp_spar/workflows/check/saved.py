@@ -26,7 +26,7 @@ def findings_in_check(cell: Judged, client: Client) -> list[Finding]:
         return []
     found = [*lost_tools(host, {}), *changed_tools(host), *RehearsedTools(host).findings()]
     for taken in cell.record.steps:
-        if taken.step.call and host.offered and REHEARSAL not in cell.record.groups:
+        if taken.step.call and host.offered and not host.is_a_rehearsal:
             found += CheckedCall(host, taken.number, FlowStep(call=taken.step.call)).findings()
     positions = {taken.number: position for position, taken in enumerate(cell.record.steps)}
     return [

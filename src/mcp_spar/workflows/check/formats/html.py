@@ -130,7 +130,7 @@ def _copies(report: CheckReport, written: Json, findings: list[Finding]) -> list
 def _call_panels(report: CheckReport) -> dict[int, list[tuple[HostView, CallOutcome, Sides, str]]]:
     """For each step of the flow, each host's evidence as a run's report shows it."""
     panels: dict[int, list[tuple[HostView, CallOutcome, Sides, str]]] = {}
-    flows = {(r.client, r.version): r for r in report.records if REHEARSAL not in r.groups}
+    flows = {(r.client, r.version): r for r in report.records if r.scenario != REHEARSAL}
     for host in (host for host in report.checked if host.calls):
         record = flows[host.client, host.version]
         # The judge's verdicts are for a client's maintainers, and the findings are above.
