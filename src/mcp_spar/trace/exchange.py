@@ -162,7 +162,8 @@ class TracedExchange(Received, RequestFacts, kw_only=True, dict=True):
     def failure(self) -> ServerFailure | None:
         status = self.status if (self.status or 200) >= 400 else None
         if (result := object_at(self.response, "result")).get("isError"):
-            return ServerFailure(" ".join(texts_of(result)) or None)
+            # Clients join several texts in many ways. The later ones are compared as content.
+            return ServerFailure(next(filter(str.strip, texts_of(result)), None))
         unnamed = (m for m in self.messages if m.get("error") and m.get("id") is None)
         body: Any = self.response or next(unnamed, None)
         if body is None and status:
