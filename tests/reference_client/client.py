@@ -84,9 +84,12 @@ class ReferenceClient(Session):
         return result
 
     def validate(self, value, schema):
-        import jsonschema  # It is slow to import, and few tools need it.
+        # Python's jsonschema refuses 0.07 as a multiple of 0.01, and cannot read `\p{L}`.
+        import jsonschema_rs
 
-        if error := next(jsonschema.Draft202012Validator(schema).iter_errors(value), None):
+        if error := next(
+            jsonschema_rs.validator_for(schema, offline=True).iter_errors(value), None
+        ):
             raise Failure("format", f"The result does not fit the output schema: {error.message}")
 
     def given(self, result):
