@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from mcp_spar.base.errors import InputError, WorkError
+from mcp_spar.cli.client_options import ClientOptions, client_options, clients_from
 from mcp_spar.cli.connection_options import positive_seconds
 from mcp_spar.cli.exit_options import ExitOptions, announce, exit_options, exit_policy_from
 from mcp_spar.cli.options import (
@@ -20,7 +21,6 @@ from mcp_spar.cli.parsing import (
     WithServerCommand,
     flag_of,
     refuse_typed,
-    repeatable,
     say,
     was_typed,
     with_options,
@@ -35,11 +35,6 @@ from mcp_spar.cli.server_options import (
     server_options,
     target_from,
 )
-from mcp_spar.clients.agents.command import CommandAgent
-from mcp_spar.clients.base import Client
-from mcp_spar.clients.install import node_program
-from mcp_spar.clients.lines import CommandClient
-from mcp_spar.clients.registry import make_clients, without_repeats
 from mcp_spar.report.exit_status import ExitStatus
 from mcp_spar.report.terminal import print_report
 from mcp_spar.runner.plan import DEFAULT_WINDOW
@@ -47,12 +42,8 @@ from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.workflows.run import TRANSPORTS, RunRequest, run
 
 
-class RunOptions(ExitOptions, ShapingOptions, ServerOptions):
+class RunOptions(ClientOptions, ExitOptions, ShapingOptions, ServerOptions):
     scenarios: tuple[str, ...]
-    clients: tuple[str, ...]
-    client_commands: tuple[str, ...]
-    agent_commands: tuple[str, ...]
-    name: str | None
     transports: tuple[str, ...]
     out: Path | None
     timeout: float
@@ -65,26 +56,7 @@ class RunOptions(ExitOptions, ShapingOptions, ServerOptions):
     "run", short_help="Test real clients against a failing server.", cls=WithServerCommand
 )
 @click.argument("scenarios", nargs=-1, metavar="[SCENARIO]...")
-@repeatable(
-    "--client",
-    "clients",
-    "NAME[@VERSION]",
-    "A built-in client, or all, sdks, frameworks or hosts; repeatable. NAME=PATH is your own "
-    "copy of one, and FILE.toml describes a host of your own.",
-)
-@repeatable(
-    "--client-command",
-    "client_commands",
-    "CMD",
-    "Your own client: a program that reads and answers JSON lines.",
-)
-@repeatable(
-    "--agent-command",
-    "agent_commands",
-    "CMD",
-    "Your own agent: an ordinary program, given the server as {url} and a scripted model.",
-)
-@click.option("--name", metavar="NAME", help="What to call your own agent or client in reports.")
+@client_options
 @click.option(
     "--transport",
     "transports",
@@ -147,7 +119,7 @@ def command(options: RunOptions) -> int:
         shaping=shaping_from(options),
         toolset_options=toolset_options_from(options),
         upstream=_upstream(options),
-        clients=_clients(options),
+        clients=clients_from(options, options.transports),
         transports=options.transports,
         window=options.timeout if was_typed("timeout") else None,
         jobs=options.jobs,
@@ -190,16 +162,3 @@ def _upstream(options: RunOptions) -> Upstream | None:
         named_by=tuple(word for pair in typed for word in pair),
         ca_file=options.ca_file and os.path.abspath(options.ca_file),
     )
-
-
-def _clients(options: RunOptions) -> list[Client]:
-    specs, name = list(options.clients), options.name
-    own = [CommandClient(line, name) for line in options.client_commands]
-    own += [CommandAgent(line, name, options.transports) for line in options.agent_commands]
-    if name is not None and len(own) != 1:
-        raise InputError("--name needs exactly one --agent-command or --client-command to name.")
-    if not specs and not own:
-        specs = ["python-sdk", "ts-sdk"] if node_program() else ["python-sdk"]
-        if len(specs) == 1:
-            say("Node was not found, so ts-sdk is left out. Install Node 20 or newer to add it.")
-    return without_repeats([*make_clients(specs), *own])
