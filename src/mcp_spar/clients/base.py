@@ -107,6 +107,8 @@ class Client(ABC):
     passes_images = True
     # Whether we can configure it with a second server: the `neighbour` of the connect operation.
     takes_neighbour = False
+    # Whether one process takes cell after cell, until `close`.
+    reuses_processes = False
     # Those that it is run on when none is asked for.
     transports: Sequence[str] = ("http", "stdio")
     # Those of OAUTH_FIELDS that it can be given. A scenario that needs another does not apply.

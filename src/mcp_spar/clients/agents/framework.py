@@ -174,6 +174,8 @@ class PythonFramework(Framework):
 class NodeFramework(Framework):
     """A path names a project whose `node_modules` has the packages."""
 
+    reuses_processes = True
+
     def __init__(self, name: str, version: str, path: Path | None) -> None:
         super().__init__(name, version, path)
         label, manifest = f"{name}-{version}", f"{self._main}/package.json"

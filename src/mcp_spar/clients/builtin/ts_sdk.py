@@ -24,6 +24,7 @@ class TypeScriptSdk(Client):
     oauth_fields = OAUTH_FIELDS
     kind = "sdk"
     sdk_language = "typescript"
+    reuses_processes = True
     installer: install.NpmInstaller
 
     def __init__(self, name: str, version: str, path: Path | None) -> None:
