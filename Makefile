@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 DEV_READY := .venv/.dev-ready
+# uv is much faster, but ignores pip's settings, which may name the only index. So pip follows it.
+install = { command -v uv > /dev/null && uv pip install --quiet --python $(BIN)/python -e $(1); } \
+	|| { $(BIN)/python -m ensurepip > /dev/null && $(BIN)/python -m pip install --quiet -e $(1); }
 
 .PHONY: demo test interop bench check-install lint clean
 
@@ -36,10 +39,11 @@ clean:
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mcp-spar needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -e .
+	test -x $(BIN)/python || $(PYTHON) -m venv --without-pip .venv
+	$(call install,.)
 	touch $@
 
 $(DEV_READY): $(READY)
-	$(BIN)/pip install --quiet -e '.[dev]'
+	$(BIN)/python -m ensurepip > /dev/null
+	$(call install,'.[dev]')
 	touch $@
