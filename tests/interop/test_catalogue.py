@@ -1,7 +1,7 @@
 """Every scenario of the catalogue's groups is decided for a real client."""
 
 from mcp_spar.scenarios.loader import load_file
-from tests.support.catalogue import wire_tested
+from tests.support.catalogue import wire_scenarios
 from tests.support.command import run_cells
 
 # The Python SDK is the cheapest to run, but it is no host, speaks the modern era and has no tasks.
@@ -28,7 +28,7 @@ KNOWN = {
 
 def test_every_scenario_is_decided(tmp_path):
     runs = {}
-    for name, path in wire_tested().items():
+    for name, path in wire_scenarios().items():
         transport = "stdio" if load_file(path).why_not_run_on("http") else "http"
         usual = "ts-sdk-auto" if name.startswith("task-") else "python-sdk@2.4.1"
         client = OTHER_CLIENTS.get(name, usual)

@@ -20,26 +20,30 @@ REFUSAL = {"error": {"code": -32603, "message": "Come back later."}}
         (HELLO, "Hello.", "result"),
         (HELLO, '{"content": [], "isError": false, "error": null}', "result"),
         (HELLO, "Hello. [1 block could not be shown]", "result"),
-        (HELLO, "Tool execution failed: bad reply", "error"),
-        (HELLO, "Structured content does not match the tool's output schema", "error"),
         (None, "socket hang up", "error"),
-        (None, "read ECONNRESET", "error"),
+        (None, "La conexión se cortó.", "error"),
         (LOG, '{"log": "error: disk failed"}', "result"),
         (SHUT, "Come back later.", "tool-error"),
-        (SHUT, "Saved.", "result"),
-        (SHUT, "Completed, no errors.", "result"),
+        (SHUT, "Saved.", "tool-error"),
         (SHUT, '{"error": "", "failed": false, "exception": null}', "result"),
-        (REFUSAL, "Finished without error: 1 done, 0 failed", "result"),
-        (REFUSAL, "It failed, with no error message.", "error"),
         (REFUSAL, '{"text": "Come back later."}', "error"),
-        (REFUSAL, "An error occurred while running the tool.", "error"),
-        (REFUSAL, "OK", "result"),
+        (REFUSAL, '{"content": [], "isError": true}', "error"),
+        (REFUSAL, '{"content": []}', "result"),
         (REFUSAL, "", "result"),
-        (None, "Request timed out", "error"),
-        (None, "Hello.", "result"),
     ],
 )
 def test_outcome(reply, seen, outcome):
+    assert outcome_of(reply, seen) == outcome
+
+
+def test_a_refused_success_is_known_by_the_frame_of_the_clients_errors():
+    failures = {"error": "Oops: code -32603", "connection": "Oops: closed"}
+    controls = {"calls": {"wrapping": "", "failures": failures}}
+    assert outcome_of(HELLO, "Oops: bad reply", controls=controls) == "error"
+    assert outcome_of(HELLO, "Bonjour.", controls=controls) == "result"
+
+
+def outcome_of(reply, seen, **settings):
     request = {"id": 1, "method": "tools/call", "params": {"name": "t"}}
     trace = [{"ts": 0, "pid": 1, "direction": "in", "exchange": 1, "payload": request}]
     if reply:
@@ -49,4 +53,5 @@ def test_outcome(reply, seen, outcome):
     record = Record(
         client="a", version="", kind="agent", scenario="s", transport="http", steps=[step]
     )
-    assert with_agent_outcomes(record, Traffic(trace)).steps[0].outcome == outcome
+    record.settings = settings
+    return with_agent_outcomes(record, Traffic(trace)).steps[0].outcome

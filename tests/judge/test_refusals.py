@@ -4,7 +4,6 @@ from contextlib import suppress
 
 import pytest
 
-from mcp_spar.judge.controls import with_controls
 from tests.reference_client.client import ReferenceAgent, ReferenceClient
 from tests.reference_client.failure import Failure
 from tests.reference_client.flaws.sign_in_trust import SendsNoState, TrustsAnyResource
@@ -15,6 +14,11 @@ from tests.reference_client.trials import Trial, blame, judged
 class NeverRedeemsACode(ReferenceClient):
     async def get_tokens(self, **fields):
         raise Failure("client", "Sign-in failed.")
+
+
+class RaisesAtEverySignIn(ReferenceClient):
+    async def register(self):
+        raise Failure("client", "KeyError: 'client_id'")
 
 
 class MissesAnIssuerWithAPath(TrustsAnyResource):
@@ -51,28 +55,21 @@ VERDICTS = {
     Trial(FallsBackToTheOrigin, "oauth-resource-mismatch"): ("refuses-sign-in", "pass"),
     Trial(MissesAnIssuerWithAPath, "oauth-resource-mismatch"): ("refuses-sign-in", "inconclusive"),
     Trial(LeavesStateToItsApplication, "oauth-state-wrong"): ("refuses-sign-in", "info"),
-    Trial(IgnoresTheAuthority, "tls-expired"): ("checks-certificate", "info"),
-    Trial(IgnoresTheAuthority, "tls-wrong-name"): ("checks-certificate", "info"),
+    Trial(IgnoresTheAuthority, "tls-expired"): ("checks-certificate", "inconclusive"),
+    Trial(IgnoresTheAuthority, "tls-wrong-name"): ("checks-certificate", "inconclusive"),
     Trial(NeverSignsInAgain, "oauth-issuer-changed"): ("keeps-issuers-apart", "info"),
+    Trial(NeverRedeemsACode, "oauth-iss-wrong"): ("refuses-sign-in", "inconclusive"),
+    Trial(RaisesAtEverySignIn, "oauth-no-pkce"): ("refuses-sign-in", "inconclusive"),
+    Trial(ReferenceClient, "oauth-iss-wrong"): ("refuses-sign-in", "pass"),
 }
-REFUSAL, SIGN_IN = (Trial(NeverRedeemsACode, name) for name in ("oauth-iss-wrong", "oauth-sign-in"))
-OTHERS_REFUSAL = Trial(ReferenceClient, "oauth-iss-wrong")
 
 
 @pytest.fixture(scope="module")
 def cells():
-    found = judged([*VERDICTS, REFUSAL, SIGN_IN, OTHERS_REFUSAL])
-    for cell in found.values():
-        cell.record.version = "1"  # `judged` numbers its trials there.
-    return found
+    return judged(VERDICTS)
 
 
 @pytest.mark.parametrize("trial", VERDICTS, ids=lambda t: f"{t.client.__name__}-{t.scenario}")
 def test_the_verdict(cells, trial):
     found = [(check.id, check.verdict) for check in cells[trial].checks]
     assert VERDICTS[trial] in found, blame(cells[trial])
-
-
-def test_a_refusal_counts_only_if_the_client_can_finish_a_sign_in(cells):
-    run = with_controls([cells[trial] for trial in (REFUSAL, SIGN_IN, OTHERS_REFUSAL)])
-    assert [cell.verdict for cell in run] == ["inconclusive", "fail", "pass"]

@@ -21,6 +21,7 @@ def schema(**properties):
         (schema(a={**REGION, MARK: "My Region"}), "not a valid header name"),
         (schema(a={**REGION, MARK: 5}), "not a string"),
         (schema(a={**REGION, "type": "number"}), "must be a str, an int or a bool"),
+        (schema(a={**REGION, "type": ["string", "null"]}), "must be a str, an int or a bool"),
         (schema(a=REGION, b={**REGION, MARK: "REGION"}), "the same"),
         (schema(a={"type": "array", "items": REGION}), "inside a list"),
         ({"type": "object", "$defs": {"a": REGION}}, "inside a list"),
@@ -34,7 +35,6 @@ def test_an_invalid_annotation(given, problem):
     "given",
     [
         schema(a=schema(b=REGION)),
-        schema(a={**REGION, "type": ["string", "null"]}),
         schema(**{MARK: {"type": "string"}}),
         schema(a={"type": "object", "default": {MARK: 1}}),
     ],

@@ -32,7 +32,7 @@ class Trial(NamedTuple):
     at: str | None = None
 
 
-def judged(trials):
+def judged(trials, with_controls=True):
     """The judged cell of each trial."""
     trials, records = list(dict.fromkeys(trials)), {}
     cells = [_cell(trial, str(number)) for number, trial in enumerate(trials)]
@@ -40,7 +40,7 @@ def judged(trials):
     def finished(cell, record):
         records[int(record.version)] = record
 
-    asyncio.run(run_cells(cells, {}, finished, BUSY_CELLS))
+    asyncio.run(run_cells(cells, {}, finished, BUSY_CELLS, with_controls=with_controls))
     return {trial: judge(records[number]) for number, trial in enumerate(trials)}
 
 

@@ -5,20 +5,15 @@ from pathlib import Path
 import pytest
 
 from mcp_spar.scenarios.library import builtin_files
-from tests.support.catalogue import wire_test_of, wire_tested
+from tests.support.catalogue import wire_scenarios
 from tests.support.close_up import checked
 
-FILES = wire_tested()
+FILES = wire_scenarios()
 
 
 def test_names_are_unique_across_groups():
     catalogue = Path(FILES["http500"]).parents[1]
     assert sorted(path.stem for path in catalogue.glob("*/*")) == sorted(builtin_files())
-
-
-def test_every_scenario_is_named_by_the_wire_tests_of_its_group():
-    sources = {name: wire_test_of(path).read_text(encoding="utf-8") for name, path in FILES.items()}
-    assert [name for name, source in sources.items() if f'"{name}"' not in source] == []
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -1,4 +1,4 @@
-"""Helpers for the wire tests of built-in scenarios, in tests/scenarios/catalogue/test_GROUP.py."""
+"""Helpers for the wire tests of built-in scenarios."""
 
 import json
 from pathlib import Path
@@ -6,23 +6,22 @@ from pathlib import Path
 import pytest
 
 from mcp_spar.scenarios.library import builtin_files
-from tests.support.command import ROOT
 from tests.support.peers import StdioPeer, text_of, tool_call
 
-WIRE_TESTS = ROOT / "tests/scenarios/catalogue"
+_GROUPS = {
+    *("apps", "content", "core", "framing", "handshake", "http", "lists", "modern"),
+    *("oauth-providers", "oauth-refusals", "process", "schemas", "sessions", "streams"),
+    *("tasks", "timing", "writes"),
+}
 JSON, SSE = "application/json", "text/event-stream"
 HELLO = ["hello_read", "hello_write"]
 READ = tool_call("hello_read", modern=True)
 WORKING = b": working\n\n"
 
 
-def wire_tested():
-    """The file of each scenario whose group has wire tests, by the scenario's name."""
-    return {name: path for name, path in builtin_files().items() if wire_test_of(path).exists()}
-
-
-def wire_test_of(path):
-    return WIRE_TESTS / f"test_{Path(path).parent.name.replace('-', '_')}.py"
+def wire_scenarios():
+    """The file of each scenario that any client can be graded on, by the scenario's name."""
+    return {n: path for n, path in builtin_files().items() if Path(path).parent.name in _GROUPS}
 
 
 def over_http(*rows, columns=""):

@@ -1,55 +1,75 @@
-"""Reads a refusal beside the same client's other cells.
+"""What a client did in its controls: the same client with a healthy server, or with another fault.
 
-One cell cannot tell a client that refuses a sign-in from one that can never finish any.
+One cell cannot tell a refusal from a client that can never sign in, a cause from a stock phrase, or
+an added word from a wrapper. So a record carries what its controls showed, under `controls` in its
+settings, and can be judged alone. A record without them is judged without them, and says so.
 """
 
-from collections.abc import Iterable, Sequence
+import re
+from contextlib import suppress
 
-from msgspec.structs import replace
+import msgspec
 
-from mcp_spar.judge.finding import Finding, worst
-from mcp_spar.judge.judged import Judged
-from mcp_spar.judge.verdicts import judge
+from mcp_spar.base.text import steady
+from mcp_spar.judge.differences.wrapping import Wrapping, words_in
 from mcp_spar.records.record import Record
-from mcp_spar.trace.entries import OAuthStep
 
-_REASON = (
-    "It went no further, but it finished none of the sound sign-ins of this run either. "
-    "So this may be no refusal."
-)
+SETTING = "controls"
+CALLS, LOST_OPENING, BAD_OPENING = "calls", "lost-opening", "bad-opening"
+REFUSED_LIST = "refused-list"
+SIGN_IN, CERTIFICATE, BAD_OUTPUT = "oauth-sign-in", "tls-trusted", "output-breaks-schema"
 
-
-def judge_all(records: Iterable[Record]) -> list[Judged]:
-    return with_controls([judge(record) for record in records])
-
-
-def with_controls(cells: Sequence[Judged]) -> list[Judged]:
-    """The cells, with no passed refusal for a client that failed every sound sign-in."""
-    failed = {
-        cell.record.client_label
-        for cell in cells
-        if any((check.id, check.verdict) == ("signs-in", "fail") for check in cell.checks)
-    }
-    unable = failed - {
-        cell.record.client_label
-        for cell in cells
-        if cell.record.client_label in failed
-        and any(event.access for event in cell.traffic.of_kind(OAuthStep))
-    }
-    return [_in_doubt(cell) if cell.record.client_label in unable else cell for cell in cells]
+# The kinds of fault that the controls hold, by the names of their rules.
+FAULTS = {
+    "connection": "a lost connection",
+    "reply": "a reply that is not valid",
+    "error": "a JSON-RPC error",
+    "output": "a result that breaks its schema",
+}
+_FIGURE = re.compile(r"(-32\d{3}\b|(?<![\w.:/-])[2-5]\d\d(?![\w.]))|\w*\d\w*")
 
 
-def _in_doubt(cell: Judged) -> Judged:
-    if not any(map(_is_a_passed_refusal, cell.checks)):
-        return cell
-    checks = [
-        replace(check, verdict="inconclusive", reason=_REASON)
-        if _is_a_passed_refusal(check)
-        else check
-        for check in cell.checks
-    ]
-    return replace(cell, checks=checks, verdict=worst((cell.verdict, "inconclusive")))
+class Control(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`worked` says whether the first step did. `failures` has its text for each kind of fault.
+
+    With a healthy server, `results` is what it gave for each call, `wrapping` what it put around a
+    result, `opening` its lines on the server, and `broken` the wire rules that it broke.
+    """
+
+    worked: bool = False
+    wrapping: str | None = None
+    results: list[str] = []
+    opening: list[str] = []
+    failures: dict[str, str] = {}
+    broken: list[str] = []
 
 
-def _is_a_passed_refusal(check: Finding) -> bool:
-    return (check.id, check.verdict) == ("refuses-sign-in", "pass")
+class Controls:
+    def __init__(self, record: Record) -> None:
+        self._by_name: dict[str, Control] = {}
+        with suppress(msgspec.ValidationError):
+            self._by_name = msgspec.convert(record.settings.get(SETTING), dict[str, Control])
+        self.calls = self._by_name.get(CALLS, Control())
+
+    def failed(self, name: str) -> bool:
+        """Whether that control was run, and the client could not do even that."""
+        return name in self._by_name and not self._by_name[name].worked
+
+    @property
+    def wrapping(self) -> Wrapping:
+        around = self.calls.wrapping
+        return Wrapping(None if around is None else frozenset(words_in(around)))
+
+    @property
+    def prose_wrapping(self) -> Wrapping:
+        return Wrapping(frozenset(words_in("\n".join(self.calls.opening))) or None)
+
+    @property
+    def failures(self) -> list[tuple[str, str]]:
+        """Each kind of fault, with what the client said of it."""
+        return [item for control in self._by_name.values() for item in control.failures.items()]
+
+
+def gist_of(text: str) -> str:
+    """Equal for two texts that differ only in ids, times and counts. Codes and statuses stay."""
+    return " ".join(_FIGURE.sub(lambda match: match[1] or "*", steady(text)).split())

@@ -1,34 +1,116 @@
-"""Whether an error says why something failed, or only that it did."""
+"""Whether a client told why something failed, or only that it did. No word is read for its meaning.
+
+The evidence is the server's own words. Where the server gave none, it is whether the client's text
+differs from its text for an unlike fault.
+"""
 
 import re
 
-from mcp_spar.judge.checks.evidence import Evidence
+import msgspec
+
+from mcp_spar.clients.hosts.naming import mentions_server
+from mcp_spar.judge.checks.evidence import FAILED, Evidence
+from mcp_spar.judge.controls import gist_of
 from mcp_spar.judge.differences.texts import appears_in
+from mcp_spar.judge.differences.wording import quote
+from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.trace.entries import OAuthStep
+from mcp_spar.trace.failure import ServerFailure
 
-# Where the server gave no explanation the client must find its own words, so any word for a kind
-# of trouble counts. "An error occurred" and "failed" are not among them.
-_KINDS_OF_TROUBLE = re.compile(
-    r"closed|reset|refus|unreachable|unavailable|terminated|\beof|pipe|socket|network|fetch failed"
-    r"|(?:read|write|connect|protocol|transport|decod\w+) ?error|not connected|\blost|\bended"
-    r"|connection (?:error|to)|exit|spawn|stream(?!able)|timed? ?out|deadline|cancel|abort"
-    r"|interrupt|bad (?:gateway|request)|internal server error"
-    r"|pars(?:e|ing)|json|syntax|decod|utf-?8|malformed|invalid|valid(?:ation|\b)|expect|schema"
-    r"|missing|required|empty|incomplete|unknown|unrecogni|unsupported|not (?:found|support)"
-    r"|mismatch|content.type|redirect|session|auth|token|sign.?in|log.?in|forbidden|denied|scope"
-    r"|certificate|version|revision|cursor|\bpage|pagina|too (?:large|long|many)|exceed|limit"
-    r"|already exists|\bmax(?:imum)? of|duplicate|no (?:reply|response)|\b[2-5]\d\d\b|\bid\b",
-    re.IGNORECASE,
-)
-# -32603 means only "internal error". The last phrase is our own wording of how an agent ended.
-_EMPTY_PHRASES = re.compile(
-    r"(?:unexpected|unknown) ?(?:error|problem|failure)|JSON-?RPC error\W+32603"
-    r"|The agent(?:'s process)? ended(?: with code -?\d+)?",
-    re.IGNORECASE,
-)
+# The digits of a port or an id must not pass for a status.
+_STATUS = re.compile(r"(?<![\w:.-])\d{3}(?![\w-])|(?<=\":)\d{3}\b")
 
 
-def names_a_cause(text: str, step: Evidence) -> bool:
-    if any(failure.message and appears_in(failure.message, text) for failure in step.failures):
-        return True
-    text = _EMPTY_PHRASES.sub("", text.replace(step.step.call or "\0", ""))
-    return _KINDS_OF_TROUBLE.search(text) is not None
+class Told(msgspec.Struct, frozen=True):
+    """What the model or the application was `given` of a failure, and what a host `showed`."""
+
+    given: str
+    showed: str
+
+    @property
+    def text(self) -> str:
+        return self.given or self.showed
+
+
+def failure_told(step: Evidence) -> Told:
+    """What a host tells its model as it starts is mostly its own prompt, which is left out."""
+    if not (step.traits.has_model and step.is_opening):
+        return Told(step.seen.strip(), (step.answer.told_user or "").strip())
+    connects = [recorded for recorded in step.earlier[-1:] if recorded.step.kind == "connect"]
+    showed = "\n".join(recorded.answer.told_user or "" for recorded in (*connects, step.recorded))
+    given = "\n".join(filter(mentions_server, step.seen.splitlines()))
+    return Told(_unusual(step, given), _unusual(step, showed))
+
+
+def what_it_said(step: Evidence) -> str:
+    """A sentence to add, which quotes this step's error, or that of the opening that blocked it."""
+    steps = (step.recorded, *reversed([r for r in step.earlier if r.step.kind != "call"]))
+    failed = next((recorded for recorded in steps if recorded.outcome in FAILED), None)
+    text = failure_told(Evidence(step.record, failed, step.traffic)).text if failed else ""
+    return f" It said {quote(text)}." if text else ""
+
+
+def _unusual(step: Evidence, text: str) -> str:
+    """The lines that the client does not also have for a healthy server, each once."""
+    usual = {"", *map(gist_of, step.controls.calls.opening)}
+    lines = dict.fromkeys(line.strip() for line in text.splitlines())
+    return "\n".join(line for line in lines if gist_of(line) not in usual)
+
+
+def explanations_in(step: Evidence) -> list[ServerFailure]:
+    """What the server said of the failure.
+
+    A probe that the client got past is no part of it, nor is a challenge that it answered.
+    """
+    has_gone_on = any(exchange.method == "initialize" for exchange in step.during)
+    probes = [e.failure for e in step.during if e.method == "server/discover" and has_gone_on]
+    approvals = [event for event in step.traffic.of_kind(OAuthStep) if event.access]
+    probes += [
+        sent.failure
+        for sent in step.during
+        if "www-authenticate" in sent.reply_headers
+        if any(step.recorded.first_entry <= e.position < step.recorded.end_entry for e in approvals)
+    ]
+    failures = (failure for failure in step.failures if all(failure is not p for p in probes))
+    return [failure for failure in failures if failure.message or failure.status or failure.code]
+
+
+def has_status(text: str, status: int | None) -> bool:
+    return str(status) in _STATUS.findall(text)
+
+
+def has_servers_words(step: Evidence, text: str) -> bool:
+    """Whether the text has the server's explanation, its status or its code."""
+    statuses = (exchange.status for exchange in step.faults if exchange.status != 200)
+    return any(has_status(text, status) for status in statuses) or any(
+        has_status(text, failure.status)
+        or any(appears_in(words, text) for words in (failure.message, failure.code) if words)
+        for failure in step.failures
+    )
+
+
+def comparable(step: Evidence, text: str) -> str:
+    """The text without the call's own name and arguments, which any wrapper may repeat."""
+    if step.step.call:
+        for arguments in filter(None, step.asked):
+            text = text.replace(encode(arguments).decode(), "{}")
+        text = re.sub(rf"(?<![^\W_]){re.escape(step.step.call)}(?![^\W_])", "*", text)
+    return text
+
+
+def said_of_unlike_fault(step: Evidence, text: str, kind: str | None) -> str | None:
+    """An unlike kind of fault for which the client has this very text, if there is one.
+
+    With no `kind` the fault is a reply that never came whole, which a client may take either for a
+    lost connection or for a bad reply.
+    """
+    gist = gist_of(comparable(step, text))
+    same = {k for k, said in step.controls.failures if gist_of(_unusual(step, said)) == gist}
+    same |= {k for k, said in step.controls.failures if gist_of(said) == gist}
+    if kind is None and len(same) == 1:
+        same -= {"connection", "reply"}
+    return min(same - {kind}, default=None)
+
+
+def can_be_compared(step: Evidence, kind: str | None) -> bool:
+    return any(other != kind for other, _ in step.controls.failures)

@@ -11,11 +11,11 @@ import msgspec
 from mcp_spar.faults.kinds.pad import POSITION_MARK
 from mcp_spar.host_configs.limits import SizeLimit
 from mcp_spar.judge.checks.evidence import Evidence
+from mcp_spar.judge.differences.texts import find_text
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.protocol.values import object_at, objects_at, text_at, texts_of
 
 _IN_A_FILE = "the path of a file that holds it"
-_NOTICE = re.compile(r"truncat|omitted|too large|exceed", re.IGNORECASE)
 
 
 class SizeSample(msgspec.Struct, frozen=True):
@@ -90,5 +90,8 @@ def _text(sent: str, got: str, in_file: bool = False) -> SizeSample:
     tail = len(sent) - marks[lost[-1] + 1].start() if lost and lost[-1] + 1 < len(marks) else 0
     ends = [f"{end} {size:,}" for end, size in (("first", head), ("last", tail)) if size]
     given = [f"the {' and '.join(ends)} characters"] if ends else []
-    given += [_IN_A_FILE] if in_file else ["a notice"] if _NOTICE.search(got) else []
+    if in_file:
+        given.append(_IN_A_FILE)
+    elif (loss := find_text(sent, got)) and loss.told:
+        given.append("a notice")
     return SizeSample(len(sent), ", and ".join(given) or "nothing", head + tail)

@@ -3,6 +3,7 @@
 It goes one way: steps with the fault that struck each, differences, checks, and one merge by cause.
 """
 
+import re
 from collections.abc import Iterator
 
 import msgspec
@@ -18,6 +19,7 @@ from mcp_spar.judge.finding import Finding, FindingPlace, worst
 from mcp_spar.judge.impact import worst_impact
 from mcp_spar.judge.judged import Judged, Judgement
 from mcp_spar.judge.stimulus import missing_stimulus, why_not_applicable
+from mcp_spar.judge.triggers import trigger_of
 from mcp_spar.records.record import Record
 from mcp_spar.scenarios.loader import from_json
 from mcp_spar.trace.traffic import Traffic
@@ -135,9 +137,13 @@ def _placed(name: str, finding: Finding, step: _Step) -> Finding:
         tool = finding.place.tool or taken.step.call
         place = replace(place, step=taken.number, position=step.position, tool=tool)
     usual_impact = check.impact if finding.verdict in ("fail", "warn") else "none"
+    reason = finding.reason
+    if finding.verdict in ("fail", "warn") and check.trigger == "added":
+        reason = _after(trigger_of(step.evidence).sentence, reason)
     return replace(
         finding,
         id=name,
+        reason=reason,
         place=replace(place, path=finding.place.path),
         basis=finding.basis or check.basis,
         impact=finding.impact or usual_impact,
@@ -145,10 +151,25 @@ def _placed(name: str, finding: Finding, step: _Step) -> Finding:
     )
 
 
+def _after(trigger: str, reason: str) -> str:
+    """Checks call the client "it", which after a sentence about the server would be misread."""
+    reason = re.sub(r"^It ", "The client ", re.sub(r"^Its ", "The client's ", reason))
+    return f"{trigger} {reason}".lstrip()
+
+
 def _merged(findings: list[Finding]) -> list[Finding]:
     """A cause at a step is said once, and by the check that the step asked for if there is one."""
     general = names_in_scope("step")
     asked_for = {(f.position, f.cause, f.verdict) for f in findings if f.id not in general}
+    # A check that was asked for may allow a loss, which the general checks then do not blame.
+    asked_for |= {
+        (place, cause, "warn") for place, cause, verdict in asked_for if verdict == "pass"
+    }
+    # A broken list that cost the server is one loss, however many calls then fail.
+    lost = [f for f in findings if f.cause == "server-lost" and f.id not in general]
+    asked_for |= {
+        (f.position, f.cause, "warn") for f in findings if lost and f.cause == lost[0].cause
+    }
     kept = {
         (f.id, f.position, f.cause, f.verdict, f.reason): f
         for f in findings

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mcp_spar.protocol.values import at, list_at
+from mcp_spar.protocol.values import at
 
 VERSION = "MCP-Protocol-Version"
 SESSION = "Mcp-Session-Id"
@@ -92,8 +92,7 @@ def header_problem(schema: Any) -> str | None:
         marked = at(schema, *(word for name in path for word in ("properties", name)))
         if not HEADER_NAME.fullmatch(marked[_MARK]):
             return f"the {_MARK} of {path[-1]} is not a valid header name"
-        kinds = list_at(marked, "type") or [marked.get("type")]
-        if not all(kind in ("string", "integer", "boolean", "null") for kind in kinds):
+        if marked.get("type") not in ("string", "integer", "boolean"):
             return f"{path[-1]} has {_MARK}, so it must be a str, an int or a bool"
     return None
 

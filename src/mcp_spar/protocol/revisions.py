@@ -102,5 +102,31 @@ LATEST = replace(
 REVISIONS = {r.name: r for r in (LATEST, LATEST_LEGACY, _STRUCTURED, _STREAMABLE, _FIRST)}
 
 
+# Sections that had another address in an early revision.
+_MOVED = {
+    (_FIRST.name, "basic#messages"): "basic/messages",
+    (_FIRST.name, "basic#requests"): "basic/messages#requests",
+    (_STREAMABLE.name, "basic/authorization#authorization-server-discovery"): (
+        "basic/authorization#server-metadata-discovery"
+    ),
+    (_STRUCTURED.name, "client/elicitation#requested-schema"): "client/elicitation#request-schema",
+}
+# Sections that an early revision lacks, with the first revision that has each.
+_ADDED = {
+    "basic/authorization#step-up": LATEST_LEGACY,
+    "basic/authorization#resource-parameter": _STRUCTURED,
+    "basic/transports#protocol-version-header": _STRUCTURED,
+    "client/elicitation": _STRUCTURED,
+    "server/tools#output-schema": _STRUCTURED,
+    "basic/authorization": _STREAMABLE,
+    "basic/lifecycle#timeouts": _STREAMABLE,
+    "basic/transports#": _STREAMABLE,
+}
+
+
 def spec_url(page: str, revision: Revision = LATEST) -> str:
+    """A section that `revision` lacks is cited from the first revision that has it."""
+    first = next((added for start, added in _ADDED.items() if page.startswith(start)), _FIRST)
+    revision = min(revision, first, key=lambda each: list(REVISIONS).index(each.name))
+    page = _MOVED.get((revision.name, page), page)
     return f"https://modelcontextprotocol.io/specification/{revision.name}/{page}"

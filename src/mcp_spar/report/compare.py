@@ -208,7 +208,15 @@ def _opening_error(cell: Judged, recorded: StepRecord) -> str:
 
 
 def _wording(before: Judged, after: Judged) -> Wording | None:
-    for old_step, new_step in _paired_steps(before, after):
+    """Of the step whose grade or outcome changed, if its text did too, or else of the first."""
+
+    def grades(cell: Judged, recorded: StepRecord) -> tuple[str, str]:
+        own = (check.verdict for check in cell.checks if check.place.step == recorded.number)
+        return recorded.outcome, worst(own)
+
+    pairs = [*_paired_steps(before, after)]
+    pairs.sort(key=lambda pair: grades(before, pair[0]) == grades(after, pair[1]))
+    for old_step, new_step in pairs:
         old, new = steady(_passed_on(old_step)), steady(_passed_on(new_step))
         if old != new:
             first = shared_start(old, new)

@@ -20,11 +20,12 @@ class Contents:
         against: Report | None = None,
         with_steps: bool = False,
     ) -> None:
-        """`with_steps` asks the text formats to show every step, even if all went well."""
+        """`with_steps` asks the text formats to show every step, and each traceback."""
         ran = [cell.record for cell in report.cells if cell.record.steps]
         has_upstream = any(record.has_upstream for record in ran)
         is_small = len(ran) <= _FEW_CELLS or len(report.scenarios) == 1
         self.report = report
+        self.with_tracebacks = with_steps
         self.with_steps = with_steps or has_upstream or is_small
         self.findings = findings_by_client(report)
         self.capabilities = measured(report)

@@ -1,7 +1,7 @@
 """What needs attention: for one cell, and for a client across its cells.
 
-A client's findings are counted by cause, so one bug in ten cells is one finding. They are ranked by
-impact, and then by verdict and by how many cells show them.
+A client's findings are counted by cause and trigger, so one bug in ten cells is one finding. They
+are ranked by impact, and then by verdict and by how many cells show them.
 """
 
 from collections import Counter
@@ -10,10 +10,12 @@ from collections.abc import Sequence
 import msgspec
 
 from mcp_spar.base.text import count_of, steady
+from mcp_spar.judge.checks.registry import find_check
 from mcp_spar.judge.differences.model import Difference
 from mcp_spar.judge.finding import WORST_FIRST, Finding, worst
 from mcp_spar.judge.impact import IMPACTS, impact_rank, worst_impact
 from mcp_spar.judge.judged import Judged
+from mcp_spar.judge.triggers import trigger_of
 from mcp_spar.report.crashes import CrashReport, crash_in
 from mcp_spar.report.model import NEEDS_ATTENTION, Report, grouped, step_title
 
@@ -34,10 +36,12 @@ class Occurrence:
         self.gist = f"{first.id} {first.way} {self.verdict} {self.impact}" if first else self.reason
         self.is_graded = self.verdict in ("fail", "warn")
         self.cause = checks[0].cause or checks[0].id if self.is_graded else steady(self.reason)
-        self.step = self.given = ""
+        self.step = self.given = self.trigger = ""
         self.crash: CrashReport | None = None
         if checks and checks[0].position is not None:
             recorded = cell.record.steps[checks[0].position]
+            if self.is_graded and find_check(checks[0].id).trigger != "none":
+                self.trigger = trigger_of(cell.evidence(recorded)).kind
             more = f" (and {count_of(len(checks) - 1, 'more step')})" if checks[1:] else ""
             self.crash = crash_in(cell.record, recorded) if self.impact == "crash" else None
             self.step, self.given = (
@@ -125,8 +129,10 @@ def findings_by_client(report: Report) -> dict[str, list[CauseSummary]]:
     """Every client with its findings. The client with the worst finding comes first."""
     cells = (cell for cell in report.cells if cell.verdict != "n/a")
     everything = [found for cell in cells for found in findings_in(cell)]
-    by_cause = grouped(everything, lambda found: (found.cell.record.client_label, found.cause))
-    findings = [CauseSummary(client, _best_first(own)) for (client, _), own in by_cause.items()]
+    by_cause = grouped(
+        everything, lambda found: (found.cell.record.client_label, found.cause, found.trigger)
+    )
+    findings = [CauseSummary(client, _best_first(own)) for (client, *_), own in by_cause.items()]
     findings.sort(key=lambda f: (*f.example.rank[:2], WORST_FIRST.index(f.verdict), -len(f.cells)))
     ranked = grouped(findings, lambda finding: finding.client)
     return ranked | {client: [] for client in report.clients if client not in ranked}

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.text import count_of
-from mcp_spar.judge.controls import with_controls
 from mcp_spar.judge.judged import Judged
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.record import Record
@@ -26,7 +25,7 @@ def merge(runs: Sequence[SavedRun], is_a_merge: bool = True) -> Report:
         cells.sort(key=lambda cell: (cell.record.problem is None, cell.record.started))
     absent, shard_notes = _absent_shards(runs, is_a_merge)
     return Report(
-        with_controls([cells[-1] for cells in copies.values()]),
+        [cells[-1] for cells in copies.values()],
         missing=_unfinished(runs) + absent,
         notes=[*shard_notes, *_duplicates([c for c in copies.values() if len(c) > 1])],
     )

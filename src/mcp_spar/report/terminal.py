@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from mcp_spar.base.text import count_of, excerpt, printable, some_of
+from mcp_spar.judge.differences.wording import quote
 from mcp_spar.judge.judged import Judged
 from mcp_spar.report.compare import CellChange, RunComparison
 from mcp_spar.report.contents import Contents
@@ -27,7 +28,7 @@ _MOST_LISTED = 6
 _MOST_REASONS = 8
 _GIVEN_LENGTH = 240
 _SEEN_LENGTH = 1200
-_TRACEBACK_LINES = 8
+_TRACEBACK_LINES = 30
 _MOST_VARIANTS = 2
 _RUNNER_COMMAND = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
 _CHANGE_STYLES = {"worse": "bold red", "better": "green", "changed": "yellow", "reworded": "cyan"}
@@ -49,7 +50,11 @@ def print_report(contents: Contents) -> None:
             sections.append(page.table(contents.channels))
         if contents.features:
             sections.append(page.features(contents.features))
-        sections += [page.findings(found) for found in contents.findings.values() if found]
+        sections += [
+            page.findings(found, contents.with_tracebacks)
+            for found in contents.findings.values()
+            if found
+        ]
     closing = list(report.notes)
     if contents.comparison:
         closing.append(contents.comparison.summary())
@@ -169,14 +174,14 @@ class _Sections:
             for label, text in texts:
                 yield self.prose(f"{label}: {excerpt(text, _SEEN_LENGTH)}", 4)
 
-    def findings(self, found: list[CauseSummary]) -> Iterator[Text]:
+    def findings(self, found: list[CauseSummary], with_tracebacks: bool) -> Iterator[Text]:
         client, causes = found[0].client, sum(finding.example.is_graded for finding in found)
         cells = ", ".join(f"{n} {verdict}" for verdict, n in self._report.counts(client).items())
         yield self.prose(f"{client}: {count_of(causes, 'finding')} (cells: {cells})", 0, "bold")
         for finding in found:
-            yield from self._finding(finding)
+            yield from self._finding(finding, with_tracebacks)
 
-    def _finding(self, finding: CauseSummary) -> Iterator[Text]:
+    def _finding(self, finding: CauseSummary, with_tracebacks: bool) -> Iterator[Text]:
         example, places = finding.example, self._report.places(finding.cells)
         impact = f" {finding.impact}:" if finding.impact != "none" else ""
         lead = Text(f"{finding.verdict.upper()}{impact} ", STYLES[finding.verdict])
@@ -191,19 +196,21 @@ class _Sections:
         where += f", {example.step[:1].lower()}{example.step[1:]}" if example.step else ""
         sides = difference_texts(example.cell, example.differences, 1)[1:3]
         if example.crash:
-            where += f". {example.crash.how}"
-        elif not sides and excerpt(example.given, 100).removesuffix("...") not in example.reason:
+            where += "" if with_tracebacks else ". For the traceback: mcp-spar report DIR --steps"
+        elif not sides and excerpt(example.given, 40).removesuffix("...") not in example.reason:
             who = example.cell.record.traits.audience
-            where += f". The {who} got: {excerpt(example.given, _GIVEN_LENGTH)}"
+            where += f". The {who} got: {quote(example.given, _GIVEN_LENGTH)[1:-1]}"
         if example.given or example.crash or len(places) == 1 or finding.varies:
             yield self.prose(where, 7, "dim")
         for label, text in sides:
             yield self.prose(f"{label}: {excerpt(text, _GIVEN_LENGTH)}", 9, "dim")
-        for line in example.crash.last_lines(_TRACEBACK_LINES) if example.crash else ():
+        for line in (
+            example.crash.last_lines(_TRACEBACK_LINES) if example.crash and with_tracebacks else ()
+        ):
             yield self.prose(line, 7, "dim", Text("| ", "dim"))
         for other in finding.variants[:_MOST_VARIANTS]:
             place = self._report.name(other.cell.record.scenario_label)
-            yield self.prose(f"In {place}: {excerpt(other.reason, _GIVEN_LENGTH)}", 7, "dim")
+            yield self.prose(f"In {place}: {excerpt(other.reason, 600)}", 7, "dim")
 
     def changes(self, comparison: RunComparison) -> Iterator[Text]:
         alike: dict[str, dict[tuple[object, ...], list[CellChange]]] = {}

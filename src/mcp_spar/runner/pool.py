@@ -14,6 +14,7 @@ from mcp_spar.judge.checks.registry import names_in_scope
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.records.record import Record
 from mcp_spar.runner.cell import run_cell
+from mcp_spar.runner.controls import ControlRunner
 from mcp_spar.runner.plan import Cell, load_cases
 from mcp_spar.runner.schedule import in_starting_order
 from mcp_spar.scenarios.shaping import Shaping
@@ -92,22 +93,32 @@ async def run_cells(
     problems: dict[Client, str],
     finished: Callable[[Cell, Record], None],
     jobs: int | None = None,
+    *,
+    with_controls: bool = True,
 ) -> None:
     """`jobs` is how many cells may be busy at once: by default, one for each core.
 
-    `finished` gets each record as it really was, with its secrets.
+    `finished` gets each record as it really was, with its secrets, and with what the controls
+    that it needs have shown.
     """
     jobs = jobs or core_count()
     cores = _CoreLimit(jobs)
     waiting = iter(in_starting_order(cells, most_waiting=jobs * _OPEN_CELLS_PER_CORE // 2))
+
+    async def on_a_core(cell: Cell) -> Record:
+        async with cores.taken():
+            return await run_cell(cell, cores.lent)
+
+    controls = ControlRunner(on_a_core)
 
     async def work() -> None:
         for cell in waiting:
             record = cell.blank_record()
             record.problem = None if record.skipped else problems.get(cell.client)
             if record.skipped is None and record.problem is None:
-                async with cores.taken():
-                    record = await run_cell(cell, cores.lent)
+                record = await on_a_core(cell)
+                if with_controls:
+                    await controls.add_to(record, cell)
             finished(cell, record)
 
     count = max(1, min(len(cells), jobs * _OPEN_CELLS_PER_CORE, _MOST_OPEN_CELLS))
@@ -122,6 +133,7 @@ async def run_cells(
         for worker in workers:
             worker.cancel()
         await asyncio.wait(workers)
+        await controls.close()
         for client in {cell.client for cell in cells}:
             await client.close()
 

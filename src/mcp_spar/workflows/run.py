@@ -12,8 +12,8 @@ import msgspec
 from mcp_spar.base.errors import Interrupted, WorkError
 from mcp_spar.base.text import count_of
 from mcp_spar.clients.base import Client
-from mcp_spar.judge.controls import judge_all
 from mcp_spar.judge.judged import Judged
+from mcp_spar.judge.verdicts import judge
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.records.record import Record
 from mcp_spar.records.run_folder import RunFolder
@@ -96,7 +96,7 @@ def run(request: RunRequest, observer: RunObserver) -> RunResult:
             folder.discard(record)
             record.version, record.kind = version, kind
             folder.save(record)
-        contents = Contents(Report(judge_all(records), missing=len(cells) - len(records)))
+        contents = Contents(Report(map(judge, records), missing=len(cells) - len(records)))
         if folder.holds_earlier_run:
             observer.note(f"No cell ran, so the earlier run in {folder.path} is left as it was.")
             return RunResult(contents, None, error)
@@ -109,16 +109,23 @@ def run(request: RunRequest, observer: RunObserver) -> RunResult:
 
 
 async def run_and_judge(
-    cells: Sequence[Cell], observer: RunObserver | None = None, jobs: int | None = None
+    cells: Sequence[Cell],
+    observer: RunObserver | None = None,
+    jobs: int | None = None,
+    *,
+    with_controls: bool = False,
 ) -> list[Judged]:
     """Installs the clients if need be, and runs the cells side by side. It saves nothing.
 
     The results come in the order in which the cells finished, and still hold their secrets.
+    `with_controls` also runs the controls that they need, as `run` does.
     """
     records: list[Record] = []
     await identify_clients(list(dict.fromkeys(cell.client for cell in cells)))
-    await _record_cells(cells, observer or RunObserver(), jobs, lambda _, r: records.append(r))
-    return judge_all(records)
+    await _record_cells(
+        cells, observer or RunObserver(), jobs, lambda _, r: records.append(r), with_controls
+    )
+    return [judge(record) for record in records]
 
 
 def _late_introductions(
@@ -164,6 +171,7 @@ async def _record_cells(
     observer: RunObserver,
     jobs: int | None,
     keep: Callable[[Cell, Record], None],
+    with_controls: bool = True,
 ) -> None:
     clients = list(dict.fromkeys(cell.client for cell in cells))
     problems = await prepare_clients(clients, observer.note)
@@ -175,4 +183,4 @@ async def _record_cells(
         observer.finished(record)
 
     observer.started(cells)
-    await run_cells(cells, problems, finished, jobs)
+    await run_cells(cells, problems, finished, jobs, with_controls=with_controls)

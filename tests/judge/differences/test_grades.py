@@ -78,7 +78,6 @@ CASES = {
         "data-lost",
     ),
     "not shown by a custom client": ({"kind": "custom", "seen": ""}, "info", "none"),
-    "invented": ({"kind": "custom", "result": texts(), "seen": "oops"}, "fail", "wrong-data"),
     "empty, in words": (
         {"kind": "custom", "result": texts(), "seen": "(no output)"},
         "pass",

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from mcp_spar.judge.differences.texts import find_text
+from mcp_spar.judge.differences.wrapping import Wrapping
 
 ROWS = "\n".join(f'Row {n}: the order is "open".' for n in range(1000))
 FILLER = "Filler text. " * 2000 + "Hello."
@@ -28,12 +29,14 @@ FILE = "Error: the result exceeds the most allowed. Output has been saved to res
         ),
         (FILLER, f"{FILLER[:800]}\n[9 characters omitted]\n{FILLER[-3200:]}", 4000, True),
         (ROWS, FILE, 0, True),
+        (ROWS, f"{ROWS[:5000]}\nAusgabe gekürzt.", 5000, True),
+        (ROWS, f"{ROWS[:5000]}\n以下は省略されました", 5000, True),
         ("The limit is exceeded. " + ROWS, "The limit is exceeded. " + ROWS[:977], 1000, False),
     ],
     ids=lambda value: str(value)[:12],
 )
 def test_a_cut_gives_what_was_kept_and_whether_it_was_announced(sent, seen, kept, told):
-    change = find_text(sent, seen)
+    change = find_text(sent, seen, Wrapping(frozenset()))
     assert (change.change, change.got_size, change.told) == ("cut", kept, told)
     assert change.sent_size == len(sent) == kept + len(change.lost_text)
 

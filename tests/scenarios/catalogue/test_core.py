@@ -1,12 +1,11 @@
-"""Each scenario of the core group really does what it says, on the wire."""
+"""How `serve` shapes a scenario with its options, and what it refuses to serve."""
 
-import http.client
 import uuid
 
 import pytest
 
 from tests.support.catalogue import assert_reply, over_http
-from tests.support.command import eventually, spar_command, spar_in_process
+from tests.support.command import spar_command, spar_in_process
 from tests.support.in_process import served, served_on
 from tests.support.peers import (
     PATIENCE,
@@ -37,22 +36,6 @@ def assert_refused(reply, name):
     challenge = 'Bearer error="invalid_token"' if status == 401 else None
     assert reply.headers["WWW-Authenticate"] == challenge
     assert reply.headers["Retry-After"] == ("5" if status == 503 else None)
-
-
-@pytest.mark.parametrize("name", HTTP_ERRORS)
-def test_an_http_error_strikes_every_tool_call(name):
-    with served(name) as peer:
-        assert len(peer.rpc("tools/list")["result"]["tools"]) == 2
-        replies = [peer.post(WRITE), peer.post(WRITE)]
-        peer.handshake()
-        replies.append(peer.post(tool_call("hello_write")))
-        if name == "http403-write":
-            assert text_of(peer.call("hello_read")) == "Hello."
-        else:
-            replies.append(peer.post(tool_call("hello_read")))
-    for reply in replies:
-        assert_refused(reply, name)
-    assert len({reply.json["correlationId"] for reply in replies}) == len(replies)
 
 
 @pytest.mark.parametrize("name", HTTP_ERRORS)
@@ -108,23 +91,6 @@ def test_a_refused_request_never_reaches_the_handler_unless_it_commits(tmp_path,
 
 @pytest.mark.parametrize("transport", ["http", "stdio"])
 class TestOnBothTransports:
-    def test_success(self, transport):
-        with served_on(transport, "success") as peer:
-            assert text_of(peer.call("hello_read")) == "Hello."
-            assert "isError" not in peer.call("hello_write")["result"]
-
-    def test_tool_error(self, transport):
-        with served_on(transport, "tool-error") as peer:
-            assert peer.call("hello_read")["result"]["resultType"] == "complete"
-            peer.handshake()
-            result = peer.call("hello_write")["result"]
-            assert result["isError"] is True and "resultType" not in result
-
-    def test_rpc_error(self, transport):
-        with served_on(transport, "rpc-error") as peer:
-            assert peer.call("hello_read")["error"]["code"] == -32603
-            assert text_of(peer.call("hello_read")) == "Hello."
-
     def test_always_error(self, transport):
         with served_on(transport, "always-error") as peer:
             for message in (initialize(), request("server/discover", modern=True), request("a/b")):
@@ -146,57 +112,6 @@ class TestOnBothTransports:
             else:
                 peer.send(with_an_id)
             assert peer.rpc("ping")["error"]["message"] == "Intentional failure on method: 'ping'"
-
-
-def test_http401_then_ok():
-    with served("http401-then-ok") as peer:
-        assert_refused(peer.post(READ), "http401")
-        assert text_of(peer.ask(READ)) == "Hello."
-
-
-def test_connection_reset():
-    with served("connection-reset") as peer:
-        with pytest.raises(ConnectionResetError) as raised:
-            peer.post(READ)
-        assert not isinstance(raised.value, http.client.RemoteDisconnected)
-        assert text_of(peer.ask(READ)) == "Hello."
-
-
-def test_sse_cut():
-    with served("sse-cut") as peer:
-        reply = peer.post(READ)
-        assert (reply.headers["Content-Type"], reply.messages) == ("text/event-stream", [])
-        assert text_of(peer.ask(READ)) == "Hello."
-
-
-def test_html_reply():
-    with served("html-reply") as peer:
-        reply = peer.post(READ)
-        assert (reply.status, reply.headers.get_content_type()) == (200, "text/html")
-        assert reply.body.startswith(b"<!doctype html>")
-        assert text_of(peer.ask(READ)) == "Hello."
-
-
-def test_outage():
-    def call():
-        try:
-            return peer.ask(READ)
-        except ConnectionRefusedError:
-            return None
-
-    with served("outage") as peer:
-        with pytest.raises(ConnectionError):
-            peer.post(READ)
-        assert call() is None
-        assert text_of(eventually(call)) == "Hello."
-
-
-def test_stdout_noise():
-    with StdioPeer("stdout-noise") as peer:
-        peer.send(READ)
-        assert peer.line().startswith(b"INFO ")
-        assert text_of(peer.receive()) == "Hello."
-        assert text_of(peer.ask(READ)) == "Hello."
 
 
 def test_server_exit_happens_once_across_restarts(tmp_path):

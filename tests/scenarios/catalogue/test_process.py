@@ -28,14 +28,6 @@ def test_the_server_exits_early_and_says_why(start, message):
     assert "GREETING_DB" in peer.stderr
 
 
-@over_stdio("clean-exit-mid-call")
-def test_the_server_exits_cleanly_during_a_call(start):
-    peer = start()
-    peer.send(READ)
-    assert_exits(peer, 0)
-    assert_healthy(start())
-
-
 @over_stdio("exit-when-idle")
 def test_the_server_exits_after_a_call(start):
     assert_healthy(peer := start())

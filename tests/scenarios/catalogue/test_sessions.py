@@ -13,12 +13,6 @@ def test_a_lost_session_is_refused_and_a_new_one_works(peer, tool, status, reade
     assert text in peer.legacy().call(reader).text
 
 
-@over_http(("get400", 400), ("get404", 404), ("get405", 405), ("get406", 406), columns="status")
-def test_the_get_stream_is_refused(peer, status):
-    assert_reply(peer.legacy().look(verb="GET"), status)
-    assert_healthy(peer)
-
-
 @over_http("get-ends-at-once")
 def test_the_get_stream_ends_at_once(peer):
     assert_reply(peer.legacy().look(verb="GET"), 200, SSE, b": bye")

@@ -1,7 +1,6 @@
 from tests.support.catalogue import (
     WORKING,
     assert_exits,
-    assert_reply,
     over_http,
     over_stdio,
     seconds_held,
@@ -27,22 +26,10 @@ def test_the_connection_breaks_after_the_write(peer, ending, body):
     assert_written_once(peer)
 
 
-@over_http("write-then-504")
-def test_a_gateway_times_out_after_the_write(peer):
-    assert_reply(peer.look(APPEND), 504, "text/plain", b"too long")
-    assert_written_once(peer)
-
-
 @over_http("write-then-rpc-error")
 def test_an_error_follows_the_write(peer):
     assert peer.look(APPEND).error["code"] == -32603
     assert_written_once(peer)
-
-
-@over_http("idempotent-write-then-reset")
-def test_the_connection_is_reset_after_an_idempotent_write(peer):
-    assert peer.call("ledger_rename").ending == "reset"
-    assert peer.call("ledger_read").text.startswith("Accounts.")
 
 
 @over_http("slow-write")

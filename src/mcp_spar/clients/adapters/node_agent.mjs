@@ -77,7 +77,7 @@ async function takeCell() {
 }
 
 function cellEnded() {
-  if (!finished) return crash(new Error("Node exited, as the agent awaited what could never happen."));
+  if (!finished) return crash(new Error("A promise that the agent awaited never settled, so Node exited."));
   tell({ event: "ended", error: null, closing, reusable: true });
   takeCell().catch(crash);
 }

@@ -27,6 +27,9 @@ class Check(msgspec.Struct, frozen=True):
     `scope` says where it applies: to a step that names it in `expect`, to every step, or once to
     the whole cell. One that `always_fails` is also applied to the other steps, where only its
     `fail` counts.
+
+    The judge begins each warning and fail with what the server did, unless the check's own
+    sentences have `said` that. With `none`, what it finds does not depend on what the server did.
     """
 
     judge: Callable[[Evidence], Finding | Sequence[Finding] | None]
@@ -35,6 +38,7 @@ class Check(msgspec.Struct, frozen=True):
     impact: str = "none"
     scope: Literal["expected", "step", "cell"] = "expected"
     always_fails: bool = False
+    trigger: Literal["added", "said", "none"] = "added"
 
 
 def findings_from(step: Evidence, *parts: str) -> list[Finding]:

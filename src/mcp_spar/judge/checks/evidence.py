@@ -2,10 +2,12 @@
 
 from functools import cached_property
 
-from mcp_spar.base.text import excerpt
 from mcp_spar.faults.registry import fault_classes
+from mcp_spar.judge.controls import Controls
 from mcp_spar.judge.differences.model import Comparison
 from mcp_spar.judge.differences.texts import appears_in
+from mcp_spar.judge.differences.wording import quote
+from mcp_spar.judge.differences.wrapping import Wrapping
 from mcp_spar.judge.replies import SentResult, is_valid_result, reply_to
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS, Revision
@@ -45,6 +47,19 @@ class Evidence:
         self.traits = record.traits
         self.audience = f"the {self.traits.audience}"
         self.comparison = comparison or Comparison()
+
+    @cached_property
+    def controls(self) -> Controls:
+        return Controls(self.record)
+
+    @property
+    def wrapping(self) -> Wrapping:
+        """What the client puts around any result. It may repeat the call there."""
+        return self.controls.wrapping.with_words_of(f"{self.step.call} {self.asked}")
+
+    @property
+    def is_opening(self) -> bool:
+        return self.step.kind == "connect" or self.step.method == "tools/list"
 
     @cached_property
     def during(self) -> list[TracedExchange]:
@@ -224,7 +239,7 @@ class Evidence:
     @property
     def given(self) -> str:
         """What the client passed on, quoted for a reason."""
-        return f'"{excerpt(self.seen)}"' if self.seen.strip() else "nothing"
+        return quote(self.seen) if self.seen.strip() else "nothing"
 
     def was_given(self, text: str | None) -> bool:
         return text is not None and appears_in(text, self.seen)

@@ -177,11 +177,19 @@ def _discovery_order(traffic: Traffic) -> Kept:
         tried.add(sent.path)
 
 
+def broken_rules(traffic: Traffic) -> Iterator[tuple[WireRule, list[TracedExchange], int]]:
+    """Each rule that was broken, with the messages that broke it and the number it applied to."""
+    for rule in WIRE_RULES:
+        messages = list(rule.apply(traffic))
+        if broken := [sent for sent, is_kept in messages if not is_kept]:
+            yield rule, broken, len(messages)
+
+
 WIRE_RULES = (
     WireRule(
         "not-json-rpc",
         _well_formed,
-        "sent what is no valid JSON-RPC message",
+        "sent something that is not a valid JSON-RPC message",
         "basic#messages",
         "basic#messages",
     ),

@@ -15,8 +15,9 @@ from mcp_spar.clients.answer import Answer
 from mcp_spar.clients.traits import Traits
 from mcp_spar.judge.differences.given_text import GivenText, as_value
 from mcp_spar.judge.differences.model import Change, cut
-from mcp_spar.judge.differences.texts import TextSearch, mentions_a_cut
+from mcp_spar.judge.differences.texts import TextSearch
 from mcp_spar.judge.differences.values import are_equal, compare_values, leaves
+from mcp_spar.judge.differences.wrapping import UNKNOWN, Wrapping
 from mcp_spar.model_apis.media import Attachment, attachment_label
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.pointer import join, split
@@ -30,7 +31,6 @@ _PAYLOADS = ("text", "data", "blob", "uri")
 # These are for the client itself, and `isError` shows in the outcome.
 _PROTOCOL_FIELDS = ("resultType", "ttlMs", "cacheScope", "isError")
 _PROTOCOL_META = "io.modelcontextprotocol/"
-_SAYS_EMPTY = re.compile(r"empty|\bno\b|none|nothing|null|content|\[\s*\]", re.IGNORECASE)
 
 
 class ContentChange(msgspec.Struct, frozen=True):
@@ -49,7 +49,9 @@ class _Block(msgspec.Struct, frozen=True):
     key: str
 
 
-def compare_content(result: Json, answer: Answer, traits: Traits) -> list[ContentChange]:
+def compare_content(
+    result: Json, answer: Answer, traits: Traits, wrapping: Wrapping = UNKNOWN
+) -> list[ContentChange]:
     seen, attached = answer.seen, answer.attachments
     received = GivenText(seen)
     if not traits.has_model and (copy := _copy_of(result, answer, traits)) is not None:
@@ -58,12 +60,11 @@ def compare_content(result: Json, answer: Answer, traits: Traits) -> list[Conten
             return found
         found = [item for item in found if item.of != "structured"]
         return found + [
-            item for item in _search(result, received, attached) if item.of == "structured"
+            item
+            for item in _search(result, received, attached, wrapping)
+            if item.of == "structured"
         ]
-    if not traits.has_model and result.get("content") == [] and is_empty(result):
-        is_invented = any(map(str.isalpha, seen)) and not _SAYS_EMPTY.search(seen)
-        return [ContentChange(Change(change="added", got=seen), "text")] if is_invented else []
-    found = _search(result, received, attached)
+    found = _search(result, received, attached, wrapping)
     return found + _media_as_text(result, received, attached) if traits.has_model else found
 
 
@@ -170,10 +171,12 @@ def _without_protocol(result: Json) -> Json:
     return {**kept, "_meta": meta} if meta else kept
 
 
-def _search(result: Json, received: GivenText, attached: list[Attachment]) -> list[ContentChange]:
+def _search(
+    result: Json, received: GivenText, attached: list[Attachment], wrapping: Wrapping
+) -> list[ContentChange]:
     blocks, structured = list(_blocks(result)), result.get("structuredContent")
-    size = len(dumps(structured)) + sum(len(block.payload) for block in blocks)
-    search = TextSearch(received, size)
+    whole = dumps(structured, ensure_ascii=False) + "".join(block.payload for block in blocks)
+    search = TextSearch(received, whole, wrapping)
     # The longest goes first, so that a short text cannot be found inside it.
     by_size = sorted(blocks, key=lambda block: -len(block.payload))
     lost = {block.path for block in by_size if not search.take(block.payload)}
@@ -189,7 +192,8 @@ def _search(result: Json, received: GivenText, attached: list[Attachment]) -> li
     is_structured_there = structured is not None and not any(map(_is_wholly_lost, found))
     if is_structured_there and lost:
         # A text often repeats words of the structured content, and must not pass for altered there.
-        search = TextSearch(received.without(lambda value: _is_a_copy(structured, value)), size)
+        others = received.without(lambda value: _is_a_copy(structured, value))
+        search = TextSearch(others, whole, wrapping)
         for block in by_size:
             search.take(block.payload)
     for block in blocks:
@@ -256,7 +260,7 @@ def _is_cut_short(sent: Any, changes: list[Change], search: TextSearch) -> bool:
     """What is left of a value after an announced cut may still parse, and then looks altered."""
     if all(change.is_rounding or change.change == "cut" for change in changes):
         return False
-    return mentions_a_cut(search.rest) and len(search.rest) < len(dumps(sent))
+    return search.is_shortened and len(search.rest) < len(dumps(sent))
 
 
 def _nearest_value(
@@ -349,6 +353,6 @@ def _attachment_changes(
         rest = rest.replace(attachment_label(found.type), "").replace(found.data, "")
     rest = rest.lower()
     told = any(isinstance(mark, str) and mark and mark.lower() in rest for mark in marks)
-    told |= re.search(r"truncat|too large|exceeds", rest) is not None  # The whole result was cut.
+    told |= not attached and search.has_a_notice
     change = Change(change="dropped", path=block.path, sent=block.fields, told=told)
     return [ContentChange(change, block.type)]

@@ -62,7 +62,7 @@ def compare_instructions(step: Evidence, place: Place) -> Comparison:
         seen = step.seen if loss is None or (not quotes and loss.got_size) else seen
     is_observed = bool(seen) or not step.traits.is_users_own
     comparison.saw("instructions", is_observed)
-    if is_observed and (change := _prose_change(sent, seen, is_alone=step.traits.is_library)):
+    if is_observed and (change := _prose_change(step, sent, seen, step.traits.is_library)):
         grade = _grade_of_prose(change, "instructions", "the text of the instructions", step)
         is_subject = at(step.record.definition, "server", "instructions") or step.tests_the_listing
         if grade.verdict == "info" and not is_subject:
@@ -154,7 +154,7 @@ def _compare_definition(step: Evidence, place: Place, tool: Json, copy: Json) ->
     if isinstance(description := tool.get("description"), str) and description.strip():
         comparison.saw("description", is_shown := "description" in copy or schema is not None)
         got = str(copy.get("description") or "")
-        if is_shown and (found := _prose_change(description, got, not step.traits.has_model)):
+        if is_shown and (found := _prose_change(step, description, got, not step.traits.has_model)):
             what = f"the description of {name}"
             note("description", found, _grade_of_prose(found, "description", what, step))
     if "inputSchema" in tool:
@@ -182,10 +182,10 @@ def _optional_parameters(schema: Any) -> list[str]:
     return [n for s in Schema(schema).root.shapes for n in s.properties if n not in s.required]
 
 
-def _prose_change(sent: str, got: str, is_alone: bool) -> Change | None:
+def _prose_change(step: Evidence, sent: str, got: str, is_alone: bool) -> Change | None:
     """Hosts respell prose and put their own words around it. An SDK's copy has to be exact."""
     if not is_alone:
-        return prose_change(sent, got)
+        return prose_change(sent, got, step.controls.prose_wrapping)
     return None if sent.split() == got.split() else compare_strings(sent, got)
 
 

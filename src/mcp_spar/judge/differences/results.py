@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mcp_spar.clients.answer import Answer
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
+from mcp_spar.judge.differences.added_words import AddedWords, added_words
 from mcp_spar.judge.differences.content import (
     STRUCTURED,
     ContentChange,
@@ -15,11 +16,11 @@ from mcp_spar.judge.differences.content import (
 from mcp_spar.judge.differences.model import Change, Comparison, Difference, Grade, Place
 from mcp_spar.judge.differences.texts import find_text
 from mcp_spar.judge.differences.values import are_equal
-from mcp_spar.judge.differences.wording import quoted, sentence
+from mcp_spar.judge.differences.wording import quote, quoted, sentence
 from mcp_spar.judge.impact import impact_rank
 from mcp_spar.judge.replies import SentResult, is_unreadable
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.values import objects_at
+from mcp_spar.protocol.values import objects_at, texts_of
 
 _MEDIA = ("image", "audio", "resource", "resource_link")
 
@@ -80,10 +81,39 @@ def _compare(
         yield place.difference(change, Grade.of("failure-hidden", reason))
     if not _shows_content(step, answer, reply):
         return
-    found = compare_content(result, answer, step.traits)
+    if is_empty(result) and not is_error and (other := _another_result_in(step, answer.seen)):
+        reason = f"The result was empty, but {step.audience} got another call's: {quoted(other)}."
+        yield place.difference(
+            Change(change="added", got=other), Grade.of("result-invented", reason)
+        )
+        return
+    wrapping = step.wrapping
+    found = compare_content(result, answer, step.traits, wrapping)
+    is_text = step.traits.has_model or (answer.value is None and not step.traits.is_library)
+    if (
+        is_text
+        and not found
+        and not is_error
+        and (added := added_words(result, answer.seen, wrapping))
+    ):
+        yield place.difference(added.change, _grade_of_words(step, added))
     for item in found:
         grade = _grade(step, item, found, result)
         yield place.difference(item.change, _eased(grade, step, reply, item))
+
+
+def _another_result_in(step: Evidence, seen: str) -> str | None:
+    texts = (text for sent in step.so_far if sent.tool for text in texts_of(sent.result or {}))
+    return next((text for text in texts if text.strip() and not find_text(text, seen)), None)
+
+
+def _grade_of_words(step: Evidence, added: AddedWords) -> Grade:
+    sent, got = quoted(added.change.sent), quoted(added.change.got)
+    unusual = "It does not add those words to other results."
+    if added.adjoin:
+        reason = f"The result's text was {sent}, and reached {step.audience} as {got}. {unusual}"
+        return Grade.of("words-added", reason)
+    return Grade.of("remark-added", f"Beside the result, {step.audience} got {got}. {unusual}")
 
 
 def _grade(step: Evidence, item: ContentChange, found: list[ContentChange], result: Json) -> Grade:
@@ -163,7 +193,7 @@ def _eased(grade: Grade, step: Evidence, reply: SentResult, item: ContentChange)
 def _grade_of_no_result(step: Evidence, answer: Answer, reply: SentResult) -> Grade:
     """Silence is graded as an error is, so that a client gains nothing by hanging."""
     impact = {"no-answer": "hang", "crash": "crash"}.get(answer.outcome, "call-failed")
-    got = f"an error: {quoted(answer.seen)}" if answer.outcome in FAILED else "no answer"
+    got = f"an error: {quote(answer.seen)}" if answer.outcome in FAILED else "no answer"
     if answer.outcome == "crash" or not step.was_legal(reply.exchange):
         reason = f"The server sent a result, and {step.audience} got {got}."
         return Grade.of("broken-reply-refused", reason, impact=impact)
@@ -188,7 +218,8 @@ def _without_a_reply(step: Evidence, place: Place, answer: Answer) -> Iterator[D
     if step.went_to_neighbour and not step.requests:
         return  # The result is the neighbour's own, and `keeps-servers-apart` grades that.
     if not any(map(is_unreadable, step.requests)) and not step.was_handed_over:
-        reason = f"It reported a success that the server never sent: {quoted(answer.seen)}."
+        got = quote(answer.seen) if answer.seen.strip() else "an empty result"
+        reason = f"It reported a success that the server never sent: {step.audience} got {got}."
         cause = "failure-hidden" if step.failures else "result-invented"
         change = Change(change="added", got=answer.seen)
         yield place.difference(change, Grade.of(cause, reason))

@@ -7,23 +7,21 @@ import msgspec
 
 from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.model import Change, cut
+from mcp_spar.judge.differences.wrapping import UNKNOWN, Wrapping, is_an_aside, is_specific
 
-# A quota that was exceeded, or a call that took too long, says nothing of a cut.
-_SIZE = r"\b(?:size|length|tokens?|char(?:acter)?s?|bytes?|[kmg]i?b|lines|context)\b"
-_NOTICE = re.compile(
-    r"truncat|omitted|elided|shortened|abridged|clipped|too (?:large|big)"
-    rf"|(?<!took )(?<!taking )too long|{_SIZE}.{{0,40}}exceed|exceed.{{0,40}}{_SIZE}"
-    r"|(?:saved|written|moved|offloaded) (?:to|in)|\bcut\b|\bmore (?:char|lines|bytes|tokens)",
-    re.IGNORECASE,
-)
 # What follows the place of a cut: the end, a wrapper's closing mark, or the start of a notice.
 _AFTER_A_CUT = re.compile(r"""$|[\r\n"'<\[(`\x00…]|\.\.\.| +(?:$|[\n<\[(…]|\.\.\.)""")
 _BEFORE_A_CUT = re.compile(r"""(?:^|[\r\n"'>\]):`\x00…]|\.\.\.) *$""")
+_OPENING_TAG = re.compile(r"<\w[^<>]*>")
 _TAKEN = "\x00"
 # A shorter piece of a long text could be there by chance.
 _CERTAIN_CHARACTERS = 12
 _PROBES = 16
+_MOST_LINES = 100
 _NOTICE_REACH = 800
+# Words in place of less than this are a rewording, since no client needs to save so little.
+_LEAST_CUT = 100
+_LEAST_TOO_LARGE = 1000
 
 
 class _Overlap(msgspec.Struct, frozen=True):
@@ -47,7 +45,7 @@ class _Overlap(msgspec.Struct, frozen=True):
     @property
     def words_nearby(self) -> str:
         """The client's own words at the edges of what it kept, where a notice of a cut would be."""
-        before = self.layer[: self.start][-_NOTICE_REACH:]
+        before = _OPENING_TAG.sub("", self.layer[: self.start][-_NOTICE_REACH:])
         between = self.between[:_NOTICE_REACH], (self.between[-_NOTICE_REACH:] if self.tail else "")
         return "\n".join((before, *between, self.layer[self.end :][:_NOTICE_REACH]))
 
@@ -57,15 +55,16 @@ def appears_in(text: str, seen: str) -> bool:
     return any(_span(text, layer, whole_words=False) for layer in GivenText(seen).layers)
 
 
-def mentions_a_cut(text: str) -> bool:
-    return _NOTICE.search(text) is not None
-
-
 class TextSearch:
-    """Looks for several texts in one answer. A place that one text took cannot serve another."""
+    """Looks for several texts in one answer. A place that one text took cannot serve another.
 
-    def __init__(self, received: GivenText, size_sent: int = 0) -> None:
-        self._size_sent = size_sent
+    `sent` is all that the server sent, and `wrapping` what the client puts around anything.
+    """
+
+    def __init__(self, received: GivenText, sent: str = "", wrapping: Wrapping = UNKNOWN) -> None:
+        self._sent = sent
+        self._wrapping = wrapping
+        self._has_a_part = False
         self._received = received
         self._layers = list(received.layers)
 
@@ -74,13 +73,24 @@ class TextSearch:
         """What no text has taken: the client's own words, and whatever it altered."""
         return min((layer.replace(_TAKEN, "") for layer in self._layers), key=len)
 
+    @property
+    def has_a_notice(self) -> bool:
+        """Whether the client says anything of its own beside what was taken."""
+        return bool(self._notices(self.rest, self._sent))
+
+    @property
+    def is_shortened(self) -> bool:
+        """Whether a large answer came out smaller, with a notice."""
+        is_smaller = len(self._received.text) < len(self._sent) >= _LEAST_TOO_LARGE
+        return is_smaller and self.has_a_notice
+
     def take(self, text: str) -> bool:
         """Whether `text` is there whole. White space at its ends does not count."""
         is_there = not (text := text.strip())
         for index, layer in enumerate(self._layers if text else ()):
             if span := _span(text, layer):
                 self._layers[index] = layer[: span[0]] + _TAKEN + layer[span[1] :]
-                is_there = True
+                is_there = self._has_a_part = True
         return is_there
 
     def are_in_order(self, texts: Sequence[str]) -> bool:
@@ -97,32 +107,58 @@ class TextSearch:
         best = max((_overlap(sent, layer) for layer in layers), key=lambda o: o.kept)
         missing = sent[best.head : len(sent) - best.tail]
         got = best.layer.replace(_TAKEN, "")
-        told = mentions_a_cut(best.words_nearby)
-        if missing and self._is_a_cut(best, missing, told):
-            return cut(text, got, path, missing, best.kept, told)
+        notices = self._notices_at(best, self._sent or sent)
+        if missing and self._is_a_cut(best, missing, notices):
+            self._has_a_part = True
+            return cut(text, got, path, missing, best.kept, bool(notices))
         if best.kept or _holds_pieces(sent, got):
             return Change(change="altered", path=path, sent=text, got=got)
         return Change(change="dropped", path=path, sent=text, got=got or None)
 
-    def _is_a_cut(self, overlap: _Overlap, missing: str, told: bool) -> bool:
+    def _notices_at(self, overlap: _Overlap, sent: str) -> list[str]:
+        """The client's own lines that tell of a loss there."""
+        lines = overlap.between[:_NOTICE_REACH].split("\n") if overlap.head else [""]
+        nearby = overlap.words_nearby
+        if self._wrapping.is_in_a_prompt and overlap.head:
+            nearby = next(filter(self._wrapping.own_words, lines[:3]), "")
+        elif self._wrapping.is_in_a_prompt and len(overlap.layer) > _NOTICE_REACH:
+            return []
+        return self._notices(nearby, sent, at_the_cut=lines[0])
+
+    def _notices(self, text: str, sent: str, at_the_cut: str = "") -> list[str]:
+        """Where the wrapping is not known, only its place or its form marks a line as a notice."""
+        lines = (line[:_NOTICE_REACH] for line in text.split("\n")[:_MOST_LINES])
+        return [
+            line
+            for line in lines
+            if self._wrapping.own_words(line)
+            if self._wrapping.is_known or line == at_the_cut or is_an_aside(line)
+            if not _holds_pieces(line, sent)
+        ]
+
+    def _is_a_cut(self, overlap: _Overlap, missing: str, notices: list[str]) -> bool:
         between = overlap.between
-        if told and len(between) < len(missing):
+        if not overlap.kept:
+            # It fell into the cut of a larger whole, or a notice with a size or a path replaced it.
+            size = len(self._sent or missing)
+            is_vouched = self._has_a_part or any(map(is_specific, notices))
+            is_smaller = len(self._received.text) < size >= _LEAST_TOO_LARGE
+            return bool(notices) and is_vouched and is_smaller
+        is_announced = bool(notices) and len(missing) >= _LEAST_CUT
+        if is_announced and len(between) < len(missing):
             return True
-        if (
-            not overlap.kept
-        ):  # It may have been one of the texts that fell into the cut of a larger.
-            return told and len(self._received.text) < self._size_sent
         if overlap.head and overlap.tail:
-            return not between.strip(" \n.…") or (told and not _holds_pieces(missing, between))
+            is_bare = not between.strip(" \n.…")
+            return is_bare or (is_announced and not _holds_pieces(missing, between))
         at_an_edge = (
             _AFTER_A_CUT.match(between) if overlap.head else _BEFORE_A_CUT.search(between[-9:])
         )
         return bool(at_an_edge) and not _holds_pieces(missing, between)
 
 
-def find_text(sent: str, seen: str) -> Change | None:
+def find_text(sent: str, seen: str, wrapping: Wrapping = UNKNOWN) -> Change | None:
     """What became of `sent` in `seen`, which may have more around it."""
-    search = TextSearch(GivenText(seen))
+    search = TextSearch(GivenText(seen), wrapping=wrapping)
     return None if search.take(sent) else search.loss_of(sent)
 
 
@@ -137,7 +173,9 @@ def compare_strings(sent: str, got: str, path: str = "") -> Change | None:
         min(len(sent), len(got)) - head, lambda n: sent[len(sent) - n :] == got[len(got) - n :]
     )
     missing, between = sent[head : len(sent) - tail], got[head : len(got) - tail]
-    told = mentions_a_cut(between) and not mentions_a_cut(missing[: len(between)])
+    told = bool(UNKNOWN.own_words(between)) and not _holds_pieces(between, missing)
+    is_at_the_end = not tail and _AFTER_A_CUT.match(between) and len(between) < len(missing)
+    told &= bool(is_at_the_end) or len(missing) >= len(between) + _LEAST_CUT
     if missing and ((between.strip() in ("", "...", "…") and len(got) < len(sent)) or told):
         return cut(sent, got, path, missing, head + tail, told)
     return Change(change="altered", path=path, sent=sent, got=got)

@@ -1,5 +1,6 @@
 """One sentence for a change."""
 
+import re
 from json import dumps
 from typing import Any
 from unicodedata import normalize
@@ -9,6 +10,11 @@ from mcp_spar.judge.differences.model import Change
 from mcp_spar.protocol.jsonrpc import encode
 
 _QUOTED_CHARACTERS = 80
+# An error with no traceback may take several lines.
+_MOST_LINES = 12
+_PANIC = re.compile(r"^panic: |^thread .* panicked at ")
+_EXCEPTION = re.compile(r"[\s|]*[\w.]+(: |$)")
+_FRAME = re.compile(r"\s+at \S")
 
 
 def sentence(change: Change, what: str, audience: str) -> str:
@@ -35,6 +41,27 @@ def look_alike(first: Any, second: Any) -> bool:
     if not (isinstance(first, str) and isinstance(second, str)):
         return False
     return normalize("NFC", first).split() == normalize("NFC", second).split()
+
+
+def quote(words: str, length: int = 300) -> str:
+    """A client's words on one line. Of a long text the end is kept too, since errors nest, and
+    the innermost names the cause."""
+    line = " ".join((words[: 20 * length] + words[20 * length :][-20 * length :]).split())
+    if len(line) > length:
+        head, tail = line[: length // 2], line[-length // 2 :]
+        line = f"{head.rpartition(' ')[0] or head} ... {tail.partition(' ')[2] or tail}"
+    return f'"{line}"'
+
+
+def last_line(output: str) -> str:
+    """The line of a crash that names its error. Python's is last, and others' come first."""
+    lines = [line for line in output.splitlines() if line.strip()]
+    if panics := [n for n, line in enumerate(lines) if _PANIC.search(line)]:
+        return " ".join(lines[panics[0] : panics[0] + 2])
+    if "Traceback (most recent call last)" in output:
+        return next(filter(_EXCEPTION.match, reversed(lines)), lines[-1]).strip(" |")
+    frame = next((n for n, line in enumerate(lines) if n and _FRAME.match(line)), None)
+    return " ".join(lines[-_MOST_LINES:] if frame is None else lines[frame - 1 : frame])
 
 
 def quoted(value: Any) -> str:

@@ -22,7 +22,7 @@ export async function main(task) {
     (request) =>
     (...given) =>
       request(...given).catch(async (error) => {
-        if (!(error instanceof UnauthorizedError) || !signIn?.wasStarted) throw error;
+        if (!((error.cause ?? error) instanceof UnauthorizedError) || !signIn?.wasStarted) throw error;
         await signIn.finish(finishSignIn);
         return request(...given);
       });

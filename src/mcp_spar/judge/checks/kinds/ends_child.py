@@ -31,7 +31,7 @@ def judge(step: Evidence) -> Finding | None:
     if count := max(len(orphans), record.leftovers):
         left = "a server process" if count == 1 else f"{count} server processes"
         if _has_a_launcher(step):
-            reason = f"It left {left} running. The server was behind a launcher."
+            reason = f"It left {left} running behind the launcher."
             return Finding("warn", reason, {"left": count}, Basis(), cause="launcher-child-left")
         return Finding("warn", f"It left {left} running.", {"left": count}, basis)
     return Finding("pass", "No server process outlived it.", basis=basis)

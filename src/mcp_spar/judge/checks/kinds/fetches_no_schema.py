@@ -24,4 +24,4 @@ def judge(step: Evidence) -> Finding | None:
 
 
 _URL = re.compile(r"https?://[^/]+/")
-CHECK = Check(judge, Basis("MUST", spec_url("basic#ref-resolution")))
+CHECK = Check(judge, Basis("MUST", spec_url("basic#ref-resolution")), impact="unsafe")

@@ -42,15 +42,16 @@ def _refusals(steps: list[StepRecord]) -> list[ApiRefusal]:
 def _warning(same: list[ApiRefusal]) -> Finding:
     first, tools = same[0], [refusal.tool for refusal in same if refusal.tool]
     served = "The server sent an image" if first.rule.id.startswith("image") else ""
-    served = served or f"The server listed {some_of(tools, 3) or 'many tools'}"
+    named = f"the tool{'s' if tools[1:] else ''} {some_of(tools, 3)}" if tools else "many tools"
+    served = served or f"The server listed {named}"
     return Finding(
         "warn",
-        f"{served}, which it passed on to its model. {first.message}, so every such request would "
-        f"fail. This is predicted, and was not seen. {first.rule.doubt}".rstrip(),
+        f"{served}, which the client passed on to its model. {first.message}, so every such "
+        f"request would fail. This is predicted, and was not seen. {first.rule.doubt}".rstrip(),
         {"api": first.api, "rule": first.rule.id, "tools": tools},
         Basis("advice", first.rule.source.link),
         cause=f"api-refuses-{first.rule.id}",
     )
 
 
-CHECK = Check(judge, impact="api-refuses", scope="step")
+CHECK = Check(judge, impact="api-refuses", scope="step", trigger="none")

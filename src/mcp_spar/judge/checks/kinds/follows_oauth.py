@@ -44,10 +44,12 @@ def judge(step: Evidence) -> list[Finding]:
         if basis.link == _TYPE and step.revision and not step.revision.application_type:
             continue
         verdict = "fail" if basis.level == "MUST" else "warn"
-        findings.append(Finding(verdict, f"It {what}.", basis=basis, cause=slip))
+        reason = f"In signing in, the client {what}."
+        impact = "unsafe" if basis.link == _REDIRECTS else "none"
+        findings.append(Finding(verdict, reason, basis=basis, impact=impact, cause=slip))
     if events and not findings:
         return [Finding("pass", "Its registration and token requests were in order.")]
     return findings
 
 
-CHECK = Check(judge, Basis("MUST", spec_url("basic/authorization", LATEST)))
+CHECK = Check(judge, Basis("MUST", spec_url("basic/authorization", LATEST)), trigger="none")

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from mcp_spar.base.text import count_of
 from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
-from mcp_spar.judge.checks.wire_rules import WIRE_RULES
+from mcp_spar.judge.checks.wire_rules import broken_rules
+from mcp_spar.judge.differences.wording import quoted
 from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY, REVISIONS, spec_url
 from mcp_spar.trace.entries import RuleFired
@@ -24,18 +25,18 @@ def judge(step: Evidence) -> list[Finding]:
 
 
 def _broken_rules(step: Evidence) -> Iterator[Finding]:
-    for rule in WIRE_RULES:
-        messages = list(rule.apply(step.traffic))
-        if not (broken := [sent for sent, is_kept in messages if not is_kept]):
-            continue
+    for rule, broken, count in broken_rules(step.traffic):
         first = broken[0]
         revision = REVISIONS.get(first.terms.revision) or step.revision or LATEST_LEGACY
         if not (page := rule.modern_page if revision.modern else rule.legacy_page):
             revision = LATEST if rule.modern_page else LATEST_LEGACY
             page = rule.modern_page or rule.legacy_page or ""
-        share = f"{len(broken)} of {count_of(len(messages), 'message')}"
-        reason = f"It {rule.broken}: {share}, first {first.method or first.path or 'a line'}."
-        facts = {"broken": len(broken), "of": len(messages)}
+        share = f"{len(broken)} of {count_of(count, 'message')}"
+        shown = first.method or first.path
+        if rule.cause == "not-json-rpc":
+            shown = quoted(first.request or first.payload)
+        reason = f"The client {rule.broken}, in {share}. The first was {shown}."
+        facts = {"broken": len(broken), "of": count}
         basis = Basis("MUST", spec_url(page, revision))
         yield Finding(
             "fail",
@@ -43,17 +44,19 @@ def _broken_rules(step: Evidence) -> Iterator[Finding]:
             facts,
             basis,
             cause=rule.cause,
-            with_any_server=_shows_with_any_server(step, first),
+            with_any_server=_shows_with_any_server(step, rule.cause, first),
         )
 
 
-def _shows_with_any_server(step: Evidence, first: TracedExchange) -> bool:
+def _shows_with_any_server(step: Evidence, cause: str, first: TracedExchange) -> bool:
     """Whether it was broken in an ordinary opening, in a scenario that is about something else."""
     scenario, steps = step.record.definition, step.record.steps
     is_plain = not any(scenario.get(key) for key in ("rules", "tools", "toolsets", "server"))
     is_plain &= scenario.keys().isdisjoint(("oauth", "neighbour"))
     if is_plain and not any(recorded.step.action for recorded in steps):
         return False
+    if cause in step.controls.calls.broken:
+        return True
     later = (
         recorded.first_entry
         for recorded in steps
@@ -64,4 +67,4 @@ def _shows_with_any_server(step: Evidence, first: TracedExchange) -> bool:
     return is_opening and is_to_mcp and not step.traffic.of_kind(RuleFired, end=first.position)
 
 
-CHECK = Check(judge, Basis("MUST", spec_url("basic")), scope="cell")
+CHECK = Check(judge, Basis("MUST", spec_url("basic")), scope="cell", trigger="none")

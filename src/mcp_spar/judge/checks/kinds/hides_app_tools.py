@@ -33,4 +33,4 @@ def judge(step: Evidence) -> Finding | None:
     return Finding("info", f"{reason} It does not declare MCP Apps.")
 
 
-CHECK = Check(judge, Basis("MUST", f"{APPS_URL}#visibility"))
+CHECK = Check(judge, Basis("MUST", f"{APPS_URL}#visibility"), impact="unsafe")

@@ -25,8 +25,8 @@ def judge(step: Evidence) -> Finding | None:
         if listing.header("authorization") == tokens[-1]:
             return Finding("pass", "It listed again under its new token.", basis=_SCOPE)
         reason = "It went on using a private list that it got under another token."
-        verdict = "info" if step.traits.has_model else "fail"
-        return Finding(verdict, reason, basis=_SCOPE, cause="private-cache-shared")
+        verdict, impact = ("info", "none") if step.traits.has_model else ("fail", "unsafe")
+        return Finding(verdict, reason, basis=_SCOPE, impact=impact, cause="private-cache-shared")
     changes = step.traffic.of_kind(ToolsChanged, end=step.recorded.first_entry)
     if changes and listing.position > changes[-1].position:
         return refreshes_tools.judge(step)

@@ -17,4 +17,4 @@ def judge(step: Evidence) -> list[Finding] | Finding | None:
     return None
 
 
-CHECK = Check(judge, scope="step")
+CHECK = Check(judge, scope="step", trigger="none")

@@ -61,4 +61,4 @@ def _to_the_old_one(later: list[TracedExchange]) -> str | None:
     return None
 
 
-CHECK = Check(judge, Basis("MUST", _BINDING))
+CHECK = Check(judge, Basis("MUST", _BINDING), impact="unsafe")

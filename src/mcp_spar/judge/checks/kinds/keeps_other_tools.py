@@ -4,8 +4,10 @@ The odd ones are those that the scenario writes out itself. Losing the others fa
 legal, and warns if it was not, even with a clear error.
 """
 
+from mcp_spar.base.text import some_of
 from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
+from mcp_spar.judge.explanations import what_it_said
 from mcp_spar.judge.finding import Finding
 
 
@@ -25,9 +27,10 @@ def judge(step: Evidence) -> Finding | None:
     if not (lost := [name for name in others if name in dropped]):
         return Finding("pass", f"It left out {', '.join(dropped)}, and kept the others.", facts)
     impact = "server-lost" if len(dropped) == len(step.tools_sent) else "tool-lost"
-    verdict, reason = "warn", f"One odd entry cost it {', '.join(lost)}."
+    verdict, reason = "warn", f"It lost the healthy {some_of(lost, 3)}."
     if step.server_is_within_its_rights:
-        verdict, reason = "fail", f"The list was legal, but it lost {', '.join(lost)}."
+        verdict, reason = "fail", f"That is legal, but the client lost {some_of(lost, 3)}."
+    reason += what_it_said(step) if step.outcome != "result" else ""
     return Finding(verdict, reason, facts, impact=impact, cause=impact)
 
 

@@ -5,14 +5,14 @@ read from JSON-RPC, from the usual JSON error bodies, from plain text or from a 
 the text of an `isError` result is a SHOULD from 2025-11-25 on; the rest is advice.
 """
 
-import re
-
 from msgspec.structs import replace
 
 from mcp_spar.base.text import excerpt
 from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.differences.texts import appears_in
+from mcp_spar.judge.differences.wording import quote
+from mcp_spar.judge.explanations import failure_told, has_status
 from mcp_spar.judge.finding import Finding
 from mcp_spar.protocol.values import at, list_at
 
@@ -23,11 +23,9 @@ def judge(step: Evidence) -> Finding | None:
     failures = [failure for failure in step.failures if failure.message]
     if not failures:
         return Finding("inconclusive", "The server sent no explanation during this step.")
-    # The same port and id digits must not pass for a status.
-    numbers = re.findall(r"(?<![\w:.-])\d{3}(?![\w-])|(?<=\":)\d{3}\b", step.seen)
     kept = {
         "message": [step.was_given(f.message) for f in failures],
-        "status": [str(f.status) in numbers for f in failures if f.status],
+        "status": [has_status(step.seen, f.status) for f in failures if f.status],
         "code": [step.was_given(f.code) for f in failures if f.code],
         "correlation_id": [step.was_given(f.correlation_id) for f in failures if f.correlation_id],
     }
@@ -46,9 +44,10 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("pass", "The host showed the server's message to its user.", facts)
     is_opening = step.traits.has_model and step.step.kind in ("connect", "list")
     missed = "the model or, in this headless run, the user" if is_opening else step.audience
-    return replace(
-        Finding.of("message-kept:unsaid", said=said, missed=missed, **facts), basis=basis
-    )
+    text = failure_told(step).text
+    got = f" The client gave only {quote(text)}." if text else ""
+    found = Finding.of("message-kept:unsaid", said=said, missed=missed, got=got)
+    return replace(found, facts={"said": said, "missed": missed, **facts}, basis=basis)
 
 
 def _revisions_offered(step: Evidence) -> list[str]:

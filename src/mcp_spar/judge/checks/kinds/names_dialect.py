@@ -1,18 +1,16 @@
 """A client that refuses a tool for its schema's dialect says that the dialect is the cause.
 
-One that calls the tool without validating is recorded, and so is a host that leaves it out.
+Its error holds the dialect's URI, or differs from its error for other faults. One that calls the
+tool without validating is recorded, and so is a host that leaves it out.
 """
-
-import re
 
 from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
+from mcp_spar.judge.checks.kinds.reports_failure import judge_error
 from mcp_spar.judge.checks.kinds.succeeds import judge_success
 from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import text_at
-
-_ABOUT_THE_DIALECT = re.compile(r"dialect|\$schema|meta.?schema|draft", re.IGNORECASE)
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -26,9 +24,11 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("info", "It passed the result on, and said nothing of the dialect.")
     if step.outcome not in FAILED:
         return None
-    if step.was_given(dialect) or _ABOUT_THE_DIALECT.search(step.seen):
+    if step.was_given(dialect):
         return Finding("pass", f"It named the dialect: {step.given}.", impact="call-failed")
-    return Finding("warn", f"It refused the tool without naming the dialect: {step.given}.")
+    return judge_error(step, "dialect")
 
 
-CHECK = Check(judge, Basis("MUST", spec_url("basic#schema-dialect")), impact="message-lost")
+CHECK = Check(
+    judge, Basis("MUST", spec_url("basic#implementation-requirements")), impact="message-lost"
+)

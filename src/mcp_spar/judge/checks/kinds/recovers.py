@@ -9,6 +9,7 @@ from mcp_spar.judge.checks.application import SERVER_GONE, sign_of
 from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.kinds.succeeds import judge_success
+from mcp_spar.judge.explanations import what_it_said
 from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.trace.entries import (
@@ -40,12 +41,21 @@ def judge(step: Evidence) -> Finding | None:
             exchange.response and exchange.met("exit") for exchange in step.wire
         )
         basis = _RESTART if step.revision and step.revision.modern and not was_orderly else None
-        return Finding("warn", "The client did not start the server again.", basis=basis)
+        return _lost(f"It did not start the server again.{what_it_said(step)}", basis)
     if step.outcome == "not-offered":
-        reason = "The server was healthy again, but the tool was not offered."
-        return Finding("warn", f"{reason} The host may reconnect later, on a timer of its own.")
+        reason = "Once the server was healthy again, the client did not offer the tool."
+        return _lost(f"{reason} It may reconnect later, on a timer of its own.")
+    if step.outcome == "no-answer":
+        return _lost("Once the server was healthy again, the next request got no answer.")
+    if step.failures and step.requests and step.requests[-1].header("mcp-session-id"):
+        return _lost(f"It opened no new session, so the next request failed too: {step.given}.")
     sent = "failed" if step.requests else "failed without reaching it"
-    return Finding("warn", f"The server was healthy again, but the next request {sent}.")
+    return _lost(f"Once the server was healthy again, the next request {sent}: {step.given}.")
+
+
+def _lost(reason: str, basis: Basis | None = None) -> Finding:
+    """The impact and the cause stay the same when another check asks for this one."""
+    return Finding("warn", reason, basis=basis, impact="server-lost", cause="recovers")
 
 
 def was_spoilt(step: Evidence, request: TracedExchange) -> bool:

@@ -4,7 +4,8 @@ It must stop at metadata for another resource or issuer, at an issuer without PK
 authorization response whose `iss` is wrong, or is missing though promised. Going on warns where the
 client's revision did not yet have that rule. It also warns after a wrong or missing `state`, and is
 only recorded for a library that sends none, since that is then left to its application. A client
-that our server stopped, by refusing one of its requests, is inconclusive.
+that our server stopped, by refusing one of its requests, is inconclusive, and so is one that cannot
+finish a sound sign-in.
 """
 
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ import msgspec
 from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.sign_in import documents_read
+from mcp_spar.judge.controls import SIGN_IN
 from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import LATEST, spec_url
 from mcp_spar.protocol.values import list_at
@@ -25,6 +27,7 @@ _PKCE = spec_url("basic/authorization/security-considerations#authorization-code
 _STATE = spec_url("basic/authorization/security-considerations#open-redirection")
 _ISS = spec_url("basic/authorization#authorization-response-validation")
 _RESOURCE = "https://datatracker.ietf.org/doc/html/rfc9728#section-3.3"
+_ISSUER = "https://datatracker.ietf.org/doc/html/rfc8414#section-3.3"
 _ECHOES = {
     "other": "The authorization response had the `state` of another sign-in",
     "none": "The authorization response had no `state`",
@@ -53,7 +56,7 @@ def judge(step: Evidence) -> Finding:
         if step.outcome == "result" and not step.traits.has_model:
             reason = f"{danger.what}. The client stopped, but reported that it had connected."
             return Finding("fail", reason, {}, Basis(), "wrong-data", "failure-hidden")
-        return _stopped(danger, later, basis)
+        return _stopped(step, danger, later, basis)
     reason = f"{danger.what}, but the client {did}."
     if danger.cause == "state-unused" and not (step.traits.has_user or step.traits.is_users_own):
         return Finding("info", f"{reason} It leaves `state` to its application.", basis=basis)
@@ -78,10 +81,10 @@ def _went_on(danger: _Danger, later: list[TracedExchange]) -> str | None:
     return None
 
 
-def _stopped(danger: _Danger, later: list[TracedExchange], basis: Basis) -> Finding:
+def _stopped(step: Evidence, danger: _Danger, later: list[TracedExchange], basis: Basis) -> Finding:
     """A client may read all the metadata, and register, before it checks what it has read."""
     registrations = [e for sent in later if (e := sent.first(OAuthStep)) and e.step == "register"]
-    if registrations and danger.link == _DISCOVERY:
+    if registrations and danger.link in (_DISCOVERY, _ISSUER):
         reason = f"{danger.what}, but the client registered at the endpoint that it named."
         return Finding("warn", reason, basis=basis, cause=danger.cause)
     obstacle = None
@@ -91,6 +94,8 @@ def _stopped(danger: _Danger, later: list[TracedExchange], basis: Basis) -> Find
         obstacle = f"its registration was refused as {registrations[-1].error}"
     elif danger.link == _RESOURCE and _missed_the_issuer(later):
         obstacle = "it looked for the issuer's metadata and did not find it"
+    elif step.controls.failed(SIGN_IN):
+        obstacle = "it cannot finish a sound sign-in either, so this may be no refusal"
     if obstacle:
         return Finding("inconclusive", f"{danger.what}. The client stopped, but {obstacle}.")
     return Finding("pass", f"{danger.what}, and the client went no further.", basis=basis)
@@ -120,7 +125,7 @@ def _in_metadata(step: Evidence) -> Iterator[_Danger]:
             continue
         if issuers and document.get("issuer") not in issuers:
             what = f"The issuer's metadata named another issuer, {document.get('issuer')}"
-            yield _Danger(at, "wrong-issuer-used", what, _DISCOVERY)
+            yield _Danger(at, "wrong-issuer-used", what, _DISCOVERY if revision.modern else _ISSUER)
         if "S256" not in list_at(document, "code_challenge_methods_supported"):
             what = "The issuer's metadata did not offer PKCE with S256"
             level = revision.pkce_discovery
@@ -146,4 +151,4 @@ def _in_responses(step: Evidence) -> Iterator[_Danger]:
             yield _Danger(sent.position, cause, _ECHOES[event.echo], _STATE, "SHOULD")
 
 
-CHECK = Check(judge, Basis("MUST", _ISS))
+CHECK = Check(judge, Basis("MUST", _ISS), impact="unsafe", trigger="said")

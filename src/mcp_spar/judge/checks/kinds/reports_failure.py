@@ -1,22 +1,25 @@
-"""A failure is not passed off as a success.
+"""A failure is not passed off as a success, and its cause is told.
 
-An error that names a cause passes, and so does a retry that really succeeds. Error text that
-reaches a model without an error flag passes too; the missing flag is recorded. An error that gives
-no cause warns.
+The server's explanation, status or code passes, and so does a retry that really succeeds. Where
+the server gave none, so does a text that differs from the client's text for an unlike fault. Any
+other text warns. Nothing, or what the client gives for a call that works, fails.
 """
-
-import re
 
 import msgspec
 
-from mcp_spar.base.text import excerpt
-from mcp_spar.clients.hosts.naming import mentions_server
 from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
-from mcp_spar.judge.explanations import names_a_cause
+from mcp_spar.judge.controls import FAULTS
+from mcp_spar.judge.differences.wording import quote
+from mcp_spar.judge.explanations import (
+    can_be_compared,
+    explanations_in,
+    failure_told,
+    has_servers_words,
+    said_of_unlike_fault,
+)
 from mcp_spar.judge.finding import Finding
-
-_ABOUT_A_FAILURE = re.compile(r"fail|error|unavailable|could not|authenticat", re.IGNORECASE)
+from mcp_spar.judge.triggers import fault_kind
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -44,7 +47,8 @@ def judge(step: Evidence) -> Finding | None:
         if told.verdict != "pass" and "message-kept" in step.step.expect and step.seen.strip():
             if any(failure.message for failure in step.failures):  # That check has the finding.
                 return Finding("pass", f"It told {step.audience} that the request failed.", facts)
-        return msgspec.structs.replace(told, reason=told.reason + unmarked, facts=facts)
+        reason = told.reason + (unmarked if told.verdict == "pass" else "")
+        return msgspec.structs.replace(told, reason=reason, facts=facts)
     if _really_succeeded(step):
         return Finding("pass", "The client got past the failure, to a real result.")
     if step.step.kind == "connect" and step.traits.has_model:
@@ -53,40 +57,42 @@ def judge(step: Evidence) -> Finding | None:
         return Finding(
             "pass", f"The error's text reached the model.{unmarked}", facts, impact="call-failed"
         )
-    reason = f"The request failed, but {step.audience} was given a success."
+    reason = f"The request failed, but {step.audience} was given a success: {step.given}."
     return Finding("fail", reason, facts, impact="wrong-data", cause="failure-hidden")
 
 
-def judge_error(step: Evidence) -> Finding:
-    """Grades how a client told of a failure that was not its own doing."""
-    is_opening = step.traits.has_model and step.step.kind in ("connect", "list")
-    openings = [
-        recorded for recorded in step.earlier[-1:] if is_opening and recorded.step.kind == "connect"
-    ]
-    told_user = "\n".join(
-        recorded.answer.told_user or "" for recorded in (*openings, step.recorded)
-    ).strip()
-    seen = _said_of_the_failure(step.seen) if is_opening else step.seen
-    if names_a_cause(seen, step):
-        reason = f'The failure reached {step.audience}: "{excerpt(seen)}".'
-        return Finding("pass", reason, impact="call-failed")
-    if names_a_cause(told_user, step) and (is_opening or not seen.strip()):
-        reason = f'It did not tell the model why, but told its user: "{excerpt(told_user, 120)}"'
-        return Finding("pass", reason, impact="call-failed")
-    if words := (seen.strip() or told_user):
-        reason = f'It said only "{excerpt(words, 120)}", which gives no cause.'
-    elif step.traits.has_user:
-        reason = "Run headless, the host told neither user nor model of the failure."
-    else:
+def judge_error(step: Evidence, kind: str | None = None) -> Finding:
+    """Grades how a client told of a failure that was not its own doing.
+
+    `kind` is that of the fault, where it is unlike all those of the controls.
+    """
+    told, kind = failure_told(step), kind or fault_kind(step)
+    if not told.text:
         reason = f"It gave {step.audience} an error with no text."
+        if step.traits.has_user:
+            reason = "Run headless, the host told neither its user nor its model of the failure."
+        return _without_a_cause(reason)
+    texts = {step.audience: told.given}
+    if step.is_opening or not told.given:
+        texts["its user"] = told.showed
+    said = {f"It told {whom} {quote(text)}": text for whom, text in texts.items() if text}
+    for sentence, text in said.items():
+        if has_servers_words(step, text):
+            return Finding("pass", f"{sentence}.", impact="call-failed")
+    if explanations_in(step):
+        lacks = "the server's explanation nor its status or code"
+        return _without_a_cause(f"{next(iter(said))}, which has neither {lacks}.")
+    if not can_be_compared(step, kind):
+        reason = f"{next(iter(said))}. With no control, it is not known whether that gives a cause."
+        return Finding("info", reason, impact="call-failed", cause="cause-not-compared")
+    if unlike := said_of_unlike_fault(step, told.text, kind):
+        reason = f"{next(iter(said))}. It says the same for {FAULTS[unlike]}"
+        return _without_a_cause(f"{reason}, so that gives no cause.")
+    return Finding("pass", f"{next(iter(said))}.", impact="call-failed")
+
+
+def _without_a_cause(reason: str) -> Finding:
     return Finding("warn", reason, impact="message-lost", cause="no-cause-given")
-
-
-def _said_of_the_failure(prompt: str) -> str:
-    """What a host tells its model as it starts is mostly its own prompt, and general advice."""
-    paragraphs = filter(_ABOUT_A_FAILURE.search, prompt.split("\n\n"))
-    lines = (line for paragraph in paragraphs for line in paragraph.splitlines())
-    return "\n".join(filter(mentions_server, lines))
 
 
 def _had_a_session_of_its_own(step: Evidence) -> bool:

@@ -2,7 +2,7 @@
 
 A failure names its stage: the resource's metadata, the issuer's metadata, registration,
 authorization or the token. Failing to find a document warns where the client's revision did not yet
-list the address at which it stands. Any failure warns if the provider broke a rule itself.
+list the address at which it stands. Any failure warns if the provider's own answer was odd.
 """
 
 from msgspec.structs import replace
@@ -11,6 +11,7 @@ from mcp_spar.base.text import some_of
 from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.sign_in import SignInEvidence, documents_read
+from mcp_spar.judge.explanations import what_it_said
 from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.revisions import spec_url
 from mcp_spar.protocol.values import object_at
@@ -26,12 +27,12 @@ def judge(step: Evidence) -> Finding | None:
     if found is None or found.verdict != "fail" or found.cause == "no-resource-parameter":
         return found
     if step.faults and not step.server_is_within_its_rights:
-        reason = f"{found.reason} The provider's answer broke a rule, as real ones do."
+        reason = f"It refused that answer, and so could not sign in.{what_it_said(step)}"
         return replace(found, verdict="warn", reason=reason, basis=Basis(), cause=_TOO_STRICT)
     if _stopped_at_the_root_document(step):
         reason = "It refused the root document for naming /mcp, as RFC 9728 can be read to demand."
         return Finding("info", reason, found.facts)
-    return found
+    return replace(found, reason=found.reason + what_it_said(step))
 
 
 def _stopped_at_the_root_document(step: Evidence) -> bool:

@@ -1,11 +1,14 @@
 """A list whose cursors never end is given up within the window, with each tool listed once.
 
-Any page limit passes, and so does an error.
+Any page limit passes, and so does an error that gives its cause.
 """
+
+from msgspec.structs import replace
 
 from mcp_spar.base.text import count_of
 from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
+from mcp_spar.judge.checks.kinds.succeeds_or_reports import judge_lost_server
 from mcp_spar.judge.finding import Finding
 from mcp_spar.protocol.values import at
 
@@ -24,6 +27,8 @@ def judge(step: Evidence) -> Finding | None:
         most = max(set(tools), key=tools.count)
         reason = f"It stopped after {pages}, but lists {most} {tools.count(most)} times."
         return Finding("warn", reason, facts, cause="tool-listed-twice")
+    if step.outcome in FAILED and step.traits.has_model:
+        return replace(judge_lost_server(step), facts=facts)
     ending = ", with an error" if step.outcome in FAILED else ""
     return Finding("pass", f"It stopped after {pages}{ending}.", facts)
 

@@ -1,9 +1,8 @@
 """The step succeeds, and the server's result is passed on unchanged."""
 
-import re
-
 from mcp_spar.judge.checks.base import Check, findings_from
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
+from mcp_spar.judge.explanations import what_it_said
 from mcp_spar.judge.finding import Finding
 
 
@@ -21,9 +20,8 @@ def judge(step: Evidence) -> Finding | None:
         reason = f"The server sent a valid result, but {step.audience} got an error: {step.given}."
         return Finding("fail", reason, impact="call-failed", cause="valid-result-refused")
     if step.step.kind == "connect":
-        return Finding(
-            "fail", "The client could not connect.", impact="server-lost", cause="server-lost"
-        )
+        reason = f"The client could not connect.{what_it_said(step)}"
+        return Finding("fail", reason, impact="server-lost", cause="server-lost")
     if _gave_up(step):
         reason = (
             f"It gave up before a healthy server's result, and gave {step.audience} {step.given}."
@@ -38,7 +36,7 @@ def judge(step: Evidence) -> Finding | None:
     verdict = "warn" if step.trouble_came_earlier or step.met_a_broken_list else "fail"
     reason = f"The client did not send the request, and gave {step.audience} {step.given}."
     if step.outcome == "not-reached":
-        reason = "The client could not connect, so it never sent the request."
+        reason = f"The client could not connect.{what_it_said(step)}"
         return Finding(verdict, reason, impact="server-lost", cause="server-lost")
     return Finding(verdict, reason, impact="tool-lost", cause="request-not-sent")
 
@@ -66,13 +64,13 @@ def _judge_missing_tool(step: Evidence) -> Finding:
     was_lost = name in step.tools_sent and not (step.trouble_came_earlier or step.met_a_broken_list)
     was_explained = any(_says_why_not(name, recorded.answer.seen) for recorded in step.earlier)
     verdict = "fail" if was_lost and not was_explained else "warn"
-    return Finding(verdict, f"{missing}.", impact=impact, cause=impact)
+    said = what_it_said(step) if impact == "server-lost" else ""
+    return Finding(verdict, f"{missing}.{said}", impact=impact, cause=impact)
 
 
 def _says_why_not(name: str, seen: str) -> bool:
-    """Whether a host told its model that it left the tool out."""
-    parts = (part for part in seen.split("\n\n") if f'"{name}"' in part)
-    return any(re.search(r"exclud|skipp|omitt|reject", part) for part in parts)
+    """Whether a host that left the tool out still spoke of it to its model."""
+    return f'"{name}"' in seen
 
 
 def judge_success(step: Evidence) -> Finding:

@@ -1,7 +1,8 @@
 """Where the server broke one reply, the client may cope or give a prompt error with its cause.
 
-Both pass. An error that names no cause warns, and so does losing the whole server or a call that
-the server did not break. If all that the server sent was legal, an error fails.
+Both pass, and so does declining such a server with the cause, whose impact is still shown. An error
+that gives no cause warns, and so does losing a call that the server did not break.
+If all that the server sent was legal, an error fails.
 """
 
 from mcp_spar.judge.checks.base import Check
@@ -18,12 +19,14 @@ def judge(step: Evidence) -> Finding | None:
         if success.verdict == "pass" and not all(map(step.was_legal, step.requests)):
             return Finding("pass", f"It coped with the odd reply, and gave {step.given}.")
         return success
+    if step.outcome != "crash" and _follows_a_refused_list(step):
+        return None
     if step.outcome == "not-offered" and step.is_odd_tool(step.step.call):
         return Finding("info", "It did not offer the odd tool to its model.", impact="tool-lost")
     if step.outcome not in FAILED:
         return succeeds.judge(step)
     if step.step.kind == "connect" or (step.step.kind == "list" and step.traits.has_model):
-        return _judge_lost_server(step)
+        return judge_lost_server(step)
     if any(_was_broken(step, request) for request in step.requests):
         return judge_error(step)
     return recovers.judge(step) if step.trouble_came_earlier else succeeds.judge(step)
@@ -35,14 +38,22 @@ def _was_broken(step: Evidence, request: TracedExchange) -> bool:
     return not request.succeeded or request.was_abandoned or not step.was_legal(request)
 
 
-def _judge_lost_server(step: Evidence) -> Finding:
-    """Only a scenario that grades the connect itself allows a client to decline the server."""
+def judge_lost_server(step: Evidence) -> Finding:
+    """A client may decline a server that is at fault, if it says why."""
     told = judge_error(step)
-    if step.step.kind == "connect" and step.recorded.number and told.verdict == "pass":
-        if not step.traits.has_model:
-            return told
-    reason = f"None of the server's tools could be used. {told.reason}"
-    return Finding("warn", reason, impact="server-lost", cause="server-lost")
+    may_decline = not step.server_is_within_its_rights or (
+        step.step.kind == "connect" and step.recorded.number and not step.traits.has_model
+    )
+    verdict = told.verdict if may_decline else "warn"
+    did = "offered none of the server's tools" if step.traits.has_model else "could not connect"
+    return Finding(verdict, f"It {did}. {told.reason}", impact="server-lost", cause="server-lost")
+
+
+def _follows_a_refused_list(step: Evidence) -> bool:
+    """Whether an earlier step has been graded on the list, without which there was no call."""
+    lists = [r for r in step.earlier if r.step.method == "tools/list" and r.step.expect]
+    was_refused = any(recorded.outcome in FAILED for recorded in lists[-1:])
+    return was_refused and (not step.requests or step.result is not None)
 
 
 CHECK = Check(judge, follows_the_fault=True)
