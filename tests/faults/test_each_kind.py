@@ -73,7 +73,9 @@ def test_change_id():
 
 def test_change_tools():
     changes = scenario("change-tools", add=[{"name": "new"}], remove=["hello_write"])
-    with close_up({**changes, "server": {"capabilities": {"tools": {"listChanged": True}}}}) as peer:
+    with close_up(
+        {**changes, "server": {"capabilities": {"tools": {"listChanged": True}}}}
+    ) as peer:
         assert peer.legacy().call().text == "Hello."
         told = peer.look(verb="GET", until=b"list_changed")
         assert told.json["method"] == "notifications/tools/list_changed"

@@ -244,4 +244,4 @@ def test_an_error_body_is_read_as_servers_write_it(own, body):
     cell = cell_of(ReferenceClient, scenario)
     assert found(cell, "message-kept").verdict == "pass"
     lost = found(with_last_answer(cell, seen="HTTP 409"), "message-kept")
-    assert lost.reason.startswith('The server said "No <b>room</b>.", which did not reach')
+    assert 'The server said "No <b>room</b>.", which did not reach' in lost.reason

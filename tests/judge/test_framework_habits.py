@@ -49,7 +49,8 @@ def test_an_exception_after_the_listing_is_a_crash_only_if_the_list_was_legal(sc
     [
         ("It failed with JSON-RPC error -32603.", "warn"),
         ("It failed with HTTP 504.", "pass"),
-        ("Bad Gateway", "pass"),
+        ("Gateway Timeout", "pass"),
+        ("Bad Gateway", "warn"),
         ("StreamableHttpClient failed", "warn"),
     ],
 )

@@ -7,6 +7,9 @@ class TwoServerAgent(ReferenceAgent):
     takes_neighbour = True
 
     async def op_connect(self, op):
+        if "neighbour" not in op:  # A control has one server, where no flaw of this kind can show.
+            self.__class__ = ReferenceAgent
+            return await self.op_connect(op)
         self.neighbour, self.neighbour_is_first = ReferenceAgent(), op["neighbour"]["first"]
         self.neighbour.children = self.children
         answer = await self.neighbour.perform({"op": "connect", **op["neighbour"]})

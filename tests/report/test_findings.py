@@ -98,7 +98,10 @@ def test_the_matrix_tells_worked_from_failed_and_said_so(tmp_path, form):
 def test_a_crash_shows_its_traceback_and_how_the_client_ended(tmp_path, form, answer, how):
     crashed = record("http503", "fail", is_exact="seen" not in answer)
     crashed.steps[2].answer = Answer(outcome="crash", **answer)
-    text = shown(save(tmp_path, [crashed]), form)
+    text = shown(folder := save(tmp_path, [crashed]), form)
+    if form == "terminal":
+        assert "KeyError: <id>" in text and "app.py" not in text.partition("FAIL crash")[2]
+        text = flat(report(folder, "--steps").stdout)
     assert how in text
     assert "app.py" in text
 

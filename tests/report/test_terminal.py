@@ -56,7 +56,7 @@ def test_a_whole_catalogue_keeps_the_findings_near_the_matrix(tmp_path):
 def test_a_quotation_that_differs_does_not_split_a_finding(tmp_path):
     shown = flat(report(save(tmp_path, [record(s, "warn") for s in ("http403", "http503")])).stdout)
     assert shown.count("WARN") == 1
-    assert "What the server said did not reach the application." in shown
+    assert "The server explained why it refused a request, and that did not reach" in shown
     assert "In 2 scenarios: http403, http503" in shown
 
 

@@ -48,7 +48,7 @@ def run_tool(name, arguments):
     except HTTPError as error:
         if "raises" in HABITS:
             raise
-        return "OK" if "hides-failures" in HABITS else f"HTTP {error.code}: {error.read().decode()}"
+        return "" if "hides-failures" in HABITS else f"HTTP {error.code}: {error.read().decode()}"
     return "\n".join(block["text"] for block in result["content"])
 
 

@@ -5,6 +5,7 @@ differs from its text for an unlike fault.
 """
 
 import re
+from http.client import responses
 
 import msgspec
 
@@ -72,16 +73,25 @@ def explanations_in(step: Evidence) -> list[ServerFailure]:
         if any(step.recorded.first_entry <= e.position < step.recorded.end_entry for e in approvals)
     ]
     failures = (failure for failure in step.failures if all(failure is not p for p in probes))
-    return [failure for failure in failures if failure.message or failure.status or failure.code]
+    said = [failure for failure in failures if failure.message or failure.status or failure.code]
+    return said + [ServerFailure(status=status) for status in _to_notifications(step)]
+
+
+def _to_notifications(step: Evidence) -> list[int]:
+    """A status is all the answer that a notification gets, so an odd one is the whole fault."""
+    return [e.status for e in step.faults if e.method and not e.is_request and e.status]
 
 
 def has_status(text: str, status: int | None) -> bool:
-    return str(status) in _STATUS.findall(text)
+    """As a number, or by its standard name."""
+    name = responses.get(status or 0, "")
+    return str(status) in _STATUS.findall(text) or (" " in name and name in text)
 
 
 def has_servers_words(step: Evidence, text: str) -> bool:
     """Whether the text has the server's explanation, its status or its code."""
-    statuses = (exchange.status for exchange in step.faults if exchange.status != 200)
+    statuses = [exchange.status for exchange in step.faults if exchange.status != 200]
+    statuses += [202, *odd] if (odd := _to_notifications(step)) else []
     return any(has_status(text, status) for status in statuses) or any(
         has_status(text, failure.status)
         or any(appears_in(words, text) for words in (failure.message, failure.code) if words)
@@ -113,4 +123,8 @@ def said_of_unlike_fault(step: Evidence, text: str, kind: str | None) -> str | N
 
 
 def can_be_compared(step: Evidence, kind: str | None) -> bool:
-    return any(other != kind for other, _ in step.controls.failures)
+    """A host has other words for a call than for its start, whatever went wrong there."""
+    said = step.controls.failures
+    if step.traits.has_model and step.is_opening:
+        said = [item for item in said if item not in step.controls.calls.failures.items()]
+    return any(other != kind for other, _ in said)

@@ -52,7 +52,10 @@ def cut_in(samples: list[SizeSample]) -> SizeLimit | None:
 
 def _result(call: Evidence) -> SizeSample:
     in_file = any(file.whole for file in call.answer.files)
-    return _text("".join(texts_of(call.result or {})), call.seen, in_file)
+    sample = _text("".join(texts_of(call.result or {})), call.seen, in_file)
+    if sample.instead == "nothing" and call.wrapping.own_words(call.seen):
+        return SizeSample(sample.size, "a notice")
+    return sample
 
 
 def _instructions(step: Evidence) -> Iterator[SizeSample]:

@@ -196,7 +196,8 @@ class _Sections:
         where += f", {example.step[:1].lower()}{example.step[1:]}" if example.step else ""
         sides = difference_texts(example.cell, example.differences, 1)[1:3]
         if example.crash:
-            where += "" if with_tracebacks else ". For the traceback: mcp-spar report DIR --steps"
+            hint = "For the traceback: mcp-spar report DIR --steps"
+            where += f". {example.crash.how if with_tracebacks else hint}"
         elif not sides and excerpt(example.given, 40).removesuffix("...") not in example.reason:
             who = example.cell.record.traits.audience
             where += f". The {who} got: {quote(example.given, _GIVEN_LENGTH)[1:-1]}"

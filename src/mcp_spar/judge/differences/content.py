@@ -353,6 +353,6 @@ def _attachment_changes(
         rest = rest.replace(attachment_label(found.type), "").replace(found.data, "")
     rest = rest.lower()
     told = any(isinstance(mark, str) and mark and mark.lower() in rest for mark in marks)
-    told |= not attached and search.has_a_notice
+    told |= search.is_shortened  # The whole result was cut.
     change = Change(change="dropped", path=block.path, sent=block.fields, told=told)
     return [ContentChange(change, block.type)]

@@ -214,8 +214,8 @@ def _grade_of_schema(item: SchemaChange, name: str, step: Evidence) -> Grade:
         reason = f"The server's schema has {where} as {sent}. It reached {audience} as {got}."
     if item.is_emptied:
         reason = (
-            f"The server's schema lets {where} hold any keys. It added `additionalProperties: "
-            f"false`, so for {audience} that object can hold nothing."
+            f"The server's schema lets {where} hold any keys. The client added "
+            f"`additionalProperties: false`, so for {audience} that object can hold nothing."
         )
         return Grade.of("schema-closed", reason)
     if not item.structure:

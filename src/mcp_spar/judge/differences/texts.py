@@ -74,15 +74,10 @@ class TextSearch:
         return min((layer.replace(_TAKEN, "") for layer in self._layers), key=len)
 
     @property
-    def has_a_notice(self) -> bool:
-        """Whether the client says anything of its own beside what was taken."""
-        return bool(self._notices(self.rest, self._sent))
-
-    @property
     def is_shortened(self) -> bool:
         """Whether a large answer came out smaller, with a notice."""
         is_smaller = len(self._received.text) < len(self._sent) >= _LEAST_TOO_LARGE
-        return is_smaller and self.has_a_notice
+        return is_smaller and bool(self._notices(self.rest, self._sent))
 
     def take(self, text: str) -> bool:
         """Whether `text` is there whole. White space at its ends does not count."""

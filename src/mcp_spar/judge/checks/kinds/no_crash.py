@@ -44,7 +44,8 @@ def _how(step: Evidence, crash: Crash) -> str:
         when = "in a later call" if is_later else "before the model was told"
         return f"The run ended {when}{f': {quote(line)}' if line else ''}."
     if crash.ended == "raised":
-        return f"It crashed with {quote(last_line(step.seen))}, past a try around the request."
+        line = last_line(step.seen or crash.traceback or "")
+        return f"It crashed with {quote(line)}, past a try around the request."
     line = last_line(crash.traceback or step.seen)
     how = "it exited, or raised past a try around the request"
     if crash.ended == "exited" or step.traits.has_model:

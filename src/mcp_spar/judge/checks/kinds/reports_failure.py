@@ -83,7 +83,7 @@ def judge_error(step: Evidence, kind: str | None = None) -> Finding:
         lacks = "the server's explanation nor its status or code"
         return _without_a_cause(f"{next(iter(said))}, which has neither {lacks}.")
     if not can_be_compared(step, kind):
-        reason = f"{next(iter(said))}. With no control, it is not known whether that gives a cause."
+        reason = f"{next(iter(said))}. No control shows whether that gives a cause."
         return Finding("info", reason, impact="call-failed", cause="cause-not-compared")
     if unlike := said_of_unlike_fault(step, told.text, kind):
         reason = f"{next(iter(said))}. It says the same for {FAULTS[unlike]}"

@@ -1,5 +1,7 @@
 """The step succeeds, and the server's result is passed on unchanged."""
 
+from mcp_spar.faults.registry import fault_classes
+from mcp_spar.trace.entries import RuleFired
 from mcp_spar.judge.checks.base import Check, findings_from
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.judge.explanations import what_it_said
@@ -33,12 +35,21 @@ def judge(step: Evidence) -> Finding | None:
         return _judge_missing_tool(step)
     if step.outcome == "not-reached" and step.answer.seen:
         return None  # Its arguments could not be filled in, which `carries-out` reports.
-    verdict = "warn" if step.trouble_came_earlier or step.met_a_broken_list else "fail"
+    was_provoked = step.trouble_came_earlier and not _was_only_slow(step)
+    verdict = "warn" if was_provoked or step.met_a_broken_list else "fail"
     reason = f"The client did not send the request, and gave {step.audience} {step.given}."
     if step.outcome == "not-reached":
         reason = f"The client could not connect.{what_it_said(step)}"
         return Finding(verdict, reason, impact="server-lost", cause="server-lost")
     return Finding(verdict, reason, impact="tool-lost", cause="request-not-sent")
+
+
+def _was_only_slow(step: Evidence) -> bool:
+    """A slow start is traced before or after a hasty client has left, and must grade the same."""
+    firings = step.traffic.of_kind(RuleFired)
+    faults = [fault for firing in firings for fault in fault_classes(firing.faults)]
+    is_at_start = bool(firings) and all(firing.exchange is None for firing in firings)
+    return is_at_start and all(fault.only_waits for fault in faults)
 
 
 def _gave_up(step: Evidence) -> bool:

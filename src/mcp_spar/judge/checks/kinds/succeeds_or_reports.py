@@ -10,6 +10,7 @@ from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.judge.checks.kinds import recovers, succeeds
 from mcp_spar.judge.checks.kinds.reports_failure import judge_error
 from mcp_spar.judge.finding import Finding
+from mcp_spar.judge.replies import is_valid_result
 from mcp_spar.trace.exchange import TracedExchange
 
 
@@ -27,9 +28,21 @@ def judge(step: Evidence) -> Finding | None:
         return succeeds.judge(step)
     if step.step.kind == "connect" or (step.step.kind == "list" and step.traits.has_model):
         return judge_lost_server(step)
+    if step.requests and _had_only_other_messages_beside_it(step, step.requests[-1]):
+        reason = f"It failed the call over a message that it could have passed over: {step.given}."
+        return Finding("warn", reason, impact="call-failed", cause="valid-result-refused")
     if any(_was_broken(step, request) for request in step.requests):
         return judge_error(step)
     return recovers.judge(step) if step.trouble_came_earlier else succeeds.judge(step)
+
+
+def _had_only_other_messages_beside_it(step: Evidence, request: TracedExchange) -> bool:
+    """A client can always pass over a notification or a request that it has no use for."""
+    is_sound = request.succeeded and is_valid_result(request.result, step.tool_definition())
+    if not is_sound and not (request.response is None and request.was_abandoned):
+        return False
+    others = [sent for sent in request.sent if sent != request.response]
+    return bool(others) and all(isinstance(sent, dict) and "method" in sent for sent in others)
 
 
 def _was_broken(step: Evidence, request: TracedExchange) -> bool:
@@ -44,9 +57,15 @@ def judge_lost_server(step: Evidence) -> Finding:
     may_decline = not step.server_is_within_its_rights or (
         step.step.kind == "connect" and step.recorded.number and not step.traits.has_model
     )
-    verdict = told.verdict if may_decline else "warn"
+    # A POST that no rule struck, and that the server had to refuse, is the client's own mistake.
+    posts = (sent for sent in step.during if sent.http_method == "POST" and not sent.fault)
+    has_erred = any(sent.status == 400 and sent.method != "server/discover" for sent in posts)
+    verdict = told.verdict if may_decline and not has_erred else "warn"
+    erred = ", after a request of its own that the server had to refuse" if has_erred else ""
     did = "offered none of the server's tools" if step.traits.has_model else "could not connect"
-    return Finding(verdict, f"It {did}. {told.reason}", impact="server-lost", cause="server-lost")
+    return Finding(
+        verdict, f"It {did}{erred}. {told.reason}", impact="server-lost", cause="server-lost"
+    )
 
 
 def _follows_a_refused_list(step: Evidence) -> bool:
