@@ -1,11 +1,11 @@
 """The step succeeds, and the server's result is passed on unchanged."""
 
 from mcp_spar.faults.registry import fault_classes
-from mcp_spar.trace.entries import RuleFired
 from mcp_spar.judge.checks.base import Check, findings_from
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.judge.explanations import what_it_said
 from mcp_spar.judge.finding import Finding
+from mcp_spar.trace.entries import RuleFired
 
 
 def judge(step: Evidence) -> Finding | None:

@@ -5,6 +5,7 @@ that gives no cause warns, and so does losing a call that the server did not bre
 If all that the server sent was legal, an error fails.
 """
 
+from mcp_spar.faults.registry import fault_classes
 from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.judge.checks.kinds import recovers, succeeds
@@ -39,7 +40,10 @@ def judge(step: Evidence) -> Finding | None:
 def _had_only_other_messages_beside_it(step: Evidence, request: TracedExchange) -> bool:
     """A client can always pass over a notification or a request that it has no use for."""
     is_sound = request.succeeded and is_valid_result(request.result, step.tool_definition())
-    if not is_sound and not (request.response is None and request.was_abandoned):
+    faults = fault_classes(request.fault.faults) if request.fault else []
+    is_on_its_way = request.response is None and not request.met("exit", "reset")
+    is_on_its_way &= not any(f.truncates or f.withholds_reply or f.refuses for f in faults)
+    if not is_sound and not is_on_its_way:
         return False
     others = [sent for sent in request.sent if sent != request.response]
     return bool(others) and all(isinstance(sent, dict) and "method" in sent for sent in others)
