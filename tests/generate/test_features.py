@@ -126,7 +126,8 @@ async def test_the_python_sdk_takes_every_case_and_pydantic_writes_its_forms_so(
         (("steps", 0, "arguments", "value"), 7, "not of type"),
         (("tools", 0, "name"), "a b", "the name is not"),
         (("tools", 0, "result"), {"content": [{"type": "text"}]}, "is missing"),
-        (("tools", 0, "outputSchema"), {"type": "object"}, "no structuredContent"),
+        (("tools", 0, "outputSchema"), {"type": "object"}, "not of type"),
+        (("tools", 0, "outputSchema"), {"type": "object", "items": [{}]}, "draft 7"),
         (("tools", 0, "inputSchema", "items"), [{}], "draft 7"),
     ],
 )

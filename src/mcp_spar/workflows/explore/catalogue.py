@@ -12,7 +12,8 @@ from mcp_spar.workflows.explore.symptoms import WHOLE_LIST, Suspect
 from mcp_spar.workflows.explore.traits import CaseTraits, traits_of
 from mcp_spar.workflows.explore.trials import Trials
 
-_MOST_TRIED = 3
+# A scenario that may lose the list needs a conversation of its own, so fewer of those are tried.
+_MOST_TRIED, _MOST_TRIED_APART = 10, 3
 
 
 async def scenarios_that_show(suspects: Sequence[Suspect], trials: Trials) -> list[list[str]]:
@@ -27,12 +28,13 @@ async def scenarios_that_show(suspects: Sequence[Suspect], trials: Trials) -> li
 def _most_like(suspect: Suspect) -> list[GeneratedCase]:
     alike = [pair for pair in _catalogue() if pair[1].includes(suspect.traits)]
     alike.sort(key=lambda pair: len(pair[1].every ^ suspect.traits.every))
-    return [case for case, _ in alike[:_MOST_TRIED]]
+    most = _MOST_TRIED_APART if suspect.symptom.part == WHOLE_LIST else _MOST_TRIED
+    return [case for case, _ in alike[:most]]
 
 
 def _shows(case: GeneratedCase, suspect: Suspect, trials: Trials) -> bool:
-    outcome = trials.known(case.scenario)
-    return any(s.cause == suspect.symptom.cause for s in (outcome.symptoms if outcome else ()))
+    outcome, wanted = trials.known(case.scenario), (suspect.symptom.cause, suspect.symptom.effect)
+    return any((s.cause, s.effect) == wanted for s in (outcome.symptoms if outcome else ()))
 
 
 @cache

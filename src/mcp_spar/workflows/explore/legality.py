@@ -5,11 +5,10 @@ from typing import Any
 
 from mcp_spar.doctor.tool_list import problems_of
 from mcp_spar.protocol.jsonrpc import Json
-from mcp_spar.protocol.output_schema import output_problems
 from mcp_spar.protocol.revisions import LATEST, LATEST_LEGACY
 from mcp_spar.protocol.tool_result import base64_problem, form_problem
 from mcp_spar.protocol.validation import SchemaValidator, UnusableSchema
-from mcp_spar.protocol.values import json_in, list_at, object_at, objects_at
+from mcp_spar.protocol.values import at, json_in, list_at, object_at, objects_at
 from mcp_spar.workflows.explore.cases import tool_in
 
 
@@ -25,8 +24,9 @@ def _problems(scenario: Json) -> Iterator[str]:
         yield from _misfits(tool["inputSchema"], [step.get("arguments", {}) for step in steps])
         if isinstance(result := tool.get("result"), dict):
             yield from _block_problems(result)
-        if steps:
-            yield from output_problems(tool, object_at(tool, "result"))
+        if "outputSchema" in tool:
+            given = [at(tool, "result", "structuredContent")] if steps else []
+            yield from _misfits(tool["outputSchema"], given)
     for step in steps:
         if "content" in object_at(step, "elicit"):
             schema = json_in(step["arguments"]["form"].encode())

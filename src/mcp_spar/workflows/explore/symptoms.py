@@ -112,9 +112,8 @@ class Suspect:
         is_alike = mine.cause == theirs.cause or mine.part == theirs.part
         if mine.effect and mine.effect == theirs.effect and (is_alike or mine.effect == _ROUNDED):
             return True
-        if mine.cause == theirs.cause and self.traits.constraints:
-            if self.traits.constraints == other.traits.constraints:
-                return True
+        if mine.cause == theirs.cause and self.traits.shares_a_trigger(other.traits):
+            return True
         smaller, larger = sorted((self.traits, other.traits), key=lambda t: len(t.every))
         if not (larger.includes(smaller) or smaller.includes(larger)):
             return False

@@ -52,6 +52,7 @@ _IN_A_NAME = {
     "leading digit": r"^\d",
     "punctuation in a name": r"[^\w]|^$",
     "non-ascii": r"[^\x00-\x7f]",
+    "not an identifier": r"[^A-Za-z0-9_]|^\d|^$|.{48}",
     "long name": r".{48}",
 }
 _SAME_KIND = {"proto": "javascript", "annotations": "keywords", "dollar-keywords": "keywords"}
@@ -60,6 +61,7 @@ _KIND_OF_NAME = {n: _SAME_KIND.get(kind, kind) for kind, names in RESERVED.items
 _CARRIERS = frozenset(
     {"array", "object", "map", "union", "nullable", "untyped", "required", "structured", "output"}
     | {"form", "read", "prompt", "number", "boolean", "instructions", "description", "undeclared"}
+    | {"any keys"}
 )
 _MANY, _DEEP = 10, 3
 
@@ -75,9 +77,12 @@ class CaseTraits(msgspec.Struct, frozen=True):
         core = other.every - _CARRIERS
         return other.every <= self.every or (bool(core) and core <= self.every)
 
-    @property
-    def constraints(self) -> frozenset[str]:
-        return self.keywords - _CARRIERS
+    def shares_a_trigger(self, other: "CaseTraits") -> bool:
+        """Whether both have the same constraints, or a name that one pattern would refuse."""
+        constraints = self.keywords - _CARRIERS
+        if constraints and constraints == other.keywords - _CARRIERS:
+            return True
+        return "not an identifier" in self.every & other.every
 
 
 def traits_of(scenario: Json) -> CaseTraits:
@@ -107,6 +112,9 @@ def traits_of(scenario: Json) -> CaseTraits:
 def _note_schema(root: Json, keywords: set[str], others: set[str]) -> None:
     def note(schema: Json) -> Json:
         keywords.update(_of_keywords(schema))
+        is_a_parameter = schema != root or root.get("additionalProperties")
+        if schema.get("type") == "object" and is_a_parameter:
+            keywords.update(["object"] if "properties" in schema else ["object", "any keys"])
         for name in object_at(schema, "properties"):
             others.update(_of_name(name))
         for key in ("description", "title", "default", "const"):
@@ -119,8 +127,6 @@ def _note_schema(root: Json, keywords: set[str], others: set[str]) -> None:
         keywords.add("at the root")
     if "properties" not in root:
         keywords.add("no properties")
-    if any(at(part, "type") == "object" for part in object_at(root, "properties").values()):
-        keywords.add("object")
     for name, definition in (object_at(root, "$defs") | {"": root}).items():
         if encode({"$ref": f"#/$defs/{name}" if name else "#"})[1:-1] in encode(definition):
             keywords.add("recursion")
@@ -147,7 +153,7 @@ def _of_keywords(schema: Json) -> Iterator[str]:
 
 def _of_tool(tool: Json) -> Iterator[str]:
     if tool["name"] != TOOL_NAME:
-        yield from ("tool name", *_of_name(tool["name"]))
+        yield from ("tool name", *(f"tool: {trait}" for trait in _of_name(tool["name"])))
     if (description := tool.get("description")) != DESCRIPTION:
         yield from ("description", *_of_value(description))
     yield from tool.keys() & {"title", "annotations", "_meta"}
