@@ -123,3 +123,10 @@ def test_a_change_in_a_definition_is_listed_once_at_its_shortest_path():
 
     paths = [item.change.path for item in compare_schemas(related(title="Id"), related())]
     assert paths == ["/filter/id", *(f"/filter/t{n}/id" for n in range(1, 12))]
+
+
+def test_a_reference_under_a_keyword_may_be_written_out():
+    keys = {"type": "object", "propertyNames": {"$ref": "#/$defs/Key"}}
+    sent = {**of(p=keys), "$defs": {"Key": {"enum": ["a"]}}}
+    assert changes(sent, of(p={**keys, "propertyNames": {"enum": ["a"]}})) == []
+    assert changes(sent, of(p={**keys, "propertyNames": {"enum": ["b"]}})) != []

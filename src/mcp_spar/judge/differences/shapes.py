@@ -22,6 +22,7 @@ _STRUCTURE = ("type", "enum", "const", "properties", "required", "items", "prefi
 _COMBINING = ("$ref", "allOf", "anyOf", "oneOf")
 _BOOKKEEPING = ("$schema", "$id", "$defs", "definitions", "$comment", "$anchor")
 _MAPS = ("additionalProperties", "additionalItems")
+_WITH_A_SCHEMA = ("propertyNames", "contains", "not", "if", "then", "else")
 _NOT_KEYWORDS = frozenset((*_STRUCTURE, *_COMBINING, *_BOOKKEEPING, *_MAPS))
 _DEFAULTS = {"minItems": 0, "minLength": 0, "minProperties": 0, "uniqueItems": False}
 _TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", float: "number"}
@@ -126,6 +127,7 @@ class Schema:
         merged = {key: value for part in parts for key, value in part.items()}
         keywords = {k: v for k, v in merged.items() if k not in _NOT_KEYWORDS}
         keywords = {k: v for k, v in keywords.items() if k not in _DEFAULTS or v != _DEFAULTS[k]}
+        keywords |= {k: self._inlined(keywords[k]) for k in _WITH_A_SCHEMA if k in keywords}
         values = [merged["const"]] if "const" in merged else merged.get("enum")
         values = values if isinstance(values, list) else None
         said = [part["description"] for part in parts if isinstance(part.get("description"), str)]
@@ -141,6 +143,13 @@ class Schema:
                 self._fill_array(shape, merged)
             shapes.append(shape)
         return shapes
+
+    def _inlined(self, source: Any) -> Any:
+        """A reference as what it leads to, since a client may put that in its place."""
+        if isinstance(source, dict) and source.keys() == {"$ref"}:
+            if len(choices := self.choices(source)) == 1:
+                return {k: v for part in choices[0] for k, v in part.items() if k != "$ref"}
+        return source
 
     def _followed(self, target: str, following: tuple[str, ...]) -> list[list[Json]]:
         with suppress(LookupError, ValueError):
