@@ -127,6 +127,12 @@ def twin_of(structured: Any) -> Json:
     return text_block(encode(structured).decode())
 
 
+def has_twin(result: Json) -> bool:
+    """Whether its first block is that text."""
+    first = result.get("content", [])[:1]
+    return "structuredContent" in result and first == [twin_of(result["structuredContent"])]
+
+
 class _Object:
     """The root of a schema. Each column has the values that one feature gives its properties."""
 

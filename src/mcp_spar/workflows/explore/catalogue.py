@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from functools import cache
 
+from mcp_spar.faults.kinds.rpc_error import RpcErrorReply
+from mcp_spar.generate.features.kinds import ProtocolError
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.scenarios.library import builtin_files
 from mcp_spar.scenarios.loader import load_file
 from mcp_spar.scenarios.model import Scenario
-from mcp_spar.workflows.explore.cases import GeneratedCase
+from mcp_spar.workflows.explore.cases import GeneratedCase, scenario_of
 from mcp_spar.workflows.explore.symptoms import WHOLE_LIST, Suspect
 from mcp_spar.workflows.explore.traits import CaseTraits, traits_of
 from mcp_spar.workflows.explore.trials import Trials
@@ -39,20 +41,23 @@ def _shows(case: GeneratedCase, suspect: Suspect, trials: Trials) -> bool:
 
 @cache
 def _catalogue() -> list[tuple[GeneratedCase, CaseTraits]]:
-    """The legal scenarios that have the form of a case: one tool of their own, and calls of it."""
     scenarios = [load_file(path) for path in builtin_files().values()]
-    cases = [GeneratedCase(s.name, (), _as_case(s)) for s in scenarios if _is_like_a_case(s)]
+    legal = [s for s in scenarios if s.legality == "legal" and not (s.neighbour or s.oauth)]
+    cases = [GeneratedCase(s.name, (), case) for s in legal if (case := _as_case(s))]
     return [(case, traits_of(case.scenario)) for case in cases]
 
 
-def _is_like_a_case(scenario: Scenario) -> bool:
-    if scenario.legality != "legal" or scenario.rules or scenario.neighbour or scenario.oauth:
-        return False
-    is_plain = all(step.kind in ("list", "call") and step.parallel == 1 for step in scenario.steps)
-    return is_plain and len(scenario.tools) == 1
-
-
-def _as_case(scenario: Scenario) -> Json:
-    whole, name = scenario.to_json(), scenario.tools[0].name
-    tool = {**whole["tools"][0], **scenario.tools[0].definition}
-    return {"tools": [tool], "steps": [s for s in whole.get("steps", ()) if s.get("call") == name]}
+def _as_case(scenario: Scenario) -> Json | None:
+    """None unless it has the form of a case: one tool of its own, or one error for a call."""
+    whole = scenario.to_json()
+    if any(step.kind not in ("list", "call") or step.parallel > 1 for step in scenario.steps):
+        return None
+    if len(scenario.tools) == 1 and not scenario.rules:
+        tool = {**whole["tools"][0], **scenario.tools[0].definition}
+        steps = [step for step in whole.get("steps", ()) if step.get("call") == tool["name"]]
+        return {"tools": [tool], "steps": steps}
+    if len(scenario.rules) == 1 and scenario.rules[0].when.method == "tools/call":
+        if isinstance(fault := scenario.rules[0].fault, RpcErrorReply):
+            error = {"code": fault.code, "message": fault.message}
+            return scenario_of((ProtocolError("error", scenario.name, error),))
+    return None

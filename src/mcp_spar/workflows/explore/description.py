@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcp_spar.base.text import excerpt, in_words
-from mcp_spar.generate.cases import DESCRIPTION, TOOL_NAME, twin_of
+from mcp_spar.generate.cases import DESCRIPTION, TOOL_NAME, has_twin
 from mcp_spar.protocol.jsonrpc import Json, encode
-from mcp_spar.protocol.values import at, list_at, object_at, objects_at
+from mcp_spar.protocol.values import at, object_at, objects_at
 
 _LONGEST = 200
 
@@ -32,7 +32,7 @@ def _parts(scenario: Json) -> Iterator[str]:
             yield f"is {verb} with {_shown(step['arguments'])}"
     for tool in objects_at(scenario, "tools"):
         if result := dict(object_at(tool, "result")):
-            if list_at(result, "content") == [twin_of(result.get("structuredContent"))]:
+            if has_twin(result) and len(result["content"]) == 1:
                 del result["content"]
             yield f"answers {_shown(result)}"
     for rule in objects_at(scenario, "rules")[:1]:

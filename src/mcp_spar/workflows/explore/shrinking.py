@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from mcp_spar.generate.cases import twin_of
+from mcp_spar.generate.cases import has_twin, twin_of
 from mcp_spar.generate.features.arguments import PLAIN
 from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode
-from mcp_spar.protocol.values import list_at, object_at
+from mcp_spar.protocol.values import object_at
 from mcp_spar.workflows.explore.cases import scenario_of, tool_in
 from mcp_spar.workflows.explore.legality import problem_in
 from mcp_spar.workflows.explore.symptoms import WHOLE_LIST, Suspect
@@ -74,11 +74,10 @@ class _Search:
 
     async def _shrink_values(self) -> None:
         start = self.smallest.scenario
-        result = object_at(tool_in(start), "result")
-        has_twin = list_at(result, "content")[:1] == [twin_of(result.get("structuredContent"))]
+        with_twin = has_twin(object_at(tool_in(start), "result"))
 
         async def still_shows(candidate: Json) -> bool:
-            candidate = _with_copies_in_step(candidate, has_twin)
+            candidate = _with_copies_in_step(candidate, with_twin)
             # With a new trait, such as a parameter with no type, it could show another bug.
             is_plainer = traits_of(candidate).every <= self.smallest.traits.every
             return is_plainer and self._shows(candidate)
@@ -86,7 +85,7 @@ class _Search:
         def is_kept(place: str) -> bool:
             if place == "/tools/0/description":
                 return "description" not in self.smallest.traits.every
-            is_twin = has_twin and f"{place}/".startswith("/tools/0/result/content/0/")
+            is_twin = with_twin and f"{place}/".startswith("/tools/0/result/content/0/")
             return is_twin or _is_ordinary(place)
 
         is_a_form = any("elicit" in step for step in start.get("steps", ()))
@@ -125,10 +124,10 @@ def _is_ordinary(place: str) -> bool:
     return is_plain or place.removeprefix("/tools/0/") in _KEPT
 
 
-def _with_copies_in_step(candidate: Json, has_twin: bool) -> Json:
+def _with_copies_in_step(candidate: Json, with_twin: bool) -> Json:
     """The text beside structured content follows it, and a form has only the answered fields."""
     result = object_at(tool_in(candidate), "result")
-    if has_twin and "structuredContent" in result:
+    if with_twin and "structuredContent" in result:
         result["content"][0] = twin_of(result["structuredContent"])
     for step in candidate.get("steps", ()):
         if answered := object_at(step, "elicit", "content"):

@@ -61,7 +61,7 @@ _KIND_OF_NAME = {n: _SAME_KIND.get(kind, kind) for kind, names in RESERVED.items
 _CARRIERS = frozenset(
     {"array", "object", "map", "union", "nullable", "untyped", "required", "structured", "output"}
     | {"form", "read", "prompt", "number", "boolean", "instructions", "description", "undeclared"}
-    | {"any keys"}
+    | {"any keys", "empty schema"}
 )
 _MANY, _DEEP = 10, 3
 
@@ -124,7 +124,7 @@ def _note_schema(root: Json, keywords: set[str], others: set[str]) -> None:
 
     with_subschemas(root, note)
     if root.keys() & _AT_THE_ROOT:
-        keywords.add("at the root")
+        keywords.update(["at the root", "object"])
     if "properties" not in root:
         keywords.add("no properties")
     for name, definition in (object_at(root, "$defs") | {"": root}).items():
@@ -144,7 +144,7 @@ def _of_keywords(schema: Json) -> Iterator[str]:
     if isinstance(schema.get("items"), list):
         yield "tuple"
     if not schema.keys() & _SAYS_WHAT_IT_IS:
-        yield "untyped"
+        yield from ("untyped",) if schema else ("untyped", "empty schema")
     if bool in map(type, (schema.get("items"), *object_at(schema, "properties").values())):
         yield "boolean schema"
     if schema.get("additionalProperties") is False:
