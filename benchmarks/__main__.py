@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 
-from benchmarks import check, growth, runs, schemas, servers, soak
+from benchmarks import check, explore, growth, runs, schemas, servers, soak
 from benchmarks.table import HEAD
 
 MEASURES = {
@@ -21,6 +21,7 @@ MEASURES = {
 # These take long, and run only when they are named.
 ON_REQUEST = {
     "frameworks": runs.framework_cells,
+    "explore": explore.cases_against_a_cell,
     "memory": soak.memory,
     "growth": growth.growth,
     "steadiness": runs.steadiness,
@@ -32,7 +33,7 @@ if unknown := set(sys.argv[1:]) - set(EVERY):
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
 commands = asyncio.run(servers.install_peers())
 names = sys.argv[1:] or list(MEASURES)
-if set(names) & {*MEASURES, "frameworks"}:  # The others print headings of their own.
+if set(names) & {*MEASURES, "frameworks", "explore"}:  # The others print headings of their own.
     print(HEAD)
 for name in names:
     for row in EVERY[name](commands):

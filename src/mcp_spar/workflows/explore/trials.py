@@ -14,6 +14,7 @@ from mcp_spar.clients.base import Client
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.records.record import Record
 from mcp_spar.runner.cell import run_cell
+from mcp_spar.runner.controls import ControlRunner
 from mcp_spar.runner.plan import Case, Cell
 from mcp_spar.scenarios.loader import from_json
 from mcp_spar.server.launch import Launch
@@ -32,6 +33,7 @@ class Trials:
         self.client, self.transport, self.window = client, transport, window
         self.conversations = 0
         self._cores = cores
+        self._controls = ControlRunner(self._on_a_core)
         self._known: dict[bytes, Outcome] = {}
         self._lost_with_others: set[bytes] = set()
         self._on_case: Callable[[], None] = lambda: None
@@ -59,6 +61,14 @@ class Trials:
         return Cell(self.client, case, self.transport, self.window)
 
     async def run(self, cell: Cell) -> Record:
+        await self._controls.add_to(record := await self._on_a_core(cell), cell)
+        return record
+
+    async def close(self) -> None:
+        await self._controls.close()
+        await self.client.close()
+
+    async def _on_a_core(self, cell: Cell) -> Record:
         async with self._cores:
             self.conversations += 1
             return await run_cell(cell, nullcontext)

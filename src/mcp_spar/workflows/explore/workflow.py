@@ -113,8 +113,8 @@ class _Explorer:
                     group.create_task(self._search(search, places))
             await self._compare()
         finally:
-            for client in self._request.clients:
-                await client.close()
+            for search in self.searches:
+                await search.trials.close()
 
     async def _search(self, search: Search, places: asyncio.Semaphore) -> None:
         async with places:
