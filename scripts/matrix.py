@@ -38,7 +38,13 @@ _ROWS_IN_PICTURE = 12
 _WIDTH = 1360
 _COLUMNS = 130
 _FINDING_LENGTH = 140
-_KINDS_OF_CLIENT = {"host": "host", "agent": "framework", "sdk": "SDK", "custom": "custom"}
+_KINDS_OF_CLIENT = {
+    "host": "host",
+    "agent": "framework",
+    "sdk": "SDK",
+    "bridge": "bridge",
+    "custom": "custom",
+}
 # Sentences that many findings end in. The page says each once, or the impact says it.
 _LEFT_OUT = (
     r" The client may have a longer timeout of its own\.",
@@ -146,7 +152,7 @@ def brief(headline: str) -> str:
 
 
 def by_kind(report: Report) -> list[str]:
-    """Hosts first, then frameworks, then SDKs."""
+    """Hosts first, then frameworks, then SDKs, then bridges."""
     kinds = {cell.record.client_label: cell.record.kind for cell in report.cells}
     order = list(_KINDS_OF_CLIENT)
     return sorted(report.clients, key=lambda label: order.index(kinds[label]))

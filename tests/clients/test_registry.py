@@ -12,7 +12,9 @@ def test_all_is_every_built_in_client_once():
     assert names("all", "hosts", "codex") == client_names()
 
 
-@pytest.mark.parametrize(("group", "kind"), [("hosts", "host"), ("sdks", "sdk")])
+@pytest.mark.parametrize(
+    ("group", "kind"), [("hosts", "host"), ("sdks", "sdk"), ("bridges", "bridge")]
+)
 def test_a_group_is_the_clients_of_one_kind(group, kind):
     assert names(group) == [client.name for client in make_clients(["all"]) if client.kind == kind]
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tests.reference_client.bridges import Gateway, Relay
 from tests.reference_client.client import LegacyClient, ReferenceAgent, ReferenceClient
 from tests.reference_client.flaws.base import Catch
 from tests.reference_client.modern import ModernClient
@@ -46,6 +47,8 @@ def _came_true(catch, cell):
 
 
 def reference_trial(name):
+    if Path(BUILTIN_FILES[name]).parent.name == "bridges":
+        return Trial(Gateway if name == "bridge-client-after-exit" else Relay, name)
     if Path(BUILTIN_FILES[name]).parent.name in ("modern", "tasks"):
         return Trial(ModernClient, name)
     if Path(BUILTIN_FILES[name]).parent.name == "servers":

@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import shlex
 import signal
+import sys
 import traceback
 from contextlib import suppress
 from functools import cache
@@ -10,12 +12,14 @@ from typing import NamedTuple
 
 from mcp_spar.clients.answer import Ending
 from mcp_spar.clients.base import OAUTH_FIELDS, Client, Driver
+from mcp_spar.clients.bridges.bridge import CommandBridge
 from mcp_spar.clients.lines import answer_from
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.runner.plan import DEFAULT_WINDOW, Cell, load_cases
 from mcp_spar.runner.pool import run_cells
 from mcp_spar.scenarios.library import builtin_files
 from mcp_spar.scenarios.shaping import Shaping
+from tests.reference_client import bridges
 
 # All cells share one core. Six times as many may wait meanwhile.
 BUSY_CELLS = 6
@@ -64,15 +68,25 @@ class _UnredactedCell(Cell, frozen=True):
 
 
 def transport_of(trial):
+    if trial.client.kind == "bridge":
+        return "http" if "{url}" in trial.client.arguments else "stdio"
     scenario = case_of(trial.scenario, trial.at).launch.scenario
     return trial.transport or ("stdio" if scenario.why_not_run_on("http") else "http")
 
 
 def _cell(trial, number):
     case = case_of(trial.scenario, trial.at)
-    return _UnredactedCell(
-        _InProcess(trial.client, number), case, transport_of(trial), trial.window
-    )
+    if trial.client.kind == "bridge":
+        client = CommandBridge(bridge_command(trial.client), trial.client.__name__)
+        client.version = number
+    else:
+        client = _InProcess(trial.client, number)
+    return _UnredactedCell(client, case, transport_of(trial), trial.window)
+
+
+def bridge_command(bridge):
+    program = shlex.join([sys.executable, "-IS", bridges.__file__, bridge.__name__])
+    return f"{program} {bridge.arguments}"
 
 
 class _InProcess(Client):

@@ -8,6 +8,7 @@ from mcp_spar.base.errors import InputError
 from mcp_spar.cli.parsing import Options, option_group, repeatable, say
 from mcp_spar.clients.agents.command import CommandAgent
 from mcp_spar.clients.base import Client
+from mcp_spar.clients.bridges.bridge import CommandBridge
 from mcp_spar.clients.install import node_program
 from mcp_spar.clients.lines import CommandClient
 from mcp_spar.clients.registry import make_clients, without_repeats
@@ -17,8 +18,8 @@ client_options = option_group(
         "--client",
         "clients",
         "NAME[@VERSION]",
-        "A built-in client, or all, sdks, frameworks or hosts; repeatable. NAME=PATH is your own "
-        "copy of one, and FILE.toml describes a host of your own.",
+        "A built-in client, or all, sdks, frameworks, hosts or bridges; repeatable. NAME=PATH is "
+        "your own copy of one, and FILE.toml describes a host of your own.",
     ),
     repeatable(
         "--client-command",
@@ -32,9 +33,14 @@ client_options = option_group(
         "CMD",
         "Your own agent: an ordinary program, given the server as {url} and a scripted model.",
     ),
-    click.option(
-        "--name", metavar="NAME", help="What to call your own agent or client in reports."
+    repeatable(
+        "--bridge-command",
+        "bridge_commands",
+        "CMD",
+        "Your own bridge, given the server as {url} or {command}. It listens on {port}, or else "
+        "speaks stdio.",
     ),
+    click.option("--name", metavar="NAME", help="What to call your own program in reports."),
 )
 
 
@@ -42,6 +48,7 @@ class ClientOptions(Options):
     clients: tuple[str, ...]
     client_commands: tuple[str, ...]
     agent_commands: tuple[str, ...]
+    bridge_commands: tuple[str, ...]
     name: str | None
 
 
@@ -50,8 +57,11 @@ def named_clients(options: ClientOptions, transports: Sequence[str]) -> list[Cli
     name = options.name
     own = [CommandClient(line, name) for line in options.client_commands]
     own += [CommandAgent(line, name, transports) for line in options.agent_commands]
+    own += [CommandBridge(line, name) for line in options.bridge_commands]
     if name is not None and len(own) != 1:
-        raise InputError("--name needs exactly one --agent-command or --client-command to name.")
+        raise InputError(
+            "--name needs exactly one --agent-command, --client-command or --bridge-command."
+        )
     return without_repeats([*make_clients(options.clients), *own])
 
 

@@ -92,6 +92,8 @@ class Answer(msgspec.Struct, kw_only=True, omit_defaults=True):
     run_ended: bool = False
     asked_model: bool | None = None
     approval: str | None = None
+    # The processes that a bridge started for a step's own clients, and kept when they had left.
+    left_running: list[int] = []
 
     def __post_init__(self) -> None:
         self.details = dict(self.details)

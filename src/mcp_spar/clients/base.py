@@ -53,11 +53,19 @@ class ConversationSetup(msgspec.Struct, frozen=True, kw_only=True):
     has_chosen_steps: bool = False
     server_name: str | None = None
     server_offer: Callable[[], ServerOffer] = ServerOffer
+    server_trace: Callable[[], list[Json]] = list
 
     @property
     def server(self) -> str:
         """The name under which a host is configured with the server."""
         return self.server_name or SERVER
+
+
+class Directions(msgspec.Struct, frozen=True):
+    """What a person does, and the files that they need for it."""
+
+    words: list[str]
+    files: dict[str, str]
 
 
 class Driver(ABC):
@@ -72,6 +80,11 @@ class Driver(ABC):
     @property
     def pids(self) -> list[int]:
         """The client's processes. A step's clock stops while they or their children are busy."""
+        return []
+
+    @property
+    def front_trace(self) -> list[Json]:
+        """For a bridge: what passed between it and the client in front of it."""
         return []
 
     def note_pause(self) -> None:  # noqa: B027
@@ -151,6 +164,10 @@ class Client(ABC):
         if self.instead_of_asking is None:
             return None
         return self.instead_of_asking if approval == ASKS else approval
+
+    def how_to_connect(self, server: Json) -> Directions | None:
+        """For a client that is started with its `server`, which has a `url` or a `command`."""
+        return None
 
     def is_installed(self) -> bool:
         return self.path is not None or self.installer is None or self.installer.is_installed()

@@ -13,7 +13,7 @@ from mcp_spar.clients.base import Client
 from mcp_spar.clients.traits import Traits
 
 _PACKAGE = "mcp_spar.clients.builtin"
-GROUPS = ("all", "sdks", "frameworks", "hosts")
+GROUPS = ("all", "sdks", "frameworks", "hosts", "bridges")
 
 
 def client_names() -> list[str]:
@@ -71,7 +71,8 @@ def make_clients(specs: Iterable[str]) -> list[Client]:
 
 def groups_of(traits: Traits) -> list[str]:
     is_framework = traits.has_model and not traits.has_user
-    belongs = (True, traits.is_library, is_framework, traits.has_user)
+    is_sdk = traits.is_library and not traits.is_bridge
+    belongs = (True, is_sdk, is_framework, traits.has_user, traits.is_bridge)
     return list(compress(GROUPS, belongs))
 
 

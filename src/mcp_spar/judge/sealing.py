@@ -29,7 +29,7 @@ def sealed(record: Record, redactor: Redactor) -> Record:
 
 def _evidence(record: Record) -> tuple[object, ...]:
     """All but the headers, in which equal credentials get equal fingerprints."""
-    entries = (*record.trace, *record.neighbour_trace)
+    entries = (*record.trace, *record.neighbour_trace, *record.front_trace)
     payloads = [entry.get("payload") for entry in entries]
     return record.steps, record.endings, record.definition, payloads
 

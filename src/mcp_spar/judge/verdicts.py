@@ -18,6 +18,7 @@ from mcp_spar.judge.differences.model import Comparison
 from mcp_spar.judge.finding import Finding, FindingPlace, worst
 from mcp_spar.judge.impact import worst_impact
 from mcp_spar.judge.judged import Judged, Judgement
+from mcp_spar.judge.passed_on import unless_passed_on
 from mcp_spar.judge.stimulus import missing_stimulus, why_not_applicable
 from mcp_spar.judge.triggers import trigger_of
 from mcp_spar.records.record import Record
@@ -86,8 +87,9 @@ def _outlasted_the_upstream(cell: Judged) -> bool:
 def _steps(cell: Judged) -> Iterator[_Step]:
     blocked_by: _Step | None = None
     struck: _Step | None = None
+    front = Traffic(cell.record.front_trace)
     for position, taken in enumerate(cell.record.steps):
-        comparison = compare_step(cell.evidence(taken), position)
+        comparison = compare_step(cell.evidence(taken), position, front)
         evidence = Evidence(cell.record, taken, cell.traffic, comparison)
         met_trouble = taken.step.kind not in ("wait", "action") and evidence.met_trouble
         if taken.step.kind == "connect":
@@ -124,9 +126,8 @@ def _where_the_fault_struck(name: str, check: Check, step: _Step) -> list[Findin
 
 def _apply(name: str, step: _Step) -> list[Finding]:
     found = find_check(name).judge(step.evidence)
-    return [
-        _placed(name, f, step) for f in ([found] if isinstance(found, Finding) else found or ())
-    ]
+    findings = [found] if isinstance(found, Finding) else found or ()
+    return [unless_passed_on(_placed(name, f, step), step.evidence) for f in findings]
 
 
 def _placed(name: str, finding: Finding, step: _Step) -> Finding:
@@ -139,7 +140,7 @@ def _placed(name: str, finding: Finding, step: _Step) -> Finding:
     usual_impact = check.impact if finding.verdict in ("fail", "warn") else "none"
     reason = finding.reason
     if finding.verdict in ("fail", "warn") and check.trigger == "added":
-        reason = _after(trigger_of(step.evidence).sentence, reason)
+        reason = _after(trigger_of(step.evidence).sentence, reason, step.evidence.traits.noun)
     return replace(
         finding,
         id=name,
@@ -151,9 +152,11 @@ def _placed(name: str, finding: Finding, step: _Step) -> Finding:
     )
 
 
-def _after(trigger: str, reason: str) -> str:
+def _after(trigger: str, reason: str, noun: str) -> str:
     """Checks call the client "it", which after a sentence about the server would be misread."""
-    reason = re.sub(r"^It ", "The client ", re.sub(r"^Its ", "The client's ", reason))
+    reason = re.sub(
+        r"^(It|The client) ", f"The {noun} ", re.sub(r"^Its ", f"The {noun}'s ", reason)
+    )
     return f"{trigger} {reason}".lstrip()
 
 

@@ -34,7 +34,12 @@ LISTS = {
 
 
 class Connection:
-    def __init__(self, link: Link, greeting: Greeting, timeout: float) -> None:
+    most_pages = MOST_PAGES
+
+    def __init__(
+        self, link: Link, greeting: Greeting, timeout: float, *, renews_session: bool = True
+    ) -> None:
+        self._renews_session = renews_session
         self.greeting = greeting
         self.transport = link.name
         self.evidence = link.evidence
@@ -72,7 +77,8 @@ class Connection:
         Unless `as_sent`, the tools that a client must drop are left out, and noted in `evidence`.
         """
         try:
-            items = await read_pages(self.request, LISTS[key], key, self.greeting.revision.modern)
+            is_modern = self.greeting.revision.modern
+            items = await read_pages(self.request, LISTS[key], key, is_modern, self.most_pages)
         except failures.BadReply as failure:
             failure.method, failure.evidence = LISTS[key], self.evidence
             raise
@@ -98,6 +104,14 @@ class Connection:
         message = messages.build(None, method, params, self.greeting.revision)
         async with _within(self.timeout, method):
             await self._link.send(message, self._mirrored(message))
+
+    async def cancel(self, request_id: RequestId, reason: str) -> None:
+        """For a request that is no longer awaited. On modern HTTP, that alone has cancelled it."""
+        if not (self.greeting.revision.modern and self.transport == "http"):
+            params = {"requestId": request_id, "reason": reason}
+            notice = jsonrpc.notification("notifications/cancelled", params)
+            with suppress(failures.McpFailure, TimeoutError):
+                await asyncio.wait_for(self._link.send(notice), _CANCEL_SECONDS)
 
     async def send_raw(self, line: bytes) -> Json | None:
         """Sends exactly these bytes. Returns the result, or None if no answer came or was due."""
@@ -138,7 +152,7 @@ class Connection:
         try:
             return await self._request_once(method, params, own_id)
         except failures.HttpStatus as failure:
-            if failure.status != 404 or self._link.session is None:
+            if failure.status != 404 or self._link.session is None or not self._renews_session:
                 raise
         # The request was not run, and the specification has the client start a new session.
         self._link.fall_back("The server has forgotten the session; starting a new one.")
@@ -157,12 +171,7 @@ class Connection:
             async with _within(self.timeout, method):
                 return await self._link.ask_in(revision, method, params, request_id, schema)
         except failures.NoAnswer:
-            # On modern HTTP, closing the stream has already cancelled the request.
-            if not (revision.modern and self.transport == "http"):
-                reason = {"requestId": request_id, "reason": "Timed out."}
-                cancel = jsonrpc.notification("notifications/cancelled", reason)
-                with suppress(failures.McpFailure, TimeoutError):
-                    await asyncio.wait_for(self._link.send(cancel), _CANCEL_SECONDS)
+            await self.cancel(request_id, "Timed out.")
             raise
 
     async def _schema_of(self, params: Json | None) -> Any:
@@ -226,13 +235,17 @@ async def connect(
 
 
 async def read_pages(
-    request: Callable[[str, Json | None], Awaitable[Json]], method: str, key: str, is_modern: bool
+    request: Callable[[str, Json | None], Awaitable[Json]],
+    method: str,
+    key: str,
+    is_modern: bool,
+    most_pages: int = MOST_PAGES,
 ) -> list[Any]:
     """The items under `key` in every page that `method` gives."""
     items: list[Any] = []
     cursors: set[str] = set()
     params: Json | None = None
-    while len(cursors) < MOST_PAGES and len(items) <= MOST_ITEMS:
+    while len(cursors) < most_pages and len(items) <= MOST_ITEMS:
         page = await request(method, params)
         cursor = page.get("nextCursor")
         if not isinstance(page.get(key), list):

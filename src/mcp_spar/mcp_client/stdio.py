@@ -33,17 +33,20 @@ class StdioLink(Link):
         self._is_ending = False
 
     async def open(self) -> None:
+        self._child = await self._start_child()
+        self._child.keep()
+        self._reading = asyncio.create_task(self._read(self._child))
+        self._spawn(self._watch(self._child, self._reading))
+
+    async def _start_child(self) -> Child:
         program, *arguments = self._target.command
         env = self._target.environment() | shared_cleanup().mark()
         if system.WINDOWS:  # There `npx` is `npx.cmd`, which only a search finds.
             program = shutil.which(program, path=env.get("PATH")) or program
         try:
-            self._child = await Child.start([program, *arguments], env, self._target.cwd)
+            return await Child.start([program, *arguments], env, self._target.cwd)
         except WorkError as error:
             raise LaunchFailed(program, error.__cause__ or error) from None
-        self._child.keep()
-        self._reading = asyncio.create_task(self._read(self._child))
-        self._spawn(self._watch(self._child, self._reading))
 
     async def _transmit(self, data: bytes, headers: Headers, answer: Answer | None) -> None:
         assert self._child is not None

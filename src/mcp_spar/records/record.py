@@ -85,6 +85,8 @@ class Record(msgspec.Struct, kw_only=True):
     has_upstream: bool = False
     is_exact: bool = False
     judgement: Json | None = None
+    # What passed between a bridge and the clients in front of it. Each `pid` is one of those.
+    front_trace: list[Json] = []
 
     def as_json(self) -> Json:
         """The stored form."""

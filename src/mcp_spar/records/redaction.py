@@ -6,6 +6,7 @@ from mcp_spar.base.redaction import Redactor
 from mcp_spar.records.record import Record
 
 _NAMES = ("client", "version", "scenario", "transport", "groups")
+_TRACES = ("trace", "neighbour_trace", "front_trace")
 
 
 def redacted(record: Record, redactor: Redactor) -> Record:
@@ -14,9 +15,7 @@ def redacted(record: Record, redactor: Redactor) -> Record:
     data["trace"] = [{k: v for k, v in entry.items() if k != "wire"} for entry in data["trace"]]
     redactor.keep_names([record.client, record.scenario])
     repeat = redactor.learn(data).command(data["repeat"])
-    trace = [redactor.entry(entry) for entry in data.pop("trace")]
-    neighbours = [redactor.entry(entry) for entry in data.pop("neighbour_trace")]
-    traces = {"trace": trace, "neighbour_trace": neighbours}
+    traces = {name: [redactor.entry(entry) for entry in data.pop(name)] for name in _TRACES}
     names = {name: data[name] for name in _NAMES}
     return msgspec.convert(
         {**redactor.value({**data, "repeat": repeat}), **names, **traces}, Record

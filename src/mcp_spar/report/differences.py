@@ -52,7 +52,7 @@ def title_of_difference(difference: Difference) -> str:
 def sides_of_difference(difference: Difference, audience: str, length: int) -> tuple[Side, Side]:
     """Each side shows about `length` characters, around the place where the two part."""
     labels = ["The server sent", f"The {audience} got"]
-    if difference.part == "arguments":
+    if difference.part in ("arguments", "request"):
         labels = [f"The {audience} asked for", "The server got"]
     elif difference.part == "form":
         is_answer = difference.path.startswith(("/action", "/content"))

@@ -118,6 +118,7 @@ def page_environment(*packages: str) -> jinja2.Environment:
     environment.globals.update(
         sides_of=sides_of,
         timeline=timeline.timeline,
+        front_timeline=timeline.front_timeline,
         neighbour_timeline=timeline.neighbour_timeline,
         channel_label=channel_label,
         meanings=model.MEANINGS,

@@ -44,9 +44,14 @@ def neighbour_timeline(record: Record) -> Iterator[Moment]:
     return _moments(Traffic(record.neighbour_trace).entries, {}, _start(record))
 
 
+def front_timeline(record: Record) -> Iterator[Moment]:
+    return _moments(Traffic(record.front_trace).entries, {}, _start(record))
+
+
 def _start(record: Record) -> float:
-    """Both timelines count from the same moment, so that they can be read side by side."""
-    firsts = Traffic([*record.trace[:1], *record.neighbour_trace[:1]]).entries
+    """All timelines count from the same moment, so that they can be read side by side."""
+    traces = (record.trace, record.neighbour_trace, record.front_trace)
+    firsts = Traffic(trace[0] for trace in traces if trace).entries
     return min((entry.ts for entry in firsts), default=0.0)
 
 

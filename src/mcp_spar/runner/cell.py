@@ -27,7 +27,7 @@ from mcp_spar.runner.starvation import starts_at_once, starved_step
 from mcp_spar.runner.window import StepClock
 from mcp_spar.scenarios.matching import belongs_to
 from mcp_spar.scenarios.model import Step
-from mcp_spar.trace.entries import OAuthStep, RuleFired
+from mcp_spar.trace.entries import OAuthStep, RuleFired, TlsOpened
 from mcp_spar.trace.traffic import Traffic
 
 # Lends the cell's core to other cells for the length of a block.
@@ -120,6 +120,7 @@ class _CellRun:
             if self._driver is not None:
                 self._driver.kill()
                 await self._driver.finish(0)
+                self._record.front_trace += self._driver.front_trace
 
     async def _take_chosen_steps(self) -> None:
         """They join the record's scenario, so that it is judged and repeated like any other."""
@@ -240,12 +241,15 @@ class _CellRun:
             server_name=self._cell.server_name,
             starts_at_once=starts_at_once(launch),
             server_offer=OfferFollower(self._server.entries).offer,
+            server_trace=self._server.entries,
         )
         self._driver = await client.start(conversation)
         self._can_go_on, self._is_stuck = True, False
         answer = await self._perform(connect, recorded, client.start_seconds)
         if client.traits.has_model and answer.outcome not in ("result", UNSUPPORTED):
             self._require_contact(answer, recorded)
+        elif client.traits.is_bridge and answer.outcome not in ("result", UNSUPPORTED):
+            self._require_bridges_contact(answer)
         elif answer.outcome == "no-answer" and not self._server.entries()[recorded.first_entry :]:
             raise ClientUnusable(
                 f"{client.name} neither answered `connect` nor contacted the server. "
@@ -270,6 +274,14 @@ class _CellRun:
                 f"{name} asked its model nothing in {recorded.window:.0f} s, though the server had "
                 "answered. If the machine is busy, run the cell again."
             )
+
+    def _require_bridges_contact(self, answer: Answer) -> None:
+        """A bridge that fails before it has met the server was not started in the right way."""
+        traffic = Traffic(self._server.entries())
+        has_met = traffic.exchanges or traffic.of_kind(RuleFired) or traffic.of_kind(TlsOpened)
+        if not (has_met or traffic.server_is_down() or traffic.upstream_failure()):
+            said = f" It said: {words}" if (words := answer.told_user or answer.seen) else ""
+            raise ClientUnusable(f"{self._cell.client.name} never contacted the server.{said}")
 
     async def _perform(self, op: Json, recorded: StepRecord, start_seconds: float) -> Answer:
         driver = self._driver
@@ -312,6 +324,7 @@ class _CellRun:
         if self._driver is not None:
             grace = 0.5 if self._is_stuck else _SECONDS_TO_LEAVE
             self._record.endings.append(await self._driver.finish(grace))
+            self._record.front_trace += self._driver.front_trace
             self._driver = None
 
 

@@ -41,7 +41,7 @@ def operation(step: Step, results: Mapping[int, Any]) -> Json:
         "prompt": {"name": step.prompt, "arguments": arguments},
         "turn": {"text": step.turn if isinstance(step.turn, str) else "Please go on."},
     }
-    return {"op": name, **fields[name]}
+    return {"op": name, **fields[name], **({"own_clients": True} if step.own_clients else {})}
 
 
 def _numbered(arguments: Json, number: int) -> Any:

@@ -57,6 +57,9 @@ class Cell(msgspec.Struct, frozen=True):
         scenario = self.case.launch.scenario
         if scenario.neighbour is not None and not self.client.takes_neighbour:
             return "it is given one server at a time"
+        is_for_bridges = "bridge" in scenario.needs or any(s.own_clients for s in scenario.steps)
+        if is_for_bridges and not self.client.traits.is_bridge:
+            return "the scenario is for bridges"
         return self.case.skipped or scenario.why_not_run_on(self.transport)
 
     def blank_record(self) -> Record:

@@ -76,6 +76,8 @@ async def try_healthy_server(client: Client) -> str | None:
         return client.trial_problem(
             cell.record.problem, [recorded.answer for recorded in cell.record.steps]
         )
+    if client.traits.is_bridge and any(exchange.tool for exchange in cell.wire):
+        return None  # What it lost on the way is its own doing.
     # A rule that the host itself breaks, or a choice of its own, says nothing about our driver.
     checks = [c for c in cell.checks if c.id not in names_in_scope("cell") and c.verdict != "info"]
     if checks and all(check.verdict == "pass" for check in checks):

@@ -156,6 +156,7 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     parallel: Annotated[int, Meta(ge=1, le=64)] = 1
     cancel_after: Seconds | None = None
     elicit: Json | None = None
+    own_clients: bool = False
     expect: tuple[str, ...] = ()
 
     @property
@@ -213,7 +214,7 @@ class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
     links: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     transports: tuple[Literal["http", "stdio"], ...] = ()
-    needs: tuple[Literal["forms", "subscriptions", "tasks"], ...] = ()
+    needs: tuple[Literal["bridge", "forms", "negotiation", "subscriptions", "tasks"], ...] = ()
     toolsets: tuple[str, ...] | None = None
     server: ServerSettings = ServerSettings()
     oauth: OAuthSettings | None = None

@@ -46,6 +46,7 @@ _STEP_SETTINGS = {
     "parallel": ("call",),
     "cancel_after": ("call",),
     "elicit": ("call",),
+    "own_clients": ("call",),
     "expect": ("call", "list", "read", "prompt", "turn", "connect"),
 }
 

@@ -124,6 +124,12 @@ class UpstreamNoise(TraceEntry, kw_only=True, tag="upstream-noise"):
     text: str
 
 
+class BridgeNoise(TraceEntry, kw_only=True, tag="bridge-noise"):
+    """The start of a line on a bridge's stdout that was no message."""
+
+    text: str
+
+
 class TlsOpened(TraceEntry, kw_only=True, tag="tls-opened"):
     """A client has connected to an HTTPS port."""
 

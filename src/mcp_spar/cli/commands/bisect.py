@@ -3,6 +3,7 @@ import click
 from mcp_spar.base.errors import InputError
 from mcp_spar.base.text import printable
 from mcp_spar.cli.parsing import say
+from mcp_spar.clients.registry import client_names, make_client
 from mcp_spar.process.signals import run_until_signal
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.runner.plan import load_cases
@@ -18,7 +19,7 @@ from mcp_spar.workflows.bisect import Bisection, Release, bisect
 @click.option(
     "--transport",
     type=click.Choice(["http", "stdio"]),
-    help="By default, the first that the scenario has.",
+    help="By default, the first that the scenario and the client have.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 def command(
@@ -36,7 +37,8 @@ def command(
     if others:
         raise InputError(f"{scenario} is a group. Name one scenario.")
     why_not = {t: case.launch.scenario.why_not_run_on(t) for t in ("http", "stdio")}
-    transport = transport or min(why_not, key=lambda name: bool(why_not[name]))
+    usual = make_client(client).transports if client in client_names() else why_not
+    transport = transport or min(usual, key=lambda name: bool(why_not[name]))
     if why_not[transport]:
         raise InputError(f"{scenario} cannot run over {transport}: {why_not[transport]}.")
     found = run_until_signal(bisect(client, (first, last), case, transport, say))

@@ -60,7 +60,7 @@ class _CaseProgress(ProgressBar, ExploreObserver):
     metavar="N",
     help="How many cases each client gets. Each feature comes alone first, and then combinations.",
 )
-@click.option("--transport", type=click.Choice(TRANSPORTS), help="By default, http.")
+@click.option("--transport", type=click.Choice(TRANSPORTS), help="By default, http if it has that.")
 @click.option(
     "--out",
     type=PATH,
@@ -98,7 +98,10 @@ def command(options: ExploreOptions) -> int:
     """
     policy = exit_policy_from(options)
     if not (clients := named_clients(options, [options.transport] if options.transport else [])):
-        raise InputError("Name a client to explore: --client, --client-command or --agent-command.")
+        raise InputError(
+            "Name a client to explore: --client, --client-command, --agent-command or "
+            "--bridge-command."
+        )
     request = ExploreRequest(
         clients=clients,
         seed=options.seed,

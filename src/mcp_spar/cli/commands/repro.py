@@ -7,6 +7,7 @@ from mcp_spar.base.text import printable
 from mcp_spar.cli.parsing import say
 from mcp_spar.clients.agents.command import CommandAgent
 from mcp_spar.clients.base import Client
+from mcp_spar.clients.bridges.bridge import CommandBridge
 from mcp_spar.clients.lines import CommandClient
 from mcp_spar.clients.registry import client_names, make_client
 from mcp_spar.process.signals import run_until_signal
@@ -31,6 +32,7 @@ from mcp_spar.workflows.repro.workflow import find_target, repro
 @click.option("--tool", metavar="NAME", help="A finding about this tool.")
 @click.option("--client-command", metavar="COMMAND", help="How to start a client of your own.")
 @click.option("--agent-command", metavar="COMMAND", help="How to start an agent of your own.")
+@click.option("--bridge-command", metavar="COMMAND", help="How to start a bridge of your own.")
 @click.option(
     "--shrink",
     is_flag=True,
@@ -46,6 +48,7 @@ def command(
     tool: str | None,
     client_command: str | None,
     agent_command: str | None,
+    bridge_command: str | None,
     shrink: bool,
     out: Path,
 ) -> int:
@@ -60,9 +63,10 @@ def command(
       mcp-spar repro my-check --client codex --tool save_tree --shrink --out report
     """
     name = client and client.partition("=")[0]
-    is_own = client_command is not None or agent_command is not None
+    lines = (client_command, agent_command, bridge_command)
+    is_own = any(line is not None for line in lines)
     target = find_target(run, name, scenario, transport, check, tool, is_own=is_own)
-    chosen = _client_of(target.cell.record, client or "", client_command, agent_command)
+    chosen = _client_of(target.cell.record, client or "", *lines)
     done = run_until_signal(repro(target, chosen, out, shrink=shrink, note=say))
     click.echo(
         printable(f"{done.finding.verdict.upper()} {done.finding.id}: {done.finding.reason}")
@@ -75,14 +79,19 @@ def command(
     return 0
 
 
-def _client_of(record: Record, spec: str, line: str | None, agent: str | None) -> Client:
+def _client_of(
+    record: Record, spec: str, line: str | None, agent: str | None, bridge: str | None
+) -> Client:
     """A record can come from anyone, so a command that it names is never run."""
     if line is not None:
         return CommandClient(line, record.client)
     if agent is not None:
         return CommandAgent(agent, record.client, [record.transport])
+    if bridge is not None:
+        return CommandBridge(bridge, record.client)
     if record.client not in client_names():
         raise InputError(
-            f"{record.client} is your own. Add its --client-command or --agent-command."
+            f"{record.client} is your own. Add its --client-command, --agent-command or "
+            "--bridge-command."
         )
     return make_client(spec if "=" in spec else record.client_label)

@@ -62,7 +62,7 @@ class RunOptions(ClientOptions, ExitOptions, ShapingOptions, ServerOptions):
     "transports",
     multiple=True,
     type=click.Choice(TRANSPORTS),
-    help="Both by default, but only http for --agent-command.",
+    help="Both by default, but only http for --agent-command. For a bridge, the server's side.",
 )
 @click.option(
     "--out",
@@ -109,6 +109,7 @@ def command(options: RunOptions) -> int:
       mcp-spar run http403 --client python-sdk@1.30.0 --client python-sdk
       mcp-spar run all --client-command "python my_client.py" --fail-on fail
       mcp-spar run --agent-command "python my_agent.py {url}" --name my-agent
+      mcp-spar run core bridges --bridge-command "my-bridge --upstream {url} --port {port}"
       mcp-spar run --client codex --tool search --arguments '{"q": "x"}' -- python my_server.py
     """
     if options.resume and options.out is None:

@@ -19,7 +19,7 @@ from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.scripted_model.environment import model_variables
 
 _ADAPTERS = Path(__file__).parent.parent / "adapters"
-_OFFLINE = {
+OFFLINE = {
     "DO_NOT_TRACK": "1",
     "FASTMCP_CHECK_FOR_UPDATES": "off",
     "MASTRA_TELEMETRY_DISABLED": "1",
@@ -112,7 +112,7 @@ class Framework(Client):
 
     def _environment(self, home: Path, model: str) -> dict[str, str]:
         env = install.client_environment(home, self._node)
-        return {**env, **model_variables(model, env), **_OFFLINE}
+        return {**env, **model_variables(model, env), **OFFLINE}
 
     def _shared_place(self) -> tuple[dict[str, str], Path]:
         """The environment and folder of a process that has no cell yet, and so no model."""

@@ -5,16 +5,20 @@ from collections import Counter
 from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.differences.arguments import compare_arguments
+from mcp_spar.judge.differences.bridges.compare import with_whole_messages
+from mcp_spar.judge.differences.bridges.sides import Sides
 from mcp_spar.judge.differences.forms import compare_forms
 from mcp_spar.judge.differences.listings import compare_instructions, compare_tools
 from mcp_spar.judge.differences.model import Comparison, Place
 from mcp_spar.judge.differences.results import compare_results
+from mcp_spar.trace.traffic import Traffic
 
 # A client that rounds every number of a large table has one fault, and a hundred cases show it.
 _MOST_OF_A_KIND = 100
 
 
-def compare_step(step: Evidence, position: int) -> Comparison:
+def compare_step(step: Evidence, position: int, front: Traffic) -> Comparison:
+    """`front` is what passed in front of a bridge."""
     comparison, kind = Comparison(), step.step.kind
 
     def place(part: str) -> Place:
@@ -29,6 +33,8 @@ def compare_step(step: Evidence, position: int) -> Comparison:
         comparison.add(compare_forms(step, place("form")))
     if kind in ("call", "read", "prompt"):
         comparison.add(compare_results(step, place("result")))
+    if step.traits.is_bridge:
+        comparison = with_whole_messages(Sides(step, front), position, comparison)
     counts: Counter[tuple[str | None, str]] = Counter()
     kept = []
     for difference in comparison.differences:

@@ -7,7 +7,10 @@ import msgspec
 from mcp_spar.judge.causes import cause_named
 from mcp_spar.protocol.jsonrpc import Json, encode
 
-PARTS = ("tool", "name", "description", "schema", "instructions", "arguments", "form", "result")
+PARTS = (
+    *("tool", "name", "description", "schema", "instructions", "arguments", "form", "result"),
+    *("message", "request"),
+)
 
 # The record holds every value whole, so a difference needs only enough to show it.
 _SHOWN_CHARACTERS = 2000

@@ -47,6 +47,9 @@ def client_files(
         name, run, source = _SCRIPTS[client.sdk_language](client, steps)
         return ClientFiles({name: source}, install, run=[shlex.join([run, name, *url])])
     words = [sentence for step in steps if (sentence := _in_words(step, client.traits.has_model))]
+    server = {"url": URL} if url else {"command": ["python3", "server.py"]}
+    if (setup := client.how_to_connect(server)) is not None:
+        return ClientFiles(setup.files, install, [*setup.words, *words])
     if host := HOSTS.get(getattr(client, "label", "") or client.name):
         target = HttpTarget(URL) if url else StdioTarget(("python3", "/path/to/server.py"))
         name = f"{host.name}-config.{host.format}"
@@ -142,6 +145,7 @@ def _in_words(step: Step, has_model: bool) -> str | None:
         return "Wait until the server is back, which takes a few seconds."
     arguments = f" with {encode(step.arguments).decode()}" if step.arguments else ""
     times = f", {step.parallel} times at once" if step.parallel > 1 else ""
+    times += ", each time from a new client" if step.own_clients else ""
     request = {
         "call": f"Call the tool {step.call}{arguments}{times}",
         "list": f"List the {step.listed} of the server {SERVER}",

@@ -1,7 +1,6 @@
 """Writes `server.py`, and serves a cell from it so that the usual checks can judge the client."""
 
 import asyncio
-import os
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
@@ -30,6 +29,11 @@ from mcp_spar.workflows.repro.recording import (
 
 TEMPLATES = Path(__file__).with_name("templates")
 
+# A bridge is given only the server's command, so the log cannot be named in its environment.
+_WITH_LOG = (
+    "import os, runpy, sys; os.environ['REQUEST_LOG'] = sys.argv[1]; del sys.argv[:2]; "
+    "runpy.run_path(sys.argv[0], run_name='__main__')"
+)
 _SECONDS_TO_COME_BACK = 60
 
 
@@ -61,12 +65,12 @@ async def serving(
 ) -> AsyncIterator[CellServer]:
     """`trace` is the one that `replies` were read from."""
     log = folder / "requests.ndjson"
-    env, command = {"REQUEST_LOG": str(log)}, [sys.executable, "-I", str(script)]
+    command = [sys.executable, "-I", "-c", _WITH_LOG, str(log), str(script)]
     replay = _ReplayedTrace(TraceFollower(log), replies, trace)
-    child, target = None, {"command": command, "env": env}
+    child, target = None, {"command": command, "env": {}}
     try:
         if transport == "http":
-            child = await Child.start([*command, "0"], {**os.environ, **env})
+            child = await Child.start([*command, "0"])
             if not (url := (await child.stdout.readline()).decode().strip()):
                 raise WorkError(f"server.py did not start: {child.stderr.text}")
             target = {"url": url}

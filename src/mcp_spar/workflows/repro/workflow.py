@@ -21,6 +21,7 @@ from mcp_spar.clients.base import Client
 from mcp_spar.clients.lines import CommandClient
 from mcp_spar.clients.registry import client_names, make_client
 from mcp_spar.judge.checks.registry import check_names
+from mcp_spar.judge.controls import SETTING as CONTROLS
 from mcp_spar.judge.finding import WORST_FIRST, Finding
 from mcp_spar.judge.impact import impact_rank
 from mcp_spar.judge.judged import Judged
@@ -191,8 +192,15 @@ async def _run(target: ReproTarget, client: Client, scenario: Json) -> tuple[Cel
     launch = prepare(from_json(scenario, source), source, Shaping(), check_names(), {}, (), None)
     case = Case(launch=launch, argument="scenario.json")
     cell = Cell(client, case, saved.transport, saved.window or DEFAULT_WINDOW)
-    record = await run_cell(cell, nullcontext)
+    record = _with_controls(await run_cell(cell, nullcontext), saved)
     return cell, record, judge(cell.sealed(record))
+
+
+def _with_controls(record: Record, saved: Record) -> Record:
+    """A finding may rest on what the same client did in its controls."""
+    if CONTROLS in saved.settings:
+        record.settings = {**record.settings, CONTROLS: saved.settings[CONTROLS]}
+    return record
 
 
 async def _shrunk(
@@ -232,7 +240,7 @@ async def _standalone(
         (script := folder / "server.py").write_text(source, encoding="utf-8")
         server = partial(serving, script, record.transport, replies, record.trace)
         again = await run_cell(cell, nullcontext, server)
-    judged = judge(again)
+    judged = judge(_with_controls(again, record))
     # A client that crashed for some other reason, before it met the fault, proves nothing.
     is_whole = again.trace and all(check.id != "rule-fired" for check in judged.checks)
     if not is_whole or target.found_in(judged) is None:
