@@ -9,6 +9,7 @@ from mcp_spar.cli.parsing import Options, option_group, repeatable, say
 from mcp_spar.clients.agents.command import CommandAgent
 from mcp_spar.clients.base import Client
 from mcp_spar.clients.bridges.bridge import CommandBridge
+from mcp_spar.clients.by_hand.client import BY_HAND
 from mcp_spar.clients.install import node_program
 from mcp_spar.clients.lines import CommandClient
 from mcp_spar.clients.registry import make_clients, without_repeats
@@ -19,7 +20,8 @@ client_options = option_group(
         "clients",
         "NAME[@VERSION]",
         "A built-in client, or all, sdks, frameworks, hosts or bridges; repeatable. NAME=PATH is "
-        "your own copy of one, and FILE.toml describes a host of your own.",
+        "your own copy of one, and FILE.toml describes a host of your own. "
+        "by-hand is a host that you run yourself.",
     ),
     repeatable(
         "--client-command",
@@ -58,11 +60,12 @@ def named_clients(options: ClientOptions, transports: Sequence[str]) -> list[Cli
     own = [CommandClient(line, name) for line in options.client_commands]
     own += [CommandAgent(line, name, transports) for line in options.agent_commands]
     own += [CommandBridge(line, name) for line in options.bridge_commands]
-    if name is not None and len(own) != 1:
+    if name is not None and len(own) + (BY_HAND in options.clients) != 1:
         raise InputError(
-            "--name needs exactly one --agent-command, --client-command or --bridge-command."
+            "--name needs exactly one --agent-command, --client-command, --bridge-command or "
+            "--client by-hand to name."
         )
-    return without_repeats([*make_clients(options.clients), *own])
+    return without_repeats([*make_clients(options.clients, name), *own])
 
 
 def clients_from(options: ClientOptions, transports: Sequence[str]) -> list[Client]:

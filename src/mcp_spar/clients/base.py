@@ -122,6 +122,10 @@ class Client(ABC):
     takes_neighbour = False
     # Whether one process takes cell after cell, until `close`.
     reuses_processes = False
+    # A person runs it. So it takes one cell at a time, and none that they did not ask for.
+    is_run_by_hand = False
+    # The port for its HTTP server, if that must be the same in every cell.
+    server_port = 0
     # Those that it is run on when none is asked for.
     transports: Sequence[str] = ("http", "stdio")
     # Those of OAUTH_FIELDS that it can be given. A scenario that needs another does not apply.

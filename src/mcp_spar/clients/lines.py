@@ -143,11 +143,7 @@ class CommandClient(Client):
             raise InputError(f"{self.option}: {error}. Check its quotes.") from None
         if not self.command:
             raise InputError(f"{self.option} is empty. Give the command that starts your program.")
-        if name is not None and not re.fullmatch(r"\w[\w.+ -]{0,63}", name):
-            raise InputError(
-                f"--name {name!r}: use up to 64 letters, digits, spaces, dots and dashes."
-            )
-        super().__init__(name or _name_of(self.command), "")
+        super().__init__(checked_name(name) or _name_of(self.command), "")
         self._arguments = [self.option, line, *(["--name", name] if name else [])]
 
     @property
@@ -169,6 +165,12 @@ class CommandClient(Client):
             self.kind = "agent"
         if type(version := line.get("version")) in (str, int, float):
             self.version = re.sub(r"[^\w.+-]+", "-", str(version).strip(), flags=re.ASCII)[:64]
+
+
+def checked_name(name: str | None) -> str | None:
+    if name is not None and not re.fullmatch(r"\w[\w.+ -]{0,63}", name):
+        raise InputError(f"--name {name!r}: use up to 64 letters, digits, spaces, dots and dashes.")
+    return name
 
 
 def _name_of(command: Sequence[str]) -> str:

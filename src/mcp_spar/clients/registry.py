@@ -10,6 +10,7 @@ from types import ModuleType
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.base.plugins import load_part, part_names
 from mcp_spar.clients.base import Client
+from mcp_spar.clients.by_hand.client import BY_HAND, ByHand
 from mcp_spar.clients.traits import Traits
 
 _PACKAGE = "mcp_spar.clients.builtin"
@@ -50,12 +51,14 @@ def make_client(spec: str) -> Client:
     return client
 
 
-def make_clients(specs: Iterable[str]) -> list[Client]:
+def make_clients(specs: Iterable[str], name_by_hand: str | None = None) -> list[Client]:
     """The clients that these specs name, each once. A spec may also be one of `GROUPS`."""
-    clients = []
+    clients: list[Client] = []
     for spec in specs:
         name = re.split("[@=]", spec)[0]
-        if spec in GROUPS:
+        if spec == BY_HAND:
+            clients.append(ByHand(name_by_hand))
+        elif spec in GROUPS:
             members = [c for c in map(make_client, client_names()) if spec in groups_of(c.traits)]
             if not members:
                 raise InputError(f"There is no built-in client in the group {spec}.")
@@ -65,7 +68,7 @@ def make_clients(specs: Iterable[str]) -> list[Client]:
         elif name in client_names() or is_host_file(spec):
             clients.append(make_client(spec))
         else:
-            raise InputError(unknown_name("client", name, [*client_names(), *GROUPS]))
+            raise InputError(unknown_name("client", name, [*client_names(), *GROUPS, BY_HAND]))
     return without_repeats(clients)
 
 

@@ -16,7 +16,7 @@ from mcp_spar.process.child import CA_FILE
 from mcp_spar.process.cleanup import scratch_folder
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.records.record import Record, StepRecord
-from mcp_spar.runner.cell_server import CELL_SERVERS, CellServer
+from mcp_spar.runner.cell_server import CellServer, serving
 from mcp_spar.runner.features import features_for
 from mcp_spar.runner.neighbour import neighbour_of
 from mcp_spar.runner.operations import as_given, op_name, operation
@@ -27,7 +27,7 @@ from mcp_spar.runner.starvation import starts_at_once, starved_step
 from mcp_spar.runner.window import StepClock
 from mcp_spar.scenarios.matching import belongs_to
 from mcp_spar.scenarios.model import Step
-from mcp_spar.trace.entries import OAuthStep, RuleFired, TlsOpened
+from mcp_spar.trace.entries import OAuthStep, Received, RuleFired, TlsOpened
 from mcp_spar.trace.traffic import Traffic
 
 # Lends the cell's core to other cells for the length of a block.
@@ -43,7 +43,7 @@ _WORST_FIRST = ("crash", "no-answer", "not-offered", "error", "tool-error", "res
 
 async def run_cell(cell: Cell, lend_core: LendCore, serve: Serve | None = None) -> Record:
     """`serve` stands in for the scenario's own server. It is given the cell's scratch folder."""
-    if serve is not None or cell.case.launch.upstream is not None:
+    if serve is not None or cell.case.launch.upstream is not None or cell.client.is_run_by_hand:
         # A real server may well be slow to start, and its tools must not be called again.
         return await _run_once(cell, lend_core, serve)
     for _ in range(_TRIES_WHEN_STARVED):
@@ -63,12 +63,12 @@ async def run_cell(cell: Cell, lend_core: LendCore, serve: Serve | None = None) 
 
 async def _run_once(cell: Cell, lend_core: LendCore, serve: Serve | None) -> Record:
     record = cell.blank_record()
-    record.started = time.time()
+    record.started, port = time.time(), cell.client.server_port
     with scratch_folder() as folder:
         try:
             async with (
                 own_state(cell.case.launch) as launch,
-                serve(folder) if serve else CELL_SERVERS[cell.transport](launch, folder) as server,
+                serve(folder) if serve else serving(cell.transport, launch, folder, port) as server,
                 neighbour_of(launch.scenario, cell.transport, folder) as neighbour,
             ):
                 if neighbour is not None and (settings := launch.scenario.neighbour):
@@ -278,7 +278,7 @@ class _CellRun:
     def _require_bridges_contact(self, answer: Answer) -> None:
         """A bridge that fails before it has met the server was not started in the right way."""
         traffic = Traffic(self._server.entries())
-        has_met = traffic.exchanges or traffic.of_kind(RuleFired) or traffic.of_kind(TlsOpened)
+        has_met = any(isinstance(e, Received | RuleFired | TlsOpened) for e in traffic.entries)
         if not (has_met or traffic.server_is_down() or traffic.upstream_failure()):
             said = f" It said: {words}" if (words := answer.told_user or answer.seen) else ""
             raise ClientUnusable(f"{self._cell.client.name} never contacted the server.{said}")

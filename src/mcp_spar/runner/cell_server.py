@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
 import msgspec
@@ -40,7 +40,9 @@ class CellServer(msgspec.Struct, frozen=True):
 
 
 @asynccontextmanager
-async def over_http(launch: Launch, folder: Path) -> AsyncIterator[CellServer]:
+async def over_http(launch: Launch, folder: Path, port: int = 0) -> AsyncIterator[CellServer]:
+    from mcp_spar.server.http.listener import Address
+
     entries: list[Json] = []
     trace = Trace(redacted=False)
     trace.listen(entries.append)
@@ -51,7 +53,7 @@ async def over_http(launch: Launch, folder: Path) -> AsyncIterator[CellServer]:
     if (oauth := launch.scenario.oauth) is not None:  # Nobody is there to click.
         scenario = replace(launch.scenario, oauth=replace(oauth, auto_approve=True))
         launch = replace(launch, scenario=scenario)
-    async with launch.listening(trace) as listener:
+    async with launch.listening(trace, Address(port=port)) as listener:
         yield CellServer({"url": listener.url}, lambda: entries, listener.server.act, leftovers)
     _check_upstream(launch, entries)
 
@@ -145,4 +147,7 @@ def _seconds_left_waiting(exchange: TracedExchange) -> float:
     return time.time() - exchange.ts
 
 
-CELL_SERVERS = {"http": over_http, "stdio": over_stdio}
+def serving(
+    transport: str, launch: Launch, folder: Path, port: int = 0
+) -> AbstractAsyncContextManager[CellServer]:
+    return over_http(launch, folder, port) if transport == "http" else over_stdio(launch, folder)

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from mcp_spar.judge.checks.registry import check_names
-from mcp_spar.runner.cell_server import CELL_SERVERS, CellServer
+from mcp_spar.runner.cell_server import CellServer, serving
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.scenarios.shaping import Shaping
 from mcp_spar.server.setup import prepare
@@ -24,7 +24,7 @@ async def neighbour_of(
         transport = "stdio" if transport == "http" else "http"
     (own_folder := folder / "neighbour").mkdir()
     launch = prepare(served, "neighbour", Shaping(), check_names())
-    async with CELL_SERVERS[transport](launch, own_folder) as server:
+    async with serving(transport, launch, own_folder) as server:
         for step in served.steps:
             await server.act(step.action, **step.arguments)
         yield server

@@ -119,14 +119,13 @@ async def run_cells(
             record.problem = None if record.skipped else problems.get(cell.client)
             if record.skipped is None and record.problem is None:
                 record = await on_a_core(cell)
-                if with_controls:
+                if with_controls and not cell.client.is_run_by_hand:
                     await controls.add_to(record, cell)
             finished(cell, record)
 
     count = max(1, min(len(cells), jobs * _OPEN_CELLS_PER_CORE, _MOST_OPEN_CELLS))
-    if any(
-        upstream and upstream.takes_turns for upstream in (c.case.launch.upstream for c in cells)
-    ):
+    upstreams = [cell.case.launch.upstream for cell in cells]
+    if any(u and u.takes_turns for u in upstreams) or any(c.client.is_run_by_hand for c in cells):
         count = 1
     workers = [asyncio.create_task(work()) for _ in range(count)]
     try:

@@ -51,6 +51,7 @@ _OF_THE_SERVER = (
 
 class CheckOptions(ServerOptions):
     clients: tuple[str, ...]
+    name: str | None
     calls: tuple[str, ...]
     arguments: str | None
     flow: str | None
@@ -107,8 +108,9 @@ class _WithProjectFile(WithServerCommand):
     "--client",
     "clients",
     "NAME",
-    f"A host or a group; repeatable. By default {', '.join(MAIN_HOSTS)}.",
+    f"A host, a bridge, a group or by-hand; repeatable. By default {', '.join(MAIN_HOSTS)}.",
 )
+@once("--name", "name", "NAME", "What to call the host that you run with --client by-hand.")
 @click.option(
     "--hosts/--no-hosts",
     default=True,
@@ -189,11 +191,15 @@ def command(options: CheckOptions) -> int:
         options.max_tokens,
     )
     clients = _clients(options)
+    # A rehearsal would have a person allow call after call.
+    is_by_hand = any(client.is_run_by_hand for client in clients)
+    if not is_by_hand:
+        refuse_typed(["name"], "names a host that you run yourself. Add --client by-hand.")
     request = CheckRequest(
         upstream=Upstream(target, reset=naming.reset_from(options), ca_file=options.ca_file),
         clients=clients,
         steps=steps if clients else (),
-        rehearses=options.rehearsal,
+        rehearses=options.rehearsal and (was_typed("rehearsal") or not is_by_hand),
         server_name=options.server_name,
         seconds=options.timeout,
         jobs=options.jobs,
@@ -233,7 +239,7 @@ def _clients(options: CheckOptions) -> "list[Client]":
             return []
     from mcp_spar.clients.registry import make_clients
 
-    return make_clients(options.clients or MAIN_HOSTS)
+    return make_clients(options.clients or MAIN_HOSTS, options.name)
 
 
 def _steps(options: CheckOptions) -> list[FlowStep]:

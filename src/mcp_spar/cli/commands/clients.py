@@ -31,6 +31,7 @@ def command(context: click.Context) -> None:
         click.echo(click.wrap_text(summary, initial_indent="  ", subsequent_indent="  "))
     click.echo(f"\nA group stands for several: {', '.join(GROUPS)}.")
     click.echo(f"They are kept in {cache_folder()}; MCP_SPAR_CACHE moves that.")
+    click.echo("For a host that you run yourself, such as VS Code, use --client by-hand.")
 
 
 @command.command("install")

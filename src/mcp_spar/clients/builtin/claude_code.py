@@ -63,6 +63,7 @@ class _ClaudeSession(stream_json.StreamJsonSession):
 
 
 class _ClaudeSearch(ToolAccess):
+    searches = frozenset({"ToolSearch"})
     resource_tools = ("ListMcpResourcesTool", "ReadMcpResourceTool")
 
     def __init__(self, server: str) -> None:

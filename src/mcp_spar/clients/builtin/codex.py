@@ -39,6 +39,8 @@ store("listing", JSON.stringify([found, [...paragraphs.keys()]]).replace(/[^ -~]
 class _CodeMode(ToolAccess):
     """The model writes JavaScript and sees what it prints. Ours prints all that it is given."""
 
+    searches = frozenset({"exec", "wait"})
+
     def __init__(self, server: str) -> None:
         super().__init__(server)
         self._found: list[OfferedTool] = []

@@ -88,6 +88,7 @@ class _QwenSession(stream_json.StreamJsonSession):
 class _QwenSearch(ToolAccess):
     """A reminder names the tools, `tool_search` gives their schemas, and `tool_call` calls one."""
 
+    searches = frozenset({"tool_search", "tool_call"})
     most_repeats = 4
 
     def __init__(self, server: str) -> None:

@@ -34,8 +34,7 @@ class Dialogue:
     async def new_turn(self, text: str) -> None:
         """Ends the turn in progress, if there is one, and sends the user's next message."""
         while self._session.in_turn:
-            if self._held is not None:
-                self._held.say("Done.")
+            self.say("Done.")
             try:
                 await self.next_request()
             except TurnEnded:
@@ -43,6 +42,11 @@ class Dialogue:
         self._session.in_turn = True
         await self._session.send(text)
         await self.next_request()
+
+    def say(self, text: str) -> None:
+        """Answers the held request, if there is one, with words. That ends the turn."""
+        if self._held is not None:
+            self._held.say(text)
 
     async def ask(self, *calls: ToolCall) -> list[Part]:
         return await self.results(await self.make(*calls))

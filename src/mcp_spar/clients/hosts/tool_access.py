@@ -16,6 +16,8 @@ class ToolAccess:
     """
 
     harmless_call: ToolCall
+    # The host's own tools by which its model finds the server's, where it needs any.
+    searches: frozenset[str] = frozenset()
     most_repeats = math.inf
     prefix = "mcp_+"
     resource_tools = ("list_mcp_resources", "read_mcp_resource")

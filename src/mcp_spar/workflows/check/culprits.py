@@ -114,6 +114,8 @@ class CulpritSearch:
         return causes
 
     async def _offered_of(self, tools: Sequence[Any]) -> list[str]:
+        if self._cell.client.is_run_by_hand:
+            raise TrialFailed
         healthy = {"name": _HEALTHY, "inputSchema": {"type": "object", "properties": {}}}
         patch = {"type": "patch", "set": {"/tools": [healthy, *tools]}}
         definition = {
