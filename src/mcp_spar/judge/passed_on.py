@@ -7,7 +7,7 @@ what it then failed to do says nothing against the bridge.
 from msgspec.structs import replace
 
 from mcp_spar.judge.checks.evidence import Evidence
-from mcp_spar.judge.differences.bridges.sides import Sides
+from mcp_spar.judge.differences.bridges.sides import BothSides
 from mcp_spar.judge.explanations import has_status
 from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.trace.entries import BridgeNoise, ServerStarted, Written
@@ -33,7 +33,7 @@ def unless_passed_on(finding: Finding, step: Evidence) -> Finding:
 
 def _was_a_mirror(step: Evidence) -> bool:
     """Across transports a bridge has a connection of its own, and so its duties."""
-    sides = Sides(step, Traffic(step.record.front_trace))
+    sides = BothSides(step, Traffic(step.record.front_trace))
     fronts = {start.transport for start in sides.front.of_kind(ServerStarted)}
     back, front = ([e for e in side if e.is_request] for side in (step.during, sides.asked))
     if fronts != {step.record.transport} or not back:
@@ -44,7 +44,7 @@ def _was_a_mirror(step: Evidence) -> bool:
     return len(back) == len(front) and all(_got_the_same(sides, *pair) for pair in pairs)
 
 
-def _got_the_same(sides: Sides, back: TracedExchange, front: TracedExchange) -> bool:
+def _got_the_same(sides: BothSides, back: TracedExchange, front: TracedExchange) -> bool:
     step = sides.step
     if (back.method, back.params) != (front.method, front.params):
         return False

@@ -5,7 +5,7 @@ from mcp_spar.clients.bridges.bridge import PythonBridge
 VERSION = "0.13.0"
 
 
-class McpProxy(PythonBridge):
+class PypiMcpProxy(PythonBridge):
     packages, pinned = ["mcp-proxy=={version}", "mcp<2"], VERSION
     modules = ["mcp_proxy", "mcp_proxy.__main__", "anyio._backends._asyncio", "httpcore", "h11"]
     lines = {
@@ -14,4 +14,4 @@ class McpProxy(PythonBridge):
     }
 
 
-create = McpProxy
+create = PypiMcpProxy

@@ -6,7 +6,7 @@ from mcp_spar.base.secret_patterns import FINGERPRINT
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.differences.arguments import compare_arguments
 from mcp_spar.judge.differences.bridges.compare import with_whole_messages
-from mcp_spar.judge.differences.bridges.sides import Sides
+from mcp_spar.judge.differences.bridges.sides import BothSides
 from mcp_spar.judge.differences.forms import compare_forms
 from mcp_spar.judge.differences.listings import compare_instructions, compare_tools
 from mcp_spar.judge.differences.model import Comparison, Place
@@ -34,7 +34,7 @@ def compare_step(step: Evidence, position: int, front: Traffic) -> Comparison:
     if kind in ("call", "read", "prompt"):
         comparison.add(compare_results(step, place("result")))
     if step.traits.is_bridge:
-        comparison = with_whole_messages(Sides(step, front), position, comparison)
+        comparison = with_whole_messages(BothSides(step, front), position, comparison)
     counts: Counter[tuple[str | None, str]] = Counter()
     kept = []
     for difference in comparison.differences:

@@ -4,14 +4,14 @@ from mcp_spar.judge.differences.bridges.lists import list_losses
 from mcp_spar.judge.differences.bridges.openings import opening_losses
 from mcp_spar.judge.differences.bridges.pushed import pushed_losses
 from mcp_spar.judge.differences.bridges.requests import request_losses
-from mcp_spar.judge.differences.bridges.sides import Sides
+from mcp_spar.judge.differences.bridges.sides import BothSides
 from mcp_spar.judge.differences.model import Comparison, Difference, Place
 
 PARTS = (FROM_SERVER, TO_SERVER) = ("message", "request")
 _SOURCES = (opening_losses, list_losses, request_losses, pushed_losses)
 
 
-def with_whole_messages(sides: Sides, position: int, usual: Comparison) -> Comparison:
+def with_whole_messages(sides: BothSides, position: int, usual: Comparison) -> Comparison:
     """A loss is told once. Where the usual comparison only records it, this one grades it."""
     step = sides.step
     kept = [difference for difference in usual.differences if not _is_a_detail(difference)]

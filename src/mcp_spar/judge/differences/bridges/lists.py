@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from mcp_spar.judge.differences.bridges.sides import Loss, Sides, body_of, losses, missing
+from mcp_spar.judge.differences.bridges.sides import BothSides, Loss, body_of, losses, missing
 from mcp_spar.judge.differences.model import Change, Grade
 from mcp_spar.judge.differences.schemas import compare_schemas
 from mcp_spar.judge.differences.values import are_equal
@@ -29,7 +29,7 @@ _CAUSES = {
 }
 
 
-def list_losses(sides: Sides) -> Iterator[Loss]:
+def list_losses(sides: BothSides) -> Iterator[Loss]:
     for method, (key, name_key, noun) in _LISTS.items():
         asked = [sent for sent in sides.asked if sent.method == method]
         if not asked or sides.step.step.kind != "list" or sides.step.outcome != "result":
@@ -67,7 +67,7 @@ def _last_listing(exchanges: list[TracedExchange], method: str) -> list[TracedEx
     return pages[starts[-1] if starts else 0 :]
 
 
-def _never_asked(sides: Sides, method: str) -> Iterator[Loss]:
+def _never_asked(sides: BothSides, method: str) -> Iterator[Loss]:
     if not any(sent.method == method for sent in sides.step.so_far) and not sides.step.met_trouble:
         if method == sides.step.step.method:
             reason = f"The client sent {method}. The bridge answered, and never asked the server."
@@ -92,7 +92,7 @@ def _definition(item: Json, copy: Json, cause: str, what: str) -> Iterator[Loss]
         yield loss
 
 
-def _tool(sides: Sides, name: str, tool: Json, copy: Json) -> Iterator[Loss]:
+def _tool(sides: BothSides, name: str, tool: Json, copy: Json) -> Iterator[Loss]:
     rewritten = [key for key in _SCHEMAS if _means_the_same(tool.get(key), copy.get(key))]
     for key in rewritten:
         reason = f"The bridge rewrote the {key} of {name}, with nothing left out."

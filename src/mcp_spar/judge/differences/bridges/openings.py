@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mcp_spar.judge.differences.bridges.sides import TO_SERVER, Loss, Sides, body_of, losses
+from mcp_spar.judge.differences.bridges.sides import TO_SERVER, BothSides, Loss, body_of, losses
 from mcp_spar.judge.differences.model import Change, Grade
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import META_SERVER, REVISIONS
@@ -18,7 +18,7 @@ _IN_BOTH_ERAS = ("tools", "resources", "prompts", "completions")
 _NEWEST_FIRST = list(REVISIONS)
 
 
-def opening_losses(sides: Sides) -> Iterator[Loss]:
+def opening_losses(sides: BothSides) -> Iterator[Loss]:
     """They belong to the step in which the bridge first greets the server, however late that is."""
     position, moment = sides.opening
     backs = _greetings([e for e in sides.step.so_far if e.position >= position])
@@ -75,7 +75,7 @@ def _declared(capabilities: Any) -> Any:
     return {key: _declared(value) for key, value in capabilities.items() if value is not False}
 
 
-def _revisions(sides: Sides, back: TracedExchange, front: TracedExchange) -> Iterator[Loss]:
+def _revisions(sides: BothSides, back: TracedExchange, front: TracedExchange) -> Iterator[Loss]:
     """It is not the bridge's doing if the server lacks or refuses what the client wanted."""
     position, moment = sides.opening
     first = next(e for e in sides.front.exchanges if e.ts >= moment)

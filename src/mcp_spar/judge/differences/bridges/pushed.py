@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from mcp_spar.judge.differences.bridges.sides import (
     TO_SERVER,
+    BothSides,
     Loss,
-    Sides,
     body_of,
     losses,
     missing,
@@ -27,7 +27,7 @@ _QUESTIONS = {"elicitation/create": "form", "sampling/createMessage": None, "roo
 _SECONDS_ON_THE_WAY = 1.0
 
 
-def pushed_losses(sides: Sides) -> Iterator[Loss]:
+def pushed_losses(sides: BothSides) -> Iterator[Loss]:
     step, recorded = sides.step, sides.step.recorded
     yield from _noise(sides)
     is_healthy = step.server_is_within_its_rights or not step.record.definition.get("rules")
@@ -46,7 +46,7 @@ def pushed_losses(sides: Sides) -> Iterator[Loss]:
             yield from _notifications(method, [e for e in own if _is_owed(sides, e)], copies)
 
 
-def _noise(sides: Sides) -> Iterator[Loss]:
+def _noise(sides: BothSides) -> Iterator[Loss]:
     """A bridge may pass on the noise of its server."""
     lines = [e for e in sides.front.of_kind(BridgeNoise) if sides.began <= e.ts < sides.ended]
     if lines and not sides.step.record.definition.get("rules"):
@@ -54,7 +54,7 @@ def _noise(sides: Sides) -> Iterator[Loss]:
         yield missing(None, "bridge-noise", reason, lines[0].text)
 
 
-def _is_owed(sides: Sides, notice: TracedExchange) -> bool:
+def _is_owed(sides: BothSides, notice: TracedExchange) -> bool:
     if notice.method == _LOG:
         greetings = (at(e.result, "capabilities", "logging") for e in sides.step.so_far)
         if all(declared is None for declared in greetings):

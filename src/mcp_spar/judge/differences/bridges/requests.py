@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from mcp_spar.judge.differences.bridges.openings import terms_losses
 from mcp_spar.judge.differences.bridges.sides import (
     TO_SERVER,
+    BothSides,
     Loss,
-    Sides,
     body_of,
     losses,
     missing,
@@ -27,7 +27,7 @@ _OF_A_ROUND = ("inputResponses", "requestState")
 _PROGRESS = "notifications/progress"
 
 
-def request_losses(sides: Sides) -> Iterator[Loss]:
+def request_losses(sides: BothSides) -> Iterator[Loss]:
     step = sides.step
     if step.step.kind not in ("call", "read", "prompt"):
         return
@@ -72,7 +72,7 @@ def _token(request: TracedExchange) -> object:
     return at(request.params, "_meta", "progressToken")
 
 
-def _progress(sides: Sides, front: TracedExchange, back: TracedExchange) -> Iterator[Loss]:
+def _progress(sides: BothSides, front: TracedExchange, back: TracedExchange) -> Iterator[Loss]:
     def reports(messages: list[Json], request: TracedExchange) -> list[Json]:
         own = [m for m in messages if m.get("method") == _PROGRESS]
         own = [m for m in own if at(m, "params", "progressToken") == _token(request)]
@@ -89,7 +89,7 @@ def _progress(sides: Sides, front: TracedExchange, back: TracedExchange) -> Iter
         yield from losses(sent, got, "bridge-progress", "the server's reports of progress")
 
 
-def _reply(sides: Sides, back: TracedExchange, front: TracedExchange) -> Iterator[Loss]:
+def _reply(sides: BothSides, back: TracedExchange, front: TracedExchange) -> Iterator[Loss]:
     step = sides.step
     if back.failure and front.response is None and step.outcome == "no-answer":
         # With several attempts, or a time to wait, the bridge may still be trying.

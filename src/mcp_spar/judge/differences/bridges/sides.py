@@ -35,7 +35,7 @@ class Loss(msgspec.Struct, frozen=True):
     is_to_server: bool = False
 
 
-class Sides:
+class BothSides:
     def __init__(self, step: Evidence, front: Traffic) -> None:
         self.step, self.front = step, front
         later = [s.started for s in step.record.steps if s.started > step.recorded.started]
