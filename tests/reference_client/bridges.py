@@ -314,6 +314,15 @@ class DropsCancellations(Editing):
         return None if message.get("method") == "notifications/cancelled" else message
 
 
+class AnswersTheServerItself(Editing):
+    def down(self, message):
+        if not ("method" in message and "id" in message):
+            return message
+        error = {"code": -32601, "message": "Method not found"}
+        refusal = {"jsonrpc": "2.0", "id": message["id"], "error": error}
+        self.write(self.server.stdin, json.dumps(refusal).encode() + b"\n")
+
+
 class RewordsSampling(Editing):
     def down(self, message):
         if message.get("method") == "sampling/createMessage":
@@ -384,6 +393,14 @@ class PrefixesNames(Editing):
     def params(self, params):
         if "arguments" in params:
             params["name"] = params["name"].removeprefix("shop_")
+
+
+class CachesLess(Editing):
+    """No flaw: the client only asks again sooner."""
+
+    def result(self, result):
+        if "cacheScope" in result:
+            result["cacheScope"] = "private"
 
 
 class TriesTheServerFirst(Pipe):

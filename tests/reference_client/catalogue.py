@@ -7,6 +7,7 @@ from tests.reference_client.client import LegacyClient, ReferenceAgent, Referenc
 from tests.reference_client.flaws.base import Catch
 from tests.reference_client.modern import ModernClient
 from tests.reference_client.servers import TwoServerAgent
+from tests.reference_client.skills import SkillsClient
 from tests.reference_client.trials import BUILTIN_FILES, Trial, blame, judged
 
 # These groups record what a client does, and grade nothing.
@@ -51,6 +52,8 @@ def reference_trial(name):
         return Trial(Gateway if name == "bridge-client-after-exit" else Relay, name)
     if Path(BUILTIN_FILES[name]).parent.name in ("modern", "tasks"):
         return Trial(ModernClient, name)
+    if Path(BUILTIN_FILES[name]).parent.name == "skills":
+        return Trial(SkillsClient, name)
     if Path(BUILTIN_FILES[name]).parent.name == "servers":
         return Trial(TwoServerAgent, name)
     return Trial(OTHER_CLIENTS.get(name, ReferenceClient), name)

@@ -1,5 +1,6 @@
 """The optional features that a scenario `needs`. A client that does not use one is not graded."""
 
+from mcp_spar.protocol.skills import SKILL_METHODS
 from mcp_spar.protocol.values import at, declares_tasks
 from mcp_spar.trace.exchange import TracedExchange
 
@@ -13,6 +14,9 @@ def unused_feature(needs: tuple[str, ...], wire: list[TracedExchange]) -> str | 
         return "the client does not declare the tasks extension"
     if "forms" in needs and all(at(each, "elicitation") is None for each in declared):
         return "the client does not declare elicitation"
+    if "skills" in needs and all(sent.method not in SKILL_METHODS for sent in wire):
+        if all(sent.method != "resources/read" for sent in wire):
+            return "the client does not ask for the server's skills"
     if "subscriptions" in needs and all(sent.method != "subscriptions/listen" for sent in wire):
         return "the client does not send subscriptions/listen"
     return None

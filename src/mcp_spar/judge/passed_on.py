@@ -28,7 +28,15 @@ def unless_passed_on(finding: Finding, step: Evidence) -> Finding:
     is_a_reaction = finding.id in _REACTIONS and finding.verdict == "warn"
     if is_for_a_reader or (is_a_reaction and _was_a_mirror(step)):
         return replace(finding, verdict="pass", reason=_REASON, impact="none", basis=Basis())
+    if finding.cause == "failure-hidden" and _fails_at_first_request(step):
+        reason = "The bridge answered the handshake itself, and failed the first request."
+        return replace(finding, verdict="pass", reason=reason, impact="call-failed", basis=Basis())
     return finding
+
+
+def _fails_at_first_request(step: Evidence) -> bool:
+    following = step.record.steps[len(step.earlier) + 1 :][:1]
+    return step.step.kind == "connect" and any(later.outcome == "error" for later in following)
 
 
 def _was_a_mirror(step: Evidence) -> bool:

@@ -141,6 +141,8 @@ def _placed(name: str, finding: Finding, step: _Step) -> Finding:
     reason = finding.reason
     if finding.verdict in ("fail", "warn") and check.trigger == "added":
         reason = _after(trigger_of(step.evidence).sentence, reason, step.evidence.traits.noun)
+    elif step.evidence.traits.is_bridge:
+        reason = _after("", reason, step.evidence.traits.noun)
     return replace(
         finding,
         id=name,
@@ -154,9 +156,8 @@ def _placed(name: str, finding: Finding, step: _Step) -> Finding:
 
 def _after(trigger: str, reason: str, noun: str) -> str:
     """Checks call the client "it", which after a sentence about the server would be misread."""
-    reason = re.sub(
-        r"^(It|The client) ", f"The {noun} ", re.sub(r"^Its ", f"The {noun}'s ", reason)
-    )
+    reason = re.sub(r"^Its ", f"The {noun}'s ", reason)
+    reason = re.sub(r"^(It|The client) (?!in front)", f"The {noun} ", reason)
     return f"{trigger} {reason}".lstrip()
 
 

@@ -16,14 +16,16 @@ from mcp_spar.probe.rows import (
     questions,
     results,
     sign_in,
+    skills,
 )
 from mcp_spar.probe.traffic import ProbeTraffic
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.trace.entries import ServerStarted
 
+_SECTIONS = (protocol, primitives, results, questions, apps, skills, http, sign_in, channels)
 FEATURES: dict[str, Feature] = {
     feature.id: replace(feature, section=section.SECTION)
-    for section in (protocol, primitives, results, questions, apps, http, sign_in, channels)
+    for section in _SECTIONS
     for feature in section.FEATURES
 }
 

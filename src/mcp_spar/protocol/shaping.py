@@ -8,8 +8,9 @@ LIST_KEYS = {
     "prompts/list": "prompts",
     "resources/list": "resources",
     "resources/templates/list": "resourceTemplates",
+    "skills/list": "skills",
 }
-CACHEABLE = frozenset({"server/discover", "resources/read", *LIST_KEYS})
+CACHEABLE = frozenset({"server/discover", "resources/read", "skills/get", *LIST_KEYS})
 
 
 def shape(method: str, result: Json, revision: Revision) -> Json:

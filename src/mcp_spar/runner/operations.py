@@ -18,6 +18,8 @@ def op_name(step: Step) -> str:
         return "cancel"
     if step.elicit is not None:
         return "elicit"
+    if step.as_skill:
+        return "skill"
     return "parallel" if step.parallel > 1 else step.kind
 
 
@@ -38,6 +40,7 @@ def operation(step: Step, results: Mapping[int, Any]) -> Json:
         },
         "list": {} if step.listed == "tools" else {"kind": step.listed},
         "read": {"uri": step.read},
+        "skill": {"uri": step.read},
         "prompt": {"name": step.prompt, "arguments": arguments},
         "turn": {"text": step.turn if isinstance(step.turn, str) else "Please go on."},
     }

@@ -14,6 +14,7 @@ FORMAT = 1
 NEIGHBOUR = "neighbour"
 
 Names = str | tuple[str, ...]
+Need = Literal["bridge", "forms", "negotiation", "skills", "subscriptions", "tasks"]
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 
@@ -157,6 +158,7 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cancel_after: Seconds | None = None
     elicit: Json | None = None
     own_clients: bool = False
+    as_skill: bool = False
     expect: tuple[str, ...] = ()
 
     @property
@@ -214,7 +216,7 @@ class Scenario(Struct, frozen=True, kw_only=True, omit_defaults=True):
     links: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     transports: tuple[Literal["http", "stdio"], ...] = ()
-    needs: tuple[Literal["bridge", "forms", "negotiation", "subscriptions", "tasks"], ...] = ()
+    needs: tuple[Need, ...] = ()
     toolsets: tuple[str, ...] | None = None
     server: ServerSettings = ServerSettings()
     oauth: OAuthSettings | None = None

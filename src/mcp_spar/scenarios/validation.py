@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from mcp_spar.base.errors import InputError, unknown_name
 from mcp_spar.protocol.revisions import REVISIONS
+from mcp_spar.protocol.skills import SKILL_METHODS
 from mcp_spar.protocol.values import nested_objects
 from mcp_spar.scenarios.fit import check_fit
 from mcp_spar.scenarios.loader import Mistake
@@ -36,6 +37,7 @@ _METHODS = (
         "tasks/result",
         "tasks/cancel",
     ),
+    *SKILL_METHODS,
     *("notifications/initialized", "notifications/cancelled", "notifications/progress"),
     *("notifications/roots/list_changed", "notifications/tasks/status"),
 )
@@ -47,6 +49,7 @@ _STEP_SETTINGS = {
     "cancel_after": ("call",),
     "elicit": ("call",),
     "own_clients": ("call",),
+    "as_skill": ("read",),
     "expect": ("call", "list", "read", "prompt", "turn", "connect"),
 }
 

@@ -59,6 +59,8 @@ class Kernel:
             if feature in offering.features
             for name, method in methods.items()
         }
+        if offering.skills:
+            self.methods |= {"skills/list": self._list_skills, "skills/get": self._get_skill}
 
     def _list_tools(self, params: Json, context: Context) -> Json:
         tools, caller = self._offering.tools.values(), context.identity
@@ -68,7 +70,16 @@ class Kernel:
     def _lister(self, method: str, table: str) -> Method:
         return lambda params, _: self._page(method, getattr(self._offering, table).values(), params)
 
-    def _page(self, method: str, entries: Iterable[ToolsetEntry], params: Json) -> Json:
+    def _list_skills(self, params: Json, context: Context) -> Json:
+        return self._page("skills/list", self._offering.skills.values(), params)
+
+    def _get_skill(self, params: Json, context: Context) -> Json:
+        uri = text_param(params, "uri")
+        if uri not in self._offering.skills:
+            raise RpcError(INVALID_PARAMS, "Skill not found", {"uri": uri})
+        return {"skill": self._offering.skills[uri]}
+
+    def _page(self, method: str, entries: Iterable[ToolsetEntry | Json], params: Json) -> Json:
         every, size = list(entries), self._offering.settings.page_size or _PAGE_SIZE
         start = 0
         if (cursor := params.get("cursor")) is not None:
@@ -76,7 +87,8 @@ class Kernel:
             if not isinstance(cursor, str) or cursor not in starts:
                 raise RpcError(INVALID_PARAMS, "Invalid cursor: list again from the start.")
             start = starts[cursor]
-        page: Json = {LIST_KEYS[method]: [item.definition for item in every[start : start + size]]}
+        shown = [e if isinstance(e, dict) else e.definition for e in every[start : start + size]]
+        page: Json = {LIST_KEYS[method]: shown}
         if start + size < len(every):
             page["nextCursor"] = f"from-{start + size}"
         return page

@@ -7,6 +7,7 @@ from mcp_spar.base.errors import InputError
 from mcp_spar.base.version import VERSION
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS, TASKS, Revision
+from mcp_spar.protocol.skills import SKILLS
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.toolsets.entries import Tool
 from mcp_spar.toolsets.toolset import Toolset
@@ -51,6 +52,7 @@ class Offering:
         self.tools = {k: v for t in self.toolsets for k, v in t.tools.items()}
         self.resources = {k: v for t in self.toolsets for k, v in t.resources.items()}
         self.templates = {k: v for t in self.toolsets for k, v in t.templates.items()}
+        self.skills = {k: v for t in self.toolsets for k, v in t.skills.items()}
         self.prompts = {k: v for t in self.toolsets for k, v in t.prompts.items()}
 
     def change_tools(self, add: Sequence[Json], remove: Sequence[str]) -> None:
@@ -111,6 +113,8 @@ class Offering:
             features["completions"] = {}
         if any(toolset.logs for toolset in self.toolsets):
             features["logging"] = {}
+        if self.skills:
+            features["extensions"] = {SKILLS: {}}
         return {**features, **(self.settings.capabilities or {})}
 
 

@@ -1,11 +1,13 @@
 """The toolset: decorators that turn typed functions into tools, resources and prompts."""
 
-from collections.abc import Awaitable, Callable
+import re
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, TypeVar, overload
 
-from mcp_spar.protocol.jsonrpc import Json
+from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.protocol.skills import MAIN_FILE, skill_entry
 from mcp_spar.toolsets.context import Context
 from mcp_spar.toolsets.entries import (
     ArgumentErrorText,
@@ -60,6 +62,8 @@ class Toolset:
         self.resources: dict[str, Resource] = {}
         self.templates: dict[str, Resource] = {}
         self.prompts: dict[str, Prompt] = {}
+        # The entry of each skill, by the URI of its SKILL.md.
+        self.skills: dict[str, Json] = {}
         self.actions: dict[str, Callable[..., Awaitable[None] | None]] = {}
         # For an action whose effect lasts: gives the settings in force, or None if there are none.
         self.action_states: dict[str, Callable[[], Awaitable[Json | None]]] = {}
@@ -214,6 +218,27 @@ class Toolset:
 
         return add if function is None else add(function)
 
+    def add_skill(
+        self, path: str, description: str, body: str, files: Mapping[str, str] | None = None
+    ) -> None:
+        """Adds `skill://PATH`, whose last segment is its name. `files` go beside its SKILL.md."""
+        name, root = path.rpartition("/")[2], f"skill://{path}"
+        if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
+            raise ValueError(f"{path}: a skill's name has lower-case letters, digits and hyphens")
+        head = f"---\nname: {name}\ndescription: {encode(description).decode()}\n---\n"
+        texts = {MAIN_FILE: f"{head}{body}\n", **(files or {})}
+        for file, text in texts.items():
+            is_main = file == MAIN_FILE
+            self.resource(
+                f"{root}/{file}",
+                name=name if is_main else f"{name}/{file}",
+                description=description if is_main else None,
+                mime_type="text/markdown" if file.endswith(".md") else "text/plain",
+            )(_giving(text))
+        data = {file: text.encode() for file, text in texts.items()}
+        entry = skill_entry(root, {"name": name, "description": description}, data)
+        self.skills[entry["uri"]] = entry
+
     def add_tool(self, tool: Tool) -> None:
         self.tools[tool.name] = tool
         self._announce("notifications/tools/list_changed")
@@ -252,3 +277,7 @@ class Toolset:
     def _announce(self, method: str, params: Json | None = None) -> None:
         for watcher in self.watchers:
             watcher(method, params)
+
+
+def _giving(text: str) -> Callable[[], str]:
+    return lambda: text

@@ -17,6 +17,7 @@ PASSED_ON = [
     Trial(bridges.Relay, "session-lost-400"),
     Trial(bridges.Relay, "output-breaks-schema"),
     Trial(bridges.TriesTheServerFirst, "bridge-newest-revision"),
+    Trial(bridges.CachesLess, "bridge-newest-revision"),
     Trial(bridges.PrefixesNames, "bridge-result-fields"),
 ]
 HABIT = Trial(bridges.DropsAnnotations, "tool-error")

@@ -13,6 +13,7 @@ for _flaw, _scenarios in {
     bridges.DropsPromptArguments: "bridge-prompts",
     bridges.ReadsOnePageOfResources: "bridge-resources",
     bridges.DropsNotifications: "bridge-progress bridge-log bridge-list-change",
+    bridges.AnswersTheServerItself: "bridge-questions",
     bridges.RewordsSampling: "bridge-questions",
     bridges.MakesEveryErrorInternal: "bridge-error-fields",
     bridges.DropsErrorData: "bridge-error-fields rpc-error",

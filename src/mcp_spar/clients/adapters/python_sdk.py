@@ -60,6 +60,7 @@ async def take_events(subscription: Any) -> None:
 class Adapter:
     def __init__(self) -> None:
         self.client: Any = None
+        self.skills: Any = None
         self.elicitation_answer: Json = {"action": "decline"}
         self.forms: list[Json] = []
 
@@ -75,8 +76,17 @@ class Adapter:
             "sampling_callback": self.sampled,
             "list_roots_callback": self.roots,
         }
-        options = callbacks if "elicit" in op.get("ops", ()) else {}
+        options: Json = callbacks if "elicit" in op.get("ops", ()) else {}
         sign_in = {"auth": SignIn(op).recommended_auth()} if "oauth" in op else {}
+        if "skill" in op.get("ops", ()):
+            with suppress(ImportError):  # It checks a skill's frontmatter with PyYAML.
+                import yaml  # noqa: F401
+                from mcp.extensions.skills.client import SkillsClientExtension
+
+                self.skills, options["extensions"] = (
+                    SkillsClientExtension,
+                    [SkillsClientExtension()],
+                )
         async with AsyncExitStack() as stack:
             if hasattr(mcp, "Client"):
                 client = mcp.Client(target, **options, **sign_in)
@@ -128,6 +138,14 @@ class Adapter:
 
     async def op_read(self, op: Json) -> Json:
         return given(as_json(await self.client.read_resource(op["uri"])))
+
+    async def op_skill(self, op: Json) -> Json:
+        if self.skills is None:
+            return {"outcome": "unsupported", "seen": "it lacks the Skills extension, or PyYAML"}
+        skills = self.client.extension(self.skills)
+        file = await skills.read_file((await skills.get_skill(op["uri"])).skill)
+        contents = [{"uri": file.uri, "mimeType": file.mime_type, "text": file.text}]
+        return given({"contents": contents})
 
     async def op_prompt(self, op: Json) -> Json:
         return given(as_json(await self.client.get_prompt(op["name"], op["arguments"])))

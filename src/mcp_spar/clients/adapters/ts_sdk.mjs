@@ -56,10 +56,10 @@ async function call(op, options) {
   return given(await client.callTool(params, ...rest));
 }
 
-// Releases before the extension have no such module, and then do not declare it.
-function tasksExtension() {
+// Releases before an extension have no such module.
+function extension(name, className, ...args) {
   try {
-    return new (load("/ext/tasks", "/ext/tasks").TasksClientExtension)();
+    return new (load(`/ext/${name}`, `/ext/${name}`)[className])(...args);
   } catch (error) {
     if (["ERR_PACKAGE_PATH_NOT_EXPORTED", "MODULE_NOT_FOUND"].includes(error.code)) return undefined;
     throw error;
@@ -91,7 +91,9 @@ const operations = {
     const capabilities = elicits ? { elicitation: { form: {}, url: {} }, sampling: {}, roots: {} } : {};
     const info = { name: "mcp-spar-ts-sdk", version: "1.0.0" };
     const options = { capabilities, ...JSON.parse(clientOptions) };
-    if (op.features?.includes("tasks") && (tasks = tasksExtension())) options.extensions = [tasks];
+    if (op.features?.includes("tasks") && (tasks = extension("tasks", "TasksClientExtension"))) {
+      options.extensions = [tasks];
+    }
     // With a handler for changes, the SDK subscribes as it connects.
     if (op.features?.includes("subscriptions")) options.listChanged = { tools: { onChanged() {} } };
     client = new Client(info, options);
@@ -120,6 +122,13 @@ const operations = {
   },
   call: (op) => call(op),
   read: async (op) => given(await client.readResource({ uri: op.uri })),
+  async skill(op) {
+    const skills = extension("skills", "SkillsClient", client);
+    if (!skills) return { outcome: "unsupported", seen: "it lacks the Skills extension" };
+    const { skill } = await skills.get(op.uri);
+    const { uri, mimeType, text } = await skills.read(skill, op.uri);
+    return given({ contents: [{ uri, mimeType, text }] });
+  },
   prompt: async (op) => given(await client.getPrompt({ name: op.name, arguments: op.arguments })),
   async elicit(op) {
     [elicitationAnswer, forms] = [op.answer, []];

@@ -53,8 +53,8 @@ class BridgeDriver(Driver):
 
     async def perform(self, op: Json) -> Answer:
         self._seconds_granted = 0.0
-        if op["op"] == "turn":
-            return Answer(outcome=UNSUPPORTED, seen="turns are for hosts")
+        if op["op"] in ("turn", "skill"):
+            return Answer(outcome=UNSUPPORTED, seen=f"a {op['op']} is for the client in front")
         if op.get("own_clients") and self._bridge.port is None:
             return Answer(outcome=UNSUPPORTED, seen="over stdio it has only one client")
         work = asyncio.ensure_future(self._answered(self._front, self._take(op)))

@@ -28,7 +28,9 @@ class PythonSdk(Client):
 
     def __init__(self, name: str, version: str, path: Path | None) -> None:
         super().__init__(name, version, path)
-        self.installer = install.PipInstaller(f"python-sdk-{version}", [f"mcp=={version}"], "mcp")
+        # Its Skills extension needs PyYAML.
+        packages = [f"mcp=={version}", *(["pyyaml"] if version.startswith("2.") else [])]
+        self.installer = install.PipInstaller(f"python-sdk-{version}", packages, "mcp")
         home = path or self.installer.folder
         self._python = str(home) if home.is_file() else system.venv_python(str(home))
         self._command = [self._python, "-E", "-s", str(_ADAPTER)]

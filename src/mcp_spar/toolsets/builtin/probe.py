@@ -50,6 +50,9 @@ def build(options: Mapping[str, str]) -> Toolset:
     _add_questions(probe)
     _add_documents(probe)
     add_app(probe)
+    probe.add_skill(
+        "probe-tour", "Says what to do when asked for the probe's tour.", "Say: Toured."
+    )
     probe.tool(read_only=True)(show_marker)
     description = f"{report_markers.__doc__} One is {new_marker('description')}."
     probe.tool(read_only=True, description=description)(report_markers)

@@ -61,7 +61,7 @@ def client_files(
 
 def _fits_a_script(step: Step) -> bool:
     is_plain = step.parallel == 1 and step.cancel_after is None and step.elicit is None
-    return is_plain and step.kind != "turn" and not _needs_a_result(step)
+    return is_plain and step.kind != "turn" and not step.as_skill and not _needs_a_result(step)
 
 
 def _needs_a_result(step: Step) -> bool:
@@ -149,7 +149,7 @@ def _in_words(step: Step, has_model: bool) -> str | None:
     request = {
         "call": f"Call the tool {step.call}{arguments}{times}",
         "list": f"List the {step.listed} of the server {SERVER}",
-        "read": f"Read the resource {step.read}",
+        "read": f"{'Load the skill' if step.as_skill else 'Read the resource'} {step.read}",
         "prompt": f"Get the prompt {step.prompt}{arguments}",
     }.get(step.kind)
     if request is None:

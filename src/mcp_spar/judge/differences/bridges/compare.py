@@ -8,6 +8,7 @@ from mcp_spar.judge.differences.bridges.sides import BothSides
 from mcp_spar.judge.differences.model import Comparison, Difference, Place
 
 PARTS = (FROM_SERVER, TO_SERVER) = ("message", "request")
+_BLAME = {"form": ("fail",)}
 _SOURCES = (opening_losses, list_losses, request_losses, pushed_losses)
 
 
@@ -15,7 +16,8 @@ def with_whole_messages(sides: BothSides, position: int, usual: Comparison) -> C
     """A loss is told once. Where the usual comparison only records it, this one grades it."""
     step = sides.step
     kept = [difference for difference in usual.differences if not _is_a_detail(difference)]
-    blamed = {(d.part, d.tool) for d in kept if d.verdict in ("fail", "warn")}
+    # A client may refuse a form, and a bridge may not.
+    blamed = {(d.part, d.tool) for d in kept if d.verdict in _BLAME.get(d.part, ("fail", "warn"))}
     found, graded = [], set()
     for loss in (loss for source in _SOURCES for loss in source(sides)):
         tool = loss.tool or step.step.call

@@ -70,7 +70,7 @@ def _last_listing(exchanges: list[TracedExchange], method: str) -> list[TracedEx
 def _never_asked(sides: BothSides, method: str) -> Iterator[Loss]:
     if not any(sent.method == method for sent in sides.step.so_far) and not sides.step.met_trouble:
         if method == sides.step.step.method:
-            reason = f"The client sent {method}. The bridge answered, and never asked the server."
+            reason = f"The bridge answered the client's {method}, and never asked the server."
             yield replace(missing(method, "bridge-item-lost", reason), is_to_server=True)
 
 

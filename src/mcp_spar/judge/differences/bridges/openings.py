@@ -85,13 +85,14 @@ def _revisions(sides: BothSides, back: TracedExchange, front: TracedExchange) ->
     agreed, told = back.terms.revision, front.terms.revision
     served = at(sides.step.record.definition, "server", "revisions") or [wanted]
     tries = [e for e in sides.step.so_far if position <= e.position <= back.position]
-    if wanted not in served or any(e.fault or e.failure for e in tries if e.method in _HANDSHAKES):
+    was_refused = any(e.fault or e.failure for e in tries if e.method in _HANDSHAKES)
+    if (wanted not in served or was_refused) and _is_older(agreed, wanted):
         wanted = agreed
     if _is_older(asked, wanted):
-        reason = f"The client asked for {wanted}, and the bridge asked the server for {asked}."
+        reason = f"The client in front asked for {wanted}, and the bridge asked for {asked}."
         yield replace(_lowered(wanted, asked, reason), is_to_server=True)
     elif _is_older(told, agreed) and _is_older(told, wanted):
-        reason = f"The client asked for {wanted} and the server spoke {agreed}"
+        reason = f"The client in front asked for {wanted} and the server spoke {agreed}"
         yield _lowered(agreed, told, f"{reason}, but the bridge spoke {told} to the client.")
     elif told != agreed:
         reason = f"The bridge spoke {told} to the client, and {agreed} to the server."

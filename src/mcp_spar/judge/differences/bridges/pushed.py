@@ -6,6 +6,7 @@ from json import dumps
 
 from msgspec.structs import replace
 
+from mcp_spar.judge.checks.evidence import ANSWERED
 from mcp_spar.judge.differences.bridges.sides import (
     TO_SERVER,
     BothSides,
@@ -31,7 +32,7 @@ def pushed_losses(sides: BothSides) -> Iterator[Loss]:
     step, recorded = sides.step, sides.step.recorded
     yield from _noise(sides)
     is_healthy = step.server_is_within_its_rights or not step.record.definition.get("rules")
-    if step.step.method is None or step.outcome != "result" or not is_healthy:
+    if step.step.method is None or step.outcome not in ANSWERED or not is_healthy:
         return
     # What comes during a wait is judged with the next step.
     before = [s for s in step.earlier if s.step.kind not in ("wait", "action")]
@@ -41,8 +42,10 @@ def pushed_losses(sides: BothSides) -> Iterator[Loss]:
     for method in dict.fromkeys(str(message.method) for message in sent):
         own, copies = ([e for e in side if e.method == method] for side in (sent, heard))
         if method in _QUESTIONS:
-            yield from _questions(method, own, [e for e in copies if e.ts >= sides.began])
-        elif not own[0].is_request and not method.startswith(_OF_ONE_SIDE):
+            yield from _questions(sides, method, own, [e for e in copies if e.ts >= sides.began])
+        elif step.outcome == "result" and not (
+            own[0].is_request or method.startswith(_OF_ONE_SIDE)
+        ):
             yield from _notifications(method, [e for e in own if _is_owed(sides, e)], copies)
 
 
@@ -89,9 +92,15 @@ def _notifications(
 
 
 def _questions(
-    method: str, sent: list[TracedExchange], heard: list[TracedExchange]
+    sides: BothSides, method: str, sent: list[TracedExchange], heard: list[TracedExchange]
 ) -> Iterator[Loss]:
     """Where the front speaks the modern era, a question reaches it as a round of input."""
+    takes_it = at(sent[0].terms.capabilities, method.partition("/")[0]) is not None
+    if takes_it and len(heard) < len(sent) and not any(e.needs_input for e in sides.asked):
+        lost = sent[len(heard)]
+        said = f" The bridge answered {quoted(lost.response)}." if lost.response else ""
+        reason = f"The server sent {method}, which did not reach the client in front.{said}"
+        yield replace(missing(lost.params, "bridge-question", reason), part=_QUESTIONS[method])
     for asked, copy in zip(sent, heard, strict=False):
         own, kept = (body_of(side.params) for side in (asked, copy))
         found = [*losses(own, kept, "bridge-question", f"the server's {method}")]

@@ -64,7 +64,7 @@ def _params(front: TracedExchange, back: TracedExchange) -> Iterator[Loss]:
             grade = replace(loss.grade, cause="bridge-arguments") if is_lost else loss.grade
             yield replace(loss, grade=grade, part="arguments")
     if _token(back) is None:
-        reason = "The client asked for progress, and the server got no progressToken."
+        reason = "The client in front asked for progress, and the server got no progressToken."
         yield replace(missing(_token(front), "bridge-progress-token", reason), is_to_server=True)
 
 
@@ -100,7 +100,9 @@ def _reply(sides: BothSides, back: TracedExchange, front: TracedExchange) -> Ite
     elif isinstance(back.error, dict) and front.response is not None and back.result is None:
         yield from _error(back, front)
     elif back.result is not None and front.result is not None and step.was_legal(back):
-        yield from _result(back, front) if not back.is_unfinished else ()
+        # An error in place of a result is one loss, which the usual comparison has.
+        if not back.is_unfinished and back.succeeded == front.succeeded:
+            yield from _result(back, front)
 
 
 def _result(back: TracedExchange, front: TracedExchange) -> Iterator[Loss]:

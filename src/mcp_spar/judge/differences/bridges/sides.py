@@ -73,6 +73,8 @@ def losses(sent: Any, got: Any, cause: str, what: str, receiver: str = TO_FRONT)
         reason = sentence(change, place, receiver)
         if change.is_rounding:
             grade = Grade.of("number-rounded", reason)
+        elif _is_a_stricter_hint(change):
+            grade = Grade.of("bridge-caches-less", reason)
         elif change.change == "added":
             grade = Grade.of("bridge-adds", reason)
         else:
@@ -80,6 +82,13 @@ def losses(sent: Any, got: Any, cause: str, what: str, receiver: str = TO_FRONT)
                 cause, reason, impact="wrong-data" if change.change == "altered" else ""
             )
         yield Loss(change, grade, is_to_server=receiver == TO_SERVER)
+
+
+def _is_a_stricter_hint(change: Change) -> bool:
+    """A bridge that has clients caching less costs them nothing but requests."""
+    if change.path == "/ttlMs" and isinstance(change.sent, int) and isinstance(change.got, int):
+        return change.got < change.sent
+    return (change.path, change.got) == ("/cacheScope", "private")
 
 
 def missing(sent: Any, cause: str, reason: str, got: Any = None) -> Loss:
