@@ -18,6 +18,8 @@ from mcp_spar.trace.traffic import Traffic
 _REACTIONS = ("answers", "falls-back", "picks-listed-version", "recovers")
 # These ask a client to read schemas, which a bridge need not do.
 _READING = (("validates-output", "warn"), ("names-dialect", "info"), ("fills-defaults", "info"))
+# A bridge that connects only when it must has not yet met the server at that step.
+_OF_A_CONNECT = ("failure-hidden", "rejects-unknown-revision")
 _REASON = "The bridge passed the server's reply on as it was, and left the rest to its client."
 
 
@@ -28,7 +30,8 @@ def unless_passed_on(finding: Finding, step: Evidence) -> Finding:
     is_a_reaction = finding.id in _REACTIONS and finding.verdict == "warn"
     if is_for_a_reader or (is_a_reaction and _was_a_mirror(step)):
         return replace(finding, verdict="pass", reason=_REASON, impact="none", basis=Basis())
-    if finding.cause == "failure-hidden" and _fails_at_first_request(step):
+    is_blame = finding.verdict in ("fail", "warn")
+    if is_blame and finding.cause in _OF_A_CONNECT and _fails_at_first_request(step):
         reason = "The bridge answered the handshake itself, and failed the first request."
         return replace(finding, verdict="pass", reason=reason, impact="call-failed", basis=Basis())
     return finding

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from mcp_spar.judge.causes import table
+from mcp_spar.workflows.check.model import KINDS
 from tests.reference_client import bridges
 from tests.reference_client.client import ReferenceClient
 from tests.reference_client.trials import Trial, blame, bridge_command, judged
@@ -53,6 +55,10 @@ def test_run_and_repro_take_a_bridge(tmp_path):
 
     done = spar_command("repro", "run", *chosen, "--out", "bug", cwd=tmp_path)
     assert "was run against server.py, and showed the same finding" in done.stdout, done.stderr
+
+
+def test_every_kind_that_a_bridge_causes_is_one_that_check_shows():
+    assert {row.kind for name, row in table().items() if name.startswith("bridge-")} <= {"", *KINDS}
 
 
 def test_explore_takes_a_bridge(tmp_path):

@@ -23,8 +23,11 @@ class LiteLlm(PythonBridge):
         "backports-zstd; python_version < '3.14'",
     ]
     modules = ["litellm", "litellm.proxy.proxy_cli", "litellm.proxy.proxy_server", "uvicorn"]
-    # Without the first it fetches a table of prices as it starts.
-    variables = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_ENABLE_MCP_STDIO": "true"}
+    variables = {
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # Or it fetches a table of prices as it starts.
+        "LITELLM_ENABLE_MCP_STDIO": "true",
+        "LITELLM_SALT_KEY": secrets.token_hex(24),  # It seals its cursors with this.
+    }
     lines = {"http": _LINE, "stdio": _LINE}
     headers = {"x-litellm-api-key": f"Bearer {_KEY}"}
 

@@ -15,7 +15,7 @@ KINDS = (
     *("server-lost", "tool-lost", "breaking-change", "api-refuses", "too-slow", "call-blocked"),
     *("call-failed", "server-problem", "context-grew", "arguments-changed", "form-lost"),
     *("result-changed", "result-cut", "needs-approval", "schema-changed", "description-cut"),
-    *("instructions-cut", "tool-renamed", "not-rehearsed"),
+    *("instructions-cut", "bridge-changed", "tool-renamed", "not-rehearsed"),
 )
 
 

@@ -5,14 +5,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mcp_spar.judge.differences.bridges.sides import TO_SERVER, BothSides, Loss, body_of, losses
+from mcp_spar.judge.differences.bridges.sides import (
+    HANDSHAKES,
+    TO_SERVER,
+    BothSides,
+    Loss,
+    body_of,
+    losses,
+)
 from mcp_spar.judge.differences.model import Change, Grade
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import META_SERVER, REVISIONS
 from mcp_spar.protocol.values import at, object_at, text_at
 from mcp_spar.trace.exchange import TracedExchange
 
-_HANDSHAKES = ("initialize", "server/discover")
 _APART = ("protocolVersion", "supportedVersions", "capabilities", "serverInfo", "instructions")
 _IN_BOTH_ERAS = ("tools", "resources", "prompts", "completions")
 _NEWEST_FIRST = list(REVISIONS)
@@ -61,7 +67,7 @@ def terms_losses(back: TracedExchange, front: TracedExchange) -> Iterator[Loss]:
 
 
 def _greetings(exchanges: list[TracedExchange]) -> list[TracedExchange]:
-    return [e for e in exchanges if e.method in _HANDSHAKES and e.result]
+    return [e for e in exchanges if e.method in HANDSHAKES and e.result]
 
 
 def _identity(result: Json) -> Json:
@@ -85,7 +91,7 @@ def _revisions(sides: BothSides, back: TracedExchange, front: TracedExchange) ->
     agreed, told = back.terms.revision, front.terms.revision
     served = at(sides.step.record.definition, "server", "revisions") or [wanted]
     tries = [e for e in sides.step.so_far if position <= e.position <= back.position]
-    was_refused = any(e.fault or e.failure for e in tries if e.method in _HANDSHAKES)
+    was_refused = any(e.fault or e.failure for e in tries if e.method in HANDSHAKES)
     if (wanted not in served or was_refused) and _is_older(agreed, wanted):
         wanted = agreed
     if _is_older(asked, wanted):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from mcp_spar.judge.checks.evidence import ANSWERED
 from mcp_spar.judge.differences.bridges.sides import (
+    HANDSHAKES,
     TO_SERVER,
     BothSides,
     Loss,
@@ -64,9 +65,10 @@ def _is_owed(sides: BothSides, notice: TracedExchange) -> bool:
             return False
     last = sides.step.record.steps[-1]
     has_had_time = notice.ts < last.started + last.seconds - _SECONDS_ON_THE_WAY
-    carriers = [
-        e for e in sides.step.requests if (e.pid, e.exchange) == (notice.pid, notice.exchange)
-    ]
+    own = (notice.pid, notice.exchange)
+    carriers = [e for e in sides.step.so_far if (e.pid, e.exchange) == own and own[1] is not None]
+    if any(carrier.method in HANDSHAKES for carrier in carriers):
+        return False  # That handshake may have been the bridge's own.
     return has_had_time or any(e.response and e.replies[-1].follows(notice) for e in carriers)
 
 

@@ -22,6 +22,9 @@ _OWN_META = (
     *(revisions.META_SERVER, revisions.META_LOG_LEVEL, revisions.META_SUBSCRIPTION),
     "progressToken",
 )
+# White space around these means nothing.
+_PROSE = ("/instructions", "/description")
+HANDSHAKES = ("initialize", "server/discover")
 _OF_THE_MODERN_ERA = ("resultType", "ttlMs", "cacheScope")
 
 
@@ -68,6 +71,8 @@ def losses(sent: Any, got: Any, cause: str, what: str, receiver: str = TO_FRONT)
         if change.change == "added" and change.got in (None, False, [], {}):
             continue  # A typed bridge fills in its defaults.
         if change.change == "dropped" and change.path == "/isError" and not change.sent:
+            continue
+        if change.path in _PROSE and str(change.sent).strip() == str(change.got).strip():
             continue
         place = f"in {what}, the field {change.path}" if change.path else what
         reason = sentence(change, place, receiver)
