@@ -28,7 +28,11 @@ async def scenarios_that_show(suspects: Sequence[Suspect], trials: Trials) -> li
 
 
 def _most_like(suspect: Suspect) -> list[GeneratedCase]:
-    alike = [pair for pair in _catalogue() if pair[1].includes(suspect.traits)]
+    alike = [
+        (case, traits)
+        for case, traits in _catalogue()
+        if traits.includes(suspect.traits) or traits.shares_a_trigger(suspect.traits)
+    ]
     alike.sort(key=lambda pair: len(pair[1].every ^ suspect.traits.every))
     most = _MOST_TRIED_APART if suspect.symptom.part == WHOLE_LIST else _MOST_TRIED
     return [case for case, _ in alike[:most]]
