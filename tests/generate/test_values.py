@@ -25,6 +25,7 @@ def values_at(schema):
     ("schema", "wanted"),
     [
         ({"type": "number", "multipleOf": 0.01}, [19.99]),
+        ({"type": "number", "multipleOf": 0.1, "maximum": 1}, [0.3]),
         ({"type": "integer", "minimum": 5, "maximum": 90}, [5, 90]),
         ({"type": "integer", "exclusiveMinimum": 10, "multipleOf": 4}, [12]),
         ({"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 0.1}, [0.05]),

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 from rstr.xeger import Xeger
@@ -82,6 +83,7 @@ def numbers(schema: Json, *, whole: bool) -> Iterator[int | float]:
     lows = _bounds(schema, "minimum", "exclusiveMinimum")
     highs = _bounds(schema, "maximum", "exclusiveMaximum")
     wanted = [Decimal(3)] if whole else [Decimal("19.99"), Decimal(3), Decimal("0.5")]
+    wanted += _inexact_multiple(step, min(lows, default=Decimal(0)))
     wanted += [(low + high) / 2 for low in lows for high in highs]
     wanted = [*wanted, *lows, *highs, Decimal(0), Decimal(-7)]
     for number in wanted:
@@ -91,6 +93,15 @@ def numbers(schema: Json, *, whole: bool) -> Iterator[int | float]:
         # An exclusive bound does not fit itself, so its neighbours follow it.
         for each in (nearest, nearest + gap, nearest - gap) if is_a_bound else (nearest,):
             yield int(each) if each == each.to_integral_value() else float(each)
+
+
+def _inexact_multiple(step: Decimal, start: Decimal) -> list[Decimal]:
+    """One that a validator refuses if it divides in floating point, as 0.3 / 0.1 is not 3."""
+    if not step % 1 or not float(step):
+        return []
+    first = math.ceil(start / step)
+    multiples = (step * count for count in range(first + 1, first + 30))
+    return [*islice((each for each in multiples if float(each) / float(step) % 1), 1)]
 
 
 def _bounds(schema: Json, *keywords: str) -> list[Decimal]:

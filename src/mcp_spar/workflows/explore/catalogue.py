@@ -1,6 +1,6 @@
 """Finds the built-in scenario, if there is one, in which a client already shows a finding."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from mcp_spar.faults.kinds.rpc_error import RpcErrorReply
@@ -24,7 +24,7 @@ async def scenarios_that_show(suspects: Sequence[Suspect], trials: Trials) -> li
     pairs = list(zip(suspects, likely, strict=True))
     apart = [c.scenario for s, own in pairs if s.symptom.part == WHOLE_LIST for c in own]
     await trials.outcomes([case.scenario for own in likely for case in own], apart)
-    return [[case.name for case in own if _shows(case, suspect, trials)] for suspect, own in pairs]
+    return [sorted({c.name for c in own if _shows(c, suspect, trials)}) for suspect, own in pairs]
 
 
 def _most_like(suspect: Suspect) -> list[GeneratedCase]:
@@ -47,21 +47,20 @@ def _shows(case: GeneratedCase, suspect: Suspect, trials: Trials) -> bool:
 def _catalogue() -> list[tuple[GeneratedCase, CaseTraits]]:
     scenarios = [load_file(path) for path in builtin_files().values()]
     legal = [s for s in scenarios if s.legality == "legal" and not (s.neighbour or s.oauth)]
-    cases = [GeneratedCase(s.name, (), case) for s in legal if (case := _as_case(s))]
+    cases = [GeneratedCase(s.name, (), case) for s in legal for case in _as_cases(s)]
     return [(case, traits_of(case.scenario)) for case in cases]
 
 
-def _as_case(scenario: Scenario) -> Json | None:
-    """None unless it has the form of a case: one tool of its own, or one error for a call."""
+def _as_cases(scenario: Scenario) -> Iterator[Json]:
+    """Its parts that have the form of a case: a tool of its own, or one error for a call."""
     whole = scenario.to_json()
     if any(step.kind not in ("list", "call") or step.parallel > 1 for step in scenario.steps):
-        return None
-    if len(scenario.tools) == 1 and not scenario.rules:
-        tool = {**whole["tools"][0], **scenario.tools[0].definition}
-        steps = [step for step in whole.get("steps", ()) if step.get("call") == tool["name"]]
-        return {"tools": [tool], "steps": steps}
-    if len(scenario.rules) == 1 and scenario.rules[0].when.method == "tools/call":
+        return
+    if not scenario.rules:
+        for tool, fields in zip(scenario.tools[:2], whole.get("tools", ()), strict=False):
+            steps = [step for step in whole.get("steps", ()) if step.get("call") == tool.name]
+            yield {"tools": [{**fields, **tool.definition}], "steps": steps}
+    elif len(scenario.rules) == 1 and scenario.rules[0].when.method == "tools/call":
         if isinstance(fault := scenario.rules[0].fault, RpcErrorReply):
             error = {"code": fault.code, "message": fault.message}
-            return scenario_of((ProtocolError("error", scenario.name, error),))
-    return None
+            yield scenario_of((ProtocolError("error", scenario.name, error),))
