@@ -11,7 +11,7 @@ from tests.support.peers import StdioPeer, text_of, tool_call
 _GROUPS = {
     *("apps", "content", "core", "framing", "handshake", "http", "lists", "modern"),
     *("oauth-providers", "oauth-refusals", "process", "schemas", "sessions", "streams"),
-    *("tasks", "timing", "writes"),
+    *("explored", "tasks", "timing", "writes"),
 }
 JSON, SSE = "application/json", "text/event-stream"
 HELLO = ["hello_read", "hello_write"]

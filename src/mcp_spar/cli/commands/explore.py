@@ -10,6 +10,7 @@ from mcp_spar.cli.connection_options import positive_seconds
 from mcp_spar.cli.exit_options import ExitOptions, announce, exit_options, exit_policy_from
 from mcp_spar.cli.parsing import PATH, with_options
 from mcp_spar.cli.progress import ProgressBar
+from mcp_spar.clients.by_hand.client import BY_HAND
 from mcp_spar.report.exit_status import ExitStatus
 from mcp_spar.runner.plan import DEFAULT_WINDOW
 from mcp_spar.workflows.explore.baseline import exit_status
@@ -96,6 +97,8 @@ def command(options: ExploreOptions) -> int:
       mcp-spar explore --agent-command "python my_agent.py {url}" --seed 7 --cases 2000
       mcp-spar explore --client-command "./my-client" --baseline known.json
     """
+    if BY_HAND in options.clients:
+        raise InputError("explore starts a client dozens of times, which is too often by hand.")
     policy = exit_policy_from(options)
     if not (clients := named_clients(options, [options.transport] if options.transport else [])):
         raise InputError(

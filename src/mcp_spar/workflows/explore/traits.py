@@ -147,6 +147,8 @@ def _of_keywords(schema: Json) -> Iterator[str]:
         yield from ("untyped",) if schema else ("untyped", "empty schema")
     if bool in map(type, (schema.get("items"), *object_at(schema, "properties").values())):
         yield "boolean schema"
+    if schema.get("enum") == []:
+        yield "no values"
     if schema.get("additionalProperties") is False:
         yield "closed"
 
