@@ -8,6 +8,7 @@ listed in every cell, and decides the verdict in `success` and where a step expe
 
 from msgspec.structs import replace
 
+from mcp_spar.base.text import some_of
 from mcp_spar.judge.checks.base import Check, findings_from
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.differences.bridges.compare import PARTS
@@ -35,6 +36,9 @@ def judge(step: Evidence) -> list[Finding] | Finding | None:
         # `check` shows a finding to the server's author if it has a severity.
         facts = {"part": "result", "fault": own[0].path}
         finding = replace(finding, severity=finding.row.severity, facts=facts)
+        # The other fields say more than a count of them.
+        if others := [*dict.fromkeys(d.path for d in own if d.path not in ("", own[0].path))]:
+            finding = replace(finding, reason=f"{own[0].reason} See also {some_of(others, 5)}.")
         findings.append(replace(finding, with_any_server=is_habit))
     if not findings and step.outcome in ANSWERED:
         findings.append(Finding("pass", "The messages of this step arrived whole."))
