@@ -26,7 +26,7 @@ from mcp_spar.protocol.values import objects_at, text_at
 # Checking a schema against its metaschema takes some milliseconds.
 MOST_SCHEMAS = 300
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
-_MENDED_OR_REPORTED = ("name-characters", "name-length", "no-properties", "root-type")
+_MENDED_OR_REPORTED = ("name-characters", "name-length", "name-start", "no-properties", "root-type")
 _SEE_CHECK = "`mcp-spar check` shows what each host does."
 _COSTS_ALL = "The server must correct that; some hosts drop all its tools for one such mistake."
 
@@ -77,7 +77,10 @@ def api_refusals(tools: list[Any]) -> Iterator[ApiRefusal]:
     schemas = {t["name"]: t.get("inputSchema") for t in objects_at(tools) if text_at(t, "name")}
     offers = {name: {"name": name, "schema": schema} for name, schema in schemas.items()}
     refusals = (refusal for api in RULES for refusal in tool_refusals(api, offers))
-    return (refusal for refusal in refusals if refusal.rule.id not in _MENDED_OR_REPORTED)
+    for refusal in (refusal for refusal in refusals if refusal.rule.id not in _MENDED_OR_REPORTED):
+        # A schema that is valid in no draft has an error of its own.
+        if refusal.rule.id != "invalid-schema" or not _schema_problem(schemas[refusal.tool]):
+            yield refusal
 
 
 def _check_against_apis(draft: ExaminedServer, tools: list[Any]) -> None:
