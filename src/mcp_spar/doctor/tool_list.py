@@ -21,7 +21,7 @@ from mcp_spar.model_apis.refusals import ApiRefusal, tool_refusals
 from mcp_spar.model_apis.rules import RULES
 from mcp_spar.protocol.headers import header_problem
 from mcp_spar.protocol.revisions import Revision
-from mcp_spar.protocol.values import objects_at, text_at
+from mcp_spar.protocol.values import object_at, objects_at, text_at
 
 # Checking a schema against its metaschema takes some milliseconds.
 MOST_SCHEMAS = 300
@@ -79,7 +79,8 @@ def api_refusals(tools: list[Any]) -> Iterator[ApiRefusal]:
     refusals = (refusal for api in RULES for refusal in tool_refusals(api, offers))
     for refusal in (refusal for refusal in refusals if refusal.rule.id not in _MENDED_OR_REPORTED):
         # A schema that is valid in no draft has an error of its own.
-        if refusal.rule.id != "invalid-schema" or not _schema_problem(schemas[refusal.tool]):
+        schema = object_at(schemas, refusal.tool or "")
+        if refusal.rule.id != "invalid-schema" or not _schema_problem(schema):
             yield refusal
 
 

@@ -55,6 +55,10 @@ _PROPERTY = re.compile(r"\\p\{(?:\w+=)?(\w)(\w*)\}")
 _MEMBERS = {"L": "a-z", "Lu": "A-Z", "N": "0-9", "P": "!", "S": "+", "Z": " ", "M": "\u0301"}
 
 
+def is_known_format(name: str) -> bool:
+    return _SAME_FORMAT.get(name, name) in _FORMATS
+
+
 def strings(schema: Json, ordinary: str) -> Iterator[str]:
     name = str(schema.get("format") or schema.get("contentEncoding"))
     if known := _FORMATS.get(_SAME_FORMAT.get(name, name)):

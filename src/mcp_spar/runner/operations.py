@@ -39,8 +39,8 @@ def operation(step: Step, results: Mapping[int, Any]) -> Json:
             "answer": answer if "action" in answer else {"action": "accept", "content": answer},
         },
         "list": {} if step.listed == "tools" else {"kind": step.listed},
-        "read": {"uri": step.read},
-        "skill": {"uri": step.read},
+        "read": {"uri": _filled(step.read, results)},
+        "skill": {"uri": _filled(step.read, results)},
         "prompt": {"name": step.prompt, "arguments": arguments},
         "turn": {"text": step.turn if isinstance(step.turn, str) else "Please go on."},
     }

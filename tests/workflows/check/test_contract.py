@@ -159,3 +159,44 @@ def test_a_second_validator_agrees(pair):
     except NoValue:
         return
     assert found or all(map(new.is_valid, calls))
+
+
+BY_NAME = fields(name=TEXT)
+UUID = {"type": "object", "additionalProperties": WHOLE, "propertyNames": {"format": "uuid"}}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"anyOf": [fields("id", id=TEXT), BY_NAME]}, {"anyOf": [fields("id", id=WHOLE), BY_NAME]}),
+        ({"anyOf": [fields(id=TEXT), BY_NAME]}, {"anyOf": [fields("n", id=TEXT, n=TEXT), BY_NAME]}),
+        ({"type": "object", "additionalProperties": WHOLE}, UUID),
+        (TEXT | {"nullable": True}, TEXT),
+        (TEXT, TEXT | {"contentEncoding": "base64"}),
+    ],
+)
+def test_a_break_that_a_validator_alone_would_miss(old, new):
+    assert any(change.breaking for change in changes(fields(q=old), fields(q=new)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (fields() | {"additionalProperties": {}}, fields(a=TEXT) | {"additionalProperties": {}}),
+        (fields(a=TEXT), fields(a=TEXT | {"format": "password"})),
+        (fields(a=TEXT | {"format": "uuid4"}), fields(a=TEXT | {"format": "uuid"})),
+        (fields(a=WHOLE), fields(a=WHOLE | {"minimum": 1 - 2**53, "maximum": 2**53 - 1})),
+        (fields(x={"allOf": [TEXT]}), fields(x={"allOf": [TEXT]}, y=TEXT)),
+        (
+            fields(x={"allOf": [BY_NAME, fields()]}),
+            fields(x={"allOf": [BY_NAME, fields()]}, y=TEXT),
+        ),
+    ],
+)
+def test_a_change_that_only_looks_like_a_break(old, new):
+    assert broken(old, new) == []
+
+
+def test_a_tool_that_is_hidden_from_models_is_a_break():
+    [change] = changes({}, {"ui": {"visibility": ["app"]}}, "_meta")
+    assert (change.breaking, change.message) == (True, "It is now hidden from models.")

@@ -6,6 +6,7 @@ import pytest
 
 import mcp_spar
 from mcp_spar.base.errors import InputError
+from mcp_spar.clients.answer import Answer
 from mcp_spar.workflows.check.flow import FlowStep, load_flow
 from mcp_spar.workflows.check.formats import render
 from tests.support.command import spar_command
@@ -42,6 +43,10 @@ def server():
     @rooms.resource("note://first")
     def first() -> str:
         return "Milk"
+
+    @rooms.resource("note://count/{words}")
+    def echo(words: str) -> str:
+        return f"Of {words}"
 
     @rooms.prompt
     def greet() -> str:
@@ -145,3 +150,44 @@ def test_call_answers_a_form(server, era):
     words = ("call", "book", "--url", server.url, "--revision", era, "--elicit")
     assert "Booked Red." in spar_command(*words, '{"room": "Red"}').stdout
     assert "Nothing was booked" in spar_command(*words, "decline").stderr
+
+
+def add(title):
+    return FlowStep(call="add", arguments={"title": title})
+
+
+def test_a_step_that_the_first_host_refuses_is_made_once_and_in_its_turn(server):
+    def picky(name, given):
+        return Answer(outcome="error", seen="No.") if given == {"title": "a"} else given
+
+    steps = [add("a"), add("b"), FlowStep(call="count", contains="2 notes")]
+    report = checked_at(server.url, StandIn("picky", arguments=picky), host("b"), steps=steps)
+    assert server.notes == ["a", "b"]
+    assert [(f.place.client, f.place.step) for f in report.findings] == [("picky", 1)]
+
+
+def test_steps_after_one_that_is_na_wait_for_a_host_that_can_make_it(server):
+    steps = [add("a"), BOOK, FlowStep(call="count", contains="2 notes")]
+    report = checked_at(server.url, host("poor", cannot=("elicit",)), host("rich"), steps=steps)
+    assert (server.notes, [f.severity for f in report.findings]) == (["a", "Blue"], ["note"])
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_step_that_no_host_can_take_is_a_warning_and_blames_no_later_one(server, count):
+    hosts = [host(f"poor{n}", cannot=("elicit",)) for n in range(count)]
+    steps = [add("a"), BOOK, FlowStep(call="count", contains="2 notes")]
+    report = checked_at(server.url, *hosts, steps=steps)
+    assert [(f.severity, f.cause) for f in report.findings if f.severity != "note"] == [
+        ("warning", "step-untested")
+    ]
+    assert server.notes == ["a"]
+
+
+def test_a_tool_that_no_longer_asks_fails_its_step(server):
+    step = FlowStep(call="add", arguments={"title": "a"}, elicit={"action": "decline"})
+    assert [f.cause for f in checked_at(server.url, steps=[step]).findings] == ["form-not-asked"]
+
+
+def test_a_uri_takes_a_value_from_an_earlier_step(server):
+    steps = [add("a"), FlowStep(read="note://count/{step1/content/0/text}", contains="Of 1 notes")]
+    assert found(checked_at(server.url, host("a"), host("b"), steps=steps)) == []

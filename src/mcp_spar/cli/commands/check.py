@@ -236,6 +236,8 @@ def _clients(options: CheckOptions) -> "list[Client]":
         needs_hosts = ["clients", "calls", "flow", "jobs", "server_name"]
         if was_typed("hosts") or not any(map(was_typed, needs_hosts)):
             refuse_typed(needs_hosts, "needs hosts. Drop --no-hosts.")
+            if options.flow or options.calls:
+                say("With no hosts, the project's flow and calls are left out.")
             return []
     from mcp_spar.clients.registry import make_clients
 

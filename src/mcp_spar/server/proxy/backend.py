@@ -19,7 +19,11 @@ class ProxyBackend(Backend):
     def __init__(self, server: SparServer, upstream: Upstream) -> None:
         self._server = server
         self._upstream = upstream
-        self._stand_in = None if upstream.stand_in is None else StandInServer(upstream.stand_in)
+        self._stand_in = (
+            None
+            if upstream.stand_in is None
+            else StandInServer(upstream.stand_in, self._forward_in_era)
+        )
         self._permissions = Permissions(server, upstream, self._forward_if_allowed)
 
     @abstractmethod
@@ -50,8 +54,11 @@ class ProxyBackend(Backend):
         raise CannotAct("change-tools had no effect: the tools are an upstream server's")
 
     async def _forward_if_allowed(self, exchange: Exchange, message: Message) -> Outcome:
-        if self._stand_in is not None and not self._stand_in.lets_through(message):
-            return await self._stand_in.answer(exchange, message)
+        if self._stand_in is not None:
+            return await self._stand_in.handle(exchange, message)
+        return await self._forward_in_era(exchange, message)
+
+    async def _forward_in_era(self, exchange: Exchange, message: Message) -> Outcome:
         if self._is_withheld(exchange, message):
             return await settled(self._server.local.handle(exchange, message))
         return await self.forward(exchange, self._narrowed(message))

@@ -133,7 +133,11 @@ def _accept(report: CheckReport, baseline: Baseline) -> None:
 
 def _was_tested(report: CheckReport, entry: BaselineEntry) -> bool:
     if not entry.client:
-        return report.contract is not None
+        return (
+            any(host.calls for host in report.checked)
+            if entry.step
+            else report.contract is not None
+        )
     host = next((host for host in report.checked if host.client == entry.client), None)
     if host is None or not host.offered:
         return host is not None and entry.kind == "server-lost"

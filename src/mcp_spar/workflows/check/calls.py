@@ -1,6 +1,6 @@
 """What came of each step of a flow in one host, and the findings about it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -28,6 +28,7 @@ from mcp_spar.workflows.check.changed_tools import refused_by_api
 from mcp_spar.workflows.check.conversation import HostConversation
 from mcp_spar.workflows.check.flow import FlowStep
 from mcp_spar.workflows.check.model import CallOutcome
+from mcp_spar.workflows.check.replays import may_write
 
 _SPOKEN_FIELDS = ("text", "uri", "name", "title", "description")
 NOT_APPLICABLE = "n/a"
@@ -41,10 +42,14 @@ class CheckedCall:
     """`number` counts the steps from 1. `forms` are those that the server sent during the step."""
 
     def __init__(
-        self, host: HostConversation, number: int, step: FlowStep, is_replayed: bool = False
+        self,
+        host: HostConversation,
+        number: int,
+        step: FlowStep,
+        made_elsewhere: Collection[int] = (),
     ) -> None:
         self._host, self.number, self._step = host, number, step
-        self._is_replayed = is_replayed
+        self._made_elsewhere = made_elsewhere
         position, self._recorded = next(
             p for p in enumerate(host.record.steps) if p[1].number == number
         )
@@ -91,7 +96,7 @@ class CheckedCall:
         return (self._failure.message or "") if self._failure else ""
 
     def outcome(self) -> CallOutcome:
-        is_unsupported = self._recorded.outcome == UNSUPPORTED
+        is_unsupported = self._recorded.outcome == UNSUPPORTED or self._follows_an_unsupported_step
         return CallOutcome(
             step=self.number,
             tool=str(self._place.name),
@@ -99,7 +104,7 @@ class CheckedCall:
             outcome=NOT_APPLICABLE if is_unsupported else self._recorded.outcome,
             summary=self._summary(),
             seen="" if is_unsupported else self._recorded.answer.seen,
-            is_replayed=self._is_replayed and self._request is not None,
+            is_replayed=self.number in self._made_elsewhere and self._request is not None,
         )
 
     def findings(self, has_a_form: bool = False) -> Iterator[Finding]:
@@ -119,7 +124,10 @@ class CheckedCall:
             if not (self._step.expect or self._step.contains or self._step.must_fail):
                 return
         # What the server said after a lost form is the host's doing, and has that finding.
-        yield from () if self._lost_form else self._against_expectation()
+        missed = [] if self._lost_form else [*self._against_expectation()]
+        if (skipped := self._skipped_write) and any(f.kind == "call-failed" for f in missed):
+            missed = [self._found("after-a-skipped-write", skipped=skipped)]
+        yield from missed
         broken = output_problems(self._host.served.get(self._step.call or "", {}), self._result)
         if broken and self._failure is None:
             for problem_text in broken:
@@ -144,9 +152,22 @@ class CheckedCall:
     @property
     def _follows_an_unsupported_step(self) -> bool:
         """Whether it needs a value from a step that the host cannot take."""
-        needed = {int(match[1]) for match in EARLIER_FIELD.finditer(str(self._step.arguments))}
+        needed = {
+            int(match[1])
+            for match in EARLIER_FIELD.finditer(f"{self._step.arguments}{self._step.read}")
+        }
         left_out = {s.number for s in self._host.record.steps if s.outcome == UNSUPPORTED}
         return bool(needed & left_out)
+
+    @property
+    def _skipped_write(self) -> int | None:
+        """An earlier step that may write and was not made, so that the server's data differs."""
+        for taken in self._host.record.steps:
+            is_skipped = taken.outcome == UNSUPPORTED and taken.number not in self._made_elsewhere
+            if is_skipped and taken.number < self.number and taken.step.call:
+                if may_write(self._host.served.get(taken.step.call)):
+                    return taken.number
+        return None
 
     def _found(self, name: str, **facts: object) -> Finding:
         return Finding.of(name, self._place, **facts)
@@ -209,6 +230,8 @@ class CheckedCall:
             yield self._found("other-error", said=quoted(self.sent), wanted=quoted(step.fails_with))
         elif self._failure is None and self.sent.lstrip().startswith(_TRACEBACK):
             yield self._found("unflagged-error", said=excerpt(said, 300))
+        if step.elicit is not None and not self.forms and self._failure is None:
+            yield self._found("form-not-asked")
         for text in as_tuple(step.contains):
             # A host's own words do not count, but it may lay out the server's JSON in its own way.
             if not any(_has(part, text, ignore_spaces=True) for part in self._payloads):
@@ -251,7 +274,8 @@ class CheckedCall:
 
     def _summary(self) -> str:
         if self._recorded.outcome == UNSUPPORTED:
-            return f"n/a: {self._recorded.answer.seen or 'it cannot take this step'}"
+            why = self._recorded.answer.seen or "it cannot take this step"
+            return f"n/a: {why if self._step.elicit is None else 'it has no forms'}"
         if self._follows_an_unsupported_step:
             return "n/a: it needs a value from a step that the host cannot take"
         if self._why_unanswered():

@@ -7,6 +7,7 @@ from mcp_spar.base.text import count_of, excerpt
 from mcp_spar.host_configs.limits import limits_of
 from mcp_spar.judge.differences.model import Difference
 from mcp_spar.judge.differences.shapes import Schema
+from mcp_spar.judge.differences.values import compare_values
 from mcp_spar.judge.differences.wording import quoted
 from mcp_spar.judge.finding import Finding
 from mcp_spar.mcp_client.display import json_text
@@ -41,6 +42,8 @@ def schema_changed(host: HostConversation, change: Difference) -> Iterator[Findi
 
     most = _size_to_keep_under(host, change)
     sent, got = (s if isinstance(s, str) else quoted(s) for s in (change.sent, change.got))
+    if _is_only_rounded(change):
+        return
     if change.change == "added":
         yield found("keyword-added", got=got)
     elif isinstance(change.sent, dict) and change.got is None:
@@ -66,6 +69,12 @@ def schema_changed(host: HostConversation, change: Difference) -> Iterator[Findi
     else:
         name = _structure_cause(host, change, is_too_large=most is not None)
         yield found(name, sent=sent, got=got if change.got else "nothing of it")
+
+
+def _is_only_rounded(change: Difference) -> bool:
+    """A bound past 2^53 that JavaScript has rounded says the same to a model."""
+    changes = [*compare_values(change.sent, change.got)]
+    return bool(changes) and all(each.is_rounding for each in changes)
 
 
 def inner_descriptions_lost(host: HostConversation, tool: str) -> Iterator[Finding]:

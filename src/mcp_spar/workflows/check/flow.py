@@ -93,6 +93,9 @@ def _check_step(step: FlowStep, number: int) -> None:
         raise Mistake(place, "a step cannot both succeed and fail. Keep one of the two.")
     if any(not text.strip() for text in (*as_tuple(step.contains), *as_tuple(step.fails_with))):
         raise Mistake(place, "an empty text is in every answer. Give the text to look for.")
-    for match in EARLIER_FIELD.finditer(str(step.arguments)):
+    for match in EARLIER_FIELD.finditer(f"{step.arguments}{step.read}"):
         if not 1 <= int(match[1]) < number:
-            raise Mistake(f"{place}.arguments", f"{match[0]} must name an earlier step.")
+            raise Mistake(
+                f"{place}.{'read' if step.read else 'arguments'}",
+                f"{match[0]} must name an earlier step.",
+            )

@@ -11,11 +11,11 @@ from mcp_spar.base.text import in_words
 from mcp_spar.clients.base import Client
 from mcp_spar.host_configs.limits import limits_of
 from mcp_spar.judge.differences.prose import meaning_of
-from mcp_spar.judge.finding import Finding
+from mcp_spar.judge.finding import Finding, FindingPlace
 from mcp_spar.judge.sealing import sealed
 from mcp_spar.protocol.values import text_at
 from mcp_spar.workflows.check.approval import approval_findings, approvals_in
-from mcp_spar.workflows.check.calls import CheckedCall, features_in
+from mcp_spar.workflows.check.calls import NOT_APPLICABLE, CheckedCall, features_in
 from mcp_spar.workflows.check.changed_tools import changed_tools
 from mcp_spar.workflows.check.conversation import HostConversation
 from mcp_spar.workflows.check.culprits import Culprits, CulpritSearch
@@ -51,10 +51,11 @@ async def with_hosts(
     if repeating := [view.client for view in views if _repeats(server.instructions, view)]:
         notes.append(f"The instructions are repeated with every tool in {in_words(repeating)}.")
     hosts = dict.fromkeys(host for run in runs for host in (run.first, run.flow) if host)
+    findings = [finding for _, found in results for finding in found]
     return replace(
         report,
         hosts=views,
-        findings=[*report.findings, *(finding for _, found in results for finding in found)],
+        findings=[*report.findings, *findings, *_untested_steps(request, views)],
         notes=notes,
         server_name=name_for_hosts(request, server),
         rehearses=request.rehearses,
@@ -79,7 +80,7 @@ def _calls_in(run: HostRun, request: CheckRequest) -> list[CheckedCall]:
     if (flow := run.flow) is None or flow.why_skipped is not None or is_server_lost(flow):
         return []
     steps = enumerate(request.steps, 1)
-    return [CheckedCall(flow, number, step, number in run.replayed) for number, step in steps]
+    return [CheckedCall(flow, number, step, run.replayed) for number, step in steps]
 
 
 async def _examine(
@@ -121,6 +122,15 @@ async def _examine(
         calls=[call.outcome() for call in calls],
     )
     return view, findings
+
+
+def _untested_steps(request: CheckRequest, views: list[HostView]) -> Iterator[Finding]:
+    for number, step in enumerate(request.steps, 1):
+        if {view.calls[number - 1].outcome for view in views if view.calls} == {NOT_APPLICABLE}:
+            place = FindingPlace(
+                step=number, tool=step.call, resource=step.read, prompt=step.prompt
+            )
+            yield Finding.of("step-untested", place)
 
 
 def _respelled_instructions(host: HostConversation) -> list[str]:

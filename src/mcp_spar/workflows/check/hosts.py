@@ -17,11 +17,11 @@ from mcp_spar.runner.plan import Case, Cell
 from mcp_spar.runner.pool import core_count
 from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.launch import Launch
-from mcp_spar.server.proxy.stand_in import Replay, StandInScript
+from mcp_spar.server.proxy.stand_in import StandInScript
 from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.workflows.check.conversation import REHEARSAL, HostConversation, never_listed
 from mcp_spar.workflows.check.rehearsal import Rehearsal
-from mcp_spar.workflows.check.replays import replays_in, script_for, writes_shared_data
+from mcp_spar.workflows.check.replays import SharedFlow, writes_shared_data
 from mcp_spar.workflows.check.request import CheckRequest
 from mcp_spar.workflows.check.saved import SCENARIO
 from mcp_spar.workflows.run import RunObserver, run_and_judge
@@ -100,19 +100,23 @@ class HostRunner:
             toolsets=(),
             steps=tuple(step.as_step() for step in steps),
         )
-        is_shared = writes_shared_data(steps, self._server.tools, upstream)
-        is_shared = is_shared and len(self._request.clients) > 1
-        made: dict[int, Replay] = {}
-        runs: list[HostRun] = []
-        while len(runs) < len(self._request.clients):
-            script = script_for(steps, made) if made else None
-            cells = self._cells(scenario, replace(upstream, stand_in=script))[len(runs) :]
-            has_writes_left = is_shared and (script is None or bool(script.real))
-            cells = cells[:1] if has_writes_left else cells
-            for cell, host in zip(cells, await self._converse(cells), strict=True):
-                runs.append(HostRun(cell, host, host, frozenset(made)))
-            made = replays_in(runs[-1].first.judged) | made
-        return runs
+        count, runs = len(self._request.clients), {}
+        shared, script = SharedFlow(steps, count), None
+        if count > 1 and writes_shared_data(steps, self._server.tools, upstream):
+            while (index := shared.next_host()) is not None:
+                replayed = frozenset(shared.made)
+                cell = self._cells(scenario, replace(upstream, stand_in=shared.script()))[index]
+                [host] = await self._converse([cell])
+                if shared.learn(index, host.judged):
+                    runs[index] = HostRun(cell, host, host, replayed)
+            script = shared.script()
+        cells = dict(enumerate(self._cells(scenario, replace(upstream, stand_in=script))))
+        if rest := [index for index in cells if index not in runs]:
+            for index, host in zip(
+                rest, await self._converse([cells[i] for i in rest]), strict=True
+            ):
+                runs[index] = HostRun(cells[index], host, host, frozenset(shared.made))
+        return [runs[index] for index in cells]
 
     def _cells(self, scenario: Scenario, upstream: Upstream) -> list[Cell]:
         case = Case(launch=Launch(scenario=scenario, upstream=upstream), argument="")

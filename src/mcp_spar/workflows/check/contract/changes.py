@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from mcp_spar.base.secret_patterns import FINGERPRINT
+from mcp_spar.protocol.apps import is_hidden_from_model
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.pointer import join
 from mcp_spar.protocol.values import at, objects_at, text_at
@@ -92,6 +93,10 @@ def _tool(old: Json, new: Json) -> Iterator[ToolChange]:
         is_moot = hint in ("destructiveHint", "idempotentHint") and (was_read_only or is_read_only)
         if had != has and not is_moot:
             yield ToolChange((), had, lost if had else gained)
+    if (is_hidden := is_hidden_from_model(new)) != is_hidden_from_model(old):
+        yield ToolChange(
+            (), is_hidden, f"It is {'now' if is_hidden else 'no longer'} hidden from models."
+        )
     if _needs_a_task(new) and not _needs_a_task(old):
         yield ToolChange((), True, "It can now be called only as a task.")
     if old.get("description") != new.get("description"):

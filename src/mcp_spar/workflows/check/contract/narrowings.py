@@ -9,18 +9,20 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
+from mcp_spar.generate.scalars import is_known_format
 from mcp_spar.judge.differences.shapes import Node, Schema, Shape, fits_type
 from mcp_spar.judge.differences.values import are_equal
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.validation import SchemaValidator, covers
+from mcp_spar.protocol.values import at
 
 _OF_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _CONSTRAINTS = {
-    "string": ("minLength", "maxLength", "pattern", "format"),
+    "string": ("minLength", "maxLength", "pattern", "format", "contentEncoding"),
     "number": _OF_NUMBERS,
     "integer": _OF_NUMBERS,
     "array": ("minItems", "maxItems", "uniqueItems"),
-    "object": ("minProperties", "maxProperties"),
+    "object": ("minProperties", "maxProperties", "propertyNames"),
 }
 _ANYTHING = Schema({}).root
 Kind = Literal["undeclared", "required", "closed", "type", "values", "only", "keyword"]
@@ -39,6 +41,13 @@ class Narrowing(msgspec.Struct, frozen=True):
     wide: Any = None
     narrow: Any = None
     is_certain: bool = True
+
+    @property
+    def is_beyond_a_validator(self) -> bool:
+        """A validator takes an undeclared name and need not check a format, but servers do."""
+        return self.kind in ("undeclared", "closed") or _adds_a_format(
+            self.keyword, self.wide, self.narrow
+        )
 
 
 def narrowings(wide: Any, narrow: Any) -> list[Narrowing]:
@@ -73,7 +82,9 @@ class _Walk:
         if not (open_ones := [other for other in alike if other.values is None]):
             return [Narrowing("only", origin, narrow=narrow.describe(0))]
         options = [[*_keywords(shape, other), *self._inside(shape, other)] for other in open_ones]
-        best = min(options, key=lambda found: (bool(_lost_tags(found)), len(found)))
+        best = min(
+            options, key=lambda found: (bool(_lost_tags(found)), _undeclared(found), len(found))
+        )
         is_a_union = len(options) > 1 or any(n.kind == "undeclared" for n in best)
         return (is_a_union and _lost_tags(best)) or best
 
@@ -127,6 +138,11 @@ def _item(shape: Shape, index: int) -> Node | None:
     return None if shape.is_closed else shape.rest or _ANYTHING
 
 
+def _undeclared(found: list[Narrowing]) -> int:
+    """The branch that has kept the most of its properties is the same one."""
+    return sum(each.kind == "undeclared" and len(each.path) == 1 for each in found)
+
+
 def _lost_tags(found: list[Narrowing]) -> list[Narrowing]:
     """In a tagged union, a lost tag means that the branches are not the same one."""
     tags = [n for n in found if n.kind == "values" and len(n.path) == 1]
@@ -161,9 +177,18 @@ def _keywords(wide: Shape, narrow: Shape) -> Iterator[Narrowing]:
     for keyword, value in _constraints(narrow, wide.type).items():
         if before.get(keyword) == value:
             continue
-        # Servers enforce a format, though a validator need not.
-        holds = keyword != "format" and covers({keyword: value}, {"type": wide.type, **before})
+        holds = covers({keyword: value}, {"type": wide.type, **before})
+        if _adds_a_format(keyword, before.get(keyword), value):
+            holds = False
         if not holds:
             origin = (id(wide), id(narrow), keyword)
             old = before.get(keyword)
             yield Narrowing("keyword", origin, (), keyword, old, value, holds is not None)
+
+
+def _adds_a_format(keyword: str, old: Any, new: Any) -> bool:
+    """A format such as `password` is only a label, and `uuid` takes all that `uuid4` does."""
+    if keyword == "propertyNames":
+        return _adds_a_format("format", at(old, "format"), at(new, "format"))
+    is_wider = old == new or (new == "uuid" and str(old).startswith("uuid"))
+    return keyword in ("format", "contentEncoding") and is_known_format(str(new)) and not is_wider

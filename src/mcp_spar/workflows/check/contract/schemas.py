@@ -10,11 +10,13 @@ from mcp_spar.judge.differences.shapes import Schema
 from mcp_spar.mcp_client.display import json_text
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.validation import UnusableSchema, covers, with_subschemas
-from mcp_spar.protocol.values import nested_objects
+from mcp_spar.protocol.values import at, list_at, nested_objects, object_at
 from mcp_spar.workflows.check.contract.narrowings import Narrowing, narrowings
 from mcp_spar.workflows.check.contract.witness import Path, Witnesses
 
 _PROSE = ("title", "description", "examples", "$comment", "default", "deprecated")
+# Zod 4 gives every integer these bounds.
+_JAVASCRIPT_BOUNDS = [("minimum", 1 - 2**53), ("maximum", 2**53 - 1)]
 _COMBINING = ("allOf", "anyOf", "oneOf", "$ref", "if", "dependentSchemas", "dependencies")
 # The walk in `narrowings.py` does not decide these.
 _BEYOND_THE_WALK = (
@@ -77,7 +79,7 @@ def output_changes(old: Any, new: Any) -> list[ToolChange]:
 
 
 def _changes(old: Any, new: Any, *, is_input: bool) -> Iterator[ToolChange]:
-    old, new = (with_subschemas(schema, _without_prose) for schema in (old, new))
+    old, new = (_normal(schema) for schema in (old, new))
     if old == new:
         return
     wide, narrow = (old, new) if is_input else (new, old)
@@ -88,13 +90,13 @@ def _changes(old: Any, new: Any, *, is_input: bool) -> Iterator[ToolChange]:
         reason = f"it cannot be compared: {excerpt(unusable.message)}"
         yield ToolChange((), None, f"The {which} has changed, and {reason}.")
         return
-    is_covered = covers(narrow, closed)
+    # An open branch of a union takes another's values only by ignoring their properties.
+    is_covered = covers(_closed(narrow), closed)
     narrower, wider = narrowings(old, new), narrowings(new, old)
     changes = []
     for found, is_narrower in [*((n, True) for n in narrower), *((n, False) for n in wider)]:
         breaks = is_narrower if found.kind == "undeclared" else is_narrower == is_input
-        is_about_names = found.kind in ("undeclared", "closed") or found.keyword == "format"
-        if breaks and is_covered and not is_about_names:
+        if breaks and is_covered and not found.is_beyond_a_validator:
             continue  # Another branch of a union takes those values.
         example = witnesses.of(found) if breaks and is_narrower == is_input else None
         is_decided = found.is_certain or example is not None or not breaks
@@ -102,12 +104,12 @@ def _changes(old: Any, new: Any, *, is_input: bool) -> Iterator[ToolChange]:
         changes.append(ToolChange(found.path, breaks if is_decided else None, message, example))
     broken = {change.path for change in changes if change.breaking is not False}
     yield from (c for c in changes if c.breaking is not False or c.path not in broken)
-    if broken or is_covered:
+    if broken or is_covered or covers(narrow, closed):
         return
     if witness := witnesses.any_one():
         said = "takes less than before" if is_input else "promises less than before"
         yield ToolChange(witness[1], True, f"The {which} {said}.", witness[0])
-    elif keywords := _undecided_keywords(old, new):
+    elif keywords := _undecided_keywords(*_differing_parts(old, new)):
         said = f"It cannot be decided whether that breaks a caller, because of {keywords}."
         yield ToolChange((), None, f"The {which} has changed. {said}")
 
@@ -149,8 +151,35 @@ def _default_changes(old: Any, new: Any) -> Iterator[ToolChange]:
                 )
 
 
+def _normal(schema: Any) -> Any:
+    """Without what takes and refuses nothing that a caller sends."""
+    schema = with_subschemas(schema, _without_prose)
+    if at(schema, "additionalProperties") in ({}, True):
+        del schema["additionalProperties"]
+    return schema
+
+
 def _without_prose(schema: Json) -> Json:
-    return {key: value for key, value in schema.items() if key not in _PROSE}
+    plain = {key: value for key, value in schema.items() if key not in _PROSE}
+    plain = {key: value for key, value in plain.items() if (key, value) not in _JAVASCRIPT_BOUNDS}
+    if plain.pop("nullable", None) is True and isinstance(plain.get("type"), str):
+        plain["type"] = [plain["type"], "null"]
+    return plain
+
+
+def _differing_parts(old: Any, new: Any) -> tuple[Any, Any]:
+    """Both without the parameters and the definitions that they have in common."""
+    if any(at(old, key) != at(new, key) for key in ("$defs", "definitions")):
+        return old, new
+
+    def own(schema: Any, other: Any) -> Any:
+        parts = object_at(schema, "properties")
+        changed = {k: v for k, v in parts.items() if v != at(other, "properties", k)}
+        if any("$ref" in part for part in nested_objects(changed)) or not parts:
+            return schema
+        return {**schema, "properties": changed, "$defs": {}, "definitions": {}}
+
+    return own(old, new), own(new, old)
 
 
 def _opened(schema: Json) -> Json:
@@ -160,7 +189,9 @@ def _opened(schema: Json) -> Json:
 def _closed(schema: Any) -> Any:
     """With only the declared properties, where no object is put together from several parts."""
     parts = [*nested_objects(schema)]
-    if any("allOf" in p or ("properties" in p and p.keys() & _COMBINING) for p in parts):
+    if any(
+        len(list_at(p, "allOf")) > 1 or ("properties" in p and p.keys() & _COMBINING) for p in parts
+    ):
         return schema
 
     def closed(part: Json) -> Json:
@@ -175,7 +206,9 @@ def _undecided_keywords(*schemas: Any) -> str:
     found: dict[str, None] = {}
 
     def note(part: Json) -> Json:
-        found.update(dict.fromkeys(f"`{key}`" for key in _BEYOND_THE_WALK if key in part))
+        keys = [key for key in _BEYOND_THE_WALK if key in part]
+        if keys != ["allOf"] or len(part["allOf"]) > 1:  # Older Pydantic wraps each `$ref` so.
+            found.update(dict.fromkeys(f"`{key}`" for key in keys))
         return part
 
     with_subschemas([*schemas], note)
