@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import uuid
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -393,6 +394,13 @@ class PrefixesNames(Editing):
     def params(self, params):
         if "arguments" in params:
             params["name"] = params["name"].removeprefix("shop_")
+
+
+class TakesItsTime(Editing):
+    """No flaw, though a hundred pages take it longer than a window."""
+
+    def result(self, result):
+        time.sleep(0.04)
 
 
 class CachesLess(Editing):

@@ -20,6 +20,7 @@ PASSED_ON = [
     Trial(bridges.Relay, "output-breaks-schema"),
     Trial(bridges.TriesTheServerFirst, "bridge-newest-revision"),
     Trial(bridges.CachesLess, "bridge-newest-revision"),
+    Trial(bridges.TakesItsTime, "endless-cursors", window=2.0),
     Trial(bridges.PrefixesNames, "bridge-result-fields"),
 ]
 HABIT = Trial(bridges.DropsAnnotations, "tool-error")

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import time
 from collections.abc import Awaitable
 from contextlib import suppress
 
@@ -15,7 +16,7 @@ from mcp_spar.mcp_client import failures
 from mcp_spar.process.activity import wait_patiently
 from mcp_spar.process.child import is_alive
 from mcp_spar.protocol.jsonrpc import Json, encode
-from mcp_spar.protocol.values import objects_at, text_at
+from mcp_spar.protocol.values import at, objects_at, text_at
 from mcp_spar.scripted_model.parts import OfferedTool
 from mcp_spar.scripted_model.tool_names import offers_named
 from mcp_spar.trace.entries import typed
@@ -38,10 +39,15 @@ class BridgeDriver(Driver):
         self._names: dict[str, str] = {}
         self._end_was_reported = False
         self._seconds_granted = 0.0
+        self._listing_since: float | None = None
 
     @property
     def extra_seconds(self) -> float:
-        return self._seconds_granted
+        """Each page that the front asks for has a window of its own."""
+        if self._listing_since is None:
+            return self._seconds_granted
+        asked = (e["ts"] for e in reversed(self._trace) if at(e, "payload", "params", "cursor"))
+        return max(0.0, float(next(asked, 0.0)) - self._listing_since)
 
     @property
     def pids(self) -> list[int]:
@@ -53,6 +59,7 @@ class BridgeDriver(Driver):
 
     async def perform(self, op: Json) -> Answer:
         self._seconds_granted = 0.0
+        self._listing_since = time.time() if op["op"] == "list" else None
         if op["op"] in ("turn", "skill"):
             return Answer(outcome=UNSUPPORTED, seen=f"a {op['op']} is for the client in front")
         if op.get("own_clients") and self._bridge.port is None:
