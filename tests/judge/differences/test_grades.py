@@ -235,3 +235,10 @@ def test_a_write_that_ran_twice_fails_with_no_expect():
     record.steps[-1].end_entry += 2
     judged = judge(record)
     assert (judged.verdict, judged.impact) == ("fail", "write-repeated")
+
+
+def test_a_key_that_only_a_second_copy_lacks_has_arrived():
+    whole = json.dumps(order := {"id": 1, "state": "open"})
+    result = {**texts(whole), "structuredContent": order}
+    assert cell(result=result, seen=f'{{"id": 1}}\n{whole}').verdict == "pass"
+    assert cell(result=result, seen='{"id": 1}').verdict == "fail"

@@ -127,6 +127,6 @@ def test_a_change_in_a_definition_is_listed_once_at_its_shortest_path():
 
 def test_a_reference_under_a_keyword_may_be_written_out():
     keys = {"type": "object", "propertyNames": {"$ref": "#/$defs/Key"}}
-    sent = {**of(p=keys), "$defs": {"Key": {"enum": ["a"]}}}
+    sent = {**of(p=keys), "$defs": {"Key": {"enum": ["a"], "title": "Key"}}}
     assert changes(sent, of(p={**keys, "propertyNames": {"enum": ["a"]}})) == []
     assert changes(sent, of(p={**keys, "propertyNames": {"enum": ["b"]}})) != []

@@ -247,9 +247,13 @@ def _structured_changes(
         changes: list[Change] | None = list(compare_values(sent, named[0], STRUCTURED))
     else:
         changes = _nearest_value(sent, values, STRUCTURED)
+    is_in_a_text = any(_says_the_same(text, sent) for text in texts)
+    # What a second copy lacks has still arrived, if the text has it all.
+    if is_in_a_text and not named and all(change.change == "dropped" for change in changes or ()):
+        return []
     if changes is not None and not _is_cut_short(sent, changes, search):
         return changes
-    if any(_says_the_same(text, sent) for text in texts) or _is_spelt_out(sent, search.rest):
+    if is_in_a_text or _is_spelt_out(sent, search.rest):
         return []
     if (loss := _cut_of_value(sent, search, STRUCTURED)) and (loss.got_size or not texts):
         return [loss]

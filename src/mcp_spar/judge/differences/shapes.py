@@ -145,11 +145,13 @@ class Schema:
         return shapes
 
     def _inlined(self, source: Any) -> Any:
-        """A reference as what it leads to, since a client may put that in its place."""
-        if isinstance(source, dict) and source.keys() == {"$ref"}:
-            if len(choices := self.choices(source)) == 1:
-                return {k: v for part in choices[0] for k, v in part.items() if k != "$ref"}
-        return source
+        """What it allows: without its title, and with a reference as what that leads to."""
+        if not isinstance(source, dict):
+            return source
+        parts = [source]
+        if source.keys() == {"$ref"} and len(choices := self.choices(source)) == 1:
+            parts = choices[0][:-1]
+        return {key: value for part in parts for key, value in part.items() if key != "title"}
 
     def _followed(self, target: str, following: tuple[str, ...]) -> list[list[Json]]:
         with suppress(LookupError, ValueError):
