@@ -74,11 +74,11 @@ class CopiesObjectsByAssignment(ReferenceClient):
         return without("__proto__", await super().request(method, without("__proto__", params)))
 
 
-@fails("keeps-other-tools", "parameter-named-constructor")
+@fails("keeps-other-tools", "parameter-named-constructor tool-named-constructor")
 @fails("succeeds", "key-constructor-in-result")
 class TellsObjectsByTheirConstructor(ReferenceClient):
     async def request(self, method, params):
-        if '"constructor":' in as_text(result := await super().request(method, params)):
+        if '"constructor"' in as_text(result := await super().request(method, params)):
             raise Failure("format", "Expected a record.")
         return result
 

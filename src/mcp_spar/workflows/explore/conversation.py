@@ -10,7 +10,7 @@ from mcp_spar.judge.judged import Judged
 from mcp_spar.judge.verdicts import judge
 from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.revisions import REVISIONS
-from mcp_spar.protocol.values import at
+from mcp_spar.protocol.values import at, nested_objects
 from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.scenarios.model import Step
 from mcp_spar.workflows.explore.cases import (
@@ -130,7 +130,16 @@ def _unsupported(case: Json, cell: Judged, steps: list[StepRecord]) -> str | Non
     revision = REVISIONS.get(cell.revision or "")
     if revision and not revision.choice_lists and _has_choice_lists(case):
         return f"{revision.name} has no such field in a form"
+    if revision and not revision.default_dialect and _needs_the_default_dialect(case):
+        return f"{revision.name} does not say which dialect a schema is in"
     return None
+
+
+def _needs_the_default_dialect(case: Json) -> bool:
+    """Whether a schema names no dialect, and would mean something else in draft 7."""
+    schemas = [tool_in(case).get(key, {}) for key in ("inputSchema", "outputSchema")]
+    parts = (part for root in schemas if "$schema" not in root for part in nested_objects(root))
+    return any("$anchor" in part or part.keys() >= {"prefixItems", "items"} for part in parts)
 
 
 def _has_choice_lists(case: Json) -> bool:
