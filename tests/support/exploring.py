@@ -5,10 +5,12 @@ from tests.reference_client.rare_flaws import CAUSES
 from tests.reference_client.trials import _InProcess
 
 
-def explored(out, *client_classes, observer=None, **settings):
+def explored(out, *client_classes, **settings):
     clients = [_InProcess(client, "1") for client in client_classes]
     request = ExploreRequest(clients=clients, out=out, jobs=1, **settings)
-    return explore(request, observer or ExploreObserver())
+    if (result := explore(request, ExploreObserver())).error:
+        raise result.error
+    return result
 
 
 def assert_found_once(flaw, out):

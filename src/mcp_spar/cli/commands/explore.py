@@ -116,11 +116,11 @@ def command(options: ExploreOptions) -> int:
     )
     with closing(_CaseProgress("Exploring")) as progress:
         result = explore(request, progress)
-    decided = ExitStatus(0) if result.interruption else exit_status(result, policy)
+    decided = ExitStatus(0) if result.error else exit_status(result, policy)
     for line in lines_of(result.exploration):
         click.echo(line)
     if result.folder:
         click.echo(f"Saved in {result.folder}\nOpen {result.folder / 'report.html'}")
-    if result.interruption:
-        raise result.interruption
+    if result.error:
+        raise result.error
     return announce(decided)

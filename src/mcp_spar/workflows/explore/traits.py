@@ -26,9 +26,8 @@ _KEYWORD_FAMILIES = {
     "length": "minLength maxLength",
     "size": "minItems maxItems minProperties maxProperties",
     "enum": "enum const",
-    "condition": "if then else",
+    "condition": "if then else not contains minContains maxContains",
     "dependency": "dependencies dependentRequired dependentSchemas",
-    "contains": "contains minContains maxContains",
     "array": "items",
     "map": "additionalProperties",
 }
@@ -140,7 +139,7 @@ def _of_keywords(schema: Json) -> Iterator[str]:
     if isinstance(schema.get("type"), list):
         yield "union"
     if "array" in kinds:
-        yield "array" if schema.keys() & {"items", "prefixItems"} else "array with no items"
+        yield from ("array",) if "items" in schema else ("array", "array with no items")
     if isinstance(schema.get("items"), list):
         yield "tuple"
     if not schema.keys() & _SAYS_WHAT_IT_IS:
@@ -173,7 +172,9 @@ def _of_result(result: Json) -> Iterator[str]:
         if twin_of(structured) in blocks:
             blocks.remove(twin_of(structured))
         if blocks or not list_at(result, "content"):
-            yield "text unlike the structured content"
+            yield "more than the structured content" if blocks else "no text"
+            # A client that takes the structured content alone loses every kind of block alike.
+            blocks = [block for block in blocks if "text" in block]
     elif result and not blocks:
         yield "no content"
     if result.get("isError"):

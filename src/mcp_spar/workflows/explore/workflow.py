@@ -43,13 +43,16 @@ class ExploreRequest(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class ExploreResult(msgspec.Struct, frozen=True):
-    """`folder` is None if nothing was tried, and an earlier run was therefore left in place."""
+    """`error` is what ended it early.
+
+    `folder` is None if nothing was tried, and an earlier run was therefore left in place.
+    """
 
     contents: Contents
     exploration: Exploration
     searches: list[Search]
     folder: Path | None
-    interruption: Interrupted | None
+    error: BaseException | None
 
 
 class ExploreObserver:
@@ -63,11 +66,11 @@ class ExploreObserver:
 def explore(request: ExploreRequest, observer: ExploreObserver) -> ExploreResult:
     run_until_signal(identify_clients(request.clients))
     with closing(RunFolder(request.out, 0, reports=(*REPORT_FILES, SUMMARY_FILE))) as folder:
-        explorer, interruption = _Explorer(request, observer, folder.path / _CASES), None
+        explorer, error = _Explorer(request, observer, folder.path / _CASES), None
         try:
             run_until_signal(explorer.run())
-        except Interrupted as error:
-            interruption = error
+        except (Interrupted, Exception) as early_end:  # Whatever ends it, the findings are kept.
+            error = early_end
         searches = explorer.searches
         bugs = [bug for search in searches for bug in search.bugs]
         cells = [bug.cell for bug in bugs] + [_unusable(s) for s in searches if s.problem]
@@ -75,7 +78,7 @@ def explore(request: ExploreRequest, observer: ExploreObserver) -> ExploreResult
         contents = Contents(Report(cells))
         if folder.holds_earlier_run and not any(search.outcomes for search in searches):
             observer.note(f"No case ran, so the earlier run in {folder.path} is left as it was.")
-            return ExploreResult(contents, exploration, searches, None, interruption)
+            return ExploreResult(contents, exploration, searches, None, error)
         for cell in cells:
             folder.save(cell.record)
         files = {f"{_CASES}/{bug.name}.json": _formatted(bug.scenario) for bug in bugs}
@@ -83,7 +86,7 @@ def explore(request: ExploreRequest, observer: ExploreObserver) -> ExploreResult
         texts = (results.render(contents), html.render(contents))
         files |= {name: text.encode() for name, text in zip(REPORT_FILES, texts, strict=True)}
         folder.finish(files)
-        return ExploreResult(contents, exploration, searches, folder.path, interruption)
+        return ExploreResult(contents, exploration, searches, folder.path, error)
 
 
 class _Explorer:
