@@ -1,6 +1,7 @@
 """The flaws that `explore` found in real clients, each as those clients have it."""
 
 import json
+import re
 import struct
 
 from tests.reference_client import rare_flaws
@@ -50,7 +51,7 @@ class NeedsATypeBesideNullable(ReferenceClient):
             raise Failure("format", "`nullable` needs a `type`.")
 
 
-@fails("keeps-arguments", "json-text-argument")
+@fails("keeps-arguments", "json-text-argument boolean-text-argument")
 class ParsesTextArguments(rare_flaws.ParsesTexts):
     pass
 
@@ -144,3 +145,52 @@ class KeepsPrioritiesInSinglePrecision(ReferenceClient):
 class ReadsAnErrorsFirstBlock(ReferenceClient):
     def given(self, result):
         return super().given({**result, "content": result["content"][:1]})
+
+
+@fails("keeps-arguments", "null-argument")
+class LeavesOutNulls(rare_flaws.LeavesOutNulls):
+    pass
+
+
+@fails("succeeds", "unnormalised-text")
+class NormalisesUnicode(rare_flaws.NormalisesUnicode):
+    pass
+
+
+@warns("keeps-tools", "tool-named-proto name-at-limit")
+class KeepsOnlyUsualNames(ReferenceClient):
+    def usable(self, tools):
+        return [tool for tool in tools if re.fullmatch(r"[a-z]\w{0,119}", tool["name"])]
+
+
+@warns("succeeds", "image-beside-structured")
+class TakesOnlyTheStructuredContent(ReferenceClient):
+    def given(self, result):
+        return super().given({**result, "content": result["content"][:1]})
+
+
+@fails("keeps-arguments", "schema-root-all-of")
+class SendsOnlyTheRootsProperties(ReferenceClient):
+    async def call(self, name, arguments):
+        named = self.tools[name]["inputSchema"].get("properties", {})
+        return await super().call(name, {k: v for k, v in arguments.items() if k in named})
+
+
+@warns("keeps-tools", "schema-not schema-typed-extras")
+class RewritesInnerSchemas(ReferenceClient):
+    def usable(self, tools):
+        def loosened(found):
+            if "not" in found:
+                return {**found, "not": {"anyOf": [found["not"], {"type": "null"}]}}
+            is_open = isinstance(found.get("additionalProperties"), dict)
+            return {**found, "additionalProperties": {}} if is_open else found
+
+        return rewritten(tools, loosened)
+
+
+@fails("succeeds", "schema-dynamic-ref")
+class TakesADynamicRefForTheRoot(ReferenceClient):
+    async def call(self, name, arguments):
+        schema = json.dumps(self.tools[name]["inputSchema"]).replace('"#item"', '"#"')
+        hold_to(json.loads(schema), arguments, "202012")
+        return await super().call(name, arguments)
