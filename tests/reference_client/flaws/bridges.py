@@ -5,11 +5,11 @@ from tests.reference_client.flaws.base import fails, warns
 
 for _flaw, _scenarios in {
     bridges.DropsInstructions: "bridge-greeting",
-    bridges.DeclaresOnlyTools: "bridge-greeting",
+    bridges.DeclaresOnlyTools: "bridge-greeting bridge-resources",
     bridges.DeclaresNothingToTheServer: "bridge-questions",
     bridges.DropsOutputSchema: "bridge-tool-fields",
-    bridges.DropsResultMeta: "bridge-result-fields",
-    bridges.DropsRequestMeta: "success bridge-progress",
+    bridges.DropsResultMeta: "bridge-result-fields bridge-greeting",
+    bridges.DropsRequestMeta: "success bridge-progress bridge-prompts",
     bridges.DropsPromptArguments: "bridge-prompts",
     bridges.ReadsOnePageOfResources: "bridge-resources",
     bridges.DropsNotifications: "bridge-progress bridge-log bridge-list-change",
