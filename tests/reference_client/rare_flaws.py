@@ -109,7 +109,7 @@ class NormalisesUnicode(_ChangesTexts):
     change = staticmethod(lambda text: unicodedata.normalize("NFKC", text))
 
 
-@shows_as("result-altered")
+@shows_as("result-altered", "result-cut-silently")
 class UnescapesHtml(_ChangesTexts):
     change = staticmethod(html.unescape)
 

@@ -152,7 +152,7 @@ class LeavesOutNulls(rare_flaws.LeavesOutNulls):
     pass
 
 
-@fails("succeeds", "unnormalised-text")
+@fails("succeeds", "unnormalised-text invisible-characters")
 class NormalisesUnicode(rare_flaws.NormalisesUnicode):
     pass
 
@@ -176,14 +176,15 @@ class SendsOnlyTheRootsProperties(ReferenceClient):
         return await super().call(name, {k: v for k, v in arguments.items() if k in named})
 
 
-@warns("keeps-tools", "schema-not schema-typed-extras")
+@warns("keeps-tools", "schema-not schema-typed-extras schema-forbidden-property")
 class RewritesInnerSchemas(ReferenceClient):
     def usable(self, tools):
         def loosened(found):
             if "not" in found:
                 return {**found, "not": {"anyOf": [found["not"], {"type": "null"}]}}
-            is_open = isinstance(found.get("additionalProperties"), dict)
-            return {**found, "additionalProperties": {}} if is_open else found
+            if isinstance(found.get("additionalProperties"), dict):
+                return {**found, "additionalProperties": {}}
+            return {key: {} if value is False else value for key, value in found.items()}
 
         return rewritten(tools, loosened)
 

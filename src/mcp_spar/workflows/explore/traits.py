@@ -198,7 +198,7 @@ def _of_rule(rule: Json) -> Iterator[str]:
         yield from ("error", "protocol error", *_of_value(fault["message"]))
     messages = objects_at(fault, "value", "messages")
     yield from _of_blocks(
-        [*objects_at(fault, "value", "contents"), *(m["content"] for m in messages)]
+        [*objects_at(fault, "value", "contents"), *(object_at(m, "content") for m in messages)]
     )
 
 
