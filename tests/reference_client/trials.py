@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from mcp_spar.clients.answer import Ending
-from mcp_spar.clients.base import OAUTH_FIELDS, Client, Driver
+from mcp_spar.clients.base import OAUTH_FIELDS, Client, ClientUnusable, Driver
 from mcp_spar.clients.bridges.bridge import CommandBridge
 from mcp_spar.clients.lines import answer_from
 from mcp_spar.judge.verdicts import judge
@@ -117,6 +117,8 @@ class _InProcessDriver(Driver):
     async def perform(self, op):
         try:
             return answer_from(await self._client.perform(op))
+        except ClientUnusable:
+            raise
         except Exception:
             return answer_from({"outcome": "crash", "seen": traceback.format_exc()})
 

@@ -7,6 +7,7 @@ import json
 
 import pytest
 
+from mcp_spar.clients.base import ClientUnusable
 from mcp_spar.generate.features import FEATURES
 from tests.reference_client import rare_flaws as flaws
 from tests.reference_client.client import ReferenceClient
@@ -69,6 +70,24 @@ def test_a_combination_is_shrunk_to_the_parts_that_matter(tmp_path):
     (tool,) = json.loads((tmp_path / "cases" / f"{finding.name}.json").read_text())["tools"]
     assert len(tool["inputSchema"]["properties"]) == 1
     assert len(json.dumps(tool)) < 300
+
+
+class TakesFiveCalls(flaws.WrapsAt32Bits):
+    """Our driver gives up on it, as on an agent that has reached its own limit on steps."""
+
+    calls = 0
+
+    async def call(self, name, arguments):
+        self.calls += 1
+        if self.calls > 5:
+            raise ClientUnusable("It reached its limit on steps.")
+        return await super().call(name, arguments)
+
+
+def test_a_limit_on_steps_hides_no_case(tmp_path):
+    (client,) = explored(tmp_path, TakesFiveCalls).exploration.clients
+    assert client.untried == {}
+    assert [finding.seen_in[0] for finding in client.findings] == ["argument-numbers"]
 
 
 class TiresAfterTwentyCalls(ReferenceClient):

@@ -121,7 +121,7 @@ def coverage_of(client: ExploredClient) -> Iterator[str]:
     each = ", ".join(f"{name} {area.tried}/{area.features}" for name, area in areas.items())
     yield f"Coverage: {tried} of {whole} features were tried alone ({each})."
     for reason, names in client.untried.items():
-        yield f"Not tried, since {excerpt(reason, 300).rstrip('.')}: {some_of(names, 2)}."
+        yield f"Not tried: {some_of(names, 2)} ({excerpt(reason, 300).rstrip('.')})."
     if names := client.unconfirmed:
         count = count_of(len(names), "case")
         yield f"{count} went wrong once, and not again alone: {some_of(names, 5)}."

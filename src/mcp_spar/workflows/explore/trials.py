@@ -91,7 +91,9 @@ class Trials:
         conversation = SharedConversation(cases, self._on_case)
         cell = self.cell_for(conversation.scenario)
         cell = replace(cell, skips_unsupported=True, more_steps=conversation.more_steps)
-        outcomes = conversation.outcomes(await self.run(cell))
+        outcomes = conversation.outcomes(record := await self.run(cell))
+        if record.problem and outcomes[:1] == [Outcome(obstacle=record.problem)]:
+            outcomes[0] = await self._in_halves(cases[0]) or outcomes[0]
         lost = [o for o in outcomes if any(s.cause == "tool-lost" for s in o.symptoms)]
         for case, outcome in zip(cases, outcomes, strict=False):
             if len(lost) > 1 and outcome in lost and encode(case) not in self._lost_with_others:
@@ -99,6 +101,17 @@ class Trials:
             else:
                 self._known[encode(case)] = outcome
         return bool(outcomes)
+
+    async def _in_halves(self, case: Json) -> Outcome | None:
+        """For a case with more calls than an agent's own limit on steps allows."""
+        if not (middle := len(steps := case.get("steps", [])) // 2):
+            return None
+        halves = [{**case, "steps": part} for part in (steps[:middle], steps[middle:])]
+        for half in halves:
+            await self._settle([half])
+        first, second = (self._known[encode(half)] for half in halves)
+        later = [replace(s, step=s.step + middle) for s in second.symptoms if s.step is not None]
+        return Outcome((*first.symptoms, *later), first.obstacle or second.obstacle)
 
 
 def _batches(scenarios: list[Json]) -> list[list[Json]]:
