@@ -2,7 +2,6 @@
 
 import json
 import re
-import struct
 
 from tests.reference_client import rare_flaws
 from tests.reference_client.client import ReferenceClient, as_text
@@ -132,13 +131,12 @@ class NeedsATypeForABlob(ReferenceClient):
         return super().given(result)
 
 
-@fails("succeeds", "block-priority")
-class KeepsPrioritiesInSinglePrecision(ReferenceClient):
+@fails("succeeds", "link-not-normalised")
+class NormalisesLinks(ReferenceClient):
     def given(self, result):
-        def narrowed(digits):
-            return struct.unpack("f", struct.pack("f", float(digits)))[0]
-
-        return super().given(json.loads(json.dumps(result), parse_float=narrowed))
+        return super().given(
+            json.loads(as_text(result).replace("Example.invalid:443", "example.invalid/"))
+        )
 
 
 @warns("message-kept", "image-in-error")

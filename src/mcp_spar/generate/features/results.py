@@ -24,7 +24,8 @@ _GIF = "R0lGODlhAgACAIAAAAAAAP///yH5BAAAAAAALAAAAAACAAIAAAIDRAIFADs="
 _WAV = "UklGRiwAAABXQVZFZm10IBAAAAABAAEAQB8AAEAfAAABAAgAZGF0YQgAAACAgICAgICAgA=="
 IMAGE: Json = {"type": "image", "data": PNG, "mimeType": "image/png"}
 _LINK: Json = {"type": "resource_link", "uri": "notes://all/first", "name": "first"}
-_ANNOTATIONS = {"audience": ["assistant"], "priority": 0.3, "lastModified": "2026-03-01T09:30:00Z"}
+# An SDK may well keep a priority in single precision, which holds 0.5 exactly.
+_ANNOTATIONS = {"audience": ["assistant"], "priority": 0.5, "lastModified": "2026-03-01T09:30:00Z"}
 _BEFORE, _AFTER = text_block("Here it is."), text_block("That was all.")
 _STRUCTURED = {
     "empty": ("empty-text", "zero", "false", "empty-array", "empty-object"),
