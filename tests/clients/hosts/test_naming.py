@@ -1,6 +1,13 @@
+import html
+
 import pytest
 
-from mcp_spar.clients.hosts.naming import about_server, is_server_tool, match_offers
+from mcp_spar.clients.hosts.naming import (
+    about_server,
+    around_instructions,
+    is_server_tool,
+    match_offers,
+)
 from mcp_spar.scripted_model.parts import OfferedTool, Part
 
 LONG = "report_" + "x" * 70
@@ -82,3 +89,14 @@ def test_a_name_that_is_a_common_word_counts_only_where_it_names_the_server():
     about = ["## git", "mcp__git__log", "the tool server 'git':", '<server name="git">']
     parts = [Part("\n\n".join([*own, *about]))]
     assert about_server(parts, "", "git") == about
+
+
+@pytest.mark.parametrize("escaped", [0, 1])
+def test_instructions_are_found_in_another_spelling(escaped):
+    sent = ["Pass <city> as it is… " + "Never guess. " * 40, "Don\u2019t send <b> & <i> tags."]
+    shown = [paragraph.strip() for paragraph in sent]
+    shown[escaped] = html.escape(shown[escaped]).replace("…", "...").replace("\u2019", "'")
+    parts = [Part("\n\n".join(["Today is Monday. " * 40, *shown, "Be kind."]))]
+    assert about_server(parts, "\n\n".join(sent)) == shown
+    (around,) = around_instructions(parts, "\n\n".join(sent))
+    assert "\n\n".join(shown) in around

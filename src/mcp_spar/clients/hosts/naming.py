@@ -6,9 +6,11 @@ version. So no host's rule is copied here: an offer is matched to the listed too
 
 import difflib
 import functools
+import html
 import re
 from collections.abc import Iterable, Mapping
 
+from mcp_spar.base.spelling import meaning_of
 from mcp_spar.clients.base import SERVER as SERVER
 from mcp_spar.scripted_model.parts import OfferedTool, Part
 
@@ -62,13 +64,14 @@ def match_offers(
 
 def about_server(parts: Iterable[Part], instructions: str, server: str = SERVER) -> list[str]:
     """The paragraphs that name the server or quote its instructions."""
-    lines = [line.strip() for line in instructions.splitlines()]
+    lines = set(map(meaning_of, instructions.splitlines()))
     quotes = _quotes(instructions)
     found = []
     for part in parts:
         if part.answers is None and not part.has_media:
             for paragraph in part.text.split("\n\n"):
-                is_quote = paragraph.strip() in lines or any(q in paragraph for q in quotes)
+                meaning = meaning_of(paragraph)
+                is_quote = meaning in lines or any(quote in meaning for quote in quotes)
                 if paragraph.strip() and (is_quote or mentions_server(paragraph, server)):
                     found.append(paragraph.strip())
     return list(dict.fromkeys(found))
@@ -81,28 +84,39 @@ def around_instructions(parts: Iterable[Part], instructions: str) -> list[str]:
     """
     if not instructions.strip():
         return []
-    quotes = _quotes(instructions) or [instructions.strip()]
+    quotes = _quotes(instructions) or [meaning_of(instructions)]
     found = []
     for part in parts:
         if part.answers is None and not part.has_media:
-            if (start := next((i for q in quotes if (i := part.text.find(q)) >= 0), -1)) >= 0:
-                end = start + 2 * len(instructions) + _MARGIN
+            if (start := _start_of(quotes, part.text)) is not None:
+                end = start + 2 * len(html.escape(instructions)) + _MARGIN
                 found.append(part.text[max(0, start - _MARGIN) : end])
     return list(dict.fromkeys(found))
 
 
 def lines_about_server(parts: Iterable[Part], instructions: str, server: str) -> str:
     """The lines that name the server or are lines of its instructions."""
-    own = {line.strip()[:_LINE_START] for line in instructions.splitlines()} - {""}
+    own = {meaning_of(line)[:_LINE_START] for line in instructions.splitlines()} - {""}
     lines = (line for part in parts if part.answers is None for line in part.text.splitlines())
     return "\n".join(
-        n for n in lines if n.strip()[:_LINE_START] in own or mentions_server(n, server)
+        n for n in lines if meaning_of(n)[:_LINE_START] in own or mentions_server(n, server)
     )
 
 
 def _quotes(instructions: str) -> list[str]:
-    lines = map(str.strip, instructions.splitlines())
+    """The start of each line, in the spelling that it keeps whichever way a host escapes it."""
+    lines = map(meaning_of, instructions.splitlines())
     return [line[:_LINE_START] for line in lines if len(line) >= _SHORTEST_INSTRUCTION]
+
+
+def _start_of(quotes: list[str], text: str) -> int | None:
+    """Where the first quote stands that the text has. If it was respelt, where its line starts."""
+    whole = meaning_of(text)
+    if (quote := next((quote for quote in quotes if quote in whole), None)) is None:
+        return None
+    if quote in text:
+        return text.index(quote)
+    return text.index(next((n for n in text.splitlines() if quote in meaning_of(n)), text))
 
 
 def _spellings(server: str) -> str:

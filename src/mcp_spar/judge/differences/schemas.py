@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
+from mcp_spar.base.spelling import meaning_of
 from mcp_spar.judge.differences.model import Change
-from mcp_spar.judge.differences.prose import meaning_of
 from mcp_spar.judge.differences.shapes import Node, Schema, Shape
 from mcp_spar.judge.differences.values import are_equal
 from mcp_spar.protocol.jsonrpc import Json

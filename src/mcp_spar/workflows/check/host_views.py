@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from mcp_spar.base.files import cache_folder
 from mcp_spar.base.redaction import Redactor
+from mcp_spar.base.spelling import meaning_of
 from mcp_spar.base.text import in_words
 from mcp_spar.clients.base import Client
 from mcp_spar.host_configs.limits import limits_of
-from mcp_spar.judge.differences.prose import meaning_of
 from mcp_spar.judge.finding import Finding, FindingPlace
 from mcp_spar.judge.sealing import sealed
 from mcp_spar.protocol.values import text_at
