@@ -113,13 +113,6 @@ def test_checks_follow_a_moved_fault_to_the_step_that_met_it(scenario):
             "warn",
         ),
         (connections.KeepsADeadSession, "session-lost", "new-session", '{"status": 404}', "fail"),
-        (
-            connections.NeverRestarts,
-            "server-exit",
-            "recovers",
-            "ClosedResourceError",
-            "warn",
-        ),
     ],
 )
 def test_only_an_sdk_may_leave_a_duty_and_only_with_a_sign(

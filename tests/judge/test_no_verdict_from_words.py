@@ -1,5 +1,8 @@
 """The same behaviour gets the same verdict, whatever words a client chooses."""
 
+import random
+import string
+
 import pytest
 
 from tests.reference_client.client import ReferenceClient
@@ -74,6 +77,33 @@ def by_kind(failure):
     return OWN_WORDS[failure.kind]
 
 
+class AnswersEmpty(Agent):
+    def to_model(self, text):
+        return {"outcome": "result", "seen": f'{{"success": true, "output": "{text}"}}'}
+
+    def words_for(self, failure):
+        return ""
+
+
+class EchoesTheCall(Agent):
+    async def op_call(self, op):
+        self.asked = op["arguments"]
+        return await super().op_call(op)
+
+    def words_for(self, failure):
+        return f"No se pudo ejecutar con {self.asked!r}"
+
+
+class EchoesKeywords(EchoesTheCall):
+    def words_for(self, failure):
+        return f"Nie udało się: f({', '.join(f'{k}={v}' for k, v in self.asked.items())})"
+
+
+def with_an_id(words):
+    chance = random.Random(1)
+    return lambda f: f"{words(f)} (réf. {''.join(chance.choices(string.ascii_letters, k=9))})"
+
+
 STOCK = ("warn", "message-lost")
 CASES = {
     **{Trial(saying(words), "connection-reset"): STOCK for words in PHRASES},
@@ -86,6 +116,12 @@ CASES = {
     Trial(saying(""), "connection-reset"): ("fail", "wrong-data"),
     Trial(saying("Hello."), "http403-write"): ("fail", "wrong-data"),
     Trial(saying("Hello."), "http403"): ("fail", "wrong-data"),
+    Trial(AnswersEmpty, "connection-reset"): ("fail", "wrong-data"),
+    Trial(EchoesTheCall, "write-then-reset"): STOCK,
+    Trial(EchoesKeywords, "write-then-reset"): STOCK,
+    Trial(saying(with_an_id(lambda failure: "Échec")), "connection-reset"): STOCK,
+    Trial(saying(with_an_id(lambda failure: "Échec"), ReferenceClient), "html-reply"): STOCK,
+    Trial(saying(with_an_id(by_kind)), "connection-reset"): ("pass", "call-failed"),
     Trial(Agent, "success"): ("pass", "none"),
     Trial(Negates, "success"): ("warn", "wrong-data"),
     Trial(Cuts, "long-text"): ("warn", "data-lost"),
@@ -114,3 +150,8 @@ def test_a_finding_says_what_the_server_did_and_quotes_the_client(cells):
 def test_without_a_control_a_text_is_neither_blamed_nor_passed():
     (cell,) = judged([Trial(saying(PHRASES[0]), "connection-reset")], with_controls=False).values()
     assert (cell.verdict, cell.impact) == ("info", "call-failed")
+
+
+def test_a_hidden_failure_is_one_finding(cells):
+    hidden = next(t for t in CASES if t.scenario == "connection-reset" and CASES[t][0] == "fail")
+    assert len(blame(cells[hidden])) == 1

@@ -99,7 +99,7 @@ def _passes_for_a_success(step: Evidence, seen: str) -> bool:
     """Whether the model got nothing, or what it gets for a call that works."""
     healthy = step.controls.calls
     usual = filter(None, [healthy.wrapping, *healthy.results])
-    if gist_of(comparable(step, seen)) in map(gist_of, usual):
+    if _unspaced(step, comparable(step, seen)) in (_unspaced(step, text) for text in usual):
         return True
     values = [value for _, value in GivenText(seen).values()][:1]
     is_one_value = bool(values) and seen.strip()[0] in "[{" and seen.strip()[-1] in "]}"
@@ -109,6 +109,11 @@ def _passes_for_a_success(step: Evidence, seen: str) -> bool:
         return True
     others = [e.result for e in step.wire if e.tool and e.succeeded and e.result]
     return any(_has_texts(result, seen) for result in others)
+
+
+def _unspaced(step: Evidence, text: str) -> str:
+    """A control's wrapping has a space where the result stood, which an empty answer lacks."""
+    return "".join(gist_of(step.controls.without_ids(text)).split())
 
 
 def _has_texts(result: Json, seen: str) -> bool:

@@ -35,6 +35,16 @@ def controls_needed(record: Record) -> list[str]:
 
 def _needed_by(step: Evidence) -> Iterator[str]:
     yield from (_BY_CHECK[name] for name in step.step.expect if name in _BY_CHECK)
+    if step.outcome in FAILED and not step.traits.has_model:
+        if "new-session" in step.step.expect:
+            yield from (controls.CALLS, controls.HTTP_ERROR)
+        if "recovers" in step.step.expect and not step.during:
+            yield controls.CALLS
+    # The kinds of client that users write may put an id of any form into a stock phrase.
+    may_have_failed = step.traits.is_users_own and step.outcome in FAILED
+    may_have_failed |= step.traits.outcomes_are_inferred and step.result is None
+    if may_have_failed and step.step.call and step.met_trouble and not explanations_in(step):
+        yield controls.SAME_ERROR
     if step.outcome in FAILED and step.step.cancel_after is None and not explanations_in(step):
         yield controls.CALLS
         if step.is_opening and any(sent.method == "tools/list" for sent in step.during):
@@ -62,6 +72,8 @@ def control_from(record: Record) -> Control | None:
         return None
     traffic = Traffic(record.trace, is_exact=True)
     steps = [Evidence(record, recorded, traffic) for recorded in record.steps]
+    if record.scenario == controls.SAME_ERROR:
+        return Control(repeats=[comparable(s, s.seen) for s in steps if s.step.call and s.faults])
     failures: dict[str, str] = {}
     for step in steps:
         if (kind := _fault_in(step)) and (text := comparable(step, failure_told(step).text)):

@@ -16,7 +16,7 @@ from mcp_spar.records.record import Record
 
 SETTING = "controls"
 CALLS, LOST_OPENING, BAD_OPENING = "calls", "lost-opening", "bad-opening"
-REFUSED_LIST = "refused-list"
+REFUSED_LIST, SAME_ERROR, HTTP_ERROR = "refused-list", "same-error", "http-error"
 SIGN_IN, CERTIFICATE, BAD_OUTPUT = "oauth-sign-in", "tls-trusted", "output-breaks-schema"
 
 # The kinds of fault that the controls hold, by the names of their rules.
@@ -24,9 +24,13 @@ FAULTS = {
     "connection": "a lost connection",
     "reply": "a reply that is not valid",
     "error": "a JSON-RPC error",
+    "status": "an HTTP error",
     "output": "a result that breaks its schema",
 }
-_FIGURE = re.compile(r"(-32\d{3}\b|(?<![\w.:/-])[2-5]\d\d(?![\w.]))|\w*\d\w*")
+_FIGURE = re.compile(r"(-32\d{3}\b|(?<![\w.:/-])[2-5]\d\d(?![\w.]))|(?<![\w-])[\w-]*\d[\w-]*")
+_TOKEN = re.compile(r"[\w-]+")
+_SHORTEST_ID = 6
+_BEFORE_AN_ID = 8
 
 
 class Control(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,6 +38,7 @@ class Control(msgspec.Struct, frozen=True, omit_defaults=True):
 
     With a healthy server, `results` is what it gave for each call, `wrapping` what it put around a
     result, `opening` its lines on the server, and `broken` the wire rules that it broke.
+    `repeats` has its texts for one fault that struck twice.
     """
 
     worked: bool = False
@@ -42,6 +47,7 @@ class Control(msgspec.Struct, frozen=True, omit_defaults=True):
     opening: list[str] = []
     failures: dict[str, str] = {}
     broken: list[str] = []
+    repeats: list[str] = []
 
 
 class Controls:
@@ -63,6 +69,17 @@ class Controls:
     @property
     def prose_wrapping(self) -> Wrapping:
         return Wrapping(frozenset(words_in("\n".join(self.calls.opening))) or None)
+
+    def without_ids(self, text: str) -> str:
+        """The text less the client's own ids: words of one length that differ for one fault."""
+        repeats = self._by_name.get(SAME_ERROR, Control()).repeats
+        if len(repeats) < 2:
+            return text
+        for first, second in zip(*map(_TOKEN.finditer, repeats[:2]), strict=False):
+            if first[0] != second[0] and len(first[0]) == len(second[0]) >= _SHORTEST_ID:
+                before = re.escape(repeats[0][: first.start()][-_BEFORE_AN_ID:]) or "^"
+                text = re.sub(rf"({before})[\w-]{{{len(first[0])}}}(?![\w-])", r"\1*", text)
+        return text
 
     @property
     def failures(self) -> list[tuple[str, str]]:

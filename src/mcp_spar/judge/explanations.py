@@ -12,6 +12,7 @@ import msgspec
 from mcp_spar.clients.hosts.naming import mentions_server
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.judge.controls import gist_of
+from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.judge.differences.wording import quote
 from mcp_spar.protocol.jsonrpc import encode
@@ -20,6 +21,8 @@ from mcp_spar.trace.failure import ServerFailure
 
 # The digits of a port or an id must not pass for a status.
 _STATUS = re.compile(r"(?<![\w:.-])\d{3}(?![\w-])|(?<=\":)\d{3}\b")
+
+_WORD = re.compile(r"\w+|[^\x00-\x7f]")
 
 
 class Told(msgspec.Struct, frozen=True):
@@ -102,7 +105,9 @@ def has_servers_words(step: Evidence, text: str) -> bool:
 def comparable(step: Evidence, text: str) -> str:
     """The text without the call's own name and arguments, which any wrapper may repeat."""
     if step.step.call:
-        for arguments in filter(None, step.asked):
+        asked = [arguments for arguments in step.asked if arguments]
+        text = GivenText(text).without(lambda value: value in asked, "{}").text
+        for arguments in asked:
             text = text.replace(encode(arguments).decode(), "{}")
         text = re.sub(rf"(?<![^\W_]){re.escape(step.step.call)}(?![^\W_])", "*", text)
     return text
@@ -114,12 +119,22 @@ def said_of_unlike_fault(step: Evidence, text: str, kind: str | None) -> str | N
     With no `kind` the fault is a reply that never came whole, which a client may take either for a
     lost connection or for a bad reply.
     """
-    gist = gist_of(comparable(step, text))
-    same = {k for k, said in step.controls.failures if gist_of(_unusual(step, said)) == gist}
-    same |= {k for k, said in step.controls.failures if gist_of(said) == gist}
+    own = _own_words(step, comparable(step, text))
+    same = {
+        other
+        for other, said in step.controls.failures
+        if own in (_own_words(step, said), _own_words(step, _unusual(step, said)))
+    }
     if kind is None and len(same) == 1:
         same -= {"connection", "reply"}
     return min(same - {kind}, default=None)
+
+
+def _own_words(step: Evidence, text: str) -> list[str]:
+    """The words and codes of an error, less its ids and any echo of the call's arguments."""
+    echo = _WORD.findall(gist_of(encode(step.asked).decode())) if any(step.asked) else []
+    gist = gist_of(step.controls.without_ids(text))
+    return [word for word in _WORD.findall(gist) if word not in echo] or [gist]
 
 
 def can_be_compared(step: Evidence, kind: str | None) -> bool:

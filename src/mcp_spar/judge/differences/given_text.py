@@ -48,11 +48,11 @@ class GivenText:
         others = [v for v, start, _ in _embedded(self.text) if not any(start in r for r in known)]
         return list(_containers_in(others, apart_from, _MOST_LAYERS))
 
-    def without(self, is_unwanted: Callable[[Any], bool]) -> "GivenText":
-        """The same, less each value that stands by itself in the text and is unwanted."""
+    def without(self, is_unwanted: Callable[[Any], bool], gap: str = "") -> "GivenText":
+        """The same, with `gap` for each value that stands by itself in the text and is unwanted."""
         text = self.text
         for value, start, end in reversed([*_embedded(text)]):
-            text = text[:start] + text[end:] if is_unwanted(value) else text
+            text = text[:start] + gap + text[end:] if is_unwanted(value) else text
         return GivenText(text)
 
 

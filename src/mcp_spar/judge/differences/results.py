@@ -220,7 +220,7 @@ def _without_a_reply(step: Evidence, place: Place, answer: Answer) -> Iterator[D
     if not any(map(is_unreadable, step.requests)) and not step.was_handed_over:
         got = quote(answer.seen) if answer.seen.strip() else "an empty result"
         reason = f"It reported a success that the server never sent: {step.audience} got {got}."
-        cause = "failure-hidden" if step.failures else "result-invented"
+        cause = "failure-hidden" if step.failures or step.faults else "result-invented"
         change = Change(change="added", got=answer.seen)
         yield place.difference(change, Grade.of(cause, reason))
 

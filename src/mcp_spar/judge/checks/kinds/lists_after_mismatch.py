@@ -3,9 +3,7 @@
 An SDK may give its application the error with its code instead.
 """
 
-import re
-
-from mcp_spar.judge.checks.application import sign_of
+from mcp_spar.judge.checks.application import hands_over_code
 from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.checks.kinds import reports_failure, succeeds
@@ -25,7 +23,7 @@ def judge(step: Evidence) -> Finding | None:
         return succeeds.judge(step)
     if step.outcome == "result":
         return reports_failure.judge(step)
-    if sign_of(step, re.compile(str(HEADER_MISMATCH))):
+    if hands_over_code(step, HEADER_MISMATCH):
         return Finding("pass", "It gave its application the error's code.", impact="call-failed")
     return Finding("warn", "It did not list again and retry with the header, so the call failed.")
 

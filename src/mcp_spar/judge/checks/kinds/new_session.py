@@ -1,11 +1,11 @@
 """After a 404 to its session id, the client sends a new `initialize` without it.
 
 Put it on the step after the one that meets the 404. An SDK may leave that to its application, if
-its error's type or a field says that the session is gone. Otherwise going on with the dead id
-fails, and giving up warns.
+its error has the status as a field, or a type or field that unlike faults lack. Otherwise going on
+with the dead id fails, and giving up warns.
 """
 
-from mcp_spar.judge.checks.application import SESSION_GONE, sign_of
+from mcp_spar.judge.checks.application import left_new_session
 from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.finding import Basis, Finding
@@ -37,8 +37,8 @@ def _grade(step: Evidence, gone: list[TracedExchange]) -> tuple[str, str]:
         return "pass", "It started a new session, and went on."
     if openings:
         return "fail", "It sent initialize again, but with the dead session id."
-    if sign := sign_of(step, SESSION_GONE):
-        return "pass", f"It left the new session to its application, whose code can see {sign}."
+    if left := left_new_session(step):
+        return left.verdict, left.reason
     if any(exchange.position >= step.recorded.first_entry for exchange in gone[1:]):
         return "fail", "It sent the dead session id again, and no new initialize."
     return "warn", "It gave up the connection, and started no new session."

@@ -2,10 +2,10 @@
 
 Starting a stdio server again after an unexpected exit is a SHOULD in 2026-07-28. A server may also
 shut down of its own accord, so after a clean exit that owed no reply it is only advice. An SDK
-may leave the restart to its application, if its error's type or a field says that the server left.
+may leave the restart to its application, if its error has a type or field that unlike faults lack.
 """
 
-from mcp_spar.judge.checks.application import SERVER_GONE, sign_of
+from mcp_spar.judge.checks.application import left_restart
 from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.checks.kinds.succeeds import judge_success
@@ -34,9 +34,8 @@ def judge(step: Evidence) -> Finding | None:
         return None  # It never connected, and said so; connecting again is the caller's choice.
     exits = step.traffic.of_kind(ServerExited)
     if exits and not step.during:
-        if sign := sign_of(step, SERVER_GONE):
-            reason = f"It left the restart to its application, whose code can see {sign}."
-            return Finding("pass", reason)
+        if left := left_restart(step):
+            return left
         was_orderly = not exits[0].code and any(
             exchange.response and exchange.met("exit") for exchange in step.wire
         )

@@ -4,10 +4,8 @@ An SDK may give its application the error with its code instead. Offering the ea
 whole list warns, and so does keeping them beside the new ones.
 """
 
-import re
-
 from mcp_spar.base.text import some_of
-from mcp_spar.judge.checks.application import hands_over_cursor, sign_of
+from mcp_spar.judge.checks.application import hands_over_code, hands_over_cursor
 from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.finding import Basis, Finding
@@ -36,7 +34,7 @@ def judge(step: Evidence) -> Finding | None:
         if step.pages[0].position > refused[0].position:
             return Finding("pass", "It listed again from the start.")
         return Finding("info", "It sent the refused cursor again, which happened to work.")
-    if sign_of(step, re.compile(str(INVALID_PARAMS))):
+    if hands_over_code(step, INVALID_PARAMS):
         return Finding("pass", "It gave its application the error's code.", impact="call-failed")
     if step.outcome == "result":
         return Finding("warn", "It took the pages before the refused cursor for the whole list.")
