@@ -101,7 +101,8 @@ def test_a_crash_shows_its_traceback_and_how_the_client_ended(tmp_path, form, an
     text = shown(folder := save(tmp_path, [crashed]), form)
     if form == "terminal":
         assert "KeyError: <id>" in text and "app.py" not in text.partition("FAIL crash")[2]
-        text = flat(report(folder, "--steps").stdout)
+        assert "app.py" in report(folder, "--steps").stdout.partition("FAIL crash")[2]
+        text = flat(report(folder, "-v").stdout).partition("FAIL crash")[2]
     assert how in text
     assert "app.py" in text
 

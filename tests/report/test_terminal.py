@@ -60,6 +60,12 @@ def test_a_quotation_that_differs_does_not_split_a_finding(tmp_path):
     assert "In 2 scenarios: http403, http503" in shown
 
 
+def test_a_finding_of_one_scenario_keeps_its_quotation(tmp_path):
+    records = [record("http403", "warn"), record("http503", "warn", transport="stdio")]
+    records[1].scenario = "http403"
+    assert 'The server said "' in flat(report(save(tmp_path, records)).stdout)
+
+
 def test_many_reasons_for_na_are_folded_but_can_be_had(tmp_path):
     faults = [{"type": "reset"}, {"type": "close-port"}, {"type": "http-reply", "status": 503}]
     records = [record("success", scenario=f"t{n}", skipped=f"it has no {n}") for n in range(6)]

@@ -18,6 +18,7 @@ def test_its_test_fails_until_the_bug_is_mended(tmp_path):
     assert done.returncode == 0, done.stderr
     issue = (tmp_path / "bug" / "ISSUE.md").read_text()
     assert "agent.py hides-failures" in issue and "Connect to" not in issue
+    assert "was given a success" in issue.splitlines()[0] and "403." not in issue.splitlines()[0]
     assert "hush" not in issue + (tmp_path / "bug" / "test_finding.py").read_text()
 
     def tested():

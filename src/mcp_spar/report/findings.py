@@ -104,7 +104,9 @@ class CauseSummary(msgspec.Struct, frozen=True):
 
     @property
     def sentence(self) -> str:
-        return self.headline if self.varies else self.example.reason
+        """Within one scenario the example speaks for the rest, so its trigger and quotes stay."""
+        scenarios = {found.cell.record.scenario_label for found in self.occurrences}
+        return self.headline if self.varies and len(scenarios) > 1 else self.example.reason
 
     @property
     def variants(self) -> list[Occurrence]:

@@ -34,7 +34,8 @@ _RUNNER_COMMAND = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
 _CHANGE_STYLES = {"worse": "bold red", "better": "green", "changed": "yellow", "reworded": "cyan"}
 
 
-def print_report(contents: Contents) -> None:
+def print_report(contents: Contents, verbose: bool = False) -> None:
+    """`verbose` adds the traceback of each crash."""
     console = Console(highlight=False)
     report, page = contents.report, _Sections(contents.report, console.width)
     sections: list[Iterator[Text]] = []
@@ -51,7 +52,7 @@ def print_report(contents: Contents) -> None:
         if contents.features:
             sections.append(page.features(contents.features))
         sections += [
-            page.findings(found, contents.with_tracebacks)
+            page.findings(found, verbose or contents.with_tracebacks)
             for found in contents.findings.values()
             if found
         ]
@@ -196,9 +197,9 @@ class _Sections:
         where += f", {example.step[:1].lower()}{example.step[1:]}" if example.step else ""
         sides = difference_texts(example.cell, example.differences, 1)[1:3]
         if example.crash:
-            hint = "For the traceback: mcp-spar report DIR --steps"
+            hint = "For the traceback: mcp-spar report DIR -v"
             where += f". {example.crash.how if with_tracebacks else hint}"
-        elif not sides and excerpt(example.given, 40).removesuffix("...") not in example.reason:
+        elif not sides and excerpt(example.given, 40).removesuffix("...") not in finding.sentence:
             who = example.cell.record.traits.audience
             where += f". The {who} got: {quote(example.given, _GIVEN_LENGTH)[1:-1]}"
         if example.given or example.crash or len(places) == 1 or finding.varies:

@@ -22,6 +22,7 @@ class ReportOptions(ExitOptions):
     clients: tuple[str, ...]
     scenarios: tuple[str, ...]
     steps: bool
+    verbose: bool
     out: Path | None
 
 
@@ -44,6 +45,7 @@ class ReportOptions(ExitOptions):
 @repeatable("--client", "clients", "NAME", "Only this client or group; repeatable.")
 @repeatable("--scenario", "scenarios", "NAME", "Only this scenario or group; repeatable.")
 @click.option("--steps", is_flag=True, help="Show what each step gave the model or application.")
+@click.option("-v", "--verbose", is_flag=True, help="Show the traceback of each crash.")
 @click.option(
     "--out",
     type=PATH,
@@ -81,7 +83,7 @@ def command(options: ReportOptions) -> int:
         say(f"Saved in {save_as_run(contents, out)}")
     decided = policy.decide(contents)  # Files come first.
     if options.form == "terminal":
-        print_report(contents)
+        print_report(contents, options.verbose)
     elif options.form == "junit":
         click.echo(junit.render(contents, policy).encode(), nl=False)
     else:

@@ -49,6 +49,7 @@ class RunOptions(ClientOptions, ExitOptions, ShapingOptions, ServerOptions):
     timeout: float
     jobs: int | None
     resume: bool
+    verbose: bool
     shard: str | None
 
 
@@ -87,6 +88,7 @@ class RunOptions(ClientOptions, ExitOptions, ShapingOptions, ServerOptions):
 )
 @click.option("--resume", is_flag=True, help="Keep the cells in --out that have not changed.")
 @click.option("--shard", metavar="I/N", help="Run only part I of N.")
+@click.option("-v", "--verbose", is_flag=True, help="Show the traceback of each crash.")
 @exit_options
 @shaping_options
 @arguments_option("The arguments for --tool.")
@@ -132,10 +134,11 @@ def command(options: RunOptions) -> int:
         result = run(request, progress)
     if isinstance(result.error, WorkError):
         if result.contents.report.cells:
-            print_report(result.contents)  # On a full disk the terminal is all that is left.
+            # On a full disk the terminal is all that is left.
+            print_report(result.contents, options.verbose)
         raise result.error
     decided = ExitStatus(0) if result.error else policy.decide(result.contents)  # Files come first.
-    print_report(result.contents)
+    print_report(result.contents, options.verbose)
     if result.folder:
         click.echo(f"Saved in {result.folder}\nOpen {result.folder / 'report.html'}")
     if result.error and result.folder:

@@ -9,6 +9,7 @@ from mcp_spar.base.version import VERSION
 from mcp_spar.judge.finding import Finding
 from mcp_spar.judge.impact import IMPACTS
 from mcp_spar.judge.judged import Judged
+from mcp_spar.judge.triggers import trigger_of
 from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.report.markdown import escape
 from mcp_spar.trace.render import transcript
@@ -32,9 +33,7 @@ def issue_text(cell: Judged, finding: Finding, client: ClientFiles, obstacle: st
         "Basis": f"[{finding.level}]({finding.link})" if finding.link else finding.level,
         "Found by": f"mcp-spar {VERSION}, check `{finding.id}` ({finding.verdict})",
     }
-    # The reason alone, such as "The client crashed", would not tell two reports apart.
-    gist = f"{excerpt(finding.reason, 110).removesuffix('.')} ({record.scenario})"
-    parts = [f"# {name}: {escape(gist)}", escape(scenario.description)]
+    parts = [f"# {name}: {escape(_title(cell, finding))}", escape(scenario.description)]
     parts.append("\n".join(f"- **{label}:** {value}" for label, value in facts.items() if value))
     parts += ["## Sent", *_sent(cell, finding)]
     expected = scenario.good_client or "All that the server sent arrives unchanged."
@@ -44,6 +43,15 @@ def issue_text(cell: Judged, finding: Finding, client: ClientFiles, obstacle: st
     if scenario.links:
         parts += ["## See also", "\n".join(f"- {_link(link)}" for link in scenario.links)]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _title(cell: Judged, finding: Finding) -> str:
+    """What the client did. The scenario's name stands for the trigger, which could fill a title."""
+    did = finding.reason
+    if finding.position is not None:
+        trigger = trigger_of(cell.evidence(cell.record.steps[finding.position]))
+        did = did.removeprefix(trigger.sentence).strip()
+    return f"{excerpt(did.removesuffix('.'), 110)} ({cell.record.scenario})"
 
 
 def _sent(cell: Judged, finding: Finding) -> list[str]:
