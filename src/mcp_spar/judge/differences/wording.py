@@ -14,6 +14,7 @@ _QUOTED_CHARACTERS = 80
 _MOST_LINES = 12
 _PANIC = re.compile(r"^panic: |^thread .* panicked at ")
 _EXCEPTION = re.compile(r"[\s|]*[\w.]+(: |$)")
+_PYTHON_FRAME = re.compile(r'^[\s|]*File ".+", line \d+, in ', re.MULTILINE)
 _FRAME = re.compile(r"\s+at \S")
 
 
@@ -58,7 +59,8 @@ def last_line(output: str) -> str:
     lines = [line for line in output.splitlines() if line.strip()]
     if panics := [n for n, line in enumerate(lines) if _PANIC.search(line)]:
         return " ".join(lines[panics[0] : panics[0] + 2])
-    if "Traceback (most recent call last)" in output:
+    # Only the end of a long traceback is kept, which lacks its heading.
+    if "Traceback (most recent call last)" in output or _PYTHON_FRAME.search(output):
         return next(filter(_EXCEPTION.match, reversed(lines)), lines[-1]).strip(" |")
     frame = next((n for n, line in enumerate(lines) if n and _FRAME.match(line)), None)
     return " ".join(lines[-_MOST_LINES:] if frame is None else lines[frame - 1 : frame])
