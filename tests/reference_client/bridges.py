@@ -241,6 +241,31 @@ class KeepsEveryServer(Gateway):
         pass
 
 
+class KeepsADeadSession:
+    """From stdio to HTTP. It tells its client of a 404, but the session is its own."""
+
+    kind, arguments = "bridge", "{url}"
+
+    def run(self, url):
+        from urllib.error import HTTPError
+        from urllib.request import Request, urlopen
+
+        headers = {"Content-Type": "application/json", "MCP-Protocol-Version": "2025-11-25"}
+        headers["Accept"] = "application/json, text/event-stream"
+        for line in sys.stdin.buffer:
+            try:
+                with urlopen(Request(url, line, headers)) as reply:
+                    headers.setdefault("Mcp-Session-Id", reply.headers["Mcp-Session-Id"])
+                    answer = reply.read().decode()
+            except HTTPError as refusal:
+                error = {"code": -32000, "message": "Refused", "data": {"status": refusal.code}}
+                answer = json.dumps(
+                    {"jsonrpc": "2.0", "id": json.loads(line)["id"], "error": error}
+                )
+            if answer:
+                print(answer, flush=True)
+
+
 class DropsInstructions(Editing):
     def result(self, result):
         result.pop("instructions", None)

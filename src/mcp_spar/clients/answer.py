@@ -19,6 +19,8 @@ UNSUPPORTED = "unsupported"
 RUNS, ASKS, MODEL_DECIDES = "runs", "asks", "model-decides"
 # What a headless host may do where it would have asked.
 REFUSED, HIDDEN = "refused", "hidden"
+# The types of error by which the client in front of a bridge learns that it can connect again.
+SESSION_ENDED, PIPE_ENDED = "SessionTerminated", "Exited"
 _TRACEBACK_CHARACTERS = 8_000
 
 

@@ -6,6 +6,7 @@ what it then failed to do says nothing against the bridge.
 
 from msgspec.structs import replace
 
+from mcp_spar.clients.answer import PIPE_ENDED
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.differences.bridges.sides import BothSides
 from mcp_spar.judge.explanations import has_status
@@ -60,7 +61,7 @@ def _got_the_same(sides: BothSides, back: TracedExchange, front: TracedExchange)
     if (back.method, back.params) != (front.method, front.params):
         return False
     if back.met("exit", "close", "reset"):
-        return step.seen.startswith("Exited:")
+        return step.seen.startswith(PIPE_ENDED)
     if (back.status or 200) >= 300:
         return has_status(step.seen, back.status) or back.error == front.error is not None
     if back.response is not None and front.response is not None:

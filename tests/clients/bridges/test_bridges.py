@@ -16,6 +16,7 @@ PASSED_ON = [
     Trial(bridges.Pipe, "server-exit"),
     Trial(bridges.Pipe, "discover-exit"),
     Trial(bridges.Pipe, "wrong-id", window=2.0),
+    Trial(bridges.Relay, "session-lost"),
     Trial(bridges.Relay, "session-lost-400"),
     Trial(bridges.Relay, "output-breaks-schema"),
     Trial(bridges.TriesTheServerFirst, "bridge-newest-revision"),

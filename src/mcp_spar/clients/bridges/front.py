@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from mcp_spar.clients.answer import Answer
+from mcp_spar.clients.answer import PIPE_ENDED, SESSION_ENDED, Answer
 from mcp_spar.clients.bridges.process import BridgeProcess
 from mcp_spar.mcp_client import failures
 from mcp_spar.mcp_client.connection import LISTS, Connection
@@ -100,10 +100,10 @@ class Front:
             shown = ("content-type", "location", "retry-after", "www-authenticate")
             fields |= {name: failure.headers[name] for name in shown if name in failure.headers}
             has_session = self._link is not None and self._link.session is not None
-            kind = "SessionTerminated: " if failure.status == 404 and has_session else ""
+            kind = f"{SESSION_ENDED}: " if failure.status == 404 and has_session else ""
             seen = kind + encode(fields).decode()
         elif isinstance(failure, failures.Exited) and self._bridge.is_a_pipe:
-            seen = f"Exited: {failure}"
+            seen = f"{PIPE_ENDED}: {failure}"
         return Answer(outcome="error", seen=seen)
 
     async def close(self, gently: bool) -> None:

@@ -9,6 +9,7 @@ Its name is never read. A client with a model is itself the application.
 import re
 from collections.abc import Iterable
 
+from mcp_spar.clients.answer import PIPE_ENDED, SESSION_ENDED
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
 from mcp_spar.judge.controls import gist_of
 from mcp_spar.judge.differences.given_text import GivenText
@@ -32,6 +33,8 @@ def hands_over_code(step: Evidence, code: int) -> bool:
 
 def left_new_session(step: Evidence) -> Finding | None:
     """None if the application's code cannot tell a lost session from another failure."""
+    if step.traits.is_bridge:
+        return _left_to_the_front(step, "the new session")
     if hands_over_code(step, 404):
         return _left("the new session", "404")
     # The specification gives a lost session no JSON-RPC code, so other servers send other codes.
@@ -45,6 +48,8 @@ def left_new_session(step: Evidence) -> Finding | None:
 
 def left_restart(step: Evidence) -> Finding | None:
     """None if the application's code cannot tell the server's exit from another failure."""
+    if step.traits.is_bridge:
+        return _left_to_the_front(step, "the restart")
     said = dict(step.controls.calls.failures)
     at_exit = _signs_in(said.pop("connection", ""))
     if not (signs := _lacking_in(said.values(), _signs(step))):
@@ -58,6 +63,13 @@ def left_restart(step: Evidence) -> Finding | None:
 
 def _left(duty: str, sign: str) -> Finding:
     return Finding("pass", f"It left {duty} to its application, whose code can see {sign}.")
+
+
+def _left_to_the_front(step: Evidence, duty: str) -> Finding | None:
+    """No error tells a bridge's client to connect again. Only the end of its connection does."""
+    if {SESSION_ENDED, PIPE_ENDED}.isdisjoint(_signs(step)):
+        return None
+    return Finding("pass", f"It ended its own client's connection, and so left {duty} to it.")
 
 
 def _unproven(duty: str, sign: str) -> Finding:

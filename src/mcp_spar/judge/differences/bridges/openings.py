@@ -31,7 +31,8 @@ def opening_losses(sides: BothSides) -> Iterator[Loss]:
     fronts = _greetings([e for e in sides.front.exchanges if moment <= e.ts < sides.ended])
     if not (backs and fronts) or backs[0].position < sides.step.recorded.first_entry:
         return
-    back, front = backs[-1], fronts[0]  # A bridge may first try the server in a session of its own.
+    # A bridge may first try the server in a session of its own, and answer the front's probe late.
+    back, front = backs[-1], [e for e in fronts if e.pid == fronts[0].pid][-1]
     sent, got, across_eras = back.result or {}, front.result or {}, back.era != front.era
     yield from _revisions(sides, back, front)
     offered, passed_on = (_declared(object_at(side, "capabilities")) for side in (sent, got))
@@ -84,7 +85,7 @@ def _declared(capabilities: Any) -> Any:
 def _revisions(sides: BothSides, back: TracedExchange, front: TracedExchange) -> Iterator[Loss]:
     """It is not the bridge's doing if the server lacks or refuses what the client wanted."""
     position, moment = sides.opening
-    first = next(e for e in sides.front.exchanges if e.ts >= moment)
+    first = next(e for e in sides.front.exchanges if e.ts >= moment and (e is front or e.error))
     wanted, asked = (
         at(side.params, "protocolVersion") or side.terms.revision for side in (first, back)
     )
