@@ -109,6 +109,8 @@ def _introduction(
 
 def _section(client: ExploredClient, confirmed: Confirmed) -> list[str]:
     blocks = [f"## {client.client}"]
+    if note := _REVIEW["notes"].get(client.client):
+        blocks.append(note)
     for finding in (finding for own, finding, _ in confirmed if own is client):
         case = CASES / f"{finding.name}.json"
         reason = excerpt(finding.reason.removeprefix(finding.case), _REASON_LENGTH)

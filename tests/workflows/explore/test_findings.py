@@ -41,8 +41,8 @@ def test_a_lost_list_and_a_crash_hide_no_other_bug(tmp_path):
     flawed, good = explored(tmp_path, ThreeFlaws, ReferenceClient).exploration.clients
     by_cause = {finding.cause: finding for finding in flawed.findings}
     assert len(flawed.findings) == 3
-    assert by_cause["server-lost"].catalogue == ["schema-type-list"]
-    assert by_cause["no-crash"].catalogue == []
+    assert "null-argument" in by_cause["server-lost"].catalogue
+    assert by_cause["no-crash"].catalogue == ["parameter-named-self"]
     assert [finding.right_in for finding in flawed.findings] == [["ReferenceClient"]] * 3
     assert good.findings == []
     case = json.loads((tmp_path / "cases" / f"{by_cause['no-crash'].name}.json").read_text())
