@@ -120,3 +120,9 @@ def test_a_host_step_says_what_the_model_and_the_user_got(tmp_path):
 def test_an_unknown_filter_names_the_nearest(tmp_path):
     done = report(save(tmp_path, [record("http403")]), "--scenario", "http430", status=2)
     assert "Did you mean 'http403'?" in done.stderr
+
+
+def test_markdown_is_cut_to_what_a_job_summary_takes(tmp_path, monkeypatch):
+    monkeypatch.setattr("mcp_spar.report.markdown._MOST_BYTES", 300)
+    shown = report(save(tmp_path, [record("http403", "warn")]), "--format", "markdown").stdout
+    assert len(shown) < 400 and shown.endswith("`report.html` has all of it.\n")

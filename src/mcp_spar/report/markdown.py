@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from mcp_spar.base.text import excerpt, printable
 from mcp_spar.report.compare import RunComparison
@@ -16,6 +17,9 @@ _MENTION = re.compile(r"@(?=[^\W\d])|(?<!\w)@(?=\d)|\\#(?=\d)")
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))(.)")
 _TRACEBACK_LINES = 20
 _MOST_VARIANTS = 3
+
+# GitHub drops a step's summary of over 1 MiB.
+_MOST_BYTES = 1_000_000
 
 
 def render(contents: Contents) -> str:
@@ -38,6 +42,9 @@ def render(contents: Contents) -> str:
     )
     for title, body in sections.items():
         lines += ["", f"## {title}", *body] if body else []
+    sizes = accumulate(len(line.encode(errors="backslashreplace")) + 1 for line in lines)
+    if (kept := sum(size <= _MOST_BYTES for size in sizes)) < len(lines):
+        lines[kept:] = ["", "The rest is left out. `report.html` has all of it."]
     return "\n".join(lines) + "\n"
 
 
