@@ -1,4 +1,4 @@
-"""Writes the measured limits, and their tables in docs/client-limits.md, from saved runs.
+"""Writes the measured limits, and their tables in docs/reference/client-limits.md, from saved runs.
 
     mcp-spar run limits timeouts --client codex --out spar-runs/limits
     python scripts/limits.py spar-runs/limits
@@ -17,7 +17,7 @@ from mcp_spar.host_configs.limits import DATA, ClientLimits, SizeLimit, measured
 from mcp_spar.judge.judged import Judged
 from mcp_spar.report.sources import read_sources
 
-PAGE = Path(__file__).parents[1] / "docs" / "client-limits.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "client-limits.md"
 _PARTS = {
     "result": "A result",
     "description": "A description",

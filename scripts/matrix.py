@@ -1,4 +1,4 @@
-"""Writes docs/matrix.md, and the pictures of the report, from saved runs.
+"""Writes docs/reference/matrix.md, and the pictures of the report, from saved runs.
 
     mcp-spar run all --client python-sdk --client codex --out spar-runs/full
     python scripts/matrix.py spar-runs/full
@@ -77,8 +77,8 @@ def main(runs: tuple[Path, ...], docs: Path, pictures: bool) -> None:
     contents = Contents(Report(sources.report.cells, sources.report.missing), sources.by_hand)
     if not contents.report.cells:
         raise click.ClickException("These runs have no cells. Name a finished run.")
-    docs.mkdir(parents=True, exist_ok=True)
-    (docs / "matrix.md").write_text(page(contents), encoding="utf-8")
+    (docs / "reference").mkdir(parents=True, exist_ok=True)
+    (docs / "reference" / "matrix.md").write_text(page(contents), encoding="utf-8")
     if pictures:
         core = [cell for cell in contents.report.cells if "core" in cell.record.groups]
         shown = [cell for cell in core if cell.record.client in _CLIENTS_IN_PICTURE]
@@ -92,7 +92,8 @@ def page(contents: Contents) -> str:
         f"What each client did, measured with mcp-spar {VERSION} on "
         f"{time.strftime('%Y-%m-%d', time.gmtime(started))}. {report.summary()}",
         "`scripts/matrix.py` writes this page from saved runs. "
-        "[Verdicts](verdicts.md) explains the verdicts and the impacts. Not every client ran "
+        "[Verdicts](../results.md#verdicts-and-impact) explains the verdicts and the impacts. "
+        "Not every client ran "
         "[the same scenarios](#how-to-repeat-it), so do not rank them by these counts. "
         "A server's author may start at [what is safe to send](#what-is-safe-to-send).",
         "",

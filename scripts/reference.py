@@ -1,8 +1,9 @@
-"""Writes docs/reference/ from the definitions of the scenarios, faults and checks.
+"""Writes docs/reference/ from the definitions of the scenarios, faults, checks and commands.
 
 Run it after changing one of them. With --check it writes nothing, and fails if a page is stale.
 """
 
+import html
 import inspect
 import json
 import sys
@@ -11,9 +12,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import click
 import msgspec
 import msgspec.inspect as types
 
+from mcp_spar.cli import cli
 from mcp_spar.faults.registry import fault_class, fault_names
 from mcp_spar.judge.checks.registry import check_module, check_names, find_check, names_in_scope
 from mcp_spar.model_apis.rules import RULES
@@ -57,6 +60,7 @@ def pages() -> dict[str, str]:
         "faults.md": _faults(catalogue),
         "checks.md": _checks(catalogue),
         "model-apis.md": _model_apis(),
+        "commands.md": _commands(),
     }
     return {name: "\n\n".join([_NOTICE, *blocks]) + "\n" for name, blocks in parts.items()}
 
@@ -103,7 +107,8 @@ def _source(link: str) -> str:
 def _faults(catalogue: Catalogue) -> Iterable[str]:
     yield "# Faults"
     yield (
-        "A rule's `fault` is one of these, or a list of them. [The guide](../scenarios.md) says "
+        "A rule's `fault` is one of these, or a list of them. "
+        "[Scenario files](scenario-files.md) says "
         "how they combine. In Python each is the class named here, with the same fields."
     )
     classes = {name: fault_class(name) for name in fault_names()}
@@ -154,7 +159,8 @@ def _checks(catalogue: Catalogue) -> Iterable[str]:
     yield "# Checks"
     always = ", ".join(f"`{name}`" for name in names_in_scope("step"))
     yield (
-        "A check judges one thing that a client did, and gives a [verdict](../verdicts.md). A "
+        "A check judges one thing that a client did, and gives a "
+        "[verdict](../results.md#verdicts-and-impact). A "
         f"step's `expect` names its checks, and these apply to every step: {always}. The table "
         "has each check's usual basis. A finding gives its own where the rule depends on the "
         "revision or the transport."
@@ -193,6 +199,27 @@ def _model_apis() -> Iterable[str]:
         yield f"## {api}"
         rows = [[r.wording, modes[r.only], f"[{r.source.kind}]({r.source.link})"] for r in rules]
         yield _table(["It refuses", "When", "Source"], rows)
+
+
+def _commands() -> Iterable[str]:
+    yield "# Commands and options"
+    for name, command in _each_command(cli):
+        context = click.Context(command, info_name=f"mcp-spar {name}")
+        yield f"## {name}"
+        yield command.get_short_help_str(200)
+        yield f"```\n{command.get_usage(context)}\n```"
+        helps = filter(None, (option.get_help_record(context) for option in command.params))
+        if rows := [[f"`{flags}`", html.escape(text, quote=False)] for flags, text in helps]:
+            yield _table(["Option", "Meaning"], rows)
+
+
+def _each_command(group: click.Group, prefix: str = "") -> Iterable[tuple[str, click.Command]]:
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        if (command := group.get_command(context, name)) is not None:
+            yield prefix + name, command
+        if isinstance(command, click.Group):
+            yield from _each_command(command, f"{name} ")
 
 
 def _basis(name: str) -> str:

@@ -3,7 +3,7 @@
 //     mcp-spar run --client-command "node examples/clients/js_client.mjs"
 //
 // To test your own code, keep the loop at the end and call it from `perform`. The rest is a small
-// MCP client (revision 2025-11-25) that stands in for yours. See docs/custom-clients.md.
+// MCP client (revision 2025-11-25) that stands in for yours. See docs/reference/custom-clients.md.
 import { spawn } from "node:child_process";
 
 // Not readline: it also ends a line at U+2028, which JSON strings may hold.

@@ -3,7 +3,7 @@
     mcp-spar run --client-command "python examples/clients/python_client.py"
 
 To test your own code, keep `main` and call it from `perform`. The three classes are a small MCP
-client (revision 2025-11-25) that stands in for yours. See docs/custom-clients.md.
+client (revision 2025-11-25) that stands in for yours. See docs/reference/custom-clients.md.
 """
 
 import itertools

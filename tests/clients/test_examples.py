@@ -14,7 +14,7 @@ def test_the_python_example(tmp_path):
 
 
 def test_the_commands_of_the_workflow_in_the_docs(tmp_path):
-    page = (ROOT / "docs" / "ci.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
     run, *reports = re.findall(r"^ +- run: (mcp-spar .*)", page, re.MULTILINE)
     run = run.replace(" core ", " success http403 --transport http --timeout 60 ")
     script = [f'spar() {{ {shlex.join(SPAR)} "$@"; }}', "mkdir shards"]

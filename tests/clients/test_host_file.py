@@ -71,6 +71,7 @@ def test_a_mistake_in_the_file(tmp_path, table, error, words):
 
 
 def test_the_guide_shows_the_example():
-    guide = (ROOT / "docs/custom-hosts.md").read_text(encoding="utf-8")
+    guide = (ROOT / "docs/reference/custom-hosts.md").read_text(encoding="utf-8")
+    guide = (ROOT / "docs/clients.md").read_text(encoding="utf-8") + guide
     shown = tomllib.loads(re.findall(r"(?s)```toml\n(.*?)```", guide)[0])
     assert shown == tomllib.loads((ROOT / "examples/hosts/goose.toml").read_text(encoding="utf-8"))

@@ -198,6 +198,6 @@ def test_the_prompts_cover_every_tool():
 
 
 def test_the_manual_names_every_row():
-    manual = (ROOT / "docs" / "probe.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/probe.md").read_text(encoding="utf-8")
     named = [id.removeprefix("channel-") for id in FEATURES]
     assert [name for name in named if f"`{name}`" not in manual] == []

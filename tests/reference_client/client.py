@@ -1,4 +1,4 @@
-"""The operations of docs/custom-clients.md, done as every scenario's `good_client` asks."""
+"""The operations of the line protocol, done as every scenario's `good_client` asks."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""docs/conformance.md names a real counterpart for each scenario that the suite requires."""
+"""The manual names a real counterpart for each scenario that the suite requires."""
 
 import re
 
@@ -6,7 +6,9 @@ from mcp_spar.judge.checks.registry import check_names
 from mcp_spar.scenarios.library import builtin_files
 from tests.support.command import ROOT
 
-ROWS = re.findall(r"(?m)^\| `(.+?)` \| (.+) \|$", (ROOT / "docs/conformance.md").read_text())
+ROWS = re.findall(
+    r"(?m)^\| `(.+?)` \| (.+) \|$", (ROOT / "docs/reference/conformance.md").read_text()
+)
 
 
 def test_all_32_are_listed():

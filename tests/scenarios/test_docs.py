@@ -9,8 +9,10 @@ from mcp_spar.scenarios.model import ACTIONS, InlineTool, Rule, Scenario, Server
 from tests.support.close_up import checked, close_up
 from tests.support.command import ROOT
 
-GUIDE = (ROOT / "docs/scenarios.md").read_text(encoding="utf-8")
-QUOTA, WEATHER, LOST_WRITE, STEPS = map(tomllib.loads, re.findall(r"(?s)```toml\n(.*?)```", GUIDE))
+PAGES = ("docs/scenarios.md", "docs/reference/scenario-files.md")
+GUIDE = "".join((ROOT / page).read_text(encoding="utf-8") for page in PAGES)
+EXAMPLES = [*map(tomllib.loads, re.findall(r"(?s)```toml\n(.*?)```", GUIDE))]
+QUOTA, WEATHER, STEPS, LOST_WRITE = EXAMPLES
 
 
 def test_the_reference_is_current():

@@ -1,4 +1,4 @@
-"""Each recipe in docs/scenario-recipes.md does what its title says."""
+"""Each recipe in docs/reference/scenario-recipes.md does what its title says."""
 
 import gzip
 import json
@@ -12,7 +12,7 @@ from tests.support.close_up import close_up
 from tests.support.command import ROOT, eventually
 from tests.support.peers import StdioPeer, text_of
 
-PAGE = (ROOT / "docs/scenario-recipes.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/reference/scenario-recipes.md").read_text(encoding="utf-8")
 RECIPES = dict(re.findall(r"### ([^\n]*)\n.*?```toml\n(.*?)```", PAGE, re.DOTALL))
 TESTED = []
 

@@ -15,7 +15,7 @@ def example_in(page):
 
 
 def test_the_notes_example(tmp_path):
-    (file := tmp_path / "notes.py").write_text(example_in("toolsets.md"))
+    (file := tmp_path / "notes.py").write_text(example_in("scenarios.md"))
     with StdioPeer("--toolset", str(file)) as server:
         talk, note = OverStdio(server).begin(MODERN), {"uri": "note://milk"}
         assert talk.call("save", name="milk", text="Buy milk.")["structuredContent"]["count"] == 1
@@ -32,7 +32,7 @@ def test_the_backend_example(tmp_path):
         return json.loads(text_of(server.call("health", {"service": service, "tenant": "acme"})))
 
     with SimulatorProcess() as simulator:
-        code = example_in("ops.md").replace("http://127.0.0.1:8082", simulator.url)
+        code = example_in("../examples/labs/ops.md").replace("http://127.0.0.1:8082", simulator.url)
         (file := tmp_path / "mine.py").write_text(code)
         with StdioPeer("--toolset", f"{file}:mine") as server:
             assert health() == {"health": "degraded"}

@@ -109,7 +109,7 @@ def test_a_broken_file_is_a_tool_error_until_it_is_repaired(peer, path, data, ca
 
 
 def test_the_docs_page_shows_what_its_commands_print(tmp_path):
-    page = (ROOT / "docs/workbench.md").read_text(encoding="utf-8")
+    page = (ROOT / "examples/labs/workbench.md").read_text(encoding="utf-8")
     examples = re.findall(r"```sh\n(.*?)```\n\n```text\n(.*?)```", page, re.DOTALL)
     assert len(examples) == page.count("```sh") > 0
     env = {**os.environ, "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.defpath])}

@@ -1,4 +1,4 @@
-"""The main bounds on size and count. docs/limits.md explains what happens past each.
+"""The main bounds on size and count. docs/reference/limits.md explains what happens past each.
 
 A bound that concerns one module alone is a constant at the top of that module.
 """

@@ -1,4 +1,4 @@
-"""A host that the user describes in one TOML file, as docs/custom-hosts.md explains."""
+"""A host that the user describes in one TOML file, as docs/reference/custom-hosts.md explains."""
 
 import os
 import re

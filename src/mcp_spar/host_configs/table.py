@@ -1,4 +1,4 @@
-"""The hosts, one row each. docs/doctor.md says which facts were seen by running the host."""
+"""The hosts, one row each. docs/reference/doctor.md says how each fact is known."""
 
 from msgspec.structs import replace
 

@@ -57,7 +57,7 @@ class RegisteredClient(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class OAuthSettings(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """`account` is who automatic approval signs in. docs/oauth.md describes every key."""
+    """`account` is who automatic approval signs in. docs/reference/oauth.md describes every key."""
 
     account: str = "acme-writer"
     auto_approve: bool = False

@@ -1,4 +1,4 @@
-"""Each kind of difference gets the verdict and the impact of docs/verdicts.md, with no `expect`."""
+"""Each kind of difference gets the verdict and the impact of the manual, with no `expect`."""
 
 import json
 

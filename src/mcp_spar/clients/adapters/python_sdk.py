@@ -1,6 +1,7 @@
 """Drives the Python SDK as its quick start does, adding no retry, timeout or recovery.
 
-It speaks the line protocol of docs/custom-clients.md. With `--fork-server FD` it imports the SDK
+It speaks the line protocol of docs/reference/custom-clients.md.
+With `--fork-server FD` it imports the SDK
 once and forks an adapter for each order that arrives on that socket.
 """
 

@@ -1,4 +1,4 @@
-"""The controls over HTTP. docs/live.md is the reference."""
+"""The controls over HTTP. docs/reference/live.md is the reference."""
 
 import asyncio
 import os
@@ -219,7 +219,9 @@ def _fields(body: Any, **types: Any) -> Json:
         if key not in types:
             raise InputError(unknown_name("key", key, types))
         if value is not None and not isinstance(value, types[key]):
-            raise InputError(f"The value of {key!r} has the wrong type. See docs/live.md.")
+            raise InputError(
+                f"The value of {key!r} has the wrong type. See docs/reference/live.md."
+            )
     return body
 
 

@@ -1,5 +1,5 @@
 // Drives the Go SDK as its quick start does, adding no retry, timeout or recovery.
-// It speaks the line protocol of docs/custom-clients.md. A panic ends it, with its trace on stderr.
+// It speaks the line protocol of docs/reference/custom-clients.md. A panic ends it, with its trace on stderr.
 package main
 
 import (

@@ -32,7 +32,7 @@ import javax.net.ssl.TrustManagerFactory;
 
 /**
  * Drives the Java SDK as its quick start does, adding no retry, timeout or recovery. It speaks the
- * line protocol of docs/custom-clients.md.
+ * line protocol of docs/reference/custom-clients.md.
  */
 public final class Adapter {
   static final McpJsonMapper JSON = McpJsonDefaults.getMapper();

@@ -1,4 +1,4 @@
-"""A [bridge](../bridges.md) passes whole messages on, both ways. Applies to each of its steps.
+"""A [bridge](bridges.md) passes whole messages on, both ways. Applies to each of its steps.
 
 All that it drops or alters fails: capabilities, instructions, annotations, `_meta`, an error's code
 and data, progress, notifications, and the server's requests. A lowered revision and a rewritten

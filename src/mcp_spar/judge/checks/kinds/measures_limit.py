@@ -1,4 +1,4 @@
-"""Records [a limit of the client](../client-limits.md): a size at which it cuts, or a timeout.
+"""Records [a limit of the client](client-limits.md): a size at which it cuts, or a timeout.
 
 On a step whose request the server never answers, it gives the time after which the client gave up.
 On any other it compares values of growing size. It grades nothing; the other checks do that.

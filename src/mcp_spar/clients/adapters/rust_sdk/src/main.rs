@@ -1,5 +1,5 @@
 //! Drives the Rust SDK as its quick start does, adding no retry, timeout or recovery.
-//! It speaks the line protocol of docs/custom-clients.md.
+//! It speaks the line protocol of docs/reference/custom-clients.md.
 
 mod application;
 #[cfg(feature = "before-3")]
