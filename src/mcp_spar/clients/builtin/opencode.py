@@ -122,7 +122,9 @@ class _OpenCodeRun(OneMessageSession):
         part = event.get("part") or {}
         if event["type"] == "tool_use":
             state = part["state"]
-            outcome = "result" if state["status"] == "completed" else "error"
+            # A call that OpenCode cannot parse goes to its own tool `invalid`, which completes.
+            has_run = state["status"] == "completed" and part.get("tool") != "invalid"
+            outcome = "result" if has_run else "error"
             self.report(part["callID"], outcome, state.get("error") or state.get("output"))
         elif event["type"] == "error":
             self.notice(str(event["error"]))
