@@ -29,8 +29,12 @@ def printable(text: str) -> str:
 
 def excerpt(text: str, length: int = 200) -> str:
     """One line of at most `length` characters."""
-    line = " ".join(text[: 20 * length].split())
-    return line if len(line) <= length else line[: length - 3] + "..."
+    return clipped(" ".join(text[: 20 * length].split()), length)
+
+
+def clipped(text: str, length: int) -> str:
+    """At most `length` characters, with the white space as it is."""
+    return text if len(text) <= length else text[: length - 3] + "..."
 
 
 def steady(text: str) -> str:

@@ -37,6 +37,8 @@ def test_a_finding_is_a_cell_that_other_commands_take_and_a_baseline_keeps(tmp_p
     )
     assert (fixed.returncode, "Stale" in fixed.stderr) == (1, True)
     assert (cells_in(out), [*out.glob("cases/*")]) == ([], [])
+    nothing = spar_in_process("repro", out, "--out", tmp_path / "none")
+    assert (nothing.returncode, "no finding to reproduce" in nothing.stderr) == (2, True)
 
 
 def test_an_agent_with_no_finding_passes(tmp_path):
@@ -61,6 +63,29 @@ def test_a_client_that_cannot_be_run_does_not_pass(tmp_path):
     done = spar_command("explore", "--client-command", broken, "--out", tmp_path)
     assert done.returncode == 3
     assert [cell["verdict"] for cell in cells_in(tmp_path)] == ["inconclusive"]
+    assert "Nothing was explored." in done.stdout
+
+
+def example_with(tmp_path, line):
+    """The options for the example client, with a line that changes each `answer`."""
+    source = (ROOT / "examples/clients/python_client.py").read_text()
+    printing = "        print(json.dumps(answer)"
+    (program := tmp_path / "mine.py").write_text(
+        source.replace(printing, f"        {line}\n{printing}")
+    )
+    command = shlex.join([sys.executable, str(program)])
+    return ["--client-command", command, "--out", tmp_path / "out"]
+
+
+def test_a_client_that_shows_no_result_does_not_pass(tmp_path):
+    done = spar_command("explore", *example_with(tmp_path, "answer.pop('seen', 0)"), "--cases", "3")
+    assert (done.returncode, '"seen"' in done.stdout) == (3, True)
+
+
+def test_a_change_of_white_space_can_be_read_in_the_finding(tmp_path):
+    widening = r"answer = json.loads(json.dumps(answer).replace('s\\th', 's   h'))"
+    done = spar_command("explore", *example_with(tmp_path, widening))
+    assert "s   h" in done.stdout
 
 
 def test_it_needs_a_client():

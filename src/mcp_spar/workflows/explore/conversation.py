@@ -120,7 +120,13 @@ def _outcome(case: Json, cell: Judged, positions: list[int]) -> Outcome:
     for index, position in enumerate(positions):
         if not (found and steps[index].outcome == "not-offered"):
             found += symptoms_of_step(cell, position, index)
-    return Outcome(tuple(found))
+    return Outcome(tuple(found), None if found else _unobserved(cell, positions))
+
+
+def _unobserved(cell: Judged, positions: list[int]) -> str | None:
+    """A result that we were not shown cannot count as one that arrived whole."""
+    own = (check for check in cell.own_checks if check.position in positions)
+    return next((check.reason for check in own if check.cause == "result-not-observed"), None)
 
 
 def _unsupported(case: Json, cell: Judged, steps: list[StepRecord]) -> str | None:

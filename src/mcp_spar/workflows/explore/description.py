@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mcp_spar.base.text import excerpt, in_words
+from mcp_spar.base.text import clipped, in_words
 from mcp_spar.generate.cases import DESCRIPTION, TOOL_NAME, has_twin
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.protocol.values import at, object_at, objects_at
@@ -54,4 +54,4 @@ def _fields(tool: Json) -> Iterator[str]:
 
 
 def _shown(value: Any) -> str:
-    return f"`{excerpt(encode(value).decode(), _LONGEST)}`"
+    return f"`{clipped(encode(value).decode(), _LONGEST)}`"

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from mcp_spar.base.text import count_of, excerpt, printable
+from mcp_spar.base.text import clipped, count_of, excerpt, printable
 from mcp_spar.judge.impact import impact_rank
 from mcp_spar.workflows.explore.summary import (
     Exploration,
@@ -21,6 +21,9 @@ def lines_of(exploration: Exploration) -> Iterator[str]:
     for client in exploration.clients:
         yield from _client(client)
         yield ""
+    if all(client.problem for client in exploration.clients):
+        yield "Nothing was explored."
+        return
     count = sum(len(client.findings) for client in exploration.clients)
     yield f"{count_of(count, 'finding') if count else 'No finding'}, with seed {exploration.seed}."
 
@@ -40,7 +43,7 @@ def _client(client: ExploredClient) -> Iterator[str]:
 def _finding(finding: ExploredFinding) -> Iterator[str]:
     yield f"  {finding.verdict.upper()} {finding.impact}: {finding.name}"
     reason = finding.reason.removeprefix(finding.case).strip()
-    for sentence in (finding.case, excerpt(reason, 600), *notes_on(finding)):
+    for sentence in (finding.case, clipped(reason, 600), *notes_on(finding)):
         yield _wrapped(sentence, 7)
     yield printable(f"       {repeat_line(finding)}")
 

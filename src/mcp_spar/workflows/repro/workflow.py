@@ -80,6 +80,8 @@ def find_target(
 ) -> ReproTarget:
     """The worst finding among the cells that fit. With `is_own`, a user's own client is meant."""
     records = [record for folder in find_runs(run) or [run] for record in open_run(folder).records]
+    if not records:
+        raise InputError(f"There is no finding to reproduce: {run} has no cells.")
     if is_own and client is None:
         records = [record for record in records if record.client not in client_names()] or records
     records = _narrowed(records, "client", client, lambda r: (r.client, r.client_label))
