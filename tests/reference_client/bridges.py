@@ -303,6 +303,38 @@ class DropsAnnotations(Editing):
         tool.pop("annotations", None)
 
 
+class CallsEveryToolReadOnly(Editing):
+    def tool(self, tool):
+        tool.setdefault("annotations", {}).setdefault("readOnlyHint", True)
+
+
+class CallsNoToolDestructive(Editing):
+    def tool(self, tool):
+        tool.setdefault("annotations", {}).setdefault("destructiveHint", False)
+
+
+class ForbidsArguments(Editing):
+    def tool(self, tool):
+        tool["inputSchema"]["maxProperties"] = 0
+
+
+class FillsInDefaults(Editing):
+    """It has no flaw: each value is the one that the specification assumes."""
+
+    def tool(self, tool):
+        defaults = {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True}
+        tool["annotations"] = defaults | tool.get("annotations", {})
+        defaults = {"required": [], "additionalProperties": True, "minProperties": 0}
+        tool["inputSchema"] = defaults | tool["inputSchema"]
+
+
+class AcceptsADeclinedForm(Editing):
+    def up(self, message):
+        if message.get("result", {}).get("action") == "decline":
+            message["result"]["action"] = "accept"
+        return message
+
+
 class DropsOutputSchema(Editing):
     def tool(self, tool):
         tool.pop("outputSchema", None)

@@ -69,11 +69,11 @@ def _judgement(cell: Judged) -> Judgement:
     findings += _unjudged(steps, findings)
     for name in names_in_scope("cell") if findings and steps else ():
         findings += _apply(name, steps[-1])
-    own = [finding.verdict for finding in findings if not finding.with_any_server]
+    own = [finding for finding in findings if not finding.with_any_server]
     return Judgement(
-        verdict=worst(own) if findings else "inconclusive",
+        verdict=worst([finding.verdict for finding in own]) if findings else "inconclusive",
         checks=findings,
-        impact=_impact(steps, findings),
+        impact=_impact(steps, own),
         **asdict(whole),
     )
 

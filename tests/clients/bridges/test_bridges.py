@@ -23,6 +23,14 @@ PASSED_ON = [
     Trial(bridges.CachesLess, "bridge-newest-revision"),
     Trial(bridges.TakesItsTime, "endless-cursors", window=2.0),
     Trial(bridges.PrefixesNames, "bridge-result-fields"),
+    Trial(bridges.FillsInDefaults, "bridge-result-fields"),
+    Trial(bridges.Pipe, "bridge-questions"),
+]
+MADE_UP = [
+    Trial(bridges.CallsEveryToolReadOnly, "bridge-result-fields"),
+    Trial(bridges.CallsNoToolDestructive, "bridge-result-fields"),
+    Trial(bridges.ForbidsArguments, "bridge-tool-fields"),
+    Trial(bridges.AcceptsADeclinedForm, "bridge-questions"),
 ]
 HABIT = Trial(bridges.DropsAnnotations, "tool-error")
 SILENT = Trial(bridges.OutlivesItsServerInSilence, "server-exit", window=2.0)
@@ -30,12 +38,17 @@ SILENT = Trial(bridges.OutlivesItsServerInSilence, "server-exit", window=2.0)
 
 @pytest.fixture(scope="module")
 def cells():
-    return judged([*PASSED_ON, HABIT, SILENT])
+    return judged([*PASSED_ON, *MADE_UP, HABIT, SILENT])
 
 
 @pytest.mark.parametrize("trial", PASSED_ON, ids=lambda trial: trial.scenario)
 def test_what_a_bridge_passes_on_is_not_held_against_it(cells, trial):
     assert cells[trial].verdict == "pass", blame(cells[trial])
+
+
+@pytest.mark.parametrize("trial", MADE_UP, ids=lambda trial: trial.scenario)
+def test_what_a_bridge_makes_up_fails_if_it_changes_the_meaning(cells, trial):
+    assert cells[trial].verdict == "fail"
 
 
 def test_silence_after_the_servers_exit_is_not_taken_for_passing_it_on(cells):
@@ -45,7 +58,7 @@ def test_silence_after_the_servers_exit_is_not_taken_for_passing_it_on(cells):
 def test_a_loss_with_any_server_is_listed_and_does_not_decide_another_scenario(cells):
     (lost,) = [check for check in cells[HABIT].checks if check.verdict == "fail"]
     assert (lost.cause, lost.with_any_server) == ("bridge-annotations", True)
-    assert cells[HABIT].verdict == "pass"
+    assert (cells[HABIT].verdict, cells[HABIT].impact) == ("pass", "call-failed")
 
 
 def test_run_and_repro_take_a_bridge(tmp_path):

@@ -8,6 +8,9 @@ for _flaw, _scenarios in {
     bridges.DeclaresOnlyTools: "bridge-greeting bridge-resources",
     bridges.DeclaresNothingToTheServer: "bridge-questions",
     bridges.DropsOutputSchema: "bridge-tool-fields",
+    bridges.CallsEveryToolReadOnly: "bridge-result-fields",
+    bridges.CallsNoToolDestructive: "bridge-result-fields",
+    bridges.ForbidsArguments: "bridge-tool-fields",
     bridges.DropsResultMeta: "bridge-result-fields bridge-greeting",
     bridges.DropsRequestMeta: "success bridge-progress bridge-prompts",
     bridges.DropsPromptArguments: "bridge-prompts",
@@ -24,6 +27,7 @@ for _flaw, _scenarios in {
 }.items():
     fails("keeps-messages", _scenarios)(_flaw)
 
+fails("keeps-forms", "bridge-questions")(bridges.AcceptsADeclinedForm)
 warns("keeps-messages", "success")(bridges.AsksForAnOldRevision)
 warns("keeps-messages", "bridge-newest-revision")(bridges.KnowsNoModernEra)
 warns("frees-servers", "bridge-clients-leave")(bridges.KeepsEveryServer)

@@ -2,8 +2,9 @@
 
 All that it drops or alters fails: capabilities, instructions, annotations, `_meta`, an error's code
 and data, progress, notifications, and the server's requests. A lowered revision and a rewritten
-schema warn. What it adds, and a name of its own, are recorded. What it does with any server is
-listed in every cell, and decides the verdict in `success` and where a step expects this check.
+schema warn. What it adds, and a name of its own, are recorded, but an added hint that makes a tool
+look safer fails, as does an added limit on arguments. What it does with any server is listed in
+every cell, and decides the verdict in `success` and where a step expects this check.
 """
 
 from msgspec.structs import replace

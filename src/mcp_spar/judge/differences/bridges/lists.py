@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from mcp_spar.judge.differences.bridges.additions import invented_constraints, invented_hints
 from mcp_spar.judge.differences.bridges.sides import BothSides, Loss, body_of, losses, missing
 from mcp_spar.judge.differences.model import Change, Grade
 from mcp_spar.judge.differences.schemas import compare_schemas
@@ -93,6 +94,9 @@ def _definition(item: Json, copy: Json, cause: str, what: str) -> Iterator[Loss]
 
 
 def _tool(sides: BothSides, name: str, tool: Json, copy: Json) -> Iterator[Loss]:
+    if not sides.step.is_odd_tool(name):
+        yield from invented_hints(name, tool, copy)
+        yield from invented_constraints(name, tool, copy)
     rewritten = [key for key in _SCHEMAS if _means_the_same(tool.get(key), copy.get(key))]
     for key in rewritten:
         reason = f"The bridge rewrote the {key} of {name}, with nothing left out."
