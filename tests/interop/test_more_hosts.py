@@ -41,8 +41,8 @@ def test_results_and_failures_reach_the_model(host, transport, tool_error, tmp_p
 
 @pytest.mark.parametrize(
     ("scenario", "causes"),
-    # During an outage its model is told only that a request could not be sent.
-    [("oauth-sign-in", set()), ("outage-across-turns", {"no-cause-given"})],
+    # What its model is told during an outage differs from its texts for other faults.
+    [("oauth-sign-in", set()), ("outage-across-turns", set())],
 )
 def test_goose_signs_in_and_takes_turns(scenario, causes, tmp_path):
     (cell,) = run_cells(tmp_path, scenario, "--client", "goose", "--transport", "http")

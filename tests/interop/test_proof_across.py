@@ -22,6 +22,7 @@ def test_a_good_client_is_not_blamed_in_the_other_era():
 def test_a_client_that_only_says_oops_passes_nowhere(client):
     # The other scenarios need a subclass, without which the client would block on a `$ref`.
     names = [n for n in graded_scenarios() if reference_trial(n).client is ReferenceClient]
+    names.remove("empty-content")  # Where the server sent nothing, any text may stand for that.
     cells = judged(Trial(client, name, "http") for name in names)
     passed = [
         trial.scenario

@@ -82,7 +82,7 @@ def test_in_front_of_server_everything(front, upstream, everything_url):
 
 @pytest.mark.parametrize("upstream", ["url", "command"])
 def test_real_clients_through_run(upstream, everything_url, tmp_path):
-    real = ["--upstream", everything_url] if upstream == "url" else ["--", *OVER_STDIO]
+    real = ["--url", everything_url] if upstream == "url" else ["--", *OVER_STDIO]
     call = ["--tool", "echo", "--arguments", json.dumps({"message": "hi"})]
     cells = run_cells(tmp_path, "--client", "python-sdk", "--client", "ts-sdk", *call, *real)
     assert [cell["verdict"] for cell in cells] == ["pass"] * 4

@@ -7,6 +7,7 @@ _REFUSED = ("error error", "pass")
 _RECOVERS = ("error result", "pass")
 _CRASHES = ("crash not-reached", "fail")
 _WAITS = ("no-answer result", "warn")
+_WAITS_FOR_ITS_TIMEOUT = ("no-answer result", "info")
 _LEAVES_THE_RESTART = ("error error", "pass")
 
 CLIENTS = ("python-sdk@2.4.1", "python-sdk@1.30.0", "ts-sdk@2.6.0", "ts-sdk@1.32.3")
@@ -19,7 +20,7 @@ KNOWN = {
     ("sse-cut", "http"): (_RECOVERS, _WAITS, _WAITS, _WAITS),
     ("html-reply", "http"): (_RECOVERS, _WAITS, _RECOVERS, _RECOVERS),
     ("wrong-id", "http"): (_WAITS,) * 4,
-    ("wrong-id", "stdio"): (_WAITS,) * 4,
+    ("wrong-id", "stdio"): (_WAITS, _WAITS, _WAITS_FOR_ITS_TIMEOUT, _WAITS),
     ("stdout-not-utf8", "stdio"): (_WORKS, _CRASHES, _WORKS, _WORKS),
     ("server-exit", "stdio"): (_LEAVES_THE_RESTART,) * 4,
     ("stdout-noise", "stdio"): (_WORKS,) * 4,

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from mcp_spar.clients.agents.tracebacks import without_quoted_code
 from mcp_spar.judge.agent_outcomes import with_agent_outcomes
 from mcp_spar.judge.checks.evidence import FAILED, Evidence
+from mcp_spar.protocol.values import texts_of
 from mcp_spar.records.record import Record, StepRecord
 from mcp_spar.runner.schedule import may_lose_reply
 from mcp_spar.scenarios.model import Rule, as_tuple
@@ -68,14 +69,17 @@ def starved_start(record: Record, said: str, server_seconds: float) -> float:
 
 def _request_ran_out(record: Record, recorded: StepRecord, rules: Sequence[Rule]) -> bool:
     traffic = Traffic(record.trace[: recorded.end_entry])
-    if recorded.outcome == "result" or _may_have_stalled(traffic, rules):
+    step = Evidence(record, recorded, traffic)
+    # The wire shows no failure where an agent gave up just as the result went out.
+    missed_it = not all(map(step.was_given, texts_of(step.result or {})))
+    has_failed = recorded.outcome in FAILED or (record.traits.outcomes_are_inferred and missed_it)
+    if (recorded.outcome == "result" and not has_failed) or _may_have_stalled(traffic, rules):
         return False
     if _mentions_a_timeout(recorded):
         return not TIMED_OUT.search(str([exchange.sent for exchange in traffic.exchanges]))
     # An agent may hide the cause, and tell its model only that an error occurred.
-    step = Evidence(record, recorded, traffic)
     heard_why = any(step.was_given(failure.message) for failure in step.failures)
-    is_agents_error = record.traits.outcomes_are_inferred and recorded.outcome in FAILED
+    is_agents_error = record.traits.outcomes_are_inferred and has_failed
     return is_agents_error and recorded.seconds >= _SHORTEST_CALL_TIMER and not heard_why
 
 

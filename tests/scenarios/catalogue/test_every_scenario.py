@@ -13,9 +13,10 @@ def problems_of(cell):
     fired = {firing.rule for firing in traffic.of_kind(RuleFired)}
     wanted = {n for n, rule in enumerate(cell.scenario.rules, 1) if not rule.optional}
     found = [f"rule {number} never fired" for number in wanted - fired]
-    found += [
-        entry.reason for kind in (RuleSkipped, ScenarioFailed) for entry in traffic.of_kind(kind)
-    ]
+    # A rule that selects a call also meets the retry that brings the call's input.
+    retries = {(e.pid, e.exchange) for e in traffic.exchanges if e.continues_a_call}
+    found += [s.reason for s in traffic.of_kind(RuleSkipped) if (s.pid, s.exchange) not in retries]
+    found += [failure.reason for failure in traffic.of_kind(ScenarioFailed)]
     return [*found, *filter(None, [cell.record.problem, cell.record.skipped])]
 
 
