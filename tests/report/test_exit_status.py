@@ -104,13 +104,13 @@ def test_two_versions_side_by_side_do_not_answer_for_each_other(accept):
 
 def test_run_exits_by_its_baseline(tmp_path):
     def run(*words):
-        common = ("--client-command", EXAMPLE, "--transport", "stdio", "--timeout", "60")
-        return spar_command("run", "server-exit", *common, *words, cwd=tmp_path)
+        common = ("--client-command", EXAMPLE, "--transport", "http", "--timeout", "60")
+        return spar_command("run", "session-lost", *common, *words, cwd=tmp_path)
 
     assert run("--fail-on", "warn").returncode == 1
     assert run("--baseline", "known.json", "--write-baseline").returncode == 0
     path = tmp_path / "known.json"
-    path.write_text(path.read_text().replace("recovers", "answers"))
+    path.write_text(path.read_text().replace("new-session", "answers"))
     done = run("--baseline", "known.json")
     assert done.returncode == 1
     assert "Not in the baseline" in done.stderr
