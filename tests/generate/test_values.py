@@ -100,3 +100,8 @@ def test_a_second_validator_takes_every_value(schema):
         assert "allOf" in json.dumps(schema) or "oneOf" in json.dumps(schema)
     else:
         assert all(map(Draft202012Validator(schema).is_valid, values))
+
+
+def test_the_least_multiple_is_one_that_floating_point_gets_right():
+    schema = {"type": "number", "multipleOf": 0.01}
+    assert Draft202012Validator(schema).is_valid(least_value(schema))

@@ -148,7 +148,9 @@ class _Maker:
             texts = filter(self._validator(schema).accepts, strings(schema, self._text))
             yield from islice(texts, 3) if "pattern" in schema else texts
         elif kind in ("number", "integer"):
-            yield from numbers(schema, whole=kind == "integer")
+            found = numbers(schema, whole=kind == "integer")
+            # A least value is meant to be taken, and validators get fractional multiples wrong.
+            yield from found if self._varies else sorted(found, key=lambda n: type(n) is float)
         else:
             yield from (None,) if kind == "null" else (True, False) if is_rich else (False, True)
 

@@ -99,9 +99,9 @@ def test_a_change_in_types_that_refer_to_each_other_is_reported_once():
     types = {
         n: fields(id=TEXT, **{m.lower(): {"$ref": f"#/$defs/{m}"} for m in names}) for n in names
     }
-    old = fields(root={"$ref": "#/$defs/T0"}) | {"$defs": types}
+    old = fields(top={"$ref": "#/$defs/T0"}) | {"$defs": types}
     (new := copy.deepcopy(old))["$defs"]["T7"]["properties"]["id"] = WHOLE
-    assert [path for path, _ in broken(old, new)] == ["/root/t7/id"]
+    assert [path for path, _ in broken(old, new)] == ["/top/t7/id"]
 
 
 def test_what_cannot_be_decided_is_said_to_be():

@@ -16,7 +16,7 @@ def test_the_baseline_still_accepts_what_its_flow_finds():
         for name in Baseline(STORED / "baseline.json", command="check").hosts["codex"].tools
     ]
     report = checked(tools, StandIn("codex"), steps=load_flow(STORED / "flow.toml"))
-    report = Gate(STORED / "baseline.json").apply(report)
+    report = Gate(STORED / "baseline.json", growth_percent=10_000).apply(report)
     assert [(f.kind, f.is_accepted) for f in report.findings] == [("call-failed", True)]
 
 

@@ -69,7 +69,7 @@ class RehearsedTools:
     def _blocked(self, name: str, calls: list[RehearsedCall]) -> Iterator[Finding]:
         good = [call.asked for call in calls if call.went_through]
         blocked = [call for call in calls if call.was_blocked and call.asked not in good]
-        blocked.sort(key=lambda call: len(encode(call.asked)))
+        blocked.sort(key=lambda call: len(call.asked))
         culprits: dict[str, RehearsedCall] = {}
         for call in blocked:
             for parameter in filter(None, (_only_change(call.asked, other) for other in good)):
