@@ -222,3 +222,10 @@ def test_a_tool_that_must_be_a_task_is_blocked_where_a_plain_call_arrives():
     rules = [{"when": {"method": "tools/list"}, "fault": patch}]
     report = checked([tool("slow")], host, rules=rules, rehearses=True)
     assert shown(report) == [("error", "call-blocked", "slow", "")]
+
+
+def test_a_parameter_that_never_arrives_is_shown_with_an_ordinary_value():
+    [finding] = rehearsed(
+        [tool("t", config=TEXT)], StandIn(arguments=lambda name, given: {})
+    ).findings
+    assert 'the model sends "sample", and the server gets nothing' in finding.message

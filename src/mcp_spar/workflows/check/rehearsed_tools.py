@@ -12,7 +12,7 @@ from mcp_spar.judge.differences.values import are_equal, compare_values
 from mcp_spar.judge.finding import Finding
 from mcp_spar.mcp_client.display import json_text
 from mcp_spar.protocol import pointer
-from mcp_spar.protocol.jsonrpc import Json, encode
+from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.validation import SchemaValidator
 from mcp_spar.protocol.values import object_at, text_at
 from mcp_spar.workflows.check.conversation import HostConversation
@@ -89,10 +89,10 @@ class RehearsedTools:
         return Finding.of(row + way, place, arguments=what, said=_said(call))
 
     def _changed(self, name: str, schema: Json, calls: list[RehearsedCall]) -> Iterator[Finding]:
-        """One finding for each parameter: its worst change, with the shortest value."""
+        """One finding for each parameter: its worst change, with the most ordinary value."""
         validator, shapes = SchemaValidator(schema), Schema(schema)
         found = [each for call in calls for each in _graded(call, schema, validator, shapes)]
-        found.sort(key=lambda each: (_WORST_FIRST.index(each[0]), len(encode(each[1].sent))))
+        found.sort(key=lambda each: _WORST_FIRST.index(each[0]))
         by_path = {_any_index(change.path): (row, change, why) for row, change, why in found[::-1]}
         for path, (row, change, why) in sorted(by_path.items()):
             parameter = f"{name}{path.replace('/*', '[]').replace('/', '.')}"
