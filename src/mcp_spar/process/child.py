@@ -142,6 +142,12 @@ class Child:
             pause = min(2 * pause, 0.02)
         return not self.is_running
 
+    def terminate(self) -> None:
+        """Asks the process alone to end, so that it can close what it started."""
+        if self._handle is not None:
+            with suppress(psutil.Error):
+                self._handle.terminate()
+
     def kill(self) -> None:
         """Ends the process and all that it started, at once."""
         if not self._killed:

@@ -65,6 +65,10 @@ class _GeminiTools(ToolAccess):
         return ToolCall(super().resources(uri).name, arguments)
 
 
+class _GeminiAcp(AcpSession):
+    leaves_on_signal = True
+
+
 class _GeminiPrompt(OneMessageSession):
     mode = "gemini -o stream-json"
     shows_approval = False
@@ -116,7 +120,7 @@ class GeminiCli(Host):
         if _is_headless(setup):
             session = _GeminiPrompt(setup, ["-m", _MODEL, "-o", "stream-json"], env)
         else:
-            session = AcpSession(setup, ["-m", _MODEL, "--acp"], env)
+            session = _GeminiAcp(setup, ["-m", _MODEL, "--acp"], env)
         if setup.oauth is not None:
             session.sign_in_first = lambda: _sign_in(setup, session.env, server)
         return session

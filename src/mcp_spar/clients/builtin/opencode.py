@@ -21,6 +21,7 @@ _SWITCHED_OFF = (
     "CLAUDE_CODE",
     "EXTERNAL_SKILLS",
     "PROJECT_CONFIG",
+    "FFF",  # An index of the project's files.
 )
 _MODEL = "gpt-6.1-sol"
 
@@ -65,7 +66,12 @@ def _quick_start(setup: HostSetup) -> dict[str, str]:
     installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
     setup.write(".config/opencode/package-lock.json", installed)
     # Its own catalogue has thousands of models, and our settings describe the one in use.
-    return {"OPENCODE_MODELS_PATH": str(setup.write("models.json", {}))}
+    return {
+        "OPENCODE_MODELS_PATH": str(setup.write("models.json", {})),
+        "OPENCODE_DB": ":memory:",
+        "OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER": "1",
+        "BUN_JSC_useFTLJIT": "0",  # The last compiler tier costs a short run more than it saves.
+    }
 
 
 def _entry(setup: HostSetup) -> Json:

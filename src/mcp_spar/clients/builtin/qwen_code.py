@@ -32,7 +32,7 @@ _CALLBACK_PORT = 7777
 _POLL_SECONDS = 0.1
 _SETTINGS = {
     "security": {"auth": {"selectedType": "openai"}},
-    "general": {"enableAutoUpdate": False},
+    "general": {"enableAutoUpdate": False, "preventSystemSleep": False},
     "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
     "privacy": {"usageStatisticsEnabled": False},
     "telemetry": {"enabled": False},

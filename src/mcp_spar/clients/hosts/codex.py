@@ -34,7 +34,8 @@ def isolated_config(model_url: str, model: str = DIRECT_MODEL) -> Json:
         "mcp_oauth_credentials_store": "file",
         "analytics": {"enabled": False},
         "feedback": {"enabled": False},
-        "features": {"plugins": False, "apps": False, "shell_tool": False},
+        # For a shell snapshot Codex runs a login shell, and with it the machine's profile.
+        "features": dict.fromkeys(("plugins", "apps", "shell_tool", "shell_snapshot"), False),
         "model_providers": {
             "scripted": {
                 "name": "scripted",

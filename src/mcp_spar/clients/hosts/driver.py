@@ -126,6 +126,8 @@ class HostDriver(Driver):
             await wait_patiently(
                 lambda: not (self._session.in_turn and child.is_running), grace, lambda: self.pids
             )
+            if self._session.leaves_on_signal:
+                child.terminate()
             left = await child.stop(min(grace, self._session.most_seconds_to_leave))
             stderr = child.stderr.text + self._session.other_output.text
             code = child.exit_code if left else None

@@ -25,6 +25,9 @@ NO_LOOP_DETECTION = "loop detection is off"
 
 _SCRIPTS = (".js", ".mjs", ".cjs")
 _SECONDS_FOR_VERSION = 60
+# With --no-lazy, Node's compile cache holds every function and not only each file's top level.
+# A conversation is too short for the optimising compiler to win back its own cost.
+_QUICK_NODE_START = ("--no-lazy", "--no-opt")
 
 
 class Host(Client):
@@ -81,7 +84,7 @@ class Host(Client):
         self.command = [str(program)]
         if _needs_node(program):
             self.node = await self.installer.find_node()
-            self.command.insert(0, self.node)
+            self.command[:0] = [self.node, *_QUICK_NODE_START]
         elif self.path is not None:
             self.node = install.node_program()  # A wrapper script may want it.
         if self.path is not None:

@@ -132,6 +132,7 @@ class HostSession(ABC):
     shows_approval = True
     opens_browser = False
     most_seconds_to_leave = math.inf
+    leaves_on_signal = False  # Whether it needs SIGTERM, since it outlives its stdin.
 
     def __init__(self, setup: HostSetup, arguments: Sequence[str], env: dict[str, str]) -> None:
         self.setup = setup
