@@ -1,13 +1,11 @@
 """The manual's links lead somewhere, and the commands that it shows have those flags."""
 
-import os
 import re
-import shlex
-import sys
 
 import pytest
 
-from tests.support.command import ROOT, spar_command
+from tests.support.command import ROOT
+from tests.support.guides import shows
 from tests.test_commands import surface
 
 PAGES = [
@@ -51,19 +49,8 @@ def test_the_readme_or_the_index_leads_to_every_page():
     assert [page for page in PAGES[1:] if page.resolve() not in linked] == []
 
 
-def self_contained_commands():
-    """Those of the guides that end by themselves, and need no host and no other server."""
-    guides = "".join(page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md")))
-    lines = re.findall(r"^(?:\$ )?mcp-spar (.*)$", guides, re.MULTILINE)
-    own = r"(call|doctor) .*-- mcp-spar serve|config |scenarios "
-    return [shlex.split(line, comments=True) for line in lines if re.match(own, line)]
-
-
-@pytest.mark.parametrize("words", self_contained_commands(), ids=" ".join)
-def test_a_command_of_the_guides_runs(words, tmp_path):
-    guide = (ROOT / "docs/scenarios.md").read_text(encoding="utf-8")
-    for name, language in (("mine.toml", "toml"), ("notes.py", "python")):
-        (tmp_path / name).write_text(re.search(rf"(?s)```{language}\n(.*?)```", guide)[1])
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    done = spar_command(*words, cwd=tmp_path, env={"PATH": path})
-    assert (done.returncode, bool(done.stdout)) == (0, True), done.stderr
+def test_output_that_differs_from_the_guide_is_noticed():
+    shown = "ready in 0.9 s\n...\n2 cells: 2 pass."
+    assert shows("ready in\n  12 s\nmore\n2 cells: 2 pass.\n", shown)
+    assert not shows("ready in 12 s\nmore\n2 cells: 1 fail, 1 pass.\n", shown)
+    assert not shows("Warning\nready in 12 s\n2 cells: 2 pass.\n", shown)

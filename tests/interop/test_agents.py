@@ -1,18 +1,11 @@
-"""Real frameworks: the built-in agents, and the examples of "Test your agent"."""
+"""Real frameworks: the built-in agents."""
 
-import json
-import os
-import re
 import shlex
-import subprocess
-import sys
 
 import pytest
 
 from mcp_spar.clients.registry import make_client
-from tests.support.command import ROOT, run_cells, spar_command, verdicts_of
-
-PAGE = (ROOT / "docs" / "agents.md").read_text(encoding="utf-8")
+from tests.support.command import ROOT, run_cells, verdicts_of
 
 
 def calls(cell):
@@ -49,32 +42,3 @@ def test_a_healthy_agent_with_a_typed_answer_passes(framework, tmp_path):
     agent = shlex.join([*program, framework, "{url}"])
     (cell,) = run_cells(tmp_path, "success", "--agent-command", agent, "--timeout", "30")
     assert (calls(cell), cell["verdict"]) == (["result", "result"], "pass"), cell["reason"]
-
-
-@pytest.fixture
-def example(tmp_path):
-    """The page's files, and an environment that has both their framework and mcp-spar."""
-    for code, name in re.findall(r"```python\n(# (\w+\.py)\n.*?)```", PAGE, re.DOTALL):
-        (tmp_path / name).write_text(code)
-    (packages,) = make_client("openai-agents").installer.folder.glob("lib/*/site-packages")
-    path = os.pathsep.join((os.path.dirname(sys.executable), os.environ["PATH"]))
-    return {"cwd": tmp_path, "env": {"PATH": path, "PYTHONPATH": str(packages)}}
-
-
-def test_the_pages_run(example):
-    words = shlex.split(re.search(r"^mcp-spar (run .*--agent-command.*)$", PAGE, re.MULTILINE)[1])
-    done = spar_command(*words, "--timeout", "30", "--out", "run", **example)
-    results = json.loads((example["cwd"] / "run" / "results.json").read_text())
-    assert {(c["client"], c["scenario"]): calls(c) for c in results["cells"]} == {
-        ("my-agent", "tool-error"): ["tool-error", "tool-error"],
-        ("my-agent", "connection-reset"): ["crash", "not-reached"],
-    }, done.stdout
-
-
-@pytest.mark.parametrize(
-    ("words", "printed"),
-    [(["-m", "pytest", "test_my_agent.py"], "1 passed"), (["check_my_agent.py"], "Hello.")],
-)
-def test_the_pages_python(example, words, printed):
-    done = subprocess.run([sys.executable, *words], capture_output=True, text=True, **example)
-    assert printed in done.stdout, done.stdout + done.stderr

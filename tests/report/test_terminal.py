@@ -48,7 +48,8 @@ def test_a_whole_catalogue_keeps_the_findings_near_the_matrix(tmp_path):
     save(tmp_path, [*records, record("success", groups=["probe"])])
     shown = report(tmp_path).stdout
     assert "Every client passed (worked): 61 in core" in shown
-    assert "What each client supports: mcp-spar report DIR --scenario probe" in shown
+    hint = f"What each client supports: mcp-spar report {tmp_path} --scenario probe"
+    assert "".join(hint.split()) in "".join(shown.split())
     assert "Lists tools" not in shown
     assert "Lists tools" in report(tmp_path, "--scenario", "probe").stdout
 

@@ -1,9 +1,11 @@
 """The report for a terminal. It fits 80 columns and loses nothing without colour."""
 
 import re
+import shlex
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
@@ -34,10 +36,11 @@ _RUNNER_COMMAND = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
 _CHANGE_STYLES = {"worse": "bold red", "better": "green", "changed": "yellow", "reworded": "cyan"}
 
 
-def print_report(contents: Contents, verbose: bool = False) -> None:
-    """`verbose` adds the traceback of each crash."""
+def print_report(contents: Contents, verbose: bool = False, saved_in: Sequence[Path] = ()) -> None:
+    """`verbose` adds the traceback of each crash. Hints name the folders that it is `saved_in`."""
     console = Console(highlight=False)
-    report, page = contents.report, _Sections(contents.report, console.width)
+    command = f"mcp-spar report {shlex.join(map(str, saved_in)) or 'DIR'}"
+    report, page = contents.report, _Sections(contents.report, console.width, command)
     sections: list[Iterator[Text]] = []
     if contents.comparison:
         sections.append(page.changes(contents.comparison))
@@ -78,8 +81,9 @@ def _safe_for_ci(line: Text) -> Text:
 
 
 class _Sections:
-    def __init__(self, report: Report, width: int) -> None:
+    def __init__(self, report: Report, width: int, report_command: str) -> None:
         self._report = report
+        self._report_command = report_command
         self._width = width
         self._is_long = len(report.scenarios) > _MOST_PLAIN_ROWS
 
@@ -145,7 +149,7 @@ class _Sections:
             is_cut = is_cut or listed != ", ".join(names)
             yield self.prose(f"{excerpt(reason, 300)}: {listed}", 0, "dim", Text("n/a  ", "dim"))
         if is_cut:
-            yield self.prose("For one scenario: mcp-spar report DIR --scenario NAME", 5, "dim")
+            yield self.prose(f"For one scenario: {self._report_command} --scenario NAME", 5, "dim")
 
     def table(self, table: Table) -> Iterator[Text]:
         # The title already says whom the channels reach, unless the columns differ in that.
@@ -161,7 +165,7 @@ class _Sections:
     def features(self, table: Table) -> Iterator[Text]:
         """In a long run, its many rows would push the matrix far from the findings."""
         if self._is_long and all(column.how == AUTOMATIC for column in table.columns):
-            yield self.prose(f"{table.title}: mcp-spar report DIR --scenario probe", 0, "dim")
+            yield self.prose(f"{table.title}: {self._report_command} --scenario probe", 0, "dim")
         else:
             yield from self.table(table)
 
@@ -197,7 +201,7 @@ class _Sections:
         where += f", {example.step[:1].lower()}{example.step[1:]}" if example.step else ""
         sides = difference_texts(example.cell, example.differences, 1)[1:3]
         if example.crash:
-            hint = "For the traceback: mcp-spar report DIR -v"
+            hint = f"For the traceback: {self._report_command} -v"
             where += f". {example.crash.how if with_tracebacks else hint}"
         elif not sides and excerpt(example.given, 40).removesuffix("...") not in finding.sentence:
             who = example.cell.record.traits.audience

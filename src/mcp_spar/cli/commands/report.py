@@ -83,7 +83,7 @@ def command(options: ReportOptions) -> int:
         say(f"Saved in {save_as_run(contents, out)}")
     decided = policy.decide(contents)  # Files come first.
     if options.form == "terminal":
-        print_report(contents, options.verbose)
+        print_report(contents, options.verbose, options.paths)
     elif options.form == "junit":
         click.echo(junit.render(contents, policy).encode(), nl=False)
     else:

@@ -138,7 +138,7 @@ def command(options: RunOptions) -> int:
             print_report(result.contents, options.verbose)
         raise result.error
     decided = ExitStatus(0) if result.error else policy.decide(result.contents)  # Files come first.
-    print_report(result.contents, options.verbose)
+    print_report(result.contents, options.verbose, [result.folder] if result.folder else [])
     if result.folder:
         click.echo(f"Saved in {result.folder}\nOpen {result.folder / 'report.html'}")
     if result.error and result.folder:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from mcp_spar.clients.agents.tracebacks import last_exception
+from mcp_spar.clients.agents.tracebacks import last_exception, without_frames
 from mcp_spar.clients.answer import Crash, Ending
 from mcp_spar.clients.hosts.session import HostEnded, HostSession, HostSetup
 from mcp_spar.process.activity import wait_patiently
@@ -48,7 +48,7 @@ class AgentSession(HostSession):
     @property
     def last_output(self) -> str:
         """The end of stderr comes last, since that is where a traceback names its exception."""
-        stderr = self.child.stderr.text.strip() if self.child else ""
+        stderr = without_frames(self.child.stderr.text) if self.child else ""
         return f"{self.other_output.text.strip()}\n{stderr}".strip()[-_QUOTED_CHARACTERS:]
 
     async def end(self, grace: float) -> Ending:

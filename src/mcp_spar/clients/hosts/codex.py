@@ -142,7 +142,7 @@ class Codex(Host):
     api = "OpenAI Responses"
     model = DIRECT_MODEL
     tool_access: type[ToolAccess] = _Direct
-    departures = (WAITS_FOR_SERVER, "its shell, web search and apps are off")
+    departures = (WAITS_FOR_SERVER, "it has no shell, web search or apps")
     instead_of_asking = REFUSED
     annotations_that_run = (
         {"readOnlyHint": True},

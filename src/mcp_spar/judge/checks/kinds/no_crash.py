@@ -45,9 +45,9 @@ def _how(step: Evidence, crash: Crash) -> str:
         return f"The run ended {when}{f': {quote(line)}' if line else ''}."
     if crash.ended == "raised":
         line = last_line(step.seen or crash.traceback or "")
-        return f"It crashed with {quote(line)}, past a try around the request."
+        return f"It crashed with {quote(line)}, which a try around the request did not catch."
     line = last_line(crash.traceback or step.seen)
-    how = "it exited, or raised past a try around the request"
+    how = "it exited, or raised what a try around the request did not catch"
     if crash.ended == "exited" or step.traits.has_model:
         how = "it exited" if crash.exit_code is None else f"it exited with code {crash.exit_code}"
     return f"It crashed{f' with {quote(line)}' if line else ''}: {how}."
