@@ -62,10 +62,10 @@ class Reader(ExitStack):
         super().__init__()
         self.folder, self.env = folder, env
         self._ports = defaultdict(_free_port)
+        self._count = 0
 
     def follow(self, guide):
         """Returns how many commands it ran."""
-        count = 0
         guide = re.sub(r"\b87\d\d\b", lambda port: self._ports[port[0]], guide)
         for language, text in _BLOCK.findall(guide):
             if language not in ("sh", "console") and (named := _NAMED.match(text)):
@@ -73,8 +73,7 @@ class Reader(ExitStack):
             for command in commands_in(language, text):
                 if not command.line.startswith(NOT_RUN):
                     self.run(command)
-                    count += 1
-        return count
+        return self._count
 
     def save(self, name, language, text):
         file = self.folder / name
@@ -90,7 +89,8 @@ class Reader(ExitStack):
         file.write_text(text)
 
     def run(self, command):
-        log = self.folder.parent / f"output-{id(command)}.txt"
+        self._count += 1
+        log = self.folder.parent / f"output-{self._count}.txt"
         with log.open("w") as output:
             process = subprocess.Popen(
                 ["bash", "-c", command.line],
