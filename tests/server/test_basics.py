@@ -4,6 +4,8 @@ import json
 import signal
 import socket
 import subprocess
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 
 import pytest
 
@@ -282,3 +284,14 @@ def test_a_legacy_revision_in_meta_is_not_offered_again(process):
         HttpCaller(process.url).post(message, {"MCP-Protocol-Version": "2025-11-25"}).json["error"]
     )
     assert (error["code"], error["data"]["supported"]) == (-32022, ["2026-07-28"])
+
+
+def test_a_healthy_reply_has_the_same_head_whether_or_not_the_connection_is_kept():
+    with HttpPeer() as peer:
+        call = tool_call("hello_read", modern=True)
+        kept, closed = (peer.post(call, {"Connection": way}) for way in ("keep-alive", "close"))
+    assert (kept.status, kept.body) == (200, closed.body)
+    assert parsedate_to_datetime(kept.headers["Date"]).tzinfo == UTC
+    assert [pair for pair in kept.headers.items() if pair[0] != "Date"] == [
+        pair for pair in closed.headers.items() if pair[0] not in ("Date", "Connection")
+    ]

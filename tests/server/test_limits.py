@@ -2,6 +2,7 @@
 
 import json
 import socket
+from contextlib import suppress
 
 import aiohttp
 import pytest
@@ -11,7 +12,7 @@ from mcp_spar.scenarios.model import Scenario
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.oauth.lru_cache import LruCache
 from mcp_spar.trace.writer import Trace
-from tests.support.peers import HttpPeer, StdioPeer, initialize, request, text_of, tool_call
+from tests.support.peers import MODERN, HttpPeer, StdioPeer, initialize, request, text_of, tool_call
 
 
 @pytest.fixture(scope="module")
@@ -103,3 +104,22 @@ def test_the_token_unused_longest_makes_room():
     for key in ("busy", "idle", "busy", "newest"):
         shelf.use(key) or shelf.put(key, key)
     assert list(shelf.values()) == ["busy", "newest"]
+
+
+def test_a_peer_that_never_reads_is_held_up_and_not_buffered_for(scenario_file):
+    large = scenario_file(tools=[{"name": "large", "result": "x" * 50_000}])
+    body = json.dumps(tool_call("large", modern=True))
+    head = (
+        "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+        f"MCP-Protocol-Version: {MODERN}\r\nMcp-Method: tools/call\r\nMcp-Name: large\r\n"
+        f"Content-Length: {len(body)}\r\n\r\n"
+    )
+    with (
+        HttpPeer(str(large)) as peer,
+        socket.create_connection(("127.0.0.1", peer.port), 1) as deaf,
+    ):
+        with suppress(TimeoutError):
+            deaf.sendall((head + body).encode() * 2000)
+        for _ in range(1000):  # The server takes turns, so it would have got through half.
+            assert peer.fetch("GET", "/none").status == 404
+        assert 0 < peer.stderr.count("POST /mcp 200") < 500

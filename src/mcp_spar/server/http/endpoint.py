@@ -191,12 +191,13 @@ class Reply:
 
 async def read_body(request: web.BaseRequest) -> bytes:
     """The request's body, or the RpcError for one that is too large or cannot be read."""
-    if (request.content_length or 0) > limits.MESSAGE_BYTES:
-        raise jsonrpc.too_large()
-    if request.headers.get("Expect", "").lower() == "100-continue":
-        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        request.writer.output_size = 0
     content, parts, size = request.content, [], 0
+    if not content.is_eof():
+        if (request.content_length or 0) > limits.MESSAGE_BYTES:
+            raise jsonrpc.too_large()
+        if request.headers.get("Expect", "").lower() == "100-continue":
+            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            request.writer.output_size = 0
     try:
         while not content.at_eof():
             parts.append(content.read_nowait() or await content.readany())

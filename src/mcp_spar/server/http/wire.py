@@ -1,9 +1,13 @@
 """Plays reply plans and event streams on one HTTP connection."""
 
 import asyncio
+import time
 from collections.abc import Mapping
+from email.utils import formatdate
+from functools import lru_cache
 
-from aiohttp import web
+from aiohttp import HttpVersion11, web
+from aiohttp.http import SERVER_SOFTWARE
 
 from mcp_spar.base import system
 from mcp_spar.faults.compose import JSON_HEADERS, SSE_HEADERS
@@ -29,6 +33,32 @@ class _Response(web.StreamResponse):
         for name in self.without:
             self.headers.popall(name, None)
         await super()._write_headers()
+
+
+class _HealthyResponse(web.StreamResponse):
+    """A 200 with JSON on a kept HTTP/1.1 connection, in the bytes that aiohttp would send.
+
+    aiohttp builds each head from a table, which costs a sixth of a whole call.
+    """
+
+    keep_alive = True
+    body = b""
+
+    async def prepare(self, request: web.BaseRequest) -> None:
+        head = _healthy_head(int(time.time())) % len(self.body)
+        await request.writer.write(head + self.body)
+        await request.writer.drain()  # A peer that never reads must not fill our memory.
+
+    async def write_eof(self, data: bytes = b"") -> None:
+        """`prepare` has sent all."""
+
+
+@lru_cache(maxsize=1)
+def _healthy_head(second: int) -> bytes:
+    return (
+        "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n"
+        f"Date: {formatdate(second, usegmt=True)}\r\nServer: {SERVER_SOFTWARE}\r\n\r\n"
+    ).encode()
 
 
 class Wire:
@@ -66,15 +96,18 @@ class Wire:
         trace_bytes(self._server.trace, "out", body, message, exchange=self.number)
         return web.Response(status=status, headers=headers, body=body or None)
 
-    def healthy(self, message: object) -> web.Response:
+    def healthy(self, message: object) -> web.StreamResponse:
         """A 200 with JSON and no further header."""
-        if self.origin is not None:
+        request = self.request
+        if self.origin is not None or request.version != HttpVersion11 or not request.keep_alive:
             return self.whole(200, JSON_HEADERS, encode(message), message)
         self.status, trace, body = 200, self._server.trace, encode(message)
         if trace.enabled:
             trace.http_json("head", self.number, 200, _JSON_PAIRS, b"", None)
             trace.http_json("out", self.number, None, None, body, message)
-        return web.Response(body=body, headers=JSON_HEADERS)
+        response = _HealthyResponse()
+        response.body = body
+        return response
 
     def refusal(self, error: RpcError) -> web.Response:
         """Refuses the HTTP request as a whole, so the JSON-RPC error has no id."""
