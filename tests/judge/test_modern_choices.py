@@ -2,6 +2,7 @@
 
 import pytest
 
+from mcp_spar.judge.triggers import fault_kind
 from tests.reference_client.client import LegacyClient, ReferenceClient
 from tests.reference_client.flaws.modern import CachesForEver
 from tests.reference_client.modern import ModernClient
@@ -47,7 +48,20 @@ class NamesNoVersion(UsesItsOwnWords):
     words = "No version in common."
 
 
+class SpeaksOnlyModern(UsesItsOwnWords):
+    words = "No version in common: the server has only 2025-11-25."
+
+    def falls_back_after(self, failure):
+        return False
+
+
+class SpeaksOnlyModernAndNamesNone(SpeaksOnlyModern):
+    words = NamesNoVersion.words
+
+
 VERDICTS = {
+    Trial(SpeaksOnlyModern, "version-only-legacy"): "pass",
+    Trial(SpeaksOnlyModernAndNamesNone, "version-only-legacy"): "warn",
     Trial(UsesItsOwnWords, "version-none-in-common"): "pass",
     Trial(NamesNoVersion, "version-none-in-common"): "warn",
     Trial(CachesForItsOneUser, "cache-private"): "info",
@@ -71,3 +85,8 @@ def cells():
 @pytest.mark.parametrize("trial", VERDICTS, ids=lambda t: f"{t.client.__name__}-{t.scenario}")
 def test_the_verdict(cells, trial):
     assert cells[trial].verdict == VERDICTS[trial], blame(cells[trial])
+
+
+def test_an_exit_between_two_polls_is_like_a_lost_connection():
+    (cell,) = judged([Trial(ModernClient, "task-lost-in-restart", "stdio")]).values()
+    assert fault_kind(cell.evidence(cell.record.steps[-1])) == "connection"

@@ -8,6 +8,7 @@ the model got nothing, another call's result, or what it gets from a healthy ser
 from msgspec.structs import replace
 
 from mcp_spar.clients.answer import Answer
+from mcp_spar.faults.kinds.patch import Patch
 from mcp_spar.judge.checks.evidence import Evidence
 from mcp_spar.judge.controls import gist_of
 from mcp_spar.judge.differences.content import compare_content, is_empty
@@ -17,9 +18,11 @@ from mcp_spar.judge.differences.values import leaves
 from mcp_spar.judge.differences.wrapping import words_in
 from mcp_spar.judge.explanations import comparable, has_servers_words
 from mcp_spar.judge.replies import SentResult, is_unreadable
+from mcp_spar.protocol import pointer
 from mcp_spar.protocol.jsonrpc import Json, encode
 from mcp_spar.protocol.values import texts_of
 from mcp_spar.records.record import Record, StepRecord
+from mcp_spar.scenarios.model import as_tuple
 from mcp_spar.trace.entries import RuleFired
 from mcp_spar.trace.traffic import Traffic
 
@@ -65,6 +68,8 @@ def _call_answer(step: Evidence, answer: Answer) -> Answer:
 
 
 def _tells_of_failure(step: Evidence, answer: Answer) -> bool:
+    if _names_a_missing_field(step, answer.seen):
+        return True
     successes = [reply for reply in step.replies if not reply.result.get("isError")]
     if any(_has_texts(reply.result, answer.seen) for reply in successes):
         return False
@@ -75,6 +80,20 @@ def _tells_of_failure(step: Evidence, answer: Answer) -> bool:
     if any(map(is_unreadable, step.requests)) or step.went_to_neighbour:
         return _is_framed_as_its_errors(step, answer.seen, {})
     return not _passes_for_a_success(step, answer.seen)
+
+
+def _names_a_missing_field(step: Evidence, seen: str) -> bool:
+    """A validator's error names what a broken result lacks, and may quote all the rest of it."""
+    missing = {
+        pointer.split(path)[-1].casefold()
+        for request in step.requests
+        if request.fault and not step.was_legal(request)
+        for fault in as_tuple(step.record.definition["rules"][request.fault.rule - 1]["fault"])
+        for path in fault.get("remove", ())
+        if fault["type"] == Patch.kind() and path
+    }
+    usual = step.wrapping.words
+    return usual is not None and not (missing - usual).isdisjoint(words_in(seen))
 
 
 def _refuses_a_success(step: Evidence, answer: Answer, reply: SentResult) -> bool:

@@ -16,6 +16,7 @@ from mcp_spar.judge.differences.given_text import GivenText
 from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.judge.differences.wording import quote
 from mcp_spar.protocol.jsonrpc import encode
+from mcp_spar.protocol.values import list_at
 from mcp_spar.trace.entries import OAuthStep
 from mcp_spar.trace.failure import ServerFailure
 
@@ -100,6 +101,13 @@ def has_servers_words(step: Evidence, text: str) -> bool:
         or any(appears_in(words, text) for words in (failure.message, failure.code) if words)
         for failure in step.failures
     )
+
+
+def names_served_revisions(step: Evidence) -> bool:
+    """The error for an unsupported revision has its whole meaning in its data."""
+    refusals = (exchange.response for exchange in step.during if exchange.failure)
+    served = [name for sent in refusals for name in list_at(sent, "error", "data", "supported")]
+    return bool(served) and all(step.was_given(str(name)) for name in served)
 
 
 def comparable(step: Evidence, text: str) -> str:

@@ -44,7 +44,8 @@ def trigger_of(step: Evidence) -> Trigger:
 
 def fault_kind(step: Evidence) -> str | None:
     """Which of the controls' faults this step's is like. None if it may be taken for either."""
-    if trigger_of(step).kind in ("reset", "exit", "down") or step.server_is_down:
+    has_exited = any(sent.met("exit") for sent in step.faults)  # Even after a whole reply.
+    if trigger_of(step).kind in ("reset", "exit", "down") or step.server_is_down or has_exited:
         return "connection"
     struck = [sent for sent in step.faults if sent.fault]
     faults = [fault for sent in struck if sent.fault for fault in fault_classes(sent.fault.faults)]

@@ -30,7 +30,7 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("warn", "It fell back to initialize, but did not connect.", basis=basis)
     reason = "It did not go on to initialize, so it cannot use this legacy server."
     if step.outcome == "no-answer":
-        reason = "It had not gone on to initialize when the window closed."
+        reason = "It had not gone on to initialize when time was up."
     return Finding("warn", reason, basis=basis)
 
 

@@ -25,7 +25,7 @@ def judge(step: Evidence) -> Finding | None:
         said = next((f" It said: {excerpt(words)}" for words in told if words), "")
         has_others = any(recorded.answer.tools for recorded in step.earlier)
         impact = "tool-lost" if has_others else "server-lost"
-        reason = f"The neighbour cost it {tool} of the healthy server.{said}"
+        reason = f"Because of the other server, it lost {tool} of the healthy one.{said}"
         return Finding("warn", reason, impact=impact, cause=f"{impact}-to-neighbour")
     fired = neighbour.of_kind(RuleFired)
     if not (neighbour.exchanges or fired or neighbour.server_is_down()):

@@ -12,9 +12,9 @@ from mcp_spar.judge.checks.base import Check, cited
 from mcp_spar.judge.checks.evidence import ANSWERED, Evidence
 from mcp_spar.judge.differences.texts import appears_in
 from mcp_spar.judge.differences.wording import quote
-from mcp_spar.judge.explanations import failure_told, has_status
+from mcp_spar.judge.explanations import failure_told, has_status, names_served_revisions
 from mcp_spar.judge.finding import Finding
-from mcp_spar.protocol.values import at, list_at
+from mcp_spar.protocol.values import at
 
 
 def judge(step: Evidence) -> Finding | None:
@@ -37,7 +37,7 @@ def judge(step: Evidence) -> Finding | None:
             basis = cited(step, "SHOULD", "server/tools#error-handling")
     if facts["message"]:
         return Finding("pass", f"The server's message reached {step.audience}.", facts, basis)
-    if (served := _revisions_offered(step)) and all(map(step.was_given, served)):
+    if names_served_revisions(step):
         return Finding("pass", "In its own words, it said what the server speaks.", facts)
     told_user = any(appears_in(f.message or "", step.answer.told_user or "") for f in failures)
     if told_user and step.step.kind in ("connect", "list"):
@@ -48,12 +48,6 @@ def judge(step: Evidence) -> Finding | None:
     got = f" The client gave only {quote(text)}." if text else ""
     found = Finding.of("message-kept:unsaid", said=said, missed=missed, got=got)
     return replace(found, facts={"said": said, "missed": missed, **facts}, basis=basis)
-
-
-def _revisions_offered(step: Evidence) -> list[str]:
-    """The error for an unsupported revision has its whole meaning in its data."""
-    refusals = (exchange.response for exchange in step.during if exchange.failure)
-    return [str(name) for sent in refusals for name in list_at(sent, "error", "data", "supported")]
 
 
 CHECK = Check(judge, follows_the_fault=True, impact="message-lost")

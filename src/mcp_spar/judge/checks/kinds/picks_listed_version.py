@@ -7,6 +7,7 @@ error that names its cause is enough.
 from mcp_spar.judge.checks.base import Check
 from mcp_spar.judge.checks.evidence import ANSWERED, FAILED, Evidence
 from mcp_spar.judge.checks.kinds import reports_failure
+from mcp_spar.judge.explanations import names_served_revisions
 from mcp_spar.judge.finding import Basis, Finding
 from mcp_spar.protocol.jsonrpc import (
     UNSUPPORTED_VERSION,
@@ -29,6 +30,8 @@ def judge(step: Evidence) -> Finding | None:
         return Finding(
             "warn", f"It did not try {refused[0].terms.revision}, which the error lists."
         )
+    if step.outcome in FAILED and names_served_revisions(step):
+        return Finding("pass", "It gave up, and said what the server speaks.", impact="server-lost")
     return reports_failure.judge(step) if step.outcome in FAILED else _NEITHER
 
 

@@ -20,7 +20,7 @@ def judge(step: Evidence) -> Finding | None:
         return Finding("inconclusive", "The list had an end.")
     pages, facts = count_of(len(step.pages), "page"), {"pages": len(step.pages)}
     if step.outcome == "no-answer":
-        reason = f"It had read {pages} when the window closed."
+        reason = f"It had read {pages} when time was up."
         return Finding("warn", reason, facts, impact="hang", cause="endless-loop")
     tools = step.answer.tools or []
     if len(set(tools)) < len(tools):

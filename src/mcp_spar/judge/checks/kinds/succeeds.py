@@ -16,7 +16,7 @@ def judge(step: Evidence) -> Finding | None:
     if step.outcome == "result":
         return judge_success(step)
     if step.result is not None and step.met_a_broken_list:
-        reason = f"The broken list of tools cost it a healthy call: {step.given}."
+        reason = f"After the broken list of tools, a healthy call failed: {step.given}."
         return Finding("warn", reason, impact="server-lost", cause="server-lost")
     if step.result is not None:
         reason = f"The server sent a valid result, but {step.audience} got an error: {step.given}."
