@@ -160,3 +160,11 @@ def test_a_reader_that_leaves_changes_no_file_and_no_status(tmp_path, more, stat
     done = subprocess.run(words, stdout=writer, stderr=writer)
     os.close(writer)
     assert (done.returncode, len(Baseline(known).entries)) == (status, 0 if status else 2)
+
+
+def test_an_entry_is_not_stale_while_another_finding_keeps_the_fault_from_firing(accept):
+    hidden = record("http403", "inconclusive", scenario="one")
+    hidden.steps[-1].answer.outcome = "crash"
+    decided = decide([judge(hidden)], None, accept(cell("warn")))
+    assert decided.status == 1
+    assert "Stale" not in "".join(decided.reasons)

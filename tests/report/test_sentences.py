@@ -59,3 +59,14 @@ def test_a_long_quote_keeps_its_end():
 )
 def test_a_crash_is_quoted_by_the_line_that_names_its_error(output, line):
     assert last_line(output) == line
+
+
+@pytest.mark.parametrize(
+    ("said", "kind"), [("KeyError: 'id'", "changed"), ("httpx.ReadError: reset", "reworded")]
+)
+def test_a_crash_with_another_exception_is_a_change(said, kind):
+    before, after = (report_of(ReferenceClient, "success") for _ in range(2))
+    for report, text in ((before, "ReadError: lost"), (after, said)):
+        answer = report.cells[0].record.steps[-1].answer
+        answer.outcome, answer.seen = "crash", text
+    assert [change.kind for change in compare(after, before).changes] == [kind]

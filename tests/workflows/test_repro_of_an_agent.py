@@ -27,5 +27,7 @@ def test_its_test_fails_until_the_bug_is_mended(tmp_path):
         ).stdout
 
     assert "1 failed" in tested()
+    (tmp_path / "agent.py").write_text(source.replace('"raises" in HABITS', "True"))
+    assert "1 failed" in tested()  # Another bug in its place.
     (tmp_path / "agent.py").write_text(source.replace('"hides-failures" in HABITS', "False"))
     assert "1 passed" in tested()

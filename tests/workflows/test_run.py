@@ -124,3 +124,26 @@ def test_scenarios_and_clients_list_what_there_is():
 def test_a_window_that_is_no_number_is_refused(tmp_path):
     done = spar_in_process("run", "success", "--timeout", "nan", cwd=tmp_path)
     assert done.returncode == 2 and "a number of seconds above 0" in done.stderr
+
+
+def test_a_file_keeps_its_steps_beside_a_toolset(tmp_path, scenario_file):
+    steps = [{"call": "take_ticket", "arguments": {"holder": "a"}, "expect": ["succeeds"]}]
+    words = ("--toolset", "tickets", *client(), *HTTP)
+    (cell,) = run_cells(tmp_path / "run", scenario_file(steps=steps), *words)
+    assert [(step["call"], step["outcome"]) for step in cell["steps"]] == [
+        ("take_ticket", "result")
+    ]
+
+
+def test_steps_that_a_toolset_leaves_without_their_tool_are_refused():
+    done = spar_in_process("run", "success", "--toolset", "tickets", *client())
+    assert done.returncode == 2
+    assert "success calls hello_read" in done.stderr
+
+
+def test_a_client_that_ignores_the_command_of_a_stdio_server_gets_no_finding(tmp_path):
+    refuses = 'import sys; input(); print(\'{"outcome": "error"}\', flush=True); sys.stdin.read()'
+    words = ("--client-command", shlex.join([sys.executable, "-c", refuses]))
+    (cell,) = run_cells(tmp_path, "success", *words, "--transport", "stdio", status=3)
+    assert cell["verdict"] == "inconclusive"
+    assert "add --transport http" in cell["reason"]

@@ -4,12 +4,14 @@ Only a move between graded verdicts is `worse` or `better`: a cell that became i
 has merely `changed`. Ports, ids, times and markers differ in every run, and are not changes.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 import msgspec
 
 from mcp_spar.base.text import count_of, excerpt, shared_start, steady
+from mcp_spar.judge.differences.wording import last_line
 from mcp_spar.judge.finding import WORST_FIRST, worst
 from mcp_spar.judge.judged import Judged
 from mcp_spar.records.record import StepRecord
@@ -27,6 +29,7 @@ from mcp_spar.report.tool_lists import tool_list_changes
 KINDS = ("worse", "better", "changed", "reworded")
 _SEVERITY = {"pass": 0, "info": 0, "warn": 1, "fail": 2}
 _CONTEXT = 60
+_EXCEPTION = re.compile(r"\w*(?:Error|Exception)\b")
 
 
 class Wording(msgspec.Struct, frozen=True):
@@ -184,6 +187,8 @@ def _differences(before: Judged, after: Judged) -> Iterator[str]:
         title = step_title(new_step)
         if old_step.outcome != new_step.outcome:
             yield f"{title}: {old_step.outcome} -> {new_step.outcome}."
+        elif _raised(old_step) != _raised(new_step):
+            yield f"{title}: another crash, {_raised(old_step)} -> {_raised(new_step)}."
         elif not new_step.number:
             was, now = (
                 steady(_opening_error(cell, recorded))
@@ -195,6 +200,13 @@ def _differences(before: Judged, after: Judged) -> Iterator[str]:
             first = len(before.evidence(old_step).attempts)
             if first != (second := len(after.evidence(new_step).attempts)):
                 yield f"{title}: {first} -> {count_of(second, 'request')} on the wire."
+
+
+def _raised(recorded: StepRecord) -> str:
+    """The type of the exception with which the client crashed, without its module."""
+    said = recorded.answer.seen or recorded.answer.told_user or ""
+    found = _EXCEPTION.search(last_line(said)) if recorded.outcome == "crash" else None
+    return found[0] if found else "no exception"
 
 
 def _opening_error(cell: Judged, recorded: StepRecord) -> str:

@@ -57,6 +57,8 @@ def sides_of_difference(difference: Difference, audience: str, length: int) -> t
     elif difference.part == "form":
         is_answer = difference.path.startswith(("/action", "/content"))
         labels = ["The user gave", "The server got"] if is_answer else [labels[0], "The user got"]
+    elif difference.part == "result" and difference.change == "added" and not difference.path:
+        labels[0] = "The server's result"  # It may have sent an error in its place.
     values, absent = (difference.sent, difference.got), ("added", "dropped")
     # Quotes are shown where they are the difference, as between 1 and "1".
     is_prose = all(value is None or isinstance(value, str) for value in values)
@@ -64,7 +66,9 @@ def sides_of_difference(difference: Difference, audience: str, length: int) -> t
         "" if value is None and difference.change in (change, "cut") else _text(value, is_prose)
         for value, change in zip(values, absent, strict=True)
     )
-    if sent != got and look_alike(*values):
+    if sent == got == "":  # An empty text was dropped or added.
+        sent, got = ('""' if value == "" else "" for value in values)
+    elif sent != got and look_alike(*values):
         sent, got = dumps(sent), dumps(got)
     start = shared_start(sent, got)
     end = shared_start(sent[start:][::-1], got[start:][::-1])
@@ -86,6 +90,10 @@ def sides_of_difference(difference: Difference, audience: str, length: int) -> t
 def compared_parts(cell: Judged) -> dict[str, str]:
     """Each part that was sent, with `kept`, `changed` or `not observed`."""
     changed = {difference.part for difference in cell.differences}
+    if any(
+        check.cause == "follows-pagination" and check.verdict == "warn" for check in cell.checks
+    ):
+        changed.add("tool")  # The pages that it never asked for were not sent, and so not compared.
     return {
         _LABELS.get(part, part): "changed"
         if part in changed

@@ -43,7 +43,7 @@ class ExitPolicy(msgspec.Struct, frozen=True):
         if baseline and self.writes_baseline:
             _accept(baseline, cells)
             count = count_of(len(baseline.entries), "known finding")
-            reasons.append(f"{baseline.path} now lists {count}.")
+            reasons.append(f"{baseline.path} now lists {count}, counting each cell and step.")
         if comparison:
             cells = [c.after for c in comparison.changes if c.is_regression] + comparison.added
         new = self.objections(cells)
@@ -75,12 +75,17 @@ class ExitPolicy(msgspec.Struct, frozen=True):
         """The baseline's entries for these cells that no longer hold."""
         if self.baseline is None:
             return []
-        decided = _is_about(cell for cell in cells if cell.verdict != "inconclusive")
+        decided = _is_about(cell for cell in cells if not _is_undecided(cell))
         return self.baseline.stale(_findings(cells), decided)
 
     def accepts(self, cell: Judged) -> bool:
         """Whether the baseline lists something of this cell."""
         return self.baseline is not None and any(map(self.baseline.lists, _entries_of(cell)))
+
+
+def _is_undecided(cell: Judged) -> bool:
+    """Another finding may have kept the fault from firing, which hides a bug and mends none."""
+    return "inconclusive" in (cell.verdict, *(check.verdict for check in cell.checks))
 
 
 def _is_about(cells: Iterable[Judged]) -> Callable[[BaselineEntry], bool]:

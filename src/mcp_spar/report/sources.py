@@ -42,8 +42,10 @@ def read_sources(paths: Sequence[Path]) -> Sources:
     return Sources(report, list(folders.values()), by_hand)
 
 
-def two_sides(report: Report, against: Sequence[str]) -> tuple[Report, Report | None]:
-    """What is to be shown, and what it is compared with."""
+def two_sides(
+    report: Report, against: Sequence[str], clients: Sequence[str] = ()
+) -> tuple[Report, Report | None]:
+    """What is to be shown, and what it is compared with. `clients` choose among those to show."""
     if not against:
         return report, None
     name = against[0]
@@ -51,9 +53,14 @@ def two_sides(report: Report, against: Sequence[str]) -> tuple[Report, Report | 
         earlier = report.only(lambda record: record.client_label == name)
         client = earlier.cells[0].record.client
         others = report.only(lambda record: record.client_label != name)
+        if (chosen := _having(others, "client", clients)).cells:
+            others = chosen
         versions = others.only(lambda record: record.client == client)
         if not versions.cells and len(others.clients) != 1:
-            raise InputError(f"The run has no other version of {client} to compare with {name}.")
+            raise InputError(
+                f"The run has no other version of {client} to compare with {name}. "
+                "Choose one of its other clients with --client."
+            )
         return versions if versions.cells else others, earlier
     if "@" in name and not Path(name).exists():
         raise InputError(f"--against: {unknown_name('client', name, report.clients)}")
@@ -67,7 +74,9 @@ def narrowed(
     report: Report, earlier: Report | None, clients: Sequence[str], scenarios: Sequence[str]
 ) -> tuple[Report, Report | None]:
     """Both sides, narrowed by `--client` and `--scenario`."""
-    old = earlier and _having(earlier, "client", [name.partition("@")[0] for name in clients])
+    old = earlier
+    if earlier and not len(earlier.clients) == len(report.clients) == 1:  # Those two are a pair.
+        old = _having(earlier, "client", [name.partition("@")[0] for name in clients])
     for kind, names in (("client", clients), ("scenario", scenarios)):
         valid = {name for cell in report.cells for name in _names_of(cell.record, kind)}
         if unknown := [name for name in names if name not in valid]:

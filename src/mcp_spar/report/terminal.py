@@ -15,6 +15,7 @@ from mcp_spar.judge.differences.wording import quote
 from mcp_spar.judge.judged import Judged
 from mcp_spar.report.compare import CellChange, RunComparison
 from mcp_spar.report.contents import Contents
+from mcp_spar.report.differences import worst_first
 from mcp_spar.report.findings import HABIT, CauseSummary, graded, not_applicable, tally
 from mcp_spar.report.grid import STYLES, Line, grid, lines_of
 from mcp_spar.report.model import AUTOMATIC, PASSES, Report, Table, grouped, word_of
@@ -208,6 +209,8 @@ class _Sections:
             where += f". The {who} got: {quote(example.given, _GIVEN_LENGTH)[1:-1]}"
         if example.given or example.crash or len(places) == 1 or finding.varies:
             yield self.prose(where, 7, "dim")
+        if sides and (path := worst_first(example.differences)[0].path) not in finding.sentence:
+            sides[0] = (f"{sides[0][0]}, at {path}", sides[0][1])
         for label, text in sides:
             yield self.prose(f"{label}: {excerpt(text, _GIVEN_LENGTH)}", 9, "dim")
         for line in (

@@ -250,12 +250,23 @@ class _CellRun:
             self._require_contact(answer, recorded)
         elif client.traits.is_bridge and answer.outcome not in ("result", UNSUPPORTED):
             self._require_bridges_contact(answer)
+        elif answer.outcome == "error" and self._ignored_the_command():
+            raise ClientUnusable(
+                f"{client.name} never started the server's command. If it speaks only HTTP, add "
+                f"--transport http. It said: {answer.seen}"
+            )
         elif answer.outcome == "no-answer" and not self._server.entries()[recorded.first_entry :]:
             raise ClientUnusable(
                 f"{client.name} neither answered `connect` nor contacted the server. "
                 "Check that its command starts your program, and that the program flushes stdout."
             )
         return answer
+
+    def _ignored_the_command(self) -> bool:
+        """Whether a user's own client seems to lack stdio, which is no finding."""
+        cell = self._cell
+        is_due = cell.transport == "stdio" and starts_at_once(cell.case.launch)
+        return is_due and cell.client.traits.is_users_own and not self._server.entries()
 
     def _require_contact(self, answer: Answer, recorded: StepRecord) -> None:
         """Raises ClientUnusable if the host is only slow, or ignored our settings."""

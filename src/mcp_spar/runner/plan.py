@@ -14,7 +14,7 @@ from mcp_spar.protocol.jsonrpc import encode
 from mcp_spar.records.record import Record
 from mcp_spar.scenarios.library import builtin_files, find_all, groups_of
 from mcp_spar.scenarios.loader import load_file
-from mcp_spar.scenarios.model import Step
+from mcp_spar.scenarios.model import Scenario, Step
 from mcp_spar.scenarios.shaping import CannotShape, Shaping
 from mcp_spar.server.launch import Launch
 from mcp_spar.server.proxy.upstream import Upstream
@@ -141,6 +141,8 @@ def _cases_of(
         own_options = {key: value for key, value in options.items() if key in taken}
         try:
             launch = prepare(scenario, path, shaping, check_names(), own_options, (), upstream)
+            if shaping.toolsets:
+                _require_its_calls(scenario, launch.scenario, path)
         except CannotShape as error:
             if len(paths) == 1:
                 raise
@@ -151,4 +153,14 @@ def _cases_of(
             groups=groups_of(path, scenario) if path in builtin else scenario.groups,
             shaping=tuple(shaping.arguments()),
             skipped=skipped,
+        )
+
+
+def _require_its_calls(written: Scenario, shaped: Scenario, path: str) -> None:
+    """`serve` can do without steps that call a tool which is not served. A run would pass idly."""
+    calls = [step.call for step in written.steps if step.call]
+    if calls and not any(step.call for step in shaped.planned_steps):
+        raise CannotShape(
+            f"{written.name or path} calls {calls[0]}, and --toolset takes the place of our tools. "
+            "Name the tool of yours that stands in for it with --tool, or add --toolset hello."
         )

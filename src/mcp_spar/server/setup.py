@@ -14,6 +14,8 @@ from mcp_spar.server.proxy.upstream import Upstream
 from mcp_spar.toolsets.registry import build_toolsets, toolset_names, with_absolute_path
 from mcp_spar.toolsets.toolset import Toolset
 
+_HELLO = {"hello_read", "hello_write"}
+
 
 def prepare(
     scenario: Scenario,
@@ -50,12 +52,13 @@ def prepare(
     if own_toolsets and shaped.toolsets is None:
         shaped = replace(shaped, toolsets=())
     if scenario.toolsets is None and "hello" not in shaped.toolset_names:
-        shaped = replace(shaped, steps=_without_hello(shaped))
+        if _is_builtin(source) or any(step.call in _HELLO for step in shaped.steps):
+            shaped = replace(shaped, steps=_without_hello(shaped))
     launch = Launch(scenario=shaped, options=dict(options or {}), own_toolsets=own_toolsets)
     if shaped.rules or shaped.steps:
         tools = launch.tool_names()
         selected = {name for rule in shaped.rules for name in as_tuple(rule.when.tool)}
-        if missing := selected & {"hello_read", "hello_write"} - tools:
+        if missing := selected & _HELLO - tools:
             raise CannotShape(
                 f"{source} selects the tool {min(missing)}, which is not served. "
                 "Name the tool of yours that stands in for it with --tool."

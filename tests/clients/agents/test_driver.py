@@ -4,6 +4,7 @@ import pytest
 
 from mcp_spar.clients.agents.driver import names_a_step_limit
 from mcp_spar.clients.agents.tracebacks import without_frames
+from mcp_spar.judge.differences.wording import last_line
 
 TRACEBACK = """Traceback (most recent call last):
   File "agent.py", line 9, in main
@@ -32,7 +33,9 @@ def test_a_python_traceback_keeps_its_message_and_loses_its_frames(margin):
     ]
 
 
-def test_a_node_error_keeps_its_fields_and_loses_its_frames():
-    error, fields = "Error: HTTP 403\n", "  body: 'Ask your administrator\n    at the desk'\n}"
-    frames = "    at send (file:///app/a.mjs:3:9)\n    at async Promise.all (index 0)\n"
+def test_a_node_error_keeps_its_fields_and_its_first_frame():
+    error = "Error: HTTP 403\n    at send (file:///app/a.mjs:3:9)\n"
+    frames = "    at async Promise.all (index 0)\n    at file:///app/a.mjs:9:1\n"
+    fields = "  body: 'Ask your administrator\n    at the desk'\n}"
     assert without_frames(error + frames + fields) == error + fields
+    assert last_line(error + fields) == "Error: HTTP 403"

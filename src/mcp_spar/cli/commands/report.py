@@ -73,7 +73,7 @@ def command(options: ReportOptions) -> int:
         raise InputError(f"--out names a folder. For one file, use --format FORMAT > {out}")
     policy = exit_policy_from(options)
     sources = read_sources(options.paths)
-    report, earlier = two_sides(sources.report, options.against)
+    report, earlier = two_sides(sources.report, options.against, options.clients)
     report, earlier = narrowed(report, earlier, options.clients, options.scenarios)
     contents = Contents(report, sources.by_hand, earlier, options.steps)
     if out:

@@ -89,7 +89,10 @@ def _check(scenario: Scenario, path: str, options: ScenariosOptions) -> None:
         validate(scenario, path, tools, check_names())
     elif foreign := _upstream_tools(scenario):
         validate(scenario, path, None, check_names())
-        say(f"Taken for tools of your own server: {', '.join(foreign)}. Name it to check them too.")
+        say(
+            f"{path} is valid, if you serve these tools: {', '.join(foreign)}. "
+            "To check that too, add -- COMMAND or --url."
+        )
     else:
         prepare(scenario, path, Shaping(), check_names())
 

@@ -3,17 +3,18 @@
 import re
 
 _EXCEPTION = re.compile(r"[\w.]*(Error|Exception)\b")
-# A frame of Python's with its code, in an exception group too, or a frame of Node's or Java's.
+# A frame of Python's with its code, in an exception group too. Or each frame but the first of
+# Node's or Java's, where the first one marks the line that names the error.
 _FRAME = re.compile(
     r'^(?P<margin> *\| |)  File ".*", line \d+.*\n(?:(?P=margin)    .*\n)*'
-    r"|^[ \t]+at .*(?::\d+\)?|<anonymous>\)|\(index \d+\))$\n",
+    r"|^(?P<first>[ \t]+at \S.*\n)(?:[ \t]+at \S.*(?::\d+\)?|\))\n)+",
     re.MULTILINE,
 )
 
 
 def without_frames(output: str) -> str:
     """What is left is the agent's own words, and each exception with its message."""
-    return _FRAME.sub("", output + "\n").strip()
+    return _FRAME.sub(r"\g<first>", output + "\n").strip()
 
 
 def without_quoted_code(output: str) -> str:

@@ -27,7 +27,9 @@ def own_client_files(client: CommandClient, cell: Judged, finding: Finding) -> C
     (redactor := Redactor()).command(client.command)
     options = [redactor.text(word) for word in options]
     source = (TEMPLATES / "finding_test.py").read_text(encoding="utf-8")
-    source = source.replace('CAUSE = ""', f"CAUSE = {literal(finding.cause)}")
+    causes = {check.cause for check in cell.checks if check.verdict in ("fail", "warn")}
+    others = sorted(causes - {finding.cause})
+    source = source.replace("OTHERS: list[str] = []", f"OTHERS = {literal(others)}")
     source = source.replace("OPTIONS: list[str] = []", f"OPTIONS = {literal(options)}")
     run = [
         shlex.join(["mcp-spar", "run", "THIS_FOLDER/scenario.json", *options]),

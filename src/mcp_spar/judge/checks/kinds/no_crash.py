@@ -46,7 +46,7 @@ def _how(step: Evidence, crash: Crash) -> str:
     if crash.ended == "raised":
         line = last_line(step.seen or crash.traceback or "")
         return f"It crashed with {quote(line)}, which a try around the request did not catch."
-    line = last_line(crash.traceback or step.seen)
+    line = last_line(crash.traceback or ("" if crash.exit_code is not None else step.seen))
     how = "it exited, or raised what a try around the request did not catch"
     if crash.ended == "exited" or step.traits.has_model:
         how = "it exited" if crash.exit_code is None else f"it exited with code {crash.exit_code}"

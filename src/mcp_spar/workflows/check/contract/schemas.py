@@ -93,6 +93,8 @@ def _changes(old: Any, new: Any, *, is_input: bool) -> Iterator[ToolChange]:
     # An open branch of a union takes another's values only by ignoring their properties.
     is_covered = covers(_closed(narrow), closed)
     narrower, wider = narrowings(old, new), narrowings(new, old)
+    gone = {found.path for found in narrower if found.kind == "undeclared"}
+    wider = [found for found in wider if not (found.kind == "required" and found.path in gone)]
     changes = []
     for found, is_narrower in [*((n, True) for n in narrower), *((n, False) for n in wider)]:
         breaks = is_narrower if found.kind == "undeclared" else is_narrower == is_input

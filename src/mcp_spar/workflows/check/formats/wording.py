@@ -17,7 +17,8 @@ _APPROVALS |= {"refused": "refused", "hidden": "hidden"}
 def heading(report: CheckReport) -> str:
     server = report.server
     if server.startup_seconds is None:
-        return "The server did not start."
+        is_remote = server.transport == "http"
+        return "The server could not be used." if is_remote else "The server did not start."
     tools = count_of(len(server.tools), "tool") if server.tools else "no tools"
     limits = [host.startup_limit for host in report.hosts if host.startup_limit]
     unknown = in_words([host.client for host in report.checked if not host.startup_limit])
@@ -57,7 +58,7 @@ def largest_tools(report: CheckReport) -> str | None:
     if not costs or len(costs_by_tool(report)) <= _LARGEST_SHOWN:
         return None
     named = ", ".join(f"{name} ~{rounded(cost)}" for name, cost in costs[:_LARGEST_SHOWN])
-    return f"Largest tools: {named}"
+    return f"Largest tools: {named} (tokens, the median of the hosts)"
 
 
 def shown_groups(report: CheckReport, verbose: bool) -> list[FindingGroup]:

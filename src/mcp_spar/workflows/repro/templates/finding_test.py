@@ -1,5 +1,6 @@
-"""Fails for as long as mcp-spar has this finding. It needs scenario.json beside it.
+"""Fails for as long as mcp-spar has this finding, or a new one in its place.
 
+It needs scenario.json beside it.
 Run pytest in the folder from which the command in OPTIONS works.
 """
 
@@ -9,7 +10,8 @@ import sys
 from pathlib import Path
 
 OPTIONS: list[str] = []
-CAUSE = ""
+# The causes of the other findings that this scenario had. They may stay.
+OTHERS: list[str] = []
 
 
 def test_the_finding_is_gone(tmp_path: Path) -> None:
@@ -18,6 +20,6 @@ def test_the_finding_is_gone(tmp_path: Path) -> None:
     done = subprocess.run([*command, *OPTIONS], capture_output=True, check=False)
     assert results.exists(), done.stderr.decode(errors="replace")
     (cell,) = json.loads(results.read_bytes())["cells"]
-    assert cell["verdict"] not in ("inconclusive", "n/a"), cell["reason"]
-    found = [check for check in cell["checks"] if check["verdict"] != "pass"]
-    assert [check["reason"] for check in found if check["cause"] == CAUSE] == []
+    assert cell["verdict"] not in ("inconclusive", "n/a"), cell.get("reason")
+    found = [c for c in cell["checks"] if c["verdict"] in ("fail", "warn", "inconclusive")]
+    assert [check["reason"] for check in found if check.get("cause") not in OTHERS] == []
