@@ -3,6 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
+from mcp_spar.clients.answer import Answer
+from mcp_spar.host_configs.limits import limits_of
 from mcp_spar.judge.verdicts import judge
 from tests.reference_client.client import LegacyClient, ReferenceAgent
 from tests.reference_client.flaws.servers import KeepsTheFirstOfOneName
@@ -76,3 +78,11 @@ def test_a_validators_error_may_quote_the_broken_result(wrapping, told, expected
     answer.outcome, answer.seen, answer.error_flag = "result", told, False
     record.steps[-1].answer.seen = "Hello."
     assert (judge(record).verdict, judge(record).impact) == expected
+
+
+def test_a_host_that_rightly_still_waits_is_not_inconclusive_for_the_steps_after():
+    (cell,) = judged([Trial(ReferenceAgent, "wrong-id", "stdio", window=1)]).values()
+    record = replace(cell.record, client="codex", version=limits_of("codex").version, kind="host")
+    for recorded, outcome in zip(record.steps[-2:], ("no-answer", "not-reached"), strict=True):
+        recorded.answer = Answer(outcome=outcome)
+    assert judge(record).verdict == "info"

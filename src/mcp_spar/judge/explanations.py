@@ -135,7 +135,8 @@ def said_of_unlike_fault(step: Evidence, text: str, kind: str | None) -> str | N
     }
     if kind is None and len(same) == 1:
         same -= {"connection", "reply"}
-    return min(same - {kind}, default=None)
+    # Such a reply may well be a lost connection, so any other fault makes the better example.
+    return min(same - {kind}, key=lambda k: (kind is None and k == "connection", k), default=None)
 
 
 def _own_words(step: Evidence, text: str) -> list[str]:

@@ -189,7 +189,7 @@ def _unjudged(steps: list[_Step], findings: list[Finding]) -> list[Finding]:
     judged = {finding.position for finding in findings if find_check(finding.id).scope != "step"}
     for step in steps:
         taken = step.evidence.recorded
-        if step.position in judged and taken.outcome != "result":
+        if (step.position in judged and taken.outcome != "result") or taken.outcome == "no-answer":
             break
         if taken.number and taken.outcome in _NEVER_SENT:
             reason = (

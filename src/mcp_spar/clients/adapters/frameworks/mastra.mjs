@@ -1,6 +1,6 @@
 import { Agent } from "@mastra/core/agent";
 import { createTool } from "@mastra/core/tools";
-import { auth, MCPClient } from "@mastra/mcp";
+import { auth, MCPClient, UnauthorizedError } from "@mastra/mcp";
 import { z } from "zod";
 
 function withNeighbour(fx, target) {
@@ -14,19 +14,31 @@ export async function main(task) {
   const { url, command, args, signIn } = task;
   const fx = url ? { url: new URL(url), authProvider: signIn } : { command, args };
   const mcp = new MCPClient({ servers: withNeighbour(fx, task.neighbour) });
+  const finishSignIn = () =>
+    signIn.finish((returned) =>
+      auth(signIn, {
+        serverUrl: url,
+        authorizationCode: returned.get("code"),
+        iss: returned.get("iss") ?? undefined,
+      }),
+    );
+  // Any call may send the user to sign in and throw. Its application then finishes, and repeats it.
+  const signedIn =
+    (execute) =>
+    (...given) =>
+      execute(...given).catch(async (error) => {
+        if (!(error instanceof UnauthorizedError) || !signIn?.wasStarted) throw error;
+        await finishSignIn();
+        return execute(...given);
+      });
   try {
     let tools = await mcp.listTools();
     // The first attempt sends the user to sign in, and finds no tools.
     if (signIn?.wasStarted) {
-      await signIn.finish((returned) =>
-        auth(signIn, {
-          serverUrl: url,
-          authorizationCode: returned.get("code"),
-          iss: returned.get("iss") ?? undefined,
-        }),
-      );
+      await finishSignIn();
       tools = await mcp.listTools();
     }
+    for (const served of signIn ? Object.values(tools) : []) served.execute = signedIn(served.execute);
     const agent = new Agent({
       id: "assistant",
       name: "Assistant",
