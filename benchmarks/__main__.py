@@ -16,6 +16,7 @@ MEASURES = {
     "run": runs.whole_catalogue,
     "hosts": runs.host_cells,
     "check": check.warm_checks,
+    "check-release": check.against_the_release,
     "schemas": schemas.comparison,
 }
 # These take long, and run only when they are named.

@@ -13,7 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from benchmarks.runs import ROOT, SPAR
+from benchmarks.release import ROOT, last_release
+from benchmarks.runs import SPAR
 from benchmarks.table import Row
 from mcp_spar.clients.registry import make_clients
 from mcp_spar.runner.plan import Case, Cell
@@ -50,9 +51,9 @@ def server_of(count):
         yield [sys.executable, "-S", ROOT / "tests/fixtures/notes_server.py", tools]
 
 
-def timed(*words):
+def timed(*words, spar=SPAR):
     began = time.perf_counter()
-    done = subprocess.run([LOOPBACK, *SPAR, *words], capture_output=True)
+    done = subprocess.run([LOOPBACK, *spar, *words], capture_output=True)
     return time.perf_counter() - began, done.stdout
 
 
@@ -65,6 +66,21 @@ def seconds_to_check(count, rehearses=False):
     if done != [count] * len(MAIN_HOSTS):
         sys.exit(f"The hosts got through {done} of {count} tools.")
     return seconds
+
+
+def against_the_release(commands):
+    """The last release had no rehearsal."""
+
+    def seconds(spar, *options):
+        taken, output = timed("check", "--format", "json", *options, "--", *server, spar=spar)
+        if [host["tools"]["offered"] for host in json.loads(output)["hosts"]] != [20] * 5:
+            sys.exit("Not every host offered the 20 tools.")
+        return taken
+
+    with server_of(20) as server, last_release() as (released, _):
+        rounds = [[seconds(released), seconds(SPAR, "--no-rehearsal")] for _ in range(6)][1:]
+    before, now = map(median, zip(*rounds, strict=True))
+    yield Row("`check --no-rehearsal`, 20 tools", "s", now, "the last release", before, 1.3)
 
 
 def with_no_hosts(commands):

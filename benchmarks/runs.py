@@ -1,7 +1,6 @@
 """What a whole run costs, and whether busy cores change its verdicts."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -11,6 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import load
+from benchmarks.release import ROOT, last_release
 from benchmarks.table import Row
 from mcp_spar.base import system
 from mcp_spar.clients.builtin import python_sdk
@@ -18,10 +18,8 @@ from mcp_spar.clients.install import install_folder
 from mcp_spar.clients.registry import make_clients
 from mcp_spar.runner.pool import core_count
 
-ROOT = Path(__file__).parent.parent
 SPAR = [sys.executable, "-m", "mcp_spar"]
 HOSTS = ("codex", "claude-code", "gemini-cli", "opencode", "qwen-code")
-_FIRST_RELEASE = "53a3fed"
 
 _ONE_CALL = """
 import asyncio, sys, mcp
@@ -61,24 +59,23 @@ def whole_catalogue(commands):
 
 
 def default_run(commands):
-    """The first release's `core` scenarios, run by that release and by this one in turn."""
+    """The last release's `core` scenarios, run by that release and by this one in turn."""
     clients = ("python-sdk", "ts-sdk")
     subprocess.run([*SPAR, "clients", "install", *clients], check=True, stdout=subprocess.DEVNULL)
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", _FIRST_RELEASE, "src"], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        sources = (Path(folder, "src"), ROOT / "src")
-        names = [file.stem for file in sources[0].glob("*/scenarios/catalogue/core/*.toml")]
+    with last_release() as (released, source):
+        names = sorted(file.stem for file in source.glob("*/scenarios/catalogue/core/*.toml"))
 
-        def timed(source):
-            env, began = {**os.environ, "PYTHONPATH": str(source)}, time.perf_counter()
-            words = [*SPAR, "run", *sorted(names), "--out", Path(folder, "out")]
-            subprocess.run(words, env=env, check=True, capture_output=True)
-            return time.perf_counter() - began
+        def timed(spar):
+            with tempfile.TemporaryDirectory() as out:
+                began = time.perf_counter()
+                subprocess.run(
+                    [*spar, "run", *names, "--out", out], check=True, capture_output=True
+                )
+                return time.perf_counter() - began
 
-        rounds = [[timed(source) for source in sources] for _ in range(4)][1:]  # One warms up.
-    first, now = map(median, zip(*rounds, strict=True))
-    yield Row(f"`run` of {len(names)} core scenarios", "s", now, "the first release", first, 1.6)
+        rounds = [[timed(spar) for spar in (released, SPAR)] for _ in range(4)][1:]  # One warms up.
+    before, now = map(median, zip(*rounds, strict=True))
+    yield Row(f"`run` of {len(names)} core scenarios", "s", now, "the last release", before, 1)
 
 
 def host_cells(commands):
