@@ -15,7 +15,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.check import LOOPBACK, timed
-from benchmarks.runs import ROOT, SPAR
+from benchmarks.release import ROOT
+from benchmarks.runs import SPAR
 from benchmarks.table import Row
 from mcp_spar.clients.registry import make_client
 from mcp_spar.generate.cases import recipes

@@ -16,7 +16,7 @@ COMMIT = "4e16098"
 
 @contextmanager
 def last_release():
-    """Its command and its source. It has a Python of its own, since hosts start that by its path."""
+    """Its command and its source. It gets a Python of its own, which hosts start by its path."""
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", COMMIT, "src"], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)

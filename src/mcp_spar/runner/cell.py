@@ -53,8 +53,9 @@ async def run_cell(cell: Cell, lend_core: LendCore, serve: Serve | None = None) 
     else:
         assert starved is not None
         record.problem = (
-            f"{cell.client.name} gave up on a healthy server while it was starved of a core for "
-            f"{starved.starved:.0f} s. Run it again with fewer --jobs, or on a quieter machine."
+            f"{cell.client.name} gave up on a healthy server after the overloaded machine "
+            f"had held it up for {starved.starved:.0f} s. "
+            "Run it again with fewer --jobs, or on a quieter machine."
         )
         if said := starved.answer.told_user:
             record.problem += f" It said: {said}"
