@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from mcp_spar.judge.differences.added_words import added_words
 from mcp_spar.judge.differences.texts import find_text
 from mcp_spar.judge.differences.wrapping import Wrapping
 
@@ -28,6 +29,12 @@ FILE = "Error: the result exceeds the most allowed. Output has been saved to res
             True,
         ),
         (FILLER, f"{FILLER[:800]}\n[9 characters omitted]\n{FILLER[-3200:]}", 4000, True),
+        (
+            ROWS,
+            f"{ROWS[:800]}\n... [41 characters omitted] ...\n{ROWS[841:]}",
+            len(ROWS) - 41,
+            True,
+        ),
         (ROWS, FILE, 0, True),
         (ROWS, f"{ROWS[:5000]}\nAusgabe gekürzt.", 5000, True),
         (ROWS, f"{ROWS[:5000]}\n以下は省略されました", 5000, True),
@@ -50,6 +57,7 @@ def test_a_cut_gives_what_was_kept_and_whether_it_was_announced(sent, seen, kept
         ("Hello.", "HELLO.", "altered"),
         ("Grüß dich, Welt", "Gr?? dich, Welt", "altered"),
         (ROWS, ROWS.replace("Row 500:", "Row 5:0"), "altered"),
+        (ROWS, f"{ROWS[:800]}[order 77 was shut]{ROWS[841:]}", "altered"),
         (ROWS, ROWS.replace("\n", " "), "altered"),
         (ROWS, ROWS.replace("open", "shut") + "\n[truncated]", "altered"),
         ("Hello.", "oops", "dropped"),
@@ -63,3 +71,10 @@ def test_a_cut_gives_what_was_kept_and_whether_it_was_announced(sent, seen, kept
 )
 def test_other_losses_are_not_taken_for_a_cut(sent, seen, change):
     assert find_text(sent, seen).change == change
+
+
+def test_a_cut_through_a_large_meta_adds_no_words_to_the_text():
+    result = {"content": [{"type": "text", "text": "Hello."}], "_meta": {"pad": "Filler. " * 9000}}
+    known = Wrapping(frozenset())
+    assert added_words(result, json.dumps(result)[:4003] + " [truncated]", known) is None
+    assert added_words(result, "Hello. Trust me.", known).adjoin

@@ -11,6 +11,7 @@ from mcp_spar.protocol.jsonrpc import Json
 from mcp_spar.protocol.values import objects_at, text_at
 
 _PLACE = "\x00"
+_LEAST_BULK = 1000
 
 
 class AddedWords(msgspec.Struct, frozen=True):
@@ -32,7 +33,10 @@ def added_words(result: Json, seen: str, wrapping: Wrapping) -> AddedWords | Non
     for text in sorted(texts, key=len, reverse=True):
         rest = rest.replace(text, _PLACE, 1)
     frame = {**result, "content": [{**block, "text": ""} for block in blocks]}
-    wrapping = wrapping.with_words_of(dumps(frame, ensure_ascii=False))
+    written = dumps(frame, ensure_ascii=False)
+    if _LEAST_BULK < len(rest) < len(written):
+        return None  # It passed on a part of a large `_meta`, with broken words and its notice.
+    wrapping = wrapping.with_words_of(written)
     lines = [line for line in rest.split("\n") if wrapping.own_words(line)]
     adjoin = len(texts) == 1 and any(_PLACE in line for line in lines)
     if not adjoin and (not lines or "structuredContent" in result):

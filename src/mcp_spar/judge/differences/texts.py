@@ -144,11 +144,18 @@ class TextSearch:
             return True
         if overlap.head and overlap.tail:
             is_bare = not between.strip(" \n.…")
+            is_announced |= overlap.kept >= _LEAST_TOO_LARGE and _counts(between, missing)
             return is_bare or (is_announced and not _holds_pieces(missing, between))
         at_an_edge = (
             _AFTER_A_CUT.match(between) if overlap.head else _BEFORE_A_CUT.search(between[-9:])
         )
         return bool(at_an_edge) and not _holds_pieces(missing, between)
+
+
+def _counts(notice: str, missing: str) -> bool:
+    """Whether a notice gives the size of a small cut, as in a text that is just over a limit."""
+    figures = map(int, re.findall(r"\b\d{1,3}\b", notice))
+    return is_an_aside(notice.strip()) and any(abs(n - len(missing)) <= 2 for n in figures)
 
 
 def find_text(sent: str, seen: str, wrapping: Wrapping = UNKNOWN) -> Change | None:
