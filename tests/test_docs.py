@@ -1,9 +1,13 @@
 """The manual's links lead somewhere, and the commands that it shows have those flags."""
 
 import re
+import shutil
+import subprocess
+import sys
 
 import pytest
 
+from mcp_spar.clients.registry import client_names
 from tests.support.command import ROOT
 from tests.support.guides import shows
 from tests.test_commands import surface
@@ -54,3 +58,12 @@ def test_output_that_differs_from_the_guide_is_noticed():
     assert shows("ready in\n  12 s\nmore\n2 cells: 2 pass.\n", shown)
     assert not shows("ready in 12 s\nmore\n2 cells: 1 fail, 1 pass.\n", shown)
     assert not shows("Warning\nready in 12 s\n2 cells: 2 pass.\n", shown)
+
+
+def test_the_matrix_is_short_and_is_what_its_data_gives(tmp_path):
+    shutil.copytree(ROOT / "docs/reference/matrix", tmp_path / "reference/matrix")
+    subprocess.run([sys.executable, ROOT / "scripts/matrix", "--docs", tmp_path], check=True)
+    page = (ROOT / "docs/reference/matrix.md").read_text(encoding="utf-8")
+    assert page == (tmp_path / "reference/matrix.md").read_text(encoding="utf-8")
+    assert len(page.split()) < 7000
+    assert set(re.findall(r"(?m)^#### (.+)", page)) == set(client_names())

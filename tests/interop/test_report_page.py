@@ -198,11 +198,11 @@ def test_hostile_text_does_nothing_even_without_the_content_policy(visit, tmp_pa
 
 
 def test_the_matrix_page_and_its_pictures_come_from_a_run(tmp_path):
-    script = ROOT / "scripts" / "matrix.py"
-    subprocess.run([sys.executable, script, real_run(), "--docs", tmp_path], check=True)
+    script = [sys.executable, ROOT / "scripts/matrix", "--pictures", "--docs", tmp_path]
+    subprocess.run([*script, real_run()], check=True)
     text = (tmp_path / "reference/matrix.md").read_text(encoding="utf-8")
-    assert "6 cells: 3 info, 3 pass." in text
-    assert "**Safe:** isError text, JSON-RPC error message" in text
+    assert "6 cells, with 3 info, 3 pass." in text
+    assert "isError text,yes" in (tmp_path / "reference/matrix/channels.csv").read_text()
     for name in ("report.png", "cell.png"):
         assert (tmp_path / "images" / name).read_bytes().startswith(b"\x89PNG")
 
