@@ -1,9 +1,12 @@
 """Where the command starts. It makes the process sound before anything slow is imported."""
 
+import gc
 import os
 import sys
 
 _INTERRUPTED = 130
+# With Python's 700, imports and large JSON values set off many collections that free nothing.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def main() -> None:
@@ -18,6 +21,7 @@ def _run() -> None:
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         _replace_closed_streams()
         from mcp_spar.base import system

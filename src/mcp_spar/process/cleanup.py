@@ -16,7 +16,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -26,6 +26,8 @@ import psutil
 from mcp_spar.base import system
 
 _SECONDS_TO_LEAVE = 0.3
+# Each process works a start time out from the boot time, which moves with the clock.
+_SAME_START_SECONDS = 5
 # In the environment of a program whose daemons are meant to last, such as a reset command.
 SPARED = "MCP_SPAR_SPARED"
 
@@ -34,22 +36,27 @@ class CleanupProcess:
     def __init__(self) -> None:
         self._mark, self._has_marked = f"MCP_SPAR_STARTED_{os.urandom(8).hex()}", False
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, self._mark],
+            [sys.executable, "-P", "-m", "mcp_spar.process.cleanup_watcher", self._mark],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             bufsize=0,
             **system.own_group(),
         )
-        self._watched: set[int | str] = set()
+        self._watched: dict[int | str, str] = {}
 
     def watch(self, item: int | str) -> None:
-        self._watched.add(item)
-        self._send("+", item)
+        started = None  # It tells the process from a later one with the same id.
+        if isinstance(item, int):
+            with suppress(psutil.Error):
+                started = psutil.Process(item).create_time()
+        self.forget(item)
+        self._watched[item] = json.dumps([item, started])
+        self._send(f"+{self._watched[item]}")
 
     def forget(self, item: int | str) -> None:
-        self._watched.discard(item)
-        self._send("-", item)
+        if line := self._watched.pop(item, None):
+            self._send(f"-{line}")
 
     def mark(self) -> dict[str, str]:
         """What to add to the environment of a server, so that its daemons end when we do."""
@@ -73,10 +80,10 @@ class CleanupProcess:
         self._process.stdin.close()
         self._process.wait()
 
-    def _send(self, sign: str, item: int | str) -> None:
+    def _send(self, line: str) -> None:
         assert self._process.stdin is not None
         with suppress(OSError, ValueError):
-            self._process.stdin.write(f"{sign}{json.dumps(item)}\n".encode())
+            self._process.stdin.write(f"{line}\n".encode())
 
 
 @cache
@@ -99,19 +106,18 @@ def scratch_folder(parent: str | None = None) -> Iterator[Path]:
         shared_cleanup().forget(folder.name)
 
 
-def _watch_until_pipe_closes() -> None:
+def clean_up(lines: Iterable[str], mark: str) -> None:
+    """What the clean-up process does once the pipe has closed."""
     watched: dict[int | str, psutil.Process | None] = {}
-    for line in sys.stdin:
-        item = json.loads(line[1:])
-        if line[0] == "-":
-            watched.pop(item, None)
-            continue
+    for item, started in map(json.loads, lines):
         watched[item] = None  # A process's group may outlive it.
-        if isinstance(item, int):
+        if isinstance(item, int) and started is not None:
             with suppress(psutil.Error):
-                watched[item] = psutil.Process(item)
+                process = psutil.Process(item)
+                if abs(process.create_time() - started) < _SAME_START_SECONDS:
+                    watched[item] = process
     _end_processes({item: process for item, process in watched.items() if isinstance(item, int)})
-    _end_marked(sys.argv[1])
+    _end_marked(mark)
     for item in watched:
         if isinstance(item, str):
             shutil.rmtree(item, ignore_errors=True)
@@ -138,7 +144,3 @@ def _end_processes(watched: dict[int, psutil.Process | None]) -> None:
     for process in family:
         with suppress(psutil.Error):
             process.kill()
-
-
-if __name__ == "__main__":
-    _watch_until_pipe_closes()

@@ -203,6 +203,7 @@ def command(options: CheckOptions) -> int:
         server_name=options.server_name,
         seconds=options.timeout,
         jobs=options.jobs,
+        seals_records=bool(options.out) or options.format == "html",
     )
     folder = formats.open_folder(options.out, request.conversations) if options.out else None
     if folder is not None:

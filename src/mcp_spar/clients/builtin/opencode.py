@@ -23,6 +23,15 @@ _SWITCHED_OFF = (
     "PROJECT_CONFIG",
     "FFF",  # An index of the project's files.
 )
+# Compiling costs a short run more than it saves, except for the code that runs the most.
+_LATE_COMPILING = {
+    "useFTLJIT": "0",
+    "thresholdForJITAfterWarmUp": "3000",
+    "thresholdForJITSoon": "1000",
+    "thresholdForOptimizeAfterWarmUp": "10000",
+    "thresholdForOptimizeAfterLongWarmUp": "10000",
+    "thresholdForOptimizeSoon": "10000",
+}
 _MODEL = "gpt-6.1-sol"
 
 
@@ -70,7 +79,7 @@ def _quick_start(setup: HostSetup) -> dict[str, str]:
         "OPENCODE_MODELS_PATH": str(setup.write("models.json", {})),
         "OPENCODE_DB": ":memory:",
         "OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER": "1",
-        "BUN_JSC_useFTLJIT": "0",  # The last compiler tier costs a short run more than it saves.
+        **{f"BUN_JSC_{name}": value for name, value in _LATE_COMPILING.items()},
     }
 
 

@@ -26,8 +26,8 @@ NO_LOOP_DETECTION = "loop detection is off"
 _SCRIPTS = (".js", ".mjs", ".cjs")
 _SECONDS_FOR_VERSION = 60
 # With --no-lazy, Node's compile cache holds every function and not only each file's top level.
-# A conversation is too short for the optimising compiler to win back its own cost.
-_QUICK_NODE_START = ("--no-lazy", "--no-opt")
+# A conversation is too short for the optimiser or the collector's threads to win back their cost.
+_QUICK_NODE_START = ("--no-lazy", "--no-flush-bytecode", "--no-opt", "--single-threaded-gc")
 
 
 class Host(Client):

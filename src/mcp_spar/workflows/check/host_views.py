@@ -14,6 +14,7 @@ from mcp_spar.host_configs.limits import limits_of
 from mcp_spar.judge.finding import Finding, FindingPlace
 from mcp_spar.judge.sealing import sealed
 from mcp_spar.protocol.values import text_at
+from mcp_spar.records.redaction import redacted
 from mcp_spar.workflows.check.approval import approval_findings, approvals_in
 from mcp_spar.workflows.check.calls import NOT_APPLICABLE, CheckedCall, features_in
 from mcp_spar.workflows.check.changed_tools import changed_tools
@@ -51,6 +52,8 @@ async def with_hosts(
     if repeating := [view.client for view in views if _repeats(server.instructions, view)]:
         notes.append(f"The instructions are repeated with every tool in {in_words(repeating)}.")
     hosts = dict.fromkeys(host for run in runs for host in (run.first, run.flow) if host)
+    # Either teaches the redactor the secrets in a record, which a finding may quote.
+    without_secrets = sealed if request.seals_records else redacted
     findings = [finding for _, found in results for finding in found]
     return replace(
         report,
@@ -59,7 +62,7 @@ async def with_hosts(
         notes=notes,
         server_name=name_for_hosts(request, server),
         rehearses=request.rehearses,
-        records=[sealed(host.record, redactor) for host in hosts],
+        records=[without_secrets(host.record, redactor.with_pieces()) for host in hosts],
     )
 
 

@@ -16,7 +16,10 @@ DEFAULT_SECONDS = 60.0
 
 
 class CheckRequest(msgspec.Struct, frozen=True, kw_only=True):
-    """`seconds` is the limit for the server's start, and for each call."""
+    """`seconds` is the limit for the server's start, and for each call.
+
+    Sealing judges each host's record twice more, so it is done only for one that is to be shown.
+    """
 
     upstream: Upstream
     clients: "Sequence[Client]"
@@ -25,6 +28,7 @@ class CheckRequest(msgspec.Struct, frozen=True, kw_only=True):
     server_name: str | None = None
     seconds: float = DEFAULT_SECONDS
     jobs: int | None = None
+    seals_records: bool = True
 
     @property
     def conversations(self) -> int:
