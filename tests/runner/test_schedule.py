@@ -24,3 +24,7 @@ def test_many_waiting_cells_are_spread_among_the_quick_ones():
     order = order_of("success", "http403", "sse-cut", "wrong-id", most_waiting=0)
     is_slow = [name.endswith(("sse-cut", "wrong-id")) for name in order]
     assert is_slow == [True, False, True, False, True, True, False, False]
+
+
+def test_a_lost_reply_starts_before_an_equal_retry_after():
+    assert order_of("http503", "sse-cut")[:2] == ["a sse-cut", "b sse-cut"]

@@ -33,7 +33,8 @@ def in_starting_order(cells: Sequence[Cell], most_waiting: int) -> list[Cell]:
     running = sorted((cell for cell in cells if not cell.skipped), key=turn)
     slow = [cell for cell in running if waiting_seconds(cell) >= _NOTICEABLE_SECONDS]
     quick = [cell for cell in running if waiting_seconds(cell) < _NOTICEABLE_SECONDS]
-    slow.sort(key=waiting_seconds, reverse=True)
+    # Of two equal waits, that for a lost reply is the likelier: few clients sit out a Retry-After.
+    slow.sort(key=lambda cell: (waiting_seconds(cell), _may_lose_a_reply(cell)), reverse=True)
     places = [(max(0, n - most_waiting) / len(slow) * _EARLY_SHARE, c) for n, c in enumerate(slow)]
     places += [(n / len(quick), cell) for n, cell in enumerate(quick)]
     places.sort(key=lambda place: place[0])
@@ -47,7 +48,11 @@ def waiting_seconds(cell: Cell) -> float:
     seconds = sum(step.wait or 0 for step in scenario.steps)
     seconds += sum(rule.patience for rule in scenario.rules)
     seconds += sum(fault.pause() + fault.patience() for fault in faults)
-    return seconds + (cell.window if any(map(may_lose_reply, scenario.rules)) else 0)
+    return seconds + (cell.window if _may_lose_a_reply(cell) else 0)
+
+
+def _may_lose_a_reply(cell: Cell) -> bool:
+    return any(map(may_lose_reply, cell.case.launch.scenario.rules))
 
 
 def may_lose_reply(rule: Rule) -> bool:
