@@ -12,7 +12,7 @@ from tests.support.command import ROOT
 PAGES = ("docs/scenarios.md", "docs/reference/scenario-files.md")
 GUIDE = "".join((ROOT / page).read_text(encoding="utf-8") for page in PAGES)
 EXAMPLES = [*map(tomllib.loads, re.findall(r"(?s)```toml\n(.*?)```", GUIDE))]
-QUOTA, _, WEATHER, LOST_WRITE, STEPS = EXAMPLES
+QUOTA, _, WEATHER, _, LOST_WRITE, STEPS = EXAMPLES
 
 
 def test_the_reference_is_current():

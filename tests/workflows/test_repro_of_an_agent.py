@@ -8,8 +8,8 @@ from tests.support.command import ROOT, run_cells, spar_command
 
 
 def test_its_test_fails_until_the_bug_is_mended(tmp_path):
-    source = (ROOT / "tests" / "support" / "tiny_agent.py").read_text()
-    (tmp_path / "agent.py").write_text(source.replace("my-srv.", "mine_"))
+    source = (ROOT / "tests" / "support" / "tiny_agent.py").read_text().replace("my-srv.", "mine_")
+    (tmp_path / "agent.py").write_text(source)
     agent = shlex.join([sys.executable, "-S", "agent.py", "hides-failures", "--token=hush-1234567"])
     chosen = ("--agent-command", agent)
     run_cells(tmp_path / "run", "success", "http403-write", *chosen, cwd=tmp_path)

@@ -209,8 +209,8 @@ class _Sections:
             where += f". The {who} got: {quote(example.given, _GIVEN_LENGTH)[1:-1]}"
         if example.given or example.crash or len(places) == 1 or finding.varies:
             yield self.prose(where, 7, "dim")
-        if sides and (path := worst_first(example.differences)[0].path) not in finding.sentence:
-            sides[0] = (f"{sides[0][0]}, at {path}", sides[0][1])
+        if sides and isinstance((shown := worst_first(example.differences)[0]).sent, bool):
+            sides[0] = (f"{sides[0][0]}, at {shown.path}", sides[0][1])  # Alone it says nothing.
         for label, text in sides:
             yield self.prose(f"{label}: {excerpt(text, _GIVEN_LENGTH)}", 9, "dim")
         for line in (
