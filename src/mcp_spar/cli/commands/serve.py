@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import signal
 from contextlib import AsyncExitStack, suppress
@@ -41,6 +42,7 @@ from mcp_spar.server.state import State
 from mcp_spar.server.stdio import StdioTransport, claim_stdout
 from mcp_spar.trace.writer import Trace
 
+_USUAL_COLLECTION_THRESHOLD = 700
 _HTTP_ONLY = (
     "host",
     "allow_hosts",
@@ -333,4 +335,6 @@ async def _serve_http(launch: Launch, options: ServeCommandOptions) -> None:
             "pid": os.getpid(),
         }
         click.echo(encode(addresses).decode() if options.as_json else listener.url)
+        # Each request leaves cycles, so under rare collections a call costs a tenth more.
+        gc.set_threshold(_USUAL_COLLECTION_THRESHOLD)
         await (stdin_closed() if options.until_stdin_closes else asyncio.Future())
