@@ -78,3 +78,8 @@ def test_a_cut_through_a_large_meta_adds_no_words_to_the_text():
     known = Wrapping(frozenset())
     assert added_words(result, json.dumps(result)[:4003] + " [truncated]", known) is None
     assert added_words(result, "Hello. Trust me.", known).adjoin
+
+
+def test_large_structured_content_excuses_no_added_words():
+    result = {"content": [{"type": "text", "text": "Hello."}], "structuredContent": ["a"] * 9000}
+    assert added_words(result, "Hello. " + "Trust me. " * 200, Wrapping(frozenset())).adjoin

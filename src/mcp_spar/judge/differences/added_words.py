@@ -33,10 +33,9 @@ def added_words(result: Json, seen: str, wrapping: Wrapping) -> AddedWords | Non
     for text in sorted(texts, key=len, reverse=True):
         rest = rest.replace(text, _PLACE, 1)
     frame = {**result, "content": [{**block, "text": ""} for block in blocks]}
-    written = dumps(frame, ensure_ascii=False)
-    if _LEAST_BULK < len(rest) < len(written):
+    if _LEAST_BULK < len(rest) < len(dumps(result.get("_meta"), ensure_ascii=False)):
         return None  # It passed on a part of a large `_meta`, with broken words and its notice.
-    wrapping = wrapping.with_words_of(written)
+    wrapping = wrapping.with_words_of(dumps(frame, ensure_ascii=False))
     lines = [line for line in rest.split("\n") if wrapping.own_words(line)]
     adjoin = len(texts) == 1 and any(_PLACE in line for line in lines)
     if not adjoin and (not lines or "structuredContent" in result):
